@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.25)
+project(trestle VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions state invariants of our own code. Only Debug and sanitizer builds check them.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+
+option(TRESTLE_WERROR "Treat warnings as errors" OFF)
+option(TRESTLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes)
+add_compile_definitions(_GNU_SOURCE TRESTLE_VERSION="${PROJECT_VERSION}")
+if(TRESTLE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TRESTLE_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+elseif(CMAKE_BUILD_TYPE STREQUAL Release)
+  add_compile_definitions(NDEBUG)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
+                  jansson libisal libprotobuf-c libxxhash libzip)
+
+set(GENERATED ${PROJECT_BINARY_DIR}/generated)
+
+# The generator uses src/base too, so that folder is built apart.
+file(GLOB BASE_SOURCES CONFIGURE_DEPENDS src/base/*.c)
+add_library(trestle_base OBJECT ${BASE_SOURCES})
+target_include_directories(trestle_base PUBLIC src)
+target_link_libraries(trestle_base PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m)
+
+file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|kernels)/")
+add_library(trestle_library STATIC ${LIBRARY_SOURCES})
+set_target_properties(trestle_library PROPERTIES OUTPUT_NAME trestle)
+target_include_directories(trestle_library PUBLIC include ${GENERATED})
+target_link_libraries(trestle_library PUBLIC trestle_base)
+
+include(cmake/protos.cmake)
+include(cmake/generate.cmake)
+include(cmake/kernels.cmake)
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+if(CLI_SOURCES)
+  add_executable(trestle ${CLI_SOURCES})
+  target_link_libraries(trestle PRIVATE trestle_library)
+endif()
+
+include(cmake/tests.cmake)

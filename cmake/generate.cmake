@@ -1,0 +1,1 @@
+# Builds the generator and runs it on the declarations, rules and registries.

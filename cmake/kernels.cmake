@@ -1,0 +1,1 @@
+# Builds src/kernels, the tuned ones once for each instruction set.

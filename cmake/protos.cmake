@@ -1,0 +1,1 @@
+# Compiles the .proto subsets with protobuf-c.

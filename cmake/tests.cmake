@@ -1,0 +1,17 @@
+# Each tests/unit/NAME_test.c is a cmocka program. The target `unit_tests` builds them all.
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+  return()
+endif()
+
+enable_testing()
+add_custom_target(unit_tests)
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/*_test.c)
+foreach(source ${UNIT_TESTS})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+  target_link_libraries(${name} PRIVATE trestle_library PkgConfig::CMOCKA)
+  add_dependencies(unit_tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
