@@ -1,0 +1,86 @@
+// Element-wise f32 arithmetic: a short program, run over pieces that stay in the first cache.
+//
+// The values of a chain are numbered: its inputs first, then the result of each step in turn.
+//
+//   x * sigmoid(y) + 1:   inputs x (0), y (1)
+//                         2: {CHAIN_SIGMOID, {1}}    3: {CHAIN_MULTIPLY, {0, 2}}
+//                         4: {CHAIN_CONSTANT, .constant = 1}    5: {CHAIN_ADD, {3, 4}}
+#pragma once
+
+#include "base/tensor.h"
+#include "kernels/cpu.h"
+
+// Whoever builds chains splits longer ones.
+enum { CHAIN_MAX_INPUTS = 12, CHAIN_MAX_STEPS = 36, CHAIN_MAX_OUTPUTS = 4 };
+
+// Results are within a few units in the last place, and follow C's on NaN and infinities.
+typedef enum {
+  CHAIN_CONSTANT,
+  // One operand.
+  CHAIN_COPY,
+  CHAIN_NEGATE,
+  CHAIN_ABS,
+  CHAIN_FLOOR,
+  CHAIN_CEIL,
+  CHAIN_ROUND, // Ties go to even.
+  CHAIN_SQRT,
+  CHAIN_RSQRT,
+  CHAIN_EXP,
+  CHAIN_LOG,
+  CHAIN_TANH,
+  CHAIN_SIGMOID,
+  CHAIN_ERF,
+  CHAIN_ERFC,
+  CHAIN_SWISH, // These five as in epilogue.h.
+  CHAIN_HARD_SIGMOID,
+  CHAIN_HARD_SWISH,
+  CHAIN_GELU,
+  CHAIN_GELU_TANH,
+  // Two operands.
+  CHAIN_ADD,
+  CHAIN_SUBTRACT,
+  CHAIN_MULTIPLY,
+  CHAIN_DIVIDE,
+  CHAIN_MINIMUM, // NaN if either operand is, as is the maximum.
+  CHAIN_MAXIMUM,
+  CHAIN_SQUARED_DIFFERENCE,
+  CHAIN_EQUAL, // Comparisons give 1 or 0.
+  CHAIN_NOT_EQUAL,
+  CHAIN_LESS,
+  CHAIN_LESS_EQUAL,
+  // Three operands.
+  CHAIN_SELECT, // a != 0 ? b : c
+  CHAIN_OP_COUNT
+} ChainOp;
+
+typedef struct {
+  ChainOp op;
+  int operands[3]; // Earlier values. Those that the op does not use are 0.
+  float constant;
+} ChainStep;
+
+// It has a stride for each axis of the chain's shape: 0 broadcasts, and others take a slice or a
+// transpose.
+typedef struct {
+  const void *data;
+  bool is_bool; // Bytes of 0 or 1, in place of floats.
+  int64_t strides[MAX_RANK];
+} ChainInput;
+
+// It is dense, and has the chain's shape. It may be the same memory as a dense input of that shape.
+typedef struct {
+  float *data;
+  int value;
+} ChainOutput;
+
+typedef struct {
+  Shape shape;
+  int input_count, step_count, output_count;
+  ChainInput inputs[CHAIN_MAX_INPUTS];
+  ChainStep steps[CHAIN_MAX_STEPS];
+  ChainOutput outputs[CHAIN_MAX_OUTPUTS];
+} ChainF32;
+
+// The input for dense floats of shape `own`, broadcast to `shape` as NumPy does.
+ChainInput chain_input(const Shape *shape, const Shape *own, const void *data);
+void chain_f32(const Cpu *cpu, const ChainF32 *chain);

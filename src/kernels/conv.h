@@ -1,0 +1,22 @@
+// Two-dimensional convolution on f32: dense, grouped, depthwise and transposed.
+#pragma once
+
+#include "kernels/epilogue.h"
+#include "kernels/filter.h"
+#include "kernels/image.h"
+
+// The input has `inputs * groups` channels of the filter's shape, and the output `outputs`.
+typedef struct {
+  ImageShape input_shape, output_shape;
+  Sliding y, x;
+  // Exchanges the roles in Sliding: tap `t` of *input* `i` adds to output `i * stride + t *
+  // dilation - padding`. The filter's `inputs` and `outputs` are still those of this operation.
+  bool transposed;
+  Filter filter;
+  Epilogue epilogue;
+  const float *input;
+  float *output;
+} ConvF32;
+
+size_t conv_f32_scratch(const Cpu *cpu, const ConvF32 *conv);
+void conv_f32(const Cpu *cpu, const ConvF32 *conv, void *scratch);

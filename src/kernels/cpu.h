@@ -1,0 +1,26 @@
+// Where the f32 kernels run: an instruction set and a pool of threads.
+//
+// What holds for every kernel that takes a Cpu:
+// - Arrays are row-major, images are NHWC, and sizes and strides count elements, not bytes. They
+//   need no alignment, though 64 bytes is fastest. Nothing is read or written beyond them.
+// - The caller has checked that the shapes agree. Any dimension of the data may be 0.
+// - A kernel never allocates or fails. One that needs scratch memory has a `_scratch` function
+//   that gives the size in bytes, and looks at no pointer to data. Scratch is aligned to 64 bytes.
+// - An output overlaps no input, unless the kernel says that it may.
+#pragma once
+
+#include "kernels/threads.h"
+
+typedef enum { ISA_REFERENCE, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
+
+typedef struct {
+  Isa isa;          // At most `isa_best()`.
+  ThreadPool *pool; // NULL for one thread.
+} Cpu;
+
+// "reference", "avx2" or "avx512".
+const char *isa_name(Isa isa);
+// The highest level that this processor has.
+Isa isa_best(void);
+// The same, but no higher than the environment's TRESTLE_ISA. Fails if that names no level.
+bool isa_choose(Isa *isa, Error *error);

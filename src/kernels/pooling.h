@@ -1,0 +1,32 @@
+// Pooling and bilinear resizing of f32 images.
+#pragma once
+
+#include "kernels/cpu.h"
+#include "kernels/image.h"
+
+typedef enum { POOLING_MAX, POOLING_AVERAGE } PoolingKind;
+
+// Padding takes no part in a maximum or an average, as in TensorFlow, unless `pads_with_zeros`,
+// which lets an explicit pad fold in. A window with no elements gives -infinity, or an average of
+// NaN. A NaN in a window gives NaN.
+typedef struct {
+  PoolingKind kind;
+  ImageShape input_shape, output_shape;
+  int64_t window_height, window_width;
+  Sliding y, x;
+  bool pads_with_zeros;
+  const float *input;
+  float *output;
+} PoolingF32;
+
+void pooling_f32(const Cpu *cpu, const PoolingF32 *pooling);
+
+// The flags are those of TensorFlow's ResizeBilinear. The input has at least one pixel.
+typedef struct {
+  ImageShape input_shape, output_shape;
+  bool align_corners, half_pixel_centers;
+  const float *input;
+  float *output;
+} BilinearF32;
+
+void bilinear_f32(const Cpu *cpu, const BilinearF32 *resize);

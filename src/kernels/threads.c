@@ -1,0 +1,213 @@
+// The thread pool. Each worker has a mailbox: the caller of a loop offers it to the workers whose
+// mailboxes are empty, and at its end withdraws the offers that nobody took up. So a caller waits
+// only for threads that are running its own tasks, and locks are needed only to sleep.
+#include "kernels/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <time.h>
+
+enum {
+  SPIN_NANOSECONDS = 300000, // Longer than the serial gaps within a model's run.
+  MIN_RANGE_COST = 50000,    // Less work than this is done before another thread has its data.
+  RANGES_PER_THREAD = 4,
+  MAX_SHARES = 32,
+};
+
+// Consecutive tasks that one thread starts on, so that it meets the data that it wrote in the loop
+// before. Threads that have finished their own share take from the others.
+typedef struct {
+  alignas(64) _Atomic int64_t next;
+  int64_t end;
+} Share;
+
+typedef struct {
+  ParallelTask task;
+  void *context;
+  int share_count;
+  atomic_int slots_taken, workers_done;
+  Share shares[MAX_SHARES];
+} Loop;
+
+typedef struct {
+  alignas(64) _Atomic(void *) mailbox; // NULL, a Loop on offer, or the worker itself while busy.
+  ThreadPool *pool;
+  pthread_t thread;
+} Worker;
+
+struct ThreadPool {
+  Worker *workers;
+  int worker_count;
+  atomic_bool stopping;
+  atomic_int sleepers;
+  pthread_mutex_t mutex;
+  pthread_cond_t changed;
+};
+
+static int64_t nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void spin_hint(void) {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
+
+static void wait_until(ThreadPool *pool, bool (*holds)(void *), void *subject) {
+  int64_t deadline = 0;
+  do {
+    for (int i = 0; i < 256; i++) {
+      if (holds(subject)) return;
+      spin_hint();
+    }
+    if (!deadline) deadline = nanoseconds() + SPIN_NANOSECONDS;
+    sched_yield(); // The thread that we wait for may need this very processor.
+  } while (nanoseconds() < deadline);
+
+  pthread_mutex_lock(&pool->mutex);
+  pool->sleepers++;
+  while (!holds(subject)) pthread_cond_wait(&pool->changed, &pool->mutex);
+  pool->sleepers--;
+  pthread_mutex_unlock(&pool->mutex);
+}
+
+static void wake_sleepers(ThreadPool *pool) {
+  if (!pool->sleepers) return;
+  pthread_mutex_lock(&pool->mutex);
+  pthread_cond_broadcast(&pool->changed);
+  pthread_mutex_unlock(&pool->mutex);
+}
+
+static void run_tasks(Loop *loop, int slot) {
+  for (int i = 0; i < loop->share_count; i++) {
+    Share *share = &loop->shares[(slot + i) % loop->share_count];
+    for (int64_t task; (task = share->next++) < share->end;) loop->task(loop->context, task, slot);
+  }
+}
+
+static bool has_mail(void *subject) {
+  Worker *worker = subject;
+  return worker->mailbox || worker->pool->stopping;
+}
+
+static void *work(void *subject) {
+  Worker *worker = subject;
+  while (!worker->pool->stopping) {
+    wait_until(worker->pool, has_mail, worker);
+    void *offer = worker->mailbox;
+    if (!offer || !atomic_compare_exchange_strong(&worker->mailbox, &offer, worker)) continue;
+    Loop *loop = offer;
+    run_tasks(loop, loop->slots_taken++);
+    worker->mailbox = NULL;
+    loop->workers_done++; // From here on the loop may be gone.
+    wake_sleepers(worker->pool);
+  }
+  return NULL;
+}
+
+static void stop_workers(void *subject) {
+  ThreadPool *pool = subject;
+  pool->stopping = true;
+  wake_sleepers(pool);
+  for (int i = 0; i < pool->worker_count; i++) pthread_join(pool->workers[i].thread, NULL);
+  pthread_cond_destroy(&pool->changed);
+  pthread_mutex_destroy(&pool->mutex);
+}
+
+ThreadPool *thread_pool_create(Arena *arena, int threads, Error *error) {
+  if (threads < 1 || threads > MAX_THREADS) {
+    fail(error, "the number of threads must be from 1 to %d, not %d", MAX_THREADS, threads);
+    return NULL;
+  }
+  ThreadPool *pool = NEW(arena, ThreadPool);
+  pool->workers = arena_alloc_data(arena, threads * sizeof(Worker));
+  pthread_mutex_init(&pool->mutex, NULL);
+  pthread_cond_init(&pool->changed, NULL);
+  arena_defer(arena, stop_workers, pool);
+  for (; pool->worker_count < threads - 1; pool->worker_count++) {
+    Worker *worker = &pool->workers[pool->worker_count];
+    *worker = (Worker){.pool = pool};
+    int status = pthread_create(&worker->thread, NULL, work, worker);
+    if (status) {
+      fail(error, "cannot start %d threads: %s", threads, strerror(status));
+      return NULL;
+    }
+  }
+  return pool;
+}
+
+int thread_pool_size(const ThreadPool *pool) { return pool ? pool->worker_count + 1 : 1; }
+
+int processor_count(void) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
+  return (int)min_int(CPU_COUNT(&allowed), MAX_THREADS);
+}
+
+typedef struct {
+  Loop *loop;
+  int workers;
+} Departure;
+
+static bool workers_have_left(void *subject) {
+  Departure *departure = subject;
+  return departure->loop->workers_done == departure->workers;
+}
+
+void parallel_for(ThreadPool *pool, int64_t count, ParallelTask task, void *context) {
+  int threads = (int)min_int(thread_pool_size(pool), count);
+  if (threads <= 1) {
+    for (int64_t i = 0; i < count; i++) task(context, i, 0);
+    return;
+  }
+  Loop loop; // Only the shares in use are set.
+  loop.task = task;
+  loop.context = context;
+  loop.share_count = (int)min_int(threads, MAX_SHARES);
+  atomic_init(&loop.slots_taken, 1);
+  atomic_init(&loop.workers_done, 0);
+  for (int i = 0; i < loop.share_count; i++) {
+    atomic_init(&loop.shares[i].next, count * i / loop.share_count);
+    loop.shares[i].end = count * (i + 1) / loop.share_count;
+  }
+
+  int offers = 0, asked = 0;
+  for (; asked < pool->worker_count && offers < threads - 1; asked++)
+    offers += atomic_compare_exchange_strong(&pool->workers[asked].mailbox, &(void *){NULL}, &loop);
+  if (offers) wake_sleepers(pool);
+  run_tasks(&loop, 0);
+  for (int i = 0; i < asked; i++)
+    offers -= atomic_compare_exchange_strong(&pool->workers[i].mailbox, &(void *){&loop}, NULL);
+  wait_until(pool, workers_have_left, &(Departure){&loop, offers});
+}
+
+typedef struct {
+  ParallelRange range;
+  void *context;
+  int64_t count, parts;
+} Ranges;
+
+static void run_range(void *context, int64_t part, int slot) {
+  const Ranges *ranges = context;
+  int64_t size = ranges->count / ranges->parts, larger = ranges->count % ranges->parts;
+  int64_t start = part * size + min_int(part, larger);
+  ranges->range(ranges->context, start, start + size + (part < larger), slot);
+}
+
+void parallel_ranges(ThreadPool *pool, int64_t count, int64_t item_cost, ParallelRange range,
+                     void *context) {
+  if (count <= 0) return;
+  int threads = thread_pool_size(pool);
+  int64_t parts = threads == 1 ? 1 : count / divide_up(MIN_RANGE_COST, max_int(item_cost, 1));
+  if (parts <= 1) {
+    range(context, 0, count, 0);
+    return;
+  }
+  if (parts > threads) parts = threads * min_int(parts / threads, RANGES_PER_THREAD);
+  parallel_for(pool, parts, run_range, &(Ranges){range, context, count, parts});
+}
