@@ -1,0 +1,18 @@
+// Deep copies.
+#pragma once
+
+#include "ir/op.h"
+
+// In these, `mapping` takes values and blocks to their stand-ins, and gains those that are copied.
+// An operand that it lacks is used as it is.
+
+// A detached copy. `mapping` may be NULL.
+Op *op_clone(const Op *op, PtrMap *mapping);
+// Appends copies of the blocks of `from`. An argument that is mapped already is left out.
+void region_clone_into(Region *to, const Region *from, PtrMap *mapping);
+
+static inline Value *mapped(const PtrMap *mapping, Value *value) {
+  Value *stand_in = map_get(mapping, value);
+  return stand_in ? stand_in : value;
+}
+void map_values(PtrMap *mapping, Values from, Values to);

@@ -1,0 +1,15 @@
+// Checks ops against their declarations, and the IR's own invariants.
+#pragma once
+
+#include "ir/handles.h"
+
+// Verifies `op` and all that is nested in it. Reports what is wrong.
+bool verify(Op *op);
+// Whether the op's own operands, results and attributes are valid. Reports nothing.
+bool op_is_valid(Op *op);
+// Runs the op's checks that are marked as limits of the target's kernels.
+bool verify_runtime_limits(Op *op);
+
+// Whether `value` is defined wherever `user` runs. For single questions: with several blocks in a
+// region it takes time in proportion to them.
+bool value_dominates(const Value *value, const Op *user);
