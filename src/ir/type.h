@@ -1,6 +1,7 @@
 // Types. Read their fields directly; make them with the functions here.
 #pragma once
 
+#include "base/dims.h"
 #include "ir/handles.h"
 
 typedef enum {
@@ -19,7 +20,7 @@ typedef enum {
 
 typedef enum { SIGNLESS, SIGNED, UNSIGNED } Signedness;
 
-enum { DYNAMIC = -1, UNRANKED = -1 };
+enum { UNRANKED = -1 };
 
 struct TypeStorage {
   Context *context;
@@ -88,9 +89,6 @@ bool type_is_static(Type type);
 // DYNAMIC unless the type is static and the count is within `checked_element_count`'s limit.
 int64_t type_element_count(Type type);
 
-static inline bool dims_compatible(int64_t a, int64_t b) {
-  return a == DYNAMIC || b == DYNAMIC || a == b;
-}
 // Whether both could have the same shape at run time. Element types are not compared.
 bool shapes_compatible(Type a, Type b);
 // `a` with all that either knows of the shape, or NULL if the shapes conflict.
