@@ -1,0 +1,38 @@
+// Running a module that has been through `exec-pipeline`.
+//
+// A Program holds what all calls share: packed weights, variables and threads. A Runner holds what
+// one call at a time needs: cached plans and working memory. Any number of runners may call one
+// program at once, each from its own thread.
+#pragma once
+
+#include "base/tensor.h"
+#include "ir/handles.h"
+
+typedef struct Program Program;
+typedef struct Function Function;
+typedef struct Runner Runner;
+
+typedef struct {
+  int threads;              // 0 for one on each processor.
+  const char *asset_folder; // What the file names of assets are relative to. May be NULL.
+} ProgramOptions;
+
+// These two use the module's context, so one thread at a time may call them, though runners may be
+// at work meanwhile. The module must not change afterwards.
+
+// Makes the module's global tensors into variables, and runs its initializers. The program lives as
+// long as the context's arena.
+Program *program_create(Op *module, ProgramOptions options, Error *error);
+// Prepares a `func.func` of the module and all that it calls, once. If they hold ops that cannot
+// run, the message names them all.
+const Function *program_function(Program *program, Op *func, Error *error);
+
+// The runner lives in `arena`, which must go before the program's. Calls use the arena too, so it
+// is best a root of its own.
+Runner *runner_create(Arena *arena, Program *program);
+// `inputs` has a tensor for each argument without a `tf_saved_model.bound_input`, in order, and is
+// checked against the argument's type. `outputs` gets one for each result, whose data stays valid
+// until the end of the runner's next call. A failure names the node and leaves the runner usable;
+// running out of memory is one.
+bool runner_call(Runner *runner, const Function *function, const Tensor *inputs, Tensor *outputs,
+                 Error *error);
