@@ -21,6 +21,7 @@ enum {
   TRAIT_HOLDS_CONSTANTS = 1 << 12,  // Constants are not hoisted out of its regions.
   TRAIT_OPERAND_SEGMENTS = 1 << 13, // `operandSegmentSizes` says how long each operand group is.
   TRAIT_RESULT_SEGMENTS = 1 << 14,  // `resultSegmentSizes` likewise.
+  TRAIT_NO_PROPERTIES = 1 << 15,    // Its attributes all print in `{...}`, as if undeclared.
   FIRST_DIALECT_TRAIT_BIT = 16,
 };
 

@@ -1,0 +1,24 @@
+// Questions about `tf` ops.
+#pragma once
+
+#include "ir/op.h"
+
+// The `device` attribute; empty if there is none.
+static inline Str tf_device(const Op *op) { return op_string(op, "device"); }
+
+// The value that reaches `value` through any tf.Identity and tf.IdentityN ops.
+Value *tf_skip_identities(Value *value);
+
+// Whether it is tf.PartitionedCall, tf.StatefulPartitionedCall, tf.TPUPartitionedCall or
+// tf.LegacyCall. They name their callee in `f`.
+bool tf_is_call(const Op *op);
+// The functions that run in the op's place: the callee of a tf or func call, the branches of tf.If
+// and tf.Case in order, or the condition and the body of tf.While. Empty for any other op.
+Ops tf_callees(Arena *arena, const Op *op);
+// The operands that become those functions' arguments: all but a branch selector or a TPU ordinal.
+Values tf_call_arguments(const Op *op);
+
+// Unlike `op_is_pure`, these two trust the `is_stateless` attribute of control flow.
+bool tf_may_have_effects(const Op *op);
+// Whether two copies of the op would do what one does. A random op's would not.
+bool tf_can_duplicate(const Op *op);
