@@ -1,0 +1,16 @@
+// Loads a model of any kind into a module.
+#pragma once
+
+#include "ir/handles.h"
+
+// Each list may be empty.
+typedef struct {
+  Strs signatures; // Those to keep; by default all. The name "" stands for the default signature.
+  Strs tags;       // Of a SavedModel's graph; by default the only graph, or the one tagged "serve".
+  Strs fetches;    // A GraphDef's outputs; by default the nodes that nothing uses.
+} LoadOptions;
+
+// Tells the kind of model from the content at `path`, and gives a verified module, whose entry
+// points formats/signature.h lists. A SavedModel or a GraphDef comes in the tf_executor and
+// tf_saved_model dialects. Returns NULL after it has reported an error that names the path.
+Op *load_model(Context *context, const char *path, const LoadOptions *options);
