@@ -7,6 +7,10 @@ typedef struct {
   int64_t batch, height, width, channels;
 } ImageShape;
 
+static inline int64_t image_count(ImageShape shape) {
+  return shape.batch * shape.height * shape.width * shape.channels;
+}
+
 // Along one axis, tap `t` of output `o` reads input `o * stride + t * dilation - padding`. What
 // lies outside the input is padding, so the output's size implies the padding after it.
 typedef struct {

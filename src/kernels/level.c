@@ -1,0 +1,19 @@
+// The table of one level's kernels. This file is compiled once for each level.
+#include "kernels/level.h"
+
+const Level LEVEL(level) = {
+    .filter_size = LEVEL(filter_size),
+    .filter_pack = LEVEL(filter_pack),
+    .conv_scratch = LEVEL(conv_scratch),
+    .conv = LEVEL(conv),
+    .dense = LEVEL(dense),
+    .matmul_scratch = LEVEL(matmul_scratch),
+    .matmul = LEVEL(matmul),
+    .pooling = LEVEL(pooling),
+    .bilinear = LEVEL(bilinear),
+    .mean = LEVEL(mean),
+    .softmax = LEVEL(softmax),
+    .layer_norm = LEVEL(layer_norm),
+    .chain = LEVEL(chain),
+    .permute = LEVEL(permute),
+};

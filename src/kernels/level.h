@@ -1,0 +1,67 @@
+// The kernels of one instruction set, which dispatch.c chooses among.
+//
+// `plain/` is compiled once and `tuned/` once for each instruction set, each time with its own
+// LEVEL_NAME, which LEVEL() appends to the names that leave a file.
+#pragma once
+
+#include "kernels/chain.h"
+#include "kernels/conv.h"
+#include "kernels/matmul.h"
+#include "kernels/permute.h"
+#include "kernels/pooling.h"
+#include "kernels/rows.h"
+
+typedef struct {
+  int64_t outer, count, inner;
+  const float *input;
+  float *output;
+} MeanF32;
+
+// A dense output, and the input's stride along each of its axes.
+typedef struct {
+  Shape shape;
+  int64_t strides[MAX_RANK];
+  const uint32_t *input;
+  uint32_t *output;
+} Permute32;
+
+// These are called only for outputs that have elements.
+typedef struct {
+  size_t (*filter_size)(FilterShape shape);
+  void (*filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
+  size_t (*conv_scratch)(const Cpu *cpu, const ConvF32 *conv);
+  void (*conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch);
+  void (*dense)(const Cpu *cpu, const DenseF32 *dense); // Its strides are not 0.
+  size_t (*matmul_scratch)(const Cpu *cpu, const MatmulF32 *matmul);
+  void (*matmul)(const Cpu *cpu, const MatmulF32 *matmul, void *scratch);
+  void (*pooling)(const Cpu *cpu, const PoolingF32 *pooling);
+  void (*bilinear)(const Cpu *cpu, const BilinearF32 *resize);
+  void (*mean)(const Cpu *cpu, const MeanF32 *mean);
+  void (*softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
+  void (*layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
+  void (*chain)(const Cpu *cpu, const ChainF32 *chain);
+  void (*permute)(const Cpu *cpu, const Permute32 *permute);
+} Level;
+
+extern const Level level_reference, level_avx2, level_avx512;
+
+#ifdef LEVEL_NAME
+#define LEVEL_JOINED(name, level) name##_##level
+#define LEVEL_EXPANDED(name, level) LEVEL_JOINED(name, level)
+#define LEVEL(name) LEVEL_EXPANDED(name, LEVEL_NAME)
+
+size_t LEVEL(filter_size)(FilterShape shape);
+void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
+size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv);
+void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch);
+void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense);
+size_t LEVEL(matmul_scratch)(const Cpu *cpu, const MatmulF32 *matmul);
+void LEVEL(matmul)(const Cpu *cpu, const MatmulF32 *matmul, void *scratch);
+void LEVEL(pooling)(const Cpu *cpu, const PoolingF32 *pooling);
+void LEVEL(bilinear)(const Cpu *cpu, const BilinearF32 *resize);
+void LEVEL(mean)(const Cpu *cpu, const MeanF32 *mean);
+void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
+void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
+void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain);
+void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute);
+#endif

@@ -1,0 +1,45 @@
+// Plain means, softmax and layer normalisation, summed in double precision.
+#include "kernels/plain/scalar.h"
+
+static double mean_of(const float *values, int64_t first, int64_t count, int64_t stride) {
+  double sum = 0;
+  for (int64_t i = 0; i < count; i++) sum += values[first + i * stride];
+  return sum / (double)count;
+}
+
+void LEVEL(mean)(const Cpu *cpu, const MeanF32 *mean) {
+  (void)cpu;
+  for (int64_t outer = 0; outer < mean->outer; outer++)
+    for (int64_t inner = 0; inner < mean->inner; inner++)
+      mean->output[outer * mean->inner + inner] = (float)mean_of(
+          mean->input, outer * mean->count * mean->inner + inner, mean->count, mean->inner);
+}
+
+void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax) {
+  (void)cpu;
+  for (int64_t row = 0; row < softmax->rows; row++) {
+    const float *input = softmax->input + row * softmax->columns;
+    float *output = softmax->output + row * softmax->columns;
+    double largest = -INFINITY, sum = 0, beta = softmax->beta;
+    for (int64_t i = 0; i < softmax->columns; i++) largest = fmax(largest, beta * input[i]);
+    for (int64_t i = 0; i < softmax->columns; i++) sum += exp(beta * input[i] - largest);
+    for (int64_t i = 0; i < softmax->columns; i++) {
+      double shifted = beta * input[i] - largest;
+      output[i] = (float)(softmax->logarithm ? shifted - log(sum) : exp(shifted) / sum);
+    }
+  }
+}
+
+void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm) {
+  (void)cpu;
+  for (int64_t row = 0; row < norm->rows; row++) {
+    const float *input = norm->input + row * norm->columns;
+    float *output = norm->output + row * norm->columns;
+    double mean = mean_of(input, 0, norm->columns, 1), squares = 0;
+    for (int64_t i = 0; i < norm->columns; i++) squares += (input[i] - mean) * (input[i] - mean);
+    double deviation = sqrt(squares / (double)norm->columns + norm->epsilon);
+    for (int64_t i = 0; i < norm->columns; i++)
+      output[i] = (float)((input[i] - mean) / deviation * (norm->scale ? norm->scale[i] : 1) +
+                          (norm->offset ? norm->offset[i] : 0));
+  }
+}
