@@ -39,10 +39,13 @@
 #define vec_pop(list) ((list)->items[--(list)->count])
 #define vec_last(list) ((list).items[(list).count - 1])
 
+// The comma operator drops a qualifier.
+#define MUTABLE_TYPE_OF(value) __typeof__(((void)0, (value)))
+
 // Runs the body with `item` set to a copy of each item that the list held at the start.
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that the macro declares.
 #define FOR_EACH(item, list)                                                                       \
-  for (__typeof__(list) item##_list = (list), *item##_once = &item##_list; item##_once;            \
+  for (MUTABLE_TYPE_OF(list) item##_list = (list), *item##_once = &item##_list; item##_once;       \
        item##_once = NULL)                                                                         \
     for (__typeof__(*item##_list.items) item, *item##_at = item##_list.items;                      \
          item##_list.count-- > 0 && (item = *item##_at++, (void)item, true);)

@@ -21,6 +21,7 @@ Op *builder_insert(Builder *builder, Op *op);
 
 // The op gets an empty region for each that it declares, variadic ones aside. A result type that is
 // NULL is inferred (infer.h); to give only its element type, pass the derived attribute.
+// NO_TYPES stands for a NULL for each result that the op must have.
 Op *build_op(Builder *builder, OpId id, Values operands, Types results, NamedAttrs attrs);
 // An op with one result, and that result.
 Value *build(Builder *builder, OpId id, Values operands, Type type, NamedAttrs attrs);

@@ -38,6 +38,7 @@ struct Context {
 
   HashSet names, types, attrs;
   StrMap op_infos, literals;
+  PtrMap symbol_suffixes; // The last one that `symbol_insert` gave to each name.
   Type dtype_types[DT_COUNT];
   Attr empty_dict;
   Arena *scratch; // For functions of the IR that call no hook while they hold its memory.
@@ -51,6 +52,8 @@ const char *intern(Context *context, Str text);
 
 // NULL if there is none of that name.
 const Dialect *dialect_named(const Context *context, Str name);
+// The dialect that an attribute's name starts with, as in "tf.device", or NULL.
+const Dialect *dialect_of_attr(const Context *context, const char *name);
 const OpInfo *op_info_of(const Context *context, OpId id);
 // Never NULL: an op that nobody declares gets an entry whose id is 0.
 const OpInfo *op_info_named(Context *context, Str name);

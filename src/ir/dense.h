@@ -7,6 +7,9 @@
 #include "base/tensor.h"
 #include "ir/attr.h"
 
+// The most elements that are read out of a constant into a list, such as a shape.
+enum { MAX_LISTED_ELEMENTS = 1 << 20 };
+
 // How elements of a scalar type are stored. An index is an i64, an integer of odd width takes the
 // next wider dtype, and a type that is no number holds strings.
 DType storage_dtype(Type element);
@@ -40,6 +43,10 @@ const void *dense_element(Attr dense, int64_t index);
 int64_t dense_int(Attr dense, int64_t index);
 double dense_float(Attr dense, int64_t index);
 Str dense_string(Attr dense, int64_t index);
+// Read a dense integer constant of at most MAX_LISTED_ELEMENTS, and of one element. False if `attr`
+// is anything else, or NULL.
+bool dense_ints(Arena *arena, Attr attr, Ints *values);
+bool dense_single_int(Attr attr, int64_t *value);
 // Whether `attr`, which may be anything or NULL, is a dense numeric constant full of `value`.
 bool dense_is_all(Attr attr, double value);
 // Borrows the data, except that a splat is expanded into `arena`.

@@ -8,6 +8,7 @@
 #include "ir/declaration.h"
 #include "ir/dense.h"
 #include "ir/diagnostic.h"
+#include "ir/dominance.h"
 #include "ir/effects.h"
 #include "ir/infer.h"
 #include "ir/location.h"

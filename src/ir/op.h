@@ -37,6 +37,8 @@ struct Op {
   Blocks successors;
   Block *block; // NULL while the op is detached.
   Op *previous, *next;
+  // Kept apart from the lists, so that a copy of one never writes into the op's spare room.
+  int operand_capacity, result_capacity;
   uint32_t order;    // See op_is_before.
   int worklist_slot; // The greedy driver's own.
 };
@@ -47,6 +49,7 @@ struct Block {
   Block *previous, *next;
   Op *first, *last;
   Values args;
+  int arg_capacity;
   bool order_is_valid;
 };
 
@@ -123,7 +126,7 @@ bool op_is_unused(const Op *op);
 
 // Attributes.
 
-// The attribute, else its declared default, else NULL.
+// The attribute; else what the types give for a derived one; else its declared default, or NULL.
 Attr op_attr(const Op *op, const char *name);
 // Whether it is really there, defaults aside.
 static inline bool op_has_attr(const Op *op, const char *name) {
@@ -175,7 +178,7 @@ Loc value_loc(const Value *value);
 Attr value_constant(const Value *value);
 // The same, but only a dense one.
 Attr value_dense(const Value *value);
-// The elements of a dense integer constant of at most 2^20 of them.
+// The elements of a dense integer constant of at most MAX_LISTED_ELEMENTS.
 bool value_ints(Arena *arena, const Value *value, Ints *ints);
 // The value of a dense integer constant with one element.
 bool value_int(const Value *value, int64_t *result);
@@ -184,6 +187,7 @@ void value_replace_uses(Value *from, Value *to);
 void value_replace_uses_except(Value *from, Value *to, const Op *except);
 void value_replace_uses_within(Value *from, Value *to, const Region *region);
 Types types_of(Arena *arena, Values values);
+bool values_equal(Values a, Values b);
 
 // Blocks and regions.
 

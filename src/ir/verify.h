@@ -9,7 +9,3 @@ bool verify(Op *op);
 bool op_is_valid(Op *op);
 // Runs the op's checks that are marked as limits of the target's kernels.
 bool verify_runtime_limits(Op *op);
-
-// Whether `value` is defined wherever `user` runs. For single questions: with several blocks in a
-// region it takes time in proportion to them.
-bool value_dominates(const Value *value, const Op *user);
