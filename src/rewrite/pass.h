@@ -21,7 +21,7 @@ typedef struct {
   Context *context;
   Op *op;
   Arena *scratch;             // Lasts for the run.
-  const char *const *options; // One text for each declared option.
+  const char *const *options; // The text given for each declared option, or NULL.
 } PassRun;
 
 #define ON_MODULES "builtin.module"
