@@ -2,7 +2,8 @@
 //
 //   trestle_generate OUTPUT_FOLDER FILE...
 //
-// Each FILE is a .ops or .rules file, or a C file to search for passes.
+// Each FILE is a .ops or .rules file, or a C file to search for passes. The output for
+// src/DIR/NAME.rules is DIR/NAME.rules.inc.
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -10,6 +11,7 @@
 #include "ops_emit.h"
 #include "ops_parse.h"
 #include "registry.h"
+#include "rules.h"
 
 static Buffer *start_output(void) {
   Buffer *out = NEW(arena, Buffer);
@@ -65,13 +67,21 @@ int main(int argc, const char **argv) {
   const Model *model = parse_declarations(with_suffix(paths, ".ops"));
   FOR_EACH(dialect, model->dialects) write_dialect(folder, dialect);
 
-  Names canonical_sets = {0}, passes = {0};
+  RuleSets sets = {0};
+  FOR_EACH(path, with_suffix(paths, ".rules")) {
+    Buffer *out = start_output();
+    emit_rules(out, model, path, &sets);
+    const char *slash = strchr(path, '/');
+    finish_output(out, folder, format(arena, "%s.inc", slash ? slash + 1 : path));
+  }
+
+  Names passes = {0};
   FOR_EACH(path, with_suffix(paths, ".c")) collect_passes(path, &passes);
 
   Buffer *header = start_output(), *registry = start_output();
   emit_registry_header(header);
   finish_output(header, folder, "registry.h");
-  emit_registry(registry, model, passes, canonical_sets);
+  emit_registry(registry, model, passes, sets.canonical);
   finish_output(registry, folder, "registry.c");
   arena_destroy(arena);
   return 0;

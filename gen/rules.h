@@ -1,0 +1,11 @@
+// Turns a .rules file into C.
+#pragma once
+
+#include "model.h"
+
+// The C names of the pattern sets of all the files so far.
+typedef struct {
+  Names all, canonical;
+} RuleSets;
+
+void emit_rules(Buffer *out, const Model *model, const char *path, RuleSets *sets);

@@ -1,0 +1,55 @@
+#include "rewrite/rule.h"
+
+#include <assert.h>
+
+Op *rule_build(Builder *builder, OpId id, Values operands, Types types, NamedAttrs attrs) {
+  const OpInfo *info = op_info_of(builder->context, id);
+  int least = 0;
+  for (int i = 0; i < info->result_count; i++) least += info->results[i].arity == ARITY_ONE;
+  Type padded[UINT8_MAX];
+  if (types.count < least) {
+    for (int i = 0; i < least; i++) padded[i] = i < types.count ? types.items[i] : NULL;
+    types = (Types){padded, least, 0};
+  }
+  return build_op(builder, id, operands, types, attrs);
+}
+
+Op *rule_copy(Builder *builder, const Op *original, Values operands, Types types,
+              NamedAttrs attrs) {
+  Op *copy = op_clone(original, NULL);
+  copy->loc = builder->loc;
+  op_set_operands(copy, operands);
+  for (int i = 0; i < types.count; i++) value_set_type(op_result(copy, i), types.items[i]);
+  FOR_EACH(attr, attrs) op_set_attr(copy, attr.name, attr.value);
+  return builder_insert(builder, copy);
+}
+
+Op *rule_constant(Builder *builder, const Op *root, Attr value, Types types) {
+  const Dialect *dialect = root->info->dialect;
+  Value *constant = types.count ? build_constant(builder, dialect, value, types.items[0]) : NULL;
+  if (!constant) constant = build_constant(builder, dialect, value, value->type);
+  assert(constant);
+  return constant->op;
+}
+
+static bool is_given(NamedAttrs attrs, const char *name) {
+  FOR_EACH(attr, attrs) {
+    if (strcmp(attr.name, name) == 0) return true;
+  }
+  return false;
+}
+
+NamedAttrs rule_inherit(Arena *scratch, const Op *from, OpId id, NamedAttrs given) {
+  const OpInfo *info = op_info_of(from->context, id);
+  NamedAttrs attrs = SUBLIST(given, 0, given.count);
+  for (int i = 0; i < info->attr_count; i++) {
+    const AttrDecl *decl = &info->attrs[i];
+    if (decl->role == ATTR_DERIVED || is_given(given, decl->name)) continue;
+    Attr value = op_attr(from, decl->name);
+    // A default that both kinds share stays unwritten.
+    bool is_implied = !op_has_attr(from, decl->name) && decl->default_text &&
+                      value == attr_literal(from->context, decl->default_text);
+    if (value && !is_implied) vec_push(scratch, &attrs, (NamedAttr){decl->name, value});
+  }
+  return attrs;
+}
