@@ -8,6 +8,8 @@
 #include "base/vec.h"
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+// For a parameter that a callback takes only because its kind does.
+#define UNUSED __attribute__((unused))
 
 typedef struct {
   const char *data;

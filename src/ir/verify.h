@@ -9,3 +9,5 @@ bool verify(Op *op);
 bool op_is_valid(Op *op);
 // Runs the op's checks that are marked as limits of the target's kernels.
 bool verify_runtime_limits(Op *op);
+// For checks in declarations: reports an op that does not lie directly in one of that kind.
+bool verify_parent(const Op *op, OpId parent);

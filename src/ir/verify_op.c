@@ -139,3 +139,8 @@ bool op_is_valid(Op *op) {
 }
 
 bool verify_runtime_limits(Op *op) { return run_checks(op, true); }
+
+bool verify_parent(const Op *op, OpId parent) {
+  return op_is(op_parent(op), parent) ||
+         op_error(op, "expects parent op '%s'", op_info_of(op->context, parent)->name);
+}

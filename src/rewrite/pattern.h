@@ -18,3 +18,6 @@ struct PatternSet {
 
 typedef Vec(const PatternSet *) PatternSets;
 #define PATTERN_SETS(...) LIST_OF(PatternSets, const PatternSet *, __VA_ARGS__)
+
+// Opens the function of a pattern in C: `PATTERN(merge_slices) { ... }`.
+#define PATTERN(name) static bool name(Builder *builder UNUSED, Op *op, Arena *scratch UNUSED)
