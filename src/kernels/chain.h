@@ -13,7 +13,8 @@
 // Whoever builds chains splits longer ones.
 enum { CHAIN_MAX_INPUTS = 12, CHAIN_MAX_STEPS = 36, CHAIN_MAX_OUTPUTS = 4 };
 
-// Results are within a few units in the last place, and follow C's on NaN and infinities.
+// Results are within a few units in the last place, and follow C's on NaN and infinities. The
+// error of a GELU is that small beside its operand.
 typedef enum {
   CHAIN_CONSTANT,
   // One operand.

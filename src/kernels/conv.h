@@ -18,5 +18,7 @@ typedef struct {
   float *output;
 } ConvF32;
 
+// The quickest form of the filter for these shapes. It looks at no pointer.
+FilterForm conv_f32_best_form(const Cpu *cpu, const ConvF32 *conv);
 size_t conv_f32_scratch(const Cpu *cpu, const ConvF32 *conv);
 void conv_f32(const Cpu *cpu, const ConvF32 *conv, void *scratch);

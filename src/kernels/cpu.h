@@ -11,16 +11,16 @@
 
 #include "kernels/threads.h"
 
-typedef enum { ISA_REFERENCE, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
+typedef enum { ISA_REFERENCE, ISA_NEON, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
 
 typedef struct {
-  Isa isa;          // At most `isa_best()`.
+  Isa isa;          // One that `isa_is_available`.
   ThreadPool *pool; // NULL for one thread.
 } Cpu;
 
-// "reference", "avx2" or "avx512".
+// "reference", "neon", "avx2" or "avx512".
 const char *isa_name(Isa isa);
-// The highest level that this processor has.
-Isa isa_best(void);
-// The same, but no higher than the environment's TRESTLE_ISA. Fails if that names no level.
+bool isa_is_available(Isa isa);
+// The highest level that this processor has, but no higher than the environment's TRESTLE_ISA.
+// Fails if that names no level.
 bool isa_choose(Isa *isa, Error *error);

@@ -5,20 +5,27 @@ static const Level *level_of(const Cpu *cpu) {
   static const Level *const levels[ISA_COUNT] = {
       [ISA_REFERENCE] = &level_reference,
 #ifdef __x86_64__
-      [ISA_AVX2] = &level_reference,
-      [ISA_AVX512] = &level_reference,
+      [ISA_AVX2] = &level_avx2,
+      [ISA_AVX512] = &level_avx512,
+#elif defined(__aarch64__)
+      [ISA_NEON] = &level_neon,
 #endif
   };
   return levels[cpu->isa];
 }
 
-size_t filter_packed_size(const Cpu *cpu, FilterShape shape) {
-  return shape.outputs ? level_of(cpu)->filter_size(shape) : 0;
+size_t filter_packed_size(const Cpu *cpu, FilterShape shape, FilterForm form) {
+  return shape.outputs ? level_of(cpu)->filter_size(shape, form) : 0;
 }
 
 Filter filter_pack(const Cpu *cpu, const FilterSource *source, void *memory) {
-  if (filter_packed_size(cpu, source->shape)) level_of(cpu)->filter_pack(cpu, source, memory);
-  return (Filter){source->shape, memory};
+  if (filter_packed_size(cpu, source->shape, source->form))
+    level_of(cpu)->filter_pack(cpu, source, memory);
+  return (Filter){source->shape, memory, source->form};
+}
+
+FilterForm conv_f32_best_form(const Cpu *cpu, const ConvF32 *conv) {
+  return level_of(cpu)->conv_best_form(conv);
 }
 
 size_t conv_f32_scratch(const Cpu *cpu, const ConvF32 *conv) {

@@ -1,6 +1,6 @@
 // The weights of a convolution or a matrix product, packed once into the order that kernels read.
 //
-// The packing depends on the instruction set alone: not on the input's size, strides or threads.
+// The packing depends on the instruction set and the source alone, not on the input or the threads.
 #pragma once
 
 #include "kernels/cpu.h"
@@ -15,12 +15,17 @@ typedef struct {
   int64_t groups;  // At least 1.
 } FilterShape;
 
+// The Winograd forms take 2.25 and 4 times fewer multiplications for 1.8 and 4 times the memory.
+// They serve the convolutions that `conv_f32_best_form` gives them for, at any size of input.
+typedef enum { FILTER_DIRECT, FILTER_WINOGRAD_2 = 2, FILTER_WINOGRAD_4 = 4 } FilterForm;
+
 // The weight (y, x, input, output) is `data` at the sum of each index times its stride.
 typedef struct {
   FilterShape shape;
   const float *data;
   int64_t y_stride, x_stride, input_stride, output_stride;
   const float *scale; // A factor for each output channel, applied while packing; or NULL.
+  FilterForm form;    // What to make of it.
 } FilterSource;
 
 // Sources in the usual dense layouts. HWOI is that of TensorFlow's transposed convolution.
@@ -34,9 +39,10 @@ FilterSource filter_matrix(int64_t depth, int64_t columns, bool transposed, cons
 typedef struct {
   FilterShape shape;
   const float *data;
+  FilterForm form;
 } Filter;
 
 // In bytes.
-size_t filter_packed_size(const Cpu *cpu, FilterShape shape);
+size_t filter_packed_size(const Cpu *cpu, FilterShape shape, FilterForm form);
 // Packs into `memory`, which is aligned to 64 bytes. The result serves only the same `cpu->isa`.
 Filter filter_pack(const Cpu *cpu, const FilterSource *source, void *memory);

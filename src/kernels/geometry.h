@@ -16,6 +16,10 @@ static inline int64_t strided_offset(const Shape *shape, const int64_t *strides,
   return offset;
 }
 
+// Drops axes of size 1, and joins neighbours that each of the `count` arrays of strides steps
+// through evenly. At least one axis is left.
+void merge_axes(Shape *shape, int64_t *const *strides, int count);
+
 static inline int64_t pixel_offset(ImageShape shape, int64_t image, int64_t y, int64_t x) {
   return ((image * shape.height + y) * shape.width + x) * shape.channels;
 }
@@ -28,6 +32,8 @@ static inline int64_t tap_position(Sliding axis, int64_t output, int64_t tap) {
 typedef struct {
   int64_t start, end;
 } Span;
+
+static inline int64_t span_size(Span span) { return span.end - span.start; }
 
 // Those of an output's `taps` that fall inside an input of that `size`.
 static inline Span taps_inside(Sliding axis, int64_t output, int64_t taps, int64_t size) {

@@ -4,6 +4,7 @@
 const Level LEVEL(level) = {
     .filter_size = LEVEL(filter_size),
     .filter_pack = LEVEL(filter_pack),
+    .conv_best_form = LEVEL(conv_best_form),
     .conv_scratch = LEVEL(conv_scratch),
     .conv = LEVEL(conv),
     .dense = LEVEL(dense),

@@ -27,8 +27,9 @@ typedef struct {
 
 // These are called only for outputs that have elements.
 typedef struct {
-  size_t (*filter_size)(FilterShape shape);
+  size_t (*filter_size)(FilterShape shape, FilterForm form);
   void (*filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
+  FilterForm (*conv_best_form)(const ConvF32 *conv);
   size_t (*conv_scratch)(const Cpu *cpu, const ConvF32 *conv);
   void (*conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch);
   void (*dense)(const Cpu *cpu, const DenseF32 *dense); // Its strides are not 0.
@@ -43,15 +44,16 @@ typedef struct {
   void (*permute)(const Cpu *cpu, const Permute32 *permute);
 } Level;
 
-extern const Level level_reference, level_avx2, level_avx512;
+extern const Level level_reference, level_neon, level_avx2, level_avx512;
 
 #ifdef LEVEL_NAME
 #define LEVEL_JOINED(name, level) name##_##level
 #define LEVEL_EXPANDED(name, level) LEVEL_JOINED(name, level)
 #define LEVEL(name) LEVEL_EXPANDED(name, LEVEL_NAME)
 
-size_t LEVEL(filter_size)(FilterShape shape);
+size_t LEVEL(filter_size)(FilterShape shape, FilterForm form);
 void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
+FilterForm LEVEL(conv_best_form)(const ConvF32 *conv);
 size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv);
 void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch);
 void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense);

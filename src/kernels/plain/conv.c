@@ -2,7 +2,8 @@
 #include "kernels/geometry.h"
 #include "kernels/plain/scalar.h"
 
-size_t LEVEL(filter_size)(FilterShape shape) {
+size_t LEVEL(filter_size)(FilterShape shape, FilterForm form) {
+  (void)form;
   return shape.height * shape.width * shape.inputs * shape.outputs * sizeof(float);
 }
 
@@ -58,6 +59,11 @@ static void convolve_pixel(void *context, int64_t pixel, int slot) {
   }
   for (int64_t o = 0; o < out.channels; o++)
     sums[o] = plain_finish(&conv->epilogue, sums[o], o, offset + o);
+}
+
+FilterForm LEVEL(conv_best_form)(const ConvF32 *conv) {
+  (void)conv;
+  return FILTER_DIRECT;
 }
 
 size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv) {

@@ -1,0 +1,24 @@
+// Activations. Kernels clamp in registers, and apply the others to a block that they just stored.
+#pragma once
+
+#include "kernels/tuned/vector.h"
+
+// In place, on `rows` runs of `columns` numbers that lie `stride` apart.
+void LEVEL(activate)(Activation activation, float *data, int64_t rows, int64_t columns,
+                     int64_t stride);
+
+INLINE Floats clamp_in_registers(Activation activation, Floats x) {
+  return activation.kind == ACTIVATION_CLAMP ? v_clamp(x, activation.low, activation.high) : x;
+}
+
+INLINE void activate_unless_clamp(Activation activation, float *data, int64_t rows, int64_t columns,
+                                  int64_t stride) {
+  if (activation.kind > ACTIVATION_CLAMP) LEVEL(activate)(activation, data, rows, columns, stride);
+}
+
+// The same epilogue for a block of the output that starts at `offset`, which is in `channel`.
+INLINE Epilogue epilogue_at(Epilogue epilogue, int64_t offset, int64_t channel) {
+  if (epilogue.bias) epilogue.bias += channel;
+  if (epilogue.residual) epilogue.residual += offset;
+  return epilogue;
+}

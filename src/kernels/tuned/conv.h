@@ -1,0 +1,42 @@
+// The algorithms that conv.c and pack.c choose among.
+//
+// A depthwise filter is packed as [taps, channels]. Any other direct one has the panels of each
+// group in turn, and a Winograd one has the panels of each point of the transform.
+#pragma once
+
+#include "kernels/tuned/gemm.h"
+
+INLINE bool is_depthwise(FilterShape shape) {
+  return shape.inputs == 1 && shape.outputs == shape.groups && shape.groups > 1;
+}
+INLINE int64_t filter_depth(FilterShape shape) { return shape.height * shape.width * shape.inputs; }
+INLINE int64_t group_outputs(FilterShape shape) { return shape.outputs / shape.groups; }
+INLINE Panels group_panels(const Filter *filter, int64_t group) {
+  int64_t depth = filter_depth(filter->shape);
+  return packed_panels(filter->data + group * panels_size(depth, group_outputs(filter->shape)),
+                       depth);
+}
+
+void LEVEL(depthwise)(const Cpu *cpu, const ConvF32 *conv);
+void LEVEL(transposed)(const Cpu *cpu, const ConvF32 *conv);
+
+INLINE int64_t winograd_points(FilterForm form) { return ((int64_t)form + 2) * (form + 2); }
+void LEVEL(winograd_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
+size_t LEVEL(winograd_scratch)(const Cpu *cpu, const ConvF32 *conv);
+void LEVEL(winograd)(const Cpu *cpu, const ConvF32 *conv, float *scratch);
+
+// The weights of one tap and input for the `left` outputs from `output` on, with their scale.
+INLINE Floats load_weights(const FilterSource *source, int64_t offset, int64_t output,
+                           int64_t left) {
+  const float *first = source->data + offset + output * source->output_stride;
+  Floats weights = v_zero();
+  if (source->output_stride == 1)
+    weights = v_load_part(first, left);
+  else
+    for (int i = 0; i < min_int(left, LANES); i++) weights[i] = first[i * source->output_stride];
+  return source->scale ? weights * v_load_part(source->scale + output, left) : weights;
+}
+INLINE int64_t tap_offset(const FilterSource *source, int64_t tap) {
+  return tap / source->shape.width * source->y_stride +
+         tap % source->shape.width * source->x_stride;
+}

@@ -1,0 +1,103 @@
+// Elementary functions of vectors. The polynomials are minimax fits on the stated ranges.
+#pragma once
+
+#include <float.h>
+
+#include "kernels/tuned/vector.h"
+
+// The coefficients come highest first.
+#define POLYNOMIAL(x, ...)                                                                         \
+  v_horner(x, (const float[]){__VA_ARGS__}, sizeof(const float[]){__VA_ARGS__} / sizeof(float))
+
+INLINE Floats v_horner(Floats x, const float *coefficients, int count) {
+  Floats sum = v_splat(coefficients[0]);
+  UNROLL for (int i = 1; i < count; i++) sum = v_fma(sum, x, v_splat(coefficients[i]));
+  return sum;
+}
+
+// exp(x) = (1 + result) * 2^power. The logarithm of 2 comes in two parts, the first a short one.
+INLINE Floats v_exp_parts(Floats x, Floats *power) {
+  *power = v_round(x * (float)M_LOG2E);
+  Floats rest = v_fma(*power, v_splat(-0.693145752F), x);
+  rest = v_fma(*power, v_splat(-1.42860677e-6F), rest);
+  Floats series =
+      POLYNOMIAL(rest, 0.00139464519F, 0.00836658757F, 0.0416662805F, 0.166665435F, 0.5F);
+  return v_fma(series, rest * rest, rest);
+}
+
+INLINE Floats v_exp(Floats x) {
+  Floats power, fraction = v_exp_parts(v_clamp(x, -110, 90), &power);
+  return v_scale(fraction + 1, power);
+}
+
+// For x from -250 to 250.
+INLINE Floats v_exp2(Floats x) {
+  Floats power = v_round(x);
+  return v_scale(POLYNOMIAL(x - power, 0.00132647494F, 0.00967152044F, 0.0555073358F, 0.240222424F,
+                            0.693147004F, 1),
+                 power);
+}
+
+// With x = m * 2^e and m within a factor of sqrt(2) of 1, log(m) = 2 * atanh((m - 1) / (m + 1)).
+INLINE Floats v_log(Floats x) {
+  enum { SQRT_HALF_BITS = 0x3f3504f3, FRACTION_MASK = (1 << 23) - 1 };
+  Lanes subnormal = x < FLT_MIN;
+  Lanes bits = (Lanes)v_abs(v_select(subnormal, x * 0x1p24F, x)) - SQRT_HALF_BITS;
+  Floats exponent = __builtin_convertvector((bits >> 23) - (subnormal & 24), Floats);
+  Floats m = (Floats)((bits & FRACTION_MASK) + SQRT_HALF_BITS), s = (m - 1) / (m + 1);
+  Floats log_m = s * POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2);
+  Floats special = v_select(x == 0, v_splat(-INFINITY), v_select(x < 0, v_splat(NAN), x));
+  return v_select((x > 0) & (x < INFINITY), v_fma(exponent, v_splat((float)M_LN2), log_m), special);
+}
+
+// tanh(x) = expm1(2x) / (expm1(2x) + 2), which has no cancellation near 0.
+INLINE Floats v_tanh(Floats x) {
+  Floats power, fraction = v_exp_parts(v_min(v_splat(10), v_abs(x)) * 2, &power);
+  Floats scale = v_scale(v_splat(1), power), grown = v_fma(fraction, scale, scale - 1);
+  return v_with_sign(grown / (grown + 2), x);
+}
+
+// 1 + exp(-x). Its relative error grows with -x, where the quotients below vanish anyway.
+INLINE Floats v_logistic_divisor(Floats x) {
+  return v_exp2(v_clamp(x * (float)-M_LOG2E, -100, 200)) + 1;
+}
+INLINE Floats v_sigmoid(Floats x) { return 1 / (v_exp(-x) + 1); }
+INLINE Floats v_swish(Floats x) { return x / v_logistic_divisor(x); }
+INLINE Floats v_hard_sigmoid(Floats x) { return v_clamp(x + 3, 0, 6) * (1.0F / 6); }
+INLINE Floats v_hard_swish(Floats x) { return x * v_hard_sigmoid(x); }
+
+// For |x| up to 1.
+INLINE Floats v_erf_near_zero(Floats x) {
+  return x * POLYNOMIAL(x * x, 7.85379452e-05F, -0.000801017566F, 0.00518832589F, -0.026853811F,
+                        0.112835854F, -0.37612626F, 1.12837911F);
+}
+
+// erfc(|x|) = exp(-x^2) * t * P(t) for t = 2 / (2 + |x|). The rounding of x^2 is made up for.
+INLINE Floats v_erfc_of_magnitude(Floats x) {
+  x = v_min(v_splat(10.5F), v_abs(x));
+  Floats t = 2 / (x + 2), square = x * x, lost = v_fma(x, x, -square);
+  Floats factor = t * POLYNOMIAL(t - 0.5F, 0.011982007F, -0.0677311346F, 0.0464865677F,
+                                 0.0973733291F, -0.102963351F, -0.172022521F, 0.145743608F,
+                                 0.558943033F, 0.687160909F, 0.510791361F);
+  return v_exp(-square) * v_fma(-lost, factor, factor);
+}
+
+INLINE Floats v_erf(Floats x) {
+  return v_select(v_abs(x) < 1, v_erf_near_zero(x), v_with_sign(1 - v_erfc_of_magnitude(x), x));
+}
+INLINE Floats v_erfc(Floats x) {
+  Floats tail = v_erfc_of_magnitude(x);
+  return v_select(v_abs(x) < 0.25F, 1 - v_erf_near_zero(x), v_select(x < 0, 2 - tail, tail));
+}
+
+// max(x, 0) - |x| * Q(|x|), where the logarithm of the normal distribution's tail Q is smooth.
+INLINE Floats v_gelu(Floats x) {
+  Floats size = v_min(v_splat(16), v_abs(x));
+  Floats tail = v_exp2(POLYNOMIAL(size, 2.50341327e-05F, -0.000699163589F, 0.0078537995F,
+                                  -0.0530703142F, -0.459014058F, -1.15112889F, -0.999999523F));
+  return v_fma(-size, tail, v_max(v_zero(), x));
+}
+INLINE Floats v_gelu_tanh(Floats x) {
+  const float factor = (float)(M_2_SQRTPI * M_SQRT2);
+  return x / v_logistic_divisor(x * POLYNOMIAL(x * x, factor * 0.044715F, factor));
+}

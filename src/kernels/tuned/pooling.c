@@ -1,0 +1,101 @@
+// Pooling and bilinear resizing, a vector of channels at a time.
+#include "kernels/geometry.h"
+#include "kernels/tuned/vector.h"
+
+// The part of a window that lies inside the input.
+typedef struct {
+  const float *corner;
+  int64_t rows, columns, row_step, column_step;
+} Patch;
+
+// `start` is the least maximum, or the divisor of an average. A lane of all ones is a NaN.
+INLINE Floats pool_patch(PoolingKind kind, Patch patch, int64_t left, Floats start) {
+  Floats largest = start, sum = v_zero();
+  Lanes nans = {0};
+  for (int64_t row = 0; row < patch.rows; row++)
+    for (int64_t column = 0; column < patch.columns; column++) {
+      Floats x =
+          v_load_part(patch.corner + row * patch.row_step + column * patch.column_step, left);
+      sum += x, largest = v_max(largest, x), nans |= v_is_nan(x);
+    }
+  return kind == POOLING_MAX ? (Floats)((Lanes)largest | nans) : sum / start;
+}
+
+INLINE void pool_row(PoolingKind kind, const PoolingF32 *pooling, int64_t row) {
+  const ImageShape in = pooling->input_shape, out = pooling->output_shape;
+  int64_t y = row % out.height, image = row / out.height;
+  Span ys = taps_inside(pooling->y, y, pooling->window_height, in.height);
+  float whole = (float)pooling->window_height * (float)pooling->window_width;
+  float *output = pooling->output + row * out.width * out.channels;
+  for (int64_t x = 0; x < out.width; x++, output += out.channels) {
+    Span xs = taps_inside(pooling->x, x, pooling->window_width, in.width);
+    float count = (float)span_size(ys) * (float)span_size(xs);
+    Patch patch = {pooling->input, span_size(ys), span_size(xs),
+                   pooling->y.dilation * in.width * in.channels, pooling->x.dilation * in.channels};
+    if (count > 0)
+      patch.corner += pixel_offset(in, image, tap_position(pooling->y, y, ys.start),
+                                   tap_position(pooling->x, x, xs.start));
+    bool has_zeros = pooling->pads_with_zeros && count < whole;
+    float start = kind == POOLING_MAX ? (has_zeros ? 0 : -INFINITY) : (has_zeros ? whole : count);
+    for (int64_t i = 0, left = in.channels; left > 0; i += LANES, left -= LANES) {
+      v_store_part(output + i, pool_patch(kind, patch, left, v_splat(start)), left);
+      patch.corner += LANES;
+    }
+  }
+}
+
+static void pool_rows(void *context, int64_t start, int64_t end, int slot) {
+  (void)slot;
+  const PoolingF32 pooling = *(const PoolingF32 *)context;
+  for (int64_t row = start; row < end; row++)
+    if (pooling.kind == POOLING_MAX)
+      pool_row(POOLING_MAX, &pooling, row);
+    else
+      pool_row(POOLING_AVERAGE, &pooling, row);
+}
+
+void LEVEL(pooling)(const Cpu *cpu, const PoolingF32 *pooling) {
+  ImageShape in = pooling->input_shape, out = pooling->output_shape;
+  int64_t window =
+      min_int(pooling->window_height, in.height) * min_int(pooling->window_width, in.width);
+  parallel_ranges(cpu->pool, out.batch * out.height, 2 * out.width * out.channels * window,
+                  pool_rows, (void *)pooling);
+}
+
+INLINE Floats blend(Floats from, Floats to, float fraction) {
+  return v_fma(to - from, v_splat(fraction), from);
+}
+
+enum { COLUMN_BLOCK = 256 }; // Their blends are worked out once for many rows.
+
+static void resize_rows(void *context, int64_t start, int64_t end, int slot) {
+  (void)slot;
+  const BilinearF32 *resize = context;
+  const ImageShape in = resize->input_shape, out = resize->output_shape;
+  for (int64_t first = 0; first < out.width; first += COLUMN_BLOCK) {
+    Blend xs[COLUMN_BLOCK];
+    int64_t count = min_int(COLUMN_BLOCK, out.width - first);
+    for (int64_t i = 0; i < count; i++) xs[i] = blend_at(resize, first + i, in.width, out.width);
+    for (int64_t row = start; row < end; row++) {
+      Blend y = blend_at(resize, row % out.height, in.height, out.height);
+      const float *upper = resize->input + pixel_offset(in, row / out.height, y.low, 0);
+      const float *lower = resize->input + pixel_offset(in, row / out.height, y.high, 0);
+      float *output = resize->output + (row * out.width + first) * in.channels;
+      for (const Blend *x = xs; x < xs + count; x++, output += in.channels)
+        for (int64_t i = 0, left = in.channels; left > 0; i += LANES, left -= LANES) {
+          int64_t low = x->low * in.channels + i, high = x->high * in.channels + i;
+          Floats top =
+              blend(v_load_part(upper + low, left), v_load_part(upper + high, left), x->fraction);
+          Floats bottom =
+              blend(v_load_part(lower + low, left), v_load_part(lower + high, left), x->fraction);
+          v_store_part(output + i, blend(top, bottom, y.fraction), left);
+        }
+    }
+  }
+}
+
+void LEVEL(bilinear)(const Cpu *cpu, const BilinearF32 *resize) {
+  ImageShape out = resize->output_shape;
+  parallel_ranges(cpu->pool, out.batch * out.height, 6 * out.width * max_int(out.channels, LANES),
+                  resize_rows, (void *)resize);
+}

@@ -1,0 +1,91 @@
+// The thin layer that the tuned kernels are written over.
+//
+// `Floats` holds LANES numbers and takes C's operators, with a scalar on either side. Comparisons
+// give `Lanes`, all ones where they hold. The header of each instruction set adds:
+//
+//   TILE_ROWS, TILE_VECTORS       the largest block of sums that its registers hold
+//   v_splat(x)                    x in every lane
+//   v_load_first(p, count)        fewer than LANES numbers, then zeros; v_store_first is its
+//   inverse v_fma(a, b, c)                a * b + c, rounded once v_min(a, b), v_max(a, b)      NaN
+//   if `b` is v_floor, v_ceil, v_round, v_sqrt v_scale(x, n)                 x * 2^n, for whole n
+//   from -250 to 250 v_zip_low(a, b), v_zip_high   one half of each, interleaved
+#pragma once
+
+#include <math.h>
+
+#include "kernels/level.h"
+
+// Functions marked so are templates: their constant arguments unroll loops over registers.
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+
+#if defined(__AVX512F__)
+#include "kernels/tuned/vector_avx512.h"
+#elif defined(__AVX2__)
+#include "kernels/tuned/vector_avx2.h"
+#else
+#include "kernels/tuned/vector_neon.h"
+#endif
+
+typedef int32_t Lanes __attribute__((vector_size(sizeof(Floats))));
+typedef float UnalignedFloats __attribute__((vector_size(sizeof(Floats)), aligned(4), may_alias));
+
+enum { LINE_FLOATS = 16 }; // In a cache line.
+
+INLINE Floats v_zero(void) { return (Floats){0}; }
+INLINE Floats v_load(const float *from) { return *(const UnalignedFloats *)from; }
+INLINE void v_store(float *to, Floats x) { *(UnalignedFloats *)to = x; }
+
+// These two touch no more than the `left` numbers that remain of an array.
+INLINE Floats v_load_part(const float *from, int64_t left) {
+  return __builtin_expect(left >= LANES, 1) ? v_load(from) : v_load_first(from, (int)left);
+}
+INLINE void v_store_part(float *to, Floats x, int64_t left) {
+  if (__builtin_expect(left >= LANES, 1))
+    v_store(to, x);
+  else
+    v_store_first(to, x, (int)left);
+}
+
+INLINE Floats v_select(Lanes mask, Floats yes, Floats no) {
+  return (Floats)((mask & (Lanes)yes) | (~mask & (Lanes)no));
+}
+// The first `left` lanes of `x`, and `filler` in the others.
+INLINE Floats v_keep_part(Floats x, int64_t left, float filler) {
+  static const float indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return left >= LANES ? x : v_select(v_load(indices) < (float)left, x, v_splat(filler));
+}
+
+INLINE Floats v_abs(Floats x) { return (Floats)((Lanes)x & INT32_MAX); }
+// For a `magnitude` whose own sign is clear.
+INLINE Floats v_with_sign(Floats magnitude, Floats sign) {
+  return (Floats)((Lanes)magnitude | ((Lanes)sign & INT32_MIN));
+}
+INLINE Floats v_clamp(Floats x, float low, float high) {
+  return v_min(v_splat(high), v_max(v_splat(low), x));
+}
+// NOLINTNEXTLINE(misc-redundant-expression)
+INLINE Lanes v_is_nan(Floats x) { return x != x; }
+// NaN if either operand is.
+INLINE Floats v_minimum(Floats a, Floats b) { return v_select(v_is_nan(a), a, v_min(a, b)); }
+INLINE Floats v_maximum(Floats a, Floats b) { return v_select(v_is_nan(a), a, v_max(a, b)); }
+
+// Each lane gets the sum, or the largest, of all.
+INLINE Floats v_sum_across(Floats x) {
+  UNROLL for (int width = LANES; width > 1; width /= 2) x = v_zip_low(x, x) + v_zip_high(x, x);
+  return x;
+}
+INLINE Floats v_max_across(Floats x) {
+  UNROLL for (int width = LANES; width > 1; width /= 2) x =
+      v_max(v_zip_low(x, x), v_zip_high(x, x));
+  return x;
+}
+
+// Short runs are common, and for them a call of the C library costs more than the work.
+INLINE void copy_floats(float *to, const float *from, int64_t count) {
+  for (int64_t i = 0; i < count; i += LANES)
+    v_store_part(to + i, v_load_part(from + i, count - i), count - i);
+}
+INLINE void fill_floats(float *to, float value, int64_t count) {
+  for (int64_t i = 0; i < count; i += LANES) v_store_part(to + i, v_splat(value), count - i);
+}

@@ -1,0 +1,50 @@
+// vector.h for AVX2 with FMA.
+#pragma once
+
+#include <immintrin.h>
+
+typedef float Floats __attribute__((vector_size(32)));
+enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
+
+INLINE Floats v_splat(float x) { return _mm256_set1_ps(x); }
+INLINE Floats v_load_first(const float *from, int count) {
+  __m256i indices = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+  return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(count), indices));
+}
+// AMD's processors take long over a masked store.
+INLINE void v_store_first(float *to, Floats x, int count) {
+  __m128 rest = _mm256_castps256_ps128(x);
+  if (count & 4) {
+    _mm_storeu_ps(to, rest);
+    to += 4, rest = _mm256_extractf128_ps(x, 1);
+  }
+  if (count & 2) {
+    _mm_storeu_si64(to, _mm_castps_si128(rest));
+    to += 2, rest = _mm_movehl_ps(rest, rest);
+  }
+  if (count & 1) _mm_store_ss(to, rest);
+}
+
+INLINE Floats v_fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE Floats v_min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+INLINE Floats v_max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+INLINE Floats v_floor(Floats x) { return _mm256_floor_ps(x); }
+INLINE Floats v_ceil(Floats x) { return _mm256_ceil_ps(x); }
+INLINE Floats v_round(Floats x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT); }
+INLINE Floats v_sqrt(Floats x) { return _mm256_sqrt_ps(x); }
+
+INLINE Floats v_power_of_two(__m256i n) {
+  return (Floats)_mm256_slli_epi32(_mm256_add_epi32(n, _mm256_set1_epi32(127)), 23);
+}
+// In two halves, since 2^n itself may be out of range.
+INLINE Floats v_scale(Floats x, Floats n) {
+  __m256i whole = _mm256_cvtps_epi32(n), half = _mm256_srai_epi32(whole, 1);
+  return x * v_power_of_two(half) * v_power_of_two(_mm256_sub_epi32(whole, half));
+}
+
+INLINE Floats v_zip_low(Floats a, Floats b) {
+  return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+}
+INLINE Floats v_zip_high(Floats a, Floats b) {
+  return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}

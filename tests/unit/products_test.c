@@ -1,0 +1,160 @@
+// The tuned convolutions and matrix products.
+#include "kernels.h"
+#include "kernels/conv.h"
+#include "kernels/matmul.h"
+
+static Sliding random_sliding(Trial *trial) {
+  return (Sliding){one_in(trial, 2) ? 1 : pick(trial, 1, 3),
+                   one_in(trial, 5) ? pick(trial, 2, 3) : 1, pick(trial, -1, 3)};
+}
+
+// The output's size is free, so windows may lie partly or wholly in the padding on any side.
+static ConvF32 random_geometry(Trial *trial, FilterShape shape, int64_t size) {
+  ConvF32 conv = {.filter.shape = shape};
+  conv.y = random_sliding(trial);
+  conv.x = random_sliding(trial);
+  ImageShape in = {pick(trial, 1, 2), .channels = shape.inputs * shape.groups};
+  in.height = pick_size(trial, size);
+  in.width = pick_size(trial, size);
+  ImageShape out = {in.batch, .channels = shape.outputs};
+  out.height = in.height / conv.y.stride + pick(trial, 0, 2);
+  out.width = in.width / conv.x.stride + pick(trial, 0, 2);
+  conv.input_shape = in, conv.output_shape = out;
+  return conv;
+}
+
+static void convolve(Trial *trial, ConvF32 conv) {
+  int64_t count = image_count(conv.output_shape);
+  conv.filter = random_filter(trial, conv.filter.shape, conv.filter.form);
+  conv.epilogue = random_epilogue(trial, conv.output_shape.channels, count);
+  conv.input = random_floats(trial, image_count(conv.input_shape), 1);
+  conv.output = make_output(trial, count);
+  conv_f32(&trial->cpu, &conv, guarded_bytes(trial, conv_f32_scratch(&trial->cpu, &conv)));
+}
+
+static FilterShape random_shape(Trial *trial, int64_t taps, int64_t channels) {
+  FilterShape shape = {.groups = one_in(trial, 4) ? pick(trial, 2, 4) : 1};
+  shape.height = pick(trial, 1, taps);
+  shape.width = pick(trial, 1, taps);
+  shape.inputs = pick_size(trial, channels / shape.groups);
+  shape.outputs = pick_size(trial, 2 * channels / shape.groups) * shape.groups;
+  return shape;
+}
+
+static FilterShape random_depthwise_shape(Trial *trial) {
+  FilterShape shape = {.inputs = 1, .groups = pick(trial, 2, 50)};
+  shape.height = pick(trial, 1, 5);
+  shape.width = one_in(trial, 4) ? pick(trial, 1, 8) : 2 * pick(trial, 1, 3) + 1;
+  shape.outputs = shape.groups * (one_in(trial, 8) ? 2 : 1);
+  return shape;
+}
+
+static void general(Trial *trial) {
+  convolve(trial, random_geometry(trial, random_shape(trial, 4, 40), 24));
+}
+
+static void pointwise(Trial *trial) {
+  ConvF32 conv = random_geometry(trial, random_shape(trial, 1, 200), 16);
+  conv.y = conv.x = (Sliding){1, 1, 0};
+  conv.output_shape = conv.input_shape;
+  conv.output_shape.channels = conv.filter.shape.outputs;
+  convolve(trial, conv);
+}
+
+static void depthwise(Trial *trial) {
+  convolve(trial, random_geometry(trial, random_depthwise_shape(trial), 36));
+}
+
+static void transposed(Trial *trial) {
+  FilterShape shape = one_in(trial, 6) ? random_depthwise_shape(trial) : random_shape(trial, 4, 40);
+  ConvF32 conv = random_geometry(trial, shape, 12);
+  conv.transposed = true;
+  conv.output_shape.height *= conv.y.stride * conv.y.stride;
+  conv.output_shape.width *= conv.x.stride * conv.x.stride;
+  convolve(trial, conv);
+}
+
+static void winograd(Trial *trial) {
+  FilterShape shape = {3, 3, pick(trial, 1, 40), .groups = 1};
+  shape.outputs = pick(trial, 1, 110);
+  ConvF32 conv = random_geometry(trial, shape, 30);
+  conv.y.stride = conv.x.stride = conv.y.dilation = conv.x.dilation = 1;
+  conv.filter.form = one_in(trial, 2) ? FILTER_WINOGRAD_2 : FILTER_WINOGRAD_4;
+  trial->tolerance = 3e-5;
+  convolve(trial, conv);
+}
+
+static void dense(Trial *trial) {
+  DenseF32 dense = {.rows = one_in(trial, 4) ? 1 : pick_size(trial, 130)};
+  FilterShape shape = random_shape(trial, 1, 260);
+  shape.groups = 1;
+  dense.filter = random_filter(trial, shape, FILTER_DIRECT);
+  dense.input_stride = shape.inputs + pick(trial, 0, 1);
+  dense.output_stride = shape.outputs + pick(trial, 0, 1);
+  dense.epilogue = random_epilogue(trial, shape.outputs, dense.rows * dense.output_stride);
+  dense.input = random_floats(trial, dense.rows * dense.input_stride, 1);
+  dense.output = make_output(trial, dense.rows * dense.output_stride);
+  dense_f32(&trial->cpu, &dense);
+}
+
+// Dense, transposed or spread out, and now and then the same for the whole batch.
+static const float *random_matrices(Trial *trial, int64_t count, int64_t rows, int64_t columns,
+                                    double size, MatrixStrides *strides) {
+  int64_t spread = one_in(trial, 6) ? 2 : 1;
+  *strides = one_in(trial, 2) ? (MatrixStrides){.row = columns * spread, .column = spread}
+                              : (MatrixStrides){.row = spread, .column = rows * spread};
+  if (one_in(trial, 4)) count = 1;
+  strides->batch[0] = count > 1 ? rows * columns * spread : 0;
+  return random_floats(trial, count * rows * columns * spread, size);
+}
+
+static void matmul(Trial *trial) {
+  int64_t count = pick(trial, 1, 7), rows = pick_size(trial, 60), depth = pick_size(trial, 500);
+  int64_t columns = one_in(trial, 4) ? 16 * pick(trial, 1, 9) : pick_size(trial, 200);
+  MatmulF32 matmul = {{1, {count}},
+                      rows,
+                      depth,
+                      columns,
+                      .output_strides = {.batch = {columns}, count * columns, 1}};
+  matmul.a = random_matrices(trial, count, rows, depth, 1, &matmul.a_strides);
+  matmul.b =
+      random_matrices(trial, count, depth, columns, 2 / sqrt((double)depth), &matmul.b_strides);
+  matmul.epilogue = random_epilogue(trial, columns, count * rows * columns);
+  matmul.output = make_output(trial, count * rows * columns);
+  matmul_f32(&trial->cpu, &matmul, guarded_bytes(trial, matmul_f32_scratch(&trial->cpu, &matmul)));
+}
+
+TEST(general_convolutions_agree) { compare_levels(300, general); }
+TEST(pointwise_convolutions_agree) { compare_levels(100, pointwise); }
+TEST(depthwise_convolutions_agree) { compare_levels(300, depthwise); }
+TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
+TEST(winograd_convolutions_agree) { compare_levels(100, winograd); }
+TEST(dense_products_agree) { compare_levels(200, dense); }
+TEST(batched_products_agree) { compare_levels(150, matmul); }
+
+TEST(winograd_is_chosen_only_where_it_applies_and_pays) {
+  Cpu cpu = {0};
+  assert_true(isa_choose(&cpu.isa, &(Error){0}));
+  if (cpu.isa == ISA_REFERENCE) skip();
+  ConvF32 conv = {
+      {1, 40, 40, 64}, {1, 40, 40, 64}, {1, 1, 1}, {1, 1, 1}, .filter.shape = {3, 3, 64, 64, 1}};
+  assert_int_equal(conv_f32_best_form(&cpu, &conv), FILTER_WINOGRAD_4);
+  conv.x.dilation = 2;
+  assert_int_equal(conv_f32_best_form(&cpu, &conv), FILTER_DIRECT);
+  conv.x.dilation = conv.output_shape.height = conv.output_shape.width = 1;
+  assert_int_equal(conv_f32_best_form(&cpu, &conv), FILTER_DIRECT);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(general_convolutions_agree),
+      cmocka_unit_test(pointwise_convolutions_agree),
+      cmocka_unit_test(depthwise_convolutions_agree),
+      cmocka_unit_test(transposed_convolutions_agree),
+      cmocka_unit_test(winograd_convolutions_agree),
+      cmocka_unit_test(dense_products_agree),
+      cmocka_unit_test(batched_products_agree),
+      cmocka_unit_test(winograd_is_chosen_only_where_it_applies_and_pays),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
