@@ -33,6 +33,9 @@ typedef struct {
   int64_t start, end;
 } Span;
 
+static inline Span span_at(int64_t start, int64_t size, int64_t limit) {
+  return (Span){start, min_int(start + size, limit)};
+}
 static inline int64_t span_size(Span span) { return span.end - span.start; }
 
 // Those of an output's `taps` that fall inside an input of that `size`.

@@ -2,6 +2,7 @@
 #include "kernels.h"
 #include "kernels/conv.h"
 #include "kernels/matmul.h"
+#include "kernels/stack.h"
 
 static Sliding random_sliding(Trial *trial) {
   return (Sliding){one_in(trial, 2) ? 1 : pick(trial, 1, 3),
@@ -84,6 +85,36 @@ static void winograd(Trial *trial) {
   convolve(trial, conv);
 }
 
+// The reference level runs the convolutions one by one, on whole images.
+static void stack(Trial *trial) {
+  StackF32 stack = {.count = (int)pick(trial, 2, 4)};
+  ImageShape image = {pick(trial, 1, 2), .channels = 2};
+  image.height = pick(trial, 1, 40);
+  image.width = one_in(trial, 4) ? 3 : 700; // Rows so long that a band has few.
+  const float *input = random_floats(trial, image_count(image), 1);
+  for (ConvF32 *conv = stack.convs; conv < stack.convs + stack.count; conv++) {
+    FilterShape shape = {pick(trial, 1, 3), 1, image.channels, image.channels > 2 ? 2 : 33, 1};
+    if (one_in(trial, 3)) shape = (FilterShape){3, 3, 1, image.channels, image.channels};
+    *conv = (ConvF32){image, .y = random_sliding(trial), .x = {1, 1, 0}, .input = input};
+    if (shape.groups == 1 && one_in(trial, 4)) {
+      shape.height = shape.width = 3;
+      conv->y.stride = conv->y.dilation = 1;
+      conv->filter.form = FILTER_WINOGRAD_4;
+    }
+    image.height = image.height / conv->y.stride + pick(trial, 0, 1);
+    image.channels = shape.outputs;
+    conv->output_shape = image;
+    conv->filter = random_filter(trial, shape, conv->filter.form);
+    conv->epilogue = random_epilogue(trial, image.channels, image_count(image));
+    if (conv < stack.convs + stack.count - 1) conv->epilogue.residual = NULL;
+    input = conv->output = make_output(trial, image_count(image));
+    if (trial->cpu.isa == ISA_REFERENCE) conv_f32(&trial->cpu, conv, NULL);
+  }
+  trial->tolerance = 1e-4;
+  if (trial->cpu.isa != ISA_REFERENCE)
+    stack_f32(&trial->cpu, &stack, guarded_bytes(trial, stack_f32_scratch(&trial->cpu, &stack)));
+}
+
 static void dense(Trial *trial) {
   DenseF32 dense = {.rows = one_in(trial, 4) ? 1 : pick_size(trial, 130)};
   FilterShape shape = random_shape(trial, 1, 260);
@@ -129,6 +160,7 @@ TEST(pointwise_convolutions_agree) { compare_levels(100, pointwise); }
 TEST(depthwise_convolutions_agree) { compare_levels(300, depthwise); }
 TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
 TEST(winograd_convolutions_agree) { compare_levels(100, winograd); }
+TEST(stacks_agree) { compare_levels(60, stack); }
 TEST(dense_products_agree) { compare_levels(200, dense); }
 TEST(batched_products_agree) { compare_levels(150, matmul); }
 
@@ -152,6 +184,7 @@ int main(void) {
       cmocka_unit_test(depthwise_convolutions_agree),
       cmocka_unit_test(transposed_convolutions_agree),
       cmocka_unit_test(winograd_convolutions_agree),
+      cmocka_unit_test(stacks_agree),
       cmocka_unit_test(dense_products_agree),
       cmocka_unit_test(batched_products_agree),
       cmocka_unit_test(winograd_is_chosen_only_where_it_applies_and_pays),

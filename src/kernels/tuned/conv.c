@@ -36,24 +36,28 @@ static Gathering plan_gathering(const Cpu *cpu, const ConvF32 *conv, float *scra
   Gemm gemm = group_product(conv, 0);
   Grid grid = LEVEL(grid)(cpu->pool, gemm.rows, gemm.depth * conv->filter.shape.groups,
                           gemm.columns, LEVEL(gemm_row_block)(gemm.depth, gemm.columns));
-  // An odd number of lines keeps the rows out of each other's sets in the cache.
-  return (Gathering){conv, grid, (divide_up(gemm.depth, LINE_FLOATS) | 1) * LINE_FLOATS, scratch};
+  return (Gathering){conv, grid, odd_lines(gemm.depth + LANES), scratch};
 }
 
-// One row of taps, for each of the output's `columns`.
+// One row of taps, for each of the output's `columns`. Where the taps adjoin and more of the input
+// follows them, whole vectors are copied: the excess falls on the next row of taps, or on the slack
+// after the last.
 static void gather_taps(const ConvF32 *conv, const float *input_row, Span columns, float *to,
                         int64_t to_stride) {
   const ImageShape in = conv->input_shape;
   const Sliding axis = conv->x;
   const int64_t width = conv->filter.shape.width, inputs = conv->filter.shape.inputs;
+  const int64_t run = width * inputs;
   bool taps_adjoin = axis.dilation == 1 && inputs == in.channels;
+  int64_t last_start = taps_adjoin ? in.width * inputs - round_up(run, LANES) : -1;
   for (int64_t x = columns.start; x < columns.end; x++, to += to_stride) {
-    Span taps = taps_inside(axis, x, width, in.width);
-    if (taps_adjoin && span_size(taps) == width) {
-      copy_floats(to, input_row + tap_position(axis, x, 0) * inputs, width * inputs);
+    int64_t start = tap_position(axis, x, 0) * inputs;
+    if (start >= 0 && start <= last_start) {
+      for (int64_t i = 0; i < run; i += LANES) v_store(to + i, v_load(input_row + start + i));
       continue;
     }
-    if (span_size(taps) < width) fill_floats(to, 0, width * inputs);
+    Span taps = taps_inside(axis, x, width, in.width);
+    if (span_size(taps) < width) fill_floats(to, 0, run);
     for (int64_t tap = taps.start; tap < taps.end; tap++)
       copy_floats(to + tap * inputs, input_row + tap_position(axis, x, tap) * in.channels, inputs);
   }

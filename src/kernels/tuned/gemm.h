@@ -53,9 +53,6 @@ typedef struct {
 // No task gets more than `max_rows`.
 Grid LEVEL(grid)(ThreadPool *pool, int64_t rows, int64_t depth, int64_t columns, int64_t max_rows);
 
-INLINE Span span_at(int64_t start, int64_t size, int64_t limit) {
-  return (Span){start, min_int(start + size, limit)};
-}
 INLINE Span grid_rows(const Grid *grid, int64_t task) {
   return span_at(task % grid->row_parts * grid->row_step, grid->row_step, grid->rows);
 }

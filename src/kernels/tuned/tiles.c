@@ -19,6 +19,11 @@ INLINE void multiply_tiles(int rows, int vectors, const Gemm *gemm, int64_t row,
       sums[r][v] = r ? sums[0][v] : bias ? v_load_part(bias + column + v * LANES, left) : v_zero();
     }
 
+    int64_t offset = row * stride + column;
+    if (residual) {
+      FOR_TILE(r, v) __builtin_prefetch(residual + offset + r * stride + v * LANES);
+    }
+
     const float *a = gemm->a + row * a_stride, *weights = panels;
     for (int64_t k = 0; k < depth; k++, weights += b.depth_stride) {
       if (rows > 1) __builtin_prefetch(ahead.next, 0, 2), ahead.next += ahead.step;
@@ -27,7 +32,6 @@ INLINE void multiply_tiles(int rows, int vectors, const Gemm *gemm, int64_t row,
       FOR_TILE(r, v) sums[r][v] = v_fma(v_splat(a[r * a_stride + k]), loaded[v], sums[r][v]);
     }
 
-    int64_t offset = row * stride + column;
     if (residual) {
       FOR_TILE(r, v) {
         sums[r][v] += v_load_part(residual + offset + r * stride + v * LANES,

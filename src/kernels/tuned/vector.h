@@ -32,6 +32,11 @@ typedef float UnalignedFloats __attribute__((vector_size(sizeof(Floats)), aligne
 
 enum { LINE_FLOATS = 16 }; // In a cache line.
 
+// A stride of at least `count` floats that keeps rows out of each other's sets in the cache.
+INLINE int64_t odd_lines(int64_t count) {
+  return (divide_up(count, LINE_FLOATS) | 1) * LINE_FLOATS;
+}
+
 INLINE Floats v_zero(void) { return (Floats){0}; }
 INLINE Floats v_load(const float *from) { return *(const UnalignedFloats *)from; }
 INLINE void v_store(float *to, Floats x) { *(UnalignedFloats *)to = x; }

@@ -87,8 +87,7 @@ static Plan make_plan(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
   int64_t block = round_up(max_int(BLOCK_SIZE / (points * stride), MIN_BLOCK_TILES), TILE_ROWS);
   Grid grid = LEVEL(grid)(cpu->pool, tile_count(conv->output_shape, conv->filter.form),
                           points * shape.inputs, shape.outputs, block);
-  // An odd number of lines keeps the points out of each other's sets in the cache.
-  int64_t point_stride = (grid.row_step * stride / LINE_FLOATS | 1) * LINE_FLOATS;
+  int64_t point_stride = odd_lines(grid.row_step * stride);
   return (Plan){conv, grid, stride, point_stride, (points + 1) * point_stride, scratch};
 }
 

@@ -1,0 +1,136 @@
+// Each thread takes a range of the last convolution's rows and walks down it in bands. A buffer for
+// each other convolution holds the rows that the next one reads; those that the following band
+// reads too are moved to its top, so only the rows where two threads meet are computed twice.
+#include "kernels/stack.h"
+
+#include "kernels/geometry.h"
+
+enum {
+  BUFFERS_SIZE = 80 << 10, // In floats: they leave room in the second cache for weights.
+  MIN_BAND_PIXELS = 48,    // Fewer would not repay the reading of the weights.
+};
+
+typedef struct {
+  const StackF32 *stack;
+  Isa isa;
+  int64_t band, tasks;
+  int64_t offsets[STACK_MAX_CONVS]; // Of each buffer, and last of the convolutions' own scratch.
+  int64_t task_size;
+  float *scratch;
+} Plan;
+
+static int64_t row_size(ImageShape shape) { return shape.width * shape.channels; }
+
+// The rows of the input that those of the output read.
+static Span rows_read(const ConvF32 *conv, Span rows) {
+  int64_t height = conv->input_shape.height;
+  int64_t start = min_int(max_int(tap_position(conv->y, rows.start, 0), 0), height);
+  int64_t end = tap_position(conv->y, rows.end - 1, conv->filter.shape.height - 1) + 1;
+  return (Span){start, span_size(rows) ? min_int(max_int(end, start), height) : start};
+}
+
+// Sets how many rows each convolution makes for a band at the most. Returns the buffers' size.
+static int64_t count_rows(const StackF32 *stack, int64_t band, int64_t *rows) {
+  int64_t size = 0;
+  rows[stack->count - 1] = band;
+  for (int i = stack->count - 1; i > 0; i--) {
+    const ConvF32 *conv = &stack->convs[i];
+    int64_t reach = tap_position(conv->y, rows[i] - 1, conv->filter.shape.height - 1);
+    rows[i - 1] = min_int(reach + conv->y.padding + 1, conv->input_shape.height);
+    size += rows[i - 1] * row_size(conv->input_shape);
+  }
+  return size;
+}
+
+static int64_t choose_band(const StackF32 *stack) {
+  ImageShape out = stack->convs[stack->count - 1].output_shape;
+  int64_t unit = 1, rows[STACK_MAX_CONVS];
+  for (int i = 0; i < stack->count; i++) unit = max_int(unit, stack->convs[i].filter.form);
+  int64_t band = round_up(divide_up(MIN_BAND_PIXELS, out.width), unit);
+  while (band < out.height && count_rows(stack, band + unit, rows) <= BUFFERS_SIZE) band += unit;
+  return band;
+}
+
+static Plan make_plan(const Cpu *cpu, const StackF32 *stack, float *scratch) {
+  ImageShape out = stack->convs[stack->count - 1].output_shape;
+  Plan plan = {stack, cpu->isa, choose_band(stack), .scratch = scratch};
+  plan.tasks = min_int(thread_pool_size(cpu->pool), out.batch * out.height);
+  int64_t rows[STACK_MAX_CONVS];
+  count_rows(stack, plan.band, rows);
+  size_t own_scratch = 0;
+  for (int i = 0; i < stack->count; i++) {
+    ConvF32 part = stack->convs[i];
+    part.y.padding = 1; // As a band may have.
+    part.output_shape.batch = 1;
+    for (part.output_shape.height = rows[i]; part.output_shape.height; part.output_shape.height--)
+      own_scratch = max_int(own_scratch, conv_f32_scratch(&(Cpu){cpu->isa, NULL}, &part));
+    plan.offsets[i] = plan.task_size;
+    plan.task_size += round_up(i + 1 < stack->count ? rows[i] * row_size(part.output_shape)
+                                                    : (int64_t)own_scratch / 4,
+                               16);
+  }
+  return plan;
+}
+
+// `held` says which rows each buffer has.
+static void run_band(const Plan *plan, float *scratch, int64_t image, Span band, Span *held) {
+  const ConvF32 *convs = plan->stack->convs;
+  int last = plan->stack->count - 1;
+  Span fresh[STACK_MAX_CONVS], read[STACK_MAX_CONVS];
+  fresh[last] = band;
+  for (int i = last; i >= 0; i--) {
+    read[i] = rows_read(&convs[i], fresh[i]);
+    if (i)
+      fresh[i - 1] =
+          (Span){min_int(max_int(read[i].start, held[i - 1].end), read[i].end), read[i].end};
+  }
+
+  for (int i = 0; i <= last; i++) {
+    ConvF32 part = convs[i];
+    part.input = i ? scratch + plan->offsets[i - 1]
+                   : part.input + pixel_offset(part.input_shape, image, read[0].start, 0);
+    if (i == last) {
+      int64_t offset = pixel_offset(part.output_shape, image, band.start, 0);
+      part.output += offset;
+      if (part.epilogue.residual) part.epilogue.residual += offset;
+    } else if (span_size(read[i + 1])) {
+      float *buffer = scratch + plan->offsets[i];
+      int64_t size = row_size(part.output_shape), kept = fresh[i].start - read[i + 1].start;
+      if (kept)
+        memmove(buffer, buffer + (read[i + 1].start - held[i].start) * size,
+                kept * size * sizeof(float));
+      part.output = buffer + kept * size;
+      held[i] = read[i + 1];
+    }
+    part.input_shape.batch = part.output_shape.batch = 1;
+    part.input_shape.height = span_size(read[i]);
+    part.output_shape.height = span_size(fresh[i]);
+    part.y.padding = read[i].start - tap_position(part.y, fresh[i].start, 0);
+    conv_f32(&(Cpu){plan->isa, NULL}, &part, scratch + plan->offsets[last]);
+  }
+}
+
+static void run_rows(void *context, int64_t task, int slot) {
+  const Plan *plan = context;
+  ImageShape out = plan->stack->convs[plan->stack->count - 1].output_shape;
+  int64_t total = out.batch * out.height, end = total * (task + 1) / plan->tasks;
+  for (int64_t row = total * task / plan->tasks; row < end;) {
+    Span rows = span_at(row % out.height, end - row, out.height), held[STACK_MAX_CONVS] = {0};
+    for (int64_t y = rows.start; y < rows.end; y += plan->band)
+      run_band(plan, plan->scratch + slot * plan->task_size, row / out.height,
+               span_at(y, plan->band, rows.end), held);
+    row += span_size(rows);
+  }
+}
+
+size_t stack_f32_scratch(const Cpu *cpu, const StackF32 *stack) {
+  if (!image_count(stack->convs[stack->count - 1].output_shape)) return 0;
+  Plan plan = make_plan(cpu, stack, NULL);
+  return plan.tasks * plan.task_size * sizeof(float);
+}
+
+void stack_f32(const Cpu *cpu, const StackF32 *stack, void *scratch) {
+  if (!image_count(stack->convs[stack->count - 1].output_shape)) return;
+  Plan plan = make_plan(cpu, stack, scratch);
+  parallel_for(cpu->pool, plan.tasks, run_rows, &plan);
+}
