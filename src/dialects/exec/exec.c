@@ -1,0 +1,106 @@
+// Builders and hooks of the `exec` dialect.
+//
+// The hooks here give a new op its element type. Shapes are the kernels' business: see
+// `exec_refine_types`.
+#include "dialects/exec/exec.h"
+
+#include "dialects/exec/hooks.h"
+
+Value *exec_const(Builder *builder, Attr value) {
+  return build(builder, OP_EXEC_const, NO_VALUES, value->type, ATTRS({"value", value}));
+}
+
+Value *exec_number(Builder *builder, const Value *like, double value) {
+  DType dtype = type_dtype(like->type);
+  Type type = type_scalar_tensor(type_of_dtype(builder->context, dtype));
+  if (dtype_class(dtype) == CLASS_OTHER)
+    return exec_const(builder, attr_splat(type, &(Str){"", 0}));
+  return exec_const(builder, attr_splat_float(type, value));
+}
+
+Value *exec_int(Builder *builder, int64_t value) {
+  return exec_const(builder, attr_int_scalar(builder->context, DT_I64, value));
+}
+
+Value *exec_ints(Builder *builder, Ints values) {
+  return exec_const(builder, attr_int_vector(builder->context, DT_I64, values));
+}
+
+Value *exec_cast(Builder *builder, Value *value, DType dtype) {
+  if (type_dtype(value->type) == dtype) return value;
+  Type type = type_with_element(value->type, type_of_dtype(builder->context, dtype));
+  return build(builder, OP_EXEC_cast, VALUES(value), type, NO_ATTRS);
+}
+
+Value *exec_transpose(Builder *builder, Value *value, Ints permutation) {
+  Type type = type_of_rank(type_element(value->type), permutation.count);
+  if (value->type->rank == permutation.count)
+    type =
+        type_with_dims(type, dims_permute(builder->context->arena, value->type->dims, permutation));
+  Value *order = exec_ints(builder, permutation);
+  return build(builder, OP_EXEC_transpose, VALUES(value, order), type, NO_ATTRS);
+}
+
+Op *exec_materialize_constant(Builder *builder, Attr value, Type type) {
+  if (value->kind != ATTR_DENSE) return NULL;
+  return build(builder, OP_EXEC_const, NO_VALUES, type, ATTRS({"value", value}))->op;
+}
+
+// A constant may outgrow its operands by this much.
+enum { FOLD_ALLOWANCE = 1 << 20, MAX_FOLDED_RESULTS = 16 };
+
+bool exec_fold(Op *op, Folded *results) {
+  bool (*evaluate)(Op *, Attrs, int64_t, Attr *) = op->context->registry->evaluate;
+  if (!evaluate || !op->operands.count || op->results.count > MAX_FOLDED_RESULTS) return false;
+  FOR_EACH(operand, op->operands) {
+    if (!value_dense(operand)) return false;
+  }
+  Attrs operands = {0};
+  int64_t max_bytes = FOLD_ALLOWANCE;
+  FOR_EACH(operand, op->operands) {
+    vec_push(op->context->arena, &operands, value_dense(operand));
+    max_bytes += 4 * (int64_t)value_dense(operand)->size;
+  }
+  Attr values[MAX_FOLDED_RESULTS];
+  if (!evaluate(op, operands, max_bytes, values)) return false;
+  for (int i = 0; i < op->results.count; i++) results[i] = (Folded){.attr = values[i]};
+  return true;
+}
+
+static bool infer_unranked(Inference *inference, int operand) {
+  inference->results[0] = type_unranked(type_element(operand_type(inference->op, operand)));
+  return true;
+}
+
+bool exec_infer_like_first(Inference *inference) { return infer_unranked(inference, 0); }
+
+bool exec_infer_like_last(Inference *inference) {
+  return infer_unranked(inference, inference->op->operands.count - 1);
+}
+
+static DType last_dtype(const Inference *inference) {
+  return type_dtype(vec_last(inference->op->operands)->type);
+}
+
+static bool infer_broadcast(Inference *inference, DType dtype) {
+  Type element = type_of_dtype(inference->op->context, dtype), type = type_scalar_tensor(element);
+  FOR_EACH(operand, inference->op->operands) {
+    if (type) type = type_broadcast(type, operand->type);
+  }
+  inference->results[0] = type ? type : type_unranked(element);
+  return true;
+}
+
+bool exec_infer_elementwise(Inference *inference) {
+  return infer_broadcast(inference, last_dtype(inference));
+}
+
+bool exec_infer_real(Inference *inference) {
+  return infer_broadcast(inference, dtype_real_part(last_dtype(inference)));
+}
+
+bool exec_infer_comparison(Inference *inference) { return infer_broadcast(inference, DT_BOOL); }
+
+bool exec_infer_complex(Inference *inference) {
+  return infer_broadcast(inference, last_dtype(inference) == DT_F64 ? DT_C128 : DT_C64);
+}

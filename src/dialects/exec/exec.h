@@ -1,0 +1,17 @@
+// Everything that a pass needs of the `exec` dialect.
+#pragma once
+
+#include "dialects/exec/ids.h"
+#include "ir/ir.h"
+
+Value *exec_const(Builder *builder, Attr value);
+// A scalar with the element type of `like`. For strings it is empty.
+Value *exec_number(Builder *builder, const Value *like, double value);
+// Constants of i64, of rank 0 and of rank 1.
+Value *exec_int(Builder *builder, int64_t value);
+Value *exec_ints(Builder *builder, Ints values);
+
+// `value` itself if it has that element type.
+Value *exec_cast(Builder *builder, Value *value, DType dtype);
+// `permutation` must be one.
+Value *exec_transpose(Builder *builder, Value *value, Ints permutation);
