@@ -1,0 +1,72 @@
+// What the files of `trestle opt` share.
+#pragma once
+
+#include "rewrite/pipeline.h"
+#include "text/text.h"
+
+// opt_flags.c
+
+// A pass given as a flag; or, with no name, the text of -pass-pipeline.
+typedef struct {
+  Str name, text;
+} OptStep;
+
+typedef struct {
+  const char *input, *output;
+  Vec(OptStep) steps;
+  bool help, list_dialects, dump_pipeline;
+  bool split_input, verify_diagnostics, verify_each, allow_unregistered;
+  PrintOptions print;
+  Strs print_before, print_after; // Names of passes.
+  bool print_before_all, print_after_all, print_only_changes, print_module_scope;
+  bool timing;
+  bool without_effect; // Where the flags go that ask for what is always so.
+} OptFlags;
+
+bool opt_parse_flags(Arena *arena, int argc, char **argv, OptFlags *flags, Error *error);
+void opt_print_help(void);
+
+// opt_source.c
+
+typedef struct {
+  Arena *arena;
+  const char *name;
+  Str text;
+  Strs lines; // Split on first need.
+} OptSource;
+
+// Without their line breaks.
+Strs opt_source_lines(OptSource *source);
+// Writes to standard error, with the line and a caret if the place is in the source.
+void opt_show(OptSource *source, Context *context, Severity severity, Loc loc, const char *message);
+
+// opt_expected.c: -verify-diagnostics
+
+typedef struct OptExpected OptExpected;
+
+// Reads the `expected-error {{...}}` comments and their like.
+OptExpected *opt_expected_read(OptSource *source);
+DiagnosticSink opt_expected_sink(OptExpected *expected);
+// Shows those that never came. Returns whether all went as expected.
+bool opt_expected_finish(OptExpected *expected);
+
+// opt_trace.c: IR dumps and timing
+
+typedef struct {
+  const char *name;
+  double seconds;
+} OptTime;
+
+typedef struct {
+  PipelineHooks hooks;
+  Arena *arena;
+  const OptFlags *flags;
+  uint64_t hash_before;
+  double lap_start;
+  Vec(OptTime) times;
+} OptTrace;
+
+OptTrace opt_trace_start(Arena *arena, const OptFlags *flags);
+// Adds the time since the last lap to that of `name`.
+void opt_trace_lap(OptTrace *trace, const char *name);
+void opt_trace_report(const OptTrace *trace);
