@@ -58,3 +58,17 @@ bool tf_can_duplicate(const Op *op) {
   if (op_has_attr(op, "is_stateless")) return op_bool(op, "is_stateless");
   return op->id != 0;
 }
+
+bool tf_broadcast_gradient_axes(Arena *arena, const Ints shapes[2], Ints axes[2]) {
+  Ints full;
+  Error ignored;
+  if (!dims_broadcast(arena, shapes[0], shapes[1], &full, &ignored)) return false;
+  axes[0] = axes[1] = NO_INTS;
+  if (ints_equal(shapes[0], shapes[1])) return true;
+  for (int i = 0; i < 2; i++) {
+    int missing = full.count - shapes[i].count;
+    for (int axis = 0; axis < full.count; axis++)
+      if (axis < missing || shapes[i].items[axis - missing] == 1) vec_push(arena, &axes[i], axis);
+  }
+  return true;
+}

@@ -22,3 +22,7 @@ Values tf_call_arguments(const Op *op);
 bool tf_may_have_effects(const Op *op);
 // Whether two copies of the op would do what one does. A random op's would not.
 bool tf_can_duplicate(const Op *op);
+
+// For each of two shapes, the axes of their broadcast that its gradient is summed over. False if
+// they cannot be broadcast.
+bool tf_broadcast_gradient_axes(Arena *arena, const Ints shapes[2], Ints axes[2]);

@@ -1,0 +1,24 @@
+#include "dialects/tf/verify/common.h"
+
+const char *tf_dims_spelling(Context *context, Ints dims) {
+  Str bracketed = str(format(context->arena, "%s", dims_text(dims).text));
+  return str_copy(context->arena, str_slice(bracketed, 1, bracketed.size - 1));
+}
+
+bool verify_with_scratch(Op *op, bool (*check)(Op *op, Arena *scratch)) {
+  Arena *scratch = arena_create(op->context->arena);
+  bool is_valid = check(op, scratch);
+  arena_destroy(scratch);
+  return is_valid;
+}
+
+static bool verify_inferred_type(Op *op, Arena *scratch) {
+  Types inferred;
+  Type expected = op_infer_types(scratch, op, NULL, &inferred) ? inferred.items[0] : NULL;
+  if (!expected || shapes_compatible(expected, result_type(op, 0))) return true;
+  op_error(op, "inferred type(s) '%s' are incompatible with return type(s) of operation '%s'",
+           type_text(expected), type_text(result_type(op, 0)));
+  return report_failed_inference(op);
+}
+
+bool tf_verify_inferred_types(Op *op) { return verify_with_scratch(op, verify_inferred_type); }
