@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -110,4 +111,21 @@ bool file_write(Arena *arena, const char *path, Str content, Error *error) {
   if (!output) return false;
   if (content.size) fwrite(content.data, 1, content.size, output->stream);
   return output_commit(output, error);
+}
+
+static void close_folder(void *folder) { closedir(folder); }
+
+static int compare_names(const void *a, const void *b) {
+  return str_compare(*(const Str *)a, *(const Str *)b);
+}
+
+Strs folder_entries(Arena *arena, const char *path) {
+  Strs names = {0};
+  DIR *folder = opendir(path);
+  if (!folder) return names;
+  arena_defer(arena, close_folder, folder);
+  for (const struct dirent *entry; (entry = readdir(folder));)
+    if (*entry->d_name != '.') vec_push(arena, &names, str(str_copy(arena, str(entry->d_name))));
+  if (names.count) qsort(names.items, (size_t)names.count, sizeof(Str), compare_names);
+  return names;
 }

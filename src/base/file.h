@@ -9,6 +9,8 @@
 bool file_read(Arena *arena, const char *path, Str *content, Error *error);
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+// The names in a folder, each followed by a NUL, in sorted order. None if it cannot be read.
+Strs folder_entries(Arena *arena, const char *path);
 // The text after a UTF-8 byte order mark.
 Str without_bom(Str text);
 

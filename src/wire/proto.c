@@ -121,3 +121,14 @@ void *proto_new(Arena *arena, const ProtobufCMessageDescriptor *descriptor) {
   protobuf_c_message_init(descriptor, message);
   return message;
 }
+
+Str proto_without(Arena *arena, Str message, Ints numbers) {
+  Buffer kept = {.arena = arena};
+  ProtoField field;
+  for (Str rest = message; message.size && proto_read_field(&rest, &field); message = rest)
+    if (!ints_contain(numbers, field.number))
+      buffer_append(&kept, str_slice(message, 0, message.size - rest.size));
+  // What is malformed stays, for the reader to refuse.
+  buffer_append(&kept, message);
+  return buffer_str(&kept);
+}

@@ -41,5 +41,7 @@ bool proto_read_value(Str *rest, ProtoField *field);
 bool proto_find_all(Arena *arena, Str message, uint32_t number, Strs *found, Error *error);
 // The last of them, or an empty string.
 bool proto_find(Str message, uint32_t number, Str *found, Error *error);
+// A copy of the message without the fields of those numbers.
+Str proto_without(Arena *arena, Str message, Ints numbers);
 // How one value of the type is encoded.
 ProtobufCWireType proto_wire_type(ProtobufCType type);

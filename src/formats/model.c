@@ -1,0 +1,92 @@
+#include "formats/model.h"
+
+#include <libgen.h>
+
+#include "base/file.h"
+#include "formats/graphdef/import.h"
+#include "formats/saved_model/import.h"
+#include "formats/signature.h"
+#include "formats/sniff.h"
+#include "ir/ir.h"
+#include "text/text.h"
+#include "wire/proto_text.h"
+#include "wire/saved_model.pb-c.h"
+
+static const char *saved_model_file(Arena *arena, const char *folder) {
+  const char *binary = format(arena, "%s/saved_model.pb", folder);
+  const char *text = format(arena, "%stxt", binary);
+  return path_exists(binary) ? binary : path_exists(text) ? text : NULL;
+}
+
+// A folder is a SavedModel, or holds numbered versions of one, of which the highest counts.
+static const char *find_in_folder(Arena *arena, const char *folder, Error *error) {
+  const char *file = saved_model_file(arena, folder);
+  if (file) return file;
+  int64_t latest = -1, version;
+  bool has_checkpoint = false;
+  FOR_EACH(name, folder_entries(arena, folder)) {
+    has_checkpoint |= str_ends_with(name, ".index");
+    if (!str_to_int(name, &version) || version <= latest) continue;
+    const char *found = saved_model_file(arena, format(arena, "%s/%s", folder, name.data));
+    if (found) {
+      latest = version;
+      file = found;
+    }
+  }
+  if (!file)
+    fail(error, has_checkpoint ? "it holds a checkpoint, which has no graph; export a SavedModel"
+                               : "the folder has no saved_model.pb");
+  return file;
+}
+
+static bool is_saved_model_file(const char *path) {
+  return str_ends_with(str(path), "saved_model.pb") ||
+         str_ends_with(str(path), "saved_model.pbtxt");
+}
+
+static bool check_options(const LoadOptions *options, bool is_saved_model, bool is_graphdef,
+                          Error *error) {
+  if (options->tags.count && !is_saved_model) return fail(error, "only a SavedModel has tags");
+  return !options->fetches.count || is_graphdef ||
+         fail(error, "only a GraphDef has nodes to fetch; choose a signature instead");
+}
+
+// Returns NULL with an empty message if it has reported the error itself.
+static Op *import_file(Arena *scratch, Context *context, const char *path, Str content,
+                       const LoadOptions *options, Error *error) {
+  FileKind kind;
+  if (!sniff_file(path, content, &kind, error)) return NULL;
+  bool is_proto = kind == FILE_PROTO || kind == FILE_PROTO_TEXT;
+  bool is_saved_model = is_proto && is_saved_model_file(path);
+  if (!check_options(options, is_saved_model, is_proto && !is_saved_model, error)) return NULL;
+  if (kind == FILE_MLIR) return text_parse_module(context, content, path, 1);
+  if (kind == FILE_TFLITE) {
+    fail(error, "reading .tflite files is not supported");
+    return NULL;
+  }
+  const ProtobufCMessageDescriptor *message =
+      is_saved_model ? &tf__saved_model__descriptor : &tf__graph__descriptor;
+  if (kind == FILE_PROTO_TEXT &&
+      !proto_text_to_wire(scratch, message, without_bom(content), &content, error))
+    return NULL;
+  if (!is_saved_model) return import_graphdef(scratch, context, content, options->fetches, error);
+  const char *folder = dirname(str_copy(scratch, str(path)));
+  return import_saved_model(scratch, context, folder, content, options, error);
+}
+
+Op *load_model(Context *context, const char *path, const LoadOptions *options) {
+  Arena *scratch = arena_create(context->arena);
+  Error error = {{0}};
+  Str content;
+  Op *module = NULL;
+  const char *file = path_is_folder(path) ? find_in_folder(scratch, path, &error) : path;
+  bool names_path = file && !file_read(scratch, file, &content, &error);
+  if (file && !names_path) module = import_file(scratch, context, file, content, options, &error);
+  arena_destroy(scratch);
+  if (module && verify(module) && module_keep_signatures(module, options->signatures, &error))
+    return module;
+  if (*error.message)
+    report(context, SEVERITY_ERROR, NULL, "%s%s%s", names_path ? "" : path, names_path ? "" : ": ",
+           error.message);
+  return NULL;
+}

@@ -1,0 +1,304 @@
+#include "formats/saved_model/import.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "dialects/tf/ids.h"
+#include "dialects/tf_executor/tf_executor.h"
+#include "dialects/tf_saved_model/saved_model.h"
+#include "formats/saved_model/restore.h"
+#include "formats/signature.h"
+#include "wire/saved_model.pb-c.h"
+
+#define INIT_SIGNATURE "__saved_model_init_op"
+#define TRAIN_SIGNATURE "__saved_model_train_op"
+
+enum { SAVED_MODEL_META_GRAPH = 2 };
+enum { META_INFO = 1, META_GRAPH_DEF = 2, META_OBJECT_GRAPH = 7 };
+enum { INFO_OP_LIST = 2, INFO_TAGS = 4 };
+
+typedef struct {
+  Arena *arena;
+  Context *context;
+  Error *error;
+  const char *folder;
+  Str graph, op_list;
+  const Tf__MetaGraph *meta; // Without the two above.
+  Importer *importer;
+  Endpoints assets;
+  Ops entry_points;
+  Attrs initializers;
+} Loader;
+
+static bool has_tag(Strs tags, Str tag) {
+  FOR_EACH(own, tags)
+    if (str_equal(own, tag)) return true;
+  return false;
+}
+
+static bool has_just_tags(Strs tags, Strs wanted) {
+  FOR_EACH(tag, wanted)
+    if (!has_tag(tags, tag)) return false;
+  FOR_EACH(tag, tags)
+    if (!has_tag(wanted, tag)) return false;
+  return true;
+}
+
+static bool choose_meta_graph(Loader *loader, Str content, Strs wanted, Str *chosen) {
+  Strs graphs = {0};
+  if (!proto_find_all(loader->arena, content, SAVED_MODEL_META_GRAPH, &graphs, loader->error))
+    return false;
+  if (!graphs.count) return fail(loader->error, "it holds no graph");
+  Buffer offered = {.arena = loader->arena};
+  Strs serve = LIST_OF(Strs, Str, str("serve"));
+  FOR_EACH(graph, graphs) {
+    Str info;
+    Strs tags = {0};
+    if (!proto_find(graph, META_INFO, &info, loader->error) ||
+        !proto_find_all(loader->arena, info, INFO_TAGS, &tags, loader->error))
+      return false;
+    *chosen = graph;
+    if (wanted.count ? has_just_tags(tags, wanted)
+                     : graphs.count == 1 || has_just_tags(tags, serve))
+      return proto_find(info, INFO_OP_LIST, &loader->op_list, loader->error);
+    for (int i = 0; i < tags.count; i++)
+      buffer_printf(&offered, "%s%.*s", i ? "," : offered.size ? "; " : "", STR_ARG(tags.items[i]));
+  }
+  return fail(loader->error, "no graph has %s; choose with --tags among: %s",
+              wanted.count ? "those tags" : "just the tag 'serve'", buffer_str(&offered).data);
+}
+
+static bool read_meta_graph(Loader *loader, Str bytes) {
+  if (!proto_find(bytes, META_GRAPH_DEF, &loader->graph, loader->error)) return false;
+  Str rest =
+      proto_without(loader->arena, bytes, INTS(META_INFO, META_GRAPH_DEF, META_OBJECT_GRAPH));
+  loader->meta = proto_unpack(loader->arena, &tf__meta_graph__descriptor, rest, loader->error);
+  return loader->meta != NULL;
+}
+
+static const Tf__Collection *collection(const Loader *loader, const char *key) {
+  for (size_t i = 0; i < loader->meta->n_collection_def; i++)
+    if (!strcmp(loader->meta->collection_def[i]->key, key))
+      return loader->meta->collection_def[i]->value;
+  return NULL;
+}
+
+static void add_asset(Loader *loader, const Tf__AssetFileDef *def) {
+  if (!def || !def->tensor_info) return;
+  Context *context = loader->context;
+  Builder builder = {.context = context};
+  Op *asset = build_op(
+      &builder, OP_TF_SAVED_MODEL_asset, NO_VALUES, NO_TYPES,
+      ATTRS({"sym_name", attr_string(context, "asset")},
+            {"filename", attr_string(context, format(loader->arena, "assets/%s", def->filename))}));
+  symbol_insert(loader->importer->module, asset, NULL);
+  vec_push(
+      loader->arena, &loader->assets,
+      (Endpoint){str(def->tensor_info->name), NULL, bound_input_type(asset), symbol_ref(asset)});
+}
+
+static void declare_assets(Loader *loader) {
+  for (size_t i = 0; i < loader->meta->n_asset_file_def; i++)
+    add_asset(loader, loader->meta->asset_file_def[i]);
+  const Tf__Collection *old = collection(loader, "saved_model_assets");
+  for (size_t i = 0;
+       !loader->meta->n_asset_file_def && old && old->any_list && i < old->any_list->n_value; i++)
+    add_asset(loader, old->any_list->value[i]->value);
+}
+
+static const char *real_path(Arena *arena, const char *path) {
+  char *resolved = realpath(path, NULL);
+  if (resolved) arena_defer(arena, free, resolved);
+  return resolved;
+}
+
+static bool read_asset(Loader *loader, Op *asset) {
+  const char *name = op_string(asset, "filename").data;
+  const char *path = format(loader->arena, "%s/%s", loader->folder, name);
+  const char *folder = real_path(loader->arena, loader->folder);
+  const char *file = real_path(loader->arena, path);
+  if (!folder || !file) return fail(loader->error, "its asset '%s' is missing", name);
+  if (!str_starts_with(str(file), format(loader->arena, "%s/", folder)))
+    return fail(loader->error, "its asset '%s' lies outside the model's folder", name);
+  Str content;
+  if (!file_read(loader->arena, file, &content, loader->error)) return false;
+  op_set_attr(asset, "content", attr_str(loader->context, content));
+  return true;
+}
+
+// Every entry point is fed all the assets. Only those that it uses stay, and are read.
+static bool keep_used_assets(Loader *loader) {
+  FOR_EACH(func, loader->entry_points) {
+    bool *unused = NEW_ARRAY(loader->arena, bool, func_body(func)->args.count);
+    FOR_EACH(arg, func_body(func)->args) {
+      Op *asset = bound_input(func, arg->index);
+      unused[arg->index] = asset && !arg->uses;
+      if (asset && arg->uses && !op_has_attr(asset, "content") && !read_asset(loader, asset))
+        return false;
+    }
+    func_erase_args(func, unused);
+  }
+  FOR_EACH(feed, loader->assets) {
+    Op *asset = symbol_lookup(loader->importer->module, feed.binding);
+    if (!op_has_attr(asset, "content")) op_erase(asset);
+  }
+  return true;
+}
+
+static Op *add_entry_point(Loader *loader, const char *name, Endpoints feeds, Endpoints fetches) {
+  vec_extend(loader->arena, &feeds, loader->assets);
+  Op *func = import_entry_point(loader->importer, str(name), feeds, fetches);
+  if (func) vec_push(loader->arena, &loader->entry_points, func);
+  return func;
+}
+
+static int compare_endpoints(const void *a, const void *b) {
+  return strcmp(((const Endpoint *)a)->name, ((const Endpoint *)b)->name);
+}
+
+// The order of a map means nothing, so they are sorted by name.
+static bool read_endpoints(Loader *loader, Tf__TensorInfoEntry *const *entries, size_t count,
+                           Endpoints *endpoints) {
+  for (size_t i = 0; i < count; i++) {
+    const Tf__TensorInfo *info = entries[i]->value;
+    if (!info || !*info->name)
+      return fail(loader->error, "'%s' is a sparse or composite tensor, which is not supported",
+                  entries[i]->key);
+    Type type = import_tensor_type(loader->importer, info->dtype, info->tensor_shape);
+    if (!type) return fail_within(loader->error, "'%s'", entries[i]->key);
+    if (!type->rank && scalar_means_unknown(loader->importer)) type = type_unranked(type->element);
+    vec_push(loader->arena, endpoints, (Endpoint){str(info->name), entries[i]->key, type, NULL});
+  }
+  if (count) qsort(endpoints->items, count, sizeof(Endpoint), compare_endpoints);
+  return true;
+}
+
+static bool import_signature(Loader *loader, const Tf__SignatureEntry *entry) {
+  const Tf__Signature *signature = entry->value;
+  Endpoints feeds = {0}, fetches = {0};
+  return (read_endpoints(loader, signature->inputs, signature->n_inputs, &feeds) &&
+          read_endpoints(loader, signature->outputs, signature->n_outputs, &fetches) &&
+          add_entry_point(loader, entry->key, feeds, fetches)) ||
+         fail_within(loader->error, "signature '%s'", entry->key);
+}
+
+static bool import_signatures(Loader *loader, Strs wanted) {
+  Vec(const Tf__SignatureEntry *) offered = {0};
+  Strs names = {0};
+  for (size_t i = 0; i < loader->meta->n_signature_def; i++) {
+    const Tf__SignatureEntry *entry = loader->meta->signature_def[i];
+    if (!entry->value || !*entry->key || !strcmp(entry->key, INIT_SIGNATURE) ||
+        !strcmp(entry->key, TRAIN_SIGNATURE))
+      continue;
+    vec_push(loader->arena, &offered, entry);
+    vec_push(loader->arena, &names, str(entry->key));
+  }
+  if (!names.count)
+    return fail(loader->error, "it has no signature; save it again with `signatures=`");
+  bool *is_wanted = NEW_ARRAY(loader->arena, bool, names.count);
+  FOR_EACH(name, wanted) {
+    int position = signature_position(loader->arena, names, name, loader->error);
+    if (position < 0) return false;
+    is_wanted[position] = true;
+  }
+  for (int i = 0; i < names.count; i++)
+    if ((is_wanted[i] || !wanted.count) && !import_signature(loader, offered.items[i]))
+      return false;
+  return true;
+}
+
+static Endpoints control_fetch(Loader *loader, const char *tensor) {
+  Endpoints fetches = {0};
+  Str edge = str(format(loader->arena, "^%.*s", STR_ARG(edge_node(str(tensor)))));
+  vec_push(loader->arena, &fetches, (Endpoint){.edge = edge});
+  return fetches;
+}
+
+static const char *init_op_name(const Loader *loader) {
+  for (size_t i = 0; i < loader->meta->n_signature_def; i++) {
+    const Tf__SignatureEntry *entry = loader->meta->signature_def[i];
+    if (!strcmp(entry->key, INIT_SIGNATURE) && entry->value && entry->value->n_outputs &&
+        entry->value->outputs[0]->value)
+      return entry->value->outputs[0]->value->name;
+  }
+  const Tf__Collection *ops = collection(loader, "saved_model_main_op");
+  if (!ops) ops = collection(loader, "legacy_init_op");
+  return ops && ops->node_list && ops->node_list->n_value ? ops->node_list->value[0] : NULL;
+}
+
+static void add_initializer(Loader *loader, Op *func, const char *type) {
+  op_set_attr(func, SAVED_MODEL_INITIALIZER_TYPE, attr_string(loader->context, type));
+  vec_push(loader->arena, &loader->initializers, symbol_ref(func));
+}
+
+static bool does_nothing(const Op *func) {
+  FOR_NESTED_OPS(op, func)
+    if (op_in_dialect(op, "tf") && op->id != OP_TF_NoOp) return false;
+  return true;
+}
+
+static bool import_init_op(Loader *loader, Op **init) {
+  const char *name = init_op_name(loader);
+  if (!name) return true;
+  *init = add_entry_point(loader, INIT_SIGNATURE, (Endpoints){0}, control_fetch(loader, name));
+  if (!*init) return fail_within(loader->error, "the init op");
+  if (does_nothing(*init)) {
+    op_erase(vec_pop(&loader->entry_points));
+    *init = NULL;
+  }
+  return true;
+}
+
+// The restore op is only looked at, so it goes into a module that is then dropped.
+static bool restore(Loader *loader, const StrMap *globals) {
+  const Tf__Saver *saver = loader->meta->saver_def;
+  if (!saver || !*saver->restore_op_name) return true;
+  Context *context = loader->context;
+  Importer *importer =
+      importer_create(loader->arena, context, loader->graph, loader->op_list, loader->error);
+  if (!importer) return false;
+  Op *func = import_entry_point(importer, str("restore"), (Endpoints){0},
+                                control_fetch(loader, saver->restore_op_name));
+  if (!func || !importer_finish(importer)) return fail_within(loader->error, "the restore op");
+
+  Op *tables = func_create(context, NULL, str("__saved_model_restore_op"), NO_TYPES, NO_TYPES);
+  Builder builder = builder_at_end(func_body(tables), NULL);
+  const char *prefix = format(loader->arena, "%s/variables/variables", loader->folder);
+  if (!restore_variables(loader->arena, &(Restore){func, prefix, globals, &builder}, loader->error))
+    return false;
+  if (!builder.block->first) return true;
+  build_op(&builder, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
+  symbol_insert(loader->importer->module, tables, NULL);
+  symbol_set_public(tables, true);
+  op_set_attr(tables, SAVED_MODEL_EXPORTED_NAMES,
+              attr_array(context, ATTR_LIST(op_attr(tables, "sym_name"))));
+  add_initializer(loader, tables, "restore_op");
+  return true;
+}
+
+Op *import_saved_model(Arena *scratch, Context *context, const char *folder, Str content,
+                       const LoadOptions *options, Error *error) {
+  Loader loader = {.arena = scratch, .context = context, .error = error, .folder = folder};
+  Str meta;
+  if (!choose_meta_graph(&loader, content, options->tags, &meta) || !read_meta_graph(&loader, meta))
+    return NULL;
+  loader.importer = importer_create(scratch, context, loader.graph, loader.op_list, error);
+  if (!loader.importer) return NULL;
+  loader.importer->trusts_output_shapes = true;
+  declare_assets(&loader);
+  Op *init = NULL;
+  if (!import_signatures(&loader, options->signatures) || !import_init_op(&loader, &init) ||
+      !importer_finish(loader.importer) || !keep_used_assets(&loader))
+    return NULL;
+  StrMap globals = {{.arena = scratch}};
+  FOR_EACH(func, loader.entry_points) bind_variables(scratch, func, &globals);
+  if (!restore(&loader, &globals)) return NULL;
+  if (init) add_initializer(&loader, init, "init_op");
+
+  Op *module = loader.importer->module;
+  Builder builder = builder_at_start(op_body(module, 0), NULL);
+  if (loader.initializers.count)
+    build_op(&builder, OP_TF_SAVED_MODEL_session_initializer, NO_VALUES, NO_TYPES,
+             ATTRS({"initializers", attr_array(context, loader.initializers)}));
+  return module;
+}

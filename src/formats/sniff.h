@@ -1,0 +1,9 @@
+// Tells what a file holds from its first bytes.
+#pragma once
+
+#include "base/error.h"
+
+typedef enum { FILE_MLIR, FILE_PROTO_TEXT, FILE_PROTO, FILE_TFLITE } FileKind;
+
+// Fails for a kind of file that people mistake for a model, and says what to do with it.
+bool sniff_file(const char *path, Str content, FileKind *kind, Error *error);
