@@ -14,7 +14,7 @@ const Tf__AttrValue *find_attr_value(Tf__AttrEntry *const *entries, size_t count
 }
 
 static Type import_dtype(Importer *importer, Tf__DataType dtype) {
-  bool is_ref = dtype > REF_DTYPE_OFFSET;
+  bool is_ref = (int)dtype > REF_DTYPE_OFFSET;
   int number = (int)dtype - (is_ref ? REF_DTYPE_OFFSET : 0);
   if (number > DT_INVALID && number < DT_COUNT)
     return (is_ref ? type_ref_of_dtype : type_of_dtype)(importer->context, (DType)number);
