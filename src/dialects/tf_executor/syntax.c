@@ -7,7 +7,6 @@
 Type parse_executor_type(Parser *parser, Str mnemonic) {
   if (str_is(mnemonic, "control")) return control_type(parser_context(parser));
   if (str_is(mnemonic, "token")) return token_type(parser_context(parser));
-  parser_error(parser, NULL, "unknown tf_executor type: %.*s", STR_ARG(mnemonic));
   return NULL;
 }
 
