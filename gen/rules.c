@@ -68,6 +68,7 @@ typedef struct {
   Names dialects;
   // The set that is open.
   Token set;
+  bool is_inexact;
   Names followers; // Its `then` function, if any.
   Names patterns;  // The initialiser of each Pattern.
 } RulesFile;
@@ -210,8 +211,8 @@ static void close_set(RulesFile *file) {
   buffer_printf(&file->code, "\n#line %d %s\nstatic const Pattern %s_list[] = {", file->set.line,
                 quoted(file->set.path), name);
   FOR_EACH(pattern, file->patterns) buffer_printf(&file->code, "%s, ", pattern);
-  buffer_printf(&file->code, "};\nconst PatternSet %s_rules = {%s_list, %d};\n", name, name,
-                file->patterns.count);
+  buffer_printf(&file->code, "};\nconst PatternSet %s_rules = {%s_list, %d, %d};\n", name, name,
+                file->patterns.count, file->is_inexact);
 }
 
 static void open_set(RulesFile *file, Cursor item, RuleSets *sets) {
@@ -222,6 +223,7 @@ static void open_set(RulesFile *file, Cursor item, RuleSets *sets) {
     error_at(file->set, "there is another set named '%s'", file->set.text);
   vec_push(arena, &sets->all, variable);
   if (accept(&item, "canonical")) vec_push(arena, &sets->canonical, variable);
+  file->is_inexact = accept(&item, "inexact");
   if (accept(&item, "then")) vec_push(arena, &file->followers, expect_name(&item).text);
   expect_end(&item);
 }

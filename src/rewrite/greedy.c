@@ -35,7 +35,8 @@ static Candidates candidates_for(Driver *driver, const Op *op) {
   FOR_EACH(set, driver->config.patterns) add_candidates(driver, set, op->id, list);
   if (driver->config.with_canonical_patterns)
     for (const PatternSet *const *set = op->context->registry->canonical_patterns; *set; set++)
-      add_candidates(driver, *set, op->id, list);
+      if (!(*set)->is_inexact || driver->config.with_inexact_patterns)
+        add_candidates(driver, *set, op->id, list);
   map_put(&driver->candidates, op->info, list);
   return *list;
 }

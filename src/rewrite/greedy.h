@@ -9,6 +9,7 @@
 typedef struct {
   PatternSets patterns;
   bool with_canonical_patterns;
+  bool with_inexact_patterns; // Among the canonical ones.
   bool top_down;
   bool no_folding;
   bool keep_constants_in_place;

@@ -14,6 +14,7 @@ typedef struct {
 struct PatternSet {
   const Pattern *patterns;
   int count;
+  bool is_inexact; // Its rewrites may change results, if only in their rounding.
 };
 
 typedef Vec(const PatternSet *) PatternSets;

@@ -72,3 +72,22 @@ bool tf_broadcast_gradient_axes(Arena *arena, const Ints shapes[2], Ints axes[2]
   }
   return true;
 }
+
+bool tf_can_stand_in(const Value *value, const Value *result) {
+  if (value->type == result->type) return true;
+  FOR_USES(use, result) {
+    if (use->op->info->dialect != &tf_dialect || use->op->id == OP_TF_Yield) return false;
+  }
+  return tf_cast_compatible(value->type, result->type);
+}
+
+bool tf_broadcasts_operand(const Op *user, int index, Type type) {
+  bool compares = user->id == OP_TF_Equal || user->id == OP_TF_NotEqual;
+  if (compares ? !op_bool(user, "incompatible_shape_error")
+               : !op_has_trait(user, TRAIT_TF_BROADCASTABLE))
+    return false;
+  for (int i = 0; i < user->operands.count && type; i++)
+    if (i != index) type = type_broadcast(type, operand_type(user, i));
+  return type && type_is_static(type) && type_is_static(result_type(user, 0)) &&
+         ints_equal(type->dims, result_type(user, 0)->dims);
+}

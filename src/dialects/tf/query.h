@@ -26,3 +26,10 @@ bool tf_can_duplicate(const Op *op);
 // For each of two shapes, the axes of their broadcast that its gradient is summed over. False if
 // they cannot be broadcast.
 bool tf_broadcast_gradient_axes(Arena *arena, const Ints shapes[2], Ints axes[2]);
+
+// Whether `value` may take the place of `result`: it has the same type, or a compatible one and
+// only `tf` ops would see the difference.
+bool tf_can_stand_in(const Value *value, const Value *result);
+// Whether `user` broadcasts its operands, and would give the same static shape if operand `index`
+// were of the smaller `type`.
+bool tf_broadcasts_operand(const Op *user, int index, Type type);

@@ -10,6 +10,7 @@ static bool run_canonicalize(PassRun *run) {
   const char *simplify = option_string(run, "region-simplify");
   GreedyConfig config = {
       .with_canonical_patterns = true,
+      .with_inexact_patterns = !option_flag(run, "exact"),
       .top_down = option_flag(run, "top-down"),
       .keep_unreachable_blocks = !strcmp(simplify, "disabled") || !strcmp(simplify, "false"),
       .max_rounds = rounds < 0 ? INT32_MAX : (int)min_int(rounds, INT32_MAX),
@@ -23,6 +24,7 @@ const Pass canonicalize_pass = {
     .summary = "Fold ops and apply the canonical patterns",
     .options = PASS_OPTIONS(
         {"top-down", OPTION_FLAG, "true", "Visit the ops from first to last", NULL},
+        {"exact", OPTION_FLAG, NULL, "Leave out the patterns that may change results", NULL},
         {"max-iterations", OPTION_INT, "10", "The most rounds over the IR; -1 for no limit", NULL},
         {"region-simplify", OPTION_STRING, "normal", "Whether unreachable blocks are erased",
          "disabled|normal|aggressive|false|true"},
