@@ -120,8 +120,6 @@ static bool verify_broadcast_dims(Op *op) {
   for (int i = 0; i < count; i++) {
     if (dense_int(dims, i) < 0 || dense_int(dims, i) >= max_int(a, b))
       return op_error(op, "broadcast_dims has an axis that is out of range");
-    if (i && dense_int(dims, i) <= dense_int(dims, i - 1))
-      return op_error(op, "broadcast_dims has duplicates or is not sorted");
   }
   return true;
 }
