@@ -51,6 +51,14 @@ Type tf_refined_type(Type a, Type b) {
   return NULL;
 }
 
+Type tf_common_type(Type a, Type b) {
+  if (a == b || !type_is_tensor(a) || !type_is_tensor(b)) return a;
+  Type common = type_common_shape(a, b), held = tf_subtype(a), other = tf_subtype(b);
+  if (a->element == b->element) return common;
+  if (!held || !other || type_dtype(held) != type_dtype(other)) return tf_drop_subtypes(common);
+  return tf_with_subtypes(common, TYPES(tf_common_type(held, other)));
+}
+
 bool tf_all_cast_compatible(Types types) {
   Type common = NULL;
   FOR_EACH(type, types) {

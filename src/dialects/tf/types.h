@@ -41,6 +41,8 @@ static inline bool tf_cast_compatible(Type a, Type b) { return tf_refined_type(a
 static inline bool tf_elements_compatible(Type a, Type b) {
   return tf_cast_compatible(type_element(a), type_element(b));
 }
+// `a` with only what both agree on, of the shape and of the subtypes.
+Type tf_common_type(Type a, Type b);
 // Whether one value can have all the types.
 bool tf_all_cast_compatible(Types types);
 // Whether the lists are equally long, and compatible pair by pair.
