@@ -85,7 +85,7 @@ typedef struct {
 struct DialectDef {
   const char *name;
   int position; // In the registry, from 1.
-  bool allows_unknown_ops;
+  bool allows_unknown_ops, tensor_types_are_limits;
   Hooks hooks;
   Names includes;
   Definitions definitions;

@@ -209,6 +209,7 @@ void emit_tables(Buffer *out, const DialectDef *dialect) {
                 dialect->name);
   if (infos.size) buffer_printf(out, "  .ops = op_infos,\n  .op_count = %d,\n", dialect->ops.count);
   if (dialect->allows_unknown_ops) buffer_puts(out, "  .allows_unknown_ops = true,\n");
+  if (dialect->tensor_types_are_limits) buffer_puts(out, "  .tensor_types_are_limits = true,\n");
   FOR_EACH(hook, dialect->hooks) buffer_printf(out, "  .%s = %s,\n", hook.field, hook.function);
   buffer_puts(out, "};\n");
 }

@@ -92,6 +92,8 @@ static void parse_dialect_clauses(DialectDef *dialect, Cursor *item) {
   while (!at_end(item)) {
     if (accept(item, "allows_unknown_ops"))
       dialect->allows_unknown_ops = true;
+    else if (accept(item, "tensor_types_are_limits"))
+      dialect->tensor_types_are_limits = true;
     else
       parse_hook(item, expect_name(item), dialect_hook_kinds, &dialect->hooks, dialect->name);
   }

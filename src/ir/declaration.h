@@ -129,6 +129,8 @@ struct Dialect {
   const OpInfo *ops; // Sorted by name.
   int op_count;
   bool allows_unknown_ops;
+  // Its ops take any tensors, and only `verify_runtime_limits` holds those to their constraints.
+  bool tensor_types_are_limits;
   // Builds a constant op, or returns NULL if the dialect has none for that value.
   Op *(*materialize)(Builder *builder, Attr value, Type type);
   // Tried on any op of the dialect after its own folds.

@@ -56,7 +56,7 @@ static bool verify_group_lengths(const Groups *groups) {
                   groups->noun, groups->values.count, total, name);
 }
 
-static bool verify_group_types(const Groups *groups) {
+static bool verify_group_types(const Groups *groups, bool check_tensors) {
   int index = 0;
   for (int i = 0; i < groups->count; i++) {
     const ValueDecl *decl = &groups->decls[i];
@@ -66,7 +66,7 @@ static bool verify_group_types(const Groups *groups) {
       return op_error(groups->op, "%s group starting at #%d requires %s1 element, but found %d",
                       groups->noun, index, decl->arity == ARITY_ONE ? "" : "0 or ", values.count);
     FOR_EACH(value, values) {
-      if (decl->constraint && !decl->constraint->accepts(value->type))
+      if (decl->constraint && (check_tensors || !type_is_tensor(value->type)) && !decl->constraint->accepts(value->type))
         return op_error(groups->op, "%s #%d must be %s%s, but got '%s'", groups->noun, index,
                         decl->arity == ARITY_VARIADIC ? "variadic of " : "",
                         decl->constraint->description, type_text(value->type));
@@ -125,9 +125,10 @@ bool verify_declared(Op *op) {
   if (op->successors.count != op->info->successor_count)
     return op_error(op, "requires %d successors but found %d", op->info->successor_count,
                     op->successors.count);
+  bool check_tensors = !op->info->dialect->tensor_types_are_limits;
   return verify_value_count(&operands) && verify_group_lengths(&operands) &&
-         verify_group_lengths(&results) && verify_attrs(op) && verify_group_types(&operands) &&
-         verify_group_types(&results) && verify_block_counts(op) && run_checks(op, false) &&
+         verify_group_lengths(&results) && verify_attrs(op) && verify_group_types(&operands, check_tensors) &&
+         verify_group_types(&results, check_tensors) && verify_block_counts(op) && run_checks(op, false) &&
          (!op->info->hooks->verify || op->info->hooks->verify(op));
 }
 
@@ -138,7 +139,11 @@ bool op_is_valid(Op *op) {
   return is_valid;
 }
 
-bool verify_runtime_limits(Op *op) { return run_checks(op, true); }
+bool verify_runtime_limits(Op *op) {
+  if (!op->id) return true;
+  Groups operands = operand_groups(op), results = result_groups(op);
+  return verify_group_types(&operands, true) && verify_group_types(&results, true) && run_checks(op, true);
+}
 
 bool verify_parent(const Op *op, OpId parent) {
   return op_is(op_parent(op), parent) ||

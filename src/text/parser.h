@@ -110,6 +110,8 @@ void ensure_terminator(Parser *parser, Region *region, OpId terminator, Loc loc)
 bool parse_successor(Parser *parser, OpState *state);
 // An op in generic form without its result names, appended to `block`.
 Op *parse_generic_op(Parser *parser, Block *block);
+// What follows the name in generic form.
+bool parse_generic_body(Parser *parser, OpState *state);
 
 // `syntax return_like`: `{attrs} %a, %b : type, type`.
 bool parse_return_like(Parser *parser, OpState *state);

@@ -92,6 +92,10 @@ static void print_generic_attrs(Printer *printer, const Op *op, bool properties)
 
 void print_generic_op(Printer *printer, Op *op) {
   print_string(printer, str(op_name(op)));
+  print_generic_body(printer, op);
+}
+
+void print_generic_body(Printer *printer, Op *op) {
   print_char(printer, '(');
   print_values(printer, op->operands);
   print_char(printer, ')');

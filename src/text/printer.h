@@ -56,6 +56,8 @@ enum { REGION_WITHOUT_ARGUMENTS = 1, REGION_WITHOUT_TERMINATOR = 2 };
 void print_region(Printer *printer, const Region *region, int flags);
 // An op in generic form, without its result names and its location.
 void print_generic_op(Printer *printer, Op *op);
+// The same without its name.
+void print_generic_body(Printer *printer, Op *op);
 
 // The counterparts of those in parser.h.
 void print_return_like(Printer *printer, Op *op);

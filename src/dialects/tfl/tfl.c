@@ -1,0 +1,57 @@
+#include "dialects/tfl/tfl.h"
+
+#include "dialects/tfl/hooks.h"
+
+Op *tfl_materialize_constant(Builder *builder, Attr value, Type type) {
+  if (value->kind == ATTR_UNIT) return type->kind == TYPE_NONE ? tfl_none(builder)->op : NULL;
+  if (!value->type || !type_is_shaped(value->type)) return NULL;
+  if (value->type == type) return arith_constant(builder, value)->op;
+  return build_op(builder, OP_TFL_pseudo_const, NO_VALUES, TYPES(type), ATTRS({"value", value}));
+}
+
+Value *tfl_none(Builder *builder) {
+  Context *context = builder->context;
+  return build(builder, OP_TFL_no_value, NO_VALUES, type_none(context), ATTRS({"value", attr_unit(context)}));
+}
+
+Value *tfl_i32(Builder *builder, int64_t value) {
+  return arith_constant(builder, attr_int_scalar(builder->context, DT_I32, value));
+}
+
+Value *tfl_i32_vector(Builder *builder, Ints values) {
+  return arith_constant(builder, attr_int_vector(builder->context, DT_I32, values));
+}
+
+Value *tfl_to_i32(Builder *builder, Value *value) {
+  Type i32 = type_of_dtype(builder->context, DT_I32);
+  if (type_element(value->type) == i32) return value;
+  Ints ints;
+  if (!value_ints(builder->context->arena, value, &ints))
+    return build(builder, OP_TFL_cast, VALUES(value), type_with_element(value->type, i32), NO_ATTRS);
+  // An end of a slice may be as large as it can be, to mean "all".
+  for (int i = 0; i < ints.count; i++) ints.items[i] = max_int(INT32_MIN, min_int(ints.items[i], INT32_MAX));
+  return arith_constant(builder, attr_dense_ints(type_with_element(value_dense(value)->type, i32), ints));
+}
+
+Value *tfl_reshape(Builder *builder, Value *value, Ints dims) {
+  Value *shape = tfl_i32_vector(builder, dims);
+  return build(builder, OP_TFL_reshape, VALUES(value, shape), NULL, NO_ATTRS);
+}
+
+Value *tfl_transpose(Builder *builder, Value *value, Ints permutation) {
+  Value *order = tfl_i32_vector(builder, permutation);
+  return build(builder, OP_TFL_transpose, VALUES(value, order), NULL, NO_ATTRS);
+}
+
+Value *tfl_binary(Builder *builder, OpId id, Value *x, Value *y) {
+  Context *context = builder->context;
+  Attr none = attr_decl(op_info_of(context, id), ACTIVATION) ? attr_string(context, "NONE") : NULL;
+  return build(builder, id, VALUES(x, y), NULL, ATTRS({ACTIVATION, none}));
+}
+
+bool tfl_is_supported(Op *op) {
+  op->context->muted++;
+  bool is_supported = verify_runtime_limits(op);
+  op->context->muted--;
+  return is_supported;
+}

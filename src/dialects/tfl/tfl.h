@@ -1,0 +1,42 @@
+// Everything that a pass needs of the `tfl` dialect.
+#pragma once
+
+#include "dialects/arith/arith.h"
+#include "dialects/quant/types.h"
+#include "dialects/tfl/ids.h"
+
+#define TFL_CONTROL_TYPE "tfl.control"
+
+// Each of these attributes holds one text.
+#define TFL_BYTES_ATTR "tfl.const_bytes"                 // #tfl<const_bytes : "0x1F00">
+#define TFL_MIRROR_PAD_ATTR "tfl.mirror_pad_attr"        // #tfl<mirror_pad_attr REFLECT>
+#define TFL_LSTM_KERNEL_ATTR "tfl.lstm_kernel_type_attr" // #tfl<lstm_kernel_type_attr FULL>
+
+static inline Attr tfl_attr(Context *context, const char *name, Str text) {
+  return attr_dialect(context, name, ATTR_LIST(attr_str(context, text)));
+}
+static inline Str tfl_attr_text(Attr attr) { return attr->items.items[0]->text; }
+
+#define ACTIVATION "fused_activation_function"
+
+// Whether an optional operand is left out.
+static inline bool is_none(const Value *value) { return value->type->kind == TYPE_NONE; }
+// Whether the op applies no activation function to its result.
+static inline bool tfl_is_unfused(const Op *op) {
+  return !op_has_attr(op, ACTIVATION) || attr_is_string(op_attr(op, ACTIVATION), "NONE");
+}
+
+// Constants are arith.constant ops.
+Value *tfl_none(Builder *builder);
+Value *tfl_i32(Builder *builder, int64_t value);
+Value *tfl_i32_vector(Builder *builder, Ints values);
+// An integer tensor as one of i32: itself, a new constant, or a tfl.cast.
+Value *tfl_to_i32(Builder *builder, Value *value);
+// One of `dims` may be DYNAMIC.
+Value *tfl_reshape(Builder *builder, Value *value, Ints dims);
+Value *tfl_transpose(Builder *builder, Value *value, Ints permutation);
+// A broadcasting op with no activation function.
+Value *tfl_binary(Builder *builder, OpId id, Value *x, Value *y);
+
+// Whether LiteRT has a kernel for the op as it stands. Reports nothing.
+bool tfl_is_supported(Op *op);
