@@ -66,7 +66,8 @@ static bool verify_group_types(const Groups *groups, bool check_tensors) {
       return op_error(groups->op, "%s group starting at #%d requires %s1 element, but found %d",
                       groups->noun, index, decl->arity == ARITY_ONE ? "" : "0 or ", values.count);
     FOR_EACH(value, values) {
-      if (decl->constraint && (check_tensors || !type_is_tensor(value->type)) && !decl->constraint->accepts(value->type))
+      if (decl->constraint && (check_tensors || !type_is_tensor(value->type)) &&
+          !decl->constraint->accepts(value->type))
         return op_error(groups->op, "%s #%d must be %s%s, but got '%s'", groups->noun, index,
                         decl->arity == ARITY_VARIADIC ? "variadic of " : "",
                         decl->constraint->description, type_text(value->type));
@@ -127,9 +128,10 @@ bool verify_declared(Op *op) {
                     op->successors.count);
   bool check_tensors = !op->info->dialect->tensor_types_are_limits;
   return verify_value_count(&operands) && verify_group_lengths(&operands) &&
-         verify_group_lengths(&results) && verify_attrs(op) && verify_group_types(&operands, check_tensors) &&
-         verify_group_types(&results, check_tensors) && verify_block_counts(op) && run_checks(op, false) &&
-         (!op->info->hooks->verify || op->info->hooks->verify(op));
+         verify_group_lengths(&results) && verify_attrs(op) &&
+         verify_group_types(&operands, check_tensors) &&
+         verify_group_types(&results, check_tensors) && verify_block_counts(op) &&
+         run_checks(op, false) && (!op->info->hooks->verify || op->info->hooks->verify(op));
 }
 
 bool op_is_valid(Op *op) {
@@ -142,7 +144,8 @@ bool op_is_valid(Op *op) {
 bool verify_runtime_limits(Op *op) {
   if (!op->id) return true;
   Groups operands = operand_groups(op), results = result_groups(op);
-  return verify_group_types(&operands, true) && verify_group_types(&results, true) && run_checks(op, true);
+  return verify_group_types(&operands, true) && verify_group_types(&results, true) &&
+         run_checks(op, true);
 }
 
 bool verify_parent(const Op *op, OpId parent) {

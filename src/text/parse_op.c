@@ -137,9 +137,9 @@ static bool parse_regions(Parser *parser, OpState *state) {
 
 bool parse_generic_body(Parser *parser, OpState *state) {
   Operands operands = {0};
-  return parse_paren_operands(parser, &operands) &&
-         parse_successors(parser, state) && parse_properties(parser, state) &&
-         parse_regions(parser, state) && parse_optional_attrs(parser, &state->attrs) &&
+  return parse_paren_operands(parser, &operands) && parse_successors(parser, state) &&
+         parse_properties(parser, state) && parse_regions(parser, state) &&
+         parse_optional_attrs(parser, &state->attrs) &&
          parse_functional_type(parser, operands, state);
 }
 
@@ -169,8 +169,9 @@ static Op *parse_op_after_names(Parser *parser, Block *block, bool may_be_custom
   const char *outer_op = parser->custom_op;
   parser->custom_op = NULL;
   OpState state = {.loc = parser_loc(parser, parser->cursor)};
-  bool ok = may_be_custom && parser_at_keyword(parser) ? parse_custom_form(parser, &state)
-                                                       : parse_generic_name(parser, &state) && parse_generic_body(parser, &state);
+  bool ok = may_be_custom && parser_at_keyword(parser)
+                ? parse_custom_form(parser, &state)
+                : parse_generic_name(parser, &state) && parse_generic_body(parser, &state);
   parser->custom_op = outer_op;
   if (!ok || !parse_optional_loc(parser, &state.loc)) return NULL;
   Op *op = op_create(parser->context, &state);

@@ -30,12 +30,22 @@ static void add_name(Printer *printer, Value *value, PrintedName name) {
   vec_push(printer->arena, &printer->names, name);
 }
 
+// Without a hook, an op that declares several groups of results names each after its group.
+static const char *result_hint(const Op *op, int index) {
+  const OpInfo *info = op->info;
+  if (info->hooks->result_name) return info->hooks->result_name(op, index);
+  for (int group = 0; info->result_count > 1 && group < info->result_count; group++) {
+    Values values = op_result_group(op, group);
+    if (values.count && values.items[0]->index == index) return info->results[group].name;
+  }
+  return NULL;
+}
+
 // The first result, and each with a hint, starts a run.
 static void name_results(Namer *namer, const Op *op) {
   Printer *printer = namer->printer;
-  bool has_hints = op->info->hooks->result_name && !printer->options.generic;
   for (int i = 0; i < op->results.count; i++) {
-    const char *hint = has_hints ? op->info->hooks->result_name(op, i) : NULL;
+    const char *hint = printer->options.generic ? NULL : result_hint(op, i);
     if (hint) {
       add_name(printer, op_result(op, i), (PrintedName){op, take_name(namer, hint), -1, i, 1});
     } else if (i == 0) {

@@ -15,7 +15,8 @@ bool tfl_rank_is_within(const Op *op, int operand, int low, int high) {
 }
 
 bool tfl_dims_match(const Op *op, int a, int a_axis, int b, int b_axis) {
-  return dims_compatible(type_dim(operand_type(op, a), a_axis), type_dim(operand_type(op, b), b_axis));
+  return dims_compatible(type_dim(operand_type(op, a), a_axis),
+                         type_dim(operand_type(op, b), b_axis));
 }
 
 bool tfl_check_rank(const Op *op, int operand, int rank) {
@@ -33,18 +34,29 @@ bool tfl_check_max_rank(const Op *op, int operand, int rank) {
          op_error(op, CLAIM "operand %d is at most %d-D", operand, rank);
 }
 
+// The shape that a tfl.broadcast_to gave the value, or NULL.
+static const Value *imposed_shape(const Value *value) {
+  return defined_by(value, OP_TFL_broadcast_to) ? op_operand(value->op, 1) : NULL;
+}
+
 static bool broadcasts_within(const Op *op, int rank) {
+  const Value *shape = imposed_shape(op_operand(op, 0));
   bool are_same = true, are_low = true;
   FOR_EACH(operand, op->operands) {
-    are_same &= type_is_static(operand->type) && ints_equal(operand->type->dims, operand_type(op, 0)->dims);
+    if (imposed_shape(operand) != shape) shape = NULL;
+    are_same &=
+        type_is_static(operand->type) && ints_equal(operand->type->dims, operand_type(op, 0)->dims);
     are_low &= operand->type->rank <= rank;
   }
-  return are_same || are_low;
+  return are_same || are_low || shape;
 }
 
 bool tfl_check_broadcast_rank(const Op *op, int rank) {
   return broadcasts_within(op, rank) ||
-         op_error(op, CLAIM "operands do not have the same shape or broadcastable shapes within the rank %d", rank);
+         op_error(op,
+                  CLAIM
+                  "operands do not have the same shape or broadcastable shapes within the rank %d",
+                  rank);
 }
 
 // Those of 16 bits do not broadcast in an addition, or where they give 8.
@@ -62,7 +74,8 @@ static Type stored_element(Type type) {
 }
 
 static bool check_same(const Op *op, Type a, Type b, const char *claim) {
-  return a->kind == TYPE_NONE || stored_element(a) == stored_element(b) || op_error(op, CLAIM "%s", claim);
+  return a->kind == TYPE_NONE || stored_element(a) == stored_element(b) ||
+         op_error(op, CLAIM "%s", claim);
 }
 
 bool tfl_check_element(const Op *op, int operand, const char *claim) {

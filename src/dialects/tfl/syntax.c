@@ -22,10 +22,13 @@ static Attr parse_choice(Parser *parser, const char *name, const char *one, cons
 }
 
 Attr tfl_parse_attr(Parser *parser, Str mnemonic) {
-  if (str_is(mnemonic, "mirror_pad_attr")) return parse_choice(parser, TFL_MIRROR_PAD_ATTR, "REFLECT", "SYMMETRIC");
-  if (str_is(mnemonic, "lstm_kernel_type_attr")) return parse_choice(parser, TFL_LSTM_KERNEL_ATTR, "FULL", "BASIC");
+  if (str_is(mnemonic, "mirror_pad_attr"))
+    return parse_choice(parser, TFL_MIRROR_PAD_ATTR, "REFLECT", "SYMMETRIC");
+  if (str_is(mnemonic, "lstm_kernel_type_attr"))
+    return parse_choice(parser, TFL_LSTM_KERNEL_ATTR, "FULL", "BASIC");
   Str bytes;
-  if (str_is(mnemonic, "const_bytes") && parse_token(parser, ":") && parse_hex_string(parser, &bytes))
+  if (str_is(mnemonic, "const_bytes") && parse_token(parser, ":") &&
+      parse_hex_string(parser, &bytes))
     return tfl_attr(parser_context(parser), TFL_BYTES_ATTR, bytes);
   return NULL;
 }
@@ -44,7 +47,8 @@ void tfl_print_attr(Printer *printer, Attr attr) {
 bool parse_tfl_binary(Parser *parser, OpState *state) {
   if (parser_at(parser, "(")) return parse_generic_body(parser, state);
   Operands operands = {0};
-  if (!parse_operands(parser, &operands) || !parse_optional_attrs(parser, &state->attrs)) return false;
+  if (!parse_operands(parser, &operands) || !parse_optional_attrs(parser, &state->attrs))
+    return false;
   Type type = parse_colon_type(parser);
   return state_add_result(parser, state, type) &&
          resolve_operands(parser, operands, TYPES(type, type), &state->operands);

@@ -11,7 +11,8 @@ Op *tfl_materialize_constant(Builder *builder, Attr value, Type type) {
 
 Value *tfl_none(Builder *builder) {
   Context *context = builder->context;
-  return build(builder, OP_TFL_no_value, NO_VALUES, type_none(context), ATTRS({"value", attr_unit(context)}));
+  return build(builder, OP_TFL_no_value, NO_VALUES, type_none(context),
+               ATTRS({"value", attr_unit(context)}));
 }
 
 Value *tfl_i32(Builder *builder, int64_t value) {
@@ -27,10 +28,13 @@ Value *tfl_to_i32(Builder *builder, Value *value) {
   if (type_element(value->type) == i32) return value;
   Ints ints;
   if (!value_ints(builder->context->arena, value, &ints))
-    return build(builder, OP_TFL_cast, VALUES(value), type_with_element(value->type, i32), NO_ATTRS);
+    return build(builder, OP_TFL_cast, VALUES(value), type_with_element(value->type, i32),
+                 NO_ATTRS);
   // An end of a slice may be as large as it can be, to mean "all".
-  for (int i = 0; i < ints.count; i++) ints.items[i] = max_int(INT32_MIN, min_int(ints.items[i], INT32_MAX));
-  return arith_constant(builder, attr_dense_ints(type_with_element(value_dense(value)->type, i32), ints));
+  for (int i = 0; i < ints.count; i++)
+    ints.items[i] = max_int(INT32_MIN, min_int(ints.items[i], INT32_MAX));
+  return arith_constant(builder,
+                        attr_dense_ints(type_with_element(value_dense(value)->type, i32), ints));
 }
 
 Value *tfl_reshape(Builder *builder, Value *value, Ints dims) {

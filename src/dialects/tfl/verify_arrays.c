@@ -5,28 +5,39 @@
 
 static bool check_reshape(Op *op, Arena *scratch) {
   Type input = operand_type(op, 0), shape = operand_type(op, 1), output = result_type(op, 0);
-  if (!may_have_rank(shape, 1)) return op_error(op, "requires 'shape' to be rank 1, but got %d", shape->rank);
+  if (!may_have_rank(shape, 1))
+    return op_error(op, "requires 'shape' to be rank 1, but got %d", shape->rank);
   int64_t count = type_element_count(input), output_count = type_element_count(output);
   if (!dims_compatible(count, output_count))
-    return op_error(op, "requires 'output' number of elements to match 'input' number of elements, but got %" PRId64 " and %" PRId64, output_count, count);
+    return op_error(
+        op,
+        "requires 'output' number of elements to match 'input' number of elements, but got %" PRId64
+        " and %" PRId64,
+        output_count, count);
   Ints request, dims;
   if (!value_ints(scratch, op_operand(op, 1), &request)) return true;
   for (int i = 0, unknown = -1; i < request.count; i++) {
     if (request.items[i] < -1)
-      return op_error(op, "requires 'shape' to have dimensions greater than -1, but got %" PRId64 " at index %d", request.items[i], i);
+      return op_error(op,
+                      "requires 'shape' to have dimensions greater than -1, but got %" PRId64
+                      " at index %d",
+                      request.items[i], i);
     if (request.items[i] == -1 && unknown >= 0)
       return op_error(op,
                       "requires 'shape' to have at most one dynamic dimension, but got multiple "
                       "dynamic dimensions at indices %d and %d. You need to set up the unspecified "
                       "size(s) to avoid this problem, for example,setting batch size in keras "
-                      "model or setting unspecified input size(s) with fixed ones.", unknown, i);
+                      "model or setting unspecified input size(s) with fixed ones.",
+                      unknown, i);
     if (request.items[i] == -1) unknown = i;
   }
   Error error;
-  if (!dims_reshape(scratch, count, request, &dims, &error)) return op_error(op, "%s", error.message);
+  if (!dims_reshape(scratch, count, request, &dims, &error))
+    return op_error(op, "%s", error.message);
   Type expected = type_with_dims(output, dims);
   return shapes_compatible(output, expected) ||
-         op_error(op, "requires 'output' type '%s' to be cast compatible with expected type '%s'", type_text(output), type_text(expected));
+         op_error(op, "requires 'output' type '%s' to be cast compatible with expected type '%s'",
+                  type_text(output), type_text(expected));
 }
 
 bool verify_tfl_reshape(Op *op) { return verify_with_scratch(op, check_reshape); }
@@ -39,7 +50,8 @@ static bool check_transpose(Op *op, Arena *scratch) {
   if (!value_ints(scratch, op_operand(op, 1), &perm)) return true;
   bool *is_taken = NEW_ARRAY(scratch, bool, perm.count);
   for (int i = 0, axis; i < perm.count; i++) {
-    if (!axis_resolve(perm.items[i], perm.count, &axis)) return op_error(op, "perm[%d] must be in [-rank, rank)", i);
+    if (!axis_resolve(perm.items[i], perm.count, &axis))
+      return op_error(op, "perm[%d] must be in [-rank, rank)", i);
     if (is_taken[axis]) return op_error(op, "perm[%d] cannot have duplicated axis", i);
     is_taken[axis] = true;
     perm.items[i] = axis;
@@ -73,9 +85,11 @@ static bool check_slice(Op *op, Arena *scratch) {
   for (int i = 0; i < begin.count && i < size.count; i++) {
     int64_t dim = type_dim(input, i);
     if (dim == DYNAMIC) continue;
-    if (begin.items[i] > dim) return op_error(op, "begin[%d] cannot exceed dimension length: %" PRId64, i, dim);
+    if (begin.items[i] > dim)
+      return op_error(op, "begin[%d] cannot exceed dimension length: %" PRId64, i, dim);
     if (size.items[i] > dim - begin.items[i])
-      return op_error(op, "begin[%d] + size[%d] cannot exceed dimension length: %" PRId64, i, i, dim);
+      return op_error(op, "begin[%d] + size[%d] cannot exceed dimension length: %" PRId64, i, i,
+                      dim);
   }
   return true;
 }
@@ -89,8 +103,12 @@ static bool check_other_axis(const Op *op, int axis) {
     bool is_first = expected == DYNAMIC;
     int64_t dim = type_dim(operand_type(op, i), axis);
     if (!dim_merge(&expected, dim))
-      return op_error(op, "dimension size of dimension #%d of operand #%d must be equal to dimension size of dimension #%d of %s, expected %" PRId64 ", got %" PRId64,
-                      axis, i, axis, source < 0 ? "output" : format(op->context->arena, "operand #%d", source), expected, dim);
+      return op_error(op,
+                      "dimension size of dimension #%d of operand #%d must be equal to dimension "
+                      "size of dimension #%d of %s, expected %" PRId64 ", got %" PRId64,
+                      axis, i, axis,
+                      source < 0 ? "output" : format(op->context->arena, "operand #%d", source),
+                      expected, dim);
     if (is_first) source = i;
   }
   return true;
@@ -105,13 +123,18 @@ bool verify_tfl_concatenation(Op *op) {
   int64_t total = 0;
   for (int i = 0; i < op->operands.count; i++) {
     if (!may_have_rank(operand_type(op, i), output->rank))
-      return op_error(op, "rank of operand #%d must be equal to rank of output, expected %d, got %d", i, output->rank, operand_type(op, i)->rank);
+      return op_error(op,
+                      "rank of operand #%d must be equal to rank of output, expected %d, got %d", i,
+                      output->rank, operand_type(op, i)->rank);
     total = dim_add(total, type_dim(operand_type(op, i), axis));
   }
   for (int other = 0; other < output->rank; other++)
     if (other != axis && !check_other_axis(op, other)) return false;
   return dims_compatible(total, type_dim(output, axis)) ||
-         op_error(op, "dimension size of dimension #%d of output must be equal to the sum of dimension sizes of dimension #%d, expected %" PRId64 ", got %" PRId64, axis, axis, total, type_dim(output, axis));
+         op_error(op,
+                  "dimension size of dimension #%d of output must be equal to the sum of dimension "
+                  "sizes of dimension #%d, expected %" PRId64 ", got %" PRId64,
+                  axis, axis, total, type_dim(output, axis));
 }
 
 bool verify_tfl_pack(Op *op) {
@@ -120,10 +143,14 @@ bool verify_tfl_pack(Op *op) {
   Type first = operand_type(op, 0);
   int axis;
   if (type_is_ranked(first) && !axis_resolve(op_int(op, "axis"), first->rank + 1, &axis))
-    return op_error(op, "attribute 'axis' should be in range [-rank - 1, rank + 1), got rank = %d, and axis = %" PRId64, first->rank, op_int(op, "axis"));
+    return op_error(op,
+                    "attribute 'axis' should be in range [-rank - 1, rank + 1), got rank = %d, and "
+                    "axis = %" PRId64,
+                    first->rank, op_int(op, "axis"));
   FOR_EACH(operand, op->operands)
     if (!shapes_compatible(first, operand->type))
-      return op_error(op, "operands should be of the same type. got '%s', '%s'", type_text(first), type_text(operand->type));
+      return op_error(op, "operands should be of the same type. got '%s', '%s'", type_text(first),
+                      type_text(operand->type));
   return true;
 }
 
@@ -132,7 +159,11 @@ static bool check_unpack(Op *op, Arena *scratch) {
   int64_t count = op_int(op, "num");
   int axis = 0;
   if (type_is_ranked(input) && !axis_resolve(op_int(op, "axis"), input->rank, &axis))
-    return op_error(op, "attribute 'axis' should be in range [-rank, rank), got axis = %" PRId64 ", and rank = %d", op_int(op, "axis"), input->rank) || report_failed_inference(op);
+    return op_error(op,
+                    "attribute 'axis' should be in range [-rank, rank), got axis = %" PRId64
+                    ", and rank = %d",
+                    op_int(op, "axis"), input->rank) ||
+           report_failed_inference(op);
   if (count != op->results.count || !dims_compatible(count, type_dim(input, axis)))
     return op_error(op, "output count should match 'num' attribute") || report_failed_inference(op);
   if (!type_is_ranked(input)) return true;
@@ -146,7 +177,9 @@ static bool check_unpack(Op *op, Arena *scratch) {
     buffer_printf(&inferred, "%s'%s'", result->index ? ", " : "", type_text(part));
     buffer_printf(&actual, "%s'%s'", result->index ? ", " : "", type_text(result->type));
   }
-  return op_error(op, "inferred type(s) %s are incompatible with return type(s) of operation %s", buffer_str(&inferred).data, buffer_str(&actual).data) || report_failed_inference(op);
+  return op_error(op, "inferred type(s) %s are incompatible with return type(s) of operation %s",
+                  buffer_str(&inferred).data, buffer_str(&actual).data) ||
+         report_failed_inference(op);
 }
 
 bool verify_tfl_unpack(Op *op) { return verify_with_scratch(op, check_unpack); }
@@ -158,7 +191,8 @@ static bool check_split_axis(const Op *op, int *axis) {
   int64_t written;
   int rank = named_type(op, "value")->rank;
   *axis = DYNAMIC;
-  return rank == UNRANKED || !value_int(op_named(op, "split_dim"), &written) || axis_resolve(written, rank, axis) ||
+  return rank == UNRANKED || !value_int(op_named(op, "split_dim"), &written) ||
+         axis_resolve(written, rank, axis) ||
          op_error(op, "'split_dim' should be in [-rank, rank)");
 }
 
@@ -168,7 +202,8 @@ static bool check_parts(const Op *op, Arena *scratch, int axis, Ints sizes) {
     dims.items[axis] = sizes.items[result->index];
     Type expected = type_with_dims(result->type, dims);
     if (!shapes_compatible(result->type, expected))
-      return op_error(op, "output #%d should be '%s' instead got '%s'", result->index, type_text(expected), type_text(result->type));
+      return op_error(op, "output #%d should be '%s' instead got '%s'", result->index,
+                      type_text(expected), type_text(result->type));
   }
   return true;
 }
@@ -189,19 +224,27 @@ static bool check_split_v(Op *op, Arena *scratch) {
   if (!check_split_axis(op, &axis)) return false;
   int64_t dim = axis == DYNAMIC ? DYNAMIC : type_dim(named_type(op, "value"), axis), total = 0;
   Ints sizes;
-  if (dim == DYNAMIC || !value_ints(scratch, op_named(op, "size_splits"), &sizes)) return true;
+  if (dim == DYNAMIC || operand_type(op, 1)->rank != 1 ||
+      !value_ints(scratch, op_named(op, "size_splits"), &sizes))
+    return true;
   if (sizes.count != op->results.count)
-    return op_error(op, "'size_splits' should be '%s'", type_text(type_with_dims(operand_type(op, 1), INTS(op->results.count))));
+    return op_error(op, "'size_splits' should be '%s'",
+                    type_text(type_with_dims(operand_type(op, 1), INTS(op->results.count))));
   for (int i = 0; i < sizes.count; i++) {
-    if (sizes.items[i] < -1) return op_error(op, "elements of 'size_splits' should be greater than or equal to -1");
-    if (sizes.items[i] == -1 && rest >= 0) return op_error(op, "'size_splits' can only have one -1");
-    if (sizes.items[i] == -1) rest = i;
-    else total = dim_add(total, sizes.items[i]);
+    if (sizes.items[i] < -1)
+      return op_error(op, "elements of 'size_splits' should be greater than or equal to -1");
+    if (sizes.items[i] == -1 && rest >= 0)
+      return op_error(op, "'size_splits' can only have one -1");
+    if (sizes.items[i] == -1)
+      rest = i;
+    else
+      total = dim_add(total, sizes.items[i]);
   }
   if (rest < 0 && total != dim)
     return op_error(op, "sum of 'size_splits' should match the dimension size of 'split_dim' axis");
   if (total > dim || total == DYNAMIC)
-    return op_error(op, "sum of non-negative elements of 'size_splits' is greater than the dimension size of 'split_dim' axis");
+    return op_error(op, "sum of non-negative elements of 'size_splits' is greater than the "
+                        "dimension size of 'split_dim' axis");
   if (rest >= 0) sizes.items[rest] = dim - total;
   return check_parts(op, scratch, axis, sizes);
 }

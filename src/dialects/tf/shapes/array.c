@@ -112,8 +112,9 @@ bool tf_infer_concat(Inference *in) {
   int rank = UNRANKED, axis;
   FOR_EACH(value, values) rank = (int)max_int(rank, value->type->rank);
   if (rank < 1) return true;
-  int64_t given;
-  if (!infer_int(in, in->op->id == OP_TF_Concat ? 0 : values.count, &given))
+  int64_t given = op_int(in->op, "axis");
+  if (!attr_decl(in->op->info, "axis") &&
+      !infer_int(in, in->op->id == OP_TF_Concat ? 0 : values.count, &given))
     return set_rank(in, 0, rank);
   if (!axis_resolve(given, rank, &axis)) return invalid_axis(in, given, rank);
   Ints dims = unknown_dims(in, rank);

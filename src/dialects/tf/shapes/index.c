@@ -15,7 +15,7 @@ bool tf_infer_gather(Inference *in) {
   int64_t batch = op_int(in->op, "batch_dims");
   if (batch < 0) batch += indices.count;
   if (batch < 0 || batch > indices.count) return op_error(in->op, "batch_dims is out of range");
-  int64_t given = batch;
+  int64_t given = attr_decl(in->op->info, "axis") ? op_int(in->op, "axis") : batch;
   if (in->op->id == OP_TF_GatherV2 && !infer_int(in, 2, &given))
     return set_rank(in, 0, dims.count + indices.count - 1 - batch);
   int axis;
@@ -110,7 +110,7 @@ bool tf_infer_top_k(Inference *in) {
   int64_t given = is_approximate ? op_int(in->op, "reduction_dimension") : -1;
   int axis;
   if (!axis_resolve(given, dims.count, &axis)) return invalid_axis(in, given, dims.count);
-  dims.items[axis] = in->op->id == OP_TF_TopKV2 ? size_operand(in, 1) : op_int(in->op, "k");
+  dims.items[axis] = in->op->operands.count > 1 ? size_operand(in, 1) : op_int(in->op, "k");
   if (is_approximate && !op_bool(in->op, "aggregate_to_topk")) dims.items[axis] = DYNAMIC;
   return set_all_dims(in, dims);
 }
