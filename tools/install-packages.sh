@@ -1,0 +1,26 @@
+#!/bin/sh
+# Installs the Debian packages that a job needs, if any is missing. Elsewhere it does nothing, and
+# CMake says what it cannot find.
+set -eu
+
+case $1 in
+build)
+  packages="gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler libprotobuf-c-dev
+    libisal-dev libxxhash-dev libzip-dev libjansson-dev" ;;
+test) packages="libcmocka-dev llvm-19-tools python3 python3-venv" ;;
+lint) packages="clang-format clang-tidy" ;;
+esac
+
+command -v apt-get > /dev/null || exit 0
+missing=""
+for package in $packages; do
+  dpkg-query -W -f '${Status}' "$package" 2> /dev/null | grep -q 'ok installed' ||
+    missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing$missing"
+[ "$(id -u)" = 0 ] && as_root="" || as_root=sudo
+$as_root apt-get update -qq
+# shellcheck disable=SC2086
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
