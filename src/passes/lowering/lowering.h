@@ -1,0 +1,42 @@
+// Patterns that write `tf` ops with simpler ones, for the passes that target a smaller set of ops.
+#pragma once
+
+#include "dialects/tf/tf.h"
+#include "rewrite/rule.h"
+
+extern const PatternSet tf_lower_math_rules, tf_lower_layer_rules, tf_lower_array_rules,
+    tf_lower_image_rules;
+// These lose precision or mishandle special values; each rule says how.
+extern const PatternSet tf_lower_inexact_rules;
+extern const PatternSet tf_einsum_rules;
+extern const PatternSet tf_unroll_batch_matmul_rules;
+// Variable ops as reads, arithmetic and assignments.
+extern const PatternSet tf_decompose_resource_rules;
+
+static inline bool holds_numbers(const Value *value) {
+  return dtype_class(type_dtype(value->type)) != CLASS_OTHER;
+}
+
+// A constant of rank 0 with the element type of `like`.
+static inline Value *scalar(Builder *builder, const Value *like, double value) {
+  return tf_const_scalar(builder, like->type, value);
+}
+// An op with no attributes, whose result type is inferred.
+static inline Value *apply(Builder *builder, OpId id, Values operands) {
+  return build(builder, id, operands, NULL, NO_ATTRS);
+}
+// For a value that the pattern has just built.
+static inline bool replace_with_new(Op *op, Value *value) {
+  value_set_type(value, result_type(op, 0));
+  return op_replace_with(op, value);
+}
+
+// `value` itself if it has that dtype.
+Value *cast_elements(Builder *builder, Value *value, DType dtype);
+Value *shape_of(Builder *builder, Value *value, DType dtype);
+Value *slice(Builder *builder, Value *value, Ints begin, Ints size);
+// The `count` items along an axis, and the rows along a static axis 0, which they keep.
+Values unpack(Builder *builder, Value *value, int axis, int count);
+Values split_rows(Builder *builder, Value *value);
+// Along a new axis 0.
+Value *pack(Builder *builder, Values items);
