@@ -29,7 +29,9 @@ bool tf_verify_batch_matmul(Op *op) {
   Type x = operand_type(op, 0), y = operand_type(op, 1), output = result_type(op, 0);
   if (!type_is_ranked(x) || !type_is_ranked(y)) return true;
   bool broadcasts = op->id != OP_TF_BatchMatMul;
-  Type batch = (broadcasts ? type_broadcast : type_refine_shape)(batch_shape(x), batch_shape(y));
+  // Even the first version lets a plain matrix meet a batch.
+  bool is_loose = broadcasts || x->rank == 2 || y->rank == 2;
+  Type batch = (is_loose ? type_broadcast : type_refine_shape)(batch_shape(x), batch_shape(y));
   if (!batch)
     return op_error(op, "found %s batch dimensions for lhs shape '%s' and rhs shape '%s'",
                     broadcasts ? "incompatible broadcast" : "mismatching", type_text(x),
