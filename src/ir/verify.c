@@ -86,7 +86,8 @@ static const Op *isolating_op(const Value *value, const Op *user) {
   const Block *home = value_block(value);
   while (home && user && user->block && user->block->region != home->region) {
     user = op_parent(user);
-    if (user && op_has_trait(user, TRAIT_ISOLATED)) return user;
+    if (user && op_has_trait(user, TRAIT_ISOLATED))
+      return block_parent(home) && op_contains(user, block_parent(home)) ? NULL : user;
   }
   return NULL;
 }

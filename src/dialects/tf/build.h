@@ -23,6 +23,16 @@ Value *tf_identity(Builder *builder, Value *value);
 Value *tf_reshape(Builder *builder, Value *value, DType index_dtype, Ints dims);
 // tf.Transpose by a constant permutation of `index_dtype`.
 Value *tf_transpose(Builder *builder, Value *value, DType index_dtype, Ints permutation);
+// tf.Cast to another element type, or `value` itself if it has that dtype.
+Value *tf_cast_elements(Builder *builder, Value *value, DType dtype);
+Value *tf_shape_of(Builder *builder, Value *value, DType dtype);
+// tf.Slice at constant positions.
+Value *tf_slice(Builder *builder, Value *value, Ints begin, Ints size);
+// tf.Pack along a new axis 0, and the `count` results of tf.Unpack.
+Value *tf_pack(Builder *builder, Values items);
+Values tf_unpack(Builder *builder, Value *value, int axis, int count);
+// tf.Split into pieces of size 1 along axis 0, which must be static.
+Values tf_split_rows(Builder *builder, Value *value);
 // A broadcasting op whose result has the element type of `x`, or is bool if it compares.
 Value *tf_binary(Builder *builder, OpId id, Value *x, Value *y);
 // tf.ReadVariableOp of the resource's subtype, which must be known, and tf.AssignVariableOp.

@@ -13,9 +13,9 @@ LayoutImages layout_images(const Op *op);
 // Changes `data_format`, and the attributes that have an entry for each axis. Not the types.
 void layout_switch_attrs(Arena *scratch, Op *op);
 
-Ints inverse_order(Arena *scratch, Ints order);
+Ints layout_inverse_order(Arena *scratch, Ints order);
 // An unranked type stays as it is.
-Type permuted_type(Arena *scratch, Type type, Ints order);
+Type layout_permuted_type(Arena *scratch, Type type, Ints order);
 // Gives the result the type that `order`, a constant, transposes to its present one, and inserts
 // that transposition for its users.
-void transpose_result(Arena *scratch, Builder *builder, Value *result, Value *order);
+void layout_transpose_result(Arena *scratch, Builder *builder, Value *result, Value *order);

@@ -80,15 +80,15 @@ static void switch_format(Arena *scratch, Op *op, LayoutImages images) {
   Value *forth = tf_const_ints(&before, DT_I64, order);
   for (int i = 0; i < op->operands.count; i++) {
     if (!(images.operands >> i & 1)) continue;
-    Type type = permuted_type(scratch, operand_type(op, i), order);
+    Type type = layout_permuted_type(scratch, operand_type(op, i), order);
     op_set_operand(
         op, i, build(&before, OP_TF_Transpose, VALUES(op_operand(op, i), forth), type, NO_ATTRS));
   }
   op_set_attr(op, "explicit_paddings", op_attr(op, "explicit_paddings"));
   layout_switch_attrs(scratch, op);
   if (images.results)
-    transpose_result(scratch, &after, op_result(op, 0),
-                     tf_const_ints(&after, DT_I64, layout_switching_order(op)));
+    layout_transpose_result(scratch, &after, op_result(op, 0),
+                            tf_const_ints(&after, DT_I64, layout_switching_order(op)));
 }
 
 static bool run_layout_assignment(PassRun *run) {

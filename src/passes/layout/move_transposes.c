@@ -38,12 +38,12 @@ static void move_before(Arena *scratch, Op *op) {
 
   Builder builder = builder_before(op);
   for (int i = 0; i < op->operands.count; i++) {
-    Type type = permuted_type(scratch, operand_type(op, i), order.axes);
+    Type type = layout_permuted_type(scratch, operand_type(op, i), order.axes);
     op_set_operand(
         op, i,
         build(&builder, OP_TF_Transpose, VALUES(op_operand(op, i), order.value), type, NO_ATTRS));
   }
-  value_set_type(result, permuted_type(scratch, result->type, order.axes));
+  value_set_type(result, layout_permuted_type(scratch, result->type, order.axes));
   Ops transposes = {0};
   FOR_USES(use, result) vec_push(scratch, &transposes, use->op);
   FOR_EACH(transpose, transposes) {
@@ -62,7 +62,7 @@ static void set_constant_operand(Op *op, int index, Ints values) {
 static bool absorb_into_paddings(Arena *scratch, Op *op, Ints order) {
   Ints old, paddings = {0};
   if (!value_ints(scratch, op_operand(op, 1), &old) || old.count != 2 * order.count) return false;
-  FOR_EACH(axis, inverse_order(scratch, order))
+  FOR_EACH(axis, layout_inverse_order(scratch, order))
     vec_extend(scratch, &paddings, SUBLIST(old, 2 * axis, 2));
   set_constant_operand(op, 1, paddings);
   return true;
@@ -94,7 +94,7 @@ static bool absorb(Arena *scratch, Op *op, Ints order) {
   bool takes_either_format =
       op->id == OP_TF_MaxPool || (op->id == OP_TF_FusedBatchNormV3 && !op_bool(op, "is_training"));
   if (!takes_either_format || !layout_images(op).operands ||
-      !ints_equal(inverse_order(scratch, order), layout_switching_order(op)))
+      !ints_equal(layout_inverse_order(scratch, order), layout_switching_order(op)))
     return false;
   layout_switch_attrs(scratch, op);
   return true;
@@ -116,7 +116,7 @@ static bool move_after(Arena *scratch, Op *op, bool may_absorb) {
   }
   Builder builder = builder_after(op);
   if (op->id != OP_TF_Mean || op_bool(op, "keep_dims"))
-    transpose_result(scratch, &builder, op_result(op, 0), order.value);
+    layout_transpose_result(scratch, &builder, op_result(op, 0), order.value);
   return true;
 }
 

@@ -7,7 +7,7 @@ static Value *dimension(Builder *builder, Value *value, int axis, DType dtype) {
     return tf_const_int(builder, dtype, type_dim(value->type, axis));
   Attr none = attr_i64(builder->context, 0);
   Values operands = {0};
-  vec_push(builder->context->arena, &operands, shape_of(builder, value, dtype));
+  vec_push(builder->context->arena, &operands, tf_shape_of(builder, value, dtype));
   FOR_EACH(bound, INTS(axis, axis + 1, 1))
     vec_push(builder->context->arena, &operands, tf_const_ints(builder, DT_I32, INTS(bound)));
   return build(builder, OP_TF_StridedSlice, operands, NULL,
@@ -58,7 +58,7 @@ PATTERN(stitch_known_indices) {
     if (!positions[i].count) continue;
     Value *rows =
         tf_reshape(builder, data.items[i], DT_I64, dims_concat(scratch, INTS(-1), item->dims));
-    Values own = unpack(builder, rows, 0, positions[i].count);
+    Values own = tf_unpack(builder, rows, 0, positions[i].count);
     for (int j = 0; j < own.count; j++) items.items[positions[i].items[j]] = own.items[j];
   }
   return replace_with_stack(builder, op, scratch, items, 0);
@@ -70,7 +70,7 @@ static Value *slice_along(Builder *builder, Arena *scratch, Value *value, int ax
        size = ints_copy(scratch, value->type->dims);
   begin.items[axis] = start;
   size.items[axis] = end - start;
-  return slice(builder, value, begin, size);
+  return tf_slice(builder, value, begin, size);
 }
 
 PATTERN(swap_slices) {

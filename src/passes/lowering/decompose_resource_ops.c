@@ -42,15 +42,16 @@ PATTERN(advance_generator) {
   Value *state = tf_read_variable(builder, variable);
   Values words = {0};
   vec_extend(scratch, &words,
-             unpack(builder, cast_elements(builder, state, DT_U64), 0, (int)length));
+             tf_unpack(builder, tf_cast_elements(builder, state, DT_U64), 0, (int)length));
   Value *carry = tf_binary(builder, OP_TF_Mul, op_operand(op, 2),
                            tf_const_int(builder, DT_U64, COUNTS_PER_SKIP));
   for (int i = 0; i < counter_words; i++) {
     words.items[i] = tf_binary(builder, OP_TF_AddV2, words.items[i], carry);
     if (i + 1 < counter_words)
-      carry = cast_elements(builder, tf_binary(builder, OP_TF_Less, words.items[i], carry), DT_U64);
+      carry =
+          tf_cast_elements(builder, tf_binary(builder, OP_TF_Less, words.items[i], carry), DT_U64);
   }
-  tf_assign_variable(builder, variable, tf_cast(builder, pack(builder, words), type));
+  tf_assign_variable(builder, variable, tf_cast(builder, tf_pack(builder, words), type));
   if (length == RESULT_WORDS)
     return op_replace_with(op, tf_cast_if_needed(builder, state, result_type(op, 0)));
   Value *filler = tf_const_ints(builder, DT_I64, INTS(0)), *axis = tf_const_int(builder, DT_I32, 0);

@@ -109,7 +109,7 @@ static Value *merge_axes(const Lowering *lowering, Value *value, Grouping groups
     for (int i = 0; i < groups.count; i++)
       vec_extend(lowering->scratch, &group_of_axis,
                  ints_filled(lowering->scratch, groups.items[i].count, i));
-    Value *own = shape_of(builder, value, DT_I32),
+    Value *own = tf_shape_of(builder, value, DT_I32),
           *segments = constant(builder, DT_I32, group_of_axis);
     shape = build(builder, OP_TF_UnsortedSegmentProd,
                   VALUES(own, segments, tf_const_int(builder, DT_I32, groups.count)),
@@ -123,7 +123,7 @@ static Value *merge_axes(const Lowering *lowering, Value *value, Grouping groups
 static Value *measure(const Lowering *lowering, const Ints labels[2]) {
   Builder *builder = lowering->builder;
   Value *sizes[2];
-  for (int i = 0; i < 2; i++) sizes[i] = shape_of(builder, lowering->operands.items[i], DT_I32);
+  for (int i = 0; i < 2; i++) sizes[i] = tf_shape_of(builder, lowering->operands.items[i], DT_I32);
   for (int i = 0; i < 2; i++) {
     Value *axes = constant(builder, DT_I32,
                            positions_of(lowering->scratch, lowering->einsum.inputs[i], labels[i]));

@@ -3,12 +3,12 @@
 
 // For each of the new positions along an axis, the old one that it takes.
 static Value *source_indices(Builder *builder, Value *old_size, Value *new_size) {
-  Value *from = cast_elements(builder, old_size, DT_F32),
-        *to = cast_elements(builder, new_size, DT_F32);
+  Value *from = tf_cast_elements(builder, old_size, DT_F32),
+        *to = tf_cast_elements(builder, new_size, DT_F32);
   Value *scale = tf_binary(builder, OP_TF_Div, from, to);
   Value *zero = scalar(builder, to, 0), *one = scalar(builder, to, 1);
   Value *positions = apply(builder, OP_TF_Range, VALUES(zero, to, one));
-  return cast_elements(builder, tf_binary(builder, OP_TF_Mul, positions, scale), DT_I32);
+  return tf_cast_elements(builder, tf_binary(builder, OP_TF_Mul, positions, scale), DT_I32);
 }
 
 static Value *concatenate(Builder *builder, Arena *scratch, Values pieces) {
@@ -55,7 +55,7 @@ static Ints blocks_first(Arena *scratch, int block_rank, int tiled_rank) {
 
 // A row of paddings for every axis of the input.
 static Value *full_paddings(Builder *builder, Arena *scratch, const Op *op, int block_rank) {
-  Value *given = cast_elements(builder, op_operand(op, 2), DT_I64);
+  Value *given = tf_cast_elements(builder, op_operand(op, 2), DT_I64);
   Value *none = tf_const(builder, attr_splat_int(type_with_dims(given->type, INTS(1, 2)), 0));
   Values rows = {0};
   vec_extend(scratch, &rows, VALUES(none, given));
@@ -74,11 +74,12 @@ PATTERN(move_blocks_to_batch) {
   Value *paddings = full_paddings(builder, scratch, op, block_rank);
   Value *padded = build(builder, OP_TF_Pad, VALUES(input, paddings),
                         type_with_dims(input->type, shapes.padded), NO_ATTRS);
-  Values sides = unpack(builder, paddings, 1, 2);
+  Values sides = tf_unpack(builder, paddings, 1, 2);
   Value *growth = tf_binary(builder, OP_TF_AddV2, sides.items[0], sides.items[1]);
-  Values sizes = split_rows(builder, tf_binary(builder, OP_TF_AddV2, growth,
-                                               tf_const_ints(builder, DT_I64, input->type->dims)));
-  Values blocks = split_rows(builder, cast_elements(builder, op_operand(op, 1), DT_I64));
+  Values sizes =
+      tf_split_rows(builder, tf_binary(builder, OP_TF_AddV2, growth,
+                                       tf_const_ints(builder, DT_I64, input->type->dims)));
+  Values blocks = tf_split_rows(builder, tf_cast_elements(builder, op_operand(op, 1), DT_I64));
 
   Values tiled_shape = {0}, result_shape = {0};
   for (int axis = 0; axis < sizes.count; axis++) {
@@ -125,8 +126,8 @@ PATTERN(move_batch_to_blocks) {
   Value *tiled =
       tf_transpose(builder, tf_reshape(builder, input, DT_I64, dims_concat(scratch, blocks, dims)),
                    DT_I64, back);
-  return replace_with_new(op,
-                          slice(builder, tf_reshape(builder, tiled, DT_I64, whole), begin, size));
+  return replace_with_new(
+      op, tf_slice(builder, tf_reshape(builder, tiled, DT_I64, whole), begin, size));
 }
 
 #include "passes/lowering/images.rules.inc"

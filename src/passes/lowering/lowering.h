@@ -30,13 +30,3 @@ static inline bool replace_with_new(Op *op, Value *value) {
   value_set_type(value, result_type(op, 0));
   return op_replace_with(op, value);
 }
-
-// `value` itself if it has that dtype.
-Value *cast_elements(Builder *builder, Value *value, DType dtype);
-Value *shape_of(Builder *builder, Value *value, DType dtype);
-Value *slice(Builder *builder, Value *value, Ints begin, Ints size);
-// The `count` items along an axis, and the rows along a static axis 0, which they keep.
-Values unpack(Builder *builder, Value *value, int axis, int count);
-Values split_rows(Builder *builder, Value *value);
-// Along a new axis 0.
-Value *pack(Builder *builder, Values items);

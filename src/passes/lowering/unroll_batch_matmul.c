@@ -18,7 +18,7 @@ static Values matrices_of(Builder *builder, Arena *scratch, Value *value) {
   int64_t count = dims_product(batch_dims(value));
   Values pieces = VALUES(value), matrices = {0};
   if (count > 1)
-    pieces = split_rows(
+    pieces = tf_split_rows(
         builder, tf_reshape(builder, value, DT_I64, dims_concat(scratch, INTS(count), dims)));
   FOR_EACH(piece, pieces) vec_push(scratch, &matrices, tf_reshape(builder, piece, DT_I64, dims));
   return matrices;
@@ -65,8 +65,8 @@ PATTERN(unroll) {
     vec_push(scratch, &products,
              build(builder, OP_TF_MatMul, factors, type_with_dims(x->type, dims), attrs));
   }
-  return replace_with_new(
-      op, tf_reshape(builder, pack(builder, products), DT_I64, dims_concat(scratch, batch, dims)));
+  return replace_with_new(op, tf_reshape(builder, tf_pack(builder, products), DT_I64,
+                                         dims_concat(scratch, batch, dims)));
 }
 
 #include "passes/lowering/unroll_batch_matmul.rules.inc"
