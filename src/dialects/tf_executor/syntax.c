@@ -261,3 +261,12 @@ void print_control_trigger(Printer *printer, Op *op) {
   print_values(printer, op->operands);
   print_attrs(printer, op->attrs, NULL);
 }
+
+// A result goes by the name of its group: %outputs:2, %control.
+const char *name_node_result(const Op *op, int index) {
+  for (int group = 0; group < op->info->result_count; group++) {
+    Values results = op_result_group(op, group);
+    if (results.count && results.items[0]->index == index) return op->info->results[group].name;
+  }
+  return NULL;
+}

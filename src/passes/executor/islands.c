@@ -1,0 +1,62 @@
+#include "passes/executor/islands.h"
+
+#include "analysis/dataflow.h"
+#include "dialects/tf/tf.h"
+
+Op *build_barrier(Builder *builder, Values controls) {
+  Builder detached = {builder->context, NULL, NULL, builder->loc};
+  return island_wrap(builder, build_op(&detached, OP_TF_NoOp, NO_VALUES, NO_TYPES, NO_ATTRS),
+                     controls);
+}
+
+void island_fill_if_empty(Arena *scratch, Op *island) {
+  Op *yield = island_yield(island);
+  if (yield->previous) return;
+  int count = yield->operands.count;
+  OpId identity = count == 1 ? OP_TF_Identity : OP_TF_IdentityN;
+  Builder builder = builder_before(yield);
+  Op *op = build_op(&builder, count ? identity : OP_TF_NoOp, yield->operands,
+                    types_of(scratch, yield->operands), NO_ATTRS);
+  op_set_operands(yield, op->results);
+}
+
+static Values outside_controls(Arena *scratch, const OpSet *islands) {
+  Values controls = {0};
+  PtrMap seen = {.arena = scratch};
+  FOR_EACH(island, islands->list)
+    FOR_EACH(control, island->operands)
+      if (!op_set_has(islands, control->op) && map_add(&seen, control))
+        vec_push(scratch, &controls, control);
+  return controls;
+}
+
+Op *islands_merge(Arena *scratch, Ops islands, Op *anchor) {
+  OpSet members = op_set_of(scratch, islands);
+  Builder builder = builder_before(anchor);
+  builder.loc = islands.items[0]->loc;
+  Op *merged = build_island(&builder, NO_TYPES, outside_controls(scratch, &members));
+  Block *body = op_body(merged, 0);
+  Values yielded = {0};
+  FOR_EACH(island, islands) {
+    Op *yield = island_yield(island);
+    FOR_EACH(output, node_outputs(island)) {
+      Value *inner = op_operand(yield, output->index), *outer = NULL;
+      FOR_USES(use, output) {
+        bool is_inside = op_set_has(&members, op_ancestor_in(use->op, anchor->block));
+        if (!is_inside && !outer) {
+          outer = op_insert_result(merged, yielded.count, output->type);
+          vec_push(scratch, &yielded, inner);
+        }
+        op_set_operand(use->op, use_index(use), is_inside ? inner : outer);
+      }
+    }
+    block_splice(body, NULL, op_body(island, 0)->first, yield);
+  }
+  Builder inside = builder_at_end(body, builder.loc);
+  build_op(&inside, OP_TF_EXECUTOR_yield, yielded, NO_TYPES, NO_ATTRS);
+  FOR_EACH(island, islands) {
+    value_replace_uses(node_control(island), node_control(merged));
+    op_erase(island);
+  }
+  return merged;
+}

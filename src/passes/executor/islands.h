@@ -1,0 +1,12 @@
+// What the passes that merge and split islands share.
+#pragma once
+
+#include "dialects/tf_executor/tf_executor.h"
+
+// An island with a tf.NoOp, which is done when all of `controls` are.
+Op *build_barrier(Builder *builder, Values controls);
+// Gives an island that only yields the op that a GraphDef needs: tf.NoOp or an identity.
+void island_fill_if_empty(Arena *scratch, Op *island);
+// Replaces islands of one graph, given in an order that has definitions first, by one that stands
+// before `anchor`. It yields the values that are used outside.
+Op *islands_merge(Arena *scratch, Ops islands, Op *anchor);

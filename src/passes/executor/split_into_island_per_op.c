@@ -1,0 +1,37 @@
+// Gives each op of a graph's only island an island of its own, with no control edges:
+// tf-executor-update-control-dependencies adds them.
+//
+//   tf_executor.island {
+//     %0 = "tf.Abs"(%x)          %0, %c = tf_executor.island wraps "tf.Abs"(%x)
+//     %1 = "tf.Neg"(%0)    =>    %1, %d = tf_executor.island wraps "tf.Neg"(%0)
+#include "analysis/dataflow.h"
+#include "dialects/func/func.h"
+#include "passes/executor/islands.h"
+#include "rewrite/pass.h"
+
+static bool run_split_into_island_per_op(PassRun *run) {
+  if (!func_body(run->op)) return true;
+  Op *graph = func_graph(run->op);
+  if (!graph)
+    return op_report(run->op, SEVERITY_ERROR, "expected function to contain only a graph_op");
+  Op *island = op_body(graph, 0)->first, *fetch = graph_fetch(graph);
+  if (island->id != OP_TF_EXECUTOR_island || island->next != fetch)
+    return op_report(graph, SEVERITY_ERROR,
+                     "expected graph op to contain only a single island_op and a single fetch_op");
+  op_set_operands(fetch, node_data_operands(fetch));
+  island_fill_if_empty(run->scratch, island);
+  if (island_wrapped_op(island)) return true;
+  Builder builder = builder_before(island);
+  FOR_EACH(op, body_ops(run->scratch, op_body(island, 0))) island_wrap(&builder, op, NO_VALUES);
+  FOR_EACH(output, node_outputs(island))
+    value_replace_uses(output, op_operand(island_yield(island), output->index));
+  op_erase(island);
+  return true;
+}
+
+const Pass split_into_island_per_op_pass = {
+    .name = "tf-executor-split-into-island-per-op",
+    .summary = "Give each op an island, without control edges",
+    .anchor = ON_FUNCTIONS,
+    .run = run_split_into_island_per_op,
+};
