@@ -1,6 +1,6 @@
 #include "analysis/accesses.h"
 
-#include "analysis/call_graph.h"
+#include "analysis/functions.h"
 #include "dialects/func/func.h"
 #include "dialects/tf/tf.h"
 #include "dialects/tf_device/tf_device.h"
@@ -72,7 +72,8 @@ static Attr state_instance(const Op *op, Str kind) {
   if (str_is(kind, "CollectiveReduceOrdering"))
     return op_group(op, "ordering_token").count ? NULL : attr_unit(context);
   if (str_is(kind, "NcclAllReduceOrdering") || str_is(kind, "XlaLaunch")) return device;
-  if (str_is(kind, "TPUEmbedding") && strstr(op_name(op), "Enqueue")) return device;
+  if (str_is(kind, "TPUEmbedding") && strstr(op_name(op), "Enqueue"))
+    return attr_array(context, ATTR_LIST(device, attr_i64(context, op_int(op, "device_ordinal"))));
   Attr key = NULL;
   if (str_is(kind, "Send") || str_is(kind, "Recv"))
     key = op_has_attr(op, "key") ? op_attr(op, "key") : op_attr(op, "tensor_name");

@@ -1,6 +1,6 @@
 #include "analysis/aliases.h"
 
-#include "analysis/call_graph.h"
+#include "analysis/functions.h"
 #include "dialects/func/func.h"
 #include "dialects/tf/tf.h"
 #include "dialects/tf_device/tf_device.h"

@@ -66,3 +66,12 @@ Values escaping_values(Arena *arena, Ops ops) {
       if (is_used_beyond(&set, result)) vec_push(arena, &values, result);
   return values;
 }
+
+void sink_users_below(Arena *arena, Op *op) {
+  OpSet early = op_set(arena);
+  for (int i = -1; i < early.list.count; i++)
+    FOR_EACH(user, op_users(arena, i < 0 ? op : early.list.items[i]))
+      if (op_is_before(user, op)) op_set_add(&early, user);
+  Op *anchor = op->next;
+  FOR_EACH(user, ops_in_order(arena, early.list)) op_insert(user, op->block, anchor);
+}

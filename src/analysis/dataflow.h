@@ -31,3 +31,9 @@ static inline Op *sole_user(const Value *value) {
 }
 // The results of these ops of one block that other ops use.
 Values escaping_values(Arena *arena, Ops ops);
+// Moves the ops before `op` that use its results, at any distance, to right after it.
+void sink_users_below(Arena *arena, Op *op);
+// Whether the value is defined outside the op.
+static inline bool is_defined_above(const Value *value, const Op *op) {
+  return !op_contains(op, block_parent(value_block(value)));
+}

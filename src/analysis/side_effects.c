@@ -1,6 +1,6 @@
 #include "analysis/side_effects.h"
 
-#include "analysis/call_graph.h"
+#include "analysis/functions.h"
 #include "analysis/dataflow.h"
 #include "dialects/tf_executor/tf_executor.h"
 
@@ -140,15 +140,12 @@ typedef struct {
   ParallelId id; // The current branch.
   Frontier *outer;
   Vec(Frontier *) branches;
-  PtrMap by_branch;
 } Fork;
 typedef Vec(Fork) Forks;
 
-static Frontier *enter_branch(Fork *fork, int64_t branch, Context *context) {
-  Arena *arena = fork->by_branch.arena;
+static Frontier *enter_branch(Fork *fork, int64_t branch) {
+  Arena *arena = fork->outer->by_resource.arena;
   fork->id.branch = branch;
-  Attr key = attr_i64(context, branch);
-  if (map_has(&fork->by_branch, key)) return map_get(&fork->by_branch, key);
   Frontier *copy = frontier_create(arena);
   copy->unknown_reads = fork->outer->unknown_reads;
   FOR_EACH(original, all_histories(fork->outer)) {
@@ -157,13 +154,13 @@ static Frontier *enter_branch(Fork *fork, int64_t branch, Context *context) {
     history->is_changed = false;
     history->accesses.capacity = history->writes.capacity = 0;
   }
-  map_put(&fork->by_branch, key, copy);
+  
   vec_push(arena, &fork->branches, copy);
   return copy;
 }
 
 static Frontier *join_branches(const Fork *fork) {
-  Arena *arena = fork->by_branch.arena;
+  Arena *arena = fork->outer->by_resource.arena;
   Frontier *joined = fork->outer;
   FOR_EACH(branch, fork->branches)
     if (branch->had_barrier) forget_shared(joined);
@@ -204,12 +201,13 @@ static Frontier *move_to_branch(Arena *arena, Forks *forks, Frontier *frontier, 
   while (kept < forks->count && (next = find_group(ids, forks->items[kept].id.group)))
     if (next->branch != forks->items[kept++].id.branch) break;
   while (forks->count > kept) frontier = join_branches(&vec_pop(forks));
-  if (next) frontier = enter_branch(&vec_last(*forks), next->branch, op->context);
+  if (next && next->branch != vec_last(*forks).id.branch)
+    frontier = enter_branch(&vec_last(*forks), next->branch);
   FOR_EACH(fork, *forks) vec_push(arena, &entered, fork.id);
   FOR_EACH(id, ids) {
     if (find_group(entered, id.group)) continue;
-    vec_push(arena, forks, (Fork){id, frontier, {0}, {.arena = arena}});
-    frontier = enter_branch(&vec_last(*forks), id.branch, op->context);
+    vec_push(arena, forks, (Fork){id, frontier, {0}});
+    frontier = enter_branch(&vec_last(*forks), id.branch);
   }
   return frontier;
 }

@@ -1,7 +1,8 @@
 // The order that their effects force on the ops of each block.
 //
 // Only the direct edges are kept: an op follows all that its predecessors follow. Ops that
-// `_parallel_execution_ids` puts in different branches of one group are not ordered.
+// `_parallel_execution_ids` puts in different branches of one group are not ordered. The ops of a
+// branch stand together.
 #pragma once
 
 #include "analysis/accesses.h"

@@ -3,7 +3,7 @@
 //   tf_executor.island {
 //     %0 = "tf.ReadVariableOp"(%v)           %0, %c = tf_executor.island wraps "tf.ReadVariableOp"
 //     "tf.AssignVariableOp"(%v, %x)    =>    tf_executor.island(%c) wraps "tf.AssignVariableOp"
-#include "analysis/call_graph.h"
+#include "analysis/functions.h"
 #include "analysis/dataflow.h"
 #include "analysis/side_effects.h"
 #include "dialects/func/func.h"

@@ -60,3 +60,36 @@ Op *islands_merge(Arena *scratch, Ops islands, Op *anchor) {
   }
   return merged;
 }
+
+void island_split(Arena *scratch, Op *island) {
+  island_fill_if_empty(scratch, island);
+  if (island_wrapped_op(island)) return;
+  Builder builder = builder_before(island);
+  Values controls = {0};
+  FOR_EACH(op, body_ops(scratch, op_body(island, 0)))
+    vec_push(scratch, &controls, node_control(island_wrap(&builder, op, island->operands)));
+  if (node_control(island)->uses)
+    value_replace_uses(node_control(island), node_control(build_barrier(&builder, controls)));
+  FOR_EACH(output, node_outputs(island))
+    value_replace_uses(output, op_operand(island_yield(island), output->index));
+  op_erase(island);
+}
+
+static bool wrong_form(const Op *op, const char *reason) {
+  return op_report(op, SEVERITY_ERROR,
+                   "functions must be of a single Graph with single op Islands: %s", reason);
+}
+
+bool check_island_per_op(const Op *func) {
+  if (!region_has_one_block(op_region(func, 0)))
+    return wrong_form(func, "only single block functions are supported");
+  Op *graph = op_body(func, 0)->first;
+  if (graph->id != OP_TF_EXECUTOR_graph)
+    return wrong_form(graph, "first op in function is not a tf_executor.graph");
+  if (!func_graph(func))
+    return wrong_form(func, "function does not only contain a single tf_executor.graph");
+  FOR_OPS(node, op_body(graph, 0))
+    if (node->id == OP_TF_EXECUTOR_island && !island_wrapped_op(node))
+      return wrong_form(node, "tf_executor.island must perfectly wrap a single op");
+  return true;
+}

@@ -10,3 +10,7 @@ void island_fill_if_empty(Arena *scratch, Op *island);
 // Replaces islands of one graph, given in an order that has definitions first, by one that stands
 // before `anchor`. It yields the values that are used outside.
 Op *islands_merge(Arena *scratch, Ops islands, Op *anchor);
+// Gives each op of the island one of its own, with no control edges among them.
+void island_split(Arena *scratch, Op *island);
+// Reports a function that is not one graph whose islands each hold one op.
+bool check_island_per_op(const Op *func);

@@ -3,7 +3,7 @@
 //   %0 = "tf.VarHandleOp"()    // Result #0, ID 0 : 0, 1
 //   %1 = "tf.Identity"(%0)     // Result #0, ID 1 : 0, 1
 #include "analysis/aliases.h"
-#include "analysis/call_graph.h"
+#include "analysis/functions.h"
 #include "dialects/tf/tf.h"
 #include "rewrite/pass.h"
 

@@ -2,7 +2,7 @@
 //
 //   %0 = "tf.ReadVariableOp"(%v)     // ID: 0, Successors: {1}
 //   "tf.AssignVariableOp"(%v, %x)    // ID: 1, Predecessors: {0}
-#include "analysis/call_graph.h"
+#include "analysis/functions.h"
 #include "analysis/side_effects.h"
 #include "dialects/func/func.h"
 #include "rewrite/pass.h"

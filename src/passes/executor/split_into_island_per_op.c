@@ -4,7 +4,6 @@
 //   tf_executor.island {
 //     %0 = "tf.Abs"(%x)          %0, %c = tf_executor.island wraps "tf.Abs"(%x)
 //     %1 = "tf.Neg"(%0)    =>    %1, %d = tf_executor.island wraps "tf.Neg"(%0)
-#include "analysis/dataflow.h"
 #include "dialects/func/func.h"
 #include "passes/executor/islands.h"
 #include "rewrite/pass.h"
@@ -19,13 +18,7 @@ static bool run_split_into_island_per_op(PassRun *run) {
     return op_report(graph, SEVERITY_ERROR,
                      "expected graph op to contain only a single island_op and a single fetch_op");
   op_set_operands(fetch, node_data_operands(fetch));
-  island_fill_if_empty(run->scratch, island);
-  if (island_wrapped_op(island)) return true;
-  Builder builder = builder_before(island);
-  FOR_EACH(op, body_ops(run->scratch, op_body(island, 0))) island_wrap(&builder, op, NO_VALUES);
-  FOR_EACH(output, node_outputs(island))
-    value_replace_uses(output, op_operand(island_yield(island), output->index));
-  op_erase(island);
+  island_split(run->scratch, island);
   return true;
 }
 

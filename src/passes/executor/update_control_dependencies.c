@@ -6,22 +6,13 @@
 #include "analysis/dataflow.h"
 #include "analysis/side_effects.h"
 #include "dialects/func/func.h"
-#include "dialects/tf_executor/tf_executor.h"
+#include "passes/executor/islands.h"
 #include "rewrite/pass.h"
 
-#define WRONG_FORM "functions must be of a single Graph with single op Islands: "
-
 static bool check_form(Arena *arena, const Op *func) {
-  if (!region_has_one_block(op_region(func, 0)))
-    return op_report(func, SEVERITY_ERROR, WRONG_FORM "only single block functions are supported");
-  Op *graph = func_graph(func);
-  if (!graph)
-    return op_report(func, SEVERITY_ERROR,
-                     WRONG_FORM "function does not only contain a single tf_executor.graph");
-  FOR_EACH(node, body_ops(arena, op_body(graph, 0))) {
-    if (!island_wrapped_op(node))
-      return op_report(node, SEVERITY_ERROR,
-                       WRONG_FORM "tf_executor.island must perfectly wrap a single op");
+  if (!check_island_per_op(func)) return false;
+  FOR_EACH(node, body_ops(arena, op_body(func_graph(func), 0))) {
+    if (node->id != OP_TF_EXECUTOR_island) return op_error(node, "is not an island");
     ParallelIds ids;
     if (!parallel_ids(arena, node, &ids))
       return op_report(node, SEVERITY_ERROR, "Malformed " PARALLEL_IDS_ATTR " attribute");

@@ -1,0 +1,40 @@
+// The attributes by which a graph asks for compilation, and by which the bridge's passes talk.
+#pragma once
+
+#include "dialects/tf/tf.h"
+#include "dialects/tf_device/tf_device.h"
+
+// The cluster that an op belongs to, and the kind of device that it is compiled for.
+#define REPLICATION_ATTR "_replication_info"
+#define COMPILE_DEVICE_ATTR "_xla_compile_device_type"
+// The older spellings, which GraphDefs have.
+#define TPU_REPLICATE_ATTR "_tpu_replicate"
+#define MUST_COMPILE_ATTR "_XlaMustCompile"
+// An op in a cluster that runs on the host.
+#define OUTSIDE_ATTR "_xla_outside_compilation"
+// On a replicate: the block arguments that hold equal values in all replicas.
+#define MIRRORED_ATTR "_mirrored_variable_indices"
+// On the ops that hand the weights to the first replica alone.
+#define BROADCAST_MARKER_ATTR "_ici_weight_distribution_mlir_bridge_marker"
+#define REPLICA_ID_ATTR "_xla_replica_id"
+#define OUTLINED_NAME_ATTR "_cluster_outlined_function_name"
+// On an argument of a function.
+#define ARG_DEVICE_ATTR "tf.device"
+#define SAME_DATA_ATTR "mhlo.is_same_data_across_replicas"
+#define ALIASING_ATTR "tf.aliasing_output"
+
+// Reports an op whose replication and compilation attributes do not fit together.
+bool check_compile_markers(const Op *op);
+// The names that a replicate's `devices` resolve for each replica.
+Str core_alias(Context *context, int64_t core);
+Str host_alias(Context *context, int64_t core);
+// "/device:TPU_REPLICATED_CORE:1" places an op on a core of whichever replica runs it.
+bool is_replicated_core(Str device);
+bool is_embedding_enqueue(const Op *op);
+
+static inline void set_device(Op *op, Str device) {
+  op_set_attr(op, "device", attr_str(op->context, device));
+}
+static inline bool is_tf_op(const Op *op) { return op_in_dialect(op, "tf"); }
+// The `tf.device` of a function's argument; empty for any other value.
+Str argument_device(const Value *value);
