@@ -9,6 +9,7 @@
 
 #include "base/tensor.h"
 #include "kernels/cpu.h"
+#include "kernels/epilogue.h"
 
 // Whoever builds chains splits longer ones.
 enum { CHAIN_MAX_INPUTS = 12, CHAIN_MAX_STEPS = 36, CHAIN_MAX_OUTPUTS = 4 };
@@ -60,18 +61,24 @@ typedef struct {
   float constant;
 } ChainStep;
 
+// Bools are unsigned bytes. A value that is stored as a byte is cut to a whole number and
+// saturates, and NaN gives 0.
+typedef enum { CHAIN_F32, CHAIN_U8, CHAIN_I8 } ChainType;
+
 // It has a stride for each axis of the chain's shape: 0 broadcasts, and others take a slice or a
 // transpose.
 typedef struct {
   const void *data;
-  bool is_bool; // Bytes of 0 or 1, in place of floats.
+  ChainType type;
   int64_t strides[MAX_RANK];
 } ChainInput;
 
-// It is dense, and has the chain's shape. It may be the same memory as a dense input of that shape.
+// It is dense, and has the chain's shape. It may be the same memory as a dense input of that shape
+// and type.
 typedef struct {
-  float *data;
+  void *data;
   int value;
+  ChainType type;
 } ChainOutput;
 
 typedef struct {
@@ -84,4 +91,9 @@ typedef struct {
 
 // The input for dense floats of shape `own`, broadcast to `shape` as NumPy does.
 ChainInput chain_input(const Shape *shape, const Shape *own, const void *data);
+// These return the number of the new value. Steps that don't fit are counted but not stored.
+int chain_append(ChainF32 *chain, ChainStep step);
+int chain_append_constant(ChainF32 *chain, float value);
+int chain_append_activation(ChainF32 *chain, Activation activation, int operand);
+
 void chain_f32(const Cpu *cpu, const ChainF32 *chain);

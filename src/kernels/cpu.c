@@ -22,6 +22,14 @@ bool isa_is_available(Isa isa) {
   }
 }
 
+bool processor_has_vnni(void) {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512vnni");
+#else
+  return false;
+#endif
+}
+
 bool isa_choose(Isa *isa, Error *error) {
   const char *wanted = getenv("TRESTLE_ISA");
   *isa = ISA_COUNT - 1;

@@ -21,6 +21,7 @@ typedef struct {
 // "reference", "neon", "avx2" or "avx512".
 const char *isa_name(Isa isa);
 bool isa_is_available(Isa isa);
+bool processor_has_vnni(void);
 // The highest level that this processor has, but no higher than the environment's TRESTLE_ISA.
 // Fails if that names no level.
 bool isa_choose(Isa *isa, Error *error);

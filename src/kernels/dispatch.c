@@ -77,16 +77,6 @@ void layer_norm_f32(const Cpu *cpu, const LayerNormF32 *norm) {
   if (norm->rows && norm->columns) level_of(cpu)->layer_norm(cpu, norm);
 }
 
-ChainInput chain_input(const Shape *shape, const Shape *own, const void *data) {
-  ChainInput input = {.data = data};
-  int64_t stride = 1;
-  for (int axis = own->rank - 1; axis >= 0; axis--) {
-    if (own->dims[axis] != 1) input.strides[axis + shape->rank - own->rank] = stride;
-    stride *= own->dims[axis];
-  }
-  return input;
-}
-
 void chain_f32(const Cpu *cpu, const ChainF32 *chain) {
   if (shape_count(&chain->shape)) level_of(cpu)->chain(cpu, chain);
 }
@@ -100,4 +90,31 @@ void permute_32(const Cpu *cpu, const Shape *shape, const int64_t *permutation, 
     permute.strides[axis] = shape_product(shape, (int)permutation[axis] + 1, shape->rank);
   }
   level_of(cpu)->permute(cpu, &permute);
+}
+
+// AVX-512 multiplies bytes only with VNNI, and only weights that are signed ones as they stand.
+static Cpu quantized_cpu(const Cpu *cpu, const QuantizedLayer *layer) {
+  bool has_bytes = !layer->is_unsigned && !layer->weight_zero && processor_has_vnni();
+  bool falls_back = cpu->isa == ISA_AVX512 && !layer->outputs_last && !has_bytes;
+  return (Cpu){falls_back ? ISA_AVX2 : cpu->isa, cpu->pool};
+}
+
+size_t quantized_packed_size(const Cpu *cpu, const QuantizedLayer *layer) {
+  Cpu own = quantized_cpu(cpu, layer);
+  return layer->shape.outputs ? level_of(&own)->quantized_size(layer) : 0;
+}
+
+void quantized_pack(const Cpu *cpu, const QuantizedLayer *layer, void *memory) {
+  Cpu own = quantized_cpu(cpu, layer);
+  if (layer->shape.outputs) level_of(&own)->quantized_pack(&own, layer, memory);
+}
+
+size_t quantized_conv_scratch(const Cpu *cpu, const QuantizedConv *conv) {
+  Cpu own = quantized_cpu(cpu, &conv->layer);
+  return image_count(conv->output_shape) ? level_of(&own)->quantized_scratch(&own, conv) : 0;
+}
+
+void quantized_conv(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
+  Cpu own = quantized_cpu(cpu, &conv->layer);
+  if (image_count(conv->output_shape)) level_of(&own)->quantized(&own, conv, scratch);
 }

@@ -17,4 +17,8 @@ const Level LEVEL(level) = {
     .layer_norm = LEVEL(layer_norm),
     .chain = LEVEL(chain),
     .permute = LEVEL(permute),
+    .quantized_size = LEVEL(quantized_size),
+    .quantized_pack = LEVEL(quantized_pack),
+    .quantized_scratch = LEVEL(quantized_scratch),
+    .quantized = LEVEL(quantized),
 };

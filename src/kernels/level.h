@@ -9,6 +9,7 @@
 #include "kernels/matmul.h"
 #include "kernels/permute.h"
 #include "kernels/pooling.h"
+#include "kernels/quantized.h"
 #include "kernels/rows.h"
 
 typedef struct {
@@ -42,6 +43,10 @@ typedef struct {
   void (*layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
   void (*chain)(const Cpu *cpu, const ChainF32 *chain);
   void (*permute)(const Cpu *cpu, const Permute32 *permute);
+  size_t (*quantized_size)(const QuantizedLayer *layer);
+  void (*quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *packed);
+  size_t (*quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv);
+  void (*quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
 } Level;
 
 extern const Level level_reference, level_neon, level_avx2, level_avx512;
@@ -66,4 +71,8 @@ void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
 void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain);
 void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute);
+size_t LEVEL(quantized_size)(const QuantizedLayer *layer);
+void LEVEL(quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *packed);
+size_t LEVEL(quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv);
+void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
 #endif

@@ -3,7 +3,7 @@
 // reads too are moved to its top, so only the rows where two threads meet are computed twice.
 #include "kernels/stack.h"
 
-#include "kernels/geometry.h"
+#include "kernels/band.h"
 
 enum {
   BUFFERS_SIZE = 80 << 10, // In floats: they leave room in the second cache for weights.
@@ -20,14 +20,6 @@ typedef struct {
 } Plan;
 
 static int64_t row_size(ImageShape shape) { return shape.width * shape.channels; }
-
-// The rows of the input that those of the output read.
-static Span rows_read(const ConvF32 *conv, Span rows) {
-  int64_t height = conv->input_shape.height;
-  int64_t start = min_int(max_int(tap_position(conv->y, rows.start, 0), 0), height);
-  int64_t end = tap_position(conv->y, rows.end - 1, conv->filter.shape.height - 1) + 1;
-  return (Span){start, span_size(rows) ? min_int(max_int(end, start), height) : start};
-}
 
 // Sets how many rows each convolution makes for a band at the most. Returns the buffers' size.
 static int64_t count_rows(const StackF32 *stack, int64_t band, int64_t *rows) {
@@ -57,17 +49,13 @@ static Plan make_plan(const Cpu *cpu, const StackF32 *stack, float *scratch) {
   plan.tasks = min_int(thread_pool_size(cpu->pool), out.batch * out.height);
   int64_t rows[STACK_MAX_CONVS];
   count_rows(stack, plan.band, rows);
-  size_t own_scratch = 0;
+  int64_t own_scratch = 0;
   for (int i = 0; i < stack->count; i++) {
-    ConvF32 part = stack->convs[i];
-    part.y.padding = 1; // As a band may have.
-    part.output_shape.batch = 1;
-    for (part.output_shape.height = rows[i]; part.output_shape.height; part.output_shape.height--)
-      own_scratch = max_int(own_scratch, conv_f32_scratch(&(Cpu){cpu->isa, NULL}, &part));
+    ConvF32 conv = stack->convs[i];
+    own_scratch = max_int(own_scratch, (int64_t)conv_band_scratch(cpu->isa, conv, rows[i]) / 4);
     plan.offsets[i] = plan.task_size;
-    plan.task_size += round_up(i + 1 < stack->count ? rows[i] * row_size(part.output_shape)
-                                                    : (int64_t)own_scratch / 4,
-                               16);
+    bool is_last = i + 1 == stack->count;
+    plan.task_size += round_up(is_last ? own_scratch : rows[i] * row_size(conv.output_shape), 16);
   }
   return plan;
 }
@@ -79,7 +67,8 @@ static void run_band(const Plan *plan, float *scratch, int64_t image, Span band,
   Span fresh[STACK_MAX_CONVS], read[STACK_MAX_CONVS];
   fresh[last] = band;
   for (int i = last; i >= 0; i--) {
-    read[i] = rows_read(&convs[i], fresh[i]);
+    read[i] =
+        rows_read(convs[i].y, convs[i].filter.shape.height, convs[i].input_shape.height, fresh[i]);
     if (i)
       fresh[i - 1] =
           (Span){min_int(max_int(read[i].start, held[i - 1].end), read[i].end), read[i].end};
@@ -102,10 +91,7 @@ static void run_band(const Plan *plan, float *scratch, int64_t image, Span band,
       part.output = buffer + kept * size;
       held[i] = read[i + 1];
     }
-    part.input_shape.batch = part.output_shape.batch = 1;
-    part.input_shape.height = span_size(read[i]);
-    part.output_shape.height = span_size(fresh[i]);
-    part.y.padding = read[i].start - tap_position(part.y, fresh[i].start, 0);
+    part = conv_band(part, fresh[i], read[i]);
     conv_f32(&(Cpu){plan->isa, NULL}, &part, scratch + plan->offsets[last]);
   }
 }
@@ -124,13 +110,17 @@ static void run_rows(void *context, int64_t task, int slot) {
 }
 
 size_t stack_f32_scratch(const Cpu *cpu, const StackF32 *stack) {
+  if (stack->count == 1) return conv_f32_scratch(cpu, stack->convs);
   if (!image_count(stack->convs[stack->count - 1].output_shape)) return 0;
   Plan plan = make_plan(cpu, stack, NULL);
   return plan.tasks * plan.task_size * sizeof(float);
 }
 
 void stack_f32(const Cpu *cpu, const StackF32 *stack, void *scratch) {
-  if (!image_count(stack->convs[stack->count - 1].output_shape)) return;
-  Plan plan = make_plan(cpu, stack, scratch);
-  parallel_for(cpu->pool, plan.tasks, run_rows, &plan);
+  if (stack->count == 1) {
+    conv_f32(cpu, stack->convs, scratch);
+  } else if (image_count(stack->convs[stack->count - 1].output_shape)) {
+    Plan plan = make_plan(cpu, stack, scratch);
+    parallel_for(cpu->pool, plan.tasks, run_rows, &plan);
+  }
 }

@@ -41,7 +41,7 @@ static void function(Trial *trial) {
     for (int i = 0; i < 5003; i++)
       if (x[i] == -INFINITY) x[i] = -FLT_MAX; // There the limit and infinity times 0 are both fair.
   }
-  chain.outputs[0] = (ChainOutput){make_output(trial, 5003), 3};
+  chain.outputs[0] = (ChainOutput){make_output(trial, 5003), 3, CHAIN_F32};
   chain_f32(&trial->cpu, &chain);
 }
 
@@ -53,9 +53,8 @@ static ChainInput random_input(Trial *trial, const Shape *shape) {
   ChainInput input = chain_input(shape, &own, random_floats(trial, count, 1));
   for (int axis = 0; axis < own.rank; axis++) input.strides[axis] *= spread;
   if (one_in(trial, 5)) {
-    uint8_t *bools = guarded_bytes(trial, count);
-    for (int64_t i = 0; i < count; i++) bools[i] = one_in(trial, 2);
-    input.data = bools, input.is_bool = true;
+    input.data = random_bytes(trial, count);
+    input.type = one_in(trial, 2) ? CHAIN_U8 : CHAIN_I8;
   }
   return input;
 }
@@ -76,13 +75,19 @@ static void chain(Trial *trial) {
   float *output = make_output(trial, count * chain.output_count);
   int last = chain.input_count + chain.step_count - 1;
   for (int i = 0; i < chain.output_count; i++)
-    chain.outputs[i] = (ChainOutput){output + i * count, i ? (int)pick(trial, 0, last) : last};
+    chain.outputs[i] =
+        (ChainOutput){output + i * count, i ? (int)pick(trial, 0, last) : last, CHAIN_F32};
   if (one_in(trial, 3)) {
     memcpy(output, random_floats(trial, count, 1), count * sizeof(float));
     chain.inputs[0] = chain_input(&chain.shape, &chain.shape, output);
   }
   trial->tolerance = 0;
+  if (one_in(trial, 4))
+    chain.outputs[0] =
+        (ChainOutput){guarded_bytes(trial, count), last, one_in(trial, 2) ? CHAIN_U8 : CHAIN_I8};
   chain_f32(&trial->cpu, &chain);
+  for (int64_t i = 0; i < count && chain.outputs[0].type != CHAIN_F32; i++)
+    output[i] = ((uint8_t *)chain.outputs[0].data)[i];
 }
 
 static void permute(Trial *trial) {

@@ -58,6 +58,12 @@ static inline float *random_floats(Trial *trial, int64_t count, double size) {
   return values;
 }
 
+static inline uint8_t *random_bytes(Trial *trial, int64_t count) {
+  uint8_t *bytes = guarded_bytes(trial, count);
+  for (int64_t i = 0; i < count; i++) bytes[i] = pick(trial, 0, 255);
+  return bytes;
+}
+
 static inline float *make_output(Trial *trial, int64_t count) {
   trial->output_count = count;
   return trial->output = guarded_bytes(trial, count * sizeof(float));

@@ -2,6 +2,7 @@
 #include "kernels.h"
 #include "kernels/conv.h"
 #include "kernels/matmul.h"
+#include "kernels/quantized.h"
 #include "kernels/stack.h"
 
 static Sliding random_sliding(Trial *trial) {
@@ -115,6 +116,57 @@ static void stack(Trial *trial) {
     stack_f32(&trial->cpu, &stack, guarded_bytes(trial, stack_f32_scratch(&trial->cpu, &stack)));
 }
 
+static QuantizedLayer random_quantized_layer(Trial *trial) {
+  QuantizedLayer layer = {.is_unsigned = one_in(trial, 4), .outputs_last = one_in(trial, 3)};
+  FilterShape shape = layer.shape = layer.outputs_last
+                                        ? random_depthwise_shape(trial)
+                                        : random_shape(trial, one_in(trial, 2) ? 1 : 3, 150);
+  int64_t depth = shape.height * shape.width * shape.inputs;
+  int least = layer.is_unsigned ? 0 : INT8_MIN;
+  layer.weights = random_bytes(trial, depth * shape.outputs);
+  layer.input_zero = least + (int)pick(trial, 0, 255);
+  layer.weight_zero = least + (layer.is_unsigned ? (int)pick(trial, 100, 150) : 128);
+  layer.output_zero = least + (int)pick(trial, 64, 192);
+  layer.low = least + (int)pick(trial, 0, 30);
+  layer.high = least + (int)pick(trial, 225, 255);
+  int32_t *bias = NEW_ARRAY(trial->arena, int32_t, shape.outputs);
+  double *multipliers = NEW_ARRAY(trial->arena, double, shape.outputs);
+  for (int64_t i = 0; i < shape.outputs; i++) {
+    bias[i] = (int32_t)pick(trial, -9000, 9000);
+    multipliers[i] = random_float(&trial->random, 0, 0.02) / sqrt((double)depth + 1);
+  }
+  layer.bias = one_in(trial, 4) ? NULL : bias;
+  layer.multipliers = multipliers;
+  return layer;
+}
+
+static void quantized(Trial *trial) {
+  QuantizedLayer layer = random_quantized_layer(trial);
+  ConvF32 geometry = random_geometry(trial, layer.shape, layer.outputs_last ? 30 : 12);
+  QuantizedConv conv = {geometry.input_shape, geometry.output_shape, geometry.y, geometry.x,
+                        .layer = layer};
+  if (layer.shape.height * layer.shape.width == 1 && one_in(trial, 2)) {
+    conv.y = conv.x = (Sliding){1, 1, 0};
+    conv.output_shape = conv.input_shape;
+    conv.output_shape.channels = layer.shape.outputs;
+  }
+  int64_t count = image_count(conv.output_shape);
+  if (one_in(trial, 3))
+    conv.sum =
+        (QuantizedSum){random_bytes(trial, count), 0.7F,          0.4F,      layer.input_zero,
+                       layer.output_zero,          layer.low + 1, layer.high};
+  void *packed = guarded_bytes(trial, quantized_packed_size(&trial->cpu, &layer));
+  quantized_pack(&trial->cpu, &layer, packed);
+  conv.packed = packed;
+  conv.input = random_bytes(trial, image_count(conv.input_shape));
+  conv.output = guarded_bytes(trial, count);
+  quantized_conv(&trial->cpu, &conv,
+                 guarded_bytes(trial, quantized_conv_scratch(&trial->cpu, &conv)));
+  float *output = make_output(trial, count);
+  for (int64_t i = 0; i < count; i++) output[i] = (float)byte_at(conv.output, i, layer.is_unsigned);
+  trial->floor = 1e6, trial->tolerance = 1e-6; // One step.
+}
+
 static void dense(Trial *trial) {
   DenseF32 dense = {.rows = one_in(trial, 4) ? 1 : pick_size(trial, 130)};
   FilterShape shape = random_shape(trial, 1, 260);
@@ -161,6 +213,7 @@ TEST(depthwise_convolutions_agree) { compare_levels(300, depthwise); }
 TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
 TEST(winograd_convolutions_agree) { compare_levels(100, winograd); }
 TEST(stacks_agree) { compare_levels(60, stack); }
+TEST(quantized_convolutions_agree) { compare_levels(300, quantized); }
 TEST(dense_products_agree) { compare_levels(200, dense); }
 TEST(batched_products_agree) { compare_levels(150, matmul); }
 
@@ -185,6 +238,7 @@ int main(void) {
       cmocka_unit_test(transposed_convolutions_agree),
       cmocka_unit_test(winograd_convolutions_agree),
       cmocka_unit_test(stacks_agree),
+      cmocka_unit_test(quantized_convolutions_agree),
       cmocka_unit_test(dense_products_agree),
       cmocka_unit_test(batched_products_agree),
       cmocka_unit_test(winograd_is_chosen_only_where_it_applies_and_pays),

@@ -44,6 +44,14 @@ static float evaluate(const ChainStep *step, const float *values) {
   }
 }
 
+static void store(const ChainOutput *output, int64_t index, float value) {
+  float low = output->type == CHAIN_I8 ? INT8_MIN : 0;
+  if (output->type == CHAIN_F32)
+    ((float *)output->data)[index] = value;
+  else
+    ((uint8_t *)output->data)[index] = isnan(value) ? 0 : (int)plain_clamp(value, low, low + 255);
+}
+
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
   (void)cpu;
   float values[CHAIN_MAX_INPUTS + CHAIN_MAX_STEPS] = {0};
@@ -51,13 +59,14 @@ void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
     for (int i = 0; i < chain->input_count; i++) {
       const ChainInput *input = &chain->inputs[i];
       int64_t offset = strided_offset(&chain->shape, input->strides, index);
-      values[i] = input->is_bool ? (float)((const uint8_t *)input->data)[offset]
-                                 : ((const float *)input->data)[offset];
+      values[i] = input->type == CHAIN_F32
+                      ? ((const float *)input->data)[offset]
+                      : (float)byte_at(input->data, offset, input->type == CHAIN_U8);
     }
     for (int i = 0; i < chain->step_count; i++)
       values[chain->input_count + i] = evaluate(&chain->steps[i], values);
     for (int i = 0; i < chain->output_count; i++)
-      chain->outputs[i].data[index] = values[chain->outputs[i].value];
+      store(&chain->outputs[i], index, values[chain->outputs[i].value]);
   }
 }
 

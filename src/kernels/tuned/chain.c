@@ -2,6 +2,7 @@
 // An input that is dense within a piece is read where it lies; any other is gathered, and only when
 // it differs from that of the piece before, as a broadcast one seldom does.
 #include "kernels/geometry.h"
+#include "kernels/tuned/bytes.h"
 #include "kernels/tuned/functions.h"
 
 enum { PIECE = 512 };
@@ -67,16 +68,32 @@ static void run_step(const ChainStep *step, const float *const *values, float *r
 
 static void gather_run(const ChainInput *input, int64_t offset, int64_t stride, int64_t count,
                        float *to) {
-  const uint8_t *bools = input->data;
   const float *floats = input->data;
+  const char *bytes = input->data;
+  bool is_float = input->type == CHAIN_F32, is_unsigned = input->type == CHAIN_U8;
   if (stride == 0)
-    fill_floats(to, input->is_bool ? (float)bools[offset] : floats[offset], count);
-  else if (input->is_bool)
-    for (int64_t i = 0; i < count; i++) to[i] = bools[offset + i * stride];
-  else if (stride == 1)
+    fill_floats(to, is_float ? floats[offset] : (float)byte_at(bytes, offset, is_unsigned), count);
+  else if (stride == 1 && is_float)
     copy_floats(to, floats + offset, count);
+  else if (stride == 1)
+    dequantize(to, bytes + offset, count, is_unsigned, 0);
   else
-    for (int64_t i = 0; i < count; i++) to[i] = floats[offset + i * stride];
+    for (int64_t i = 0; i < count; i++, offset += stride)
+      to[i] = is_float ? floats[offset] : (float)byte_at(bytes, offset, is_unsigned);
+}
+
+static void store_run(ChainOutput output, int64_t offset, const float *values, int64_t count) {
+  if (output.type == CHAIN_F32) {
+    copy_floats((float *)output.data + offset, values, count);
+    return;
+  }
+  float low = output.type == CHAIN_I8 ? INT8_MIN : 0;
+  for (int64_t i = 0; i < count; i += LANES) {
+    Floats x = v_load_part(values + i, count - i);
+    x = v_select(v_is_nan(x), v_zero(), v_clamp(x, low, low + 255));
+    v_store_bytes((char *)output.data + offset + i, (Floats) __builtin_convertvector(x, Lanes),
+                  count - i);
+  }
 }
 
 static void gather(const Plan *plan, int input, int64_t offset, int64_t count, float *to) {
@@ -121,14 +138,14 @@ static void run_pieces(void *context, int64_t start, int64_t end, int slot) {
     for (int i = 0; i < chain->step_count; i++) {
       bool is_output = plan->writes_in_place && i == chain->step_count - 1;
       float *result =
-          is_output ? chain->outputs[0].data + position : buffers[chain->input_count + i];
+          is_output ? (float *)chain->outputs[0].data + position : buffers[chain->input_count + i];
       if (chain->steps[i].op != CHAIN_CONSTANT || is_output || count > constants_count)
         run_step(&chain->steps[i], values, result, count);
       values[chain->input_count + i] = result;
     }
     constants_count = max_int(constants_count, count);
     for (int i = 0; i < chain->output_count && !plan->writes_in_place; i++)
-      copy_floats(chain->outputs[i].data + position, values[chain->outputs[i].value], count);
+      store_run(chain->outputs[i], position, values[chain->outputs[i].value], count);
   }
 }
 
@@ -141,7 +158,7 @@ static bool is_dense_in_piece(const Plan *plan, int input) {
   for (int axis = plan->shape.rank - 1; axis >= plan->axis; stride *= plan->shape.dims[axis--])
     if (plan->strides[input][axis] != stride && (axis > plan->axis || plan->chunk > 1))
       return false;
-  return !chain->inputs[input].is_bool;
+  return chain->inputs[input].type == CHAIN_F32;
 }
 
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
@@ -160,7 +177,8 @@ void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
   plan.chunk = min_int(PIECE / plan.inner, dims[plan.axis]);
   plan.chunks = divide_up(dims[plan.axis], plan.chunk);
   for (int i = 0; i < chain->input_count; i++) plan.is_dense[i] = is_dense_in_piece(&plan, i);
-  plan.writes_in_place = chain->output_count == 1 && chain->step_count &&
+  plan.writes_in_place = chain->output_count == 1 && chain->outputs[0].type == CHAIN_F32 &&
+                         chain->step_count &&
                          chain->outputs[0].value == chain->input_count + chain->step_count - 1;
   parallel_ranges(cpu->pool, shape_product(&plan.shape, 0, plan.axis) * plan.chunks,
                   4 * plan.chunk * plan.inner * (chain->step_count + 1), run_pieces, &plan);

@@ -1,14 +1,26 @@
 // Chooses how to convolve. In the general case, the windows of a few pixels at a time are gathered
 // into the rows of a matrix, which is multiplied while it is in the cache.
 #include "kernels/tuned/conv.h"
+#include "kernels/tuned/windows.h"
 
-// The input is already that matrix.
-static bool is_pointwise(const ConvF32 *conv) {
-  ImageShape in = conv->input_shape, out = conv->output_shape;
+static Windows windows_of(const ConvF32 *conv) {
   FilterShape shape = conv->filter.shape;
-  return shape.height == 1 && shape.width == 1 && shape.groups == 1 && conv->y.stride == 1 &&
-         conv->x.stride == 1 && !conv->y.padding && !conv->x.padding && in.height == out.height &&
-         in.width == out.width;
+  Windows windows = {conv->input_shape,
+                     conv->output_shape,
+                     conv->y,
+                     conv->x,
+                     shape.height,
+                     shape.width,
+                     shape.inputs * (int64_t)sizeof(float),
+                     0,
+                     (const char *)conv->input};
+  windows.input_shape.channels *= sizeof(float);
+  return windows;
+}
+
+static bool is_pointwise(const ConvF32 *conv) {
+  Windows windows = windows_of(conv);
+  return conv->filter.shape.groups == 1 && windows_are_pixels(&windows);
 }
 
 // The whole product of one group, were `a` all its windows.
@@ -39,59 +51,15 @@ static Gathering plan_gathering(const Cpu *cpu, const ConvF32 *conv, float *scra
   return (Gathering){conv, grid, odd_lines(gemm.depth + LANES), scratch};
 }
 
-// One row of taps, for each of the output's `columns`. Where the taps adjoin and more of the input
-// follows them, whole vectors are copied: the excess falls on the next row of taps, or on the slack
-// after the last.
-static void gather_taps(const ConvF32 *conv, const float *input_row, Span columns, float *to,
-                        int64_t to_stride) {
-  const ImageShape in = conv->input_shape;
-  const Sliding axis = conv->x;
-  const int64_t width = conv->filter.shape.width, inputs = conv->filter.shape.inputs;
-  const int64_t run = width * inputs;
-  bool taps_adjoin = axis.dilation == 1 && inputs == in.channels;
-  int64_t last_start = taps_adjoin ? in.width * inputs - round_up(run, LANES) : -1;
-  for (int64_t x = columns.start; x < columns.end; x++, to += to_stride) {
-    int64_t start = tap_position(axis, x, 0) * inputs;
-    if (start >= 0 && start <= last_start) {
-      for (int64_t i = 0; i < run; i += LANES) v_store(to + i, v_load(input_row + start + i));
-      continue;
-    }
-    Span taps = taps_inside(axis, x, width, in.width);
-    if (span_size(taps) < width) fill_floats(to, 0, run);
-    for (int64_t tap = taps.start; tap < taps.end; tap++)
-      copy_floats(to + tap * inputs, input_row + tap_position(axis, x, tap) * in.channels, inputs);
-  }
-}
-
-static void gather_windows(const ConvF32 *conv, int64_t group, Span pixels, float *to,
-                           int64_t to_stride) {
-  ImageShape in = conv->input_shape, out = conv->output_shape;
-  FilterShape shape = conv->filter.shape;
-  int64_t run = shape.width * shape.inputs;
-  for (int64_t pixel = pixels.start; pixel < pixels.end;) {
-    int64_t row = pixel / out.width, image = row / out.height;
-    Span columns = span_at(pixel % out.width, pixels.end - pixel, out.width);
-    for (int64_t tap = 0; tap < shape.height; tap++) {
-      int64_t y = tap_position(conv->y, row % out.height, tap);
-      if (y >= 0 && y < in.height)
-        gather_taps(conv, conv->input + pixel_offset(in, image, y, 0) + group * shape.inputs,
-                    columns, to + tap * run, to_stride);
-      else
-        for (int64_t i = 0; i < span_size(columns); i++)
-          fill_floats(to + i * to_stride + tap * run, 0, run);
-    }
-    pixel += span_size(columns);
-    to += span_size(columns) * to_stride;
-  }
-}
-
 static void gather_and_multiply(void *context, int64_t task, int slot) {
   const Gathering *gathering = context;
   const Grid *grid = &gathering->grid;
+  Windows source = windows_of(gathering->conv);
   float *windows = gathering->scratch + slot * grid->row_step * gathering->window_stride;
   Span pixels = grid_rows(grid, task);
   for (int64_t group = 0; group < gathering->conv->filter.shape.groups; group++) {
-    gather_windows(gathering->conv, group, pixels, windows, gathering->window_stride);
+    LEVEL(gather_windows)
+    (&source, group, pixels, (char *)windows, gathering->window_stride * (int64_t)sizeof(float));
     Gemm whole = group_product(gathering->conv, group);
     Gemm block = LEVEL(gemm_block)(&whole, pixels, grid_columns(grid, task));
     block.a = windows;

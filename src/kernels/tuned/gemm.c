@@ -47,6 +47,7 @@ static int strip_vectors(int64_t rows, int64_t left) {
 
 // Each strip of panels meets all the rows while the next strip is fetched.
 static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, bool weights_are_cached) {
+  const TileKernel(*kernels)[WIDE_VECTORS] = LEVEL(tile_kernels)[gemm->kind];
   // Tiles of two heights share the rows out evenly.
   int64_t tiles = divide_up(rows, TILE_ROWS), height = rows / tiles, taller = rows % tiles;
   int64_t panels = divide_up(gemm->columns, LANES);
@@ -59,10 +60,9 @@ static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, bool weig
         panel < panels ? gemm->b.data + panel * gemm->b.panel_stride : gemm->upcoming;
     Lookahead lookahead = {(const char *)gemm, 0};
     if (next && !weights_are_cached) lookahead = (Lookahead){(const char *)next, step};
-    if (taller) LEVEL(tile_kernels)[height][vectors - 1](gemm, row, column, taller, &lookahead);
-    LEVEL(tile_kernels)
-    [height - 1][vectors - 1](gemm, row + taller * (height + 1), column, tiles - taller,
-                              &lookahead);
+    if (taller) kernels[height][vectors - 1](gemm, row, column, taller, &lookahead);
+    kernels[height - 1][vectors - 1](gemm, row + taller * (height + 1), column, tiles - taller,
+                                     &lookahead);
     activate_unless_clamp(gemm->epilogue.activation,
                           gemm->output + row * gemm->output_stride + column, rows,
                           min_int(vectors * LANES, gemm->columns - column), gemm->output_stride);

@@ -9,6 +9,13 @@
 //   inverse v_fma(a, b, c)                a * b + c, rounded once v_min(a, b), v_max(a, b)      NaN
 //   if `b` is v_floor, v_ceil, v_round, v_sqrt v_scale(x, n)                 x * 2^n, for whole n
 //   from -250 to 250 v_zip_low(a, b), v_zip_high   one half of each, interleaved
+//
+// and for integers, which lie in the bits of `Floats`:
+//
+//   Operand                       what a lane holds 2 or 4 of for a product
+//   v_dot_integers(a, b, sums)    adds each lane's products. Bytes are unsigned in `a` alone
+//   v_load_operands(p, left, is_unsigned, offset)   bytes less `offset`, as operands
+//   v_load_bytes(p, left)         an unsigned byte in each lane; v_store_bytes stores the lowest
 #pragma once
 
 #include <math.h>
@@ -18,6 +25,14 @@
 // Functions marked so are templates: their constant arguments unroll loops over registers.
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 32")
+
+// The first `left` bytes of a whole that has `size`. The usual case compiles to a single move.
+INLINE void copy_part(void *to, const void *from, int64_t left, int size) {
+  if (left >= size)
+    memcpy(to, from, size);
+  else
+    memcpy(to, from, left);
+}
 
 #if defined(__AVX512F__)
 #include "kernels/tuned/vector_avx512.h"

@@ -48,3 +48,30 @@ INLINE Floats v_zip_low(Floats a, Floats b) {
 INLINE Floats v_zip_high(Floats a, Floats b) {
   return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
 }
+
+// AVX2's product of bytes saturates, so they are widened.
+typedef int16_t Operand;
+
+INLINE Floats v_dot_integers(Floats a, Floats b, Floats sums) {
+  // As one statement, so that the compiler does not gather more products than it has registers for.
+  Floats products;
+  __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
+  return sums;
+}
+INLINE Floats v_load_operands(const void *from, int64_t left, bool is_unsigned, int offset) {
+  __m128i bytes = {0};
+  copy_part(&bytes, from, left, sizeof bytes);
+  __m256i wide = is_unsigned ? _mm256_cvtepu8_epi16(bytes) : _mm256_cvtepi8_epi16(bytes);
+  return (Floats)_mm256_sub_epi16(wide, _mm256_set1_epi16((int16_t)offset));
+}
+INLINE Floats v_load_bytes(const void *from, int64_t left) {
+  int64_t bytes = 0;
+  copy_part(&bytes, from, left, LANES);
+  return (Floats)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes));
+}
+INLINE void v_store_bytes(void *to, Floats x, int64_t left) {
+  __m256i halves = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
+  int64_t bytes = _mm_cvtsi128_si64(
+      _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+  copy_part(to, &bytes, left, LANES);
+}

@@ -31,3 +31,26 @@ INLINE Floats v_zip_high(Floats a, Floats b) {
   return _mm512_permutex2var_ps(
       a, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), b);
 }
+
+typedef uint8_t Operand;
+
+// Only this instruction needs VNNI, and the dispatch asks for it.
+INLINE Floats v_dot_integers(Floats a, Floats b, Floats sums) {
+  __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
+INLINE Floats v_load_operands(const void *from, int64_t left, bool is_unsigned UNUSED, int offset) {
+  __m512i bytes = _mm512_maskz_loadu_epi8(left < 64 ? (UINT64_C(1) << left) - 1 : UINT64_MAX, from);
+  return (Floats)_mm512_sub_epi8(bytes, _mm512_set1_epi8((char)offset));
+}
+INLINE Floats v_load_bytes(const void *from, int64_t left) {
+  return (Floats)_mm512_cvtepu8_epi32(left >= LANES ? _mm_loadu_si128(from)
+                                                    : _mm_maskz_loadu_epi8((1U << left) - 1, from));
+}
+INLINE void v_store_bytes(void *to, Floats x, int64_t left) {
+  __m128i bytes = _mm512_cvtepi32_epi8((__m512i)x);
+  if (left >= LANES)
+    _mm_storeu_si128(to, bytes);
+  else
+    _mm_mask_storeu_epi8(to, (1U << left) - 1, bytes);
+}

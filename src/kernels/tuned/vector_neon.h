@@ -33,3 +33,27 @@ INLINE Floats v_scale(Floats x, Floats n) {
 
 INLINE Floats v_zip_low(Floats a, Floats b) { return vzip1q_f32(a, b); }
 INLINE Floats v_zip_high(Floats a, Floats b) { return vzip2q_f32(a, b); }
+
+typedef int16_t Operand;
+
+INLINE Floats v_dot_integers(Floats a, Floats b, Floats sums) {
+  int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+  int32x4_t pairs = vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+  return (Floats)vaddq_u32((uint32x4_t)sums, (uint32x4_t)pairs);
+}
+INLINE Floats v_load_operands(const void *from, int64_t left, bool is_unsigned, int offset) {
+  uint8x8_t bytes = {0};
+  copy_part(&bytes, from, left, sizeof bytes);
+  int16x8_t wide = is_unsigned ? (int16x8_t)vmovl_u8(bytes) : vmovl_s8((int8x8_t)bytes);
+  return (Floats)(wide - (int16_t)offset);
+}
+INLINE Floats v_load_bytes(const void *from, int64_t left) {
+  uint8x8_t bytes = {0};
+  copy_part(&bytes, from, left, LANES);
+  return (Floats)vmovl_u16(vget_low_u16(vmovl_u8(bytes)));
+}
+INLINE void v_store_bytes(void *to, Floats x, int64_t left) {
+  uint16x4_t narrow = vmovn_u32((uint32x4_t)x);
+  uint8x8_t bytes = vmovn_u16(vcombine_u16(narrow, narrow));
+  copy_part(to, &bytes, left, LANES);
+}
