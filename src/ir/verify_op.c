@@ -28,12 +28,20 @@ static bool verify_value_count(const Groups *groups) {
   return op_error(op, "expected %d %ss, but found %d", fixed, groups->noun, count);
 }
 
+static bool has_counted_group(const Groups *groups) {
+  for (int i = 0; i < groups->count; i++)
+    if (groups->decls[i].count_attr) return true;
+  return false;
+}
+
 static bool verify_group_lengths(const Groups *groups) {
   const Op *op = groups->op;
   const char *name = groups->sizes_attr;
   if (!name) {
     int fixed = groups_fixed_count(groups), variable = groups->count - fixed;
-    return variable < 2 || (groups->values.count - fixed) % variable == 0 ||
+    // Lists of types may differ in length; only the op's own code can then tell them apart.
+    return variable < 2 || !has_counted_group(groups) ||
+           (groups->values.count - fixed) % variable == 0 ||
            op_error(op, "requires its variadic %ss to have the same length", groups->noun);
   }
   Attr sizes = dict_get(op->attrs, name);

@@ -33,3 +33,6 @@ Value *buffer_scatter(Builder *builder, Value *buffer, Value *indices, Value *ro
 
 // A tf.MlirLocalVarOp for values of that type.
 Value *local_variable(Builder *builder, Type type);
+static inline void assign(Builder *builder, Value *variable, Value *value) {
+  build_op(builder, OP_TF_AssignVariableOp, VALUES(variable, value), NO_TYPES, NO_ATTRS);
+}

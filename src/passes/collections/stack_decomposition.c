@@ -25,8 +25,8 @@ static bool create(Decomposer *decomposer, Builder *builder, Op *op) {
   if (!zeros) return false;
   Value *buffer = local_variable(builder, zeros->type);
   Value *size = local_variable(builder, type_tensor(type_of_dtype(op->context, DT_I32), INTS(1)));
-  tf_assign_variable(builder, size, index_const(builder, 0));
-  tf_assign_variable(builder, buffer, zeros);
+  assign(builder, size, index_const(builder, 0));
+  assign(builder, buffer, zeros);
   add_collection(decomposer, buffer, LIST_OF(Companions, Companion, {size, NULL}), false);
   return replace_with_collection(op, VALUES(buffer));
 }
@@ -39,13 +39,13 @@ static bool rewrite(Decomposer *decomposer, Builder *builder, Op *op, Collection
   Value *size = tf_read_variable(builder, size_variable);
   if (op->id == OP_TF_StackPushV2) {
     element = op_operand(op, 1);
-    tf_assign_variable(builder, op_operand(op, 0), buffer_set(builder, buffer, size, element));
+    assign(builder, op_operand(op, 0), buffer_set(builder, buffer, size, element));
     size = emit(builder, OP_TF_AddV2, VALUES(size, index_const(builder, 1)));
   } else {
     size = emit(builder, OP_TF_Sub, VALUES(size, index_const(builder, 1)));
     element = buffer_get(builder, buffer, size);
   }
-  tf_assign_variable(builder, size_variable, size);
+  assign(builder, size_variable, size);
   return replace_results(op, VALUES(element));
 }
 

@@ -39,7 +39,7 @@ static Type element_type(Arena *arena, Op *op) {
 
 static Value *new_array(Decomposer *decomposer, Builder *builder, Value *zeros, bool is_gradient) {
   Value *array = local_variable(builder, zeros->type);
-  tf_assign_variable(builder, array, zeros);
+  assign(builder, array, zeros);
   add_collection(decomposer, array, (Companions){0}, is_gradient);
   return array;
 }
@@ -134,7 +134,7 @@ static bool concatenate(Builder *builder, Op *op, Value *buffer) {
 }
 
 static bool store(Builder *builder, Op *op, Value *buffer) {
-  tf_assign_variable(builder, op_operand(op, 0), buffer);
+  assign(builder, op_operand(op, 0), buffer);
   return replace_results(op, VALUES(op_named(op, "flow_in")));
 }
 

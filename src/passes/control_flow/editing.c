@@ -108,6 +108,15 @@ void erase_call_arguments(Arena *arena, Op *op, const bool *erase) {
   erase_operands_from(arena, op, first_argument(op), tf_call_arguments(op).count, erase);
 }
 
+bool drop_forwarded_arguments(Op *loop) {
+  Block *cond = op_body(loop, 0);
+  if (forwarded_by_condition(loop).count && !values_equal(forwarded_by_condition(loop), cond->args))
+    return op_error(loop,
+                    "has a condition that changes the loop's variables, which is not supported");
+  op_set_operands(cond->last, VALUES(op_operand(cond->last, 0)));
+  return true;
+}
+
 void erase_loop_variables(Arena *arena, Op *loop, const bool *erase) {
   Ops callees = tf_callees(arena, loop);
   if (callees.count) {

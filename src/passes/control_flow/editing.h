@@ -45,6 +45,8 @@ static inline Values forwarded_by_condition(const Op *loop) {
   Values yielded = op_body(loop, 0)->last->operands;
   return SUBLIST(yielded, 1, yielded.count - 1);
 }
+// Makes that condition yield its predicate alone. Reports if it hands on more than its arguments.
+bool drop_forwarded_arguments(Op *loop);
 // Erases the flagged variables of a tf.While, which must own its callees, or of a tf.WhileRegion.
 // Nothing but the terminators may use them.
 void erase_loop_variables(Arena *arena, Op *loop, const bool *erase);

@@ -3,6 +3,7 @@
 //   "tf.WhileRegion"(%x) ({...}, {           %0 = "tf.Mul"(%a, %b)
 //     %0 = "tf.Mul"(%a, %b)            =>    "tf.WhileRegion"(%x) ({...}, {
 //     "tf.AddV2"(%arg, %0) ...                 "tf.AddV2"(%arg, %0) ...
+#include "dialects/tfl/ids.h"
 #include "passes/control_flow/editing.h"
 
 // Which variables a function may change.
@@ -63,7 +64,8 @@ static bool hoist_with_reads(PassRun *run) {
 
 static bool hoist_pure_ops(PassRun *run) {
   FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
-    if (op->id == OP_TF_WhileRegion) hoist_from(run->scratch, op, op_body(op, 1), NULL);
+    if (op->id == OP_TF_WhileRegion || op->id == OP_TFL_while)
+      hoist_from(run->scratch, op, op_body(op, 1), NULL);
   }
   return true;
 }

@@ -1,5 +1,7 @@
 #include "passes/control_flow/outline.h"
 
+#include "dialects/tfl/ids.h"
+
 const char *unique_op_name(OpNamer *namer, const Op *op) {
   Arena *arena = namer->counts.pairs.arena;
   Loc named = loc_find(op->loc, LOC_NAME);
@@ -28,7 +30,7 @@ Values sink_constants(Arena *arena, Regions regions) {
     Block *block = regions.items[i]->first;
     PtrMap copies = {.arena = arena};
     FOR_EACH(value, captured_values(arena, SUBLIST(regions, i, 1))) {
-      if (!value_constant(value)) continue;
+      if (!value_constant(value) && !defined_by(value, OP_TFL_pseudo_qconst)) continue;
       Op *copy = op_clone(value->op, NULL);
       op_insert(copy, block, block->first);
       map_put(&copies, value, op_result(copy, 0));

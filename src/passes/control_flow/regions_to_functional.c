@@ -129,9 +129,7 @@ static Attr condition_callee(Arena *arena, Block *block) {
 static bool convert_loop(Converter *converter, Op *op) {
   Arena *arena = converter->arena;
   Block *cond = op_body(op, 0), *body = op_body(op, 1);
-  if (forwarded_by_condition(op).count && !values_equal(forwarded_by_condition(op), cond->args))
-    return op_error(op, "has a condition that changes the loop's variables, which tf.While lacks");
-  op_set_operands(cond->last, VALUES(op_operand(cond->last, 0)));
+  if (!drop_forwarded_arguments(op)) return false;
   Attr cond_ref = condition_callee(arena, cond);
   Attr body_ref = forwarding_callee(arena, body, body->last->operands, NULL);
   Values captured = {0}, operands = {0};
