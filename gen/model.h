@@ -86,6 +86,8 @@ struct DialectDef {
   const char *name;
   int position; // In the registry, from 1.
   bool allows_unknown_ops, tensor_types_are_limits;
+  DialectDef *origin;   // The dialect whose ops it offers under its own name. May be NULL.
+  Names generic_syntax; // Those of the origin's custom syntaxes that it reads but does not print.
   Hooks hooks;
   Names includes;
   Definitions definitions;

@@ -144,9 +144,10 @@ static void put_table(Buffer *info, Shared *shared, const char *field, const cha
   buffer_printf(info, ", .%ss = %s, .%s_count = %d", field, name, field, rows.count);
 }
 
-static const char *share_hooks(Shared *shared, Hooks hooks) {
+static const char *share_hooks(Shared *shared, Hooks hooks, Names left_out) {
   const char *fields = "", *verify = NULL;
   FOR_EACH(hook, hooks) {
+    if (names_contain(left_out, hook.function)) continue;
     if (!same(hook.field, "verify"))
       fields = format(arena, "%s.%s = %s, ", fields, hook.field, hook.function);
     else if (verify)
@@ -159,9 +160,9 @@ static const char *share_hooks(Shared *shared, Hooks hooks) {
                format(arena, " = {%s.verify = %s};", fields, verify ? verify : "NULL"));
 }
 
-static void put_op_info(Buffer *info, Shared *shared, const OpDef *op) {
-  buffer_printf(info, "  {.name = \"%s\", .dialect = &%s_dialect, .id = %s, .traits = 0",
-                op->name.text, op->dialect->name, op->id);
+static void put_op_info(Buffer *info, Shared *shared, const DialectDef *dialect, const OpDef *op) {
+  buffer_printf(info, "  {.name = \"%s%s\", .dialect = &%s_dialect, .id = %s, .traits = 0",
+                dialect->name, strchr(op->name.text, '.'), dialect->name, op->id);
   FOR_EACH(name, op->core_traits) buffer_printf(info, " | TRAIT_%s", with_case(name, toupper));
   FOR_EACH(trait, op->traits) {
     if (trait->bit) buffer_printf(info, " | (Traits)1 << %d", trait->bit);
@@ -173,7 +174,8 @@ static void put_op_info(Buffer *info, Shared *shared, const OpDef *op) {
   put_table(info, shared, "effect", "EffectDecl", effect_rows(op));
   put_table(info, shared, "check", "Check", check_rows(shared, op));
   if (op->successor_count) buffer_printf(info, ", .successor_count = %d", op->successor_count);
-  buffer_printf(info, ", .hooks = &%s},\n", share_hooks(shared, op->hooks));
+  buffer_printf(info, ", .hooks = &%s},\n",
+                share_hooks(shared, op->hooks, dialect->generic_syntax));
 }
 
 // Other dialects may use a definition, so its function is not static.
@@ -191,23 +193,29 @@ static void put_definitions(Buffer *out, Definitions definitions, bool with_bodi
   }
 }
 
-void emit_tables(Buffer *out, const DialectDef *dialect) {
+static void put_declarations(Buffer *out, const DialectDef *dialect) {
   buffer_printf(out, "#include \"dialects/%s/hooks.h\"\n", dialect->name);
   buffer_printf(out, "#include \"dialects/%s/ids.h\"\n#include \"ir/ir.h\"\n", dialect->name);
   FOR_EACH(header, dialect->includes) buffer_printf(out, "#include %s\n", header);
   put_definitions(out, dialect->imports, false);
   put_definitions(out, dialect->definitions, false);
+}
+
+void emit_tables(Buffer *out, const DialectDef *dialect) {
+  const DialectDef *origin = dialect->origin ? dialect->origin : dialect;
+  if (origin != dialect) put_declarations(out, origin);
+  put_declarations(out, dialect);
   put_definitions(out, dialect->definitions, true);
 
   Shared shared = {.out = out, .names = {{.arena = arena}}};
   Buffer infos = {.arena = arena};
-  FOR_EACH(op, dialect->ops) put_op_info(&infos, &shared, op);
+  FOR_EACH(op, origin->ops) put_op_info(&infos, &shared, dialect, op);
   if (infos.size)
     buffer_printf(out, "static const OpInfo op_infos[] = {\n%s};\n", buffer_str(&infos).data);
 
   buffer_printf(out, "const Dialect %s_dialect = {\n  .name = \"%s\",\n", dialect->name,
                 dialect->name);
-  if (infos.size) buffer_printf(out, "  .ops = op_infos,\n  .op_count = %d,\n", dialect->ops.count);
+  if (infos.size) buffer_printf(out, "  .ops = op_infos,\n  .op_count = %d,\n", origin->ops.count);
   if (dialect->allows_unknown_ops) buffer_puts(out, "  .allows_unknown_ops = true,\n");
   if (dialect->tensor_types_are_limits) buffer_puts(out, "  .tensor_types_are_limits = true,\n");
   FOR_EACH(hook, dialect->hooks) buffer_printf(out, "  .%s = %s,\n", hook.field, hook.function);

@@ -88,12 +88,16 @@ static const char *folder_name(const char *path) {
   return parts.count > 1 ? str_copy(arena, parts.items[parts.count - 2]) : "builtin";
 }
 
-static void parse_dialect_clauses(DialectDef *dialect, Cursor *item) {
+static void parse_dialect_clauses(Model *model, DialectDef *dialect, Cursor *item) {
   while (!at_end(item)) {
     if (accept(item, "allows_unknown_ops"))
       dialect->allows_unknown_ops = true;
     else if (accept(item, "tensor_types_are_limits"))
       dialect->tensor_types_are_limits = true;
+    else if (accept(item, "renames"))
+      dialect->origin = open_dialect(model, expect_name(item).text);
+    else if (accept(item, "never_prints"))
+      vec_push(arena, &dialect->generic_syntax, format(arena, "print_%s", expect_name(item).text));
     else
       parse_hook(item, expect_name(item), dialect_hook_kinds, &dialect->hooks, dialect->name);
   }
@@ -331,7 +335,7 @@ static void read_file(Model *model, const char *path, Items *ops, Items *extensi
     if (!names_contain(keywords, keyword.text)) error_unknown(keyword, "item", keywords);
     if (token_is(keyword, "dialect")) {
       dialect = open_dialect(model, expect_name(&item).text);
-      parse_dialect_clauses(dialect, &item);
+      parse_dialect_clauses(model, dialect, &item);
       continue;
     }
     if (!dialect) dialect = open_dialect(model, folder_name(path));

@@ -68,6 +68,23 @@ Ints dims_splice(Arena *arena, Ints dims, int start, int removed, Ints inserted)
   return result;
 }
 
+Ints unlisted_axes(Arena *arena, int rank, Ints listed) {
+  bool *is_listed = NEW_ARRAY(arena, bool, rank);
+  FOR_EACH(axis, listed) {
+    if (axis >= 0 && axis < rank) is_listed[axis] = true;
+  }
+  Ints axes = {0};
+  for (int axis = 0; axis < rank; axis++)
+    if (!is_listed[axis]) vec_push(arena, &axes, axis);
+  return axes;
+}
+
+Ints inverse_permutation(Arena *arena, Ints permutation) {
+  Ints inverse = ints_filled(arena, permutation.count, 0);
+  for (int i = 0; i < permutation.count; i++) inverse.items[permutation.items[i]] = i;
+  return inverse;
+}
+
 Ints dims_permute(Arena *arena, Ints dims, Ints permutation) {
   Ints result = ints_filled(arena, permutation.count, 0);
   for (int i = 0; i < result.count; i++) result.items[i] = dims.items[permutation.items[i]];

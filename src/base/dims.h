@@ -30,7 +30,10 @@ int64_t range_length(int64_t start, int64_t limit, int64_t step);
 bool axis_resolve(int64_t axis, int rank, int *resolved);
 // One flag for each axis of the rank, set for those in `axes`, which may be negative or repeated.
 bool axes_resolve(Arena *arena, Ints axes, int rank, bool **is_listed, Error *error);
+// The axes of the rank that `listed` lacks, in order.
+Ints unlisted_axes(Arena *arena, int rank, Ints listed);
 bool is_permutation(Ints list);
+Ints inverse_permutation(Arena *arena, Ints permutation);
 
 // `dims` with `removed` items from `start` replaced by `inserted`.
 Ints dims_splice(Arena *arena, Ints dims, int start, int removed, Ints inserted);

@@ -38,6 +38,11 @@ typedef enum {
   DT_U4 = 30,
   DT_I2 = 31,
   DT_U2 = 32,
+  DT_F4E2M1FN = 33, // Floats narrower than a byte take a whole one too.
+  DT_F6E2M3FN,      // From here on, only StableHLO has them.
+  DT_F6E3M2FN,
+  DT_F8E3M4,
+  DT_F8E4M3,
   DT_COUNT
 } DType;
 

@@ -6,6 +6,7 @@ typedef enum {
   SPECIALS_IEEE,         // The highest exponent holds infinities and NaNs.
   SPECIALS_NAN_ALL_ONES, // No infinity, and one NaN for each sign.
   SPECIALS_NAN_FOR_ZERO, // No infinity, and the pattern of -0 is the only NaN.
+  SPECIALS_NONE,         // Every pattern is a number.
 } Specials;
 
 typedef struct {
@@ -19,6 +20,11 @@ static const Layout layouts[DT_COUNT] = {
     [DT_F16] = {10, 15, SPECIALS_IEEE},
     [DT_BF16] = {7, 127, SPECIALS_IEEE},
     [DT_F8E5M2] = {2, 15, SPECIALS_IEEE},
+    [DT_F8E4M3] = {3, 7, SPECIALS_IEEE},
+    [DT_F8E3M4] = {4, 3, SPECIALS_IEEE},
+    [DT_F6E3M2FN] = {2, 3, SPECIALS_NONE},
+    [DT_F6E2M3FN] = {3, 1, SPECIALS_NONE},
+    [DT_F4E2M1FN] = {1, 1, SPECIALS_NONE},
     [DT_F8E4M3FN] = {3, 7, SPECIALS_NAN_ALL_ONES},
     [DT_F8E4M3FNUZ] = {3, 8, SPECIALS_NAN_FOR_ZERO},
     [DT_F8E4M3B11FNUZ] = {3, 11, SPECIALS_NAN_FOR_ZERO},
@@ -71,6 +77,7 @@ uint64_t float_to_bits(DType dtype, double value) {
   switch (layout.specials) {
   case SPECIALS_IEEE:
     return sign | (isnan(value) ? infinity | one / 2 : magnitude < infinity ? magnitude : infinity);
+  case SPECIALS_NONE:
   case SPECIALS_NAN_ALL_ONES: return sign | (magnitude < sign_bit ? magnitude : sign_bit - 1);
   default: return magnitude >= sign_bit ? sign_bit : magnitude ? sign | magnitude : 0;
   }

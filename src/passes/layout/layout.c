@@ -43,12 +43,6 @@ void layout_switch_attrs(Arena *scratch, Op *op) {
               attr_string(op->context, tf_is_channels_first(op) ? "NHWC" : "NCHW"));
 }
 
-Ints layout_inverse_order(Arena *scratch, Ints order) {
-  Ints inverse = ints_copy(scratch, order);
-  for (int i = 0; i < order.count; i++) inverse.items[order.items[i]] = i;
-  return inverse;
-}
-
 Type layout_permuted_type(Arena *scratch, Type type, Ints order) {
   return type->rank == order.count ? type_with_dims(type, dims_permute(scratch, type->dims, order))
                                    : type;
@@ -57,8 +51,7 @@ Type layout_permuted_type(Arena *scratch, Type type, Ints order) {
 void layout_transpose_result(Arena *scratch, Builder *builder, Value *result, Value *order) {
   Value *restored = build(builder, OP_TF_Transpose, VALUES(result, order), result->type, NO_ATTRS);
   value_replace_uses_except(result, restored, restored->op);
-  value_set_type(
-      result,
-      layout_permuted_type(scratch, result->type,
-                           layout_inverse_order(scratch, attr_ints(scratch, value_dense(order)))));
+  value_set_type(result, layout_permuted_type(
+                             scratch, result->type,
+                             inverse_permutation(scratch, attr_ints(scratch, value_dense(order)))));
 }

@@ -13,7 +13,6 @@ LayoutImages layout_images(const Op *op);
 // Changes `data_format`, and the attributes that have an entry for each axis. Not the types.
 void layout_switch_attrs(Arena *scratch, Op *op);
 
-Ints layout_inverse_order(Arena *scratch, Ints order);
 // An unranked type stays as it is.
 Type layout_permuted_type(Arena *scratch, Type type, Ints order);
 // Gives the result the type that `order`, a constant, transposes to its present one, and inserts

@@ -62,7 +62,7 @@ static void set_constant_operand(Op *op, int index, Ints values) {
 static bool absorb_into_paddings(Arena *scratch, Op *op, Ints order) {
   Ints old, paddings = {0};
   if (!value_ints(scratch, op_operand(op, 1), &old) || old.count != 2 * order.count) return false;
-  FOR_EACH(axis, layout_inverse_order(scratch, order))
+  FOR_EACH(axis, inverse_permutation(scratch, order))
     vec_extend(scratch, &paddings, SUBLIST(old, 2 * axis, 2));
   set_constant_operand(op, 1, paddings);
   return true;
@@ -94,7 +94,7 @@ static bool absorb(Arena *scratch, Op *op, Ints order) {
   bool takes_either_format =
       op->id == OP_TF_MaxPool || (op->id == OP_TF_FusedBatchNormV3 && !op_bool(op, "is_training"));
   if (!takes_either_format || !layout_images(op).operands ||
-      !ints_equal(layout_inverse_order(scratch, order), layout_switching_order(op)))
+      !ints_equal(inverse_permutation(scratch, order), layout_switching_order(op)))
     return false;
   layout_switch_attrs(scratch, op);
   return true;
