@@ -2,8 +2,7 @@
 
 #include "rewrite/constants.h"
 #include "rewrite/fold.h"
-
-typedef Vec(const Pattern *) Candidates;
+#include "rewrite/pattern_index.h"
 
 typedef struct {
   Listener listener; // First, so that its callbacks can find the driver.
@@ -12,33 +11,17 @@ typedef struct {
   GreedyConfig config;
   Arena *arena, *scratch;
   Ops worklist;
-  PtrMap candidates; // For each OpInfo that has come up.
+  PatternIndex index;
   int64_t rewrites_left;
 } Driver;
 
-static void add_candidates(Driver *driver, const PatternSet *set, OpId id, Candidates *list) {
-  for (int i = 0; i < set->count; i++) {
-    const Pattern *pattern = &set->patterns[i];
-    if (pattern->root && pattern->root != id) continue;
-    int at = list->count;
-    vec_push(driver->arena, list, pattern);
-    for (; at && list->items[at - 1]->benefit < pattern->benefit; at--)
-      list->items[at] = list->items[at - 1];
-    list->items[at] = pattern;
-  }
-}
-
-static Candidates candidates_for(Driver *driver, const Op *op) {
-  Candidates *list = map_get(&driver->candidates, op->info);
-  if (list) return *list;
-  list = NEW(driver->arena, Candidates);
-  FOR_EACH(set, driver->config.patterns) add_candidates(driver, set, op->id, list);
-  if (driver->config.with_canonical_patterns)
-    for (const PatternSet *const *set = op->context->registry->canonical_patterns; *set; set++)
-      if (!(*set)->is_inexact || driver->config.with_inexact_patterns)
-        add_candidates(driver, *set, op->id, list);
-  map_put(&driver->candidates, op->info, list);
-  return *list;
+static PatternSets all_patterns(Arena *arena, const Context *context, GreedyConfig config) {
+  PatternSets sets = {0};
+  vec_extend(arena, &sets, config.patterns);
+  if (config.with_canonical_patterns)
+    for (const PatternSet *const *set = context->registry->canonical_patterns; *set; set++)
+      if (!(*set)->is_inexact || config.with_inexact_patterns) vec_push(arena, &sets, *set);
+  return sets;
 }
 
 static bool is_listed(const Driver *driver, const Op *op) {
@@ -105,7 +88,7 @@ static bool rewrite_op(Driver *driver, Op *op) {
     add_with_ancestors(driver, op);
     return true;
   }
-  FOR_EACH(pattern, candidates_for(driver, op)) {
+  FOR_EACH(pattern, patterns_for(&driver->index, op)) {
     Builder builder = builder_before(op);
     if (pattern->apply(&builder, op, driver->scratch)) return true;
   }
@@ -151,7 +134,7 @@ bool rewrite_greedily(Op *root, GreedyConfig config) {
                    .config = config,
                    .arena = arena,
                    .scratch = arena_create(arena),
-                   .candidates = {.arena = arena},
+                   .index = {all_patterns(arena, context, config), {.arena = arena}},
                    .rewrites_left = 1};
   context->listener = &driver.listener;
   bool changed = true;

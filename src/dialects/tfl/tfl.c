@@ -59,3 +59,9 @@ bool tfl_is_supported(Op *op) {
   op->context->muted--;
   return is_supported;
 }
+
+bool tfl_is_state_operand(const Op *op, int index) {
+  const OpInfo *info = op->info;
+  return info->dialect == &tfl_dialect && index < info->operand_count &&
+         str_ends_with(str(info->operands[index].name), "_state");
+}

@@ -38,5 +38,7 @@ Value *tfl_transpose(Builder *builder, Value *value, Ints permutation);
 // A broadcasting op with no activation function.
 Value *tfl_binary(Builder *builder, OpId id, Value *x, Value *y);
 
+// Whether the op, which may be of any dialect, updates that operand in place.
+bool tfl_is_state_operand(const Op *op, int index);
 // Whether LiteRT has a kernel for the op as it stands. Reports nothing.
 bool tfl_is_supported(Op *op);

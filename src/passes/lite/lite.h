@@ -1,0 +1,28 @@
+// What the passes from `tf` to `tfl` share.
+//
+// A set that is marked inexact holds rewrites of TensorFlow's converter that can change results.
+// A pass leaves those out under its `exact` option, which `tfl-pipeline` sets.
+#pragma once
+
+#include "dialects/tfl/tfl.h"
+#include "passes/lowering/lowering.h"
+#include "rewrite/pass.h"
+
+#define EXACT_OPTION                                                                               \
+  { "exact", OPTION_FLAG, NULL, "Leave out the rewrites that can change results", NULL }
+
+// To `tfl` ops.
+extern const PatternSet tfl_twin_rules, tfl_legalize_rules, tfl_legalize_inexact_rules,
+    tfl_window_rules, tfl_convolution_rules;
+// Among `tf` ops.
+extern const PatternSet tfl_prepare_rules, tfl_prepare_inexact_rules, tfl_strided_slice_rules,
+    tfl_dilated_conv_rules;
+// Moves reshapes and transpositions before a tfl.quantize and its tfl.dequantize.
+extern const PatternSet tfl_fake_quant_rules;
+
+// A tfl.quantize of `value` to that element type, and a tfl.dequantize.
+Value *quantize_and_back(Builder *builder, Value *value, Type element);
+// The element type that a tf.FakeQuant* op stands for, or NULL if its range is not constant.
+Type fake_quant_type(const Op *op);
+// Puts a tfl.quantize and a tfl.dequantize after each tf.FakeQuant* op that has a constant range.
+void mark_fake_quant_results(Op *root, Arena *scratch);

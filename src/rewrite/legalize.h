@@ -1,0 +1,17 @@
+// Rewrites ops into a target's, all the way or not at all.
+//
+// The patterns for an op are tried by benefit. One counts only if each op that it builds is legal
+// or can be made so in turn; otherwise what it built is taken back. So a pattern need not know the
+// target's limits, and may lean on others. It must do no more than build ops and replace its root.
+#pragma once
+
+#include "rewrite/pattern.h"
+
+typedef struct {
+  PatternSets patterns;
+  bool (*is_legal)(Op *op);
+} Target;
+
+// Visits the ops nested in `root` once, in order. Those with regions, and those for which nothing
+// works, stay as they are.
+void legalize(Op *root, Target target);
