@@ -59,17 +59,20 @@ PATTERN(transpose_without_unit_axes) {
   return op_replace_with(op, tfl_reshape(builder, moved, result->dims));
 }
 
-// A value that the body passes on unchanged need not be part of the loop's state. A resource stays,
-// since it orders the loop among the other ops that use it.
+// A value that nothing reads, or that the body passes on unchanged, need not be part of the loop's
+// state. A resource stays, since it orders the loop among the other ops that use it.
 PATTERN(capture_invariants) {
   Block *cond = op_body(op, 0), *body = op_body(op, 1);
+  if (body->last->operands.count != op->operands.count) return false;
   bool *is_invariant = NEW_ARRAY(scratch, bool, op->operands.count), changed = false;
   for (int i = 0; i < op->operands.count; i++) {
     Value *initial = op_operand(op, i);
     Values copies = VALUES(block_arg(cond, i), block_arg(body, i), op_result(op, i));
-    is_invariant[i] = op_operand(body->last, i) == block_arg(body, i) &&
-                      !has_dtype(initial, DT_RESOURCE) &&
-                      (initial->type == result_type(op, i) || no_uses(op_result(op, i)));
+    bool is_unused = true, is_passed_on = op_operand(body->last, i) == block_arg(body, i);
+    FOR_EACH(copy, copies) is_unused &= no_uses(copy);
+    is_invariant[i] =
+        is_unused || (is_passed_on && !has_dtype(initial, DT_RESOURCE) &&
+                      (initial->type == result_type(op, i) || no_uses(op_result(op, i))));
     if (!is_invariant[i]) continue;
     FOR_EACH(copy, copies) value_replace_uses(copy, initial);
     changed = true;

@@ -19,6 +19,20 @@ bool tfl_dims_match(const Op *op, int a, int a_axis, int b, int b_axis) {
                          type_dim(operand_type(op, b), b_axis));
 }
 
+bool tfl_axes_are_adjacent(const Op *op) {
+  Attr axes = value_dense(op_operand(op, 1));
+  for (int64_t i = 1; axes && i < dense_count(axes); i++)
+    if (dense_int(axes, i) - 1 != dense_int(axes, i - 1)) return false;
+  return true;
+}
+
+bool tfl_lengths_are_powers_of_two(const Op *op) {
+  Attr lengths = value_dense(op_operand(op, 1));
+  for (int64_t i = 0; lengths && i < min_int(dense_count(lengths), 2); i++)
+    if (__builtin_popcountll(dense_int(lengths, i)) != 1) return false;
+  return true;
+}
+
 bool tfl_check_rank(const Op *op, int operand, int rank) {
   return tfl_rank_is_within(op, operand, rank, rank) ||
          op_error(op, CLAIM "operand %d is %d-D", operand, rank);

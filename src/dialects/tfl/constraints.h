@@ -12,6 +12,9 @@ bool tfl_is_activation(Attr attr);
 // What is not known is taken to hold.
 bool tfl_rank_is_within(const Op *op, int operand, int low, int high);
 bool tfl_dims_match(const Op *op, int a, int a_axis, int b, int b_axis);
+// Of a constant second operand.
+bool tfl_axes_are_adjacent(const Op *op);
+bool tfl_lengths_are_powers_of_two(const Op *op);
 // The limits of add, sub and mul, which depend on their types.
 bool tfl_arithmetic_is_supported(const Op *op);
 

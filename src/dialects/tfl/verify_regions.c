@@ -2,9 +2,14 @@
 #include "dialects/tfl/hooks.h"
 #include "dialects/tfl/tfl.h"
 
+static bool check_terminator(const Op *op, int region) {
+  return op_is(op_body(op, region)->last, OP_TFL_yield) ||
+         op_error(op, "expects regions to end with 'tfl.yield'");
+}
+
 static bool check_yields(const Op *op, int region, int count) {
+  if (!check_terminator(op, region)) return false;
   const Op *last = op_body(op, region)->last;
-  if (!op_is(last, OP_TFL_yield)) return op_error(op, "expects regions to end with 'tfl.yield'");
   return last->operands.count == count ||
          op_error(op, "region #%d yields %d values, but %d are needed", region,
                   last->operands.count, count);
@@ -29,7 +34,7 @@ bool verify_tfl_while(Op *op) {
   if (tested.count != op->operands.count)
     return op_error(op, "has %d operands, but its regions take %d arguments", op->operands.count,
                     tested.count);
-  return check_yields(op, 0, 1) && check_yields(op, 1, op->results.count);
+  return check_yields(op, 0, 1) && check_terminator(op, 1);
 }
 
 bool verify_tfl_if(Op *op) {

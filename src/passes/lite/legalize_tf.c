@@ -79,6 +79,12 @@ static bool run(PassRun *run) {
   vec_extend(run->scratch, &patterns,
              PATTERN_SETS(&tf_lower_math_rules, &tf_lower_array_rules, &tf_lower_layer_rules,
                           &tf_lower_image_rules));
+  if (option_flag(run, "decompose"))
+    vec_extend(run->scratch, &patterns,
+               PATTERN_SETS(&tfl_decompose_math_rules, &tfl_decompose_array_rules,
+                            &tfl_decompose_image_rules, &tfl_decompose_complex_rules,
+                            &tfl_prepare_rules, &tfl_convolution_rules, &tf_einsum_rules,
+                            &tfl_decompose_type_rules));
   legalize(run->op,
            (Target){patterns, option_flag(run, "run-tfl-runtime-verification") ? is_supported_tfl
                                                                                : is_valid_tfl});
@@ -91,6 +97,8 @@ const Pass tfl_legalize_tf_pass = {
     .anchor = ON_FUNCTIONS,
     .options = PASS_OPTIONS({"run-tfl-runtime-verification", OPTION_FLAG, "true",
                              "Make only ops that LiteRT has kernels for", NULL},
+                            {"decompose", OPTION_FLAG, NULL,
+                             "Also write the ops that LiteRT lacks with those that it has", NULL},
                             {"preserve-assert-op", OPTION_FLAG, NULL, "Keep tf.Assert", NULL},
                             EXACT_OPTION),
     .run = run,

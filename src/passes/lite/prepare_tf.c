@@ -122,7 +122,8 @@ static bool run(PassRun *run) {
   PatternSets patterns = PATTERN_SETS(&tfl_prepare_rules, &tfl_dilated_conv_rules);
   if (!option_flag(run, "exact")) vec_push(run->scratch, &patterns, &tfl_prepare_inexact_rules);
   rewrite_greedily(run->op, (GreedyConfig){.patterns = patterns, .filter = is_not_fake_quant});
-  mark_fake_quant_results(run->op, run->scratch);
+  // A storage type may have more bits than the op, and then rounds once more.
+  if (!option_flag(run, "exact")) mark_fake_quant_results(run->op, run->scratch);
 
   vec_extend(run->scratch, &patterns,
              PATTERN_SETS(&tfl_fake_quant_rules, &tfl_convolution_rules, &tfl_strided_slice_rules,

@@ -20,14 +20,20 @@ static Value *copy_of(Value *value, Op *user) {
   return op_result(copy, 0);
 }
 
+// The first layer that asks may have a value that only layers use, and only as their state.
+static bool claim(PtrMap *claimed, const Value *state) {
+  if (!map_add(claimed, state)) return false;
+  FOR_USES(use, state)
+    if (!tfl_is_state_operand(use->op, use_index(use))) return false;
+  return !op_is(state->op, OP_TFL_dequantize) || one_use(op_operand(state->op, 0));
+}
+
 static bool run(PassRun *run) {
+  PtrMap claimed = {.arena = run->scratch};
   FOR_NESTED_OPS(op, run->op) {
     for (int i = 0; i < op->operands.count; i++) {
-      Value *state = op_operand(op, i);
-      bool is_shared = !one_use(state) ||
-                       (op_is(state->op, OP_TFL_dequantize) && !one_use(op_operand(state->op, 0)));
-      if (!is_shared || !tfl_is_state_operand(op, i)) continue;
-      Value *copy = copy_of(state, op);
+      if (!tfl_is_state_operand(op, i) || claim(&claimed, op_operand(op, i))) continue;
+      Value *copy = copy_of(op_operand(op, i), op);
       if (!copy)
         return op_error(op, "shares its state, operand #%d, and that is not a constant", i);
       op_set_operand(op, i, copy);

@@ -67,8 +67,7 @@ static const Twin twins[OP_IDS_PER_DIALECT] = {
     TWIN(Mul, mul, 0),
     TWIN(Multinomial, multinomial, 0),
     TWIN(Neg, neg, 0),
-    TWIN(NonMaxSuppressionV4, non_max_suppression_v4, 0),
-    TWIN(NonMaxSuppressionV5, non_max_suppression_v5, 0),
+
     TWIN(NotEqual, not_equal, 0),
     TWIN(OneHot, one_hot, 0),
     TWIN(Pack, pack, 0),

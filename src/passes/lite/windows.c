@@ -1,5 +1,6 @@
 // Convolutions and poolings, from `tf` to `tfl`.
 #include "dialects/tf/data_format.h"
+#include "passes/layout/layout.h"
 #include "passes/lite/lite.h"
 
 // The spatial items of a list such as `strides`. False unless the other two are 1.
@@ -51,8 +52,9 @@ PATTERN(legalize_pool) {
   Value *image = op_operand(op, 0);
   if (!tf_is_channels_first(op))
     return op_replace_with(op, build(builder, id, VALUES(image), result_type(op, 0), attrs));
-  Value *pooled =
-      build(builder, id, VALUES(tfl_transpose(builder, image, INTS(0, 2, 3, 1))), NULL, attrs);
+  Ints order = INTS(0, 2, 3, 1);
+  Value *pooled = build(builder, id, VALUES(tfl_transpose(builder, image, order)),
+                        layout_permuted_type(scratch, result_type(op, 0), order), attrs);
   return replace_with_new(op, tfl_transpose(builder, pooled, INTS(0, 3, 1, 2)));
 }
 

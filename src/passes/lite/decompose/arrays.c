@@ -1,0 +1,78 @@
+// Ops that move elements, and that LiteRT lacks.
+#include <math.h>
+
+#include "passes/lite/lite.h"
+
+// `value` under a type that knows more or less of its shape.
+static Value *retyped(Builder *builder, Value *value, Type type) {
+  if (value->type == type) return value;
+  Value *shape = type_is_static(type) ? tfl_i32_vector(builder, type->dims)
+                                      : tf_shape_of(builder, value, DT_I32);
+  return build(builder, OP_TFL_reshape, VALUES(value, shape), type, NO_ATTRS);
+}
+
+static Value *flattened(Builder *builder, Value *value) {
+  return tf_reshape(builder, value, DT_I32, INTS(DYNAMIC));
+}
+
+static Value *column(Builder *builder, Value *value) {
+  return tf_reshape(builder, value, DT_I32, INTS(DYNAMIC, 1));
+}
+
+// 0, 1, 2 and so on, in that shape.
+static Value *positions_in(Builder *builder, Value *shape) {
+  Value *dims = tfl_to_i32(builder, shape), *zero = tfl_i32(builder, 0);
+  Value *count = apply(builder, OP_TF_Prod, VALUES(dims, zero));
+  Value *positions = apply(builder, OP_TF_Range, VALUES(zero, count, tfl_i32(builder, 1)));
+  return apply(builder, OP_TF_Reshape, VALUES(positions, dims));
+}
+
+PATTERN(one_shape_each) {
+  Values shapes = {0};
+  FOR_EACH(result, op->results)
+    vec_push(
+        scratch, &shapes,
+        build(builder, OP_TF_Shape, VALUES(op_operand(op, result->index)), result->type, NO_ATTRS));
+  return op_replace(op, shapes);
+}
+
+PATTERN(reverse_each_axis) {
+  Ints axes;
+  if (!value_ints(scratch, op_operand(op, 1), &axes) || axes.count < 2) return false;
+  Value *value = op_operand(op, 0);
+  FOR_EACH(axis, axes)
+    value = apply(builder, OP_TF_ReverseV2, VALUES(value, tfl_i32_vector(builder, INTS(axis))));
+  return replace_with_new(op, value);
+}
+
+// LiteRT always pads the selection, and tells how much of it counts.
+PATTERN(suppress_and_trim) {
+  if (op_bool(op, "pad_to_max_output_size")) return false;
+  bool has_scores = op->id == OP_TF_NonMaxSuppressionV5;
+  Values operands = {0}, results = {0};
+  vec_extend(scratch, &operands, op->operands);
+  if (op->id == OP_TF_NonMaxSuppressionV2)
+    vec_push(scratch, &operands, scalar(builder, op_operand(op, 1), -INFINITY));
+  int64_t limit;
+  if (!value_int(op_operand(op, 2), &limit) || limit < 0) limit = DYNAMIC;
+  Type i32 = type_of_dtype(op->context, DT_I32), indices = type_tensor(i32, INTS(limit)),
+       count = type_scalar_tensor(i32);
+  Types types = has_scores ? TYPES(indices, type_with_dims(operand_type(op, 1), INTS(limit)), count)
+                           : TYPES(indices, count);
+  Op *padded =
+      build_op(builder, has_scores ? OP_TFL_non_max_suppression_v5 : OP_TFL_non_max_suppression_v4,
+               operands, types, NO_ATTRS);
+
+  Value *start = tfl_i32_vector(builder, INTS(0)),
+        *size = flattened(builder, vec_last(padded->results));
+  FOR_EACH(result, op->results) {
+    Value *whole = op_result(padded, result->index);
+    vec_push(scratch, &results,
+             has_rank(whole, 0) ? retyped(builder, whole, result->type)
+                                : build(builder, OP_TFL_slice, VALUES(whole, start, size),
+                                        result->type, NO_ATTRS));
+  }
+  return op_replace(op, results);
+}
+
+#include "passes/lite/decompose/arrays.rules.inc"

@@ -1,0 +1,59 @@
+// Element-wise functions that LiteRT lacks, in forms that keep the precision of f32.
+#include <math.h>
+
+#include "dialects/tf/data_format.h"
+#include "passes/lite/lite.h"
+
+// Coefficients from the highest power down, and a NaN. The two series serve where `is_small`.
+static const double expm1_series[] = {1 / 40320., 1 / 5040., 1 / 720., 1 / 120., 1 / 24.,
+                                      1 / 6.,     1 / 2.,    1,        NAN};
+static const double erf_series[] = {-M_2_SQRTPI / 1320,
+                                    M_2_SQRTPI / 216,
+                                    -M_2_SQRTPI / 42,
+                                    M_2_SQRTPI / 10,
+                                    -M_2_SQRTPI / 3,
+                                    M_2_SQRTPI,
+                                    NAN};
+// log(erfc(x) / t) + x^2, for t = 2 / (2 + x) and x >= 0: a least-squares fit, within 2e-7.
+static const double erfc_fit[] = {0.162072135, -0.773540421, 1.37311272,   -0.981377631,
+                                  0.152694403, -0.120683776, 0.0753326022, 0.378305803,
+                                  0.999577226, -1.265493,    NAN};
+
+static Value *polynomial(Builder *builder, Value *x, const double *coefficients) {
+  Value *sum = scalar(builder, x, *coefficients);
+  while (!isnan(*++coefficients)) {
+    Value *product = tf_binary(builder, OP_TF_Mul, x, sum);
+    sum = tf_binary(builder, OP_TF_AddV2, product, scalar(builder, x, *coefficients));
+  }
+  return sum;
+}
+
+static Value *is_small(Builder *builder, Value *x) {
+  Value *magnitude = apply(builder, OP_TF_Abs, VALUES(x));
+  return tf_binary(builder, OP_TF_Less, magnitude, scalar(builder, x, 0.5));
+}
+
+// sqrt(1 - x^2), without the cancellation.
+static Value *other_leg(Builder *builder, Value *x) {
+  Value *one = scalar(builder, x, 1), *below = tf_binary(builder, OP_TF_Sub, one, x);
+  Value *square = tf_binary(builder, OP_TF_Mul, below, tf_binary(builder, OP_TF_AddV2, one, x));
+  return apply(builder, OP_TF_Sqrt, VALUES(square));
+}
+
+// [-1, 1, 1, ...]
+static Ints column_dims(Arena *arena, int rank) {
+  Ints dims = ints_filled(arena, rank, 1);
+  dims.items[0] = DYNAMIC;
+  return dims;
+}
+
+static Value *matrix_of(Builder *builder, Arena *arena, Value *value, bool is_transposed) {
+  int rank = value->type->rank;
+  Ints order = {0};
+  for (int axis = 0; axis < rank - 2; axis++) vec_push(arena, &order, axis);
+  return is_transposed ? tf_transpose(builder, value, DT_I32,
+                                      dims_concat(arena, order, INTS(rank - 1, rank - 2)))
+                       : value;
+}
+
+#include "passes/lite/decompose/math.rules.inc"
