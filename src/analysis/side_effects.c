@@ -1,7 +1,7 @@
 #include "analysis/side_effects.h"
 
-#include "analysis/functions.h"
 #include "analysis/dataflow.h"
+#include "analysis/functions.h"
 #include "dialects/tf_executor/tf_executor.h"
 
 bool parallel_ids(Arena *arena, const Op *op, ParallelIds *ids) {
@@ -154,7 +154,7 @@ static Frontier *enter_branch(Fork *fork, int64_t branch) {
     history->is_changed = false;
     history->accesses.capacity = history->writes.capacity = 0;
   }
-  
+
   vec_push(arena, &fork->branches, copy);
   return copy;
 }
@@ -260,4 +260,29 @@ Ops effect_predecessors(const SideEffects *effects, const Op *op) {
 
 Ops effect_successors(const SideEffects *effects, const Op *op) {
   return edges_of(&effects->successors, op);
+}
+
+static Ops neighbours(Arena *arena, const SideEffects *effects, const Op *op, bool forwards) {
+  Ops found = forwards ? effect_successors(effects, op) : effect_predecessors(effects, op);
+  if (forwards) {
+    vec_extend(arena, &found, op_users(arena, op));
+  } else {
+    FOR_EACH(input, op_inputs(arena, op))
+      if (input->op) vec_push(arena, &found, input->op);
+  }
+  return found;
+}
+
+Ops ops_reached_between(Arena *arena, const SideEffects *effects, Ops members, bool forwards) {
+  OpSet reached = op_set_of(arena, members);
+  for (int i = 0; i < reached.list.count; i++) {
+    Op *op = reached.list.items[i];
+    FOR_EACH(other, neighbours(arena, effects, op, forwards)) {
+      Op *place = other->erased ? NULL : op_ancestor_in(other, op->block);
+      if (place && op_is_before(members.items[0], place) && op_is_before(place, vec_last(members)))
+        op_set_add(&reached, place);
+    }
+  }
+  return ops_in_order(arena,
+                      SUBLIST(reached.list, members.count, reached.list.count - members.count));
 }

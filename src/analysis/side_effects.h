@@ -33,3 +33,6 @@ Ops effect_successors(const SideEffects *effects, const Op *op);
 static inline bool has_effects(const SideEffects *effects, const Op *op) {
   return accesses_of(effects->accesses, op).count > 0;
 }
+// The other ops between the first and the last of `members` that they reach by values or effects,
+// going forwards or backwards. Both lists are in the block's order.
+Ops ops_reached_between(Arena *arena, const SideEffects *effects, Ops members, bool forwards);

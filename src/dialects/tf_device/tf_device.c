@@ -36,8 +36,9 @@ Value *replicate_add_arg(Op *replicate, Values inputs, Type type) {
     position = replicate_replicated_arg_count(replicate);
     FOR_EACH(input, inputs) op_insert_operand(replicate, replicated++, input);
   }
-  op_set_attr(replicate, "operandSegmentSizes",
-              segment_sizes(replicate->context, replicated, replicate->operands.count - replicated));
+  op_set_attr(
+      replicate, "operandSegmentSizes",
+      segment_sizes(replicate->context, replicated, replicate->operands.count - replicated));
   return block_insert_arg(body, position, type, NULL);
 }
 
@@ -89,6 +90,15 @@ Values parallel_execute_results(const Op *op, int region) {
   return SUBLIST(op->results, start, block_yields(op_body(op, region)).count);
 }
 
+Value *parallel_result_of(Value *value) {
+  Op *user = value_has_one_use(value) ? value->uses->op : NULL;
+  Op *parallel = op_is(user, OP_TF_DEVICE_return) ? op_parent(user) : NULL;
+  if (!op_is(parallel, OP_TF_DEVICE_parallel_execute)) return value;
+  int region = 0;
+  while (op_body(parallel, region) != user->block) region++;
+  return parallel_execute_results(parallel, region).items[use_index(value->uses)];
+}
+
 Value *parallel_execute_yield(Op *op, int region, Value *value) {
   Value *result = op_insert_result(op, first_result_of(op, region + 1), value->type);
   op_add_operand(op_body(op, region)->last, value);
@@ -98,7 +108,12 @@ Value *parallel_execute_yield(Op *op, int region, Value *value) {
 void device_op_drop_unused_results(Arena *scratch, Op *op) {
   bool *unused = NEW_ARRAY(scratch, bool, op->results.count);
   FOR_EACH(result, op->results) unused[result->index] = !result->uses;
-  op_erase_operands(op_body(op, 0)->last, unused);
+  const bool *flags = unused;
+  FOR_EACH(region, op->regions) {
+    int count = block_yields(region->first).count;
+    op_erase_operands(region->first->last, flags);
+    flags += count;
+  }
   op_erase_results(op, unused);
 }
 

@@ -27,7 +27,13 @@ Value *device_op_yield(Op *op, Value *value);
 Value *parallel_execute_yield(Op *op, int region, Value *value);
 // The results that come from one region.
 Values parallel_execute_results(const Op *op, int region);
-// Drops the results of a launch or a cluster that nothing uses.
+// The result of a parallel_execute that is a value's only use, or else the value itself.
+Value *parallel_result_of(Value *value);
+// The parallel_execute that the op stands in directly, or else the op itself.
+static inline Op *parallel_or_self(Op *op) {
+  return op_is(op_parent(op), OP_TF_DEVICE_parallel_execute) ? op_parent(op) : op;
+}
+// Drops the unused results of a launch, a cluster or a parallel_execute.
 void device_op_drop_unused_results(Arena *scratch, Op *op);
 
 // A new block argument for one value of each replica, or for a single packed value.

@@ -23,11 +23,13 @@ static bool can_join(Arena *arena, const SideEffects *effects, const OpSet *grou
   return true;
 }
 
-// Nothing that the later members need stands after the first, so all can run at its place.
-static void launch_group(Arena *arena, const OpSet *group) {
-  Op *first = group->list.items[0];
-  Builder builder = builder_before(first);
-  device_op_adopt(arena, build_launch(&builder, tf_device(first)), group->list);
+// Nothing between the members is needed by them, so what must follow one can follow all.
+static void launch_group(Arena *arena, const SideEffects *effects, const OpSet *group) {
+  Ops members = ops_in_order(arena, group->list);
+  Ops followers = ops_reached_between(arena, effects, members, true);
+  Builder builder = builder_after(vec_last(members));
+  device_op_adopt(arena, build_launch(&builder, tf_device(members.items[0])), members);
+  FOR_EACH(op, followers) op_insert(op, builder.block, builder.before);
   FOR_EACH(op, group->list) op_set_attr(op, "device", NULL);
 }
 
@@ -45,7 +47,7 @@ static void form_launches(Arena *arena, const SideEffects *effects, const Block 
     }
     op_set_add(group, op);
   }
-  FOR_EACH(group, groups) launch_group(arena, group);
+  FOR_EACH(group, groups) launch_group(arena, effects, group);
 }
 
 static bool run_cluster_formation(PassRun *run) {

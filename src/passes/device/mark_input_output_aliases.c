@@ -1,8 +1,9 @@
-// Marks the argument of a cluster's function whose buffer a result may reuse: both are one variable.
+// Marks the argument of a cluster's function whose buffer a result may reuse: both are one
+// variable.
 //
 //   %0 = "tf.ReadVariableOp"(%v)
-//   %1 = "tf_device.cluster_func"(%0) <{func = @f}>    =>    @f(%arg0: ... {tf.aliasing_output = 0})
-//   "tf.AssignVariableOp"(%v, %1)
+//   %1 = "tf_device.cluster_func"(%0) <{func = @f}>    =>    @f(%arg0: ... {tf.aliasing_output =
+//   0}) "tf.AssignVariableOp"(%v, %1)
 #include "analysis/dataflow.h"
 #include "dialects/func/func.h"
 #include "passes/device/markers.h"
@@ -17,7 +18,7 @@ static void note_position(PtrMap *positions, const Value *handle, int position) 
 static void mark_aliases(Arena *arena, const Op *cluster) {
   PtrMap written_by = {.arena = arena}, read_as = {.arena = arena};
   FOR_EACH(result, cluster->results) {
-    Op *assign = sole_user(result);
+    Op *assign = sole_user(parallel_result_of(result));
     if (op_is(assign, OP_TF_AssignVariableOp))
       note_position(&written_by, op_operand(assign, 0), result->index);
   }

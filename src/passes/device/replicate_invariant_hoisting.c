@@ -6,19 +6,21 @@
 #include "passes/device/markers.h"
 #include "rewrite/pass.h"
 
+static bool differs_by_replica(const Op *replicate, const Op *op) {
+  return op->id == OP_TF__TPUDeviceOrdinalPlaceholder ||
+         dict_get(op_attr(replicate, "devices"), intern(op->context, tf_device(op)));
+}
+
 // All replicas run one program, so their inputs have one shape.
 static void take_shape_of_first_replica(Op *replicate, Op *shape) {
   Value *input = op_operand(shape, 0);
   Op *read = defined_by(input, OP_TF_ReadVariableOp);
   Value *arg = read ? op_operand(read, 0) : input;
   if (replicate_of_arg(arg) != replicate) return;
+  for (Op *op = shape; op != replicate; op = op_parent(op))
+    if (differs_by_replica(replicate, op)) return;
   op_set_operand(shape, 0, replicate_arg_operand(replicate, arg->index, 0));
   if (read) op_set_kind(shape, OP_TF_VariableShape);
-}
-
-static bool differs_by_replica(const Op *replicate, const Op *op) {
-  return op->id == OP_TF__TPUDeviceOrdinalPlaceholder ||
-         dict_get(op_attr(replicate, "devices"), intern(op->context, tf_device(op)));
 }
 
 static bool is_invariant(Arena *arena, const Op *replicate, const Op *op) {

@@ -3,8 +3,8 @@
 //   tf_executor.island {
 //     %0 = "tf.ReadVariableOp"(%v)           %0, %c = tf_executor.island wraps "tf.ReadVariableOp"
 //     "tf.AssignVariableOp"(%v, %x)    =>    tf_executor.island(%c) wraps "tf.AssignVariableOp"
-#include "analysis/functions.h"
 #include "analysis/dataflow.h"
+#include "analysis/functions.h"
 #include "analysis/side_effects.h"
 #include "dialects/func/func.h"
 #include "dialects/tf/tf.h"
@@ -34,6 +34,11 @@ static Values entry_controls(Arena *arena, const Op *island) {
 // Once a function is inlined, one of its results may be ready before its effects are done.
 static bool outlasts_its_results(const Breaker *breaker, const Op *op) {
   return has_effects(breaker->effects, op) && tf_callees(breaker->arena, op).count;
+}
+
+static bool is_stateful_control_flow(const Op *op) {
+  return (op->id == OP_TF_If || op->id == OP_TF_Case || op->id == OP_TF_While) &&
+         !op_bool(op, "is_stateless");
 }
 
 // Finds the ops that follow no other in the island, and those that some other follows.
@@ -78,6 +83,10 @@ static void break_up(Breaker *breaker, Op *island) {
     Op *part = island_wrap(&builder, op, controls);
     if (!map_has(&followed, op)) vec_push(arena, &exits, node_control(part));
   }
+  // Control flow with effects runs even if nothing uses it.
+  FOR_EACH(op, ops)
+    if (is_stateful_control_flow(op) && op_is_unused(op_parent(op)) && !node_control(island)->uses)
+      op_add_operand(island->block->last, node_control(op_parent(op)));
   Value *done = join_controls(&builder, exits);
   owe_users(breaker, island, done);
   Values results = {0};

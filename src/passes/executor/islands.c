@@ -33,7 +33,7 @@ static Values outside_controls(Arena *scratch, const OpSet *islands) {
 Op *islands_merge(Arena *scratch, Ops islands, Op *anchor) {
   OpSet members = op_set_of(scratch, islands);
   Builder builder = builder_before(anchor);
-  builder.loc = islands.items[0]->loc;
+  builder.loc = anchor->loc;
   Op *merged = build_island(&builder, NO_TYPES, outside_controls(scratch, &members));
   Block *body = op_body(merged, 0);
   Values yielded = {0};
@@ -52,7 +52,7 @@ Op *islands_merge(Arena *scratch, Ops islands, Op *anchor) {
     }
     block_splice(body, NULL, op_body(island, 0)->first, yield);
   }
-  Builder inside = builder_at_end(body, builder.loc);
+  Builder inside = builder_at_end(body, vec_last(islands)->loc);
   build_op(&inside, OP_TF_EXECUTOR_yield, yielded, NO_TYPES, NO_ATTRS);
   FOR_EACH(island, islands) {
     value_replace_uses(node_control(island), node_control(merged));

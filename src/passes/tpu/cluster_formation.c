@@ -1,9 +1,9 @@
 // Gathers the ops that `tpu.replicate` has traced into a cluster, with the attributes of their
 // tf.TPUReplicateMetadata, and in a replicate if there are several replicas.
 //
-//   %x = "tf.TPUReplicatedInput"(%a, %b)               tf_device.replicate([%a, %b] as %x) {n = 2} {
-//   %y = "tf.Abs"(%x) {_replication_info = "c"}  =>      "tf_device.cluster"() ({
-//   %r:2 = "tf.TPUReplicatedOutput"(%y)                    "tf.Abs"(%x) ...
+//   %x = "tf.TPUReplicatedInput"(%a, %b)               tf_device.replicate([%a, %b] as %x) {n = 2}
+//   { %y = "tf.Abs"(%x) {_replication_info = "c"}  =>      "tf_device.cluster"() ({ %r:2 =
+//   "tf.TPUReplicatedOutput"(%y)                    "tf.Abs"(%x) ...
 #include "analysis/dataflow.h"
 #include "analysis/functions.h"
 #include "analysis/side_effects.h"
@@ -62,32 +62,13 @@ static bool find_groups(Arena *arena, const Block *block, Groups *groups) {
   return true;
 }
 
-// The ops between the members that the members reach, forwards or backwards, by data or by effects.
-static OpSet reached_between(Arena *arena, const SideEffects *effects, const OpSet *members,
-                             bool forwards) {
-  Op *first = members->list.items[0], *last = vec_last(members->list);
-  OpSet reached = op_set_of(arena, members->list);
-  for (int i = 0; i < reached.list.count; i++) {
-    Op *op = reached.list.items[i];
-    Ops next = forwards ? effect_successors(effects, op) : effect_predecessors(effects, op);
-    if (forwards) vec_extend(arena, &next, op_users(arena, op));
-    else FOR_EACH(input, op_inputs(arena, op)) vec_push(arena, &next, input->op);
-    FOR_EACH(other, next) {
-      Op *place = other && !other->erased ? op_ancestor_in(other, op->block) : NULL;
-      if (place && op_is_before(first, place) && op_is_before(place, last))
-        op_set_add(&reached, place);
-    }
-  }
-  return reached;
-}
-
 // The ops between the members that must run after the cluster.
 static Ops find_followers(Arena *arena, const SideEffects *effects, const OpSet *members) {
-  OpSet before = reached_between(arena, effects, members, false);
+  OpSet before = op_set_of(arena, ops_reached_between(arena, effects, members->list, false));
   Ops followers = {0};
-  FOR_EACH(op, ops_in_order(arena, reached_between(arena, effects, members, true).list)) {
-    if (op_set_has(members, op)) continue;
-    if (!op_set_has(&before, op)) vec_push(arena, &followers, op);
+  FOR_EACH(op, ops_reached_between(arena, effects, members->list, true)) {
+    if (!op_set_has(&before, op))
+      vec_push(arena, &followers, op);
     else
       op_report(op, SEVERITY_WARNING,
                 "Op has cyclic dependency with a compilation cluster: it runs before the cluster");

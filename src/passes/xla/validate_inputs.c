@@ -7,8 +7,9 @@
 static bool run_xla_validate_inputs(PassRun *run) {
   CallGraph graph = call_graph_of(run->scratch, run->op);
   FOR_EACH(func, entry_functions(run->scratch, run->op)) {
-    if (call_node(&graph, func)->callers.count)
-      return op_report(func, SEVERITY_ERROR,
+    CallNodes callers = call_node(&graph, func)->callers;
+    if (callers.count)
+      return op_report(callers.items[0]->func, SEVERITY_ERROR,
                        "the XLA bridge expects no nested calls of entry functions as they prevent "
                        "graph traversal in some passes from working correctly");
     if (op_has_attr(func, COMPILE_DEVICE_ATTR))

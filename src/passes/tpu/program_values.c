@@ -1,0 +1,199 @@
+// Splits a program's inputs among its cores, and joins its outputs.
+#include "analysis/dataflow.h"
+#include "passes/device/markers.h"
+#include "passes/tpu/program.h"
+
+// The type of one of `count` equal pieces along an axis. The last may need padding.
+static Type piece_type(Arena *arena, Type type, int axis, int64_t count) {
+  if (type_dim(type, axis) == DYNAMIC) return type;
+  Ints dims = ints_copy(arena, type->dims);
+  dims.items[axis] = divide_up(dims.items[axis], count);
+  return type_with_dims(type, dims);
+}
+
+static Value *inherit_marker(Value *value, const Value *source) {
+  if (source->op)
+    op_set_attr(value->op, BROADCAST_MARKER_ATTR, op_attr(source->op, BROADCAST_MARKER_ATTR));
+  return value;
+}
+
+static Value *pad_for_split(Arena *arena, Builder *builder, Value *value, int axis, int64_t count) {
+  int64_t size = type_dim(value->type, axis);
+  if (size == DYNAMIC || size % count == 0) return value;
+  Ints paddings = ints_filled(arena, 2 * value->type->rank, 0),
+       dims = ints_copy(arena, value->type->dims);
+  dims.items[axis] = round_up(size, count);
+  paddings.items[(2 * axis) + 1] = dims.items[axis] - size;
+  Type table = type_tensor(type_of_dtype(builder->context, DT_I64), INTS(dims.count, 2));
+  Value *amounts = tf_const(builder, attr_dense_ints(table, paddings));
+  return inherit_marker(build(builder, OP_TF_Pad, VALUES(value, amounts),
+                              type_with_dims(value->type, dims), NO_ATTRS),
+                        value);
+}
+
+static Values split(Arena *arena, Builder *builder, Value *value, int axis, int64_t count) {
+  Types types = {0};
+  while (types.count < count) vec_push(arena, &types, piece_type(arena, value->type, axis, count));
+  Value *padded = pad_for_split(arena, builder, value, axis, count);
+  Value *where = inherit_marker(tf_const_int(builder, DT_I32, axis), value);
+  Op *op = build_op(builder, OP_TF_Split, VALUES(where, padded), types, NO_ATTRS);
+  op_set_attr(op, "num_split", attr_i32(builder->context, count));
+  inherit_marker(op_result(op, 0), value);
+  return op->results;
+}
+
+// In row-major order.
+static Values split_into_tiles(Arena *arena, Builder *builder, Value *value, Ints tiles) {
+  Values pieces = {0};
+  vec_push(arena, &pieces, value);
+  for (int axis = 0; axis < tiles.count; axis++) {
+    if (tiles.items[axis] == 1) continue;
+    Values finer = {0};
+    FOR_EACH(piece, pieces)
+      vec_extend(arena, &finer, split(arena, builder, piece, axis, tiles.items[axis]));
+    pieces = finer;
+  }
+  return pieces;
+}
+
+static Value *concat(Arena *arena, Builder *builder, Values pieces, int axis) {
+  Values operands = {0};
+  vec_push(arena, &operands, tf_const_int(builder, DT_I32, axis));
+  vec_extend(arena, &operands, pieces);
+  Type type = pieces.items[0]->type;
+  if (type_dim(type, axis) != DYNAMIC) {
+    Ints dims = ints_copy(arena, type->dims);
+    dims.items[axis] *= pieces.count;
+    type = type_with_dims(type, dims);
+  }
+  return build(builder, OP_TF_Concat, operands, type, NO_ATTRS);
+}
+
+static Value *join_tiles(Arena *arena, Builder *builder, Values pieces, Ints tiles, Type type) {
+  for (int axis = tiles.count - 1; axis >= 0; axis--) {
+    int count = (int)tiles.items[axis];
+    if (count == 1) continue;
+    Values coarser = {0};
+    for (int i = 0; i < pieces.count; i += count)
+      vec_push(arena, &coarser, concat(arena, builder, SUBLIST(pieces, i, count), axis));
+    pieces = coarser;
+  }
+  Value *whole = pieces.items[0];
+  if (whole->type == type) return whole;
+  Value *begin = tf_const_ints(builder, DT_I64, ints_filled(arena, type->rank, 0));
+  Ints sizes = {0};
+  FOR_EACH(dim, type->dims) vec_push(arena, &sizes, dim == DYNAMIC ? -1 : dim);
+  return build(builder, OP_TF_Slice, VALUES(whole, begin, tf_const_ints(builder, DT_I64, sizes)),
+               type, NO_ATTRS);
+}
+
+// `side` is "input" or "output".
+static bool check_sharding(const TpuProgram *program, const Sharding *sharding, const char *side,
+                           int index, const Op *partition) {
+  int cores = program->assignment.cores;
+  bool is_tiled = sharding->type == SHARDING_TILED;
+  if (partition && !is_tiled && sharding->type != SHARDING_REPLICATED)
+    return op_error(program->cluster, "unsupported %s sharding type %s for %d-th %s", side,
+                    sharding_type_name(sharding), index, side);
+  if (is_tiled && sharding->cores.count != cores)
+    return op_report(program->cluster, SEVERITY_ERROR,
+                     "incorrect sharding format for %ss. Number of tiled %ss(%d) must match the "
+                     "number of logical devices(%d)",
+                     side, side, sharding->cores.count, cores);
+  bool *seen = NEW_ARRAY(program->arena, bool, cores);
+  FOR_EACH(core, sharding->cores) {
+    if (core < 0 || core >= cores || seen[core])
+      return op_error(program->cluster, "has a sharding with the invalid core %lld for %s %d",
+                      (long long)core, side, index);
+    seen[core] = true;
+  }
+  return true;
+}
+
+// The core that holds the piece at a position, and how many positions there are.
+static int core_at(const Sharding *sharding, int position) {
+  return sharding->cores.count ? (int)sharding->cores.items[position] : position;
+}
+static int position_count(const TpuProgram *program, const Sharding *sharding) {
+  return sharding->cores.count ? sharding->cores.count : program->assignment.cores;
+}
+
+static bool scatter(const TpuProgram *program, Builder *builder, int index, Values *core_inputs) {
+  Value *value = op_operand(program->cluster, index);
+  const Sharding *sharding = &program->inputs[index];
+  Op *partition = defined_by(value, OP_TF_TPUPartitionedInputV2);
+  if (!check_sharding(program, sharding, "input", index, partition)) return false;
+  int positions = position_count(program, sharding);
+  if (partition && !op_bool(partition, "is_packed") && partition->operands.count != positions)
+    return op_error(partition, "requires %d operands but found %d", positions,
+                    partition->operands.count);
+  Values pieces = partition ? partition->operands
+                            : split_into_tiles(program->arena, builder, value, sharding->tiles);
+  for (int i = 0; i < positions; i++)
+    vec_push(program->arena, &core_inputs[core_at(sharding, i)],
+             pieces.items[i / (positions / pieces.count)]);
+  return true;
+}
+
+bool program_scatter(const TpuProgram *program, Builder *builder, Values *core_inputs) {
+  for (int i = 0; i < program->cluster->operands.count; i++)
+    if (!scatter(program, builder, i, core_inputs)) return false;
+  return true;
+}
+
+Types program_core_results(const TpuProgram *program, int core) {
+  Types types = {0};
+  FOR_EACH(result, program->cluster->results) {
+    const Sharding *sharding = &program->outputs[result->index];
+    Type type = result->type;
+    for (int axis = 0; axis < sharding->tiles.count; axis++)
+      type = piece_type(program->arena, type, axis, sharding->tiles.items[axis]);
+    if (sharding_uses_core(sharding, core)) vec_push(program->arena, &types, type);
+  }
+  return types;
+}
+
+static bool find_partition(const Value *result, Op **partition) {
+  *partition = NULL;
+  FOR_USES(use, result)
+    if (use->op->id == OP_TF_TPUPartitionedOutputV2) *partition = use->op;
+  return !*partition || value_has_one_use(result) ||
+         op_error(*partition,
+                  "must be a unique user of TPU Cluster (tf_device.cluster_func) output");
+}
+
+// Takes the result's pieces off the front of the cores' lists.
+static bool gather(const TpuProgram *program, Builder *builder, Value *result,
+                   Values *core_outputs) {
+  const Sharding *sharding = &program->outputs[result->index];
+  Op *partition;
+  if (!find_partition(result, &partition) ||
+      !check_sharding(program, sharding, "output", result->index, partition))
+    return false;
+  Values pieces = {0};
+  for (int i = 0; i < position_count(program, sharding); i++) {
+    int core = core_at(sharding, i);
+    if (!sharding_uses_core(sharding, core))
+      return op_report(program->cluster, SEVERITY_ERROR,
+                       "Attempted to map cluster_func output index %d to program assigned to core "
+                       "%d, which its sharding leaves out",
+                       result->index, core);
+    if (partition || i % sharding->copies == 0)
+      vec_push(program->arena, &pieces, core_outputs[core].items[0]);
+    core_outputs[core] = SUBLIST(core_outputs[core], 1, core_outputs[core].count - 1);
+  }
+  if (!partition)
+    value_replace_uses(result,
+                       join_tiles(program->arena, builder, pieces, sharding->tiles, result->type));
+  else if (partition->results.count == pieces.count)
+    op_replace(partition, pieces);
+  else
+    return op_error(partition, "requires %d results", pieces.count);
+  return true;
+}
+
+bool program_gather(const TpuProgram *program, Builder *builder, Values *core_outputs) {
+  FOR_EACH(result, program->cluster->results)
+    if (!gather(program, builder, result, core_outputs)) return false;
+  return true;
+}
