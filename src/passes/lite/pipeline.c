@@ -1,0 +1,22 @@
+// From simplified `tf` ops to the `tfl` ops of a .tflite file, by exact rewrites only.
+#include "rewrite/pass.h"
+
+#define INFER "tf-shape-inference{solve-loops},"
+#define SIMPLIFY "canonicalize{exact}, cse,"
+
+static void expand(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
+                    "tf-device-decompose-resource-ops," INFER SIMPLIFY
+                    "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
+                    "tfl-legalize-tf{exact}," SIMPLIFY);
+  // Only now, so that what LiteRT has one op for, such as gelu, has been recognised.
+  buffer_puts(text, "tfl-legalize-tf{exact decompose}, tfl-legalize-hashtables-tf,"
+                    "tfl-legalize-variables-tf, tfl-legalize-tf-while," SIMPLIFY
+                    "tfl-split-merged-operands");
+}
+
+const Pass tfl_pipeline = {
+    .name = "tfl-pipeline",
+    .summary = "Turn tf ops into the builtin ops of a .tflite file",
+    .expand = expand,
+};
