@@ -10,6 +10,10 @@
 #include "kernels/filter.h"
 #include "unit.h"
 
+#ifndef SHARE_OF_SEEDS
+#define SHARE_OF_SEEDS 1 // An emulator has time for fewer.
+#endif
+
 // One seeded problem. Every level meets the same, since each starts from the same seed.
 typedef struct {
   Arena *arena;
@@ -43,7 +47,7 @@ static inline void unmap(void *mapping) {
 // It ends at a page that can't be touched, which stops even the masked loads that sanitizers miss.
 // Its bytes start as all ones, which make NaN.
 static inline void *guarded_bytes(Trial *trial, size_t size) {
-  size_t page = sysconf(_SC_PAGESIZE), usable = round_up(size, page);
+  size_t page = sysconf(_SC_PAGESIZE), usable = round_up(size + 1, page);
   Mapping *mapping = NEW(trial->arena, Mapping);
   mapping->size = usable + 2 * page;
   mapping->start = mmap(NULL, mapping->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -104,7 +108,7 @@ static inline void assert_same_outputs(const Trial *expected, const Trial *got, 
 static inline void compare_levels(int seeds, void (*run)(Trial *)) {
   Arena *root = arena_create(NULL);
   ThreadPool *pool = thread_pool_create(root, 3, &(Error){0});
-  for (int seed = 0; seed < seeds; seed++) {
+  for (int seed = 0; seed < seeds * SHARE_OF_SEEDS; seed++) {
     const Trial start = {arena_create(root), {seed}, .tolerance = 1e-5, .floor = 1};
     Trial expected = start;
     run(&expected);
