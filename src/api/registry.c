@@ -2,6 +2,7 @@
 
 #include <registry.h>
 
+#include "exec/evaluate.h"
 #include "text/text.h"
 
 const Registry trestle_registry = {
@@ -11,4 +12,5 @@ const Registry trestle_registry = {
     .parse_attr = text_parse_attr,
     .format_type = text_format_type,
     .format_attr = text_format_attr,
+    .evaluate = exec_evaluate,
 };

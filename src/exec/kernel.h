@@ -41,6 +41,7 @@ struct Call {
   // A bit for each operand whose memory the first result may take, if they are of one size.
   uint32_t may_overwrite;
 
+  bool is_view; // A result is.
   Runner *runner;
   const struct Instruction *instruction;
 };

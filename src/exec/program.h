@@ -13,8 +13,7 @@ typedef struct Function Function;
 typedef struct Runner Runner;
 
 typedef struct {
-  int threads;              // 0 for one on each processor.
-  const char *asset_folder; // What the file names of assets are relative to. May be NULL.
+  int threads; // 0 for one on each processor.
 } ProgramOptions;
 
 // These two use the module's context, so one thread at a time may call them, though runners may be

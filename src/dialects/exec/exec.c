@@ -104,3 +104,29 @@ bool exec_infer_comparison(Inference *inference) { return infer_broadcast(infere
 bool exec_infer_complex(Inference *inference) {
   return infer_broadcast(inference, last_dtype(inference) == DT_F64 ? DT_C128 : DT_C64);
 }
+
+bool exec_infer_list(Inference *inference) {
+  inference->results[0] = type_scalar_tensor(type_of_dtype(inference->op->context, DT_VARIANT));
+  return true;
+}
+
+static bool verify_region(Op *op, int index, int argument_count, int yield_count) {
+  const Block *block = op_body(op, index);
+  if (block && block->args.count == argument_count && op_is(block->last, OP_EXEC_yield) &&
+      block->last->operands.count == yield_count)
+    return true;
+  return op_error(op, "region #%d must take %d values and yield %d", index, argument_count,
+                  yield_count);
+}
+
+bool exec_verify_branches(Op *op) {
+  for (int i = 0; i < op->regions.count; i++)
+    if (!verify_region(op, i, 0, op->results.count)) return false;
+  return op->regions.count || op_error(op, "must have a branch");
+}
+
+bool exec_verify_while(Op *op) {
+  int count = op->operands.count;
+  if (op->results.count != count) return op_error(op, "must have a result for each operand");
+  return verify_region(op, 0, count, 1) && verify_region(op, 1, count, count);
+}

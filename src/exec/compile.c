@@ -1,0 +1,209 @@
+// Turns the blocks of a function into instructions.
+#include "dialects/func/func.h"
+#include "exec/runner.h"
+
+// A block that is being compiled.
+typedef struct Scope {
+  const struct Scope *outer;
+  Block *block;
+  PtrMap last_uses; // For each value, the position of the last op to use it, in its regions or not.
+  int position;
+  PtrMap use_counts; // Of the op at `position`, likewise.
+} Scope;
+
+typedef struct {
+  Program *program;
+  Function *function;
+  Arena *scratch;
+  PtrMap slots, constants;
+} Compiler;
+
+static int add_slots(Compiler *compiler, int count) {
+  compiler->function->slot_count += count;
+  return compiler->function->slot_count - count;
+}
+
+static void assign_slots(Compiler *compiler, Values values, int first) {
+  FOR_EACH(value, values) map_put_index(&compiler->slots, value, first++);
+}
+
+static int slot_of(const Compiler *compiler, const Value *value) {
+  return (int)map_get_index(&compiler->slots, value);
+}
+
+static Values uses_within(Arena *arena, Op *op) {
+  Values values = op->operands;
+  FOR_NESTED_OPS(inner, op) vec_extend(arena, &values, inner->operands);
+  return values;
+}
+
+// A loop's condition only looks at the state, which the body needs next.
+static bool owns_arguments(const Block *block) {
+  const Op *parent = block_parent(block);
+  return !op_is(parent, OP_EXEC_while) || block != op_body(parent, 0);
+}
+
+// A branch runs at most once, so it may take a value that dies with the op around it.
+static bool may_take(const Scope *scope, const Value *value) {
+  for (; map_get_index(&scope->last_uses, value) == scope->position; scope = scope->outer) {
+    if (value_block(value) == scope->block) return value->op || owns_arguments(scope->block);
+    const Op *parent = block_parent(scope->block);
+    if (!op_is(parent, OP_EXEC_if) && !op_is(parent, OP_EXEC_case)) break;
+  }
+  return false;
+}
+
+static void compile_operands(Compiler *compiler, Scope *scope, Op *op, Instruction *instruction) {
+  Values uses = uses_within(compiler->scratch, op);
+  FOR_EACH(value, uses) map_put_index(&scope->use_counts, value, 0);
+  FOR_EACH(value, uses) {
+    map_put_index(&scope->use_counts, value, map_get_index(&scope->use_counts, value) + 1);
+  }
+  instruction->operand_count = op->operands.count;
+  instruction->operands = NEW_ARRAY(compiler->program->arena, Operand, op->operands.count);
+  for (int i = 0; i < op->operands.count; i++) {
+    Value *value = op_operand(op, i);
+    const Slot *constant = map_get(&compiler->constants, value);
+    bool is_only_use = map_get_index(&scope->use_counts, value) == 1;
+    instruction->operands[i] = (Operand){constant, slot_of(compiler, value),
+                                         !constant && is_only_use && may_take(scope, value)};
+  }
+}
+
+static const void *prepare(Compiler *compiler, const Instruction *instruction,
+                           const Kernel *kernel) {
+  if (!kernel || !kernel->prepare) return NULL;
+  Tensor **in = NEW_ARRAY(compiler->scratch, Tensor *, instruction->operand_count);
+  for (int i = 0; i < instruction->operand_count; i++) {
+    const Slot *constant = instruction->operands[i].constant;
+    in[i] = NEW(compiler->scratch, Tensor);
+    if (constant) *in[i] = constant->tensor;
+  }
+  return kernel->prepare(&(Call){.op = instruction->op,
+                                 .in = in,
+                                 .in_count = instruction->operand_count,
+                                 .cpu = &compiler->program->cpu,
+                                 .arena = compiler->program->arena});
+}
+
+static void compile_body(Compiler *compiler, const Scope *outer, Block *block, Body *body);
+
+static void compile_regions(Compiler *compiler, const Scope *scope, Op *op,
+                            Instruction *instruction) {
+  if (op_is(op, OP_EXEC_while)) {
+    // The loop's state stays in its results' slots throughout.
+    assign_slots(compiler, op_body(op, 0)->args, instruction->first_result);
+    assign_slots(compiler, op_body(op, 1)->args, instruction->first_result);
+    instruction->first_staging = add_slots(compiler, op->results.count + 1);
+  }
+  instruction->bodies = NEW_ARRAY(compiler->program->arena, Body, op->regions.count);
+  for (int i = 0; i < op->regions.count; i++)
+    compile_body(compiler, scope, op_body(op, i), &instruction->bodies[i]);
+}
+
+static void note_effects(Function *function, const Op *op) {
+  for (int i = 0; i < op->info->effect_count; i++) {
+    const EffectDecl *effect = &op->info->effects[i];
+    function->reads_state |= effect->group && effect->kind == EFFECT_READ;
+    function->writes_state |= effect->group && effect->kind == EFFECT_WRITE;
+  }
+}
+
+static bool bind_callee(Compiler *compiler, const Op *op, Instruction *instruction) {
+  Op *func = op_callee(op, "callee");
+  if (!func || !func_return(func) || func_body(func)->args.count != op->operands.count ||
+      func_return(func)->operands.count != op->results.count)
+    return false;
+  Function *callee = program_declare(compiler->program, func);
+  vec_push(compiler->program->arena, &compiler->function->callees, callee);
+  instruction->callee = callee;
+  return true;
+}
+
+static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruction *instruction) {
+  Program *program = compiler->program;
+  instruction->kernel = plain_kernel(op->id);
+  if (!instruction->kernel ||
+      (op_is(op, OP_EXEC_call) && !bind_callee(compiler, op, instruction))) {
+    vec_push(program->arena, &compiler->function->unsupported, op);
+    return;
+  }
+  instruction->tuned = program->is_plain ? NULL : tuned_kernel(op->id);
+  instruction->prepared = prepare(compiler, instruction, instruction->kernel);
+  instruction->tuned_prepared = prepare(compiler, instruction, instruction->tuned);
+  instruction->is_pure = op_has_trait(op, TRAIT_PURE);
+  note_effects(compiler->function, op);
+  compile_regions(compiler, scope, op, instruction);
+}
+
+static const Slot *constant_of(Program *program, const Op *op) {
+  if (op_is(op, OP_EXEC_resource))
+    return program_handle(program, program_resource(program, op_string(op, "name")));
+  Attr dense = op->results.count == 1 ? value_dense(op_result(op, 0)) : NULL;
+  return dense ? program_constant(program, dense) : NULL;
+}
+
+// The ops of the block that are not constants.
+static Ops running_ops(Compiler *compiler, Block *block) {
+  Ops ops = {0};
+  FOR_OPS(op, block) {
+    const Slot *constant = constant_of(compiler->program, op);
+    if (constant)
+      map_put(&compiler->constants, op_result(op, 0), constant);
+    else
+      vec_push(compiler->scratch, &ops, op);
+  }
+  return ops;
+}
+
+// Releases the value after its last use, which is at `position` if it has none. Returns where.
+static int schedule_release(Compiler *compiler, const Scope *scope, Body *body, const Value *value,
+                            int position) {
+  int last = (int)max_int(map_get_index(&scope->last_uses, value), position);
+  SlotList *list = last < 0 ? &body->unused : &body->instructions[last].dying;
+  vec_push(compiler->program->arena, list, slot_of(compiler, value));
+  return last;
+}
+
+static void compile_body(Compiler *compiler, const Scope *outer, Block *block, Body *body) {
+  Arena *arena = compiler->program->arena;
+  Function *function = compiler->function;
+  Scope scope = {outer, block, {.arena = compiler->scratch}, 0, {.arena = compiler->scratch}};
+  Ops ops = running_ops(compiler, block);
+  for (int i = 0; i < ops.count; i++) {
+    Values uses = uses_within(compiler->scratch, ops.items[i]);
+    FOR_EACH(value, uses) map_put_index(&scope.last_uses, value, i);
+  }
+  *body = (Body){.instructions = NEW_ARRAY(arena, Instruction, ops.count), .count = ops.count - 1};
+  if (owns_arguments(block)) {
+    FOR_EACH(argument, block->args) schedule_release(compiler, &scope, body, argument, -1);
+  }
+  for (; scope.position < ops.count; scope.position++) {
+    Op *op = ops.items[scope.position];
+    Instruction *instruction = &body->instructions[scope.position];
+    instruction->op = op;
+    instruction->site = function->sites.count;
+    vec_push(arena, &function->sites, instruction);
+    instruction->first_port = function->port_count;
+    function->port_count += op->operands.count + op->results.count;
+    compile_operands(compiler, &scope, op, instruction);
+
+    instruction->result_count = op->results.count;
+    instruction->first_result = add_slots(compiler, op->results.count);
+    assign_slots(compiler, op->results, instruction->first_result);
+    instruction->last_uses = NEW_ARRAY(arena, int, op->results.count);
+    FOR_EACH(result, op->results) {
+      instruction->last_uses[result->index] =
+          schedule_release(compiler, &scope, body, result, scope.position);
+    }
+    if (scope.position < body->count) bind_kernels(compiler, &scope, op, instruction);
+  }
+}
+
+void compile_function(Program *program, Function *function, Block *block) {
+  Arena *scratch = arena_create(program->arena);
+  Compiler compiler = {program, function, scratch, {.arena = scratch}, {.arena = scratch}};
+  assign_slots(&compiler, block->args, add_slots(&compiler, block->args.count));
+  compile_body(&compiler, NULL, block, &function->body);
+  arena_destroy(scratch);
+}

@@ -1,0 +1,99 @@
+// Lowers the ops that make, reshape, cut and join arrays.
+#include "dialects/arith/ids.h"
+#include "dialects/shape/ids.h"
+#include "dialects/tensor/ids.h"
+#include "dialects/tf_type/attrs.h"
+#include "exec/lower/patterns.h"
+
+// A model cannot spell out a resource or a list.
+static bool holds_data(Attr dense) {
+  return dense_dtype(dense) != DT_STRING || type_dtype(dense->type) == DT_STRING;
+}
+
+// `x` itself, unless `type` knows more of its shape.
+static Value *retyped(Builder *builder, Value *x, Type type) {
+  if (type_refine_shape(x->type, type) == x->type) return x;
+  return build(builder, OP_EXEC_identity, VALUES(x), type, NO_ATTRS);
+}
+
+PATTERN(forward_operands) {
+  Values values = {0};
+  FOR_EACH(result, op->results) {
+    vec_push(scratch, &values, retyped(builder, op_operand(op, result->index), result->type));
+  }
+  return op_replace(op, values);
+}
+
+static Attr dims_attr(Attr shape) {
+  Ints dims;
+  return tf_shape_attr_dims(shape, &dims) ? attr_int_array(shape->context, dims) : NULL;
+}
+
+PATTERN(shape_of_each) {
+  Values shapes = {0};
+  FOR_EACH(x, op->operands) {
+    vec_push(scratch, &shapes, as_type_of(builder, EXEC(builder, shape, x), op_result(op, 0)));
+  }
+  return op_replace(op, shapes);
+}
+
+static Value *fitted_start(Builder *builder, Value *x, Value *start, Value *size) {
+  Value *shape = EXEC(builder, shape, x),
+        *latest = EXEC(builder, sub, shape, as_i64(builder, size));
+  Value *begin = EXEC(builder, min, as_i64(builder, start), latest);
+  return EXEC(builder, max, begin, exec_int(builder, 0));
+}
+
+static Value *unpadded_shape(Builder *builder, Value *x, Value *paddings) {
+  paddings = as_i64(builder, paddings);
+  Value *sums = build(builder, OP_EXEC_reduce, VALUES(paddings, exec_int(builder, 1)), NULL,
+                      ATTRS({"combiner", attr_string(builder->context, "add")}));
+  return EXEC(builder, sub, EXEC(builder, shape, x), sums);
+}
+
+// The margins of the spatial axes, with none for the batch and for the axes that remain.
+static Value *over_all_axes(Builder *builder, Value *x, Value *margins) {
+  Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1), *rank = rank_of(builder, x);
+  Value *rest = EXEC(builder, sub, rank, EXEC(builder, add, dim(builder, margins, 0), one));
+  Value *paddings = joined(builder, VALUES(one, rest, zero, zero));
+  return EXEC(builder, pad, as_i64(builder, margins), paddings, zero);
+}
+
+PATTERN(concat_offsets) {
+  Value *first = op_operand(op, 1), *count = dim(builder, first, 0);
+  Value *axis = EXEC(builder, floor_mod, as_i64(builder, op_operand(op, 0)), count);
+  Value *mask = as_type_of(builder, EXEC(builder, equal, iota(builder, count), axis), first);
+  Value *offset = EXEC(builder, sub, first, first);
+  Values results = {0};
+  FOR_EACH(shape, op_group(op, "shape")) {
+    vec_push(scratch, &results, offset);
+    offset = EXEC(builder, add, offset, EXEC(builder, mul, shape, mask));
+  }
+  return op_replace(op, results);
+}
+
+// Joining would let the parts differ along the new axis only, where they all have size 1.
+PATTERN(stack) {
+  Value *axis = exec_int(builder, op_int(op, "axis"));
+  Values operands = {0};
+  vec_push(scratch, &operands, axis);
+  FOR_EACH(part, op->operands) vec_push(scratch, &operands, EXEC(builder, expand_dims, part, axis));
+  return op_replace_with(op, build(builder, OP_EXEC_concat, operands, NULL, NO_ATTRS));
+}
+
+PATTERN(unstack) {
+  Value *x = op_operand(op, 0);
+  Types types = {0};
+  FOR_EACH(result, op->results) vec_push(scratch, &types, any_like(result));
+  int64_t axis = op_int(op, "axis");
+  Op *split = build_op(builder, OP_EXEC_split, VALUES(x, exec_int(builder, axis)), types, NO_ATTRS);
+  Values parts = {0};
+  FOR_EACH(part, split->results) {
+    vec_push(scratch, &parts,
+             build(builder, OP_EXEC_squeeze, VALUES(part), NULL,
+                   ATTRS({"axes", attr_int_array(op->context, INTS(axis))})));
+  }
+  return op_replace(op, parts);
+}
+
+#include "exec/lower/arrays.rules.inc"

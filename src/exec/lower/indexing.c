@@ -1,0 +1,165 @@
+// Lowers gathers, scatters, segment reductions, counts and orderings.
+#include "base/floats.h"
+#include "exec/lower/patterns.h"
+
+// `vector` with axes of size 1 after it, so that it broadcasts along that axis of `x`.
+static Value *along_axis(Builder *builder, Value *vector, Value *x, int64_t axis) {
+  Value *later = exec_int(builder, -1 - axis), *whole = EXEC(builder, shape, vector);
+  if (axis >= 0) later = EXEC(builder, add, later, rank_of(builder, x));
+  return EXEC(builder, reshape, vector,
+              joined(builder, VALUES(whole, filled(builder, later, later, 1))));
+}
+
+// The shape that puts `vector` on an axis before those of `x`.
+static Value *leading_shape(Builder *builder, Value *vector, Value *x) {
+  Value *rank = rank_of(builder, x), *ones = filled(builder, rank, rank, 1);
+  return joined(builder, VALUES(dim(builder, vector, 0), ones));
+}
+
+PATTERN(roll) {
+  int64_t count = type_element_count(operand_type(op, 2));
+  if (count < 0 || count > MAX_NESTING) return false;
+  Value *x = op_operand(op, 0), *shifts = flattened(builder, as_i64(builder, op_operand(op, 1)));
+  Value *axes = flattened(builder, op_operand(op, 2));
+  for (int64_t i = 0; i < count; i++) {
+    Value *axis = as_i64(builder, item(builder, axes, i)), *zero = exec_int(builder, 0);
+    axis = EXEC(builder, floor_mod, axis, rank_of(builder, x));
+    Value *size = EXEC(builder, gather, EXEC(builder, shape, x), axis, zero),
+          *own = iota(builder, size);
+    Value *sources = EXEC(builder, sub, own, item(builder, shifts, i));
+    x = EXEC(builder, gather, x, EXEC(builder, floor_mod, sources, size), axis);
+  }
+  return op_replace_with(op, x);
+}
+
+PATTERN(partition) {
+  Value *x = op_operand(op, 0), *ids = op_operand(op, 1), *zero = number(builder, ids, 0);
+  Value *is_valid = EXEC(builder, less, ids, number(builder, ids, op->results.count));
+  ensure(builder, EXEC(builder, and, is_valid, EXEC(builder, less_equal, zero, ids)),
+         "a partition is out of range");
+  Values parts = {0};
+  for (int i = 0; i < op->results.count; i++) {
+    Value *places = EXEC(builder, where, EXEC(builder, equal, ids, number(builder, ids, i)));
+    vec_push(scratch, &parts, EXEC(builder, gather_nd, x, places));
+  }
+  return op_replace(op, parts);
+}
+
+// One more than the largest id, or 0.
+static Value *id_limit(Builder *builder, Value *ids) {
+  Value *largest = as_i64(builder, total(builder, ids, "max"));
+  largest = EXEC(builder, max, largest, exec_int(builder, -1));
+  return EXEC(builder, add, largest, exec_int(builder, 1));
+}
+
+// The shape of `count` of the slices of `x` that `ids` label.
+static Value *slices_shape(Builder *builder, Value *x, Value *ids, Value *count) {
+  Value *shape = EXEC(builder, shape, x), *start = rank_of(builder, ids);
+  Value *rest = EXEC(builder, slice, shape, start, exec_int(builder, -1));
+  return joined(builder, VALUES(count, rest));
+}
+
+PATTERN(stitch) {
+  Values indices = op_group(op, "indices"), parts = op_group(op, "data");
+  Value *count = id_limit(builder, joined(builder, indices));
+  Value *shape = slices_shape(builder, parts.items[0], indices.items[0], count);
+  Value *whole = filled(builder, parts.items[0], shape, 0);
+  for (int i = 0; i < parts.count; i++)
+    whole = EXEC(builder, scatter_nd, whole, as_column(builder, indices.items[i]), parts.items[i]);
+  return op_replace_with(op, whole);
+}
+
+static double largest_finite(DType dtype) {
+  if (!dtype_is_float(dtype)) return INFINITY;
+  return float_from_bits(dtype, float_to_bits(dtype, INFINITY) - 1);
+}
+
+static Value *scattered(Builder *builder, Value *x, Value *positions, Value *updates,
+                        const char *combiner, const char *out_of_range) {
+  return build(builder, OP_EXEC_scatter_nd, VALUES(x, positions, updates), NULL,
+               ATTRS({"combiner", attr_string(builder->context, combiner)},
+                     {"out_of_range", attr_string(builder->context, out_of_range)}));
+}
+
+static Value *segments(Builder *builder, Value *x, Value *ids, Value *count, const char *combiner) {
+  Str name = str(combiner);
+  double largest = largest_finite(type_dtype(x->type));
+  double start = str_is(name, "min")   ? largest
+                 : str_is(name, "max") ? -largest
+                                       : str_is(name, "mul");
+  Value *starts = filled(builder, x, slices_shape(builder, x, ids, count), start);
+  return scattered(builder, starts, as_column(builder, ids), x, combiner, "skip_negative");
+}
+
+// These two broadcast along the first axis of `x`.
+static Value *segment_sizes(Builder *builder, Value *x, Value *ids, Value *count) {
+  return along_axis(builder, added_at(builder, exec_int(builder, 1), ids, count), x, 0);
+}
+
+static Value *segment_divisors(Builder *builder, Value *x, Value *ids, Value *count, double power) {
+  if (power == 0) return number(builder, x, 1);
+  Value *sizes = segment_sizes(builder, x, ids, count);
+  sizes = as_type_of(builder, EXEC(builder, max, sizes, exec_int(builder, 1)), x);
+  return power == 1 ? sizes : EXEC(builder, sqrt, sizes);
+}
+
+// Along the last axis of `values`. With no weights, each counts once.
+static Value *bin_counts(Builder *builder, Value *values, Value *size, Value *weights,
+                         bool is_binary) {
+  Value *zero = exec_int(builder, 0), *one = number(builder, weights, 1);
+  values = as_i64(builder, values);
+  size = as_i64(builder, size);
+  ensure(builder, EXEC(builder, less_equal, zero, values), "a value to count is negative");
+  Value *rows = items(builder, EXEC(builder, shape, values), 0, -1);
+  Value *places = EXEC(builder, mul, as_column(builder, offsets(builder, rows)), size);
+  places = EXEC(builder, add, places, values);
+  Value *is_counted = EXEC(builder, less, values, size);
+  places = flattened(builder, EXEC(builder, select, is_counted, places, exec_int(builder, -1)));
+  Value *amounts = one;
+  if (!is_binary) {
+    Value *missing = size_of(builder, values);
+    missing = EXEC(builder, sub, missing, size_of(builder, weights));
+    Value *paddings = joined(builder, VALUES(zero, missing));
+    amounts = EXEC(builder, pad, flattened(builder, weights), paddings, one);
+  }
+  Value *shape = joined(builder, VALUES(rows, size));
+  Value *bins = flattened(builder, filled(builder, weights, shape, 0));
+  bins = scattered(builder, bins, as_column(builder, places), amounts, is_binary ? "max" : "add",
+                   "skip");
+  return EXEC(builder, reshape, bins, shape);
+}
+
+// The elements at `places` in each row.
+static Value *along_rows(Builder *builder, Value *x, Value *places) {
+  return build(builder, OP_EXEC_gather, VALUES(x, places, exec_int(builder, -1)), NULL,
+               ATTRS({"batch_dims", attr_i64(builder->context, -1)}));
+}
+
+static Value *f64_vector(Builder *builder, Arena *scratch, Attr list) {
+  double *values = NEW_ARRAY(scratch, double, list->items.count);
+  for (int i = 0; i < list->items.count; i++) values[i] = list->items.items[i]->real;
+  Type type = type_tensor(type_of_dtype(builder->context, DT_F64), INTS(list->items.count));
+  return exec_const(builder, attr_dense_floats(type, values));
+}
+
+static Op *unique_slices(Builder *builder, Value *x, Value *axis) {
+  return build_op(builder, OP_EXEC_unique, VALUES(x, axis), NO_TYPES, NO_ATTRS);
+}
+
+PATTERN(unique) {
+  Value *x = op_operand(op, 0), *axis = exec_int(builder, 0);
+  // An empty list stands for the only axis.
+  if (op->operands.count > 1) axis = total(builder, op_operand(op, 1), "add");
+  Op *found = unique_slices(builder, x, axis);
+  Value *firsts = op_result(found, 0), *groups = op_result(found, 1), *index = op_result(op, 1);
+  Values results = {0};
+  vec_push(scratch, &results, EXEC(builder, gather, x, firsts, axis));
+  vec_push(scratch, &results, as_type_of(builder, groups, index));
+  if (op->results.count > 2) {
+    Value *shape = EXEC(builder, shape, firsts);
+    vec_push(scratch, &results, added_at(builder, number(builder, index, 1), groups, shape));
+  }
+  return op_replace(op, results);
+}
+
+#include "exec/lower/indexing.rules.inc"

@@ -1,0 +1,73 @@
+#include "exec/lower/lower.h"
+
+#include "exec/lower/patterns.h"
+#include "passes/lowering/lowering.h"
+
+// Tried in this order. The last sets write `tf` ops with other `tf` ops, which are lowered in turn.
+static const PatternSet *const pattern_sets[] = {
+    &exec_from_math_rules,   &exec_from_arrays_rules,      &exec_from_indexing_rules,
+    &exec_from_layers_rules, &exec_from_windows_rules,     &exec_from_control_rules,
+    &exec_from_state_rules,  &tf_lower_math_rules,         &tf_lower_layer_rules,
+    &tf_lower_array_rules,   &tf_decompose_resource_rules,
+};
+
+static bool apply_first_pattern(Op *op, Arena *scratch) {
+  Builder builder = builder_before(op);
+  for (int i = 0; i < COUNT_OF(pattern_sets); i++)
+    for (int k = 0; k < pattern_sets[i]->count; k++) {
+      const Pattern *pattern = &pattern_sets[i]->patterns[k];
+      if (pattern->root == op->id && pattern->apply(&builder, op, scratch)) return true;
+    }
+  return false;
+}
+
+// A result of the op that is being lowered, and a place where its replacement will show up.
+typedef struct {
+  Type type;
+  Op *user;
+  int operand;
+} Witness;
+
+// What was known of a result's shape holds for the new op that stands in for it.
+static bool lower_op(Op *op, Arena *scratch) {
+  Vec(Witness) witnesses = {0};
+  FOR_EACH(result, op->results) {
+    if (!result->uses) continue;
+    vec_push(scratch, &witnesses,
+             (Witness){result->type, result->uses->op, use_index(result->uses)});
+  }
+  Block *block = op->block;
+  Op *previous = op->previous, *next = op->next;
+  if (!apply_first_pattern(op, scratch)) return false;
+  PtrMap is_new = {.arena = scratch};
+  for (Op *new_op = previous ? previous->next : block->first; new_op != next; new_op = new_op->next)
+    map_add(&is_new, new_op);
+  FOR_EACH(witness, witnesses) {
+    Value *value = op_operand(witness.user, witness.operand);
+    if (!value->op || !map_has(&is_new, value->op) || !type_is_tensor(witness.type)) continue;
+    Type type = type_refine_shape(value->type, witness.type);
+    if (type) value_set_type(value, type);
+  }
+  return true;
+}
+
+static void lower_block(Block *block, Arena *scratch) {
+  for (Op *op = block->first; op;) {
+    Op *previous = op->previous;
+    bool is_exec = op->info->dialect == &exec_dialect;
+    bool is_lowered = !is_exec && op->id && lower_op(op, scratch);
+    arena_reset(scratch);
+    if (is_lowered) {
+      op = previous ? previous->next : block->first;
+      continue;
+    }
+    for (int i = 0; is_exec && i < op->regions.count; i++) lower_block(op_body(op, i), scratch);
+    op = op->next;
+  }
+}
+
+void lower_to_exec(Block *block, Arena *arena) {
+  Arena *scratch = arena_create(arena);
+  lower_block(block, scratch);
+  arena_destroy(scratch);
+}

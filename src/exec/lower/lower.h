@@ -1,0 +1,8 @@
+// Lowering to the `exec` dialect.
+#pragma once
+
+#include "ir/handles.h"
+
+// Rewrites each op of the block, and of the regions in it, until only `exec` ops are left. An op
+// that no pattern takes stays as it is, for `program_function` to report.
+void lower_to_exec(Block *block, Arena *arena);

@@ -1,0 +1,115 @@
+#include "exec/lower/patterns.h"
+
+Value *filled(Builder *builder, const Value *like, Value *shape, double value) {
+  return EXEC(builder, broadcast, number(builder, like, value), shape);
+}
+
+Value *flattened(Builder *builder, Value *x) {
+  return EXEC(builder, reshape, x, exec_ints(builder, INTS(-1)));
+}
+
+Value *as_column(Builder *builder, Value *x) {
+  return EXEC(builder, expand_dims, x, exec_int(builder, -1));
+}
+
+static Value *sliced(Builder *builder, Value *x, int64_t start, int64_t end, Attr shrinks) {
+  Value *from = exec_ints(builder, INTS(start)), *to = exec_ints(builder, INTS(end));
+  return build(builder, OP_EXEC_strided_slice, VALUES(x, from, to, exec_ints(builder, INTS(1))),
+               NULL, ATTRS({"shrink_axis_mask", shrinks}));
+}
+
+Value *item(Builder *builder, Value *x, int64_t index) {
+  return sliced(builder, x, index, 0, attr_i64(builder->context, 1));
+}
+
+Value *items(Builder *builder, Value *x, int64_t start, int64_t end) {
+  return sliced(builder, x, start, end, NULL);
+}
+
+Value *dim(Builder *builder, Value *x, int64_t axis) {
+  return item(builder, EXEC(builder, shape, x), axis);
+}
+
+Value *rank_of(Builder *builder, Value *x) {
+  if (is_ranked(x)) return exec_int(builder, x->type->rank);
+  return dim(builder, EXEC(builder, shape, x), 0);
+}
+
+Value *size_of(Builder *builder, Value *x) {
+  return total(builder, EXEC(builder, shape, x), "mul");
+}
+
+Value *joined(Builder *builder, Values parts) {
+  Arena *arena = builder->context->arena;
+  Values operands = {0};
+  vec_push(arena, &operands, exec_int(builder, 0));
+  FOR_EACH(part, parts) vec_push(arena, &operands, flattened(builder, as_i64(builder, part)));
+  return build(builder, OP_EXEC_concat, operands, NULL, NO_ATTRS);
+}
+
+Value *iota(Builder *builder, Value *count) {
+  Value *start = exec_int(builder, 0), *limit = as_i64(builder, count);
+  return EXEC(builder, range, start, limit, exec_int(builder, 1));
+}
+
+Value *offsets(Builder *builder, Value *shape) {
+  return EXEC(builder, reshape, iota(builder, total(builder, as_i64(builder, shape), "mul")),
+              shape);
+}
+
+Value *added_at(Builder *builder, Value *values, Value *places, Value *shape) {
+  Value *zeros = flattened(builder, filled(builder, values, shape, 0));
+  Value *sums =
+      build(builder, OP_EXEC_scatter_nd, VALUES(zeros, as_column(builder, places), values), NULL,
+            ATTRS({"combiner", attr_string(builder->context, "add")}));
+  return EXEC(builder, reshape, sums, shape);
+}
+
+Value *total(Builder *builder, Value *x, const char *combiner) {
+  Value *flat = flattened(builder, x);
+  return build(builder, OP_EXEC_reduce, VALUES(flat, exec_int(builder, 0)),
+               type_scalar_tensor(type_element(x->type)),
+               ATTRS({"combiner", attr_string(builder->context, combiner)}));
+}
+
+void ensure(Builder *builder, Value *condition, const char *message) {
+  build_op(builder, OP_EXEC_assert, VALUES(total(builder, condition, "min")), NO_TYPES,
+           ATTRS({"message", attr_string(builder->context, message)}));
+}
+
+Value *conjugated(Builder *builder, Value *x) {
+  return has_complexes(x) ? EXEC(builder, conj, x) : x;
+}
+
+// The rotation by `shift` of all the axes but the first.
+static Value *rotation(Builder *builder, Value *rank, int shift) {
+  Value *one = exec_int(builder, 1), *count = EXEC(builder, sub, rank, one);
+  Value *places = iota(builder, count);
+  places = EXEC(builder, add, places, exec_int(builder, shift));
+  Value *rest = EXEC(builder, add, EXEC(builder, floor_mod, places, count), one);
+  return joined(builder, VALUES(exec_int(builder, 0), rest));
+}
+
+static Value *rotated(Builder *builder, const Op *op, Value *image, int shift) {
+  if (!tf_is_channels_first(op)) return image;
+  int rank = image->type->rank;
+  if (rank < 2 || rank > MAX_RANK)
+    return EXEC(builder, transpose, image, rotation(builder, rank_of(builder, image), shift));
+  int64_t order[MAX_RANK] = {0};
+  for (int i = 1; i < rank; i++) order[i] = (i - 1 + shift + rank - 1) % (rank - 1) + 1;
+  return exec_transpose(builder, image, (Ints){order, rank, 0});
+}
+
+Value *channels_last(Builder *builder, const Op *op, Value *image) {
+  return rotated(builder, op, image, 1);
+}
+
+Value *channels_back(Builder *builder, const Op *op, Value *image) {
+  return rotated(builder, op, image, -1);
+}
+
+Value *shape_channels_last(Builder *builder, const Op *op, Value *shape) {
+  if (!tf_is_channels_first(op)) return shape;
+  Value *order = rotation(builder, dim(builder, shape, 0), 1);
+  return EXEC(builder, gather, shape, order, exec_int(builder, 0));
+}

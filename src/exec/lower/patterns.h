@@ -1,0 +1,73 @@
+// The patterns that lower `tf` ops to `exec`, and what they are written with. None needs to know
+// the rank of a value: shapes are computed by ops, which planning then takes out.
+#pragma once
+
+#include <math.h>
+
+#include "dialects/exec/exec.h"
+#include "dialects/tf/tf.h"
+#include "rewrite/rule.h"
+
+extern const PatternSet exec_from_math_rules, exec_from_arrays_rules, exec_from_indexing_rules,
+    exec_from_layers_rules, exec_from_windows_rules, exec_from_control_rules, exec_from_state_rules;
+
+// An op with one result and no attributes.
+#define EXEC(builder, name, ...) build(builder, OP_EXEC_##name, VALUES(__VA_ARGS__), NULL, NO_ATTRS)
+
+static inline Value *number(Builder *builder, const Value *like, double value) {
+  return exec_number(builder, like, value);
+}
+static inline Value *as_i64(Builder *builder, Value *value) {
+  return exec_cast(builder, value, DT_I64);
+}
+static inline Value *as_type_of(Builder *builder, Value *value, const Value *like) {
+  return exec_cast(builder, value, type_dtype(like->type));
+}
+static inline bool has_complexes(const Value *value) {
+  return dtype_is_complex(type_dtype(value->type));
+}
+// A tensor of any shape with the element type of `like`.
+static inline Type any_like(const Value *like) { return type_unranked(type_element(like->type)); }
+
+// An array of `shape` full of `value`, with the element type of `like`.
+Value *filled(Builder *builder, const Value *like, Value *shape, double value);
+Value *flattened(Builder *builder, Value *x);
+// With a new last axis of size 1.
+Value *as_column(Builder *builder, Value *x);
+// x[index], and x[start:end] along the first axis. INT64_MAX is beyond the end.
+Value *item(Builder *builder, Value *x, int64_t index);
+Value *items(Builder *builder, Value *x, int64_t start, int64_t end);
+// Scalars of i64. The axis may be negative.
+Value *dim(Builder *builder, Value *x, int64_t axis);
+Value *rank_of(Builder *builder, Value *x);
+Value *size_of(Builder *builder, Value *x);
+// Scalars and vectors of integers as one vector of i64.
+Value *joined(Builder *builder, Values parts);
+// 0, 1, and so on up to `count`, which is left out; of i64.
+Value *iota(Builder *builder, Value *count);
+// An array of `shape` that holds the offset of each of its elements.
+Value *offsets(Builder *builder, Value *shape);
+// Where `values` go if they are added at `places` into zeros of `shape`, which is seen as flat.
+Value *added_at(Builder *builder, Value *values, Value *places, Value *shape);
+// Over all the axes.
+Value *total(Builder *builder, Value *x, const char *combiner);
+// Fails at run time unless all of `condition` holds.
+void ensure(Builder *builder, Value *condition, const char *message);
+// The complex conjugate. Any other value is its own.
+Value *conjugated(Builder *builder, Value *x);
+
+// Move the channels of an image to its last axis and back, if the op's `data_format` has them
+// first.
+Value *channels_last(Builder *builder, const Op *op, Value *image);
+Value *channels_back(Builder *builder, const Op *op, Value *image);
+// The same as the first, for a shape.
+Value *shape_channels_last(Builder *builder, const Op *op, Value *shape);
+
+// The `out_of_range` attribute for an op's `bad_indices_policy`.
+static inline Attr bad_index_policy(const Op *op) {
+  bool ignores = str_is(op_string(op, "bad_indices_policy"), "IGNORE");
+  return ignores ? attr_string(op->context, "skip") : NULL;
+}
+// The name of the resource that an op's `shared_name` and `container` give, or NULL for a local
+// one.
+Attr shared_name(const Op *op, Arena *scratch);

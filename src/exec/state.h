@@ -1,0 +1,43 @@
+// What all the runners of a program share.
+#pragma once
+
+#include <pthread.h>
+
+#include "exec/code.h"
+
+struct Program {
+  Arena *arena;
+  Cpu cpu;
+  bool is_plain; // It uses no tuned kernels.
+  PtrMap functions, constants;
+  Vec(Function *) declared;
+  int compiled_count;
+  StrMap resources;
+  // Held for a whole call: by one call that writes variables or tables, or by any that read them.
+  pthread_rwlock_t lock;
+};
+
+// A program with no state and no threads.
+Program *program_create_plain(Arena *arena);
+// The function for a `func.func`, which is compiled later if it is new.
+Function *program_declare(Program *program, Op *func);
+// NULL for a constant that no tensor can hold.
+const Slot *program_constant(Program *program, Attr dense);
+
+// What an element of a resource tensor points to. It is a variable or a table, by its first use.
+typedef struct {
+  const char *name;
+  bool is_local; // It belongs to one call, and so may hold what only that call's runner may.
+  bool has_value;
+  Slot value;
+  struct Table *table;
+  Arena *table_arena;
+} Resource;
+
+// The program's resource of that name.
+Resource *program_resource(Program *program, Str name);
+// A scalar that refers to it, as long as the program lives.
+const Slot *program_handle(Program *program, Resource *resource);
+// For a kernel: the resource that an operand refers to.
+Resource *call_resource(Call *call, int operand);
+void resource_release(void *resource);

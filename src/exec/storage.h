@@ -1,0 +1,76 @@
+// The memory of values that outlive one plan, counted by reference.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/tensor.h"
+
+typedef struct Pool Pool;
+
+typedef struct Storage {
+  _Alignas(64) atomic_int references;
+  int size_class;
+  Pool *pool; // NULL for a variable's, which several runners may hold at once.
+  struct Storage *next;
+  void (*finish)(struct Storage *storage); // Releases what the data refers to. May be NULL.
+} Storage;
+
+enum { SIZE_CLASSES = 256 };
+
+// Keeps released storage for reuse, so that a runner soon stops calling malloc. Zeroed, it is
+// empty.
+struct Pool {
+  Storage *idle[SIZE_CLASSES];
+};
+
+// With one reference. `pool` may be NULL.
+Storage *storage_create(Pool *pool, size_t size);
+static inline void *storage_data(Storage *storage) { return storage + 1; }
+size_t storage_capacity(const Storage *storage);
+void storage_recycle(Storage *storage);
+void pool_drain(Pool *pool);
+
+// Returns the new count. Only what threads share pays for an atomic operation.
+static inline int storage_count(Storage *storage, int change) {
+  if (!storage->pool) return atomic_fetch_add(&storage->references, change) + change;
+  int count = atomic_load_explicit(&storage->references, memory_order_relaxed) + change;
+  atomic_store_explicit(&storage->references, count, memory_order_relaxed);
+  return count;
+}
+
+// These accept NULL.
+static inline Storage *storage_retain(Storage *storage) {
+  if (storage) storage_count(storage, 1);
+  return storage;
+}
+static inline void storage_release(Storage *storage) {
+  if (storage && storage_count(storage, -1) == 0) storage_recycle(storage);
+}
+static inline bool storage_is_unique(Storage *storage) {
+  return storage && atomic_load(&storage->references) == 1;
+}
+
+// A value at run time. Without storage its data is borrowed: a constant's, or the caller's.
+typedef struct {
+  Tensor tensor;
+  Storage *storage;
+} Slot;
+typedef Vec(Slot) SlotVec;
+
+static inline void slot_clear(Slot *slot) {
+  Storage *storage = slot->storage;
+  slot->storage = NULL;
+  storage_release(storage);
+}
+// In these two, `to` holds no storage.
+static inline void slot_share(Slot *to, const Slot *from) {
+  *to = *from;
+  storage_retain(to->storage);
+}
+static inline void slot_move(Slot *to, Slot *from) {
+  *to = *from;
+  from->storage = NULL;
+}
+
+// A copy in storage of its own, with the bytes of its strings.
+Slot slot_copy(Pool *pool, const Tensor *tensor);

@@ -1,0 +1,12 @@
+// From a module of functional `tf` ops to what `program_create` runs.
+#include "rewrite/pass.h"
+
+static void expand(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "exec-lower, canonicalize{exact}, cse");
+}
+
+const Pass exec_pipeline = {
+    .name = "exec-pipeline",
+    .summary = "Lower a module to the runtime's ops, and fuse them",
+    .expand = expand,
+};
