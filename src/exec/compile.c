@@ -83,6 +83,7 @@ static const void *prepare(Compiler *compiler, const Instruction *instruction,
                                  .in = in,
                                  .in_count = instruction->operand_count,
                                  .cpu = &compiler->program->cpu,
+                                 .shared = &compiler->program->prepared,
                                  .arena = compiler->program->arena});
 }
 

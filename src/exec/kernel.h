@@ -33,6 +33,8 @@ struct Call {
   Arena *arena;         // While planning it lasts as long as the plan, and else for this call.
   const void *prepared; // What the kernel's `prepare` returned.
 
+  PtrMap *shared; // While preparing: what the program's kernels keep for one another.
+
   // Set by `call_step`.
   Step step;
   void *state;
@@ -61,6 +63,8 @@ typedef struct {
 // while planning, after the plain kernel has checked the operands and shaped the results, which are
 // not empty. It takes the case by calling `call_step`, or leaves it by just returning.
 extern const Kernel tuned_kernels[];
+// Those of the ops that fusion makes.
+extern const Kernel fused_kernels[];
 
 // Failing. The runner adds the node's name to the message.
 

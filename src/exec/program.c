@@ -9,6 +9,7 @@ Program *program_create_plain(Arena *arena) {
                        .is_plain = true,
                        .functions = {.arena = arena},
                        .constants = {.arena = arena},
+                       .prepared = {.arena = arena},
                        .resources = {{.arena = arena}},
                        .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
   return program;

@@ -9,7 +9,7 @@ struct Program {
   Arena *arena;
   Cpu cpu;
   bool is_plain; // It uses no tuned kernels.
-  PtrMap functions, constants;
+  PtrMap functions, constants, prepared;
   Vec(Function *) declared;
   int compiled_count;
   StrMap resources;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 // Four classes to each doubling, from 256 bytes: at most a fifth of a storage is wasted.
 enum { STEPS = 4, UNIT = 64 };
 
@@ -24,8 +26,9 @@ Storage *storage_create(Pool *pool, size_t size) {
   Storage *storage = pool ? pool->idle[size_class] : NULL;
   if (storage)
     pool->idle[size_class] = storage->next;
-  else
-    storage = aligned_alloc(_Alignof(Storage), sizeof(Storage) + class_capacity(size_class));
+  else if ((storage =
+                aligned_alloc(_Alignof(Storage), sizeof(Storage) + class_capacity(size_class))))
+    prefer_huge_pages(storage, size);
   if (!storage) out_of_memory();
   atomic_init(&storage->references, 1);
   storage->size_class = size_class;

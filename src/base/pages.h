@@ -1,0 +1,7 @@
+// Advice to the system on large arrays. It never changes what they hold.
+#pragma once
+
+#include <stddef.h>
+
+// For memory that is about to be filled: huge pages take far fewer faults.
+void prefer_huge_pages(void *data, size_t size);

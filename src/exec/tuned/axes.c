@@ -1,0 +1,57 @@
+// Tuned softmax, means and transposition.
+#include "exec/tuned/tuned.h"
+#include "kernels/permute.h"
+#include "kernels/rows.h"
+
+static void softmax_step(Call *call) {
+  SoftmaxF32 *softmax = call->state;
+  softmax->input = call->in[0]->data;
+  softmax->output = call->out[0]->data;
+  softmax_f32(call->cpu, softmax);
+}
+
+void tuned_softmax(Call *call) {
+  const Tensor *x = call->in[0];
+  if (!is_f32(x)) return;
+  int64_t columns = vec_last(dims_of(x));
+  SoftmaxF32 softmax = {tensor_count(x) / columns, columns, 1,
+                        .logarithm = op_bool(call->op, "logarithm")};
+  call->may_overwrite = 1;
+  call_step(call, softmax_step, KEEP(call, softmax), 0);
+}
+
+typedef struct {
+  int64_t outer, count, inner;
+} Mean;
+
+static void mean_step(Call *call) {
+  const Mean *mean = call->state;
+  mean_f32(call->cpu, mean->outer, mean->count, mean->inner, call->in[0]->data, call->out[0]->data);
+}
+
+// Takes a mean over axes that are neighbours.
+void tuned_reduce(Call *call) {
+  const Shape *shape = &call->in[0]->shape;
+  bool *is_reduced;
+  if (!is_f32(call->in[0]) || !attr_is_string(op_attr(call->op, "combiner"), "mean") ||
+      !axes_resolve(call->arena, call_ints(call, 1), shape->rank, &is_reduced, &(Error){0}))
+    return;
+  int start = 0, end = shape->rank;
+  while (start < end && !is_reduced[start]) start++;
+  while (start < end && !is_reduced[end - 1]) end--;
+  for (int axis = start; axis < end; axis++)
+    if (!is_reduced[axis] && shape->dims[axis] != 1) return;
+  Mean mean = {shape_product(shape, 0, start), shape_product(shape, start, end),
+               shape_product(shape, end, shape->rank)};
+  call_step(call, mean_step, KEEP(call, mean), 0);
+}
+
+static void transpose_step(Call *call) {
+  permute_32(call->cpu, &call->in[0]->shape, call->state, call->in[0]->data, call->out[0]->data);
+}
+
+void tuned_transpose(Call *call) {
+  if (dtype_size(call->in[0]->dtype) != 4) return;
+  Ints permutation = ints_copy(call->arena, call_ints(call, 1));
+  if (is_permutation(permutation)) call_step(call, transpose_step, permutation.items, 0);
+}

@@ -1,0 +1,55 @@
+// The bindings of `exec` ops to the kernels of src/kernels, which kernels.c lists.
+#pragma once
+
+#include "exec/kernel.h"
+#include "kernels/filter.h"
+#include "kernels/image.h"
+
+// Of the fused ops. A `prepare` gives NULL for malformed attributes, which the kernel reports.
+const void *prepare_convs(Call *call);
+const void *prepare_dense(Call *call);
+const void *prepare_layer_norm(Call *call);
+const void *prepare_quantized_conv(Call *call);
+void fused_convs(Call *call);
+void fused_dense(Call *call);
+void fused_layer_norm(Call *call);
+void fused_quantized_conv(Call *call);
+void fused_chain(Call *call);
+
+// Of the ops that have a plain kernel too.
+const void *prepare_conv_input_grad(Call *call);
+void tuned_conv(Call *call);
+void tuned_conv_input_grad(Call *call);
+void tuned_pool(Call *call);
+void tuned_resize(Call *call);
+void tuned_matmul(Call *call);
+void tuned_einsum(Call *call);
+void tuned_softmax(Call *call);
+void tuned_reduce(Call *call);
+void tuned_transpose(Call *call);
+
+// A copy of a step's state that lasts as long as the plan.
+#define KEEP(call, state) arena_copy((call)->arena, &(state), sizeof(state))
+
+static inline bool is_f32(const Tensor *tensor) { return tensor->dtype == DT_F32; }
+
+// Of a shape of rank 4.
+static inline ImageShape image_of(Ints dims) {
+  return (ImageShape){dims.items[0], dims.items[1], dims.items[2], dims.items[3]};
+}
+
+// Reads the window attributes in `attrs` for the height and width, which are the items `first` and
+// `first + 1` of their lists. Sets the output's height and width.
+bool resolve_windows(Arena *arena, Attr attrs, int first, int64_t height, int64_t width,
+                     ImageShape input, ImageShape *output, Sliding *y, Sliding *x, Error *error);
+
+// While preparing.
+
+// Lasts as long as the program, and is aligned to 64 bytes.
+void *weight_memory(Call *call, size_t size);
+// Packs `weights`, which `layout` describes but for its pointers, once for all the ops that ask
+// alike. `scale` may be NULL. The result has no data if either does not fit.
+Filter packed_weights(Call *call, Attr weights, Attr scale, FilterSource layout);
+// These fail unless `attr` has `count` elements of that type. If it is NULL, so is the data.
+bool read_constant(Call *call, Attr attr, DType dtype, int64_t count, Tensor *tensor);
+bool read_floats(Call *call, Attr attr, int64_t count, const float **floats);

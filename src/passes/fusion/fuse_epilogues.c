@@ -1,0 +1,154 @@
+// Moves into a layer the arithmetic that follows it: constant factors and terms for each channel,
+// which is what a batch normalisation comes to, then a residual, then an activation.
+//
+//   %a = exec.fused_conv(%x)
+//   %b = exec.mul(%a, %gamma)
+//   %c = exec.add(%b, %skip)
+//   %y = exec.activate(%c)    =>    %y = exec.fused_conv(%x, %skip) {scale = ..., activation = ...}
+#include <math.h>
+
+#include "dialects/exec/fused.h"
+#include "rewrite/pass.h"
+#include "rewrite/rule.h"
+
+static bool is_open_layer(const Op *op) {
+  return (op_is(op, OP_EXEC_fused_conv) || op_is(op, OP_EXEC_fused_dense) ||
+          op_is(op, OP_EXEC_layer_norm)) &&
+         !op_has_attr(op, "activation");
+}
+
+// The last axes of the layer's result, which its scale and bias span. Empty if they are unknown.
+static Ints channel_dims(const Op *layer) {
+  Type type = result_type(layer, 0);
+  int rank = 1;
+  if (layer->id == OP_EXEC_fused_dense)
+    rank = op_attr(layer, "weights")->type->rank - (int)op_int(layer, "depth_rank");
+  if (rank < 1 || rank > type->rank) return NO_INTS;
+  Ints dims = SUBLIST(type->dims, type->rank - rank, rank);
+  int64_t count = dims_product(dims);
+  return count > 0 && count <= MAX_LISTED_ELEMENTS ? dims : NO_INTS;
+}
+
+// The layer whose result only `value` passes on, itself or reshaped with the same channels.
+static Op *layer_behind(const Value *value) {
+  if (!one_use(value)) return NULL;
+  if (is_open_layer(value->op)) return value->op;
+  if (!defined_by(value, OP_EXEC_reshape) && !defined_by(value, OP_EXEC_squeeze)) return NULL;
+  const Value *source = op_operand(value->op, 0);
+  if (!one_use(source) || !is_open_layer(source->op)) return NULL;
+  return ints_equal(channel_dims(source->op), INTS(type_dim(value->type, -1))) ? source->op : NULL;
+}
+
+// The constant's number for each channel, or NULL if it varies in other ways or is not finite.
+static double *per_channel(Arena *arena, Attr constant, Ints channels, Type value) {
+  if (!constant || dense_dtype(constant) != DT_F32 || !channels.count ||
+      constant->type->rank > value->rank)
+    return NULL;
+  for (int back = 1; back <= constant->type->rank; back++) {
+    int64_t size = type_dim(constant->type, -back);
+    if (size != 1 && (back > channels.count || size != channels.items[channels.count - back]))
+      return NULL;
+  }
+  int64_t count = dims_product(channels);
+  double *numbers = NEW_ARRAY(arena, double, count);
+  for (int64_t i = 0; i < count; i++) {
+    int64_t index = i;
+    if (dense_count(constant) != count) {
+      int64_t rest = i, stride = 1;
+      index = 0;
+      for (int back = 1; back <= min_int(channels.count, constant->type->rank); back++) {
+        int64_t size = type_dim(constant->type, -back);
+        index += rest % size * stride;
+        stride *= size;
+        rest /= channels.items[channels.count - back];
+      }
+    }
+    numbers[i] = dense_float(constant, index);
+    if (!isfinite(numbers[i])) return NULL;
+  }
+  return numbers;
+}
+
+// Multiplies the layer's attribute, which is `absent` where it has none, by `numbers`, or adds
+// them.
+static void update(Arena *arena, Op *layer, const char *name, double absent, OpId id,
+                   const double *numbers) {
+  int64_t count = dims_product(channel_dims(layer));
+  Attr old = op_attr(layer, name);
+  float *values = NEW_ARRAY(arena, float, count);
+  for (int64_t i = 0; i < count; i++) {
+    double value = old && i < dense_count(old) ? dense_float(old, i) : absent;
+    values[i] = (float)(id == OP_EXEC_mul ? value * numbers[i] : value + numbers[i]);
+  }
+  op_set_attr(layer, name, attr_dense(type_with_dims(result_type(layer, 0), INTS(count)), values));
+}
+
+static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
+  bool scales = op->id == OP_EXEC_mul || op->id == OP_EXEC_div;
+  bool inverts = op->id == OP_EXEC_sub || op->id == OP_EXEC_div;
+  if ((scales && layer->operands.count > 1) || (inverts && side)) return false;
+  Ints channels = channel_dims(layer);
+  double *numbers =
+      per_channel(arena, value_dense(op_operand(op, 1 - side)), channels, operand_type(op, side));
+  if (!numbers) return false;
+  for (int64_t i = 0, count = dims_product(channels); inverts && i < count; i++) {
+    numbers[i] = scales ? 1 / numbers[i] : -numbers[i];
+    if (!isfinite((float)numbers[i])) return false;
+  }
+  if (scales) update(arena, layer, "scale", 1, OP_EXEC_mul, numbers);
+  if (!scales || op_has_attr(layer, "bias"))
+    update(arena, layer, "bias", 0, scales ? OP_EXEC_mul : OP_EXEC_add, numbers);
+  return true;
+}
+
+// Only the first axis may be unknown, and so turn out to be broadcast.
+static bool fuse_residual(Op *op, int side, Op *layer) {
+  Value *residual = op_operand(op, 1 - side);
+  Type type = result_type(layer, 0);
+  if (op->id != OP_EXEC_add || layer->id == OP_EXEC_layer_norm || layer->operands.count > 1 ||
+      layer != op_operand(op, side)->op || layer->block != op->block || residual->type != type ||
+      !channel_dims(layer).count || channel_dims(layer).count == type->rank ||
+      dims_product(SUBLIST(type->dims, 1, type->rank - 1)) == DYNAMIC)
+    return false;
+  op_add_operand(layer, residual);
+  op_move_before(layer, op);
+  return true;
+}
+
+static bool fuse(Arena *arena, Op *op, int side) {
+  Op *layer = layer_behind(op_operand(op, side));
+  if (!layer) return false;
+  if (op->id != OP_EXEC_activate)
+    return fuse_constant(arena, op, side, layer) || fuse_residual(op, side, layer);
+  if (layer->id == OP_EXEC_layer_norm) return false;
+  op_set_attr(layer, "activation", op_attr(op, "activation"));
+  return true;
+}
+
+static bool run(PassRun *run) {
+  Arena *arena = arena_create(run->scratch);
+  FOR_EACH(op, ops_preorder(run->scratch, run->op)) {
+    if (op->id != OP_EXEC_add && op->id != OP_EXEC_sub && op->id != OP_EXEC_mul &&
+        op->id != OP_EXEC_div && op->id != OP_EXEC_activate)
+      continue;
+    // Of two layers, the later one takes the other as its residual, so that neither moves far.
+    int first = op->operands.count > 1 && op_operand(op, 0)->op && op_operand(op, 1)->op &&
+                op_operand(op, 0)->op->block == op_operand(op, 1)->op->block &&
+                op_is_before(op_operand(op, 0)->op, op_operand(op, 1)->op);
+    for (int i = 0; i < op->operands.count; i++) {
+      if (operand_type(op, i ^ first) != result_type(op, 0) || !fuse(arena, op, i ^ first))
+        continue;
+      op_replace_with(op, op_operand(op, i ^ first));
+      break;
+    }
+    arena_reset(arena);
+  }
+  return true;
+}
+
+const Pass exec_fuse_epilogues_pass = {
+    .name = "exec-fuse-epilogues",
+    .summary = "Move scales, biases, residuals and activations into the layers before them",
+    .anchor = ON_FUNCTIONS,
+    .run = run,
+};

@@ -1,0 +1,14 @@
+// All of fusion, in order. The last pass erases the constants that were absorbed.
+#include "rewrite/pass.h"
+
+static void expand(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "func.func(exec-raise-functions,exec-form-layers,exec-fuse-epilogues,"
+                    "exec-stack-convs,exec-fuse-chains,cse)");
+}
+
+const Pass exec_fuse_pass = {
+    .name = "exec-fuse",
+    .summary = "Fuse f32 ops into those that the tuned kernels run",
+    .anchor = ON_MODULES,
+    .expand = expand,
+};

@@ -1,0 +1,42 @@
+// RUN: trestle opt %s -exec-form-layers | FileCheck %s
+!image = tensor<1x5x5x2xf32>
+!padded = tensor<1x6x8x2xf32>
+!pads = tensor<4x2xi32>
+
+// CHECK-LABEL: @padded_depthwise
+// CHECK-NEXT: "exec.fused_conv"(%arg0) {{.*}}tensor<3x3x1x6xf32>, groups = 2{{.*}}"EXPLICIT", pads = [0, 1, 2, 1]
+func.func @padded_depthwise(%x: !image) -> tensor<1x4x6x6xf32> {
+  %w = "exec.const"() {value = dense<1.0> : tensor<3x3x2x3xf32>} : () -> tensor<3x3x2x3xf32>
+  %pads = "exec.const"() {value = dense<[[0, 0], [0, 1], [2, 1], [0, 0]]> : !pads} : () -> !pads
+  %zero = "exec.const"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
+  %0 = "exec.pad"(%x, %pads, %zero) : (!image, !pads, tensor<f32>) -> !padded
+  %1 = "exec.conv"(%0, %w) {depthwise = true, padding = "VALID", strides = [1, 1]} : (!padded, tensor<3x3x2x3xf32>) -> tensor<1x4x6x6xf32>
+  return %1 : tensor<1x4x6x6xf32>
+}
+
+// Zeros may win a maximum unless no value is negative.
+// CHECK-LABEL: @padded_pools
+// CHECK: %[[PADDED:.*]] = "exec.pad"(%arg0
+// CHECK: "exec.pool"(%[[PADDED]]) {{.*}}"VALID"
+// CHECK: %[[RELU:.*]] = "exec.activate"
+// CHECK-NEXT: "exec.pool"(%[[RELU]]) {{.*}}"EXPLICIT"
+func.func @padded_pools(%x: !image) -> (tensor<1x4x6x2xf32>, tensor<1x4x6x2xf32>) {
+  %pads = "exec.const"() {value = dense<[[0, 0], [0, 1], [2, 1], [0, 0]]> : !pads} : () -> !pads
+  %zero = "exec.const"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
+  %0 = "exec.pad"(%x, %pads, %zero) : (!image, !pads, tensor<f32>) -> !padded
+  %1 = "exec.pool"(%0) {combiner = "max", padding = "VALID", strides = [1, 1, 1, 1], window = [1, 3, 3, 1]} : (!padded) -> tensor<1x4x6x2xf32>
+  %2 = "exec.activate"(%x) {activation = ["clamp", 0.0 : f32, 6.0 : f32]} : (!image) -> !image
+  %3 = "exec.pad"(%2, %pads, %zero) : (!image, !pads, tensor<f32>) -> !padded
+  %4 = "exec.pool"(%3) {combiner = "max", padding = "VALID", strides = [1, 1, 1, 1], window = [1, 3, 3, 1]} : (!padded) -> tensor<1x4x6x2xf32>
+  return %1, %4 : tensor<1x4x6x2xf32>, tensor<1x4x6x2xf32>
+}
+
+// CHECK-LABEL: @einsums
+// CHECK: "exec.fused_dense"(%arg0) {{.*}}depth_rank = 2 : i64, transposed = true
+// CHECK: exec.einsum
+func.func @einsums(%x: tensor<?x3x4xf32>) -> (tensor<?x5xf32>, tensor<5x?xf32>) {
+  %w = "exec.const"() {value = dense<1.0> : tensor<5x3x4xf32>} : () -> tensor<5x3x4xf32>
+  %0 = "exec.einsum"(%x, %w) {equation = "abc,dbc->ad"} : (tensor<?x3x4xf32>, tensor<5x3x4xf32>) -> tensor<?x5xf32>
+  %1 = "exec.einsum"(%x, %w) {equation = "abc,dbc->da"} : (tensor<?x3x4xf32>, tensor<5x3x4xf32>) -> tensor<5x?xf32>
+  return %0, %1 : tensor<?x5xf32>, tensor<5x?xf32>
+}
