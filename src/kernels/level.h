@@ -44,7 +44,7 @@ typedef struct {
   void (*chain)(const Cpu *cpu, const ChainF32 *chain);
   void (*permute)(const Cpu *cpu, const Permute32 *permute);
   size_t (*quantized_size)(const QuantizedLayer *layer);
-  void (*quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *packed);
+  void (*quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *memory);
   size_t (*quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv);
   void (*quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
 } Level;
@@ -72,7 +72,7 @@ void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain);
 void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute);
 size_t LEVEL(quantized_size)(const QuantizedLayer *layer);
-void LEVEL(quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *packed);
+void LEVEL(quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *memory);
 size_t LEVEL(quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv);
 void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
 #endif

@@ -66,7 +66,7 @@ static bool resolve_conv(Arena *arena, Attr layer, ImageShape input, ConvF32 *co
   FilterShape shape = conv->filter.shape;
   if (input.channels != shape.inputs * shape.groups)
     return fail(error, "the image has %lld channels, but the filter takes %lld",
-                (long long)input.channels, (long long)(shape.inputs * shape.groups));
+                (long long)input.channels, (long long)shape.inputs * shape.groups);
   conv->input_shape = input;
   conv->output_shape = (ImageShape){input.batch, .channels = shape.outputs};
   return resolve_windows(arena, layer, 0, shape.height, shape.width, input, &conv->output_shape,

@@ -4,7 +4,7 @@
 
 size_t LEVEL(quantized_size)(const QuantizedLayer *layer UNUSED) { return 0; }
 void LEVEL(quantized_pack)(const Cpu *cpu UNUSED, const QuantizedLayer *layer UNUSED,
-                           void *packed UNUSED) {}
+                           void *memory UNUSED) {}
 size_t LEVEL(quantized_scratch)(const Cpu *cpu UNUSED, const QuantizedConv *conv UNUSED) {
   return 0;
 }

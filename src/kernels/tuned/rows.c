@@ -64,8 +64,8 @@ void LEVEL(mean)(const Cpu *cpu, const MeanF32 *mean) {
                     mean_columns, (void *)mean);
 }
 
-#define FOR_VECTORS(i, left, count)                                                                \
-  for (int64_t i = 0, left = (count); (left) > 0; (i) += LANES, (left) -= LANES)
+// Over the vector at `i`, with `left` numbers from there on.
+#define FOR_VECTORS(count) for (int64_t i = 0, left = (count); left > 0; i += LANES, left -= LANES)
 
 static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
   (void)slot;
@@ -76,11 +76,11 @@ static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
     // The largest product with beta comes from the smallest input if beta is negative.
     float sign = softmax.beta < 0 ? -1 : 1;
     Floats extreme = v_splat(-INFINITY), sum = v_zero();
-    FOR_VECTORS(i, left, softmax.columns) {
+    FOR_VECTORS(softmax.columns) {
       extreme = v_max(extreme, v_keep_part(v_load_part(input + i, left) * sign, left, -INFINITY));
     }
     extreme = v_max_across(extreme) * sign;
-    FOR_VECTORS(i, left, softmax.columns) {
+    FOR_VECTORS(softmax.columns) {
       Floats shifted = (v_load_part(input + i, left) - extreme) * softmax.beta;
       Floats power = v_exp(shifted);
       sum += v_keep_part(power, left, 0);
@@ -89,7 +89,7 @@ static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
     sum = v_sum_across(sum);
     Floats factor = softmax.logarithm ? v_splat(1) : 1 / sum;
     Floats term = softmax.logarithm ? -v_log(sum) : v_zero();
-    FOR_VECTORS(i, left, softmax.columns) {
+    FOR_VECTORS(softmax.columns) {
       v_store_part(output + i, v_fma(v_load_part(output + i, left), factor, term), left);
     }
   }
@@ -107,12 +107,12 @@ static void normalise_rows(void *context, int64_t start, int64_t end, int slot) 
     const float *input = norm.input + row * norm.columns;
     float *output = norm.output + row * norm.columns;
     Floats mean = mean_of_row(input, norm.columns), squares = v_zero();
-    FOR_VECTORS(i, left, norm.columns) {
+    FOR_VECTORS(norm.columns) {
       Floats deviation = v_keep_part(v_load_part(input + i, left) - mean, left, 0);
       squares = v_fma(deviation, deviation, squares);
     }
     Floats factor = 1 / v_sqrt(v_sum_across(squares) / (float)norm.columns + norm.epsilon);
-    FOR_VECTORS(i, left, norm.columns) {
+    FOR_VECTORS(norm.columns) {
       Floats x = (v_load_part(input + i, left) - mean) * factor;
       if (norm.scale) x *= v_load_part(norm.scale + i, left);
       if (norm.offset) x += v_load_part(norm.offset + i, left);

@@ -1,8 +1,8 @@
 // The template of a tile, and its instances.
 #include "kernels/tuned/tiles.h"
 
-#define FOR_TILE(r, v)                                                                             \
-  UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
+// Over row `r` and vector `v`.
+#define FOR_TILE UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
 
 INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gemm, int64_t row,
                            int64_t column, int64_t count, Lookahead *lookahead) {
@@ -15,14 +15,14 @@ INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gem
     Floats sums[TILE_ROWS][WIDE_VECTORS];
     const float *bias = gemm->epilogue.bias,
                 *residual = kind == GEMM_INTEGERS ? NULL : gemm->epilogue.residual;
-    FOR_TILE(r, v) {
+    FOR_TILE {
       int64_t left = v == vectors - 1 ? last_lanes : LANES;
       sums[r][v] = r ? sums[0][v] : bias ? v_load_part(bias + column + v * LANES, left) : v_zero();
     }
 
     int64_t offset = row * stride + column;
     if (residual) {
-      FOR_TILE(r, v) __builtin_prefetch(residual + offset + r * stride + v * LANES);
+      FOR_TILE __builtin_prefetch(residual + offset + r * stride + v * LANES);
     }
 
     const float *a = gemm->a + row * a_stride, *weights = panels;
@@ -30,7 +30,7 @@ INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gem
       if (rows > 1) __builtin_prefetch(ahead.next, 0, 2), ahead.next += ahead.step;
       Floats loaded[WIDE_VECTORS];
       UNROLL for (int v = 0; v < vectors; v++) loaded[v] = v_load(weights + v * b.panel_stride);
-      FOR_TILE(r, v) {
+      FOR_TILE {
         Floats word = v_splat(a[r * a_stride + k]);
         sums[r][v] = kind == GEMM_FLOATS ? v_fma(word, loaded[v], sums[r][v])
                                          : v_dot_integers(word, loaded[v], sums[r][v]);
@@ -38,17 +38,17 @@ INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gem
     }
 
     if (residual) {
-      FOR_TILE(r, v) {
+      FOR_TILE {
         sums[r][v] += v_load_part(residual + offset + r * stride + v * LANES,
                                   v == vectors - 1 ? last_lanes : LANES);
       }
     }
     Activation activation = gemm->epilogue.activation;
     if (kind != GEMM_INTEGERS && activation.kind == ACTIVATION_CLAMP) {
-      FOR_TILE(r, v) sums[r][v] = v_clamp(sums[r][v], activation.low, activation.high);
+      FOR_TILE sums[r][v] = v_clamp(sums[r][v], activation.low, activation.high);
     }
     float *output = gemm->output + offset;
-    FOR_TILE(r, v) {
+    FOR_TILE {
       v_store_part(output + r * stride + v * LANES, sums[r][v],
                    v == vectors - 1 ? last_lanes : LANES);
     }
