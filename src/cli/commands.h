@@ -1,7 +1,36 @@
-// The commands of the executable. Each takes its own name as `argv[0]`, and returns the exit
-// status.
+// The commands of the executable. Each returns the exit status.
 #pragma once
+
+#include "api/arrays.h"
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_CALL = 2 };
 
+// One call of a model. `--then` starts the next.
+typedef struct {
+  const char *signature; // NULL for the default one.
+  Strs inputs;
+  const char *output;
+} CallRequest;
+
+// A command line, once its flags are read.
+typedef struct {
+  Arena *arena;
+  Strs models;
+  trestle_options *options;
+  Vec(CallRequest) calls; // At least one.
+  int64_t runs;           // 0 if it is not given.
+  bool json, print_pipeline;
+} Request;
+
+int command_run(const Request *request);
+int command_bench(const Request *request);
+int command_convert(const Request *request);
+// It reads LLVM's style of flags itself. `argv[0]` is its name.
 int command_opt(int argc, char **argv);
+
+// Prints text from a model so that it cannot steer the terminal.
+void print_escaped(Str text);
+// These print a message on standard error, and return the exit status.
+int exit_with(int status, const char *pattern, ...) PRINTF_LIKE(2);
+// For a call of the API, which may have succeeded.
+int exit_status(trestle_status status);

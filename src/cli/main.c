@@ -1,10 +1,51 @@
 #include <stdio.h>
-#include <string.h>
 
-#include "cli/commands.h"
+#include "api/options.h"
+#include "cli/flags.h"
+
+static const Command commands[] = {
+    {"run", "MODEL [-s SIGNATURE] [-i IN.npz] [-o OUT.npz] [--then ...]",
+     "Call a model, and save or summarise its outputs",
+     "  trestle run model/ -i image=cat.npy -o scores.npz\n"
+     "  trestle run model/ -s train -i batch.npz --then -s predict -i test.npz\n"
+     "  trestle run frozen.pb --fetch logits\n",
+     1, FOR_LOADING, "sioTP", command_run},
+    {"convert", "MODEL -o OUT [--to FORMAT]", "Convert a model, and check the result against it",
+     "  trestle convert model/ -o model.mlir\n"
+     "  trestle convert model/ -o graph.mlir --to executor -s serving_default\n",
+     1, FOR_CONVERTING, "oJP", command_convert},
+    {"bench", "MODEL [-i IN.npz] [--runs N] [--json]", "Time the calls of a model",
+     "  trestle bench model/ --threads 1 --runs 100\n", 1, FOR_LOADING, "siRJ", command_bench},
+    {.name = "opt", .summary = "Run passes on MLIR text, as tf-opt does"},
+    {0},
+};
+
+typedef struct {
+  int argc;
+  char **argv;
+  Request request;
+  int status;
+} Process;
+
+static void run_command(void *argument) {
+  Process *process = argument;
+  Request *request = &process->request;
+  request->arena = arena_create(NULL);
+  request->options = trestle_options_create();
+  if (!request->options) out_of_memory();
+  const Command *command = NULL;
+  process->status = read_command_line(process->argc, process->argv, commands, request, &command);
+  if (command) process->status = command->run(request);
+}
 
 int main(int argc, char **argv) {
   if (argc > 1 && !strcmp(argv[1], "opt")) return command_opt(argc - 1, argv + 1);
-  fputs("usage: trestle opt [FILE] [flags]\n", stderr);
-  return EXIT_BAD_CALL;
+  Process process = {.argc = argc, .argv = argv};
+  if (!call_guarded(run_command, &process))
+    process.status = exit_with(EXIT_BAD_INPUT, "out of memory");
+  arena_destroy(process.request.arena);
+  trestle_options_free(process.request.options);
+  if (fflush(stdout) != 0 || ferror(stdout))
+    return exit_with(EXIT_BAD_INPUT, "cannot write to standard output");
+  return process.status;
 }

@@ -74,19 +74,24 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   return import_saved_model(scratch, context, folder, content, options, error);
 }
 
-Op *load_model(Context *context, const char *path, const LoadOptions *options) {
+Op *load_model_content(Context *context, const char *path, Str content,
+                       const LoadOptions *options) {
   Arena *scratch = arena_create(context->arena);
   Error error = {{0}};
-  Str content;
-  Op *module = NULL;
-  const char *file = path_is_folder(path) ? find_in_folder(scratch, path, &error) : path;
-  bool names_path = file && !file_read(scratch, file, &content, &error);
-  if (file && !names_path) module = import_file(scratch, context, file, content, options, &error);
+  Op *module = import_file(scratch, context, path, content, options, &error);
   arena_destroy(scratch);
   if (module && verify(module) && module_keep_signatures(module, options->signatures, &error))
     return module;
-  if (*error.message)
-    report(context, SEVERITY_ERROR, NULL, "%s%s%s", names_path ? "" : path, names_path ? "" : ": ",
-           error.message);
+  if (*error.message) report(context, SEVERITY_ERROR, NULL, "%s", error.message);
+  return NULL;
+}
+
+Op *load_model(Context *context, const char *path, const LoadOptions *options) {
+  Error error;
+  Str content;
+  const char *file = path_is_folder(path) ? find_in_folder(context->arena, path, &error) : path;
+  if (file && file_read(context->arena, file, &content, &error))
+    return load_model_content(context, file, content, options);
+  report(context, SEVERITY_ERROR, NULL, "%s", error.message);
   return NULL;
 }

@@ -12,5 +12,7 @@ typedef struct {
 
 // Tells the kind of model from the content at `path`, and gives a verified module, whose entry
 // points formats/signature.h lists. A SavedModel or a GraphDef comes in the tf_executor and
-// tf_saved_model dialects. Returns NULL after it has reported an error that names the path.
+// tf_saved_model dialects. Returns NULL after it has reported an error.
 Op *load_model(Context *context, const char *path, const LoadOptions *options);
+// The same for a file that is in memory, and stays there as long as the context.
+Op *load_model_content(Context *context, const char *path, Str content, const LoadOptions *options);

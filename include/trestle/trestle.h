@@ -1,0 +1,136 @@
+// Trestle: loads, runs and converts TensorFlow models.
+//
+// A function that can fail returns a status, and `trestle_error` then says why. Nothing here
+// prints, aborts or exits. docs/c-api.md has an example.
+#ifndef TRESTLE_TRESTLE_H
+#define TRESTLE_TRESTLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TRESTLE_API __attribute__((visibility("default")))
+
+// "0.1.0".
+TRESTLE_API const char *trestle_version(void);
+
+typedef enum {
+  TRESTLE_OK = 0,
+  TRESTLE_FAILED = 1,   // A model or an input is bad or unsupported, or a check failed.
+  TRESTLE_BAD_CALL = 2, // An option is unknown, malformed or out of place.
+  TRESTLE_OUT_OF_MEMORY = 3,
+} trestle_status;
+
+// The message of this thread's latest failure. It lasts until the thread's next call.
+TRESTLE_API const char *trestle_error(void);
+
+// Tensors.
+
+// The numbers are those of TensorFlow's DataType, and its other types keep theirs.
+typedef enum {
+  TRESTLE_FLOAT32 = 1,
+  TRESTLE_FLOAT64 = 2,
+  TRESTLE_INT32 = 3,
+  TRESTLE_UINT8 = 4,
+  TRESTLE_INT16 = 5,
+  TRESTLE_INT8 = 6,
+  TRESTLE_STRING = 7, // Each element is a trestle_string.
+  TRESTLE_COMPLEX64 = 8,
+  TRESTLE_INT64 = 9,
+  TRESTLE_BOOL = 10, // One byte, 0 or 1.
+  TRESTLE_BFLOAT16 = 14,
+  TRESTLE_UINT16 = 17,
+  TRESTLE_COMPLEX128 = 18,
+  TRESTLE_FLOAT16 = 19,
+  TRESTLE_UINT32 = 22,
+  TRESTLE_UINT64 = 23,
+} trestle_dtype;
+
+// "float32", as numpy and TensorFlow spell it.
+TRESTLE_API const char *trestle_dtype_name(trestle_dtype dtype);
+
+typedef struct {
+  const char *data; // It need not end in NUL.
+  size_t size;
+} trestle_string;
+
+// A row-major array, which owns nothing. In a signature it has no data, and a rank or a dimension
+// that is not fixed is -1.
+typedef struct {
+  const char *name;
+  trestle_dtype dtype;
+  int rank;
+  const int64_t *dims;
+  const void *data;
+} trestle_tensor;
+
+// Options. Their names and values are the long flags of the command line, which docs/commands.md
+// lists: ("threads", "2"), ("signature", "train"), ("no-verify", ""). Setting one that takes a
+// list adds to it. Wherever options are taken, NULL stands for the defaults.
+
+typedef struct trestle_options trestle_options;
+
+// NULL if memory has run out.
+TRESTLE_API trestle_options *trestle_options_create(void);
+TRESTLE_API trestle_status trestle_options_set(trestle_options *options, const char *name,
+                                               const char *value);
+TRESTLE_API void trestle_options_free(trestle_options *options);
+
+// Models. Any number of threads may use one at once.
+
+typedef struct trestle_model trestle_model;
+
+// `path` is a SavedModel folder, a GraphDef, a .tflite file or MLIR text. Its files are mapped, and
+// must not change until the model is freed.
+TRESTLE_API trestle_status trestle_model_load(const char *path, const trestle_options *options,
+                                              trestle_model **model);
+// Free its runners first. NULL is allowed.
+TRESTLE_API void trestle_model_free(trestle_model *model);
+
+// It belongs to the model. Fields may be added at its end.
+typedef struct {
+  const char *name;
+  int input_count, output_count;
+  const trestle_tensor *inputs, *outputs;
+} trestle_signature;
+
+TRESTLE_API int trestle_model_signature_count(const trestle_model *model);
+// NULL if `index` is out of range.
+TRESTLE_API const trestle_signature *trestle_model_signature(const trestle_model *model, int index);
+// A NULL name means the default signature: serving_default, or the only one.
+TRESTLE_API trestle_status trestle_model_find_signature(const trestle_model *model,
+                                                        const char *name,
+                                                        const trestle_signature **signature);
+
+// Runners. A runner holds the working memory of one call at a time, so each thread needs its own.
+// All the runners of a model share its weights and its variables.
+
+typedef struct trestle_runner trestle_runner;
+
+TRESTLE_API trestle_status trestle_runner_create(trestle_model *model, trestle_runner **runner);
+// NULL is allowed.
+TRESTLE_API void trestle_runner_free(trestle_runner *runner);
+
+// Calls a signature of the runner's model. An input goes by its name or, if that is NULL, by its
+// position. One of another numeric type is converted if its values fit. `*outputs` is set to the
+// signature's outputs, in its order; they last until the end of the runner's next call.
+TRESTLE_API trestle_status trestle_run(trestle_runner *runner, const trestle_signature *signature,
+                                       const trestle_tensor *inputs, int input_count,
+                                       const trestle_tensor **outputs);
+
+// Conversion.
+
+// Converts the model at `path`, checks the result against it, and writes `output_path` whole or not
+// at all. If `report` is not NULL it is set to a JSON object that docs/commands.md describes, which
+// the caller frees with `free`.
+TRESTLE_API trestle_status trestle_convert(const char *path, const char *output_path,
+                                           const trestle_options *options, char **report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,30 @@
+// The arrays that go into a call: read from files, made up, or converted to the type it takes.
+#pragma once
+
+#include <trestle/trestle.h>
+
+#include "base/random.h"
+#include "base/tensor.h"
+
+typedef Vec(trestle_tensor) Arrays;
+
+// Borrows the tensor's dimensions and data.
+trestle_tensor array_of_tensor(const char *name, const Tensor *tensor);
+bool tensor_of_array(const trestle_tensor *array, Tensor *tensor, Error *error);
+
+// Appends the arrays of "IN.npz", of "NAME=X.npy", or of "X.npy" without a name.
+bool read_arrays(Arena *arena, const char *source, Arrays *arrays, Error *error);
+
+typedef struct {
+  Random random;
+  int64_t open_dim;  // The size of each dimension that the signature leaves open.
+  int64_t int_limit; // Integers are below this, and not negative, as indices must be.
+} InputMaker;
+
+// Random inputs for a signature.
+bool make_inputs(Arena *arena, const trestle_signature *signature, InputMaker *maker,
+                 Arrays *arrays, Error *error);
+
+// Gives the tensor another numeric type. Fails if a value does not fit: floats may be rounded, but
+// nothing may overflow, or lose its fraction or its imaginary part.
+bool convert_tensor(Arena *arena, Tensor *tensor, DType dtype, Error *error);

@@ -1,0 +1,124 @@
+#include "api/blame.h"
+
+#include "api/status.h"
+#include "dialects/func/func.h"
+#include "formats/signature.h"
+#include "rewrite/pipeline.h"
+#include "text/text.h"
+
+#define TAP_PREFIX "node "
+
+Str snapshot_of(Arena *arena, Op *module) {
+  Buffer text = {.arena = arena};
+  text_print(&text, module, (PrintOptions){.debug_info = true});
+  return buffer_str(&text);
+}
+
+Op *snapshot_restore(Arena *arena, const char *path, Str snapshot) {
+  Context *context = api_context(arena, path);
+  context->allow_unregistered_dialects = true;
+  return text_parse_module(context, snapshot, intern(context, str(path)), 1);
+}
+
+// A rewrite gives its ops the location of the op that they replace. Of fused ones, that is the
+// last.
+static const char *node_name(Arena *arena, Loc loc) {
+  if (loc->kind == LOC_NAME) return loc->name;
+  if (loc->kind == LOC_FILE) return format(arena, "line %d", loc->line);
+  if (loc->kind == LOC_UNKNOWN) return NULL;
+  if (loc->kind == LOC_FUSED) return node_name(arena, loc->children[loc->child_count - 1]);
+  return node_name(arena, loc->children[0]);
+}
+
+// Makes the last op of each node an output of the function too.
+static void tap_nodes(Arena *arena, Op *func) {
+  Context *context = func->context;
+  Op *terminator = func_return(func);
+  if (!terminator) return;
+  StrMap last = {{.arena = arena}};
+  FOR_OPS(op, func_body(func)) {
+    const char *name = node_name(arena, op->loc);
+    if (name && op->results.count && !op_has_trait(op, TRAIT_CONSTANT) &&
+        type_is_tensor(result_type(op, 0)) &&
+        dtype_class(type_dtype(result_type(op, 0))) != CLASS_OTHER)
+      strmap_put(&last, str(name), op);
+  }
+  Attrs dicts = {0};
+  for (int i = 0; i < terminator->operands.count; i++)
+    vec_push(arena, &dicts, func_result_attrs(func, i));
+  FOR_OPS(op, func_body(func)) {
+    const char *name = node_name(arena, op->loc);
+    if (!name || strmap_get(&last, str(name)) != op) continue;
+    Attr path =
+        attr_array(context, ATTR_LIST(attr_string(context, format(arena, TAP_PREFIX "%s", name))));
+    vec_push(arena, &dicts, attr_dict(context, ATTRS({"tf_saved_model.index_path", path})));
+    op_add_operand(terminator, op_result(op, 0));
+  }
+  func_update_type(func);
+  func_set_all_result_attrs(func, dicts);
+}
+
+static bool run_tapped(Arena *arena, Str snapshot, const trestle_options *options,
+                       const Trials *trials, Trials *tapped) {
+  Arena *own = arena_create(arena);
+  Error error;
+  Op *module = snapshot_restore(own, "", snapshot);
+  bool has_run = module && run_passes(module, "trestle-freeze");
+  if (has_run)
+    FOR_EACH(signature, module_signatures(own, module)) tap_nodes(own, signature.func);
+  has_run = has_run && repeat_calls(arena, module, "", options, trials, tapped, &error);
+  api_take_error(&error);
+  arena_destroy(own);
+  return has_run;
+}
+
+const char *find_parting_node(Arena *arena, Str before, Str after, const trestle_options *options,
+                              const Trials *trials) {
+  Trials good, bad;
+  if (!run_tapped(arena, before, options, trials, &good) ||
+      !run_tapped(arena, after, options, trials, &bad))
+    return NULL;
+  for (int i = 0; i < trials->calls.count; i++) {
+    StrMap expected = {{.arena = arena}};
+    NamedTensors outputs = good.calls.items[i].outputs;
+    for (int at = 0; at < outputs.count; at++)
+      strmap_put(&expected, str(outputs.items[at].name), &outputs.items[at].tensor);
+    FOR_EACH(output, bad.calls.items[i].outputs) {
+      Str name = str(output.name);
+      const Tensor *namesake = strmap_get(&expected, name);
+      double difference;
+      // A node that has changed its shape is another step of a rewrite, not a fault.
+      if (namesake && str_consume(&name, TAP_PREFIX) && namesake->dtype == output.tensor.dtype &&
+          shape_equal(&namesake->shape, &output.tensor.shape) &&
+          describe_fault(arena, &output.tensor, namesake, trials->tolerance, &difference))
+        return name.data;
+    }
+  }
+  return NULL;
+}
+
+bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *error) {
+  Arena *arena = arena_create(watch->arena), *own = arena_create(watch->arena);
+  Str snapshot = snapshot_of(arena, module);
+  Op *copy =
+      str_equal(snapshot, watch->last_good) ? NULL : snapshot_restore(own, watch->path, snapshot);
+  Outcomes outcomes;
+  bool has_run = copy && replay_trials(arena, copy, watch->path, watch->options, watch->trials,
+                                       &outcomes, error);
+  arena_destroy(own);
+  const Outcome *outcome = has_run ? first_fault(outcomes) : NULL;
+  if (outcome) {
+    const char *node =
+        find_parting_node(arena, watch->last_good, snapshot, watch->options, watch->trials);
+    fail(error, "the pass %s changes the output '%s' of '%s': %s%s", pass->name, outcome->output,
+         outcome->signature, outcome->fault,
+         node ? format(arena, "; the results first part at '%s'", node) : "");
+  } else if (has_run) {
+    Arena *earlier = watch->last_good_arena;
+    watch->last_good = snapshot;
+    watch->last_good_arena = arena;
+    arena = earlier;
+  }
+  arena_destroy(arena);
+  return !outcome;
+}

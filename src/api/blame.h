@@ -1,0 +1,25 @@
+// Finds the pass, and the node, at which a model's results change.
+#pragma once
+
+#include "api/trials.h"
+
+// Running a module uses it up, so it is kept as text, and each run has a context of its own.
+Str snapshot_of(Arena *arena, Op *module);
+Op *snapshot_restore(Arena *arena, const char *path, Str snapshot);
+
+// The first node of `after` whose value differs from that of its namesake in `before`, or NULL.
+const char *find_parting_node(Arena *arena, Str before, Str after, const trestle_options *options,
+                              const Trials *trials);
+
+typedef struct {
+  Arena *arena;
+  const char *path;
+  const trestle_options *options;
+  const Trials *trials;
+  Str last_good;          // A snapshot of the module as it last agreed with the trials.
+  Arena *last_good_arena; // What holds it, once this has taken one. Start it as NULL.
+} NumericsWatch;
+
+// To be called after each pass. Fails with a message that names the pass and the node if the module
+// no longer agrees with the trials. A module that cannot run at this stage passes.
+bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *error);

@@ -1,0 +1,195 @@
+// Converts a model, runs the result beside its source, and only then writes it.
+#include "api/convert.h"
+
+#include "api/blame.h"
+#include "api/json.h"
+#include "api/source.h"
+#include "api/status.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "dialects/func/func.h"
+#include "rewrite/pipeline.h"
+
+// Each step has a context of its own, so that only one copy of the weights is in memory at a time.
+typedef struct {
+  const char *path, *output_path;
+  const trestle_options *options;
+  char **report;
+  Arena *arena;
+  const Target *target;
+  Arrays inputs;
+  Str content;
+  int64_t op_count;
+  Trials trials;
+  Outcomes outcomes;
+  const char *why_unverified; // NULL if it is verified.
+} Conversion;
+
+const char *conversion_pipeline(Arena *arena, const Target *target,
+                                const trestle_options *options) {
+  Buffer text = {.arena = arena};
+  target->add_passes(&text, options);
+  return buffer_str(&text).data;
+}
+
+static trestle_status load(const Conversion *conversion, Arena *arena, Op **module) {
+  return load_source(api_context(arena, conversion->path), conversion->path, conversion->options,
+                     module);
+}
+
+static int64_t count_ops(const Op *module) {
+  int64_t count = 0;
+  FOR_NESTED_OPS(op, module) {
+    count += op_enclosing(op, OP_FUNC_func) &&
+             !op_has_trait(op, TRAIT_CONSTANT | TRAIT_TERMINATOR) &&
+             !op_in_dialect(op, "tf_executor");
+  }
+  return count;
+}
+
+static trestle_status translate(Conversion *conversion, Arena *arena) {
+  Op *module;
+  trestle_status status = load(conversion, arena, &module);
+  if (status != TRESTLE_OK) return status;
+  if (!run_passes(module, conversion_pipeline(arena, conversion->target, conversion->options)) ||
+      !verify(module))
+    return TRESTLE_FAILED;
+  conversion->op_count = count_ops(module);
+  return conversion->target->write(conversion->arena, module, conversion->options,
+                                   &conversion->content)
+             ? TRESTLE_OK
+             : TRESTLE_FAILED;
+}
+
+static trestle_status run_source(Conversion *conversion, Arena *arena) {
+  Op *module;
+  Error error;
+  trestle_status status = load(conversion, arena, &module);
+  if (status != TRESTLE_OK ||
+      record_trials(conversion->arena, module, conversion->path, conversion->options,
+                    conversion->inputs, &conversion->trials, &error))
+    return status;
+  if (conversion->inputs.count) return api_error(&error);
+  conversion->why_unverified = str_copy(conversion->arena, str(error.message));
+  return TRESTLE_OK;
+}
+
+typedef struct {
+  PipelineHooks hooks;
+  NumericsWatch watch;
+  Op *module;
+  bool has_failed;
+  Error error;
+} Search;
+
+static bool check_after_pass(PipelineHooks *hooks, const Pass *pass, Op *op UNUSED) {
+  Search *search = (Search *)hooks;
+  // The other functions still go through a pass that has failed on one.
+  search->has_failed =
+      search->has_failed || !numerics_hold(&search->watch, pass, search->module, &search->error);
+  return !search->has_failed;
+}
+
+// Converts again, and runs the module after each pass.
+static trestle_status blame(Conversion *conversion, Arena *arena, const Outcome *outcome) {
+  Search search = {.hooks = {.after = check_after_pass}};
+  trestle_status status = load(conversion, arena, &search.module);
+  if (status != TRESTLE_OK) return status;
+  search.watch = (NumericsWatch){arena,
+                                 conversion->path,
+                                 conversion->options,
+                                 &conversion->trials,
+                                 snapshot_of(arena, search.module),
+                                 NULL};
+  Pipeline *pipeline = pipeline_create(search.module->context);
+  const char *text = conversion_pipeline(arena, conversion->target, conversion->options);
+  if (pipeline_parse(pipeline, str(text), &search.error) &&
+      pipeline_run(pipeline, search.module, &search.hooks))
+    fail(&search.error, "every pass keeps the output '%s' of '%s', but in the file %s",
+         outcome->output, outcome->signature, outcome->fault);
+  return api_fail(TRESTLE_FAILED, "%s: the conversion is wrong, and nothing is written: %s",
+                  conversion->path, search.error.message);
+}
+
+static trestle_status run_result(Conversion *conversion, Arena *arena) {
+  const char *path = conversion->output_path;
+  LoadOptions load = {0};
+  if (conversion->target->needs_fetches) {
+    FOR_EACH(output, conversion->trials.calls.items[0].outputs) {
+      vec_push(arena, &load.fetches, str(output.name));
+    }
+  }
+  Op *module = load_model_content(api_context(arena, path), path, conversion->content, &load);
+  Error error;
+  if (module && replay_trials(conversion->arena, module, path, conversion->options,
+                              &conversion->trials, &conversion->outcomes, &error))
+    return TRESTLE_OK;
+  if (!module) api_take_error(&error);
+  return api_fail(TRESTLE_FAILED, "%s: the result does not run, and nothing is written: %s",
+                  conversion->path, error.message);
+}
+
+static trestle_status check_result(Conversion *conversion, Arena *arena) {
+  trestle_status status = run_source(conversion, arena);
+  arena_reset(arena);
+  if (status != TRESTLE_OK || conversion->why_unverified) return status;
+  status = run_result(conversion, arena);
+  arena_reset(arena);
+  const Outcome *outcome = first_fault(conversion->outcomes);
+  if (status != TRESTLE_OK || !outcome) return status;
+  if (!conversion->trials.draws_randomly) return blame(conversion, arena, outcome);
+  conversion->why_unverified = "the model draws random numbers";
+  conversion->outcomes.count = 0;
+  return TRESTLE_OK;
+}
+
+static char *make_report(const Conversion *conversion, double seconds) {
+  json_t *errors = json_array();
+  FOR_EACH(outcome, conversion->outcomes) {
+    json_array_append_new(
+        errors, json_pack("{s:o, s:o, s:f}", "signature", json_text(outcome.signature), "output",
+                          json_text(outcome.output), "error", outcome.difference));
+  }
+  const char *why = conversion->why_unverified;
+  return json_finish(json_pack(
+      "{s:s, s:I, s:I, s:f, s:b, s:o*, s:o}", "format", conversion->target->name, "ops",
+      (json_int_t)conversion->op_count, "bytes", (json_int_t)conversion->content.size, "seconds",
+      seconds, "verified", !why, "why_unverified", why ? json_text(why) : NULL, "errors", errors));
+}
+
+static trestle_status convert(void *argument) {
+  Conversion *conversion = argument;
+  double start = clock_seconds();
+  trestle_status status = options_for(FOR_CONVERTING, &conversion->options);
+  if (status == TRESTLE_OK)
+    status = choose_target(conversion->output_path, conversion->options, &conversion->target);
+  if (status != TRESTLE_OK) return status;
+  conversion->arena = arena_create(NULL);
+  Error error;
+  FOR_EACH(source, conversion->options->inputs) {
+    if (!read_arrays(conversion->arena, source.data, &conversion->inputs, &error))
+      return api_error(&error);
+  }
+  Arena *step = arena_create(conversion->arena);
+  status = translate(conversion, step);
+  arena_reset(step);
+  if (conversion->options->no_verify)
+    conversion->why_unverified = "--no-verify is given";
+  else if (status == TRESTLE_OK)
+    status = check_result(conversion, step);
+  if (status != TRESTLE_OK) return status;
+  if (!file_write(conversion->arena, conversion->output_path, conversion->content, &error))
+    return api_error(&error);
+  if (conversion->report) *conversion->report = make_report(conversion, clock_seconds() - start);
+  return TRESTLE_OK;
+}
+
+trestle_status trestle_convert(const char *path, const char *output_path,
+                               const trestle_options *options, char **report) {
+  Conversion conversion = {
+      .path = path, .output_path = output_path, .options = options, .report = report};
+  if (report) *report = NULL;
+  trestle_status status = api_call(convert, &conversion);
+  arena_destroy(conversion.arena);
+  return status;
+}

@@ -1,0 +1,111 @@
+#include "api/model.h"
+
+#include "api/source.h"
+#include "api/status.h"
+#include "formats/signature.h"
+#include "rewrite/pipeline.h"
+
+enum { MAX_THREADS = 1024 };
+
+static const trestle_tensor *describe_ports(Arena *arena, Ports ports) {
+  trestle_tensor *tensors = NEW_ARRAY(arena, trestle_tensor, ports.count);
+  for (int i = 0; i < ports.count; i++) {
+    Type type = ports.items[i].type;
+    tensors[i] =
+        (trestle_tensor){ports.items[i].name, (trestle_dtype)storage_dtype(type_element(type)),
+                         type_is_shaped(type) ? type->rank : 0, type->dims.items, NULL};
+  }
+  return tensors;
+}
+
+static void destroy_mutex(void *mutex) { pthread_mutex_destroy(mutex); }
+
+trestle_status model_from_module(Op *module, const char *path, const char *pipeline,
+                                 const trestle_options *options, trestle_model **result) {
+  if (!run_passes(module, pipeline)) return TRESTLE_FAILED;
+  Arena *arena = module->context->arena;
+  trestle_model *model = NEW(arena, trestle_model);
+  *model = (trestle_model){.arena = arena, .path = str_copy(arena, str(path))};
+  pthread_mutex_init(&model->preparing, NULL);
+  arena_defer(arena, destroy_mutex, &model->preparing);
+  Signatures signatures = module_signatures(arena, module);
+  model->signatures = NEW_ARRAY(arena, ModelSignature, signatures.count);
+  FOR_EACH(signature, signatures) {
+    ModelSignature *entry = &model->signatures[model->names.count];
+    entry->func = signature.func;
+    entry->view = (trestle_signature){
+        signature.name, signature.inputs.count, signature.outputs.count,
+        describe_ports(arena, signature.inputs), describe_ports(arena, signature.outputs)};
+    vec_push(arena, &model->names, str(signature.name));
+  }
+  Error error;
+  ProgramOptions program = {.threads = (int)min_int(options->threads, MAX_THREADS)};
+  model->program = program_create(module, program, &error);
+  if (!model->program) return api_fail(TRESTLE_FAILED, "%s: %s", path, error.message);
+  *result = model;
+  return TRESTLE_OK;
+}
+
+typedef struct {
+  const char *path;
+  const trestle_options *options;
+  Arena *arena;
+  trestle_model *model;
+} Loading;
+
+static trestle_status load(void *argument) {
+  Loading *loading = argument;
+  trestle_status status = options_for(FOR_LOADING, &loading->options);
+  if (status != TRESTLE_OK) return status;
+  loading->arena = arena_create(NULL);
+  Op *module;
+  status = load_source(api_context(loading->arena, loading->path), loading->path, loading->options,
+                       &module);
+  if (status != TRESTLE_OK) return status;
+  return model_from_module(module, loading->path, "trestle-run", loading->options, &loading->model);
+}
+
+trestle_status trestle_model_load(const char *path, const trestle_options *options,
+                                  trestle_model **model) {
+  Loading loading = {.path = path, .options = options};
+  trestle_status status = api_call(load, &loading);
+  if (status != TRESTLE_OK) arena_destroy(loading.arena);
+  *model = loading.model;
+  return status;
+}
+
+void trestle_model_free(trestle_model *model) {
+  if (model) arena_destroy(model->arena);
+}
+
+int trestle_model_signature_count(const trestle_model *model) { return model->names.count; }
+
+const trestle_signature *trestle_model_signature(const trestle_model *model, int index) {
+  return index >= 0 && index < model->names.count ? &model->signatures[index].view : NULL;
+}
+
+typedef struct {
+  const trestle_model *model;
+  const char *name;
+  Arena *arena;
+  int position;
+} Search;
+
+static trestle_status find_signature(void *argument) {
+  Search *search = argument;
+  Error error;
+  search->arena = arena_create(NULL);
+  search->position =
+      signature_position(search->arena, search->model->names, str(search->name), &error);
+  if (search->position >= 0) return TRESTLE_OK;
+  return api_fail(TRESTLE_FAILED, "%s: %s", search->model->path, error.message);
+}
+
+trestle_status trestle_model_find_signature(const trestle_model *model, const char *name,
+                                            const trestle_signature **signature) {
+  Search search = {model, name ? name : "", NULL, -1};
+  trestle_status status = api_call(find_signature, &search);
+  arena_destroy(search.arena);
+  *signature = trestle_model_signature(model, search.position);
+  return status;
+}

@@ -1,0 +1,26 @@
+// A model that is ready to be called.
+#pragma once
+
+#include <pthread.h>
+
+#include "api/options.h"
+#include "exec/program.h"
+
+typedef struct {
+  trestle_signature view; // First, so that the API's pointer leads back here.
+  Op *func;
+  const Function *_Atomic function; // NULL until the signature is first called.
+} ModelSignature;
+
+struct trestle_model {
+  Arena *arena;
+  const char *path;
+  Program *program;
+  pthread_mutex_t preparing; // Held by the thread that uses the context.
+  ModelSignature *signatures;
+  Strs names; // Of the signatures.
+};
+
+// Runs `pipeline` on the module, and makes a model of it, which lives as long as the context.
+trestle_status model_from_module(Op *module, const char *path, const char *pipeline,
+                                 const trestle_options *options, trestle_model **model);

@@ -1,0 +1,121 @@
+#include "api/options.h"
+
+#include <stdlib.h>
+
+#include "api/status.h"
+
+#define FIELD(name) offsetof(trestle_options, name)
+enum { FOR_BOTH = FOR_LOADING | FOR_CONVERTING };
+
+const OptionSpec option_specs[] = {
+    {"signature", "NAME", FOR_BOTH, ADDS_TEXT, FIELD(signatures), NULL, "A signature to use"},
+    {"tags", "A,B", FOR_BOTH, SETS_TEXT, FIELD(tags), NULL,
+     "The tags of the SavedModel's graph (default: serve)"},
+    {"fetch", "NODE", FOR_BOTH, ADDS_TEXT, FIELD(fetches), NULL,
+     "An output of a GraphDef (default: the nodes that nothing uses)"},
+    {"threads", "N", FOR_BOTH, SETS_COUNT, FIELD(threads), NULL,
+     "Threads to compute on (default: one for each processor)"},
+    {"shape", "NAME=1x224x224x3", FOR_BOTH, ADDS_TEXT, FIELD(shapes), NULL,
+     "Fix the shape of an input; ? leaves a dimension open"},
+    {"batch", "N", FOR_BOTH, SETS_COUNT, FIELD(batch), NULL,
+     "Fix the first dimension of each input where it is open"},
+    {"to", "FORMAT", FOR_CONVERTING, SETS_TEXT, FIELD(to), NULL,
+     "The format to write (default: by the output's suffix)"},
+    {"input", "FILE", FOR_CONVERTING, ADDS_TEXT, FIELD(inputs), NULL,
+     "Inputs to verify on: IN.npz or NAME=X.npy (default: seeded random ones)"},
+    {"no-verify", NULL, FOR_CONVERTING, SETS_FLAG, FIELD(no_verify), NULL,
+     "Do not run the result beside the source model"},
+    {0},
+};
+
+static trestle_status create_options(void *result) {
+  Arena *arena = arena_create(NULL);
+  *(Arena **)result = arena;
+  return TRESTLE_OK;
+}
+
+trestle_options *trestle_options_create(void) {
+  trestle_options *options = calloc(1, sizeof *options);
+  if (options && api_call(create_options, &options->arena) == TRESTLE_OK) return options;
+  free(options);
+  return NULL;
+}
+
+void trestle_options_free(trestle_options *options) {
+  if (options) arena_destroy(options->arena);
+  free(options);
+}
+
+static bool is_choice(Arena *arena, const OptionSpec *spec, const char *value) {
+  if (!spec->choices) return true;
+  FOR_EACH(choice, str_split(arena, str(spec->choices), '|')) {
+    if (str_is(choice, value)) return true;
+  }
+  return false;
+}
+
+static trestle_status store(trestle_options *options, const OptionSpec *spec, const char *value) {
+  void *field = (char *)options + spec->offset;
+  char *end;
+  if (!is_choice(options->arena, spec, value))
+    return api_fail(TRESTLE_BAD_CALL, "--%s is one of %s, not '%s'", spec->name, spec->choices,
+                    value);
+  switch (spec->kind) {
+  case SETS_FLAG:
+    if (*value) return api_fail(TRESTLE_BAD_CALL, "--%s takes no value", spec->name);
+    *(bool *)field = true;
+    break;
+  case SETS_COUNT: {
+    int64_t count;
+    if (!str_to_int(str(value), &count) || count < 1)
+      return api_fail(TRESTLE_BAD_CALL, "--%s takes a positive integer, not '%s'", spec->name,
+                      value);
+    *(int64_t *)field = count;
+    break;
+  }
+  case SETS_NUMBER: {
+    double number = strtod(value, &end);
+    if (*end || !(number > 0))
+      return api_fail(TRESTLE_BAD_CALL, "--%s takes a positive number, not '%s'", spec->name,
+                      value);
+    *(double *)field = number;
+    break;
+  }
+  case SETS_TEXT: *(const char **)field = str_copy(options->arena, str(value)); break;
+  case ADDS_TEXT:
+    vec_push(options->arena, (Strs *)field, str(str_copy(options->arena, str(value))));
+  }
+  options->given |= UINT64_C(1) << (spec - option_specs);
+  return TRESTLE_OK;
+}
+
+typedef struct {
+  trestle_options *options;
+  const char *name, *value;
+} Setting;
+
+static trestle_status set_option(void *argument) {
+  const Setting *setting = argument;
+  for (const OptionSpec *spec = option_specs; spec->name; spec++)
+    if (!strcmp(spec->name, setting->name)) return store(setting->options, spec, setting->value);
+  return api_fail(TRESTLE_BAD_CALL, "there is no option '%s'", setting->name);
+}
+
+trestle_status trestle_options_set(trestle_options *options, const char *name, const char *value) {
+  return api_call(set_option, &(Setting){options, name, value ? value : ""});
+}
+
+trestle_status options_for(int use, const trestle_options **options) {
+  static const trestle_options defaults;
+  if (!*options) *options = &defaults;
+  for (int i = 0; option_specs[i].name; i++)
+    if (((*options)->given >> i & 1) && !(option_specs[i].uses & use))
+      return api_fail(TRESTLE_BAD_CALL, "--%s is not for %s a model", option_specs[i].name,
+                      use == FOR_LOADING ? "running" : "converting");
+  return TRESTLE_OK;
+}
+
+LoadOptions load_options(Arena *arena, const trestle_options *options) {
+  Strs tags = str_split(arena, str(options->tags ? options->tags : ""), ',');
+  return (LoadOptions){options->signatures, tags, options->fetches};
+}

@@ -1,0 +1,39 @@
+// The options of the API, which are the long flags of the commands.
+#pragma once
+
+#include <trestle/trestle.h>
+
+#include "formats/model.h"
+
+// What an option is for.
+enum { FOR_LOADING = 1, FOR_CONVERTING = 2 };
+
+typedef struct {
+  const char *name;
+  const char *placeholder; // For its value in the help, or NULL if it takes none.
+  int uses;
+  enum { SETS_FLAG, SETS_COUNT, SETS_NUMBER, SETS_TEXT, ADDS_TEXT } kind;
+  size_t offset;       // Of its field, whose type goes with the kind.
+  const char *choices; // "a|b", or NULL for any value.
+  const char *summary;
+} OptionSpec;
+
+// It ends in an entry without a name.
+extern const OptionSpec option_specs[];
+
+struct trestle_options {
+  Arena *arena;
+  uint64_t given; // A bit for each entry of `option_specs`.
+
+  int64_t threads;
+  Strs signatures, fetches, shapes, inputs;
+  const char *tags;
+  int64_t batch;
+
+  const char *to;
+  bool no_verify;
+};
+
+// The defaults in place of NULL. Fails if an option was given that is not for that use.
+trestle_status options_for(int use, const trestle_options **options);
+LoadOptions load_options(Arena *arena, const trestle_options *options);

@@ -1,0 +1,48 @@
+// The pipelines that the commands are made of. `trestle opt` offers them too.
+#include "rewrite/pass.h"
+
+static void expand_functional(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "tf-executor-graph-pruning, tf-functionalize-control-flow,"
+                    "tf-executor-to-functional-conversion");
+}
+
+const Pass functional_pipeline = {
+    .name = "trestle-functional",
+    .summary = "Turn an imported model into plain tf ops, and change nothing else",
+    .expand = expand_functional,
+};
+
+static void expand_freeze(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "trestle-functional, tf-functional-control-flow-to-regions,"
+                    "inline{always default-pipeline=},"
+                    "tf-saved-model-optimize-global-tensors,"
+                    "tf-saved-model-freeze-global-tensors{allow-mutable-tensors},"
+                    "tf-shape-inference{solve-loops}");
+}
+
+const Pass freeze_pipeline = {
+    .name = "trestle-freeze",
+    .summary = "Inline an imported model, freeze what it never writes, and infer its shapes",
+    .expand = expand_freeze,
+};
+
+static void expand_simplify(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "trestle-freeze, canonicalize{exact}, tf-shape-inference{solve-loops},"
+                    "canonicalize{exact}, cse, symbol-dce");
+}
+
+const Pass simplify_pipeline = {
+    .name = "trestle-simplify",
+    .summary = "Freeze an imported model, and then fold and simplify its ops",
+    .expand = expand_simplify,
+};
+
+static void expand_run(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "trestle-simplify, exec-pipeline");
+}
+
+const Pass run_pipeline = {
+    .name = "trestle-run",
+    .summary = "What `trestle run` does to a model before it calls it",
+    .expand = expand_run,
+};

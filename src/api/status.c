@@ -1,0 +1,72 @@
+#include "api/status.h"
+
+#include <stdio.h>
+
+#include "api/registry.h"
+#include "base/dtype.h"
+#include "ir/location.h"
+
+static _Thread_local char message[4096];
+
+const char *trestle_version(void) { return TRESTLE_VERSION; }
+
+const char *trestle_error(void) { return message; }
+
+const char *trestle_dtype_name(trestle_dtype dtype) {
+  return dtype_name((unsigned)dtype < DT_COUNT ? (DType)dtype : DT_INVALID);
+}
+
+trestle_status api_fail(trestle_status status, const char *pattern, ...) {
+  size_t used = strlen(message);
+  if (used + 2 >= sizeof message) return status;
+  if (used) message[used++] = '\n';
+  va_list arguments;
+  va_start(arguments, pattern);
+  vsnprintf(message + used, sizeof message - used, pattern, arguments);
+  va_end(arguments);
+  return status;
+}
+
+bool api_take_error(Error *error) {
+  fail(error, "%s", message);
+  message[0] = '\0';
+  return false;
+}
+
+typedef struct {
+  trestle_status (*body)(void *);
+  void *argument;
+  trestle_status status;
+} Call;
+
+static void make_call(void *argument) {
+  Call *call = argument;
+  call->status = call->body(call->argument);
+}
+
+trestle_status api_call(trestle_status (*body)(void *), void *argument) {
+  message[0] = '\0';
+  Call call = {body, argument, TRESTLE_OK};
+  if (call_guarded(make_call, &call)) return call.status;
+  message[0] = '\0';
+  return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
+}
+
+static void add_diagnostic(void *path, Context *context UNUSED, const Diagnostic *diagnostic) {
+  if (diagnostic->severity != SEVERITY_ERROR) return;
+  Loc node = loc_find(diagnostic->loc, LOC_NAME), place = loc_find(diagnostic->loc, LOC_FILE);
+  if (node)
+    api_fail(TRESTLE_FAILED, "%s: node '%s': %s", (char *)path, node->name, diagnostic->message);
+  else if (place)
+    api_fail(TRESTLE_FAILED, "%s:%d:%d: %s", place->name, place->line, place->column,
+             diagnostic->message);
+  else if (str_starts_with(str(diagnostic->message), path))
+    api_fail(TRESTLE_FAILED, "%s", diagnostic->message);
+  else
+    api_fail(TRESTLE_FAILED, "%s: %s", (char *)path, diagnostic->message);
+}
+
+Context *api_context(Arena *arena, const char *path) {
+  DiagnosticSink sink = {add_diagnostic, str_copy(arena, str(path))};
+  return context_create(arena, &trestle_registry, sink);
+}

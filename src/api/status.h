@@ -1,0 +1,22 @@
+// The edge of the API: where errors and diagnostics become a status and a message.
+#pragma once
+
+#include <trestle/trestle.h>
+
+#include "base/error.h"
+#include "ir/context.h"
+
+// Calls `body(argument)` with a cleared message, and catches its running out of memory.
+trestle_status api_call(trestle_status (*body)(void *), void *argument);
+
+// Each adds a line to the thread's message, and returns the status.
+trestle_status api_fail(trestle_status status, const char *pattern, ...) PRINTF_LIKE(2);
+static inline trestle_status api_error(const Error *error) {
+  return api_fail(TRESTLE_FAILED, "%s", error->message);
+}
+// Moves the thread's message into `error`, for a failure that the caller goes on from.
+bool api_take_error(Error *error);
+
+// A context whose errors go to the message of whichever thread uses it. `path` names the model in
+// those that name no file.
+Context *api_context(Arena *arena, const char *path);

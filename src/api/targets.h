@@ -1,0 +1,17 @@
+// The formats that a model converts to.
+#pragma once
+
+#include "api/options.h"
+
+typedef struct {
+  const char *name;
+  const char *suffix; // That chooses it when `--to` is absent, or NULL.
+  // Appends the passes that prepare a module for `write`.
+  void (*add_passes)(Buffer *pipeline, const trestle_options *options);
+  // Gives the file's content, in `arena`. Returns false after it has reported an error.
+  bool (*write)(Arena *arena, Op *module, const trestle_options *options, Str *content);
+  bool needs_fetches; // The file does not say which tensors are its outputs.
+} Target;
+
+trestle_status choose_target(const char *output_path, const trestle_options *options,
+                             const Target **target);

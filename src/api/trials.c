@@ -1,0 +1,160 @@
+#include "api/trials.h"
+
+#include <math.h>
+
+#include "api/compare.h"
+#include "api/status.h"
+#include "ir/ir.h"
+
+static void free_runner(void *runner) { trestle_runner_free(runner); }
+
+typedef struct {
+  trestle_model *model;
+  trestle_runner *runner;
+} Subject;
+
+static bool open_subject(Op *module, const char *path, const trestle_options *options,
+                         Subject *subject, Error *error) {
+  if (model_from_module(module, path, REFERENCE_PIPELINE, options, &subject->model) != TRESTLE_OK ||
+      trestle_runner_create(subject->model, &subject->runner) != TRESTLE_OK)
+    return api_take_error(error);
+  arena_defer(subject->model->arena, free_runner, subject->runner);
+  return true;
+}
+
+static bool keep_output(Arena *arena, const trestle_tensor *array, NamedTensor *kept,
+                        Error *error) {
+  Tensor *tensor = &kept->tensor;
+  kept->name = str_copy(arena, str(array->name));
+  if (!tensor_of_array(array, tensor, error)) return fail_within(error, "output '%s'", array->name);
+  tensor->data = arena_copy(arena, tensor->data, tensor_size(tensor));
+  Str *strings = tensor->data;
+  for (int64_t i = 0; tensor->dtype == DT_STRING && i < tensor_count(tensor); i++)
+    strings[i].data = str_copy(arena, strings[i]);
+  return true;
+}
+
+static bool make_call(Arena *arena, Subject subject, Trial *trial, Error *error) {
+  const trestle_signature *signature;
+  const trestle_tensor *outputs;
+  // A format that holds a single entry point may not keep its name.
+  const char *name = trestle_model_signature_count(subject.model) == 1 ? NULL : trial->signature;
+  if (trestle_model_find_signature(subject.model, name, &signature) != TRESTLE_OK ||
+      trestle_run(subject.runner, signature, trial->inputs.items, trial->inputs.count, &outputs) !=
+          TRESTLE_OK)
+    return api_take_error(error);
+  trial->outputs = (NamedTensors){0};
+  for (int i = 0; i < signature->output_count; i++) {
+    vec_push(arena, &trial->outputs, (NamedTensor){0});
+    if (!keep_output(arena, &outputs[i], &vec_last(trial->outputs), error)) return false;
+  }
+  return true;
+}
+
+static bool has_input(const trestle_signature *signature, const char *name) {
+  for (int i = 0; name && i < signature->input_count; i++)
+    if (!strcmp(signature->inputs[i].name, name)) return true;
+  return !name;
+}
+
+static bool record_call(Arena *arena, Subject subject, const trestle_signature *signature,
+                        Arrays given, Trial *trial, Error *error) {
+  // Nothing tells which sizes and indices a model accepts, so the more telling ones come first.
+  static const struct {
+    int64_t open_dim, int_limit;
+  } guesses[] = {{2, 16}, {2, 2}, {1, 2}, {32, 2}, {1, 1}, {128, 1}};
+  *trial = (Trial){.signature = str_copy(arena, str(signature->name))};
+  FOR_EACH(array, given)
+    if (has_input(signature, array.name)) vec_push(arena, &trial->inputs, array);
+  if (trial->inputs.count) return make_call(arena, subject, trial, error);
+  for (int i = 0; i < COUNT_OF(guesses); i++) {
+    InputMaker maker = {{1}, guesses[i].open_dim, guesses[i].int_limit};
+    Error later;
+    trial->inputs = (Arrays){0};
+    if (!make_inputs(arena, signature, &maker, &trial->inputs, error)) return false;
+    if (make_call(arena, subject, trial, i ? &later : error)) return true;
+  }
+  return false;
+}
+
+static void survey(const Op *module, Trials *trials) {
+  trials->tolerance = rounding_tolerance(DT_F32);
+  FOR_NESTED_OPS(op, module) {
+    FOR_EACH(result, op->results) {
+      trials->tolerance = fmax(trials->tolerance, rounding_tolerance(type_dtype(result->type)));
+    }
+    for (int i = 0; i < op->info->effect_count; i++)
+      trials->draws_randomly |= !strcmp(op->info->effects[i].resource, "RandomGenerator");
+  }
+}
+
+bool record_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
+                   Arrays given, Trials *trials, Error *error) {
+  *trials = (Trials){0};
+  survey(module, trials);
+  Subject subject;
+  if (!open_subject(module, path, options, &subject, error)) return false;
+  for (int i = 0; i < trestle_model_signature_count(subject.model); i++) {
+    Trial trial;
+    if (!record_call(arena, subject, trestle_model_signature(subject.model, i), given, &trial,
+                     error))
+      return false;
+    vec_push(arena, &trials->calls, trial);
+  }
+  return trials->calls.count || fail(error, "%s: it has no signature", path);
+}
+
+bool repeat_calls(Arena *arena, Op *module, const char *path, const trestle_options *options,
+                  const Trials *trials, Trials *repeated, Error *error) {
+  Subject subject;
+  if (!open_subject(module, path, options, &subject, error)) return false;
+  *repeated = (Trials){.tolerance = trials->tolerance};
+  FOR_EACH(trial, trials->calls) {
+    if (!make_call(arena, subject, &trial, error)) return false;
+    vec_push(arena, &repeated->calls, trial);
+  }
+  return true;
+}
+
+const char *describe_fault(Arena *arena, const Tensor *got, const Tensor *expected,
+                           double tolerance, double *difference) {
+  Error error;
+  *difference = INFINITY;
+  if (!compare_tensors(got, expected, difference, &error))
+    return str_copy(arena, str(error.message));
+  double allowed = rounding_tolerance(expected->dtype) ? tolerance : 0;
+  if (*difference <= allowed) return NULL;
+  return format(arena, "it is off by %.2g of its range, where %.2g is allowed", *difference,
+                allowed);
+}
+
+static Outcome judge(Arena *arena, const Trial *got, const NamedTensor *expected,
+                     double tolerance) {
+  Outcome outcome = {got->signature, expected->name, INFINITY, "it is missing"};
+  FOR_EACH(output, got->outputs) {
+    if (!strcmp(output.name, expected->name))
+      outcome.fault =
+          describe_fault(arena, &output.tensor, &expected->tensor, tolerance, &outcome.difference);
+  }
+  return outcome;
+}
+
+bool replay_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
+                   const Trials *trials, Outcomes *outcomes, Error *error) {
+  Trials repeated;
+  if (!repeat_calls(arena, module, path, options, trials, &repeated, error)) return false;
+  *outcomes = (Outcomes){0};
+  for (int i = 0; i < trials->calls.count; i++) {
+    FOR_EACH(expected, trials->calls.items[i].outputs) {
+      vec_push(arena, outcomes,
+               judge(arena, &repeated.calls.items[i], &expected, trials->tolerance));
+    }
+  }
+  return true;
+}
+
+const Outcome *first_fault(Outcomes outcomes) {
+  for (int i = 0; i < outcomes.count; i++)
+    if (outcomes.items[i].fault) return &outcomes.items[i];
+  return NULL;
+}

@@ -1,0 +1,47 @@
+#include "cli/calls.h"
+
+#include <stdio.h>
+
+#include "api/status.h"
+#include "rewrite/pipeline.h"
+
+static void free_model(void *model) { trestle_model_free(model); }
+static void free_runner(void *runner) { trestle_runner_free(runner); }
+
+int open_model(const Request *request, const char *path, OpenModel *open) {
+  trestle_status status = TRESTLE_OK;
+  FOR_EACH(call, request->calls) {
+    if (status == TRESTLE_OK)
+      status = trestle_options_set(request->options, "signature", call.signature);
+  }
+  if (status == TRESTLE_OK) status = trestle_model_load(path, request->options, &open->model);
+  if (status != TRESTLE_OK) return exit_status(status);
+  arena_defer(request->arena, free_model, open->model);
+  status = trestle_runner_create(open->model, &open->runner);
+  if (status == TRESTLE_OK) arena_defer(request->arena, free_runner, open->runner);
+  return exit_status(status);
+}
+
+int prepare_call(Arena *arena, const OpenModel *open, const CallRequest *call,
+                 const trestle_signature **signature, Arrays *inputs) {
+  trestle_status status = trestle_model_find_signature(open->model, call->signature, signature);
+  if (status != TRESTLE_OK) return exit_status(status);
+  Error error;
+  InputMaker maker = {.open_dim = 1, .int_limit = 2};
+  bool has_inputs = call->inputs.count || make_inputs(arena, *signature, &maker, inputs, &error);
+  FOR_EACH(source, call->inputs) {
+    has_inputs = has_inputs && read_arrays(arena, source.data, inputs, &error);
+  }
+  return has_inputs ? 0 : exit_with(EXIT_BAD_INPUT, "%s", error.message);
+}
+
+int print_pipeline(Arena *arena, const char *text) {
+  Pipeline *pipeline = pipeline_create(api_context(arena, ""));
+  Error error;
+  if (!pipeline_parse(pipeline, str(text), &error))
+    return exit_with(EXIT_BAD_INPUT, "%s", error.message);
+  Buffer expanded = {.arena = arena};
+  pipeline_print(pipeline, &expanded);
+  puts(buffer_str(&expanded).data);
+  return 0;
+}
