@@ -1,20 +1,13 @@
 // Dumps the IR around passes, and times them. Both go to standard error.
-#include <time.h>
-
+#include "base/clock.h"
 #include "cli/opt.h"
-
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 void opt_trace_lap(OptTrace *trace, const char *name) {
   if (!trace->flags->timing) return;
   int i = 0;
   while (i < trace->times.count && strcmp(trace->times.items[i].name, name) != 0) i++;
   if (i == trace->times.count) vec_push(trace->arena, &trace->times, (OptTime){name, 0});
-  double now = seconds_now();
+  double now = clock_seconds();
   trace->times.items[i].seconds += now - trace->lap_start;
   trace->lap_start = now;
 }
@@ -78,5 +71,5 @@ OptTrace opt_trace_start(Arena *arena, const OptFlags *flags) {
       .hooks = {.verify_each = flags->verify_each, .before = before_pass, .after = after_pass},
       .arena = arena,
       .flags = flags,
-      .lap_start = seconds_now()};
+      .lap_start = clock_seconds()};
 }
