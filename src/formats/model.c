@@ -7,6 +7,7 @@
 #include "formats/saved_model/import.h"
 #include "formats/signature.h"
 #include "formats/sniff.h"
+#include "formats/tflite/tflite.h"
 #include "ir/ir.h"
 #include "text/text.h"
 #include "wire/proto_text.h"
@@ -60,10 +61,7 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   bool is_saved_model = is_proto && is_saved_model_file(path);
   if (!check_options(options, is_saved_model, is_proto && !is_saved_model, error)) return NULL;
   if (kind == FILE_MLIR) return text_parse_module(context, content, path, 1);
-  if (kind == FILE_TFLITE) {
-    fail(error, "reading .tflite files is not supported");
-    return NULL;
-  }
+  if (kind == FILE_TFLITE) return read_tflite(scratch, context, content, error);
   const ProtobufCMessageDescriptor *message =
       is_saved_model ? &tf__saved_model__descriptor : &tf__graph__descriptor;
   if (kind == FILE_PROTO_TEXT &&

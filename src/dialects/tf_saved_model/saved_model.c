@@ -32,3 +32,25 @@ Ops initializer_funcs(Arena *arena, const Op *module) {
     vec_push(arena, &funcs, symbol_lookup(initializer, ref));
   return funcs;
 }
+
+void export_function(Op *func, Str name) {
+  symbol_set_public(func, true);
+  op_set_attr(func, SAVED_MODEL_EXPORTED_NAMES,
+              attr_array(func->context, ATTR_LIST(attr_str(func->context, name))));
+}
+
+void add_initializer(Op *func, const char *type) {
+  Context *context = func->context;
+  export_function(func, symbol_name(func));
+  op_set_attr(func, SAVED_MODEL_INITIALIZER_TYPE, attr_string(context, type));
+  Op *list = session_initializer(op_parent(func));
+  Attrs earlier = list ? op_attr(list, "initializers")->items : (Attrs){0}, refs = {0};
+  bool goes_first = !strcmp(type, "restore_op");
+  if (!goes_first) vec_extend(context->arena, &refs, earlier);
+  vec_push(context->arena, &refs, symbol_ref(func));
+  if (goes_first) vec_extend(context->arena, &refs, earlier);
+  if (list) op_erase(list);
+  Builder builder = builder_at_start(func->block, NULL);
+  build_op(&builder, OP_TF_SAVED_MODEL_session_initializer, NO_VALUES, NO_TYPES,
+           ATTRS({"initializers", attr_array(context, refs)}));
+}

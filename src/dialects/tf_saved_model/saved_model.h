@@ -22,6 +22,8 @@ static inline bool is_saved_model(const Op *module) {
 Attrs exported_names(const Op *op);
 static inline bool is_exported(const Op *op) { return exported_names(op).count > 0; }
 
+void export_function(Op *func, Str name);
+
 // The global tensor or asset that an argument is bound to, or NULL.
 Op *bound_input(const Op *func, int index);
 // The type of the arguments that are bound to a global tensor or an asset.
@@ -31,3 +33,6 @@ Type bound_input_type(const Op *symbol);
 Op *session_initializer(const Op *module);
 // The functions to run once, in this order, before any signature.
 Ops initializer_funcs(Arena *arena, const Op *module);
+// Makes a function of the module its next initializer. `type` is "restore_op", which comes before
+// the others, or "init_op".
+void add_initializer(Op *func, const char *type);

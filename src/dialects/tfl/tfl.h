@@ -19,6 +19,10 @@ static inline Str tfl_attr_text(Attr attr) { return attr->items.items[0]->text; 
 
 #define ACTIVATION "fused_activation_function"
 
+// On a recurrent op whose state lasts from one call to the next, and starts as its state operands:
+// the name under which it is kept.
+#define TFL_KEEPS_STATE "tfl.keeps_state"
+
 // Whether an optional operand is left out.
 static inline bool is_none(const Value *value) { return value->type->kind == TYPE_NONE; }
 // Whether the op applies no activation function to its result.

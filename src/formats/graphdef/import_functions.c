@@ -200,9 +200,7 @@ static Attr port_dict(Context *context, Endpoint endpoint) {
 Op *import_entry_point(Importer *importer, Str name, Endpoints feeds, Endpoints fetches) {
   Context *context = importer->context;
   Op *func = add_function(importer, name);
-  symbol_set_public(func, true);
-  op_set_attr(func, SAVED_MODEL_EXPORTED_NAMES,
-              attr_array(context, ATTR_LIST(attr_str(context, name))));
+  export_function(func, name);
   GraphBuilder *graph = graph_begin(importer, &importer->nodes, func, false);
   Attrs args = {0}, results = {0};
   FOR_EACH(feed, feeds) {

@@ -27,7 +27,6 @@ typedef struct {
   Importer *importer;
   Endpoints assets;
   Ops entry_points;
-  Attrs initializers;
 } Loader;
 
 static bool has_tag(Strs tags, Str tag) {
@@ -226,11 +225,6 @@ static const char *init_op_name(const Loader *loader) {
   return ops && ops->node_list && ops->node_list->n_value ? ops->node_list->value[0] : NULL;
 }
 
-static void add_initializer(Loader *loader, Op *func, const char *type) {
-  op_set_attr(func, SAVED_MODEL_INITIALIZER_TYPE, attr_string(loader->context, type));
-  vec_push(loader->arena, &loader->initializers, symbol_ref(func));
-}
-
 static bool does_nothing(const Op *func) {
   FOR_NESTED_OPS(op, func)
     if (op_in_dialect(op, "tf") && op->id != OP_TF_NoOp) return false;
@@ -269,10 +263,7 @@ static bool restore(Loader *loader, const StrMap *globals) {
   if (!builder.block->first) return true;
   build_op(&builder, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
   symbol_insert(loader->importer->module, tables, NULL);
-  symbol_set_public(tables, true);
-  op_set_attr(tables, SAVED_MODEL_EXPORTED_NAMES,
-              attr_array(context, ATTR_LIST(op_attr(tables, "sym_name"))));
-  add_initializer(loader, tables, "restore_op");
+  add_initializer(tables, "restore_op");
   return true;
 }
 
@@ -293,12 +284,6 @@ Op *import_saved_model(Arena *scratch, Context *context, const char *folder, Str
   StrMap globals = {{.arena = scratch}};
   FOR_EACH(func, loader.entry_points) bind_variables(scratch, func, &globals);
   if (!restore(&loader, &globals)) return NULL;
-  if (init) add_initializer(&loader, init, "init_op");
-
-  Op *module = loader.importer->module;
-  Builder builder = builder_at_start(op_body(module, 0), NULL);
-  if (loader.initializers.count)
-    build_op(&builder, OP_TF_SAVED_MODEL_session_initializer, NO_VALUES, NO_TYPES,
-             ATTRS({"initializers", attr_array(context, loader.initializers)}));
-  return module;
+  if (init) add_initializer(init, "init_op");
+  return loader.importer->module;
 }

@@ -1,0 +1,238 @@
+// A subgraph becomes a function, and each of its operators an op.
+#include "dialects/tf/ids.h"
+#include "dialects/tf_saved_model/saved_model.h"
+#include "formats/tflite/elements.h"
+#include "formats/tflite/reader.h"
+
+typedef struct {
+  Reader *reader;
+  int64_t index;
+  FlatTables tensors;
+  Value **values; // For each tensor that has one yet.
+  Builder builder;
+} Subgraph;
+
+static bool fail_in_tensor(Reader *reader, FlatTable tensor) {
+  return fail_within(reader->error, "tensor '%.*s'", STR_ARG(flat_string(tensor, TENSOR_NAME)));
+}
+
+static Attr constant_elements(Reader *reader, FlatTable tensor, Type type) {
+  Str bytes = buffer_bytes(reader, flat_int(tensor, TENSOR_BUFFER, DT_U32, 0));
+  FlatTable sparsity = flat_table(tensor, TENSOR_SPARSITY);
+  Type stored = quantized_storage_type(type);
+  bool is_variable = flat_int(tensor, TENSOR_IS_VARIABLE, DT_U8, 0);
+  if (!bytes.size && !sparsity.at && type_element_count(type) != DYNAMIC &&
+      (is_variable || !type_element_count(type)) && dtype_class(type_dtype(stored)) != CLASS_OTHER)
+    return attr_splat_int(stored,
+                          is_uniform_quantized(type) ? quantization_of(type).zero_points[0] : 0);
+  if (!bytes.size && !sparsity.at) {
+    fail(reader->error, "it is read before anything writes it");
+    return NULL;
+  }
+  // Reading a large buffer for each of its many tensors would take quadratic time.
+  Attr known = bytes.size ? map_get(&reader->constants, bytes.data) : NULL;
+  if (known && !sparsity.at && known->type == stored) return known;
+  if (known) reader->file.allowance -= (int64_t)bytes.size / 16;
+  known = decode_elements(reader->arena, stored, bytes, sparsity, reader->error);
+  if (bytes.size) map_put(&reader->constants, bytes.data, known);
+  return known;
+}
+
+static Value *tensor_value(Subgraph *subgraph, int64_t index) {
+  Reader *reader = subgraph->reader;
+  if (index == -1) return tfl_none(&subgraph->builder);
+  FlatTable tensor = flat_at(subgraph->tensors, index);
+  if (reader->file.is_damaged) return NULL;
+  if (subgraph->values[index]) return subgraph->values[index];
+  Type type = read_tensor_type(reader, tensor, true);
+  Attr elements = type ? constant_elements(reader, tensor, type) : NULL;
+  if (!elements) {
+    fail_in_tensor(reader, tensor);
+    return NULL;
+  }
+  Builder builder = subgraph->builder;
+  builder.loc = loc_name(reader->context, flat_string(tensor, TENSOR_NAME), NULL);
+  return subgraph->values[index] =
+             is_quantized(type) ? build(&builder, OP_TFL_pseudo_qconst, NO_VALUES, type,
+                                        ATTRS({"qtype", attr_type(type)}, {"value", elements}))
+                                : arith_constant(&builder, elements);
+}
+
+static bool tensor_values(Subgraph *subgraph, Ints indices, Values *values) {
+  FOR_EACH(index, indices) {
+    vec_push(subgraph->reader->arena, values, tensor_value(subgraph, index));
+    if (!vec_last(*values)) return false;
+  }
+  return true;
+}
+
+static bool tensor_types(Subgraph *subgraph, Ints indices, bool are_ranked, Types *types) {
+  Reader *reader = subgraph->reader;
+  FOR_EACH(index, indices) {
+    FlatTable tensor = flat_at(subgraph->tensors, index);
+    vec_push(reader->arena, types, read_tensor_type(reader, tensor, are_ranked));
+    if (!vec_last(*types)) return fail_in_tensor(reader, tensor);
+  }
+  return !reader->file.is_damaged;
+}
+
+// A region that hands its values to a subgraph. The types of the two need not agree exactly.
+static bool call_subgraph(Subgraph *subgraph, Region *region, int64_t index, Types args,
+                          Values captured, Types results) {
+  Reader *reader = subgraph->reader;
+  Op *func = subgraph_function(reader, index);
+  if (!func) return false;
+  Builder builder =
+      builder_at_end(region_add_block(reader->context, region, args), region->op->loc);
+  Op *call =
+      build_op(&builder, OP_TF_StatefulPartitionedCall, args.count ? builder.block->args : captured,
+               results, ATTRS({"f", symbol_ref(func)}));
+  build_op(&builder, OP_TFL_yield, call->results, NO_TYPES, NO_ATTRS);
+  return true;
+}
+
+// A loop's tensors may grow, whatever shapes the file gives them.
+static Types loosened(Arena *arena, Types types) {
+  Types loose = {0};
+  FOR_EACH(type, types) vec_push(arena, &loose, type_unranked(type_element(type)));
+  return loose;
+}
+
+static bool add_regions(Subgraph *subgraph, Op *op, FlatTable options, Values captured) {
+  Arena *arena = subgraph->reader->arena;
+  int64_t first = flat_int(options, 0, DT_I32, 0), second = flat_int(options, 1, DT_I32, 0);
+  Types results = types_of(arena, op->results);
+  if (op->id == OP_TFL_if)
+    return call_subgraph(subgraph, op_region(op, 0), first, NO_TYPES, captured, results) &&
+           call_subgraph(subgraph, op_region(op, 1), second, NO_TYPES, captured, results);
+  Types state = loosened(arena, results);
+  Type condition = type_unranked(type_of_dtype(op->context, DT_BOOL));
+  return call_subgraph(subgraph, op_region(op, 0), first, state, NO_VALUES, TYPES(condition)) &&
+         call_subgraph(subgraph, op_region(op, 1), second, state, NO_VALUES, state);
+}
+
+// What CALL_ONCE runs is an initializer of the whole module.
+static bool read_call_once(Reader *reader, FlatTable options) {
+  Op *func = subgraph_function(reader, flat_int(options, 0, DT_I32, 0));
+  if (func && !is_exported(func)) add_initializer(func, "init_op");
+  return func != NULL;
+}
+
+typedef struct {
+  FlatTable table, code, options;
+  OpId id;
+  Ints inputs, outputs;
+  Values operands;
+  Types results;
+  NamedAttrs attrs;
+} Operator;
+
+static void add_attr(Reader *reader, Operator *node, const char *name, Attr value) {
+  vec_push(reader->arena, &node->attrs, (NamedAttr){name, value});
+}
+
+static bool keeps_state(const Subgraph *subgraph, const Operator *node) {
+  FOR_EACH(index, node->inputs) {
+    if (index >= 0 && flat_int(flat_at(subgraph->tensors, index), TENSOR_IS_VARIABLE, DT_U8, 0) &&
+        value_constant(subgraph->values[index]))
+      return true;
+  }
+  return false;
+}
+
+// Fills in what the format leaves out, or keeps elsewhere than the dialect does.
+static bool complete(Subgraph *subgraph, Operator *node, int position) {
+  Reader *reader = subgraph->reader;
+  Context *context = reader->context;
+  if (node->id == OP_TFL_custom) {
+    Str bytes = flat_bytes(node->table, OPERATOR_CUSTOM_OPTIONS, DT_U8);
+    if (!bytes.size) bytes = external_bytes(reader, node->table, OPERATOR_LARGE_OPTIONS_OFFSET);
+    reader->file.allowance -= (int64_t)bytes.size;
+    add_attr(reader, node, "custom_code", attr_str(context, flat_string(node->code, CODE_CUSTOM)));
+    add_attr(reader, node, "custom_option", tfl_attr(context, TFL_BYTES_ATTR, bytes));
+  } else if (node->id == OP_TFL_quantize && node->results.count) {
+    add_attr(reader, node, "qtype", attr_type(node->results.items[0]));
+  } else if (node->id == OP_TFL_pad && node->operands.count == 3) {
+    node->id = OP_TFL_padv2;
+  } else if (node->id == OP_TFL_lstm && node->results.count == 4) {
+    node->id = OP_TFL_basic_lstm;
+  } else if (node->id == OP_TFL_reshape && node->operands.count == 1) {
+    Ints dims = flat_ints(reader->arena, node->options, 0, DT_I32);
+    if (ints_equal(dims, INTS(0))) dims.count = 0;
+    vec_push(reader->arena, &node->operands, tfl_i32_vector(&subgraph->builder, dims));
+  }
+  const OpInfo *info = op_info_of(context, node->id);
+  while (node->operands.count < info->operand_count &&
+         info->operands[node->operands.count].arity == ARITY_ONE)
+    vec_push(reader->arena, &node->operands, tfl_none(&subgraph->builder));
+  if (keeps_state(subgraph, node))
+    add_attr(
+        reader, node, TFL_KEEPS_STATE,
+        attr_string(context, format(reader->arena, "state_%d_%d", (int)subgraph->index, position)));
+  Types intermediates = {0};
+  Ints tensors = flat_ints(reader->arena, node->table, OPERATOR_INTERMEDIATES, DT_I32);
+  if (!tensor_types(subgraph, tensors, false, &intermediates)) return false;
+  for (int i = 0; i < intermediates.count && i < INTERMEDIATE_COUNT; i++)
+    add_attr(reader, node, intermediate_attrs[i], attr_type(intermediates.items[i]));
+  return true;
+}
+
+static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
+  Reader *reader = subgraph->reader;
+  Operator node = {.table = table,
+                   .code = flat_at(reader->codes, flat_int(table, OPERATOR_CODE, DT_U32, 0)),
+                   .options = flat_table(table, OPERATOR_OPTIONS),
+                   .inputs = flat_ints(reader->arena, table, OPERATOR_INPUTS, DT_I32),
+                   .outputs = flat_ints(reader->arena, table, OPERATOR_OUTPUTS, DT_I32)};
+  int64_t code = max_int(flat_int(node.code, CODE_SMALL_BUILTIN, DT_I8, 0),
+                         flat_int(node.code, CODE_BUILTIN, DT_I32, 0));
+  const Builtin *builtin = builtin_of_code(code);
+  if (!builtin) return fail(reader->error, "the builtin operator %d is not supported", (int)code);
+  node.id = builtin->id;
+  if (builtin->options_type &&
+      flat_int(table, OPERATOR_OPTIONS_TYPE, DT_U8, 0) != builtin->options_type)
+    node.options.at = 0;
+  if (builtin->id == OP_TFL_call_once) return read_call_once(reader, node.options);
+  if (!tensor_values(subgraph, node.inputs, &node.operands) ||
+      !tensor_types(subgraph, node.outputs, false, &node.results) ||
+      !read_options(reader->arena, reader->context, builtin, node.options, &node.attrs,
+                    reader->error) ||
+      !complete(subgraph, &node, position))
+    return false;
+
+  Str name = str(format(reader->arena, "operator %d", position));
+  if (node.outputs.count)
+    name = flat_string(flat_at(subgraph->tensors, node.outputs.items[0]), TENSOR_NAME);
+  // The operands of an If, but for the first, are for its subgraphs.
+  Values operands = node.operands;
+  if (node.id == OP_TFL_if) operands.count = 1;
+  OpState state = {op_info_of(reader->context, node.id), loc_name(reader->context, name, NULL),
+                   operands, node.results, .attrs = node.attrs};
+  Op *op = builder_insert(&subgraph->builder, op_create(reader->context, &state));
+  while (op->regions.count < op->info->region_count) op_add_region(op);
+  FOR_EACH(result, op->results) subgraph->values[node.outputs.items[result->index]] = result;
+  return (op->id != OP_TFL_if && op->id != OP_TFL_while) ||
+         add_regions(subgraph, op, node.options,
+                     SUBLIST(node.operands, 1, (int)max_int(node.operands.count - 1, 0)));
+}
+
+bool read_subgraph(Reader *reader, int64_t index, Ints outputs, Op *func) {
+  FlatTable table = flat_at(reader->subgraphs, index);
+  Subgraph subgraph = {reader, index, flat_tables(table, SUBGRAPH_TENSORS), NULL,
+                       builder_at_end(func_body(func), NULL)};
+  subgraph.values = NEW_ARRAY(reader->arena, Value *, subgraph.tensors.count);
+  Ints inputs = flat_ints(reader->arena, table, SUBGRAPH_INPUTS, DT_I32);
+  Types types = {0};
+  if (!tensor_types(&subgraph, inputs, false, &types)) return false;
+  for (int i = 0; i < inputs.count; i++)
+    subgraph.values[inputs.items[i]] = block_add_arg(func_body(func), types.items[i]);
+  FlatTables operators = flat_tables(table, SUBGRAPH_OPERATORS);
+  for (int i = 0; i < operators.count; i++)
+    if (!read_operator(&subgraph, flat_at(operators, i), i) || reader->file.is_damaged)
+      return fail_within(reader->error, "operator %d of subgraph %d", i, (int)index);
+  Values results = {0};
+  if (!tensor_values(&subgraph, outputs, &results)) return false;
+  build_op(&subgraph.builder, OP_FUNC_return, results, NO_TYPES, NO_ATTRS);
+  func_update_type(func);
+  return true;
+}

@@ -1,0 +1,257 @@
+// The model as a whole: its buffers, signatures and metadata.
+#include "dialects/tf_saved_model/saved_model.h"
+#include "formats/tflite/archive.h"
+#include "formats/tflite/elements.h"
+#include "formats/tflite/tflite.h"
+#include "formats/tflite/writer.h"
+
+// Weights beyond this leave too little of a FlatBuffer for the graph, and follow it instead.
+enum { MAX_INLINE_BYTES = FLAT_MAX_SIZE - (1 << 28), BYTES_PER_OP = 256 };
+
+typedef struct {
+  Op *module;
+  Signatures signatures;
+  Ops initializers;
+  Attrs constants; // Buffer i + 1 holds constant i.
+  NamedAttrs metadata;
+  size_t constant_bytes, op_count;
+} Model;
+
+int64_t plan_subgraph(Writer *writer, SubgraphPlan plan) {
+  vec_push(writer->arena, &writer->subgraphs, arena_copy(writer->arena, &plan, sizeof plan));
+  return writer->subgraphs.count - 1;
+}
+
+static bool can_store(Type type) {
+  if (type->kind == TYPE_NONE) return true;
+  FOR_EACH(dim, type->dims)
+    if (dim > INT32_MAX) return false;
+  return type_is_tensor(type) &&
+         (is_calibrated(type) ||
+          tensor_type_of_dtype(type_dtype(quantized_storage_type(type))) >= 0);
+}
+
+static bool can_write(Op *op) {
+  FOR_EACH(value, op->operands)
+    if (!can_store(value->type)) return false;
+  FOR_EACH(value, op->results)
+    if (!can_store(value->type)) return false;
+  if (op_has_trait(op, TRAIT_CONSTANT))
+    return is_none(op_result(op, 0)) || value_dense(op_result(op, 0));
+  return op->id == OP_TFL_yield || op->id == OP_FUNC_return ||
+         (builtin_of_op(op->id) && tfl_is_supported(op));
+}
+
+// With the types that set it apart from the forms of the op that LiteRT has.
+static const char *describe(Arena *arena, const Op *op) {
+  if (!op_in_dialect(op, "tfl") || !op->operands.count) return op_name(op);
+  return format(arena, "%s of %s", op_name(op), type_text(operand_type(op, 0)));
+}
+
+static size_t padded_size(Attr constant) {
+  return (size_t)round_up((int64_t)encoded_size(constant), FLAT_ALIGNMENT);
+}
+
+static void add_constant(Writer *writer, Model *model, Attr constant) {
+  if (map_get_index(&writer->buffers, constant) >= 0) return;
+  vec_push(writer->arena, &model->constants, constant);
+  map_put_index(&writer->buffers, constant, model->constants.count);
+  model->constant_bytes += padded_size(constant);
+}
+
+static bool survey(Writer *writer, Model *model) {
+  Buffer missing = {.arena = writer->arena};
+  PtrMap named = {.arena = writer->arena};
+  const Op *first = NULL;
+  Ops funcs = model->initializers;
+  FOR_EACH(signature, model->signatures) vec_push(writer->arena, &funcs, signature.func);
+  FOR_EACH(func, funcs) {
+    if (!func_return(func)) return op_error(func, "must have a single block");
+    FOR_EACH(arg, func_body(func)->args) {
+      if (bound_input(func, arg->index))
+        return op_error(func, "has an argument that is bound to a variable or an asset");
+    }
+    FOR_NESTED_OPS(op, func) {
+      model->op_count++;
+      if (can_write(op)) {
+        if (op->results.count && value_dense(op_result(op, 0)) && op_result(op, 0)->uses)
+          add_constant(writer, model, value_dense(op_result(op, 0)));
+      } else if (!op_has_trait(op, TRAIT_TERMINATOR) || !first) {
+        if (!first) first = op;
+        if (map_add(&named, op->info))
+          buffer_printf(&missing, "%s%s", missing.size ? ", " : "", describe(writer->arena, op));
+      }
+    }
+  }
+  return !first ||
+         op_report(first, SEVERITY_ERROR,
+                   "LiteRT has no builtin for: %s. See --allow-flex and --allow-custom-ops",
+                   buffer_str(&missing).data);
+}
+
+static void add_metadata(Writer *writer, Model *model, const char *name, Str bytes) {
+  Type type = type_tensor(type_of_dtype(model->module->context, DT_U8), INTS((int64_t)bytes.size));
+  Attr constant = attr_dense(type, bytes.data);
+  add_constant(writer, model, constant);
+  vec_push(writer->arena, &model->metadata, (NamedAttr){name, constant});
+}
+
+// With `position` at 0 the data go into the FlatBuffer; else they follow it from there.
+static FlatRef write_buffers(FlatBuilder *flat, const Model *model, size_t position) {
+  Ints data = ints_filled(flat->arena, model->constants.count, 0), tables = {0};
+  for (int i = data.count - 1; !position && i >= 0; i--) {
+    void *bytes;
+    data.items[i] =
+        flat_add_vector(flat, encoded_size(model->constants.items[i]), 1, FLAT_ALIGNMENT, &bytes);
+    encode_elements(model->constants.items[i], bytes);
+  }
+  vec_push(flat->arena, &tables, flat_add_table(flat, (FlatFields){0}));
+  for (int i = 0; i < data.count; i++) {
+    Attr constant = model->constants.items[i];
+    FlatFields fields = FLAT_FIELDS(
+        FLAT_REF(BUFFER_DATA, data.items[i]), FLAT_INT(BUFFER_OFFSET, DT_U64, (int64_t)position),
+        FLAT_INT(BUFFER_SIZE, DT_U64, position ? (int64_t)encoded_size(constant) : 0));
+    vec_push(flat->arena, &tables, flat_add_table(flat, fields));
+    if (position) position += padded_size(constant);
+  }
+  return flat_add_refs(flat, tables);
+}
+
+static FlatRef write_entry(FlatBuilder *flat, const char *name, int64_t index) {
+  FlatRef text = flat_add_string(flat, str(name));
+  return flat_add_table(
+      flat, FLAT_FIELDS(FLAT_REF(ENTRY_NAME, text), FLAT_INT(ENTRY_INDEX, DT_U32, index)));
+}
+
+static FlatRef write_ports(FlatBuilder *flat, Ports ports, Ints tensors) {
+  Ints entries = {0};
+  FOR_EACH(port, ports) {
+    vec_push(flat->arena, &entries, write_entry(flat, port.name, tensors.items[port.index]));
+  }
+  return flat_add_refs(flat, entries);
+}
+
+static FlatRef write_signatures(Writer *writer, const Model *model) {
+  FlatBuilder *flat = &writer->flat;
+  Ints tables = {0};
+  FOR_EACH(signature, model->signatures) {
+    const SubgraphPlan *plan = writer->subgraphs.items[tables.count];
+    FlatRef inputs = write_ports(flat, signature.inputs, plan->inputs);
+    FlatRef outputs = write_ports(flat, signature.outputs, plan->outputs);
+    FlatRef key = flat_add_string(flat, str(signature.name));
+    FlatFields fields = FLAT_FIELDS(
+        FLAT_REF(SIGNATURE_INPUTS, inputs), FLAT_REF(SIGNATURE_OUTPUTS, outputs),
+        FLAT_REF(SIGNATURE_KEY, key), FLAT_INT(SIGNATURE_SUBGRAPH, DT_U32, tables.count));
+    vec_push(flat->arena, &tables, flat_add_table(flat, fields));
+  }
+  return flat_add_refs(flat, tables);
+}
+
+static FlatRef write_subgraphs(Writer *writer, const Model *model) {
+  FOR_EACH(signature, model->signatures) {
+    plan_subgraph(writer,
+                  (SubgraphPlan){.block = func_body(signature.func), .name = signature.name});
+  }
+  FOR_EACH(func, model->initializers) {
+    SubgraphPlan plan = {.block = func_body(func), .name = symbol_name(func).data};
+    vec_push(writer->arena, &writer->initializers, plan_subgraph(writer, plan));
+  }
+  Ints tables = {0};
+  for (int i = 0; i < writer->subgraphs.count; i++) {
+    SubgraphPlan *plan = writer->subgraphs.items[i];
+    write_subgraph(writer, plan, i < model->signatures.count ? &model->signatures.items[i] : NULL);
+    vec_push(writer->arena, &tables, plan->table);
+  }
+  return flat_add_refs(&writer->flat, tables);
+}
+
+static FlatRef write_codes(Writer *writer) {
+  FlatBuilder *flat = &writer->flat;
+  Ints tables = {0};
+  FOR_EACH(code, writer->codes) {
+    FlatRef custom = code.custom.size ? flat_add_string(flat, code.custom) : 0;
+    FlatFields fields =
+        FLAT_FIELDS(FLAT_INT(CODE_SMALL_BUILTIN, DT_I8, min_int(code.builtin, INT8_MAX)),
+                    FLAT_REF(CODE_CUSTOM, custom), {CODE_VERSION, DT_I32, code.version, 1},
+                    FLAT_INT(CODE_BUILTIN, DT_I32, code.builtin));
+    vec_push(flat->arena, &tables, flat_add_table(flat, fields));
+  }
+  return flat_add_refs(flat, tables);
+}
+
+static Str write_model(Writer writer, const Model *model, Arena *arena, size_t data_position) {
+  size_t inline_bytes = data_position ? 0 : model->constant_bytes;
+  writer.flat = flat_builder(arena, inline_bytes + BYTES_PER_OP * (model->op_count + 16));
+  FlatBuilder *flat = &writer.flat;
+  FlatRef buffers = write_buffers(flat, model, data_position);
+  FlatRef subgraphs = write_subgraphs(&writer, model);
+  FlatRef codes = write_codes(&writer);
+  FlatRef signatures = write_signatures(&writer, model);
+  Ints entries = {0};
+  FOR_EACH(entry, model->metadata) {
+    vec_push(arena, &entries,
+             write_entry(flat, entry.name, map_get_index(&writer.buffers, entry.value)));
+  }
+  FlatRef metadata = flat_add_refs(flat, entries);
+  FlatRef description = flat_add_string(flat, str("Converted by Trestle."));
+  FlatRef root = flat_add_table(
+      flat,
+      FLAT_FIELDS(FLAT_INT(MODEL_VERSION, DT_U32, TFLITE_VERSION), FLAT_REF(MODEL_CODES, codes),
+                  FLAT_REF(MODEL_SUBGRAPHS, subgraphs), FLAT_REF(MODEL_DESCRIPTION, description),
+                  FLAT_REF(MODEL_BUFFERS, buffers), FLAT_REF(MODEL_METADATA, metadata),
+                  FLAT_REF(MODEL_SIGNATURES, signatures)));
+  return flat_finish(flat, root, TFLITE_IDENTIFIER);
+}
+
+// The FlatBuffer, then the constants unless they are in it, and then the archive.
+static Str join_parts(Arena *arena, Str flatbuffer, Attrs constants, size_t constant_bytes,
+                      Str archive) {
+  size_t size = flatbuffer.size + constant_bytes + archive.size, at = flatbuffer.size;
+  char *file = memcpy(arena_alloc_data(arena, size), flatbuffer.data, flatbuffer.size);
+  FOR_EACH(constant, constants) {
+    size_t used = encoded_size(constant);
+    encode_elements(constant, file + at);
+    memset(file + at + used, 0, padded_size(constant) - used);
+    at += padded_size(constant);
+  }
+  if (archive.size) archive_embed(archive, file + at, at);
+  return (Str){file, size};
+}
+
+// LiteRT runs the first subgraph for a caller who names no signature.
+static void put_default_first(Arena *arena, Signatures signatures) {
+  const Signature *found = signature_find(arena, signatures, str(""), &(Error){0});
+  if (!found) return;
+  Signature first = *found;
+  memmove(signatures.items + 1, signatures.items,
+          (size_t)(found - signatures.items) * sizeof first);
+  signatures.items[0] = first;
+}
+
+bool write_tflite(Arena *arena, Op *module, Str *content) {
+  Arena *scratch = arena_create(module->context->arena);
+  Writer writer = {.arena = scratch, .buffers = {.arena = scratch}};
+  Model model = {.module = module,
+                 .signatures = module_signatures(scratch, module),
+                 .initializers = initializer_funcs(scratch, module)};
+  if (!model.signatures.count) return op_error(module, "has no public function");
+  put_default_first(scratch, model.signatures);
+  if (!survey(&writer, &model)) return false;
+  Attr metadata = op_attr(module, TFLITE_METADATA);
+  if (metadata)
+    FOR_EACH(entry, metadata->entries) add_metadata(&writer, &model, entry.name, entry.value->text);
+
+  Str archive = op_string(module, TFLITE_ARCHIVE);
+  if (model.constant_bytes > MAX_INLINE_BYTES) {
+    add_metadata(&writer, &model, "buffer_location", str("outside flatbuffers"));
+    // The FlatBuffer's size does not depend on the offsets in it, so a first one tells them.
+    size_t size = write_model(writer, &model, scratch, FLAT_ALIGNMENT).size;
+    *content = join_parts(arena, write_model(writer, &model, scratch, size), model.constants,
+                          model.constant_bytes, archive);
+  } else {
+    *content = write_model(writer, &model, archive.size ? scratch : arena, 0);
+    if (archive.size) *content = join_parts(arena, *content, (Attrs){0}, 0, archive);
+  }
+  arena_destroy(scratch);
+  return true;
+}

@@ -1,0 +1,35 @@
+// What the files of the .tflite writer share.
+#pragma once
+
+#include "formats/signature.h"
+#include "formats/tflite/schema.h"
+
+// A subgraph that an operator has referred to.
+typedef struct {
+  Block *block;
+  const char *name;
+  Values captured;       // Passed after the block's arguments.
+  bool returns_captured; // As a loop's body must.
+  // Set once it is written.
+  FlatRef table;
+  Ints inputs, outputs;
+} SubgraphPlan;
+
+typedef struct {
+  int builtin, version;
+  Str custom;
+} OperatorCode;
+
+typedef struct {
+  Arena *arena;
+  FlatBuilder flat;
+  Vec(SubgraphPlan *) subgraphs;
+  Vec(OperatorCode) codes;
+  PtrMap buffers;    // The index of each constant's.
+  Ints initializers; // The subgraphs that each signature runs once.
+} Writer;
+
+// Returns its index.
+int64_t plan_subgraph(Writer *writer, SubgraphPlan plan);
+// A signature names its tensors and runs the initializers. For other subgraphs it is NULL.
+void write_subgraph(Writer *writer, SubgraphPlan *plan, const Signature *signature);
