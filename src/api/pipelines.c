@@ -12,6 +12,16 @@ const Pass functional_pipeline = {
     .expand = expand_functional,
 };
 
+static void expand_raise(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "tfl-expand-quantization, tfl-raise-to-tf");
+}
+
+const Pass raise_pipeline = {
+    .name = "trestle-raise",
+    .summary = "Turn what a .tflite file holds into tf ops",
+    .expand = expand_raise,
+};
+
 static void expand_freeze(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "trestle-functional, tf-functional-control-flow-to-regions,"
                     "inline{always default-pipeline=},"
@@ -38,7 +48,7 @@ const Pass simplify_pipeline = {
 };
 
 static void expand_run(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "trestle-simplify, exec-pipeline");
+  buffer_puts(text, "trestle-raise, trestle-simplify, exec-pipeline");
 }
 
 const Pass run_pipeline = {

@@ -12,7 +12,7 @@ static bool write_text(Arena *arena, Op *module, const trestle_options *options 
 }
 
 static void add_tf_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "trestle-simplify");
+  buffer_puts(pipeline, "trestle-raise, trestle-simplify");
 }
 
 static void add_executor_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
