@@ -56,3 +56,15 @@ const Pass run_pipeline = {
     .summary = "What `trestle run` does to a model before it calls it",
     .expand = expand_run,
 };
+
+static void expand_executor(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "tf-executor-graph-pruning, tf-region-control-flow-to-functional,"
+                    "tf-functional-to-executor-conversion, tf-executor-break-up-islands,"
+                    "symbol-dce");
+}
+
+const Pass executor_pipeline = {
+    .name = "trestle-executor",
+    .summary = "Turn functions of tf ops into graphs with one op in each island",
+    .expand = expand_executor,
+};

@@ -1,6 +1,8 @@
 #include "api/targets.h"
 
 #include "api/status.h"
+#include "formats/graphdef/export.h"
+#include "formats/tflite/tflite.h"
 #include "text/text.h"
 
 static bool write_text(Arena *arena, Op *module, const trestle_options *options UNUSED,
@@ -16,24 +18,53 @@ static void add_tf_passes(Buffer *pipeline, const trestle_options *options UNUSE
 }
 
 static void add_executor_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "tf-executor-graph-pruning, tf-functional-to-executor-conversion");
+  buffer_puts(pipeline, "trestle-raise, trestle-executor");
 }
 
+static void add_graphdef_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
+  buffer_puts(pipeline, "trestle-raise, trestle-simplify, trestle-executor");
+}
+
+static bool write_binary_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,
+                               Str *content) {
+  return export_graphdef(arena, module, false, content);
+}
+
+static bool write_text_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,
+                             Str *content) {
+  return export_graphdef(arena, module, true, content);
+}
+
+static void add_tflite_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
+  buffer_puts(pipeline, "trestle-simplify, tf-saved-model-lower-global-tensors, tfl-pipeline");
+}
+
+static bool write_flatbuffer(Arena *arena, Op *module, const trestle_options *options UNUSED,
+                             Str *content) {
+  return write_tflite(arena, module, content);
+}
+
+// Where two have one name, the suffix chooses between them, and else the first.
 static const Target targets[] = {
+    {"tflite", ".tflite", add_tflite_passes, write_flatbuffer, false},
+    {"graphdef", ".pb", add_graphdef_passes, write_binary_graph, true},
+    {"graphdef", ".pbtxt", add_graphdef_passes, write_text_graph, true},
     {"tf", ".mlir", add_tf_passes, write_text, false},
     {"executor", NULL, add_executor_passes, write_text, false},
 };
 
 trestle_status choose_target(const char *output_path, const trestle_options *options,
-                             const Target **target) {
+                             const Target **chosen) {
   char names[128] = "", *end = names;
-  for (*target = targets; *target < targets + COUNT_OF(targets); ++*target) {
-    const char *suffix = (*target)->suffix;
-    if (options->to ? !strcmp(options->to, (*target)->name)
-                    : suffix && str_ends_with(str(output_path), suffix))
-      return TRESTLE_OK;
-    end = stpcpy(stpcpy(end, end == names ? "" : ", "), (*target)->name);
+  *chosen = NULL;
+  for (const Target *target = targets; target < targets + COUNT_OF(targets); target++) {
+    bool has_suffix = target->suffix && str_ends_with(str(output_path), target->suffix);
+    if (options->to ? !strcmp(options->to, target->name) && (has_suffix || !*chosen) : has_suffix)
+      *chosen = target;
+    if (target == targets || strcmp(target->name, target[-1].name) != 0)
+      end = stpcpy(stpcpy(end, end == names ? "" : ", "), target->name);
   }
+  if (*chosen) return TRESTLE_OK;
   if (options->to)
     return api_fail(TRESTLE_BAD_CALL, "--to is one of %s, not '%s'", names, options->to);
   return api_fail(TRESTLE_BAD_CALL, "%s: the suffix names no format; give --to with one of %s",

@@ -5,6 +5,9 @@
 #include "wire/graph.pb-c.h"
 #include "wire/proto.h"
 
+// The number of a ref type is that of the type it refers to, plus this.
+enum { REF_DTYPE_OFFSET = 100 };
+
 // Sets the tensor's type and shape. Refuses resources, variants and shapes that are not static.
 bool tensor_layout_from_proto(Tf__DataType dtype, const Tf__TensorShape *shape, Tensor *tensor,
                               Error *error);

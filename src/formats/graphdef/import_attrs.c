@@ -4,8 +4,6 @@
 #include "wire/proto_text.h"
 #include "wire/tensor_proto.h"
 
-enum { REF_DTYPE_OFFSET = 100 };
-
 const Tf__AttrValue *find_attr_value(Tf__AttrEntry *const *entries, size_t count,
                                      const char *name) {
   while (count--)

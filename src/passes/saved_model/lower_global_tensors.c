@@ -1,0 +1,53 @@
+// Turns global tensors into named variables, which an initializer sets. It is for formats that have
+// no bound inputs.
+//
+//   func.func @f(%v {tf_saved_model.bound_input = @v})    =>    func.func @f() {
+//                                                                 %v = "tf.VarHandleOp"()
+#include "dialects/tf/tf.h"
+#include "dialects/tf_saved_model/saved_model.h"
+#include "rewrite/pass.h"
+
+static Value *build_handle(Builder *builder, const Op *global) {
+  return build(builder, OP_TF_VarHandleOp, NO_VALUES, bound_input_type(global),
+               ATTRS({"shared_name", op_attr(global, "sym_name")}));
+}
+
+static void unbind_arguments(Arena *arena, Op *func) {
+  Builder builder = builder_at_start(func_body(func), func->loc);
+  bool *is_bound = NEW_ARRAY(arena, bool, func_body(func)->args.count);
+  FOR_EACH(arg, func_body(func)->args) {
+    const Op *global = bound_input(func, arg->index);
+    is_bound[arg->index] = op_is(global, OP_TF_SAVED_MODEL_global_tensor);
+    if (is_bound[arg->index]) value_replace_uses(arg, build_handle(&builder, global));
+  }
+  func_erase_args(func, is_bound);
+}
+
+static bool run_lower_global_tensors(PassRun *run) {
+  Ops globals = ops_of_kind(run->scratch, run->op, OP_TF_SAVED_MODEL_global_tensor);
+  if (!globals.count) return true;
+  FOR_EACH(func, module_funcs(run->scratch, run->op)) {
+    if (func_body(func)) unbind_arguments(run->scratch, func);
+  }
+  Op *restore = func_create(run->context, NULL, str("restore_variables"), NO_TYPES, NO_TYPES);
+  Builder builder = builder_at_end(func_body(restore), NULL);
+  FOR_EACH(global, globals) {
+    builder.loc = global->loc;
+    if (op_has_attr(global, "value")) {
+      Value *handle = build_handle(&builder, global);
+      tf_assign_variable(&builder, handle, tf_const(&builder, op_attr(global, "value")));
+    }
+    op_erase(global);
+  }
+  build_op(&builder, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
+  symbol_insert(run->op, restore, NULL);
+  add_initializer(restore, "restore_op");
+  return true;
+}
+
+const Pass lower_global_tensors_pass = {
+    .name = "tf-saved-model-lower-global-tensors",
+    .summary = "Turn global tensors into named variables that an initializer sets",
+    .anchor = ON_MODULES,
+    .run = run_lower_global_tensors,
+};
