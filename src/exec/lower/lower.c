@@ -1,5 +1,6 @@
 #include "exec/lower/lower.h"
 
+#include "dialects/tfl/meaning/meaning.h"
 #include "exec/lower/patterns.h"
 #include "passes/lowering/lowering.h"
 
@@ -8,7 +9,7 @@ static const PatternSet *const pattern_sets[] = {
     &exec_from_math_rules,   &exec_from_arrays_rules,      &exec_from_indexing_rules,
     &exec_from_layers_rules, &exec_from_windows_rules,     &exec_from_control_rules,
     &exec_from_state_rules,  &tf_lower_math_rules,         &tf_lower_layer_rules,
-    &tf_lower_array_rules,   &tf_decompose_resource_rules,
+    &tf_lower_array_rules,   &tf_decompose_resource_rules, TFL_MEANING,
 };
 
 static bool apply_first_pattern(Op *op, Arena *scratch) {
@@ -16,7 +17,8 @@ static bool apply_first_pattern(Op *op, Arena *scratch) {
   for (int i = 0; i < COUNT_OF(pattern_sets); i++)
     for (int k = 0; k < pattern_sets[i]->count; k++) {
       const Pattern *pattern = &pattern_sets[i]->patterns[k];
-      if (pattern->root == op->id && pattern->apply(&builder, op, scratch)) return true;
+      if ((pattern->root == op->id || !pattern->root) && pattern->apply(&builder, op, scratch))
+        return true;
     }
   return false;
 }
