@@ -105,16 +105,16 @@ Value *parallel_execute_yield(Op *op, int region, Value *value) {
   return result;
 }
 
-void device_op_drop_unused_results(Arena *scratch, Op *op) {
-  bool *unused = NEW_ARRAY(scratch, bool, op->results.count);
-  FOR_EACH(result, op->results) unused[result->index] = !result->uses;
-  const bool *flags = unused;
-  FOR_EACH(region, op->regions) {
-    int count = block_yields(region->first).count;
-    op_erase_operands(region->first->last, flags);
-    flags += count;
+void device_op_drop_forwarded_results(Arena *scratch, Op *op) {
+  Op *end = op_body(op, 0)->last;
+  bool *forwarded = NEW_ARRAY(scratch, bool, op->results.count);
+  FOR_EACH(result, op->results) {
+    Value *value = op_operand(end, result->index);
+    forwarded[result->index] = value_block(value) != end->block;
+    if (forwarded[result->index]) value_replace_uses(result, value);
   }
-  op_erase_results(op, unused);
+  op_erase_operands(end, forwarded);
+  op_erase_results(op, forwarded);
 }
 
 void device_op_adopt(Arena *scratch, Op *op, Ops ops) {

@@ -33,8 +33,8 @@ Value *parallel_result_of(Value *value);
 static inline Op *parallel_or_self(Op *op) {
   return op_is(op_parent(op), OP_TF_DEVICE_parallel_execute) ? op_parent(op) : op;
 }
-// Drops the unused results of a launch, a cluster or a parallel_execute.
-void device_op_drop_unused_results(Arena *scratch, Op *op);
+// Drops the results of a launch or a cluster that are values from outside it.
+void device_op_drop_forwarded_results(Arena *scratch, Op *op);
 
 // A new block argument for one value of each replica, or for a single packed value.
 Value *replicate_add_arg(Op *replicate, Values inputs, Type type);

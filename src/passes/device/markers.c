@@ -38,3 +38,8 @@ Str argument_device(const Value *value) {
       op_is(func, OP_FUNC_func) ? func_arg_attr(func, value->index, ARG_DEVICE_ATTR) : NULL;
   return attr_is(device, ATTR_STRING) ? device->text : str("");
 }
+
+bool runs_outside(const Op *op) {
+  while (op && !op_has_attr(op, OUTSIDE_ATTR)) op = op_parent(op);
+  return op != NULL;
+}

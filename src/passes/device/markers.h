@@ -12,6 +12,8 @@
 #define MUST_COMPILE_ATTR "_XlaMustCompile"
 // An op in a cluster that runs on the host.
 #define OUTSIDE_ATTR "_xla_outside_compilation"
+// Such an op that runs once for each core, on that core's part of its operands.
+#define MAP_OUTSIDE_ATTR "_xla_map_outside_compilation"
 // On a replicate: the block arguments that hold equal values in all replicas.
 #define MIRRORED_ATTR "_mirrored_variable_indices"
 // On the ops that hand the weights to the first replica alone.
@@ -25,6 +27,11 @@
 
 // Reports an op whose replication and compilation attributes do not fit together.
 bool check_compile_markers(const Op *op);
+static inline bool require_attr(const Op *op, const char *name, AttrKind kind) {
+  return attr_is(op_attr(op, name), kind) || op_error(op, "requires attribute '%s'", name);
+}
+// Whether the op, or one around it, is marked to run on the host.
+bool runs_outside(const Op *op);
 // The names that a replicate's `devices` resolve for each replica.
 Str core_alias(Context *context, int64_t core);
 Str host_alias(Context *context, int64_t core);

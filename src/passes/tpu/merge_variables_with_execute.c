@@ -80,7 +80,11 @@ static void find_writes(Merge *merge) {
     Op *assign = sole_user(parallel_result_of(result));
     if (!op_is(assign, OP_TF_AssignVariableOp) || assign->block != merge->anchor->block) continue;
     Variable *variable = map_get(&merge->by_handle, op_operand(assign, 0));
-    if (!variable || !variable->read || variable->assign) continue;
+    if (!variable || !variable->read) continue;
+    if (variable->assign) {
+      variable->read = NULL; // An execution updates a variable from one result only.
+      continue;
+    }
     variable->assign = assign;
     variable->output = result->index;
     map_put(&merge->by_access, assign, variable);
@@ -90,7 +94,8 @@ static void find_writes(Merge *merge) {
   for (Op *op = merge->anchor->next; left; op = op->next) {
     Variable *variable = map_get(&merge->by_access, op);
     left -= variable != NULL;
-    if (variable && is_touched(merge, &touched, variable->handle)) variable->assign = NULL;
+    if (variable && (!variable->read || is_touched(merge, &touched, variable->handle)))
+      variable->assign = NULL;
     if (!variable || !variable->assign) note_touched(merge, &touched, op);
   }
 }

@@ -9,7 +9,7 @@
 
 static Sharding *read_shardings(Arena *arena, const Op *cluster, const char *name, int count) {
   Attr list = op_attr(cluster, name);
-  if (!attr_is(list, ATTR_ARRAY)) return op_error(cluster, "requires attribute '%s'", name), NULL;
+  if (!require_attr(cluster, name, ATTR_ARRAY)) return NULL;
   if (list->items.count != count)
     return op_error(cluster, "bad '%s' attribute, expected array attribute of size %d, got size %d",
                     name, count, list->items.count),
@@ -31,8 +31,7 @@ static Sharding *read_shardings(Arena *arena, const Op *cluster, const char *nam
 
 static bool describe_step_marker(const Op *cluster, Tf__CompileMetadata *metadata) {
   Attr name = op_attr(cluster, "step_marker_location");
-  if (!attr_is(name, ATTR_STRING))
-    return op_error(cluster, "requires attribute 'step_marker_location'");
+  if (!require_attr(cluster, "step_marker_location", ATTR_STRING)) return false;
   if (!name->text.size) return true;
   const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value_by_name(
       &tf__compile_metadata__step_marker__descriptor, name->text.data);

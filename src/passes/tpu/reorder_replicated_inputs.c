@@ -32,6 +32,12 @@ static bool check_alike(const Op *input, int expected) {
   return true;
 }
 
+static bool all_equal(Values values) {
+  FOR_EACH(value, values)
+    if (value != values.items[0]) return false;
+  return true;
+}
+
 // `metadata` may be NULL.
 static bool reorder(Arena *arena, Op *input, const Op *metadata) {
   Op *first = op_operand(input, 0)->op;
@@ -47,9 +53,14 @@ static bool reorder(Arena *arena, Op *input, const Op *metadata) {
     Values replicas = {0};
     FOR_EACH(operand, input->operands)
       vec_push(arena, &replicas, op_operand(operand->op, is_packed ? 0 : core));
+    Attr attrs = input->attrs;
+    if (is_packed && all_equal(replicas)) {
+      attrs = dict_with(attrs, "is_packed", attr_bool(input->context, true));
+      replicas.count = 1;
+    }
     vec_push(arena, &parts,
              build(&builder, OP_TF_TPUReplicatedInput, replicas, replicas.items[0]->type,
-                   input->attrs->entries));
+                   attrs->entries));
   }
   Attr attrs =
       dict_with(first->attrs, "is_packed",

@@ -43,6 +43,13 @@ static bool partition_write(Arena *arena, const Op *cluster, Op *assign, Op *par
   return true;
 }
 
+static bool host_can_read_first_part(Arena *arena, const Op *partition) {
+  Sharding sharding;
+  Str device = argument_device(op_operand(partition, 0));
+  return sharding_parse(arena, op_string(partition, "_XlaSharding"), &sharding) &&
+         sharding.type == SHARDING_REPLICATED && !strstr(device.data, "COMPOSITE");
+}
+
 static bool partition_read(Arena *arena, Op *read, Op *partition) {
   Builder builder = builder_before(read);
   PtrMap reads = {.arena = arena};
@@ -52,9 +59,9 @@ static bool partition_read(Arena *arena, Op *read, Op *partition) {
   value_set_type(op_result(whole, 0), result_type(read, 0));
   FOR_USES(use, op_result(read, 0)) {
     bool on_host = use->op->id != OP_TF_DEVICE_cluster_func;
-    if (on_host && op_attr(partition, "partition_dims")->items.count)
+    if (on_host && !host_can_read_first_part(arena, partition))
       return op_error(partition, "is a variable that the host uses, which is supported only with "
-                                 "replicated sharding");
+                                 "replicated sharding over devices that are not composite");
     op_set_operand(use->op, use_index(use), on_host ? op_operand(whole, 0) : op_result(whole, 0));
   }
   op_erase(read);

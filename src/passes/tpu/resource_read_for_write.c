@@ -8,10 +8,20 @@
 #include "passes/device/markers.h"
 #include "rewrite/pass.h"
 
+// The value that tf-xla-broadcast hands to the first replica, or else the value itself.
+static Value *before_broadcast(Value *value) {
+  Op *identity = launch_wrapped_op(value->op);
+  Value *arg = op_is(identity, OP_TF_Identity) ? op_operand(identity, 0) : value;
+  Op *replicate = arg == value ? NULL : replicate_of_arg(arg);
+  return replicate ? replicate_arg_operand(replicate, arg->index, 0) : value;
+}
+
 static void add_reads(Arena *arena, Op *cluster) {
   PtrMap settled = {.arena = arena}, written = {.arena = arena};
-  FOR_EACH(operand, cluster->operands)
-    if (defined_by(operand, OP_TF_ReadVariableOp)) map_add(&settled, op_operand(operand->op, 0));
+  FOR_EACH(operand, cluster->operands) {
+    Op *read = defined_by(before_broadcast(operand), OP_TF_ReadVariableOp);
+    if (read) map_add(&settled, op_operand(read, 0));
+  }
   FOR_EACH(user, op_users(arena, cluster))
     if (user->id == OP_TF_AssignVariableOp && !map_add(&written, op_operand(user, 0)))
       map_add(&settled, op_operand(user, 0));

@@ -188,8 +188,7 @@ static void annotate(const Search *search) {
 }
 
 static bool identify(Arena *arena, Op *cluster) {
-  if (!op_has_attr(cluster, "num_cores_per_replica"))
-    return op_error(cluster, "requires attribute 'num_cores_per_replica'");
+  if (!require_attr(cluster, "num_cores_per_replica", ATTR_INT)) return false;
   Search search = {arena, cluster, op_callee(cluster, "func"),
                    NEW_ARRAY(arena, Attr, cluster->operands.count + cluster->results.count), false};
   if (!func_return(search.func)) return op_error(cluster, "needs a function with one block");

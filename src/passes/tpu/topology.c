@@ -138,10 +138,10 @@ int replica_count(const Op *op) {
 }
 
 bool tpu_assign(Arena *arena, const Op *cluster, TpuAssignment *assignment) {
-  static const char *const required[] = {"num_cores_per_replica", "topology", "device_assignment"};
-  for (int i = 0; i < COUNT_OF(required); i++)
-    if (!op_has_attr(cluster, required[i]))
-      return op_error(cluster, "requires attribute '%s'", required[i]);
+  if (!require_attr(cluster, "num_cores_per_replica", ATTR_INT) ||
+      !require_attr(cluster, "topology", ATTR_STRING) ||
+      !require_attr(cluster, "device_assignment", ATTR_ARRAY))
+    return false;
   Attrs coordinates = op_attr(cluster, "device_assignment")->items;
   for (int i = 0; i < coordinates.count; i++)
     if (!attr_is(coordinates.items[i], ATTR_INT))
