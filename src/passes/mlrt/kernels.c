@@ -1,0 +1,89 @@
+#include "passes/mlrt/kernels.h"
+
+#include <inttypes.h>
+
+#include "dialects/tf/node_def.h"
+#include "passes/mlrt/mlrt.h"
+#include "wire/proto_text.h"
+
+bool is_async_kernel(const Op *op) {
+  // Without a result there would be nothing to wait on.
+  if (!op->results.count) return false;
+  switch (op->id) {
+  case OP_TF_XlaLaunch:
+  case OP_TF_XlaLaunchV2:
+  case OP_TF_RemoteCall:
+  case OP_TF_TPUPartitionedCall:
+  case OP_TF_SymbolicGradient:
+  case OP_TF_Recv:
+  case OP_TF__XlaRecvAtHost:
+  case OP_TF__XlaRecvAtHostV2:
+  case OP_TF_QueueDequeueV2:
+  case OP_TF_QueueDequeueManyV2:
+  case OP_TF_QueueDequeueUpToV2:
+  case OP_TF_CollectiveReduceV2:
+  case OP_TF_CollectiveGatherV2: return true;
+  // A custom kernel may be of either kind, and this way serves both.
+  default: return !op->id;
+  }
+}
+
+static void append_names(Buffer *name, Loc loc) {
+  if (loc->kind == LOC_NAME) buffer_puts(name, loc->name);
+  for (int i = 0; loc->kind == LOC_FUSED && i < loc->child_count; i++)
+    if (loc->children[i]->kind == LOC_NAME) buffer_puts(name, loc->children[i]->name);
+}
+
+// The names in the op's location, or else its kind; and then its key.
+static char *node_name(Arena *arena, const Op *op, const char *kind) {
+  Buffer name = {.arena = arena};
+  append_names(&name, op->loc);
+  if (!name.size) buffer_puts(&name, kind);
+  for (size_t i = 0; i < name.size; i++)
+    if (name.data[i] == ':') name.data[i] = '/';
+  if (op_has_attr(op, OP_KEY_ATTR)) buffer_printf(&name, "_%" PRId64, op_int(op, OP_KEY_ATTR));
+  return str_copy(arena, buffer_str(&name));
+}
+
+// A dataset finds its functions in the model's own library, so by the names that they had there.
+// TensorFlow's importer appends a 0 to those, and does not always record the original.
+static void restore_library_name(Arena *arena, const Op *op, Tf__FunctionRef *ref) {
+  const Op *func = symbol_find(symbol_table_of(op), str(ref->name));
+  if (!func || !op_bool(func, "tf._tf_data_function")) return;
+  Str name = op_string(func, "tf._original_func_name");
+  if (!name.size) {
+    name = str(ref->name);
+    name.size -= str_ends_with(name, "0");
+  }
+  ref->name = str_copy(arena, name);
+}
+
+Attr node_def_attr(Arena *arena, Op *op) {
+  Attr attrs = op->attrs;
+  op_set_attrs(op, dict_with(dict_with(attrs, OP_KEY_ATTR, NULL), TPU_HOST_ATTR, NULL));
+  Error error = {0};
+  Tf__Node *node = tf_node_def(arena, op, &error);
+  op_set_attrs(op, attrs);
+  if (!node) {
+    op_error(op, "cannot be written as a node: %s", error.message);
+    return NULL;
+  }
+  node->name = node_name(arena, op, node->op);
+  node->n_input = op->operands.count;
+  node->input = NEW_ARRAY(arena, char *, node->n_input);
+  for (size_t i = 0; i < node->n_input; i++) node->input[i] = format(arena, "input_%zu", i);
+  for (size_t i = 0; i < node->n_attr; i++)
+    if (node->attr[i]->value->value_case == TF__ATTR_VALUE__VALUE_FUNC)
+      restore_library_name(arena, op, node->attr[i]->value->func);
+  Buffer text = {.arena = arena};
+  proto_print_text(&text, &node->base);
+  return attr_str(op->context, buffer_str(&text));
+}
+
+Attr tensor_proto_attr(Arena *arena, const Op *op) {
+  Error error = {0};
+  const Tf__Tensor *proto = tf_tensor_proto(arena, op_attr(op, "value"), &error);
+  if (proto) return attr_str(op->context, proto_pack(arena, &proto->base));
+  op_error(op, "cannot be written as a tensor: %s", error.message);
+  return NULL;
+}

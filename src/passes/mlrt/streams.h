@@ -1,0 +1,28 @@
+// Divides the ops of a function into streams that can run side by side.
+//
+// Each op hangs from the producer at the end of its costliest path from the entry, which makes a
+// tree. A stream is a path down that tree, along with the branches that are too cheap to start.
+#pragma once
+
+#include "ir/ir.h"
+
+typedef struct Stream Stream;
+typedef Vec(Stream *) Streams;
+
+struct Stream {
+  int number;
+  Ops ops;          // In the block's order.
+  Stream *parent;   // The stream that starts it. NULL for the one that holds the terminator.
+  Op *started_by;   // It starts once this op of its parent has run. NULL for the function's entry.
+  Streams children; // In the order in which they start.
+};
+
+typedef struct {
+  Streams streams; // By number. The first holds the terminator.
+  PtrMap of_op;
+} StreamPlan;
+
+// Ops that cost nothing belong to no stream: each has its own copy.
+bool is_copied_into_streams(const Op *op);
+// The function has one block. A stream that is started costs at least `threshold`.
+StreamPlan plan_streams(Arena *arena, const Op *func, int64_t threshold);
