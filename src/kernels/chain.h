@@ -22,6 +22,7 @@ typedef enum {
   CHAIN_COPY,
   CHAIN_NEGATE,
   CHAIN_ABS,
+  CHAIN_SIGN,
   CHAIN_FLOOR,
   CHAIN_CEIL,
   CHAIN_ROUND, // Ties go to even.

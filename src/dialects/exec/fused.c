@@ -1,4 +1,4 @@
-// Activations and the steps of chains as attributes: each is an array of a name and some numbers.
+// Activations and the steps of chains are attributes: arrays of a name and some numbers.
 #include "dialects/exec/fused.h"
 
 static const char *const activation_names[ACTIVATION_COUNT] = {
@@ -6,17 +6,15 @@ static const char *const activation_names[ACTIVATION_COUNT] = {
     "swish", "hard_sigmoid", "hard_swish", "gelu",    "gelu_tanh"};
 
 static const char *const step_names[CHAIN_OP_COUNT] = {
-    "constant",   "copy",         "negate",
-    "abs",        "floor",        "ceil",
-    "round",      "sqrt",         "rsqrt",
-    "exp",        "log",          "tanh",
-    "sigmoid",    "erf",          "erfc",
-    "swish",      "hard_sigmoid", "hard_swish",
-    "gelu",       "gelu_tanh",    "add",
-    "subtract",   "multiply",     "divide",
-    "minimum",    "maximum",      "squared_difference",
-    "equal",      "not_equal",    "less",
-    "less_equal", "select"};
+    "constant",  "copy",         "negate",     "abs",
+    "sign",      "floor",        "ceil",       "round",
+    "sqrt",      "rsqrt",        "exp",        "log",
+    "tanh",      "sigmoid",      "erf",        "erfc",
+    "swish",     "hard_sigmoid", "hard_swish", "gelu",
+    "gelu_tanh", "add",          "subtract",   "multiply",
+    "divide",    "minimum",      "maximum",    "squared_difference",
+    "equal",     "not_equal",    "less",       "less_equal",
+    "select"};
 
 // The position in `names` of the array's first item, or -1.
 static int find_name(Attr attr, const char *const *names, int count) {
@@ -81,4 +79,15 @@ bool chain_steps_read(Attr attr, ChainF32 *chain) {
     chain_append(chain, step);
   }
   return true;
+}
+
+bool can_be_residual(Type residual, Type result) {
+  return result->rank > 1 && ints_equal(residual->dims, result->dims) &&
+         dims_product(SUBLIST(result->dims, 1, result->rank - 1)) != DYNAMIC;
+}
+
+bool pads_only_height_and_width(Ints amounts) {
+  for (int i = 0; i < amounts.count; i++)
+    if (amounts.items[i] < 0 || (amounts.items[i] && (i < 2 || i >= 6))) return false;
+  return amounts.count == 8;
 }

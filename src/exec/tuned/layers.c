@@ -22,14 +22,7 @@ static bool read_epilogue(Call *call, Attr attrs, int64_t channels, Epilogue *ep
          activation_read(dict_get(attrs, "activation"), &epilogue->activation);
 }
 
-// If a layer's sums and its residual differ along the first axis, the layer runs once for each
-// index of it. These are the steps from one such run to the next.
-typedef struct {
-  int64_t count, input, residual, output;
-} Runs;
-
-// Shapes the result, given the shape of the sums. Returns whether there is anything to compute.
-static bool plan_runs(Call *call, Ints dims, Runs *runs) {
+bool plan_runs(Call *call, Ints dims, Runs *runs) {
   *runs = (Runs){.count = 1};
   if (call->in_count > 1 && !ints_equal(dims, dims_of(call->in[1]))) {
     Ints other = dims_of(call->in[1]), whole = call_broadcast_dims(call, dims, other);
@@ -44,7 +37,7 @@ static bool plan_runs(Call *call, Ints dims, Runs *runs) {
             : (Runs){whole.items[0], dim_divide(tensor_count(call->in[0]), dims.items[0]), 0, size};
     dims = whole;
   }
-  call_result(call, 0, DT_F32, dims);
+  call_result(call, 0, call->in[0]->dtype, dims);
   return tensor_count(call->out[0]) > 0;
 }
 

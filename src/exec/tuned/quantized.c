@@ -76,12 +76,21 @@ const void *prepare_quantized_conv(Call *call) {
   return conv;
 }
 
+typedef struct {
+  Runs runs;
+  QuantizedConv conv;
+} Quantized;
+
 static void quantized_step(Call *call) {
-  QuantizedConv *conv = call->state;
-  conv->input = call->in[0]->data;
-  if (call->in_count > 1) conv->sum.residual = call->in[1]->data;
-  conv->output = call->out[0]->data;
-  quantized_conv(call->cpu, conv, call->scratch);
+  Quantized *state = call->state;
+  QuantizedConv *conv = &state->conv;
+  for (int64_t run = 0; run < state->runs.count; run++) {
+    conv->input = element_at(call->in[0], run * state->runs.input);
+    if (call->in_count > 1)
+      conv->sum.residual = element_at(call->in[1], run * state->runs.residual);
+    conv->output = element_at(call->out[0], run * state->runs.output);
+    quantized_conv(call->cpu, conv, call->scratch);
+  }
 }
 
 void fused_quantized_conv(Call *call) {
@@ -91,13 +100,18 @@ void fused_quantized_conv(Call *call) {
   DType dtype = call_common_dtype(call, 0, call->in_count);
   if (dtype != (conv.layer.is_unsigned ? DT_U8 : DT_I8)) call_refuse_dtype(call, dtype);
   bool is_dense = op_attr(call->op, "filter")->type->rank == 2;
-  Ints x = dims_of(is_dense ? call_min_rank(call, 0, 1) : call_ranked(call, 0, 4));
+  Ints x = dims_of(is_dense ? call_min_rank(call, 0, call->in_count) : call_ranked(call, 0, 4));
   call_same_dims(call, INTS(vec_last(x)), INTS(shape.inputs * shape.groups));
 
   Ints dims = dims_splice(call->arena, x, x.count - 1, 1, INTS(shape.outputs));
   if (is_dense) {
-    conv.input_shape = (ImageShape){1, 1, dims_product(SUBLIST(x, 0, x.count - 1)), shape.inputs};
-    conv.output_shape = (ImageShape){1, 1, conv.input_shape.width, shape.outputs};
+    // The first axis stands apart, as a residual may need.
+    int first = call->in_count > 1;
+    conv.input_shape =
+        (ImageShape){first ? x.items[0] : 1, 1,
+                     dims_product(SUBLIST(x, first, x.count - 1 - first)), shape.inputs};
+    conv.output_shape = conv.input_shape;
+    conv.output_shape.channels = shape.outputs;
     conv.y = conv.x = (Sliding){1, 1, 0};
   } else {
     conv.input_shape = image_of(x);
@@ -107,7 +121,9 @@ void fused_quantized_conv(Call *call) {
                                      call_error(call)));
     dims.items[1] = conv.output_shape.height, dims.items[2] = conv.output_shape.width;
   }
-  if (call->in_count > 1) call_same_dims(call, dims, dims_of(call->in[1]));
-  call_result(call, 0, dtype, dims);
-  call_step(call, quantized_step, KEEP(call, conv), quantized_conv_scratch(call->cpu, &conv));
+  Quantized state = {.conv = conv};
+  if (!plan_runs(call, dims, &state.runs)) return;
+  if (state.runs.count > 1) state.conv.input_shape.batch = state.conv.output_shape.batch = 1;
+  call_step(call, quantized_step, KEEP(call, state),
+            quantized_conv_scratch(call->cpu, &state.conv));
 }

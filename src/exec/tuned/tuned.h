@@ -43,6 +43,15 @@ static inline ImageShape image_of(Ints dims) {
 bool resolve_windows(Arena *arena, Attr attrs, int first, int64_t height, int64_t width,
                      ImageShape input, ImageShape *output, Sliding *y, Sliding *x, Error *error);
 
+// If a layer's sums and its residual differ along the first axis, the layer runs once for each
+// index of it. These are the steps from one such run to the next.
+typedef struct {
+  int64_t count, input, residual, output;
+} Runs;
+
+// Shapes the result, given the shape of the sums. Returns whether there is anything to compute.
+bool plan_runs(Call *call, Ints dims, Runs *runs);
+
 // While preparing.
 
 // Lasts as long as the program, and is aligned to 64 bytes.

@@ -12,6 +12,7 @@ static float evaluate(const ChainStep *step, const float *values) {
   case CHAIN_COPY: return a;
   case CHAIN_NEGATE: return -a;
   case CHAIN_ABS: return fabsf(a);
+  case CHAIN_SIGN: return fabsf(a) > 0 ? copysignf(1, a) : a;
   case CHAIN_FLOOR: return floorf(a);
   case CHAIN_CEIL: return ceilf(a);
   case CHAIN_ROUND: return nearbyintf(a);

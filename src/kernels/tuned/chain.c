@@ -34,6 +34,7 @@ static void run_step(const ChainStep *step, const float *const *values, float *r
   case CHAIN_COPY: MAP(A);
   case CHAIN_NEGATE: MAP(-A);
   case CHAIN_ABS: MAP(v_abs(A));
+  case CHAIN_SIGN: MAP(v_select(v_abs(A) > 0, v_with_sign(v_splat(1), A), A));
   case CHAIN_FLOOR: MAP(v_floor(A));
   case CHAIN_CEIL: MAP(v_ceil(A));
   case CHAIN_ROUND: MAP(v_round(A));

@@ -85,13 +85,9 @@ PATTERN(form_dense_of_einsum) {
 // itself adds no padding.
 static bool zero_padding(const Op *op, Arena *scratch, Ints *amounts) {
   const Op *pad = defined_by(op_operand(op, 0), OP_EXEC_pad);
-  if (!pad || op_attr(pad, "mode") || !attr_is_string(op_attr(op, "padding"), "VALID") ||
-      !dense_is_all(value_dense(op_operand(pad, 2)), 0) ||
-      !value_ints(scratch, op_operand(pad, 1), amounts) || amounts->count != 8)
-    return false;
-  for (int i = 0; i < 8; i++)
-    if (amounts->items[i] < 0 || (amounts->items[i] && (i < 2 || i >= 6))) return false;
-  return true;
+  return pad && !op_attr(pad, "mode") && attr_is_string(op_attr(op, "padding"), "VALID") &&
+         dense_is_all(value_dense(op_operand(pad, 2)), 0) &&
+         value_ints(scratch, op_operand(pad, 1), amounts) && pads_only_height_and_width(*amounts);
 }
 
 static bool absorb_padding(Op *op, Ints pads) {

@@ -21,6 +21,7 @@ static ChainOp step_for(const Op *op) {
   case OP_EXEC_or: return CHAIN_MAXIMUM;
   case OP_EXEC_neg: return CHAIN_NEGATE;
   case OP_EXEC_abs: return CHAIN_ABS;
+  case OP_EXEC_sign: return CHAIN_SIGN;
   case OP_EXEC_floor: return CHAIN_FLOOR;
   case OP_EXEC_ceil: return CHAIN_CEIL;
   case OP_EXEC_round: return CHAIN_ROUND;

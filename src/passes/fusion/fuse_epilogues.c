@@ -101,14 +101,13 @@ static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
   return true;
 }
 
-// Only the first axis may be unknown, and so turn out to be broadcast.
 static bool fuse_residual(Op *op, int side, Op *layer) {
   Value *residual = op_operand(op, 1 - side);
   Type type = result_type(layer, 0);
   if (op->id != OP_EXEC_add || layer->id == OP_EXEC_layer_norm || layer->operands.count > 1 ||
       layer != op_operand(op, side)->op || layer->block != op->block || residual->type != type ||
       !channel_dims(layer).count || channel_dims(layer).count == type->rank ||
-      dims_product(SUBLIST(type->dims, 1, type->rank - 1)) == DYNAMIC)
+      !can_be_residual(residual->type, type))
     return false;
   op_add_operand(layer, residual);
   op_move_before(layer, op);
