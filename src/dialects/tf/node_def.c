@@ -4,8 +4,6 @@
 #include "dialects/tf_type/attrs.h"
 #include "wire/proto_text.h"
 
-enum { REF_DTYPE_OFFSET = 100 };
-
 static bool export_dtype(Type type, Tf__DataType *dtype, Error *error) {
   Type element = type_element(type);
   if (element->dtype == DT_INVALID || (int)element->dtype > TF__DATA_TYPE__DT_UINT2)
