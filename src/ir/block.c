@@ -4,6 +4,7 @@
 Block *block_create(Context *context, Types args) {
   Block *block = NEW(context->arena, Block);
   block->context = context;
+  block->order_is_valid = true;
   FOR_EACH(type, args) block_add_arg(block, type);
   return block;
 }

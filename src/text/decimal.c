@@ -67,19 +67,18 @@ typedef struct {
 } Exact;
 
 static Exact exact_of(double value) {
+  int exponent;
+  uint64_t significand = (uint64_t)ldexp(frexp(value, &exponent), 53);
+  int places = (int)max_int(0, 53 - exponent - __builtin_ctzll(significand));
+  Exact exact = {.bit_count = places ? (int)floor(log2(value) + places * log2(10)) + 1 : exponent};
+
   char text[EXACT_DIGITS + 24];
-  snprintf(text, sizeof text, "%.*e", EXACT_DIGITS - 1, value);
-  Exact exact = {0};
+  snprintf(text, sizeof text, "%.*e", (int)min_int(exact.bit_count / 3, EXACT_DIGITS - 1), value);
   const char *at = text;
   for (; *at != 'e'; at++)
     if (*at >= '0' && *at <= '9') exact.leading.digits[exact.leading.count++] = *at;
   exact.leading.magnitude = (int)strtol(at + 1, NULL, 10);
-
-  int exponent;
-  uint64_t significand = (uint64_t)ldexp(frexp(value, &exponent), 53);
-  int places = (int)max_int(0, 53 - exponent - __builtin_ctzll(significand));
   exact.digit_count = exact.leading.magnitude + 1 + places;
-  exact.bit_count = places ? (int)floor(log2(value) + places * log2(10)) + 1 : exponent;
   return exact;
 }
 
@@ -121,7 +120,10 @@ static bool append_finite(Buffer *out, DType dtype, double value) {
   double read_back = scaled(decimal.digits, decimal.count, decimal.magnitude + 1 - decimal.count);
   if (float_to_bits(dtype, read_back) == float_to_bits(dtype, fabs(value))) {
     append_pointed(out, is_negative, &decimal, 1, 1 + SHORT_PRECISION);
-    buffer_printf(out, "e%+03d", decimal.magnitude);
+    int power = abs(decimal.magnitude);
+    buffer_puts(out, decimal.magnitude < 0 ? "e-" : "e+");
+    for (int unit = power < 100 ? 10 : 100; unit; unit /= 10)
+      buffer_putc(out, (char)('0' + power / unit % 10));
     return true;
   }
 

@@ -1,15 +1,9 @@
 #include "text/hex.h"
 
-// The loops have a fixed length and no branch, so that the compiler vectorises them.
+// A loop of this fixed length, with no branch, is vectorised by the compiler.
 enum { BLOCK = 32 };
 
 static uint8_t digit_of(uint8_t nibble) { return nibble + (nibble > 9 ? 'A' - 10 : '0'); }
-
-// Above 15 for what is not a digit.
-static uint8_t nibble_of(uint8_t digit) {
-  uint8_t decimal = digit - '0', letter = (digit | 0x20) - 'a';
-  return decimal < 10 ? decimal : letter < 6 ? letter + 10 : 0xff;
-}
 
 static inline void encode(const uint8_t *restrict bytes, size_t size, uint8_t *restrict digits) {
   for (size_t i = 0; i < size; i++) {
@@ -18,14 +12,17 @@ static inline void encode(const uint8_t *restrict bytes, size_t size, uint8_t *r
   }
 }
 
-static inline bool decode(const uint8_t *restrict digits, size_t size, uint8_t *restrict bytes) {
-  uint8_t all = 0;
-  for (size_t i = 0; i < size; i++) {
-    uint8_t high = nibble_of(digits[2 * i]), low = nibble_of(digits[2 * i + 1]);
-    all |= high | low;
-    bytes[i] = high << 4 | low;
-  }
-  return all < 16;
+typedef uint8_t Digits __attribute__((vector_size(16)));
+typedef uint16_t Pairs __attribute__((vector_size(16)));
+typedef uint8_t Bytes __attribute__((vector_size(8)));
+
+// Clears the lanes of `valid` that hold no digit.
+static inline Bytes decode(Digits digits, Digits *valid) {
+  Digits decimal = digits - '0', letter = (digits | 0x20) - 'a';
+  Digits is_decimal = (Digits)(decimal < 10), is_letter = (Digits)(letter < 6);
+  *valid &= is_decimal | is_letter;
+  Pairs pairs = (Pairs)((decimal & is_decimal) | ((letter + 10) & is_letter));
+  return __builtin_convertvector(pairs << 4 | pairs >> 8, Bytes);
 }
 
 void hex_encode(const void *bytes, size_t size, char *digits) {
@@ -36,11 +33,19 @@ void hex_encode(const void *bytes, size_t size, char *digits) {
 }
 
 bool hex_decode(const char *digits, size_t size, void *bytes) {
-  const uint8_t *in = (const uint8_t *)digits;
-  uint8_t *out = bytes;
-  for (; size >= BLOCK; size -= BLOCK, in += 2 * BLOCK, out += BLOCK)
-    if (!decode(in, BLOCK, out)) return false;
-  return decode(in, size, out);
+  Digits valid = ~(Digits){0}, some;
+  char *out = bytes;
+  for (; size >= sizeof(Bytes);
+       size -= sizeof(Bytes), digits += sizeof some, out += sizeof(Bytes)) {
+    memcpy(&some, digits, sizeof some);
+    Bytes decoded = decode(some, &valid);
+    memcpy(out, &decoded, sizeof decoded);
+  }
+  some = (Digits){0} + '0';
+  memcpy(&some, digits, 2 * size);
+  Bytes rest = decode(some, &valid);
+  memcpy(out, &rest, size);
+  return !memchr(&valid, 0, sizeof valid);
 }
 
 bool hex_string_decode(Arena *arena, Str text, Str *bytes) {

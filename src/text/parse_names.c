@@ -2,17 +2,22 @@
 #include "text/reader.h"
 
 // A stand-in for a value that has not been defined yet.
-typedef struct {
+typedef struct Forward {
   Value value;
   const char *position;
   int number;
+  struct Forward *next; // For the same name.
 } Forward;
 
 // An entry outlives its scope, and serves the next definition of the same name.
 struct ValueName {
-  Values values;        // Empty while the name is not defined.
+  Value **values;
+  int count;            // 0 while the name is not defined.
   const char *position; // Of the definition, or else of the first use.
-  Vec(Forward *) forwards;
+  union {
+    Forward *forwards;         // Until it is defined.
+    ValueName *defined_before; // While it is.
+  };
 };
 
 struct BlockName {
@@ -21,24 +26,42 @@ struct BlockName {
   bool is_defined;
 };
 
+// Most names are small numbers, which need no hashing. Their limit keeps the pages in proportion to
+// the text.
+static ValueName *numbered_name(Parser *parser, Str name) {
+  enum { PAGE = 256, BYTES_PER_NAME = 16 };
+  int64_t number = 0, limit = min_int((parser->end - parser->start) / BYTES_PER_NAME, INT32_MAX);
+  if (name.data[1] == '0' && name.size > 2) return NULL;
+  for (size_t i = 1; i < name.size; i++) {
+    number = number * 10 + (name.data[i] - '0');
+    if (name.data[i] < '0' || name.data[i] > '9' || number > limit) return NULL;
+  }
+  while (parser->name_pages.count <= number / PAGE)
+    vec_push(parser->arena, &parser->name_pages, NULL);
+  ValueName **page = &parser->name_pages.items[number / PAGE];
+  if (!*page) *page = NEW_ARRAY(parser->arena, ValueName, PAGE);
+  return *page + number % PAGE;
+}
+
 static ValueName *value_name(Parser *parser, Str name) {
-  ValueName *entry = strmap_get(&parser->value_names, name);
+  ValueName *entry = numbered_name(parser, name);
+  if (!entry) entry = strmap_get(&parser->value_names, name);
   if (!entry) strmap_put(&parser->value_names, name, entry = NEW(parser->arena, ValueName));
   return entry;
 }
 
 void parser_push_scope(Parser *parser, Scope *scope) {
-  *scope = (Scope){.outer = parser->scope,
-                   .first_defined_name = parser->defined_names.count,
-                   .blocks = {{.arena = parser->op_arena}}};
+  *scope = (Scope){.outer = parser->scope, .blocks = {{.arena = parser->op_arena}}};
   parser->scope = scope;
 }
 
 bool parser_pop_scope(Parser *parser) {
   Scope *scope = parser->scope;
   parser->scope = scope->outer;
-  while (parser->defined_names.count > scope->first_defined_name)
-    vec_pop(&parser->defined_names)->values = NO_VALUES;
+  for (ValueName *name = scope->last_defined, *before; name; name = before) {
+    before = name->defined_before;
+    *name = (ValueName){0};
+  }
   FOR_EACH(name, scope->block_names)
     if (!name->is_defined)
       return syntax_error(parser, name->first_use, "reference to an undefined block");
@@ -62,43 +85,44 @@ static bool resolve_forward(Parser *parser, Forward *forward, Str name, Values v
 
 bool parser_define_values(Parser *parser, Str name, Values values) {
   ValueName *entry = value_name(parser, name);
-  if (entry->values.count) {
+  if (entry->count) {
     syntax_error(parser, name.data, "redefinition of SSA value '%.*s'", STR_ARG(name));
     return syntax_note(parser, entry->position, "previously defined here");
   }
-  FOR_EACH(forward, entry->forwards)
+  for (Forward *forward = entry->forwards; forward; forward = forward->next)
     if (!resolve_forward(parser, forward, name, values)) return false;
-  *entry = (ValueName){.values = values, .position = name.data};
-  vec_push(parser->arena, &parser->defined_names, entry);
+  *entry = (ValueName){values.items, values.count, name.data,
+                       .defined_before = parser->scope->last_defined};
+  parser->scope->last_defined = entry;
   return true;
 }
 
 bool parser_check_values(Parser *parser) {
   FOR_EACH(entry, parser->forward_names)
-    if (entry->forwards.count)
+    if (!entry->count && entry->forwards)
       return syntax_error(parser, entry->position, "use of undeclared SSA value name");
   return true;
 }
 
 // Each use gets a stand-in of its own, and the definition checks them all.
 static Value *forward_value(Parser *parser, ValueName *entry, Operand operand, Type type) {
-  if (!entry->forwards.count) {
+  if (!entry->forwards) {
     entry->position = operand.name.data;
     vec_push(parser->arena, &parser->forward_names, entry);
   }
   Forward *forward = NEW(parser->arena, Forward);
-  *forward = (Forward){{.type = type}, operand.name.data, operand.number};
-  vec_push(parser->arena, &entry->forwards, forward);
+  *forward = (Forward){{.type = type}, operand.name.data, operand.number, entry->forwards};
+  entry->forwards = forward;
   return &forward->value;
 }
 
 bool resolve_operand(Parser *parser, Operand operand, Type type, Values *values) {
   if (!type) return false;
   ValueName *entry = value_name(parser, operand.name);
-  if (entry->values.count && operand.number >= entry->values.count)
+  if (entry->count && operand.number >= entry->count)
     return syntax_error(parser, operand.name.data, "reference to invalid result number");
-  Value *value = entry->values.count ? entry->values.items[operand.number]
-                                     : forward_value(parser, entry, operand, type);
+  Value *value =
+      entry->count ? entry->values[operand.number] : forward_value(parser, entry, operand, type);
   if (value->type != type) {
     syntax_error(parser, operand.name.data,
                  "use of value '%.*s' expects different type than prior uses: '%s' vs '%s'",

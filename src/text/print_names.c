@@ -13,6 +13,7 @@ typedef struct {
   Counters next;
   StrMap taken;
   Strs taken_list;
+  Ops owners; // Those whose regions are still to be named.
 } Namer;
 
 static const char *take_name(Namer *namer, const char *hint) {
@@ -48,6 +49,8 @@ static void name_results(Namer *namer, const Op *op) {
     const char *hint = printer->options.generic ? NULL : result_hint(op, i);
     if (hint) {
       add_name(printer, op_result(op, i), (PrintedName){op, take_name(namer, hint), -1, i, 1});
+    } else if (op->results.count == 1) {
+      op_result(op, i)->print_id = ~namer->next.value++;
     } else if (i == 0) {
       add_name(printer, op_result(op, i), (PrintedName){op, NULL, namer->next.value++, 0, 1});
     } else {
@@ -79,17 +82,19 @@ static void name_regions(Namer *namer, const Op *op);
 static void name_region(Namer *namer, const Region *region) {
   Printer *printer = namer->printer;
   Counters outer = namer->next;
-  int outer_taken = namer->taken_list.count;
+  int outer_taken = namer->taken_list.count, outer_owners = namer->owners.count;
   if (region->first != region->last) number_blocks(printer, region);
   FOR_BLOCKS(block, region) {
     FOR_EACH(argument, block->args)
       add_name(printer, argument,
                block_is_entry(block) ? (PrintedName){argument, "arg", namer->next.argument++, 0, 1}
                                      : (PrintedName){argument, NULL, namer->next.value++, 0, 1});
-    FOR_OPS(op, block) name_results(namer, op);
+    FOR_OPS(op, block) {
+      name_results(namer, op);
+      if (op->regions.count) vec_push(printer->arena, &namer->owners, op);
+    }
   }
-  for (const Block *block = region->last; block; block = block->previous)
-    FOR_OPS_REVERSED(op, block) name_regions(namer, op);
+  while (namer->owners.count > outer_owners) name_regions(namer, vec_pop(&namer->owners));
 
   while (namer->taken_list.count > outer_taken)
     strmap_put(&namer->taken, vec_pop(&namer->taken_list), NULL);
@@ -108,29 +113,29 @@ void printer_assign_names(Printer *printer, Op *op) {
   name_regions(&namer, op);
 }
 
-static void print_name(Printer *printer, const PrintedName *name) {
+static void print_name(Printer *printer, PrintedName name) {
   print_char(printer, '%');
-  if (name->hint) print_text(printer, name->hint);
-  if (name->number >= 0) print_int(printer, name->number);
+  if (name.hint) print_text(printer, name.hint);
+  if (name.number >= 0) print_int(printer, name.number);
 }
 
-// NULL for a value outside what is printed, whose `print_id` is left from another time.
-static const PrintedName *name_of(const Printer *printer, const Value *value) {
-  if (!value || value->print_id >= printer->names.count) return NULL;
-  const PrintedName *name = &printer->names.items[value->print_id];
-  return name->owner == (value->op ? (const void *)value->op : value) ? name : NULL;
+// One of no values for a value that has no name, as in IR that is invalid.
+static PrintedName name_of(const Printer *printer, const Value *value) {
+  if (!value || value->print_id >= printer->names.count) return (PrintedName){0};
+  if (value->print_id < 0) return (PrintedName){.number = ~value->print_id, .count = 1};
+  PrintedName name = printer->names.items[value->print_id];
+  return name.owner == (value->op ? (const void *)value->op : value) ? name : (PrintedName){0};
 }
 
 void print_value(Printer *printer, const Value *value) {
-  const PrintedName *name = name_of(printer, value);
-  if (!name) {
+  PrintedName name = name_of(printer, value);
+  if (name.count)
+    print_name(printer, name);
+  else
     print_text(printer, "<<UNKNOWN SSA VALUE>>");
-    return;
-  }
-  print_name(printer, name);
-  if (name->count == 1) return;
+  if (name.count <= 1) return;
   print_char(printer, '#');
-  print_int(printer, value->index - name->first);
+  print_int(printer, value->index - name.first);
 }
 
 void print_values(Printer *printer, Values values) {
@@ -142,13 +147,13 @@ void print_values(Printer *printer, Values values) {
 
 void printer_result_names(Printer *printer, const Op *op) {
   for (int i = 0; i < op->results.count;) {
-    const PrintedName *name = name_of(printer, op_result(op, i));
+    PrintedName name = name_of(printer, op_result(op, i));
     print_name(printer, name);
-    if (name->count > 1) {
+    if (name.count > 1) {
       print_char(printer, ':');
-      print_int(printer, name->count);
+      print_int(printer, name.count);
     }
-    i += name->count;
+    i += name.count;
     print_text(printer, i < op->results.count ? ", " : " = ");
   }
 }

@@ -27,7 +27,7 @@ struct Parser {
 
   Scope *scope;
   StrMap value_names;
-  Vec(ValueName *) defined_names, forward_names;
+  Vec(ValueName *) name_pages, forward_names;
 
   StrMap aliases;
   Vec(Alias *) forward_aliases;
@@ -125,7 +125,7 @@ bool parser_find_resource(Parser *parser, Str name, Str *raw);
 // The names of one region. It lives on the stack of the function that reads the region.
 struct Scope {
   Scope *outer;
-  int first_defined_name;
+  ValueName *last_defined;
   StrMap blocks;
   Vec(struct BlockName *) block_names;
 };

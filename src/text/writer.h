@@ -26,8 +26,10 @@ struct Printer {
   PrintOptions options;
   int indent;
 
-  Vec(PrintedName) names; // A value's `print_id` is its place here.
-  PtrMap blocks;          // Only those of regions that have several.
+  // A value's `print_id` is its place here or, for an only result with no hint, its number
+  // inverted.
+  Vec(PrintedName) names;
+  PtrMap blocks; // Only those of regions that have several.
   HashSet loc_aliases;
   Vec(const struct LocAlias *) loc_alias_list;
   PtrMap aliased_locs; // Spares walking a shared location twice.
