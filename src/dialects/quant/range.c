@@ -17,8 +17,8 @@ Quantization quantization_for_bits(bool is_signed, int bits, bool is_narrow) {
 void quantization_fit(const Quantization *storage, double min, double max, double *scale,
                       int64_t *zero_point) {
   if (max - min <= NARROWEST_RANGE) {
-    min -= NARROWEST_RANGE;
-    max += NARROWEST_RANGE;
+    min = fmin(min, -NARROWEST_RANGE / 2);
+    max = fmax(max, NARROWEST_RANGE / 2);
   }
   double low = (double)storage->min, high = (double)storage->max;
   *scale = (max - min) / (high - low);

@@ -92,7 +92,7 @@ bool fold_tfl_transpose(Op *op, Folded *results) {
 // With steps of 1, only the whole input has the input's shape.
 bool fold_tfl_strided_slice(Op *op, Folded *results) {
   return dense_is_all(value_dense(op_operand(op, 3)), 1) && !op_int(op, "shrink_axis_mask") &&
-         fold_tfl_same_static_type(op, results);
+         value_dense(op_operand(op, 1)) && fold_tfl_same_static_type(op, results);
 }
 
 // The start is clamped so that the update fits, so one of the whole shape replaces all.

@@ -1,0 +1,27 @@
+// RUN: trestle opt %s -tfl-optimize | FileCheck %s
+// RUN: trestle opt %s -tfl-optimize=exact | FileCheck %s
+
+// CHECK-LABEL: @bias_then_activation
+// CHECK: %[[BIAS:.*]] = arith.constant dense<[1.000000e+00, 2.000000e+00]>
+// CHECK: %[[LAYER:.*]] = "tfl.fully_connected"(%arg0, %arg1, %[[BIAS]]) <{fused_activation_function = "RELU6"
+// CHECK-NEXT: return %[[LAYER]]
+func.func @bias_then_activation(%x: tensor<5x3xf32>, %w: tensor<2x3xf32>) -> tensor<5x2xf32> {
+  %none = "tfl.no_value"() {value} : () -> none
+  %bias = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %0 = "tfl.fully_connected"(%x, %w, %none) {fused_activation_function = "NONE", keep_num_dims = false, weights_format = "DEFAULT"} : (tensor<5x3xf32>, tensor<2x3xf32>, none) -> tensor<5x2xf32>
+  %1 = tfl.add(%0, %bias) {fused_activation_function = "NONE"} : (tensor<5x2xf32>, tensor<2xf32>) -> tensor<5x2xf32>
+  %2 = "tfl.relu6"(%1) : (tensor<5x2xf32>) -> tensor<5x2xf32>
+  return %2 : tensor<5x2xf32>
+}
+
+// A bias cannot go before an activation.
+// CHECK-LABEL: @activation_then_bias
+// CHECK: "tfl.fully_connected"
+// CHECK-NEXT: tfl.add
+func.func @activation_then_bias(%x: tensor<5x3xf32>, %w: tensor<2x3xf32>) -> tensor<5x2xf32> {
+  %none = "tfl.no_value"() {value} : () -> none
+  %bias = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %0 = "tfl.fully_connected"(%x, %w, %none) {fused_activation_function = "RELU", keep_num_dims = false, weights_format = "DEFAULT"} : (tensor<5x3xf32>, tensor<2x3xf32>, none) -> tensor<5x2xf32>
+  %1 = tfl.add(%0, %bias) {fused_activation_function = "NONE"} : (tensor<5x2xf32>, tensor<2xf32>) -> tensor<5x2xf32>
+  return %1 : tensor<5x2xf32>
+}
