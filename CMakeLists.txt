@@ -3,6 +3,8 @@ project(trestle VERSION 0.1.0 LANGUAGES C)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -27,8 +29,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
-                  jansson libisal libprotobuf-c libxxhash libzip)
+set(DEPENDENCY_NAMES jansson libisal libprotobuf-c libxxhash libzip)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${DEPENDENCY_NAMES})
 
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 
@@ -41,7 +43,6 @@ target_link_libraries(trestle_base PUBLIC PkgConfig::DEPENDENCIES Threads::Threa
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|kernels)/")
 add_library(trestle_library STATIC ${LIBRARY_SOURCES})
-set_target_properties(trestle_library PROPERTIES OUTPUT_NAME trestle)
 target_include_directories(trestle_library PUBLIC include ${GENERATED})
 target_link_libraries(trestle_library PUBLIC trestle_base)
 
@@ -50,9 +51,8 @@ include(cmake/generate.cmake)
 include(cmake/kernels.cmake)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
-if(CLI_SOURCES)
-  add_executable(trestle ${CLI_SOURCES})
-  target_link_libraries(trestle PRIVATE trestle_library)
-endif()
+add_executable(trestle ${CLI_SOURCES})
+target_link_libraries(trestle PRIVATE trestle_library)
 
+include(cmake/install.cmake)
 include(cmake/tests.cmake)

@@ -87,6 +87,11 @@ typedef struct trestle_model trestle_model;
 // must not change until the model is freed.
 TRESTLE_API trestle_status trestle_model_load(const char *path, const trestle_options *options,
                                               trestle_model **model);
+// The same for the content of a GraphDef, a .tflite or an MLIR file. It is not copied, and must
+// last until the model is freed.
+TRESTLE_API trestle_status trestle_model_load_memory(const void *content, size_t size,
+                                                     const trestle_options *options,
+                                                     trestle_model **model);
 // Free its runners first. NULL is allowed.
 TRESTLE_API void trestle_model_free(trestle_model *model);
 
@@ -121,13 +126,34 @@ TRESTLE_API trestle_status trestle_run(trestle_runner *runner, const trestle_sig
                                        const trestle_tensor *inputs, int input_count,
                                        const trestle_tensor **outputs);
 
-// Conversion.
+typedef struct {
+  void *data;
+  size_t capacity; // In bytes.
+} trestle_buffer;
+
+// The same, and the outputs then lie in `buffers`, which has an entry for each. It fails if one is
+// too small. An output whose entry has no data stays in the runner's memory, as do the bytes of
+// strings.
+TRESTLE_API trestle_status trestle_run_into(trestle_runner *runner,
+                                            const trestle_signature *signature,
+                                            const trestle_tensor *inputs, int input_count,
+                                            const trestle_buffer *buffers,
+                                            const trestle_tensor **outputs);
+
+// Conversion and passes.
 
 // Converts the model at `path`, checks the result against it, and writes `output_path` whole or not
 // at all. If `report` is not NULL it is set to a JSON object that docs/commands.md describes, which
-// the caller frees with `free`.
+// the caller frees with `trestle_free`.
 TRESTLE_API trestle_status trestle_convert(const char *path, const char *output_path,
                                            const trestle_options *options, char **report);
+
+// Runs a pipeline such as "inline,func.func(canonicalize)" on MLIR text, and prints the result,
+// which the caller frees with `trestle_free`. `trestle opt --help` lists the passes.
+TRESTLE_API trestle_status trestle_opt(const char *text, size_t size, const char *pipeline,
+                                       char **result);
+
+TRESTLE_API void trestle_free(char *text);
 
 #ifdef __cplusplus
 }

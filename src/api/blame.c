@@ -97,6 +97,18 @@ const char *find_parting_node(Arena *arena, Str before, Str after, const trestle
   return NULL;
 }
 
+NumericsWatch *watch_numerics(Arena *arena, const char *path, Op *module, Error *error) {
+  Trials *trials = NEW(arena, Trials);
+  NumericsWatch watch = {
+      arena, path, NEW(arena, trestle_options), trials, snapshot_of(arena, module), NULL};
+  Arena *own = arena_create(arena);
+  Op *copy = snapshot_restore(own, path, watch.last_good);
+  bool has_run = copy ? record_trials(arena, copy, path, watch.options, (Arrays){0}, trials, error)
+                      : api_take_error(error);
+  arena_destroy(own);
+  return has_run ? arena_copy(arena, &watch, sizeof watch) : NULL;
+}
+
 bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *error) {
   Arena *arena = arena_create(watch->arena), *own = arena_create(watch->arena);
   Str snapshot = snapshot_of(arena, module);

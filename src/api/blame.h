@@ -20,6 +20,8 @@ typedef struct {
   Arena *last_good_arena; // What holds it, once this has taken one. Start it as NULL.
 } NumericsWatch;
 
+// Records what a module gives on seeded inputs. NULL if it cannot run.
+NumericsWatch *watch_numerics(Arena *arena, const char *path, Op *module, Error *error);
 // To be called after each pass. Fails with a message that names the pass and the node if the module
 // no longer agrees with the trials. A module that cannot run at this stage passes.
 bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *error);

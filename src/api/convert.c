@@ -18,8 +18,7 @@ typedef struct {
   Arena *arena;
   const Target *target;
   Arrays inputs;
-  Str content;
-  int64_t op_count;
+  Translation result;
   Trials trials;
   Outcomes outcomes;
   const char *why_unverified; // NULL if it is verified.
@@ -37,28 +36,21 @@ static trestle_status load(const Conversion *conversion, Arena *arena, Op **modu
                      module);
 }
 
-static int64_t count_ops(const Op *module) {
-  int64_t count = 0;
-  FOR_NESTED_OPS(op, module) {
-    count += op_enclosing(op, OP_FUNC_func) &&
-             !op_has_trait(op, TRAIT_CONSTANT | TRAIT_TERMINATOR) &&
-             !op_in_dialect(op, "tf_executor");
-  }
-  return count;
+bool is_computation(const Op *op) {
+  return op_enclosing(op, OP_FUNC_func) && !op_has_trait(op, TRAIT_CONSTANT | TRAIT_TERMINATOR) &&
+         !op_in_dialect(op, "tf_executor");
 }
 
-static trestle_status translate(Conversion *conversion, Arena *arena) {
+trestle_status translate(Arena *arena, Arena *scratch, const char *path, const Target *target,
+                         const trestle_options *options, Translation *translation) {
   Op *module;
-  trestle_status status = load(conversion, arena, &module);
+  trestle_status status = load_source(api_context(scratch, path), path, options, &module);
   if (status != TRESTLE_OK) return status;
-  if (!run_passes(module, conversion_pipeline(arena, conversion->target, conversion->options)) ||
-      !verify(module))
+  if (!run_passes(module, conversion_pipeline(scratch, target, options)) || !verify(module))
     return TRESTLE_FAILED;
-  conversion->op_count = count_ops(module);
-  return conversion->target->write(conversion->arena, module, conversion->options,
-                                   &conversion->content)
-             ? TRESTLE_OK
-             : TRESTLE_FAILED;
+  translation->op_count = 0;
+  FOR_NESTED_OPS(op, module) translation->op_count += is_computation(op);
+  return target->write(arena, module, options, &translation->content) ? TRESTLE_OK : TRESTLE_FAILED;
 }
 
 static trestle_status run_source(Conversion *conversion, Arena *arena) {
@@ -119,7 +111,8 @@ static trestle_status run_result(Conversion *conversion, Arena *arena) {
       vec_push(arena, &load.fetches, str(output.name));
     }
   }
-  Op *module = load_model_content(api_context(arena, path), path, conversion->content, &load);
+  Op *module =
+      load_model_content(api_context(arena, path), path, conversion->result.content, &load);
   Error error;
   if (module && replay_trials(conversion->arena, module, path, conversion->options,
                               &conversion->trials, &conversion->outcomes, &error))
@@ -151,10 +144,11 @@ static char *make_report(const Conversion *conversion, double seconds) {
                           json_text(outcome.output), "error", outcome.difference));
   }
   const char *why = conversion->why_unverified;
-  return json_finish(json_pack(
-      "{s:s, s:I, s:I, s:f, s:b, s:o*, s:o}", "format", conversion->target->name, "ops",
-      (json_int_t)conversion->op_count, "bytes", (json_int_t)conversion->content.size, "seconds",
-      seconds, "verified", !why, "why_unverified", why ? json_text(why) : NULL, "errors", errors));
+  return json_finish(
+      json_pack("{s:s, s:I, s:I, s:f, s:b, s:o*, s:o}", "format", conversion->target->name, "ops",
+                (json_int_t)conversion->result.op_count, "bytes",
+                (json_int_t)conversion->result.content.size, "seconds", seconds, "verified", !why,
+                "why_unverified", why ? json_text(why) : NULL, "errors", errors));
 }
 
 static trestle_status convert(void *argument) {
@@ -171,14 +165,15 @@ static trestle_status convert(void *argument) {
       return api_error(&error);
   }
   Arena *step = arena_create(conversion->arena);
-  status = translate(conversion, step);
+  status = translate(conversion->arena, step, conversion->path, conversion->target,
+                     conversion->options, &conversion->result);
   arena_reset(step);
   if (conversion->options->no_verify)
     conversion->why_unverified = "--no-verify is given";
   else if (status == TRESTLE_OK)
     status = check_result(conversion, step);
   if (status != TRESTLE_OK) return status;
-  if (!file_write(conversion->arena, conversion->output_path, conversion->content, &error))
+  if (!file_write(conversion->arena, conversion->output_path, conversion->result.content, &error))
     return api_error(&error);
   if (conversion->report) *conversion->report = make_report(conversion, clock_seconds() - start);
   return TRESTLE_OK;

@@ -48,6 +48,7 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
 
 typedef struct {
   const char *path;
+  Str content;
   const trestle_options *options;
   Arena *arena;
   trestle_model *model;
@@ -59,19 +60,28 @@ static trestle_status load(void *argument) {
   if (status != TRESTLE_OK) return status;
   loading->arena = arena_create(NULL);
   Op *module;
-  status = load_source(api_context(loading->arena, loading->path), loading->path, loading->options,
-                       &module);
+  Context *context = api_context(loading->arena, loading->path);
+  status = load_source_content(context, loading->path, loading->content, loading->options, &module);
   if (status != TRESTLE_OK) return status;
   return model_from_module(module, loading->path, "trestle-run", loading->options, &loading->model);
 }
 
-trestle_status trestle_model_load(const char *path, const trestle_options *options,
-                                  trestle_model **model) {
-  Loading loading = {.path = path, .options = options};
+static trestle_status finish_loading(Loading loading, trestle_model **model) {
   trestle_status status = api_call(load, &loading);
   if (status != TRESTLE_OK) arena_destroy(loading.arena);
   *model = loading.model;
   return status;
+}
+
+trestle_status trestle_model_load(const char *path, const trestle_options *options,
+                                  trestle_model **model) {
+  return finish_loading((Loading){.path = path, .options = options}, model);
+}
+
+trestle_status trestle_model_load_memory(const void *content, size_t size,
+                                         const trestle_options *options, trestle_model **model) {
+  Str bytes = size ? (Str){content, size} : str("");
+  return finish_loading((Loading){.path = "<memory>", .content = bytes, .options = options}, model);
 }
 
 void trestle_model_free(trestle_model *model) {

@@ -55,6 +55,7 @@ typedef struct {
   ModelSignature *signature;
   const trestle_tensor *arrays;
   int array_count;
+  const trestle_buffer *buffers; // May be NULL.
   Error error;
 } Call;
 
@@ -128,6 +129,22 @@ static bool prepare_once(Call *call) {
   return is_prepared;
 }
 
+static bool hand_over_outputs(Call *call) {
+  const trestle_signature *signature = &call->signature->view;
+  for (int i = 0; i < signature->output_count; i++) {
+    const Tensor *tensor = &call->runner->outputs[i];
+    trestle_tensor *array = &call->runner->output_arrays[i];
+    *array = array_of_tensor(signature->outputs[i].name, tensor);
+    if (!call->buffers || !call->buffers[i].data) continue;
+    if (tensor_size(tensor) > call->buffers[i].capacity)
+      return fail(&call->error, "the output '%s' takes %zu bytes, but its buffer has %zu",
+                  array->name, tensor_size(tensor), call->buffers[i].capacity);
+    if (tensor_size(tensor)) memmove(call->buffers[i].data, tensor->data, tensor_size(tensor));
+    array->data = call->buffers[i].data;
+  }
+  return true;
+}
+
 static trestle_status make_call(void *argument) {
   Call *call = argument;
   trestle_runner *runner = call->runner;
@@ -141,24 +158,29 @@ static trestle_status make_call(void *argument) {
   arena_reset(runner->call_arena = spare);
   if (!prepare_once(call) || !match_inputs(call) ||
       !runner_call(runner->runner, call->signature->function, runner->inputs, runner->outputs,
-                   &call->error))
+                   &call->error) ||
+      !hand_over_outputs(call))
     return api_fail(TRESTLE_FAILED, "%s: %s", model->path, call->error.message);
-  const trestle_signature *signature = &call->signature->view;
-  for (int i = 0; i < signature->output_count; i++)
-    runner->output_arrays[i] = array_of_tensor(signature->outputs[i].name, &runner->outputs[i]);
   return TRESTLE_OK;
 }
 
-trestle_status trestle_run(trestle_runner *runner, const trestle_signature *signature,
-                           const trestle_tensor *inputs, int input_count,
-                           const trestle_tensor **outputs) {
+trestle_status trestle_run_into(trestle_runner *runner, const trestle_signature *signature,
+                                const trestle_tensor *inputs, int input_count,
+                                const trestle_buffer *buffers, const trestle_tensor **outputs) {
   // Set field by field, as zeroing the error's text would show in the time of a small model.
   Call call;
   call.runner = runner;
   call.signature = (ModelSignature *)signature;
   call.arrays = inputs;
   call.array_count = input_count;
+  call.buffers = buffers;
   trestle_status status = api_call(make_call, &call);
   *outputs = status == TRESTLE_OK ? runner->output_arrays : NULL;
   return status;
+}
+
+trestle_status trestle_run(trestle_runner *runner, const trestle_signature *signature,
+                           const trestle_tensor *inputs, int input_count,
+                           const trestle_tensor **outputs) {
+  return trestle_run_into(runner, signature, inputs, input_count, NULL, outputs);
 }

@@ -61,8 +61,8 @@ static trestle_status fix_input(Arena *arena, const Signature *signature, Port p
   return TRESTLE_OK;
 }
 
-trestle_status load_source(Context *context, const char *path, const trestle_options *options,
-                           Op **module) {
+trestle_status load_source_content(Context *context, const char *path, Str content,
+                                   const trestle_options *options, Op **module) {
   Arena *arena = context->arena;
   ShapeRequest *requests = NEW_ARRAY(arena, ShapeRequest, options->shapes.count);
   for (int i = 0; i < options->shapes.count; i++)
@@ -70,7 +70,8 @@ trestle_status load_source(Context *context, const char *path, const trestle_opt
       return api_fail(TRESTLE_BAD_CALL, "--shape is like image=1x224x224x3, not '%s'",
                       options->shapes.items[i].data);
   LoadOptions load = load_options(arena, options);
-  *module = load_model(context, path, &load);
+  *module = content.data ? load_model_content(context, path, content, &load)
+                         : load_model(context, path, &load);
   if (!*module) return TRESTLE_FAILED;
   if (!options->shapes.count && !options->batch) return TRESTLE_OK;
   FOR_EACH(signature, module_signatures(arena, *module)) {

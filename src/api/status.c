@@ -1,6 +1,7 @@
 #include "api/status.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "api/registry.h"
 #include "base/dtype.h"
@@ -11,6 +12,8 @@ static _Thread_local char message[4096];
 const char *trestle_version(void) { return TRESTLE_VERSION; }
 
 const char *trestle_error(void) { return message; }
+
+void trestle_free(char *text) { free(text); }
 
 const char *trestle_dtype_name(trestle_dtype dtype) {
   return dtype_name((unsigned)dtype < DT_COUNT ? (DType)dtype : DT_INVALID);

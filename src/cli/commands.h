@@ -19,15 +19,22 @@ typedef struct {
   trestle_options *options;
   Vec(CallRequest) calls; // At least one.
   int64_t runs;           // 0 if it is not given.
-  bool json, print_pipeline;
+  bool json, dot, print_pipeline;
 } Request;
 
 int command_run(const Request *request);
 int command_bench(const Request *request);
 int command_convert(const Request *request);
+int command_inspect(const Request *request);
+int command_diff(const Request *request);
 // It reads LLVM's style of flags itself. `argv[0]` is its name.
 int command_opt(int argc, char **argv);
 
+// "14.2 M", for a unit to follow.
+typedef struct {
+  char text[32];
+} Amount;
+Amount scaled_amount(double value);
 // Prints text from a model so that it cannot steer the terminal.
 void print_escaped(Str text);
 // These print a message on standard error, and return the exit status.

@@ -1,39 +1,22 @@
 // `trestle convert`.
 #include "api/convert.h"
 
-#include <jansson.h>
 #include <stdio.h>
-#include <stdlib.h>
 
+#include "api/json.h"
 #include "cli/calls.h"
 
-static const char *text_field(const json_t *object, const char *key) {
-  return json_string_value(json_object_get(object, key));
-}
-
-static double number_field(const json_t *object, const char *key) {
-  return json_number_value(json_object_get(object, key));
-}
-
 static void print_summary(const char *path, const json_t *report) {
-  const json_t *errors = json_object_get(report, "errors");
-  for (size_t i = 0; i < json_array_size(errors); i++) {
-    const json_t *entry = json_array_get(errors, i);
-    print_escaped(str(text_field(entry, "signature")));
+  FOR_JSON(entry, json_object_get(report, "errors")) {
+    print_escaped(str(json_text_at(entry, "signature")));
     fputs(": ", stdout);
-    print_escaped(str(text_field(entry, "output")));
-    printf(": error %.2g\n", number_field(entry, "error"));
+    print_escaped(str(json_text_at(entry, "output")));
+    printf(": error %.2g\n", json_number_at(entry, "error"));
   }
-  const char *why = text_field(report, "why_unverified");
-  double bytes = number_field(report, "bytes");
-  printf("%s: %.0f ops, %.3g %s, %s, %.2f s\n", path, number_field(report, "ops"),
-         bytes / (bytes < 1e6   ? 1e3
-                  : bytes < 1e9 ? 1e6
-                                : 1e9),
-         bytes < 1e6   ? "kB"
-         : bytes < 1e9 ? "MB"
-                       : "GB",
-         why ? "unverified" : "verified", number_field(report, "seconds"));
+  const char *why = json_text_at(report, "why_unverified");
+  printf("%s: %.0f ops, %sB, %s, %.2f s\n", path, json_number_at(report, "ops"),
+         scaled_amount(json_number_at(report, "bytes")).text, why ? "unverified" : "verified",
+         json_number_at(report, "seconds"));
   fflush(stdout);
   if (why) exit_with(0, "%s is unverified: %s", path, why);
 }
@@ -58,6 +41,6 @@ int command_convert(const Request *request) {
   else
     print_summary(output, report);
   json_decref(report);
-  free(text);
+  trestle_free(text);
   return 0;
 }

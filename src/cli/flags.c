@@ -17,6 +17,7 @@ static const struct {
     {'T', false, "then", NULL, "Start another call on the same loaded model"},
     {'R', false, "runs", "N", "How many calls to time (default: a second's worth)"},
     {'J', false, "json", NULL, "Print the result as JSON"},
+    {'D', false, "dot", NULL, "Print a picture of the ops, for Graphviz"},
     {'P', false, "print-pipeline", NULL, "Print the passes that would run, and stop"},
     {'h', true, "help", NULL, "Show this help"},
     {'V', false, "version", NULL, "Show the version"},
@@ -111,7 +112,10 @@ static int apply_own_flag(Request *request, Word word) {
         request->runs > 1 << 28)
       return exit_with(EXIT_BAD_CALL, "--runs takes a positive integer, not '%s'", word.value);
     break;
-  default: request->json |= word.key == 'J'; request->print_pipeline |= word.key == 'P';
+  default:
+    request->dot |= word.key == 'D';
+    request->json |= word.key == 'J';
+    request->print_pipeline |= word.key == 'P';
   }
   return 0;
 }

@@ -11,11 +11,18 @@ static const Command commands[] = {
      "  trestle run frozen.pb --fetch logits\n",
      1, FOR_LOADING, "sioTP", command_run},
     {"convert", "MODEL -o OUT [--to FORMAT]", "Convert a model, and check the result against it",
-     "  trestle convert model/ -o model.mlir\n"
+     "  trestle convert model/ -o model.tflite --batch 1\n"
      "  trestle convert model/ -o graph.mlir --to executor -s serving_default\n",
      1, FOR_CONVERTING, "oJP", command_convert},
     {"bench", "MODEL [-i IN.npz] [--runs N] [--json]", "Time the calls of a model",
      "  trestle bench model/ --threads 1 --runs 100\n", 1, FOR_LOADING, "siRJ", command_bench},
+    {"inspect", "MODEL [--json | --dot]",
+     "Show a model's signatures, ops and obstacles to conversion",
+     "  trestle inspect model/\n"
+     "  trestle inspect model.tflite --dot | dot -Tsvg > model.svg\n",
+     1, FOR_LOADING, "JD", command_inspect},
+    {"diff", "A B [-i IN.npz]", "Run two models on the same inputs, and show where they part",
+     "  trestle diff model/ model.tflite -i batch.npz\n", 2, FOR_LOADING, "i", command_diff},
     {.name = "opt", .summary = "Run passes on MLIR text, as tf-opt does"},
     {0},
 };

@@ -58,6 +58,11 @@ static bool process(Opt *opt, Context *context, Str text, int first_line) {
   if (!module || !verify(module)) return false;
   opt_trace_lap(&opt->trace, "Verifier");
   Error error;
+  if (opt->flags.verify_numerics) {
+    opt->trace.numerics = watch_numerics(context->arena, opt->source.name, module, &error);
+    if (!opt->trace.numerics)
+      return op_report(module, SEVERITY_ERROR, "cannot verify numerics: %s", error.message);
+  }
   if (!pipeline_run(pipeline_of(context, &opt->flags, &error), module, &opt->trace.hooks))
     return false;
 

@@ -1,6 +1,7 @@
 // What the files of `trestle opt` share.
 #pragma once
 
+#include "api/blame.h"
 #include "rewrite/pipeline.h"
 #include "text/text.h"
 
@@ -15,7 +16,7 @@ typedef struct {
   const char *input, *output;
   Vec(OptStep) steps;
   bool help, list_dialects, dump_pipeline;
-  bool split_input, verify_diagnostics, verify_each, allow_unregistered;
+  bool split_input, verify_diagnostics, verify_each, verify_numerics, allow_unregistered;
   PrintOptions print;
   Strs print_before, print_after; // Names of passes.
   bool print_before_all, print_after_all, print_only_changes, print_module_scope;
@@ -64,6 +65,7 @@ typedef struct {
   uint64_t hash_before;
   double lap_start;
   Vec(OptTime) times;
+  NumericsWatch *numerics; // NULL unless results are checked after each pass.
 } OptTrace;
 
 OptTrace opt_trace_start(Arena *arena, const OptFlags *flags);

@@ -27,6 +27,8 @@ static const Flag flag_table[] = {
     {"verify-diagnostics", FLAG_SWITCH, FIELD(verify_diagnostics),
      "Check diagnostics against 'expected-error {{...}}' comments", 0},
     {"verify-each", FLAG_SWITCH, FIELD(verify_each), "Verify after each pass (on by default)", 0},
+    {"verify-numerics", FLAG_SWITCH, FIELD(verify_numerics),
+     "Run the module after each pass, and fail if its results change", 0},
     {"allow-unregistered-dialect", FLAG_SWITCH, FIELD(allow_unregistered),
      "Accept ops, types and attributes of unknown dialects", 0},
     {"mlir-print-op-generic", FLAG_SWITCH, FIELD(print.generic), "Print no custom syntax", 0},

@@ -63,7 +63,11 @@ static bool after_pass(PipelineHooks *hooks, const Pass *pass, Op *op) {
   if ((flags->print_after_all || is_listed(flags->print_after, pass)) &&
       (!flags->print_only_changes || trace->hash_before != hash_of_text(trace, op)))
     dump(trace, "After", pass, op);
-  return true;
+  Op *module = op;
+  while (op_parent(module)) module = op_parent(module);
+  Error error;
+  return !trace->numerics || numerics_hold(trace->numerics, pass, module, &error) ||
+         op_report(op, SEVERITY_ERROR, "%s", error.message);
 }
 
 OptTrace opt_trace_start(Arena *arena, const OptFlags *flags) {

@@ -13,6 +13,15 @@ static void write_escaped(FILE *stream, Str text, bool keeps_lines) {
 
 void print_escaped(Str text) { write_escaped(stdout, text, false); }
 
+Amount scaled_amount(double value) {
+  static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
+  int power = 0;
+  for (; value >= 999.5 && power + 1 < COUNT_OF(prefixes); power++) value /= 1000;
+  Amount amount;
+  snprintf(amount.text, sizeof amount.text, "%.3g %s", value, prefixes[power]);
+  return amount;
+}
+
 int exit_with(int status, const char *pattern, ...) {
   char message[4096];
   va_list arguments;

@@ -65,7 +65,7 @@ static Attr derived_attr(Arena *arena, const Op *op, const char *name) {
   if (!op->results.count) return NULL;
   Type held = tf_subtype(result_type(op, 0)), type = held ? held : result_type(op, 0);
   if (!strcmp(name, "shape")) return tf_shape_attr_of(type);
-  return !strcmp(name, "dtype") ? attr_type(type_element(type)) : NULL;
+  return str_ends_with(str(name), "dtype") ? attr_type(type_element(type)) : NULL;
 }
 
 // What the dialect adds to TensorFlow's ops, or keeps elsewhere in a node.

@@ -185,6 +185,9 @@ static void refine_types(const NodeView *node, Types types) {
                        id == OP_TF_VariableV2)) {
     Type type = tf_shape_attr_type(shape, types.items[0]->element);
     if (type->rank || !scalar_means_unknown(node->importer)) types.items[0] = type;
+  } else if ((id == OP_TF_TensorListReserve || id == OP_TF_EmptyTensorList) &&
+             attr_is(node_attr(node, "element_dtype"), ATTR_TYPE)) {
+    types.items[0] = tf_variant_type(type_unranked(node_attr(node, "element_dtype")->type));
   } else if (id == OP_TF_If || id == OP_TF_While || id == OP_TF_Case) {
     apply_shapes(node_attr(node, "output_shapes"), types);
   }

@@ -119,6 +119,16 @@ static Items sources_of(Finder *finder, Item *item) {
   return sources;
 }
 
+// For the inputs of a Merge. An argument of the function has no source, and is always alive.
+static bool are_alive_together(Items sources, int count) {
+  Scope first = sources.count < count ? (Scope){0} : sources.items[0]->scope;
+  FOR_EACH(source, SUBLIST(sources, 0, (int)min_int(count, sources.count))) {
+    if (depth_of(source->scope) != depth_of(first) || source->scope.side != first.side)
+      return false;
+  }
+  return true;
+}
+
 static bool place_branch_merge(Finder *finder, Item *item, Items sources) {
   if (node_data_operands(item->node).count != 2 || sources.count < 2) return false;
   Scope a = sources.items[0]->scope, b = sources.items[1]->scope;
@@ -155,12 +165,14 @@ static bool is_in_loop(const Item *item) {
 static bool place(Finder *finder, Item *item) {
   Op *node = item->node;
   Items sources = sources_of(finder, item);
-  if (node->id == OP_TF_EXECUTOR_Merge && !merges_iterations(node))
-    return place_branch_merge(finder, item, sources);
+  if (node->id == OP_TF_EXECUTOR_Merge && !merges_iterations(node)) {
+    item->takes_first = are_alive_together(sources, node_data_operands(node).count);
+    if (!item->takes_first) return place_branch_merge(finder, item, sources);
+  }
   FOR_EACH(source, sources)
     if (!nest(&item->scope, source->scope)) return false;
   switch (node->id) {
-  case OP_TF_EXECUTOR_Merge: return place_loop_merge(finder, item);
+  case OP_TF_EXECUTOR_Merge: return item->takes_first || place_loop_merge(finder, item);
   case OP_TF_EXECUTOR_LoopCond:
     if (!is_in_loop(item) || item->scope.side || item->scope.construct->loop_cond) return false;
     item->scope.construct->loop_cond = node;

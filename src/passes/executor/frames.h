@@ -25,6 +25,8 @@ struct Item {
   Scope scope;
   Items needs; // The items of its scope that it comes after.
 
+  bool takes_first; // A Merge whose inputs are all alive at once, and so may hand on any.
+
   bool is_loop;
   int depth;             // How many constructs it lies in, itself included.
   Value *predicate;      // Of a conditional.

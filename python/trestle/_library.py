@@ -1,0 +1,110 @@
+"""The C API, through ctypes, which releases the GIL for each call."""
+
+import contextlib
+import ctypes
+import os
+from collections.abc import Iterator, Mapping
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+OUT_OF_MEMORY = 3
+
+
+class Error(Exception):
+    """A model, an input or an option is bad. The message is that of the command line."""
+
+
+class String(ctypes.Structure):
+    _fields_ = [("data", c_void_p), ("size", c_size_t)]
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("dtype", c_int),
+        ("rank", c_int),
+        ("dims", POINTER(c_int64)),
+        ("data", c_void_p),
+    ]
+
+
+class SignatureView(ctypes.Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("input_count", c_int),
+        ("output_count", c_int),
+        ("inputs", POINTER(Tensor)),
+        ("outputs", POINTER(Tensor)),
+    ]
+
+
+library = ctypes.CDLL(str(Path(__file__).parent / "lib/libtrestle.so"))
+for _name, _result, _arguments in [
+    ("version", c_char_p, []),
+    ("error", c_char_p, []),
+    ("free", None, [c_void_p]),
+    ("dtype_name", c_char_p, [c_int]),
+    ("options_create", c_void_p, []),
+    ("options_set", c_int, [c_void_p, c_char_p, c_char_p]),
+    ("options_free", None, [c_void_p]),
+    ("model_load", c_int, [c_char_p, c_void_p, c_void_p]),
+    ("model_load_memory", c_int, [c_char_p, c_size_t, c_void_p, c_void_p]),
+    ("model_free", None, [c_void_p]),
+    ("model_signature_count", c_int, [c_void_p]),
+    ("model_signature", POINTER(SignatureView), [c_void_p, c_int]),
+    ("model_find_signature", c_int, [c_void_p, c_char_p, c_void_p]),
+    ("runner_create", c_int, [c_void_p, c_void_p]),
+    ("runner_free", None, [c_void_p]),
+    ("run", c_int, [c_void_p, c_void_p, c_void_p, c_int, c_void_p]),
+    ("convert", c_int, [c_char_p, c_char_p, c_void_p, c_void_p]),
+    ("opt", c_int, [c_char_p, c_size_t, c_char_p, c_void_p]),
+]:
+    getattr(library, f"trestle_{_name}").restype = _result
+    getattr(library, f"trestle_{_name}").argtypes = _arguments
+
+
+def version() -> str:
+    return os.fsdecode(library.trestle_version())
+
+
+def check(status: int) -> None:
+    if status:
+        kind = MemoryError if status == OUT_OF_MEMORY else Error
+        raise kind(library.trestle_error().decode(errors="replace"))
+
+
+def take_text(pointer: c_void_p) -> str:
+    """Text that the library has allocated, which is then freed."""
+    try:
+        return ctypes.string_at(pointer).decode()
+    finally:
+        library.trestle_free(pointer)
+
+
+def _flag_values(value: object) -> list[str]:
+    if value is None or isinstance(value, bool):
+        return [""] if value else []
+    if isinstance(value, Mapping):
+        return [f"{name}={_flag_text(item)}" for name, item in value.items()]
+    return [str(item) for item in value] if isinstance(value, list | tuple) else [str(value)]
+
+
+def _flag_text(value: object) -> str:
+    if not isinstance(value, list | tuple):
+        return str(value)
+    return "x".join("?" if dim is None else str(dim) for dim in value)
+
+
+@contextlib.contextmanager
+def native_options(options: Mapping[str, object]) -> Iterator[int]:
+    handle = library.trestle_options_create()
+    if not handle:
+        raise MemoryError
+    try:
+        for name, value in options.items():
+            for text in _flag_values(value):
+                flag = name.replace("_", "-").encode()
+                check(library.trestle_options_set(handle, flag, os.fsencode(text)))
+        yield handle
+    finally:
+        library.trestle_options_free(handle)

@@ -1,0 +1,104 @@
+"""Loaded models, and their signatures."""
+
+import ctypes
+import os
+import weakref
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from trestle._arrays import dtype_name, to_array, to_tensor
+from trestle._library import SignatureView, Tensor, check, library, native_options
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """An input or an output. `None` stands for a dimension or a shape that is not fixed."""
+
+    dtype: str
+    shape: tuple[int | None, ...] | None
+
+
+def _specs(tensors: list[Tensor]) -> dict[str, TensorSpec]:
+    def shape(tensor: Tensor) -> tuple[int | None, ...] | None:
+        if tensor.rank < 0:
+            return None
+        return tuple(None if dim < 0 else dim for dim in tensor.dims[: tensor.rank])
+
+    return {os.fsdecode(t.name): TensorSpec(dtype_name(t), shape(t)) for t in tensors}
+
+
+def _free(handle: ctypes.c_void_p, runners: list[ctypes.c_void_p], _content: object) -> None:
+    for runner in runners:
+        library.trestle_runner_free(runner)
+    library.trestle_model_free(handle)
+
+
+class _Native:
+    """The library's model, and the runners that no thread is using."""
+
+    def __init__(self, handle: ctypes.c_void_p, content: object) -> None:
+        self.handle = handle
+        self.idle: list[ctypes.c_void_p] = []
+        # At exit, another thread may still be in a call.
+        weakref.finalize(self, _free, handle, self.idle, content).atexit = False
+
+    def take_runner(self) -> ctypes.c_void_p:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            runner = ctypes.c_void_p()
+            check(library.trestle_runner_create(self.handle, ctypes.byref(runner)))
+            return runner
+
+
+class Signature:
+    """An entry point of a model. Any number of threads may call it at once."""
+
+    def __init__(self, native: _Native, view: SignatureView) -> None:
+        self._native, self._view = native, view
+        self.name: str = os.fsdecode(view.name)
+        self.inputs: dict[str, TensorSpec] = _specs(view.inputs[: view.input_count])
+        self.outputs: dict[str, TensorSpec] = _specs(view.outputs[: view.output_count])
+
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
+        kept: list[object] = []
+        tensors = [to_tensor(name, value, kept) for name, value in inputs.items()]
+        array, outputs = (Tensor * len(tensors))(*tensors), ctypes.POINTER(Tensor)()
+        runner = self._native.take_runner()
+        try:
+            view = ctypes.byref(self._view)
+            check(library.trestle_run(runner, view, array, len(array), ctypes.byref(outputs)))
+            return {name: to_array(outputs[index]) for index, name in enumerate(self.outputs)}
+        finally:
+            self._native.idle.append(runner)
+
+
+class Model:
+    """What `load` gives. Calling it calls its default signature."""
+
+    def __init__(self, native: _Native) -> None:
+        self._native = native
+        count = library.trestle_model_signature_count(native.handle)
+        views = [library.trestle_model_signature(native.handle, i).contents for i in range(count)]
+        self.signatures: dict[str, Signature] = {
+            os.fsdecode(view.name): Signature(native, view) for view in views
+        }
+
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
+        view = ctypes.POINTER(SignatureView)()
+        check(library.trestle_model_find_signature(self._native.handle, None, ctypes.byref(view)))
+        return self.signatures[os.fsdecode(view.contents.name)](**inputs)
+
+
+def load(model: str | os.PathLike[str] | bytes, /, **options: object) -> Model:
+    """Loads a SavedModel, a GraphDef, a .tflite file or MLIR text. `bytes` are a file's content."""
+    handle = ctypes.c_void_p()
+    result = ctypes.byref(handle)
+    with native_options(options) as flags:
+        if isinstance(model, bytes):
+            check(library.trestle_model_load_memory(model, len(model), flags, result))
+        else:
+            check(library.trestle_model_load(os.fsencode(model), flags, result))
+    return Model(_Native(handle, model))

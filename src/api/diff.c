@@ -1,0 +1,79 @@
+#include "api/diff.h"
+
+#include "api/blame.h"
+#include "api/source.h"
+#include "api/status.h"
+#include "formats/signature.h"
+
+static bool has_port(Ports ports, const char *name) {
+  FOR_EACH(port, ports)
+    if (name && !strcmp(port.name, name)) return true;
+  return false;
+}
+
+// Other tools rename a model's tensors. Where no name is shared, they go by their positions.
+static void adapt_names(Arena *arena, Trial *trial, const Signature *signature) {
+  bool shares_input = false, shares_output = false;
+  FOR_EACH(input, trial->inputs) shares_input |= has_port(signature->inputs, input.name);
+  FOR_EACH(output, trial->outputs) shares_output |= has_port(signature->outputs, output.name);
+  for (int i = 0; !shares_input && i < trial->inputs.count; i++) trial->inputs.items[i].name = NULL;
+  if (shares_output || trial->outputs.count != signature->outputs.count) return;
+  for (int i = 0; i < trial->outputs.count; i++)
+    trial->outputs.items[i].name = str_copy(arena, str(signature->outputs.items[i].name));
+}
+
+// Keeps the calls that the second model has a signature for.
+static void adapt_trials(Arena *arena, Trials *trials, Signatures signatures) {
+  int kept = 0;
+  FOR_EACH(trial, trials->calls) {
+    Str name = str(trials->calls.count == 1 && signatures.count == 1 ? "" : trial.signature);
+    const Signature *signature = signature_find(arena, signatures, name, &(Error){0});
+    if (!signature) continue;
+    adapt_names(arena, &trial, signature);
+    trials->calls.items[kept++] = trial;
+  }
+  trials->calls.count = kept;
+}
+
+// Only a GraphDef takes fetches, and the other model may be of any kind.
+static trestle_status load(Arena *arena, const char *path, trestle_options options, Op **module) {
+  if (!str_ends_with(str(path), ".pb") && !str_ends_with(str(path), ".pbtxt"))
+    options.fetches.count = 0;
+  return load_source(api_context(arena, path), path, &options, module);
+}
+
+static Str take_snapshot(Arena *arena, const char *path, const trestle_options *options) {
+  Arena *step = arena_create(arena);
+  Op *module;
+  Str snapshot =
+      load(step, path, *options, &module) == TRESTLE_OK ? snapshot_of(arena, module) : str("");
+  arena_destroy(step);
+  return snapshot;
+}
+
+trestle_status diff_models(Arena *arena, const char *first, const char *second,
+                           const trestle_options *options, Arrays inputs, Difference *difference) {
+  Arena *step = arena_create(arena);
+  Op *module;
+  Trials trials;
+  Error error;
+  trestle_status status = load(step, first, *options, &module);
+  if (status != TRESTLE_OK) return status;
+  if (!record_trials(arena, module, first, options, inputs, &trials, &error))
+    return api_error(&error);
+  arena_reset(step);
+  status = load(step, second, *options, &module);
+  if (status != TRESTLE_OK) return status;
+  adapt_trials(arena, &trials, module_signatures(step, module));
+  if (!trials.calls.count)
+    return api_fail(TRESTLE_FAILED, "%s and %s have no signature in common", first, second);
+  *difference = (Difference){0};
+  if (!replay_trials(arena, module, second, options, &trials, &difference->outcomes, &error))
+    return api_error(&error);
+  arena_destroy(step);
+  if (first_fault(difference->outcomes))
+    difference->parting_node =
+        find_parting_node(arena, take_snapshot(arena, first, options),
+                          take_snapshot(arena, second, options), options, &trials);
+  return TRESTLE_OK;
+}
