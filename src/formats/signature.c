@@ -119,6 +119,7 @@ static bool keep_signatures(Arena *scratch, Op *module, Strs names, Error *error
 }
 
 bool module_keep_signatures(Op *module, Strs names, Error *error) {
+  if (!names.count) return true;
   Arena *scratch = arena_create(module->context->arena);
   bool kept = keep_signatures(scratch, module, names, error);
   arena_destroy(scratch);

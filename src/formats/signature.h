@@ -32,5 +32,5 @@ const Signature *signature_find(Arena *arena, Signatures signatures, Str name, E
 // The same among bare names. Returns the position, or -1.
 int signature_position(Arena *arena, Strs names, Str name, Error *error);
 
-// Removes the signatures that `names` does not select.
+// Removes the signatures that `names` does not select. With no names, all stay.
 bool module_keep_signatures(Op *module, Strs names, Error *error);
