@@ -21,7 +21,7 @@ static inline bool op_set_has(const OpSet *set, const Op *op) {
 Ops ops_in_order(Arena *arena, Ops ops);
 // The ops of a block, but for its terminator.
 Ops body_ops(Arena *arena, const Block *block);
-// The op's operands, then the values that its regions capture.
+// The values that the op's regions capture, then its operands.
 Values op_inputs(Arena *arena, const Op *op);
 // The ops of its block that use its results, once for each use.
 Ops op_users(Arena *arena, const Op *op);

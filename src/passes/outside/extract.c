@@ -134,11 +134,16 @@ static bool copy_host_side(const HostSide *host, const Op *parallel, int core) {
 // Each result comes out of the side that has made it.
 static void route_results(const HostSide *host, Op *parallel) {
   Op *cluster = host->cluster, *end = op_body(cluster, 0)->last;
-  for (int i = 0; i < end->operands.count; i++)
-    if (!is_defined_above(op_operand(end, i), host->launch))
-      op_set_operand(
-          end, i,
-          parallel_execute_yield(parallel, 0, device_op_yield(host->launch, op_operand(end, i))));
+  Ops makers = {0};
+  FOR_EACH(value, end->operands)
+    if (!is_defined_above(value, host->launch)) vec_push(host->arena, &makers, value->op);
+  FOR_EACH(op, ops_in_order(host->arena, makers)) {
+    for (int i = 0; i < end->operands.count; i++) {
+      if (op_operand(end, i)->op != op) continue;
+      Value *result = device_op_yield(host->launch, op_operand(end, i));
+      op_set_operand(end, i, parallel_execute_yield(parallel, 0, result));
+    }
+  }
   device_op_drop_forwarded_results(host->arena, cluster);
   int region = parallel->regions.count - 1;
   op_move_before(cluster, op_body(parallel, region)->last);
@@ -169,16 +174,17 @@ static bool extract(HostSide *host) {
 }
 
 static bool run_extract_outside_compilation(PassRun *run) {
-  int channels = 0;
+  bool ok = true;
   FOR_EACH(cluster, ops_of_kind(run->scratch, run->op, OP_TF_DEVICE_cluster)) {
+    int channels = 0;
     HostSide host = {.arena = run->scratch, .cluster = cluster, .channels = &channels};
-    if ((holds_host_ops(cluster) && !extract(&host)) || !check_results(cluster)) return false;
+    ok &= (!holds_host_ops(cluster) || extract(&host)) && check_results(cluster);
   }
   // Outside a cluster the mark means nothing.
   FOR_NESTED_OPS(op, run->op)
     if (op_has_attr(op, OUTSIDE_ATTR) && !op_enclosing(op, OP_TF_DEVICE_cluster))
       op_set_attr(op, OUTSIDE_ATTR, NULL);
-  return true;
+  return ok;
 }
 
 const Pass extract_outside_compilation_pass = {

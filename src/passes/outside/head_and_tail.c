@@ -61,8 +61,10 @@ static void feed_tail(Arena *arena, Op *cluster, const Op *tail) {
   Op *end = op_body(cluster, 0)->last;
   PtrMap results = {.arena = arena};
   int count = 0;
-  FOR_EACH(value, captured_values(arena, tail->regions)) {
-    if (is_defined_above(value, cluster)) continue;
+  Values inputs = {0};
+  FOR_OPS_REVERSED(op, op_body(tail, 0)) vec_extend(arena, &inputs, op_inputs(arena, op));
+  FOR_EACH(value, inputs) {
+    if (is_defined_above(value, cluster) || map_has(&results, value)) continue;
     op_insert_operand(end, count, value);
     map_put(&results, value, op_insert_result(cluster, count++, value->type));
     value_replace_uses_within(value, map_get(&results, value), op_region(tail, 0));

@@ -171,11 +171,14 @@ static void move_group(const HostSide *host, const OpSet *group, const Block *ta
 
 // A dynamic result that only the host uses goes with its users, in one transfer.
 static bool waits_for_users(const Op *op) {
-  FOR_EACH(result, op->results)
-    if (!type_is_static(result->type))
-      FOR_USES(use, result)
-        if (!runs_outside(use->op)) return false;
-  return any_dynamic(op->results);
+  bool waits = false;
+  FOR_EACH(result, op->results) {
+    if (type_is_static(result->type)) continue;
+    FOR_USES(use, result)
+      if (!runs_outside(use->op)) return false;
+    waits |= result->uses != NULL;
+  }
+  return waits;
 }
 
 static bool is_needed_by_device(Arena *arena, const OpSet *group, const Op *op) {

@@ -11,7 +11,7 @@ typedef struct {
   Value *ordinal;        // Of the device, if it differs by replica.
   int64_t fixed_ordinal; // Otherwise.
   bool is_mapped;        // Each core has a host's share of its own.
-  int *channels;         // How many the module has used.
+  int *channels;         // How many the cluster has used.
 } HostSide;
 
 static inline bool is_on_device(const HostSide *host, const Op *op) {
