@@ -2,7 +2,8 @@
 //
 // The patterns for an op are tried by benefit. One counts only if each op that it builds is legal
 // or can be made so in turn; otherwise what it built is taken back. So a pattern need not know the
-// target's limits, and may lean on others. It must do no more than build ops and replace its root.
+// target's limits, and may lean on others. It must do no more than build ops and change or replace
+// its root, and may give up halfway.
 #pragma once
 
 #include "rewrite/pattern.h"

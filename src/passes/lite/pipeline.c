@@ -3,15 +3,16 @@
 
 #define INFER "tf-shape-inference{solve-loops},"
 #define SIMPLIFY "canonicalize{exact}, cse,"
+#define OPTIMIZE SIMPLIFY "tfl-optimize-batch-matmul, tfl-optimize{exact},"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
                     "tf-device-decompose-resource-ops," INFER SIMPLIFY
                     "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
-                    "tfl-legalize-tf{exact}," SIMPLIFY);
+                    "tfl-legalize-tf{exact}," OPTIMIZE);
   // Only now, so that what LiteRT has one op for, such as gelu, has been recognised.
   buffer_puts(text, "tfl-legalize-tf{exact decompose}, tfl-legalize-hashtables-tf,"
-                    "tfl-legalize-variables-tf, tfl-legalize-tf-while," SIMPLIFY
+                    "tfl-legalize-variables-tf, tfl-legalize-tf-while," OPTIMIZE SIMPLIFY
                     "tfl-split-merged-operands");
 }
 

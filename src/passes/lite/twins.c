@@ -93,7 +93,7 @@ static const Twin twins[OP_IDS_PER_DIALECT] = {
     TWIN(Round, round, 0),
     TWIN(Rsqrt, rsqrt, 0),
     TWIN(ScatterNd, scatter_nd, FIRST | THIRD),
-    TWIN(SegmentSum, segment_sum, SECOND),
+
     TWIN(Select, select, 0),
     TWIN(SelectV2, select_v2, 0),
     TWIN(Shape, shape, 0),

@@ -1,6 +1,7 @@
 // Ops that move elements, and that LiteRT lacks.
 #include <math.h>
 
+#include "dialects/tf/slice_spec.h"
 #include "passes/lite/lite.h"
 
 // `value` under a type that knows more or less of its shape.
@@ -43,6 +44,35 @@ PATTERN(reverse_each_axis) {
   FOR_EACH(axis, axes)
     value = apply(builder, OP_TF_ReverseV2, VALUES(value, tfl_i32_vector(builder, INTS(axis))));
   return replace_with_new(op, value);
+}
+
+// For a slice above the rank that LiteRT has a kernel for.
+PATTERN(gather_each_axis) {
+  Value *value = op_operand(op, 0);
+  Ints begin, end, strides;
+  if (!is_ranked(value) || !value_ints(scratch, op_operand(op, 1), &begin) ||
+      !value_ints(scratch, op_operand(op, 2), &end) ||
+      !value_ints(scratch, op_operand(op, 3), &strides) || begin.count != end.count ||
+      begin.count != strides.count)
+    return false;
+  SliceSpec spec = tf_slice_spec(op, begin.count);
+  spec.begin = begin.items;
+  spec.end = end.items;
+  spec.strides = strides.items;
+  StridedSlice slice;
+  if (!strided_slice_resolve(scratch, value->type->dims, &spec, &slice, &(Error){0})) return false;
+  for (int axis = 0; axis < value->type->rank; axis++) {
+    SliceRange range = slice.ranges[axis];
+    if (range.is_whole) continue;
+    if (range.start == DYNAMIC || range.count == DYNAMIC || range.count > MAX_LISTED_ELEMENTS)
+      return false;
+    Ints indices = {0};
+    for (int64_t i = 0; i < range.count; i++)
+      vec_push(scratch, &indices, range.start + i * range.step);
+    value = apply(builder, OP_TF_GatherV2,
+                  VALUES(value, tfl_i32_vector(builder, indices), tfl_i32(builder, axis)));
+  }
+  return replace_with_new(op, tf_reshape(builder, value, DT_I32, slice.dims));
 }
 
 // LiteRT always pads the selection, and tells how much of it counts.

@@ -4,9 +4,10 @@
 #include "dialects/tf/data_format.h"
 #include "passes/lite/lite.h"
 
-// Coefficients from the highest power down, and a NaN. The two series serve where `is_small`.
+// Coefficients from the highest power down, and a NaN. The series serve where `is_small`.
 static const double expm1_series[] = {1 / 40320., 1 / 5040., 1 / 720., 1 / 120., 1 / 24.,
                                       1 / 6.,     1 / 2.,    1,        NAN};
+static const double log1p_series[] = {2 / 13., 2 / 11., 2 / 9., 2 / 7., 2 / 5., 2 / 3., 2, NAN};
 static const double erf_series[] = {-M_2_SQRTPI / 1320,
                                     M_2_SQRTPI / 216,
                                     -M_2_SQRTPI / 42,
