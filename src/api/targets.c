@@ -35,6 +35,11 @@ static bool write_text_graph(Arena *arena, Op *module, const trestle_options *op
   return export_graphdef(arena, module, true, content);
 }
 
+static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
+  buffer_puts(pipeline, "trestle-raise, trestle-simplify, tf-saved-model-lower-global-tensors,"
+                        "tf-region-control-flow-to-functional, tf-mlrt-pipeline{async-while}");
+}
+
 static void add_tflite_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
   buffer_puts(pipeline, "trestle-simplify, tf-saved-model-lower-global-tensors, tfl-pipeline");
 }
@@ -51,6 +56,7 @@ static const Target targets[] = {
     {"graphdef", ".pbtxt", add_graphdef_passes, write_text_graph, true},
     {"tf", ".mlir", add_tf_passes, write_text, false},
     {"executor", NULL, add_executor_passes, write_text, false},
+    {"mlrt", NULL, add_mlrt_passes, write_text, false},
 };
 
 trestle_status choose_target(const char *output_path, const trestle_options *options,

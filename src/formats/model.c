@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "formats/graphdef/import.h"
+#include "formats/mlrt/read.h"
 #include "formats/saved_model/import.h"
 #include "formats/signature.h"
 #include "formats/sniff.h"
@@ -60,7 +61,10 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   bool is_proto = kind == FILE_PROTO || kind == FILE_PROTO_TEXT;
   bool is_saved_model = is_proto && is_saved_model_file(path);
   if (!check_options(options, is_saved_model, is_proto && !is_saved_model, error)) return NULL;
-  if (kind == FILE_MLIR) return text_parse_module(context, content, path, 1);
+  if (kind == FILE_MLIR) {
+    Op *module = text_parse_module(context, content, path, 1);
+    return module && (!is_mlrt_program(module) || read_mlrt(scratch, module)) ? module : NULL;
+  }
   if (kind == FILE_TFLITE) return read_tflite(scratch, context, content, error);
   const ProtobufCMessageDescriptor *message =
       is_saved_model ? &tf__saved_model__descriptor : &tf__graph__descriptor;

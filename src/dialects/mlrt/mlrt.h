@@ -12,6 +12,9 @@
 #define TF_MLRT_TENSOR "tf_mlrt.tensor"
 #define TF_MLRT_DEVICE "tf_mlrt.device"
 
+// On a public function: the type that it had while its tensors had types of their own.
+#define TF_SIGNATURE_ATTR "tf_mlrt.signature"
+
 // `name` is one of the above.
 static inline Type mlrt_type(Context *context, const char *name) {
   return type_dialect(context, name, NO_TYPES, NULL);

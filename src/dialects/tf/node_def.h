@@ -1,14 +1,16 @@
-// Ops and attributes as TensorFlow's protocol buffers.
+// The attributes of the IR, as TensorFlow's.
 #pragma once
 
-#include "ir/op.h"
-#include "wire/tensor_proto.h"
+#include "ir/ir.h"
+#include "wire/graph.pb-c.h"
 
-// The results may borrow from the IR. Each is NULL after `error` is set.
+typedef Vec(Tf__AttrEntry *) AttrEntries;
 
-// From a dense constant, or from a `#tf_type<tensor_proto>`.
-Tf__Tensor *tf_tensor_proto(Arena *arena, Attr constant, Error *error);
-Tf__AttrValue *tf_attr_value(Arena *arena, Attr attr, Error *error);
-// With the op's device and its attributes, derived and default ones included, sorted by name. It
-// has no name and no inputs yet.
-Tf__Node *tf_node_def(Arena *arena, const Op *op, Error *error);
+// DT_INVALID for a type that TensorFlow lacks.
+Tf__DataType export_dtype(Type type);
+// From a dense constant or a `#tf_type<tensor_proto>`. NULL for anything else.
+Tf__Tensor *export_tensor(Arena *arena, Attr attr);
+// Appends an entry. False if TensorFlow has no such value.
+bool export_attr(Arena *arena, const char *name, Attr attr, AttrEntries *entries);
+// Appends those of the op's node, derived ones included. Returns false after it has reported.
+bool export_op_attrs(Arena *arena, const Op *op, AttrEntries *entries);

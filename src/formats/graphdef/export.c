@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 
+#include "dialects/tf/node_def.h"
 #include "dialects/tf/tf.h"
 #include "dialects/tf_executor/tf_executor.h"
 #include "dialects/tf_saved_model/saved_model.h"
 #include "dialects/tf_type/attrs.h"
-#include "formats/graphdef/export_attrs.h"
 #include "formats/signature.h"
 #include "wire/proto_text.h"
 
@@ -50,48 +50,6 @@ static Tf__Node *add_node(Scope *scope, char *name, const char *op, Texts inputs
   node->n_attr = (size_t)attrs.count;
   vec_push(scope->arena, &scope->nodes, node);
   return node;
-}
-
-static Attr shapes_of(Arena *arena, const Op *op) {
-  Attrs shapes = {0};
-  FOR_EACH(result, op->results) vec_push(arena, &shapes, tf_shape_attr_of(result->type));
-  return attr_array(op->context, shapes);
-}
-
-static Attr derived_attr(Arena *arena, const Op *op, const char *name) {
-  Attr attr = op_derived_attr(op, name);
-  if (attr) return attr_is(attr, ATTR_TYPE) ? attr_type(tf_drop_ref(attr->type)) : attr;
-  if (!strcmp(name, "output_shapes")) return shapes_of(arena, op);
-  if (!op->results.count) return NULL;
-  Type held = tf_subtype(result_type(op, 0)), type = held ? held : result_type(op, 0);
-  if (!strcmp(name, "shape")) return tf_shape_attr_of(type);
-  return str_ends_with(str(name), "dtype") ? attr_type(type_element(type)) : NULL;
-}
-
-// What the dialect adds to TensorFlow's ops, or keeps elsewhere in a node.
-static bool is_dialect_only(const Op *op, const char *name) {
-  static const char *const names[] = {
-      "device",          "name",      "operandSegmentSizes", "resultSegmentSizes",
-      "shape_invariant", "arg_attrs", "res_attrs",           "is_stateless"};
-  for (int i = 0; i < COUNT_OF(names); i++)
-    if (!strcmp(name, names[i])) return true;
-  return strchr(name, '.') || (op->id == OP_TF_LegacyCall && !strcmp(name, "f"));
-}
-
-static bool export_op_attrs(Arena *arena, const Op *op, AttrEntries *entries) {
-  Attr attrs = op->attrs;
-  for (int i = 0; op->id != OP_TF_LegacyCall && i < op->info->attr_count; i++) {
-    const AttrDecl *decl = &op->info->attrs[i];
-    Attr derived = decl->role == ATTR_DERIVED && op_in_dialect(op, "tf")
-                       ? derived_attr(arena, op, decl->name)
-                       : NULL;
-    if (derived) attrs = dict_with(attrs, decl->name, derived);
-  }
-  FOR_EACH(entry, attrs->entries) {
-    if (!is_dialect_only(op, entry.name) && !export_attr(arena, entry.name, entry.value, entries))
-      return op_error(op, "has the attribute '%s', which a GraphDef cannot hold", entry.name);
-  }
-  return true;
 }
 
 static const char *node_op_name(Arena *arena, const Op *op) {

@@ -58,32 +58,27 @@ static void restore_library_name(Arena *arena, const Op *op, Tf__FunctionRef *re
   ref->name = str_copy(arena, name);
 }
 
-Attr node_def_attr(Arena *arena, Op *op) {
-  Attr attrs = op->attrs;
-  op_set_attrs(op, dict_with(dict_with(attrs, OP_KEY_ATTR, NULL), TPU_HOST_ATTR, NULL));
-  Error error = {0};
-  Tf__Node *node = tf_node_def(arena, op, &error);
-  op_set_attrs(op, attrs);
-  if (!node) {
-    op_error(op, "cannot be written as a node: %s", error.message);
-    return NULL;
-  }
+Attr node_def_attr(Arena *arena, const Op *op) {
+  AttrEntries attrs = {0};
+  if (!export_op_attrs(arena, op, &attrs)) return NULL;
+  Tf__Node *node = PROTO_NEW(arena, tf__node);
+  node->op = strchr(op_name(op), '.') + 1;
   node->name = node_name(arena, op, node->op);
-  node->n_input = op->operands.count;
-  node->input = NEW_ARRAY(arena, char *, node->n_input);
-  for (size_t i = 0; i < node->n_input; i++) node->input[i] = format(arena, "input_%zu", i);
-  for (size_t i = 0; i < node->n_attr; i++)
-    if (node->attr[i]->value->value_case == TF__ATTR_VALUE__VALUE_FUNC)
-      restore_library_name(arena, op, node->attr[i]->value->func);
+  node->device = str_copy(arena, tf_device(op));
+  node->attr = attrs.items;
+  FOR_EACH(entry, attrs) {
+    if (entry->value->value_case == TF__ATTR_VALUE__VALUE_FUNC)
+      restore_library_name(arena, op, entry->value->func);
+    if (strcmp(entry->key, OP_KEY_ATTR) != 0) node->attr[node->n_attr++] = entry;
+  }
   Buffer text = {.arena = arena};
   proto_print_text(&text, &node->base);
   return attr_str(op->context, buffer_str(&text));
 }
 
 Attr tensor_proto_attr(Arena *arena, const Op *op) {
-  Error error = {0};
-  const Tf__Tensor *proto = tf_tensor_proto(arena, op_attr(op, "value"), &error);
+  const Tf__Tensor *proto = export_tensor(arena, op_attr(op, "value"));
   if (proto) return attr_str(op->context, proto_pack(arena, &proto->base));
-  op_error(op, "cannot be written as a tensor: %s", error.message);
+  op_error(op, "has a value that a TensorProto cannot hold");
   return NULL;
 }

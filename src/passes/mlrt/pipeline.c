@@ -9,7 +9,8 @@ static void expand_mlrt(PassRun *run, Buffer *text) {
   if (option_flag(run, "async-while")) buffer_puts(text, "tf-mlrt-async-while,");
   buffer_printf(text, "tf-mlrt-parallelization{tfrt-cost-threshold=%" PRId64 "},",
                 option_int(run, "tfrt-cost-threshold"));
-  buffer_puts(text, "tf-to-mlrt,inline,func.func(tf-mlrt-fuse,cse),symbol-dce");
+  buffer_puts(text,
+              "tf-mlrt-record-signatures,tf-to-mlrt,inline,func.func(tf-mlrt-fuse,cse),symbol-dce");
 }
 
 const Pass tf_mlrt_pipeline_pass = {

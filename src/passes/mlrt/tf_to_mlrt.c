@@ -89,7 +89,7 @@ static bool emit_as(Lowering *lowering, const Op *op, OpId id, Types results) {
 
 // Kernels.
 
-static bool lower_kernel(Lowering *lowering, Op *op) {
+static bool lower_kernel(Lowering *lowering, const Op *op) {
   Attr node_def = node_def_attr(lowering->arena, op);
   if (!node_def) return false;
   Value *device = NULL;
@@ -147,7 +147,7 @@ static Op *create_wrapper(Lowering *lowering, const Op *wrapped, const char *suf
   Types inputs = lowered_types(lowering, func_type(wrapped)->inputs);
   Op *func = create_func_after(lowering->arena, lowering->func, wrapped, suffix, inputs,
                                &lowering->name_clashes);
-  symbol_set_public(func, true);
+  symbol_set_public(func, symbol_is_public(wrapped));
   *builder = builder_at_end(func_body(func), func->loc);
   return func;
 }
@@ -235,7 +235,7 @@ static bool lower_promise(Lowering *lowering, const Op *op) {
               VALUES(promise, value), NO_TYPES, NO_ATTRS);
 }
 
-static bool lower_op(Lowering *lowering, Op *op) {
+static bool lower_op(Lowering *lowering, const Op *op) {
   Types types = result_types(lowering, op);
   switch (op->id) {
   case OP_TF_Const: return lower_constant(lowering, op);
