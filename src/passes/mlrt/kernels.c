@@ -29,6 +29,7 @@ bool is_async_kernel(const Op *op) {
 }
 
 static void append_names(Buffer *name, Loc loc) {
+  while (loc->kind == LOC_CALLSITE) loc = loc->children[0];
   if (loc->kind == LOC_NAME) buffer_puts(name, loc->name);
   for (int i = 0; loc->kind == LOC_FUSED && i < loc->child_count; i++)
     if (loc->children[i]->kind == LOC_NAME) buffer_puts(name, loc->children[i]->name);
