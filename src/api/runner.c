@@ -3,6 +3,7 @@
 
 #include "api/arrays.h"
 #include "api/model.h"
+#include "api/profile.h"
 #include "api/status.h"
 #include "base/dims.h"
 
@@ -184,3 +185,5 @@ trestle_status trestle_run(trestle_runner *runner, const trestle_signature *sign
                            const trestle_tensor **outputs) {
   return trestle_run_into(runner, signature, inputs, input_count, NULL, outputs);
 }
+
+Runner *inner_runner(const trestle_runner *runner) { return runner->runner; }

@@ -4,8 +4,9 @@
 
 #include "base/clock.h"
 #include "cli/calls.h"
+#include "cli/profile.h"
 
-enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 10, MOST_RUNS = 1000000 };
+enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 10, MOST_RUNS = 1000000, PROFILED_RUNS = 30 };
 
 typedef Vec(double) Times;
 
@@ -33,8 +34,37 @@ static bool needs_more(const Request *request, int count, double start) {
   return count < FEWEST_RUNS || (count < MOST_RUNS && clock_seconds() - start < 1);
 }
 
+// Stops early rather than record part of a further call.
+static int profile_calls(const Subject *subject, int most, Profile *profile, Times *times) {
+  int status = 0;
+  runner_set_profile(inner_runner(subject->model.runner), profile);
+  while (!status && times->count < most && profile->timings.count < MAX_TIMINGS / 2)
+    status = time_call(profile->arena, subject, times);
+  runner_set_profile(inner_runner(subject->model.runner), NULL);
+  return status;
+}
+
+// On calls of their own, since reading the clock takes time.
+static int report_ops(const Request *request, const Subject *subject, int runs) {
+  Profile table = {.arena = request->arena}, trace = table;
+  Times times = {0};
+  int status = request->profile
+                   ? profile_calls(subject, (int)min_int(runs, PROFILED_RUNS), &table, &times)
+                   : 0;
+  if (!status && request->profile)
+    print_profile(&table, times.count,
+                  runner_peak_speed(inner_runner(subject->model.runner), request->arena));
+  if (status || !request->trace) return status;
+  Error error;
+  status = profile_calls(subject, 1, &trace, &(Times){0});
+  if (status || write_trace(&trace, request->trace, &error)) return status;
+  return exit_with(EXIT_BAD_INPUT, "%s", error.message);
+}
+
 int command_bench(const Request *request) {
   Arena *arena = request->arena;
+  if (request->profile && request->json)
+    return exit_with(EXIT_BAD_CALL, "--profile prints a table; for JSON, use --trace FILE");
   Subject subject = {0};
   double start = clock_seconds();
   int status = open_model(request, request->models.items[0].data, &subject.model);
@@ -46,6 +76,7 @@ int command_bench(const Request *request) {
   while (!status && warm_up.count < WARM_UP_RUNS) status = time_call(arena, &subject, &warm_up);
   for (start = clock_seconds(); !status && needs_more(request, times.count, start);)
     status = time_call(arena, &subject, &times);
+  if (!status) status = report_ops(request, &subject, times.count);
   if (status) return status;
 
   qsort(times.items, (size_t)times.count, sizeof(double), compare_times);

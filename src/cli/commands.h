@@ -19,7 +19,8 @@ typedef struct {
   trestle_options *options;
   Vec(CallRequest) calls; // At least one.
   int64_t runs;           // 0 if it is not given.
-  bool json, dot, print_pipeline;
+  const char *trace;      // May be NULL.
+  bool profile, json, dot, print_pipeline;
 } Request;
 
 int command_run(const Request *request);

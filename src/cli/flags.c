@@ -16,6 +16,8 @@ static const struct {
     {'o', true, "output", "FILE", "The file to write"},
     {'T', false, "then", NULL, "Start another call on the same loaded model"},
     {'R', false, "runs", "N", "How many calls to time (default: a second's worth)"},
+    {'F', false, "profile", NULL, "Print the time and the speed of each op"},
+    {'C', false, "trace", "FILE", "Write the ops of one call as a trace for Perfetto"},
     {'J', false, "json", NULL, "Print the result as JSON"},
     {'D', false, "dot", NULL, "Print a picture of the ops, for Graphviz"},
     {'P', false, "print-pipeline", NULL, "Print the passes that would run, and stop"},
@@ -112,7 +114,9 @@ static int apply_own_flag(Request *request, Word word) {
         request->runs > 1 << 28)
       return exit_with(EXIT_BAD_CALL, "--runs takes a positive integer, not '%s'", word.value);
     break;
+  case 'C': request->trace = word.value; break;
   default:
+    request->profile |= word.key == 'F';
     request->dot |= word.key == 'D';
     request->json |= word.key == 'J';
     request->print_pipeline |= word.key == 'P';

@@ -15,7 +15,7 @@ static const Command commands[] = {
      "  trestle convert model/ -o graph.mlir --to executor -s serving_default\n",
      1, FOR_CONVERTING, "oJP", command_convert},
     {"bench", "MODEL [-i IN.npz] [--runs N] [--json]", "Time the calls of a model",
-     "  trestle bench model/ --threads 1 --runs 100\n", 1, FOR_LOADING, "siRJ", command_bench},
+     "  trestle bench model/ --threads 1 --runs 100\n", 1, FOR_LOADING, "siRFCJ", command_bench},
     {"inspect", "MODEL [--json | --dot]",
      "Show a model's signatures, ops and obstacles to conversion",
      "  trestle inspect model/\n"

@@ -42,6 +42,7 @@ struct Call {
   void *scratch; // Aligned to 64 bytes, and there only while the step runs.
   // A bit for each operand whose memory the first result may take, if they are of one size.
   uint32_t may_overwrite;
+  double operations; // For profiles (profile.h).
 
   bool is_view; // A result is.
   Runner *runner;

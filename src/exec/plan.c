@@ -306,7 +306,9 @@ static void plan_run(Runner *runner, Plan *plan) {
   for (int i = 0; i < plan->calls.count; i++) {
     Call *call = &plan->calls.items[i].call;
     runner->op = call->op;
+    double start = runner->profile ? clock_seconds() : 0;
     call->step(call);
+    if (runner->profile) profile_call(runner->profile, call, start);
     runner_end_kernel(runner);
   }
   release_slots(runner->frame, plan->dying);

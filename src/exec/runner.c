@@ -32,10 +32,12 @@ void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports) {
   Call call = call_of(runner, instruction, ports);
   for (int i = 0; i < call.out_count; i++) call.out[i]->data = NULL;
   runner->op = instruction->op;
+  double start = runner->profile ? clock_seconds() : 0;
   if (instruction->tuned)
     run_tuned(&call);
   else
     instruction->kernel->run(&call);
+  if (runner->profile) profile_call(runner->profile, &call, start);
   runner_end_kernel(runner);
 }
 

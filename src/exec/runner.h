@@ -3,6 +3,8 @@
 
 #include <setjmp.h>
 
+#include "base/clock.h"
+#include "exec/profile.h"
 #include "exec/state.h"
 
 // Calls, loops and branches may nest this deep at run time.
@@ -44,6 +46,8 @@ struct Runner {
   struct Planner *planner; // While planning.
   bool never_plans;
   size_t max_result_size;
+
+  Profile *profile; // May be NULL.
 
   jmp_buf *unwind;
   const Op *op; // The one at work, for messages.

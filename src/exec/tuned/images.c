@@ -71,6 +71,8 @@ static void take_conv(Call *call, Conv state, ImageShape image) {
     conv->filter = *(const Filter *)call->prepared;
   else
     state.packed_size = round_up((int64_t)filter_packed_size(call->cpu, shape, FILTER_DIRECT), 64);
+  call->operations = conv_operations(conv->output_shape, shape);
+  if (conv->transposed) call->operations /= (double)(conv->y.stride * conv->x.stride);
   call_step(call, conv_step, KEEP(call, state),
             state.packed_size + conv_f32_scratch(call->cpu, conv));
 }

@@ -120,9 +120,10 @@ void fused_convs(Call *call) {
   ImageShape image = image_of(dims_of(call_ranked(call, 0, 4)));
   FOR_EACH(layer, layers_of(call->op)) {
     call_check(call, resolve_conv(call->arena, layer, image, conv, call_error(call)));
-    image = conv++->output_shape;
+    image = conv->output_shape;
     Ints dims = INTS(image.batch, image.height, image.width, image.channels);
     call_check(call, shape_from_dims(dims, &(Shape){0}, call_error(call)));
+    call->operations += conv_operations(image, conv++->filter.shape);
   }
   if (!plan_runs(call, INTS(image.batch, image.height, image.width, image.channels), &state.runs))
     return;
@@ -175,6 +176,7 @@ void fused_dense(Call *call) {
           dims_text(state.depth).text);
   if (!plan_runs(call, dims_concat(call->arena, rows, state.columns), &state.runs)) return;
   state.dense.rows = tensor_count(call->out[0]) / state.runs.count / dims_product(state.columns);
+  call->operations = 2 * (double)tensor_count(call->out[0]) * (double)dims_product(state.depth);
   call_step(call, dense_step, KEEP(call, state), 0);
 }
 

@@ -80,6 +80,7 @@ static void take_product(Call *call, Axes axes) {
     matmul->b_strides.batch[at] = axis.strides[right];
     matmul->output_strides.batch[at] = axis.strides[OUTPUT];
   }
+  call->operations = 2 * (double)tensor_count(call->out[0]) * (double)depth.size;
   call_step(call, product_step, KEEP(call, product), matmul_f32_scratch(call->cpu, matmul));
 }
 

@@ -123,6 +123,7 @@ void fused_quantized_conv(Call *call) {
   }
   Quantized state = {.conv = conv};
   if (!plan_runs(call, dims, &state.runs)) return;
+  call->operations = conv_operations(conv.output_shape, shape);
   if (state.runs.count > 1) state.conv.input_shape.batch = state.conv.output_shape.batch = 1;
   call_step(call, quantized_step, KEEP(call, state),
             quantized_conv_scratch(call->cpu, &state.conv));

@@ -38,6 +38,10 @@ static inline ImageShape image_of(Ints dims) {
   return (ImageShape){dims.items[0], dims.items[1], dims.items[2], dims.items[3]};
 }
 
+static inline double conv_operations(ImageShape output, FilterShape filter) {
+  return 2 * (double)image_count(output) * (double)(filter.height * filter.width * filter.inputs);
+}
+
 // Reads the window attributes in `attrs` for the height and width, which are the items `first` and
 // `first + 1` of their lists. Sets the output's height and width.
 bool resolve_windows(Arena *arena, Attr attrs, int first, int64_t height, int64_t width,

@@ -1,0 +1,62 @@
+#include "cli/profile.h"
+
+#include <jansson.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "ir/ir.h"
+
+static const char *source_name(const Op *op) {
+  Loc name = loc_find(op->loc, LOC_NAME);
+  return name ? name->name : "";
+}
+
+void print_profile(const Profile *profile, int runs, double peak_speed) {
+  PtrMap by_op = {.arena = profile->arena};
+  Vec(Timing *) sums = {0};
+  double total = 0;
+  FOR_EACH(timing, profile->timings) {
+    Timing *sum = map_get(&by_op, timing.op);
+    if (!sum) {
+      map_put(&by_op, timing.op, sum = NEW(profile->arena, Timing));
+      *sum = (Timing){.op = timing.op, .shape = timing.shape};
+      vec_push(profile->arena, &sums, sum);
+    }
+    sum->seconds += timing.seconds;
+    sum->operations += timing.operations;
+    total += timing.seconds;
+  }
+  printf("%9s %6s %8s %5s  %-20s %-20s %s\n", "ms", "share", "GFLOP/s", "peak", "op", "result",
+         "node");
+  FOR_EACH(sum, sums) {
+    double speed = sum->operations / sum->seconds;
+    printf("%9.4f %5.1f%% ", 1e3 * sum->seconds / runs, 100 * sum->seconds / total);
+    if (sum->operations > 0)
+      printf("%8.1f %4.0f%%", speed / 1e9, 100 * speed / peak_speed);
+    else
+      printf("%14s", "");
+    printf("  %-20s %-20s ", op_name(sum->op), shape_text(&sum->shape).text);
+    print_escaped(str(source_name(sum->op)));
+    putchar('\n');
+  }
+  printf("%9.4f in kernels. The peak for float32 is %.0f GFLOP/s.\n", 1e3 * total / runs,
+         peak_speed / 1e9);
+}
+
+bool write_trace(const Profile *profile, const char *path, Error *error) {
+  OutputFile *file = output_open(profile->arena, path, error);
+  if (!file) return false;
+  json_t *events = json_array();
+  FOR_EACH(timing, profile->timings) {
+    // A name that is not UTF-8 is left out.
+    json_array_append_new(events, json_pack("{ss ss si si sf sf s{so? ss}}", "name",
+                                            op_name(timing.op), "ph", "X", "pid", 1, "tid", 1, "ts",
+                                            1e6 * (timing.start - profile->timings.items[0].start),
+                                            "dur", 1e6 * timing.seconds, "args", "node",
+                                            json_string(source_name(timing.op)), "result",
+                                            shape_text(&timing.shape).text));
+  }
+  json_dumpf(events, file->stream, JSON_COMPACT | JSON_REAL_PRECISION(10));
+  json_decref(events);
+  return output_commit(file, error);
+}

@@ -1,0 +1,7 @@
+// The speed that a profile measures ops against.
+#pragma once
+
+#include "kernels/cpu.h"
+
+// The f32 operations in a second of a product that fits the first cache, on one thread.
+double measure_peak_speed(Isa isa, Arena *scratch);
