@@ -1,0 +1,150 @@
+// Marks large constant weights for 8 bits, or stores constants in half precision. It needs no
+// ranges of activations, which stay in float.
+//
+//   %y = "tfl.conv_2d"(%x, %w, %b)   =>   %q = "tfl.quantize"(%w)
+//                                         %d = "tfl.dequantize"(%q)
+//                                         %y = "tfl.conv_2d"(%x, %d, %b)
+#include <math.h>
+
+#include "passes/quantize/quantize.h"
+
+static const double LARGEST_HALF = 65504;
+
+typedef struct {
+  Arena *scratch;
+  int64_t min_elements;
+  bool per_channel, exact;
+  Strs custom_ops;
+} Settings;
+
+static bool is_custom_weights(const Settings *settings, const Op *op, int index) {
+  Str list;
+  if (!custom_op_entry(op, settings->custom_ops, &list)) return false;
+  int64_t listed;
+  FOR_EACH(item, str_split(settings->scratch, list, '-'))
+    if (str_to_int(item, &listed) && listed == index) return true;
+  return false;
+}
+
+static bool is_weights(const Settings *settings, const Op *op, int index) {
+  if (op_has_attr(op, KEEP_FLOAT)) return false;
+  if (layer_of(op)) return index == layer_of(op)->weights;
+  if (op->id == OP_TFL_gather) return index == 0;
+  if (op->id == OP_TFL_embedding_lookup) return index == 1;
+  if (op_has_trait(op, TRAIT_TFL_HYBRID))
+    return str_ends_with(str(op->info->operands[index].name), "_weights");
+  return is_custom_weights(settings, op, index);
+}
+
+static bool is_large_constant(const Settings *settings, const Value *value) {
+  return is_real(value) && value_dense(value) &&
+         dense_count(value_dense(value)) >= settings->min_elements;
+}
+
+// A recurrent kernel takes all of its weights quantized, or none.
+static bool takes_quantized_weights(const Settings *settings, const Op *op) {
+  for (int i = 0; op_has_trait(op, TRAIT_TFL_HYBRID) && i < op->operands.count; i++) {
+    Value *operand = op_operand(op, i);
+    if (is_weights(settings, op, i) && !is_none(operand) && !is_large_constant(settings, operand))
+      return false;
+  }
+  return true;
+}
+
+// Users that want the same type share a mark.
+static Value *marked_as(Value *constant, Type element) {
+  FOR_USES(use, constant) {
+    Value *stored = use->op->id == OP_TFL_quantize ? op_result(use->op, 0) : NULL;
+    if (stored && type_element(stored->type) == element && one_use(stored) &&
+        stored->uses->op == use->op->next && use->op->next->id == OP_TFL_dequantize)
+      return op_result(use->op->next, 0);
+  }
+  Builder builder = builder_after(constant->op);
+  return quantize_and_back(&builder, constant, element);
+}
+
+static void mark_weights(const Settings *settings, Op *op) {
+  if (!takes_quantized_weights(settings, op)) return;
+  int axis = settings->per_channel && layer_of(op) ? layer_of(op)->axis : PER_TENSOR;
+  for (int i = 0; i < op->operands.count; i++) {
+    Value *weights = op_operand(op, i);
+    if (!is_large_constant(settings, weights) || !is_weights(settings, op, i)) continue;
+    Type element = type_for_weights(value_dense(weights), 8, axis, false);
+    if (!element) continue;
+    op_set_operand(op, i, marked_as(weights, element));
+    if (attr_decl(op->info, "asymmetric_quantize_inputs"))
+      op_set_attr(op, "asymmetric_quantize_inputs", attr_bool(op->context, true));
+  }
+}
+
+static Attr to_halves(Attr constant, Arena *scratch) {
+  Type type = type_with_element(constant->type, type_of_dtype(constant->context, DT_F16));
+  int64_t count = constant->is_splat ? 1 : dense_count(constant);
+  uint16_t *halves = NEW_ARRAY(scratch, uint16_t, count);
+  for (int64_t i = 0; i < count; i++) {
+    double value = ((const float *)constant->data)[i];
+    store_float(DT_F16, halves, i,
+                isfinite(value) ? fmin(fmax(value, -LARGEST_HALF), LARGEST_HALF) : value);
+  }
+  return constant->is_splat ? attr_splat(type, halves) : attr_dense(type, halves);
+}
+
+// Half precision would lose a small epsilon or a large bound, and save nothing on it.
+static bool is_worth_halving(Attr constant) {
+  return dense_count(constant) > 1 && magnitude(range_of_constant(constant)) <= LARGEST_HALF;
+}
+
+static void halve_constant(const Settings *settings, Value *value) {
+  if (!is_real(value) || !value_dense(value) ||
+      (settings->exact && !is_worth_halving(value_dense(value))))
+    return;
+  Value *restored = NULL;
+  FOR_USES(use, value) {
+    Op *user = use->op;
+    if (op_has_trait(user, TRAIT_TERMINATOR) || user->id == OP_TFL_quantize ||
+        op_has_attr(user, KEEP_FLOAT) ||
+        (settings->exact && tfl_is_state_operand(user, use_index(use))))
+      continue;
+    if (!restored) {
+      Builder builder = builder_after(value->op);
+      Attr halves = to_halves(value_dense(value), settings->scratch);
+      restored = build_dequantize(&builder, arith_constant(&builder, halves));
+    }
+    op_set_operand(user, use_index(use), restored);
+  }
+}
+
+static bool run_prepare_weights(PassRun *run) {
+  Settings settings = {run->scratch, option_int(run, "min-elements-for-weights"),
+                       option_flag(run, "enable-dynamic-range-per-channel-quantization"),
+                       option_flag(run, "exact"),
+                       option_list(run, "enable-custom-op-quantization")};
+  FOR_EACH(stats, ops_of_kind(run->scratch, run->op, OP_QUANTFORK_stats))
+    op_replace_with(stats, op_operand(stats, 0));
+  tidy_constants(run->op);
+  bool in_halves = option_flag(run, "enable-float16-quantization");
+  FOR_EACH(op, ops_preorder(run->scratch, run->op)) {
+    if (!in_halves)
+      mark_weights(&settings, op);
+    else if (op->id == OP_ARITH_constant)
+      halve_constant(&settings, op_result(op, 0));
+  }
+  tidy_constants(run->op);
+  return true;
+}
+
+const Pass tfl_prepare_quantize_weights_pass = {
+    .name = "tfl-prepare-quantize-dynamic-range",
+    .summary = "Mark constant weights for quantization, and leave activations in float",
+    .anchor = ON_FUNCTIONS,
+    .options = PASS_OPTIONS(
+        {"min-elements-for-weights", OPTION_INT, "1024", "Smaller weights stay in float", NULL},
+        {"enable-dynamic-range-per-channel-quantization", OPTION_FLAG, "true",
+         "Give each output channel a scale", NULL},
+        {"enable-float16-quantization", OPTION_FLAG, NULL, "Store constants as f16 instead", NULL},
+        {"enable-custom-op-quantization", OPTION_LIST, NULL,
+         "The weights among the operands of custom ops, as CODE=1-3 for the second and fourth",
+         NULL},
+        EXACT_OPTION),
+    .run = run_prepare_weights,
+};

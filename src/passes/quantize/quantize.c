@@ -1,0 +1,126 @@
+// Makes each op that has marks all around it take and give the quantized values, and quantizes the
+// constants that such ops take.
+//
+//   %0 = "tfl.dequantize"(%x)
+//   %1 = "tfl.tanh"(%0)          =>    %2 = "tfl.tanh"(%x)
+//   %2 = "tfl.quantize"(%1)
+#include "passes/quantize/quantize.h"
+
+typedef struct {
+  Arena *scratch;
+  Strs blocked_ops, blocked_names, weight_only_custom_ops;
+  bool weight_only, exact;
+} Settings;
+
+static bool is_blocked(const Settings *settings, const Op *op) {
+  FOR_EACH(name, settings->blocked_ops)
+    if (str_is(name, op_name(op))) return true;
+  FOR_EACH(name, settings->blocked_names)
+    if (op->loc->kind == LOC_NAME && str_is(name, op->loc->name)) return true;
+  return false;
+}
+
+// The type that a result has once its op is quantized; NULL if it has no mark.
+static Type stored_result_type(const Op *op, const Value *result) {
+  if (!is_real(result)) return result->type;
+  if (sole_quantizer(result)) return result_type(result->uses->op, 0);
+  return op_bool(op, "_support_output_type_float_in_quantized_op") ? result->type : NULL;
+}
+
+static bool has_kernel(const Op *op, Values operands, Types results) {
+  Op *trial = op_create(op->context, &(OpState){.info = op->info,
+                                                .operands = operands,
+                                                .results = results,
+                                                .attrs = op->attrs->entries});
+  bool is_supported = op->regions.count || tfl_is_supported(trial);
+  op_erase(trial);
+  return is_supported;
+}
+
+static void quantize_op(const Settings *settings, Op *op) {
+  if (!(is_quantizable(op) || op_bool(op, "_output_quantized")) || is_blocked(settings, op)) return;
+  Values operands = {0};
+  Types results = {0};
+  FOR_EACH(operand, op->operands) {
+    Value *stored = is_real(operand) ? stored_source(operand) : operand;
+    if (!stored) return;
+    vec_push(settings->scratch, &operands, stored);
+  }
+  FOR_EACH(result, op->results) {
+    Type type = stored_result_type(op, result);
+    if (!type) return;
+    vec_push(settings->scratch, &results, type);
+  }
+  if (settings->exact && !has_kernel(op, operands, results)) return;
+  op_set_operands(op, operands);
+  for (int i = 0; i < results.count; i++) {
+    Value *result = op_result(op, i);
+    if (result->type == results.items[i]) continue;
+    value_set_type(result, results.items[i]);
+    op_replace_with(result->uses->op, result);
+  }
+}
+
+static void take_quantized_weights(const Settings *settings, Op *op) {
+  Str weight_only;
+  bool is_hybrid = custom_op_entry(op, settings->weight_only_custom_ops, &weight_only)
+                       ? str_is(weight_only, "false")
+                       : op_has_trait(op, TRAIT_TFL_HYBRID) && !settings->weight_only;
+  if (!is_hybrid || is_blocked(settings, op)) return;
+  for (int i = 0; i < op->operands.count; i++) {
+    Value *stored = stored_source(op_operand(op, i));
+    if (stored && stored->op &&
+        (stored->op->id == OP_TFL_pseudo_qconst ||
+         (stored->op->id == OP_TFL_quantize && value_dense(op_operand(stored->op, 0)))) &&
+        (i > 0 || op->id == OP_TFL_custom) && is_quantized_as(stored->type, true, 8))
+      op_set_operand(op, i, stored);
+  }
+}
+
+// Rounding loses what it loses for good, so it comes last.
+static void store_constants(Op *func, bool float_scales, Arena *scratch) {
+  FOR_EACH(op, ops_of_kind(scratch, func, OP_TFL_quantize)) {
+    Attr reals = value_dense(op_operand(op, 0));
+    Type element = quantized_element(op_result(op, 0));
+    Attr stored = reals && element ? quantize_constant(reals, element, float_scales) : NULL;
+    if (!stored) continue;
+    Builder builder = builder_before(op);
+    op_replace_with(op, build_stored_constant(&builder, stored, result_type(op, 0)));
+  }
+}
+
+#include "passes/quantize/quantize.rules.inc"
+
+static bool run_quantize(PassRun *run) {
+  Settings settings = {run->scratch,
+                       option_list(run, "ops-blocklist"),
+                       option_list(run, "locs-blocklist"),
+                       option_list(run, "enable-custom-op-weight-only"),
+                       option_flag(run, "enable-weight-only-quantization"),
+                       option_flag(run, "exact")};
+  bool only_weights = option_flag(run, "enable-dynamic-range-quantization");
+  FOR_EACH(op, ops_preorder(run->scratch, run->op))
+    if (!op->erased) (only_weights ? take_quantized_weights : quantize_op)(&settings, op);
+  if (!only_weights) apply_patterns(run->op, &leftover_mark_rules);
+  store_constants(run->op, option_flag(run, "legacy-quantize"), run->scratch);
+  rewrite_greedily(run->op, (GreedyConfig){0});
+  return true;
+}
+
+const Pass tfl_quantize_pass = {
+    .name = "tfl-quantize",
+    .summary = "Make ops take the quantized values that are marked around them",
+    .anchor = ON_FUNCTIONS,
+    .options = PASS_OPTIONS(
+        {"ops-blocklist", OPTION_LIST, NULL, "Kinds of ops that stay in float", NULL},
+        {"locs-blocklist", OPTION_LIST, NULL, "Names of ops that stay in float", NULL},
+        {"legacy-quantize", OPTION_FLAG, NULL, "Round constants in single precision", NULL},
+        {"enable-dynamic-range-quantization", OPTION_FLAG, NULL,
+         "Quantize weights only, for kernels that take float activations", NULL},
+        {"enable-weight-only-quantization", OPTION_FLAG, NULL,
+         "Dequantize those weights before they are used", NULL},
+        {"enable-custom-op-weight-only", OPTION_LIST, NULL,
+         "CODE=false for the custom ops that take quantized weights", NULL},
+        EXACT_OPTION),
+    .run = run_quantize,
+};
