@@ -64,6 +64,24 @@ Type quantized_type_transposed(Type type, Ints permutation) {
   return NULL;
 }
 
+// The last axis takes in some of those before it, so its scales repeat.
+static Type with_longer_last_axis(Type type, Ints dims) {
+  Quantization old = quantization_of(type), new = old;
+  int64_t count = dims.count ? vec_last(dims) : 0;
+  if (count < 1 || count > MAX_LISTED_ELEMENTS || count % old.count) return NULL;
+  double *scales = NEW_ARRAY(type->context->arena, double, count);
+  int64_t *zero_points = NEW_ARRAY(type->context->arena, int64_t, count);
+  for (int i = 0; i < count; i++) {
+    scales[i] = old.scales[i % old.count];
+    zero_points[i] = old.zero_points[i % old.count];
+  }
+  new.axis = dims.count - 1;
+  new.count = (int)count;
+  new.scales = scales;
+  new.zero_points = zero_points;
+  return type_tensor(quantized_type(type->context, &new), dims);
+}
+
 Type quantized_type_reshaped(Type type, Ints dims) {
   if (!is_quantized_per_axis(type)) return type_with_dims(type, dims);
   int old_axis = quantization_of(type).axis;
@@ -73,5 +91,5 @@ Type quantized_type_reshaped(Type type, Ints dims) {
     if (dims.items[axis] == type_dim(type, old_axis) &&
         dims_product(SUBLIST(dims, 0, axis)) == outer)
       return with_axis(type, axis, dims);
-  return NULL;
+  return old_axis == type->rank - 1 ? with_longer_last_axis(type, dims) : NULL;
 }

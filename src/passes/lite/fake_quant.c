@@ -15,10 +15,12 @@ static Attr range_bound(const Op *op, int operand, const char *name) {
                           op_float(op, name));
 }
 
-Type fake_quant_type(const Op *op) {
+Type fake_quant_type(const Op *op, bool in_own_bits) {
   Attr mins = range_bound(op, 1, "min"), maxs = range_bound(op, 2, "max");
   Quantization storage =
       quantization_for_bits(false, (int)op_int(op, "num_bits"), op_bool(op, "narrow_range"));
+  if (in_own_bits && op_int(op, "num_bits") > 1 && op_int(op, "num_bits") < storage.bits)
+    storage.max = ((int64_t)1 << op_int(op, "num_bits")) - 1;
   storage.expressed = type_element(result_type(op, 0));
   if (op->id == OP_TF_FakeQuantWithMinMaxVarsPerChannel) {
     if (result_type(op, 0)->rank < 1) return NULL;
@@ -33,22 +35,54 @@ static bool is_fake_quant(const Op *op) {
 }
 
 // A tfl.custom_tf may have kept the op from being folded.
-static Op *unwrapped(Op *op) {
-  Op *inner = op->id == OP_TFL_custom_tf ? op_body(op, 0)->first : NULL;
+static void unwrap(Op *op) {
+  Op *inner = op_body(op, 0)->first;
   if (!inner || !is_fake_quant(inner) || inner->operands.count != op->operands.count ||
       op->results.count != 1)
-    return op;
+    return;
   Builder builder = builder_before(op);
   Op *bare =
       build_op(&builder, inner->id, op->operands, TYPES(result_type(op, 0)), inner->attrs->entries);
   op_replace(op, bare->results);
-  return bare;
 }
 
-void mark_fake_quant_results(Op *root, Arena *scratch) {
-  FOR_EACH(found, ops_preorder(scratch, root)) {
-    Op *op = found->erased ? NULL : unwrapped(found);
-    Type element = op && is_fake_quant(op) ? fake_quant_type(op) : NULL;
+// The op that gives the value its range, if that is constant.
+static Op *range_source(Value *value) {
+  if (defined_by(value, OP_TFL_dequantize) && defined_by(op_operand(value->op, 0), OP_TFL_quantize))
+    value = op_operand(op_operand(value->op, 0)->op, 0);
+  Op *op = defined_by(value, OP_TF_FakeQuantWithMinMaxVars);
+  return op && fake_quant_type(op, false) ? op : NULL;
+}
+
+static double bound_of(const Op *op, int index) {
+  return dense_float(range_bound(op, index, ""), 0);
+}
+
+// A mean or a concatenation lies within the ranges of its inputs, so training need not measure it.
+static void pass_range_on(Op *op) {
+  if (op->id != OP_TF_Mean && op->id != OP_TF_ConcatV2) return;
+  Value *result = op_result(op, 0);
+  FOR_USES(use, result)
+    if (is_fake_quant(use->op)) return;
+  Op *lowest = NULL, *highest = NULL;
+  FOR_EACH(input, SUBLIST(op->operands, 0, op->operands.count - 1)) {
+    Op *source = range_source(input);
+    if (!source || (lowest && op_int(source, "num_bits") != op_int(lowest, "num_bits"))) return;
+    if (!lowest || bound_of(source, 1) < bound_of(lowest, 1)) lowest = source;
+    if (!highest || bound_of(source, 2) > bound_of(highest, 2)) highest = source;
+  }
+  if (!lowest) return;
+  Builder builder = builder_after(op);
+  Values operands = VALUES(result, op_operand(lowest, 1), op_operand(highest, 2));
+  Op *rounding = rule_copy(&builder, lowest, operands, TYPES(result->type), NO_ATTRS);
+  value_replace_uses_except(result, op_result(rounding, 0), rounding);
+}
+
+void mark_fake_quant_results(Op *root, bool in_own_bits, Arena *scratch) {
+  FOR_EACH(op, ops_of_kind(scratch, root, OP_TFL_custom_tf)) unwrap(op);
+  FOR_EACH(op, ops_preorder(scratch, root)) pass_range_on(op);
+  FOR_EACH(op, ops_preorder(scratch, root)) {
+    Type element = is_fake_quant(op) ? fake_quant_type(op, in_own_bits) : NULL;
     Value *result = element ? op_result(op, 0) : NULL;
     if (!result || (one_use(result) && op_is(result->uses->op, OP_TFL_quantize))) continue;
     Builder builder = builder_after(op);

@@ -26,6 +26,7 @@ extern const PatternSet tfl_fake_quant_rules;
 // A tfl.quantize of `value` to that element type, and a tfl.dequantize.
 Value *quantize_and_back(Builder *builder, Value *value, Type element);
 // The element type that a tf.FakeQuant* op stands for, or NULL if its range is not constant.
-Type fake_quant_type(const Op *op);
+// It has all the values of its storage type, unless `in_own_bits` limits it to `num_bits`.
+Type fake_quant_type(const Op *op, bool in_own_bits);
 // Puts a tfl.quantize and a tfl.dequantize after each tf.FakeQuant* op that has a constant range.
-void mark_fake_quant_results(Op *root, Arena *scratch);
+void mark_fake_quant_results(Op *root, bool in_own_bits, Arena *scratch);

@@ -123,7 +123,8 @@ static bool run(PassRun *run) {
   if (!option_flag(run, "exact")) vec_push(run->scratch, &patterns, &tfl_prepare_inexact_rules);
   rewrite_greedily(run->op, (GreedyConfig){.patterns = patterns, .filter = is_not_fake_quant});
   // A storage type may have more bits than the op, and then rounds once more.
-  if (!option_flag(run, "exact")) mark_fake_quant_results(run->op, run->scratch);
+  if (!option_flag(run, "exact"))
+    mark_fake_quant_results(run->op, option_flag(run, "use-fake-quant-num-bits"), run->scratch);
 
   vec_extend(run->scratch, &patterns,
              PATTERN_SETS(&tfl_fake_quant_rules, &tfl_convolution_rules, &tfl_strided_slice_rules,
@@ -140,6 +141,8 @@ const Pass tfl_prepare_tf_pass = {
     .anchor = ON_FUNCTIONS,
     .options = PASS_OPTIONS({"unfold_batchmatmul", OPTION_FLAG, "true",
                              "Unroll batched products into plain ones", NULL},
+                            {"use-fake-quant-num-bits", OPTION_FLAG, NULL,
+                             "Limit quantized types to the bits that training used", NULL},
                             EXACT_OPTION),
     .run = run,
 };

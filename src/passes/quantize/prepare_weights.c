@@ -15,6 +15,8 @@ typedef struct {
   int64_t min_elements;
   bool per_channel, exact;
   Strs custom_ops;
+  PtrMap marks;   // From each new tfl.quantize to the marked value.
+  PtrMap anchors; // From a block to the op that its marks go before.
 } Settings;
 
 static bool is_custom_weights(const Settings *settings, const Op *op, int index) {
@@ -51,19 +53,24 @@ static bool takes_quantized_weights(const Settings *settings, const Op *op) {
   return true;
 }
 
-// Users that want the same type share a mark.
-static Value *marked_as(Value *constant, Type element) {
+// Marks follow the constants of their block. Users that want the same type share one.
+static Value *marked_as(Settings *settings, Value *constant, Type element) {
   FOR_USES(use, constant) {
-    Value *stored = use->op->id == OP_TFL_quantize ? op_result(use->op, 0) : NULL;
-    if (stored && type_element(stored->type) == element && one_use(stored) &&
-        stored->uses->op == use->op->next && use->op->next->id == OP_TFL_dequantize)
-      return op_result(use->op->next, 0);
+    Value *marked = map_get(&settings->marks, use->op);
+    if (marked && type_element(result_type(use->op, 0)) == element) return marked;
   }
-  Builder builder = builder_after(constant->op);
-  return quantize_and_back(&builder, constant, element);
+  Op *anchor = map_get(&settings->anchors, constant->op->block);
+  if (!anchor) anchor = constant->op;
+  while (op_has_trait(anchor, TRAIT_CONSTANT)) anchor = anchor->next;
+  map_put(&settings->anchors, anchor->block, anchor);
+  Builder builder = builder_before(anchor);
+  builder.loc = constant->op->loc;
+  Value *marked = quantize_and_back(&builder, constant, element);
+  map_put(&settings->marks, op_operand(marked->op, 0)->op, marked);
+  return marked;
 }
 
-static void mark_weights(const Settings *settings, Op *op) {
+static void mark_weights(Settings *settings, Op *op) {
   if (!takes_quantized_weights(settings, op)) return;
   int axis = settings->per_channel && layer_of(op) ? layer_of(op)->axis : PER_TENSOR;
   for (int i = 0; i < op->operands.count; i++) {
@@ -71,7 +78,7 @@ static void mark_weights(const Settings *settings, Op *op) {
     if (!is_large_constant(settings, weights) || !is_weights(settings, op, i)) continue;
     Type element = type_for_weights(value_dense(weights), 8, axis, false);
     if (!element) continue;
-    op_set_operand(op, i, marked_as(weights, element));
+    op_set_operand(op, i, marked_as(settings, weights, element));
     if (attr_decl(op->info, "asymmetric_quantize_inputs"))
       op_set_attr(op, "asymmetric_quantize_inputs", attr_bool(op->context, true));
   }
@@ -115,10 +122,13 @@ static void halve_constant(const Settings *settings, Value *value) {
 }
 
 static bool run_prepare_weights(PassRun *run) {
-  Settings settings = {run->scratch, option_int(run, "min-elements-for-weights"),
+  Settings settings = {run->scratch,
+                       option_int(run, "min-elements-for-weights"),
                        option_flag(run, "enable-dynamic-range-per-channel-quantization"),
                        option_flag(run, "exact"),
-                       option_list(run, "enable-custom-op-quantization")};
+                       option_list(run, "enable-custom-op-quantization"),
+                       {.arena = run->scratch},
+                       {.arena = run->scratch}};
   FOR_EACH(stats, ops_of_kind(run->scratch, run->op, OP_QUANTFORK_stats))
     op_replace_with(stats, op_operand(stats, 0));
   tidy_constants(run->op);

@@ -47,14 +47,13 @@ static const Layer *layer_of_weights(const Use *use) {
 // Users that may want different types get copies of the constant.
 static void unshare_constant(Op *constant) {
   Value *value = op_result(constant, 0);
-  if (one_use(value)) return;
-  Builder builder = builder_before(constant);
   FOR_USES(use, value) {
-    if (!is_derived(use->op, use_index(use)) && !layer_of_weights(use)) continue;
+    bool is_weights = layer_of_weights(use);
+    if (one_use(value) || !(is_weights || is_derived(use->op, use_index(use)))) continue;
+    Builder builder = is_weights ? builder_after(constant) : builder_before(constant);
     Op *copy = builder_insert(&builder, op_clone(constant, NULL));
     op_set_operand(use->op, use_index(use), op_result(copy, 0));
   }
-  if (!value->uses) op_erase(constant);
 }
 
 static Type type_of_own_elements(const Propagation *state, const Value *value) {
@@ -127,7 +126,8 @@ static void share_scale(Propagation *state, Op *op) {
 // Coarsens the weights' scales where the bias would take more than half of the accumulator.
 static void make_room_for_bias(Propagation *state, const Op *op, const Layer *layer) {
   Value *weights = op_operand(op, layer->weights), *bias = op_operand(op, layer->bias);
-  Type weight_type = map_get(&state->inferred, weights), bias_type = map_get(&state->inferred, bias);
+  Type weight_type = map_get(&state->inferred, weights),
+       bias_type = map_get(&state->inferred, bias);
   Attr constant = value_dense(bias);
   Quantization input = quantization_of(known_type(state, op_operand(op, layer->input)));
   if (!weight_type || !bias_type || !constant || !value_dense(weights) || input.count != 1) return;
@@ -208,8 +208,8 @@ static void mark_inferred(const Propagation *state, Values values) {
 void propagate_marks(Op *func, const Scheme *scheme, Arena *scratch) {
   FOR_EACH(constant, ops_of_kind(scratch, func, OP_ARITH_constant))
     if (is_real(op_result(constant, 0))) unshare_constant(constant);
-  Propagation state = {scheme, scratch, ops_postorder(scratch, func), {.arena = scratch},
-                       {.arena = scratch}};
+  Propagation state = {
+      scheme, scratch, ops_postorder(scratch, func), {.arena = scratch}, {.arena = scratch}};
   while (state.worklist.count) visit(&state, vec_pop(&state.worklist));
 
   Ops ops = ops_preorder(scratch, func);

@@ -69,9 +69,7 @@ static void take_quantized_weights(const Settings *settings, Op *op) {
   if (!is_hybrid || is_blocked(settings, op)) return;
   for (int i = 0; i < op->operands.count; i++) {
     Value *stored = stored_source(op_operand(op, i));
-    if (stored && stored->op &&
-        (stored->op->id == OP_TFL_pseudo_qconst ||
-         (stored->op->id == OP_TFL_quantize && value_dense(op_operand(stored->op, 0)))) &&
+    if (stored && defined_by(stored, OP_TFL_quantize) && value_dense(op_operand(stored->op, 0)) &&
         (i > 0 || op->id == OP_TFL_custom) && is_quantized_as(stored->type, true, 8))
       op_set_operand(op, i, stored);
   }

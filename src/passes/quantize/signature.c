@@ -35,10 +35,9 @@ static bool quantize_results(Op *func, Str name) {
     Type element = outer_element(func, stored, name);
     if (!element) return false;
     Builder builder = builder_before(real->op);
-    op_set_operand(terminator, i,
-                   element == type_element(stored->type)
-                       ? stored
-                       : build_quantize(&builder, stored, element));
+    op_set_operand(
+        terminator, i,
+        element == type_element(stored->type) ? stored : build_quantize(&builder, stored, element));
     if (!real->uses) op_erase(real->op);
   }
   return true;
@@ -55,8 +54,8 @@ static bool run_quantize_signature(PassRun *run) {
   if (names.count != 2 || !is_type_name(names.items[0]) || !is_type_name(names.items[1]))
     return op_report(func, SEVERITY_ERROR,
                      "test-io-types takes two of float32, int8, uint8 and int16");
-  bool is_entry =
-      op_has_attr(func, "tf.entry_function") || op_has_attr(func, "tf_saved_model.exported_names");
+  bool is_entry = str_is(symbol_name(func), "main") || op_has_attr(func, "tf.entry_function") ||
+                  op_has_attr(func, "tf_saved_model.exported_names");
   if (!is_entry || !func_return(func)) return true;
   bool is_done = (str_is(names.items[0], "float32") || quantize_arguments(func, names.items[0])) &&
                  (str_is(names.items[1], "float32") || quantize_results(func, names.items[1]));
