@@ -60,7 +60,9 @@ static int64_t define_tensor(Subgraph *subgraph, const Value *value) {
     name = value->index ? format(subgraph->writer->arena, "%s:%d", node->name, value->index)
                         : node->name;
   if (!name) name = format(subgraph->writer->arena, "t%d", subgraph->tensors.count);
-  int64_t index = add_tensor(subgraph, value->type, name, value_dense(value), false);
+  Attr constant = value_dense(value);
+  Type type = constant ? type_with_dims(value->type, constant->type->dims) : value->type;
+  int64_t index = add_tensor(subgraph, type, name, constant, false);
   map_put_index(&subgraph->indices, value, index);
   return index;
 }
@@ -166,11 +168,10 @@ static void write_op(Subgraph *subgraph, const Op *op) {
   Writer *writer = subgraph->writer;
   Operator node = {.id = op->id, .op = op};
   for (int i = 0; i < op->operands.count; i++) {
-    bool is_state =
-        i < op->info->operand_count && str_ends_with(str(op->info->operands[i].name), "_state");
+
     vec_push(writer->arena, &node.inputs,
-             is_state ? state_tensor(subgraph, op, op_operand(op, i))
-                      : tensor_of(subgraph, op_operand(op, i)));
+             tfl_is_state_operand(op, i) ? state_tensor(subgraph, op, op_operand(op, i))
+                                         : tensor_of(subgraph, op_operand(op, i)));
   }
   FOR_EACH(result, op->results)
     vec_push(writer->arena, &node.outputs, define_tensor(subgraph, result));
