@@ -72,6 +72,8 @@ tf.tile(tf.stack([truth, ~truth]), [1, 2, 1])
 tf.pad(truth, [[1, 0], [0, 2]])
 tf.where(truth, big, 7)
 tf.boolean_mask(x, truth)
+tf.where(x > 99)
+tf.fill([tf.minimum(abs(n[0, 0]), 0), 2], 1.0)
 tf.reverse(image, [0, 2])
 tf.roll(x, 2, 1)
 image[..., None, ::-2, 1]
@@ -102,6 +104,15 @@ tf.nn.conv2d_transpose(image, w, [2, 14, 12, 4], 2)
 tf.nn.conv3d(volume, w3, [1, 2, 1, 2, 1], "SAME")
 tf.nn.avg_pool3d(volume, [2, 3, 2], [2, 1, 2], "SAME")
 tf.nn.max_pool3d(volume, 2, 2, "VALID")
+gradient(lambda v: tf.nn.conv2d(image, v, 2, "SAME"), w)
+gradient(lambda v: tf.nn.conv2d(v, w, 1, [[0, 0], [2, 0], [1, 1], [0, 0]]), image)
+gradient(lambda v: tf.nn.depthwise_conv2d(image, v, [1, 2, 2, 1], "SAME"), w)
+gradient(lambda v: tf.nn.depthwise_conv2d(v, w, [1, 1, 1, 1], "VALID"), image)
+gradient(lambda v: tf.nn.max_pool2d(tf.minimum(v, 0.5), 3, 2, "SAME"), image)
+gradient(lambda v: tf.nn.avg_pool2d(v, 3, 2, "SAME"), image)
+gradient(lambda v: tf.reduce_max(tf.tanh(tf.concat([v, v[1:]], 0)), 1), x)
+tf.math.bincount(abs(n) % 7, x, minlength=6, maxlength=6, axis=-1)
+tf.math.bincount(abs(n) % 7, binary_output=True)
 tf.nn.bias_add(image, w.ravel()[:7], "NCHW")
 tf.compat.v1.nn.fused_batch_norm(image, m[0], m[1])[0]
 tf.image.extract_patches(image, [1, 3, 2, 1], [1, 2, 1, 1], [1, 1, 2, 1], "SAME")
@@ -125,8 +136,14 @@ def in_both(trestle, tf, expression):
     """The value of the expression in LiteRT, and in TensorFlow."""
     inputs = {name: INPUTS[name] for name in INPUTS if name in expression.replace("tf.", "")}
 
+    def gradient(function, value):
+        with tf.GradientTape() as tape:
+            tape.watch(value := tf.convert_to_tensor(value))
+            loss = tf.sin(function(value) + 1)
+        return tape.gradient(loss, value)
+
     def compute(**tensors):
-        return {"result": eval(expression, {"tf": tf, **CONSTANTS, **tensors})}
+        return {"result": eval(expression, {"tf": tf, "gradient": gradient, **CONSTANTS, **tensors})}
 
     specs = {name: tf.TensorSpec(a.shape, a.dtype, name) for name, a in inputs.items()}
     function = tf.function(compute, autograph=False).get_concrete_function(**specs)

@@ -36,8 +36,8 @@ static bool can_write(Op *op) {
     if (!can_store(value->type)) return false;
   FOR_EACH(value, op->results)
     if (!can_store(value->type)) return false;
-  if (op_has_trait(op, TRAIT_CONSTANT))
-    return is_none(op_result(op, 0)) || value_dense(op_result(op, 0));
+  if (op_has_trait(op, TRAIT_CONSTANT) || op->id == OP_TFL_pseudo_qconst)
+    return is_none(op_result(op, 0)) || stored_constant(op_result(op, 0));
   return op->id == OP_TFL_yield || op->id == OP_FUNC_return ||
          (builtin_of_op(op->id) && tfl_is_supported(op));
 }
@@ -74,8 +74,8 @@ static bool survey(Writer *writer, Model *model) {
     FOR_NESTED_OPS(op, func) {
       model->op_count++;
       if (can_write(op)) {
-        if (op->results.count && value_dense(op_result(op, 0)) && op_result(op, 0)->uses)
-          add_constant(writer, model, value_dense(op_result(op, 0)));
+        if (op->results.count && stored_constant(op_result(op, 0)) && op_result(op, 0)->uses)
+          add_constant(writer, model, stored_constant(op_result(op, 0)));
       } else if (!op_has_trait(op, TRAIT_TERMINATOR) || !first) {
         if (!first) first = op;
         if (map_add(&named, op->info))

@@ -12,7 +12,7 @@ typedef struct {
 
 // These are written again in each subgraph that uses them, which saves passing them.
 static bool is_repeatable(const Value *value) {
-  return is_none(value) || value_dense(value) || defined_by(value, OP_TFL_var_handle) ||
+  return is_none(value) || stored_constant(value) || defined_by(value, OP_TFL_var_handle) ||
          defined_by(value, OP_TFL_hashtable);
 }
 
@@ -56,11 +56,11 @@ static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr 
 static int64_t define_tensor(Subgraph *subgraph, const Value *value) {
   const char *name = map_get(&subgraph->names, value);
   Loc node = loc_find(value_loc(value), LOC_NAME);
-  if (!name && value->op && node && !value_dense(value))
+  if (!name && value->op && node && !stored_constant(value))
     name = value->index ? format(subgraph->writer->arena, "%s:%d", node->name, value->index)
                         : node->name;
   if (!name) name = format(subgraph->writer->arena, "t%d", subgraph->tensors.count);
-  Attr constant = value_dense(value);
+  Attr constant = stored_constant(value);
   Type type = constant ? type_with_dims(value->type, constant->type->dims) : value->type;
   int64_t index = add_tensor(subgraph, type, name, constant, false);
   map_put_index(&subgraph->indices, value, index);
@@ -72,7 +72,7 @@ static void write_op(Subgraph *subgraph, const Op *op);
 static int64_t tensor_of(Subgraph *subgraph, const Value *value) {
   if (is_none(value)) return -1;
   if (map_get_index(&subgraph->indices, value) < 0) {
-    if (value_dense(value)) return define_tensor(subgraph, value);
+    if (stored_constant(value)) return define_tensor(subgraph, value);
     write_op(subgraph, value->op);
   }
   return map_get_index(&subgraph->indices, value);

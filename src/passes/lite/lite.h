@@ -19,7 +19,8 @@ extern const PatternSet tfl_prepare_rules, tfl_prepare_inexact_rules, tfl_stride
     tfl_dilated_conv_rules;
 // For the ops that LiteRT lacks, or lacks for some element type.
 extern const PatternSet tfl_decompose_math_rules, tfl_decompose_array_rules,
-    tfl_decompose_image_rules, tfl_decompose_complex_rules, tfl_decompose_type_rules;
+    tfl_decompose_image_rules, tfl_decompose_gradient_rules, tfl_decompose_complex_rules,
+    tfl_decompose_type_rules;
 // Moves reshapes and transpositions before a tfl.quantize and its tfl.dequantize.
 extern const PatternSet tfl_fake_quant_rules;
 

@@ -75,6 +75,22 @@ PATTERN(gather_each_axis) {
   return replace_with_new(op, tf_reshape(builder, value, DT_I32, slice.dims));
 }
 
+// Each value votes with a row that is 1, or its weight, in its own bin.
+PATTERN(count_in_rows) {
+  Value *values = op_operand(op, 0), *weights = op_operand(op, 2);
+  int64_t weight_count = type_element_count(weights->type);
+  if (!is_ranked(values) || weight_count == DYNAMIC) return false;
+  Value *size = tfl_to_i32(builder, op_operand(op, 1)), *one = scalar(builder, weights, 1);
+  Value *votes =
+      apply(builder, OP_TF_OneHot, VALUES(values, size, one, scalar(builder, weights, 0)));
+  bool is_binary = op_bool(op, "binary_output");
+  if (weight_count && !is_binary)
+    votes = tf_binary(builder, OP_TF_Mul, votes,
+                      apply(builder, OP_TF_ExpandDims, VALUES(weights, tfl_i32(builder, -1))));
+  Value *counts = apply(builder, OP_TF_Sum, VALUES(votes, tfl_i32(builder, -2)));
+  return replace_with_new(op, is_binary ? tf_binary(builder, OP_TF_Minimum, counts, one) : counts);
+}
+
 // LiteRT always pads the selection, and tells how much of it counts.
 PATTERN(suppress_and_trim) {
   if (op_bool(op, "pad_to_max_output_size")) return false;

@@ -1,7 +1,8 @@
 // Image ops that LiteRT lacks.
-#include "base/window.h"
+
 #include "dialects/tf/data_format.h"
 #include "passes/layout/layout.h"
+#include "passes/lite/decompose/windows.h"
 #include "passes/lite/lite.h"
 
 PATTERN(put_channels_last) {
@@ -32,21 +33,32 @@ static Value *gather_windows(Builder *builder, Arena *arena, Value *image, int a
   return apply(builder, OP_TF_GatherV2, VALUES(image, table, tfl_i32(builder, axis)));
 }
 
-PATTERN(gather_patches) {
-  Value *image = op_operand(op, 0);
-  Ints sizes = op_ints(scratch, op, "ksizes"), strides = op_ints(scratch, op, "strides"),
-       rates = op_ints(scratch, op, "rates");
-  WindowAxis axes[2];
-  if (!has_rank(image, 4) || dims_product(SUBLIST(image->type->dims, 1, 3)) == DYNAMIC)
+bool resolve_image_windows(Arena *arena, const Op *op, Type image, Ints size, WindowAxis axes[2]) {
+  Ints strides = op_ints(arena, op, "strides"), pads = op_ints(arena, op, "explicit_paddings");
+  Ints dilations = op_ints(arena, op, attr_decl(op->info, "rates") ? "rates" : "dilations");
+  if (image->rank != 4 || dims_product(SUBLIST(image->dims, 1, 3)) == DYNAMIC ||
+      strides.count != 4 || tf_is_channels_first(op))
     return false;
   for (int i = 0; i < 2; i++) {
-    axes[i] = (WindowAxis){type_dim(image->type, 1 + i), sizes.items[1 + i],
-                           .stride = strides.items[1 + i], .dilation = rates.items[1 + i]};
+    axes[i] = (WindowAxis){type_dim(image, 1 + i),
+                           size.items[i],
+                           strides.items[1 + i],
+                           .dilation = dilations.count == 4 ? dilations.items[1 + i] : 1,
+                           .pad_before = pads.count == 8 ? pads.items[2 + 2 * i] : 0,
+                           .pad_after = pads.count == 8 ? pads.items[3 + 2 * i] : 0};
     padding_from_name(op_string(op, "padding"), &axes[i].padding);
     if (!window_axis_resolve(&axes[i], &(Error){0})) return false;
     int64_t taps = dim_multiply(axes[i].output, axes[i].size);
     if (taps < 0 || taps > MAX_LISTED_ELEMENTS) return false;
   }
+  return true;
+}
+
+PATTERN(gather_patches) {
+  Value *image = op_operand(op, 0);
+  Ints sizes = op_ints(scratch, op, "ksizes");
+  WindowAxis axes[2];
+  if (!resolve_image_windows(scratch, op, image->type, SUBLIST(sizes, 1, 2), axes)) return false;
   Ints pads = INTS(0, 0, axes[0].pad_before, axes[0].pad_after, axes[1].pad_before,
                    axes[1].pad_after, 0, 0);
   Attr pairs = attr_dense_ints(type_tensor(type_of_dtype(op->context, DT_I32), INTS(4, 2)), pads);
