@@ -11,7 +11,8 @@ ROWS = [
     ["text", "rewrite"],
     ["dialects"],
     ["analysis"],
-    ["passes", "formats", "exec"],
+    ["passes", "formats"],
+    ["exec"],
     ["api"],
     ["cli"],
 ]

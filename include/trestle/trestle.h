@@ -19,13 +19,18 @@ TRESTLE_API const char *trestle_version(void);
 
 typedef enum {
   TRESTLE_OK = 0,
-  TRESTLE_FAILED = 1,   // A model or an input is bad or unsupported, or a check failed.
-  TRESTLE_BAD_CALL = 2, // An option is unknown, malformed or out of place.
-  TRESTLE_OUT_OF_MEMORY = 3,
+  TRESTLE_FAILED = 1,        // A model or an input is bad or unsupported, or a check failed.
+  TRESTLE_BAD_CALL = 2,      // An option is unknown, malformed or out of place.
+  TRESTLE_OUT_OF_MEMORY = 3, // The machine's, or what the option max-memory allows.
+  TRESTLE_STOPPED = 4,       // By the option timeout, or by `trestle_interrupt`.
 } trestle_status;
 
 // The message of this thread's latest failure. It lasts until the thread's next call.
 TRESTLE_API const char *trestle_error(void);
+
+// Stops the calls that are under way on any thread. A signal handler may call it. A stopped runner
+// stays usable, but the variables of its model keep what the call had written.
+TRESTLE_API void trestle_interrupt(void);
 
 // Tensors.
 

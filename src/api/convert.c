@@ -173,6 +173,7 @@ static trestle_status convert(void *argument) {
   else if (status == TRESTLE_OK)
     status = check_result(conversion, step);
   if (status != TRESTLE_OK) return status;
+  limits_check();
   if (!file_write(conversion->arena, conversion->output_path, conversion->result.content, &error))
     return api_error(&error);
   if (conversion->report) *conversion->report = make_report(conversion, clock_seconds() - start);
@@ -184,7 +185,7 @@ trestle_status trestle_convert(const char *path, const char *output_path,
   Conversion conversion = {
       .path = path, .output_path = output_path, .options = options, .report = report};
   if (report) *report = NULL;
-  trestle_status status = api_call(convert, &conversion);
+  trestle_status status = api_job(options, convert, &conversion);
   arena_destroy(conversion.arena);
   return status;
 }

@@ -25,7 +25,10 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
   if (!run_passes(module, pipeline)) return TRESTLE_FAILED;
   Arena *arena = module->context->arena;
   trestle_model *model = NEW(arena, trestle_model);
-  *model = (trestle_model){.arena = arena, .path = str_copy(arena, str(path))};
+  *model = (trestle_model){
+      .arena = arena, .path = str_copy(arena, str(path)), .timeout = options->timeout};
+  // The arena's own memory is charged to the budget, and so keeps it.
+  model->budget = limits_current() ? limits_current()->budget : NULL;
   pthread_mutex_init(&model->preparing, NULL);
   arena_defer(arena, destroy_mutex, &model->preparing);
   Signatures signatures = module_signatures(arena, module);
@@ -67,7 +70,7 @@ static trestle_status load(void *argument) {
 }
 
 static trestle_status finish_loading(Loading loading, trestle_model **model) {
-  trestle_status status = api_call(load, &loading);
+  trestle_status status = api_job(loading.options, load, &loading);
   if (status != TRESTLE_OK) arena_destroy(loading.arena);
   *model = loading.model;
   return status;

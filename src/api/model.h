@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "api/options.h"
+#include "base/limits.h"
 #include "exec/program.h"
 
 typedef struct {
@@ -16,6 +17,8 @@ struct trestle_model {
   Arena *arena;
   const char *path;
   Program *program;
+  Budget *budget;            // That it was loaded under, which its runners share. May be NULL.
+  double timeout;            // For each call.
   pthread_mutex_t preparing; // Held by the thread that uses the context.
   ModelSignature *signatures;
   Strs names; // Of the signatures.

@@ -36,7 +36,7 @@ static trestle_status run_job(void *argument) {
 trestle_status trestle_opt(const char *text, size_t size, const char *pipeline, char **result) {
   Job job = {{text, size}, pipeline ? pipeline : "", result, NULL};
   *result = NULL;
-  trestle_status status = api_call(run_job, &job);
+  trestle_status status = api_job(NULL, run_job, &job);
   arena_destroy(job.arena);
   return status;
 }

@@ -1,5 +1,6 @@
 #include "api/options.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "api/status.h"
@@ -19,6 +20,9 @@ const OptionSpec option_specs[] = {
      "Fix the shape of an input; ? leaves a dimension open"},
     {"batch", "N", FOR_BOTH, SETS_COUNT, FIELD(batch), NULL,
      "Fix the first dimension of each input where it is open"},
+    {"max-memory", "SIZE", FOR_BOTH, SETS_BYTES, FIELD(max_memory), NULL,
+     "Stop beyond this much memory, such as 512M (default: the machine's)"},
+    {"timeout", "SECONDS", FOR_BOTH, SETS_NUMBER, FIELD(timeout), NULL, "Stop after this long"},
     {"to", "FORMAT", FOR_CONVERTING, SETS_TEXT, FIELD(to), NULL,
      "The format to write (default: by the output's suffix)"},
     {"input", "FILE", FOR_CONVERTING, ADDS_TEXT, FIELD(inputs), NULL,
@@ -54,6 +58,19 @@ static bool is_choice(Arena *arena, const OptionSpec *spec, const char *value) {
   return false;
 }
 
+static bool parse_size(Str text, int64_t *bytes) {
+  static const char units[] = "KMGT";
+  const char *unit =
+      text.size ? strchr(units, toupper((unsigned char)text.data[text.size - 1])) : NULL;
+  int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+  int64_t count;
+  if (!str_to_int(str_slice(text, 0, text.size - (unit != NULL)), &count) || count < 1 ||
+      count > INT64_MAX >> shift)
+    return false;
+  *bytes = count << shift;
+  return true;
+}
+
 static trestle_status store(trestle_options *options, const OptionSpec *spec, const char *value) {
   void *field = (char *)options + spec->offset;
   char *end;
@@ -73,6 +90,11 @@ static trestle_status store(trestle_options *options, const OptionSpec *spec, co
     *(int64_t *)field = count;
     break;
   }
+  case SETS_BYTES:
+    if (!parse_size(str(value), field))
+      return api_fail(TRESTLE_BAD_CALL, "--%s takes a size such as 512M or 4G, not '%s'",
+                      spec->name, value);
+    break;
   case SETS_NUMBER: {
     double number = strtod(value, &end);
     if (*end || !(number > 0))

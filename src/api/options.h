@@ -12,7 +12,7 @@ typedef struct {
   const char *name;
   const char *placeholder; // For its value in the help, or NULL if it takes none.
   int uses;
-  enum { SETS_FLAG, SETS_COUNT, SETS_NUMBER, SETS_TEXT, ADDS_TEXT } kind;
+  enum { SETS_FLAG, SETS_COUNT, SETS_BYTES, SETS_NUMBER, SETS_TEXT, ADDS_TEXT } kind;
   size_t offset;       // Of its field, whose type goes with the kind.
   const char *choices; // "a|b", or NULL for any value.
   const char *summary;
@@ -29,6 +29,8 @@ struct trestle_options {
   Strs signatures, fetches, shapes, inputs;
   const char *tags;
   int64_t batch;
+  int64_t max_memory;
+  double timeout;
 
   const char *to;
   bool no_verify;

@@ -175,7 +175,8 @@ trestle_status trestle_run_into(trestle_runner *runner, const trestle_signature 
   call.arrays = inputs;
   call.array_count = input_count;
   call.buffers = buffers;
-  trestle_status status = api_call(make_call, &call);
+  trestle_status status =
+      api_call_limited(runner->model->budget, runner->model->timeout, make_call, &call);
   *outputs = status == TRESTLE_OK ? runner->output_arrays : NULL;
   return status;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/options.h"
 #include "api/registry.h"
 #include "base/dtype.h"
 #include "ir/location.h"
@@ -53,6 +54,39 @@ trestle_status api_call(trestle_status (*body)(void *), void *argument) {
   if (call_guarded(make_call, &call)) return call.status;
   message[0] = '\0';
   return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
+}
+
+void trestle_interrupt(void) { limits_interrupt(); }
+
+static trestle_status explain_stop(const Limits *limits, double seconds) {
+  message[0] = '\0';
+  if (limits->stop == STOPPED_BY_INTERRUPT) return api_fail(TRESTLE_STOPPED, "interrupted");
+  if (limits->stop == STOPPED_BY_TIME)
+    return api_fail(TRESTLE_STOPPED, "stopped after %g s, the limit of --timeout", seconds);
+  if (!limits->budget) return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
+  return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory: the limit is %.0f MiB (see --max-memory)",
+                  (double)budget_max_bytes(limits->budget) / (1 << 20));
+}
+
+trestle_status api_call_limited(Budget *budget, double seconds, trestle_status (*body)(void *),
+                                void *argument) {
+  if (limits_current()) return api_call(body, argument);
+  Limits limits;
+  limits_init(&limits, budget, seconds);
+  limits_enter(&limits);
+  trestle_status status = api_call(body, argument);
+  limits_enter(NULL);
+  return status != TRESTLE_OK && limits.stop ? explain_stop(&limits, seconds) : status;
+}
+
+trestle_status api_job(const trestle_options *options, trestle_status (*body)(void *),
+                       void *argument) {
+  message[0] = '\0';
+  Budget *budget = budget_create(options ? (size_t)options->max_memory : 0);
+  if (!budget) return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
+  trestle_status status = api_call_limited(budget, options ? options->timeout : 0, body, argument);
+  budget_release(budget);
+  return status;
 }
 
 static void add_diagnostic(void *path, Context *context UNUSED, const Diagnostic *diagnostic) {

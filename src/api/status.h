@@ -4,10 +4,18 @@
 #include <trestle/trestle.h>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/context.h"
 
 // Calls `body(argument)` with a cleared message, and catches its running out of memory.
 trestle_status api_call(trestle_status (*body)(void *), void *argument);
+
+// The same within limits. A call that is made within another stays under the limits of that one.
+trestle_status api_call_limited(Budget *budget, double seconds, trestle_status (*body)(void *),
+                                void *argument);
+// The same under the limits that `options` give, which may be NULL.
+trestle_status api_job(const trestle_options *options, trestle_status (*body)(void *),
+                       void *argument);
 
 // Each adds a line to the thread's message, and returns the status.
 trestle_status api_fail(trestle_status status, const char *pattern, ...) PRINTF_LIKE(2);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
+
 // Under AddressSanitizer every allocation is its own chunk, so that overruns are seen.
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGEST_SHARED = 0 };
@@ -16,6 +18,7 @@ enum { FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 256 << 10, SCALAR_ALIGNMENT = 8, C
 typedef struct Chunk {
   struct Chunk *next;
   size_t size;
+  Budget *budget;
 } Chunk;
 
 typedef struct Cleanup {
@@ -68,7 +71,7 @@ Arena *arena_create(Arena *parent) {
 static void free_chunks(Chunk *chunk) {
   while (chunk) {
     Chunk *next = chunk->next;
-    free(chunk);
+    charged_free(chunk, sizeof(Chunk) + chunk->size, chunk->budget);
     chunk = next;
   }
 }
@@ -93,16 +96,16 @@ void arena_reset(Arena *arena) {
 void arena_destroy(Arena *arena) {
   if (!arena) return;
   arena_reset(arena);
-  free(arena->shared);
+  free_chunks(arena->shared);
   if (arena->back) *arena->back = arena->next_sibling;
   if (arena->next_sibling) arena->next_sibling->back = arena->back;
   free(arena);
 }
 
 static char *add_chunk(Chunk **list, size_t size) {
-  Chunk *chunk = size < PTRDIFF_MAX - sizeof(Chunk) ? malloc(sizeof(Chunk) + size) : NULL;
-  if (!chunk) out_of_memory();
-  *chunk = (Chunk){*list, size};
+  Budget *budget;
+  Chunk *chunk = charged_alloc(size < PTRDIFF_MAX ? sizeof(Chunk) + size : size, 1, &budget);
+  *chunk = (Chunk){*list, size, budget};
   *list = chunk;
   return (char *)(chunk + 1);
 }

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/limits.h"
 #include "cli/commands.h"
 
 static void write_escaped(FILE *stream, Str text, bool keeps_lines) {
@@ -36,6 +37,8 @@ int exit_with(int status, const char *pattern, ...) {
 
 int exit_status(trestle_status status) {
   if (status == TRESTLE_OK) return 0;
+  // `main` tells which limit has stopped a command.
+  if (limits_current() && limits_current()->stop) return EXIT_BAD_INPUT;
   return exit_with(status == TRESTLE_BAD_CALL ? EXIT_BAD_CALL : EXIT_BAD_INPUT, "%s",
                    trestle_error());
 }

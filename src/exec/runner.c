@@ -29,6 +29,7 @@ static void run_tuned(Call *call) {
 }
 
 void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports) {
+  limits_check();
   Call call = call_of(runner, instruction, ports);
   for (int i = 0; i < call.out_count; i++) call.out[i]->data = NULL;
   runner->op = instruction->op;
@@ -47,6 +48,7 @@ void run_body(Runner *runner, const Body *body, Slot *results) {
     fail(&runner->error, "calls and branches nest more than %d deep", MAX_CALL_DEPTH);
     longjmp(*runner->unwind, UNWIND_FAILED);
   }
+  limits_check();
   release_slots(frame, body->unused);
   for (int position = 0, end; position < body->count; position = end) {
     end = run_planned(runner, body, position);

@@ -1,7 +1,5 @@
 #include "exec/storage.h"
 
-#include <stdlib.h>
-
 #include "base/pages.h"
 
 // Four classes to each doubling, from 256 bytes: at most a fifth of a storage is wasted.
@@ -24,12 +22,15 @@ Storage *storage_create(Pool *pool, size_t size) {
   if (size > PTRDIFF_MAX / 2) out_of_memory();
   int size_class = class_of(size);
   Storage *storage = pool ? pool->idle[size_class] : NULL;
-  if (storage)
+  if (storage) {
     pool->idle[size_class] = storage->next;
-  else if ((storage =
-                aligned_alloc(_Alignof(Storage), sizeof(Storage) + class_capacity(size_class))))
+  } else {
+    Budget *budget;
+    storage =
+        charged_alloc(sizeof(Storage) + class_capacity(size_class), _Alignof(Storage), &budget);
+    storage->budget = budget;
     prefer_huge_pages(storage, size);
-  if (!storage) out_of_memory();
+  }
   atomic_init(&storage->references, 1);
   storage->size_class = size_class;
   storage->pool = pool;
@@ -37,10 +38,14 @@ Storage *storage_create(Pool *pool, size_t size) {
   return storage;
 }
 
+static void storage_free(Storage *storage) {
+  charged_free(storage, sizeof(Storage) + storage_capacity(storage), storage->budget);
+}
+
 void storage_recycle(Storage *storage) {
   if (storage->finish) storage->finish(storage);
   if (!storage->pool) {
-    free(storage);
+    storage_free(storage);
     return;
   }
   storage->next = storage->pool->idle[storage->size_class];
@@ -52,7 +57,7 @@ void pool_drain(Pool *pool) {
     while (pool->idle[i]) {
       Storage *storage = pool->idle[i];
       pool->idle[i] = storage->next;
-      free(storage);
+      storage_free(storage);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/limits.h"
 #include "base/tensor.h"
 
 typedef struct Pool Pool;
@@ -11,6 +12,7 @@ typedef struct Storage {
   _Alignas(64) atomic_int references;
   int size_class;
   Pool *pool; // NULL for a variable's, which several runners may hold at once.
+  Budget *budget;
   struct Storage *next;
   void (*finish)(struct Storage *storage); // Releases what the data refers to. May be NULL.
 } Storage;

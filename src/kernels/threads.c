@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "base/limits.h"
+
 enum {
   SPIN_NANOSECONDS = 300000, // Longer than the serial gaps within a model's run.
   MIN_RANGE_COST = 50000,    // Less work than this is done before another thread has its data.
@@ -24,6 +26,7 @@ typedef struct {
 } Share;
 
 typedef struct {
+  Limits *limits; // The caller's, under which its tasks run.
   ParallelTask task;
   void *context;
   int share_count;
@@ -84,10 +87,12 @@ static void wake_sleepers(ThreadPool *pool) {
 }
 
 static void run_tasks(Loop *loop, int slot) {
+  Limits *own = limits_enter(loop->limits);
   for (int i = 0; i < loop->share_count; i++) {
     Share *share = &loop->shares[(slot + i) % loop->share_count];
     for (int64_t task; (task = share->next++) < share->end;) loop->task(loop->context, task, slot);
   }
+  limits_enter(own);
 }
 
 static bool has_mail(void *subject) {
@@ -166,6 +171,7 @@ void parallel_for(ThreadPool *pool, int64_t count, ParallelTask task, void *cont
     return;
   }
   Loop loop; // Only the shares in use are set.
+  loop.limits = limits_current();
   loop.task = task;
   loop.context = context;
   loop.share_count = (int)min_int(threads, MAX_SHARES);

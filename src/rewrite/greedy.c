@@ -1,5 +1,6 @@
 #include "rewrite/greedy.h"
 
+#include "base/limits.h"
 #include "rewrite/constants.h"
 #include "rewrite/fold.h"
 #include "rewrite/pattern_index.h"
@@ -98,6 +99,7 @@ static bool rewrite_op(Driver *driver, Op *op) {
 static bool drain_worklist(Driver *driver) {
   bool changed = false;
   while (driver->worklist.count && driver->rewrites_left) {
+    limits_check();
     Op *op = vec_pop(&driver->worklist);
     if (op->erased || !op_contains(driver->root, op)) continue;
     if (rewrite_op(driver, op)) {

@@ -1,5 +1,6 @@
 #include "rewrite/pipeline.h"
 
+#include "base/limits.h"
 #include "rewrite/options.h"
 
 // A pass, or a pipeline for the children of one kind.
@@ -128,6 +129,7 @@ void pipeline_print(const Pipeline *pipeline, Buffer *out) {
 }
 
 static bool run_pass(Step step, Op *op, PipelineHooks *hooks) {
+  limits_check();
   PassRun run = {step.pass, op->context, op, arena_create(op->context->arena), step.options};
   if (hooks && hooks->before) hooks->before(hooks, step.pass, op);
   bool succeeded = step.pass->run(&run);

@@ -54,6 +54,7 @@ static void trace_call(Handles *handles, Op *op) {
 
 static void trace_op(Handles *handles, Op *op) {
   switch (op->id) {
+  case OP_TF_Cast:
   case OP_TF_Identity:
   case OP_TF_IdentityN: pass_on(handles, op, 0, op->results); break;
   case OP_TF_WhileRegion:
@@ -156,8 +157,7 @@ static void erase_from_op(Handles *handles, Op *op) {
   if (operands) op_erase_operands(op, operands);
   bool *results = discarded_among(handles, op->results);
   if (results) op_erase_results(op, results);
-  if (results && !op->results.count && (op->id == OP_TF_Identity || op->id == OP_TF_IdentityN))
-    op_erase(op);
+  if (results && !op->results.count && !op->regions.count && op_is_pure(op)) op_erase(op);
   if (op->id == OP_TF_WhileRegion && operands)
     FOR_EACH(region, op->regions) block_erase_args(region->first, operands);
 }

@@ -1,0 +1,43 @@
+// What a job may spend in memory and time, and stopping it from outside.
+//
+// Each thread works under the limits that it last entered. A job that passes one unwinds to the
+// nearest `call_guarded`, as it does when memory runs out.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+// Counts the memory of a job, and of a model with its runners. It lasts until it is released and
+// all that was charged to it is refunded.
+typedef struct Budget Budget;
+
+// 0 stands for the machine's memory. NULL if memory has run out.
+Budget *budget_create(size_t max_bytes);
+size_t budget_max_bytes(const Budget *budget);
+// Accepts NULL.
+void budget_release(Budget *budget);
+
+typedef enum { NOT_STOPPED, STOPPED_BY_MEMORY, STOPPED_BY_TIME, STOPPED_BY_INTERRUPT } Stop;
+
+typedef struct {
+  Budget *budget;      // NULL for no limit.
+  double deadline;     // On `clock_seconds`; 0 for none.
+  unsigned interrupts; // How many there had been when the job began.
+  _Atomic Stop stop;   // The latest reason to unwind.
+} Limits;
+
+// `seconds` may be 0, for no limit.
+void limits_init(Limits *limits, Budget *budget, double seconds);
+// NULL for none. Returns those that the thread had.
+Limits *limits_enter(Limits *limits);
+Limits *limits_current(void);
+// Unwinds if the time is up or the job is interrupted. Loops that input can make long call it.
+void limits_check(void);
+// Stops all the jobs that have begun. A signal handler may call it.
+void limits_interrupt(void);
+
+// Heap memory that is charged to the current budget, aligned as malloc's or to `alignment` if that
+// is more. It unwinds instead of returning NULL. Free it with the same size, and its budget.
+void *charged_alloc(size_t size, size_t alignment, Budget **budget);
+void charged_free(void *memory, size_t size, Budget *budget);
