@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 PYTHON = $(VENV)/bin/python
 C_FILES = $(shell find bench examples gen include python src tests -name '*.[ch]' 2>/dev/null)
 
-.PHONY: all demo test test-sanitized lint conformance format clean
+.PHONY: all demo reference test test-sanitized lint conformance format clean
 
 all:
 	@tools/install-packages.sh build
@@ -15,6 +15,9 @@ all:
 
 demo: all
 	$(BUILD)/trestle run examples/digits/model -i image=examples/digits/seven.npy
+
+reference: all
+	$(BUILD)/trestle opt -print-reference > $(BUILD)/reference.md
 
 $(VENV)/installed: tests/requirements.txt
 	@tools/install-packages.sh test

@@ -15,3 +15,18 @@ foreach(source ${UNIT_TESTS})
   add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# These tests stand in for the allocator, to make it fail.
+target_link_options(exhaustion_test PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc)
+target_compile_definitions(exhaustion_test PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+target_compile_definitions(api_test PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+
+# Without libFuzzer, `fuzz` runs the files that it is given.
+add_executable(fuzz EXCLUDE_FROM_ALL tests/fuzz/targets.c)
+target_link_libraries(fuzz PRIVATE trestle_library)
+add_dependencies(unit_tests fuzz)
+if(TRESTLE_FUZZ)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz PRIVATE tests/fuzz/replay.c)
+endif()

@@ -8,7 +8,7 @@
 #include "base/limits.h"
 
 // Under AddressSanitizer every allocation is its own chunk, so that overruns are seen.
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TRESTLE_SANITIZE
 enum { LARGEST_SHARED = 0 };
 #else
 enum { LARGEST_SHARED = 16 << 10 };

@@ -117,7 +117,8 @@ static int run(Opt *opt) {
   if (flags->help) opt_print_help();
   for (int i = 0; flags->list_dialects && trestle_registry.dialects[i]; i++)
     puts(trestle_registry.dialects[i]->name);
-  if (flags->help || flags->list_dialects) return 0;
+  if (flags->print_reference) opt_print_reference();
+  if (flags->help || flags->list_dialects || flags->print_reference) return 0;
 
   opt->trace = opt_trace_start(opt->arena, flags);
   bool from_stdin = is_standard(flags->input);

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   const char *input, *output;
   Vec(OptStep) steps;
-  bool help, list_dialects, dump_pipeline;
+  bool help, list_dialects, print_reference, dump_pipeline;
   bool split_input, verify_diagnostics, verify_each, verify_numerics, allow_unregistered;
   PrintOptions print;
   Strs print_before, print_after; // Names of passes.
@@ -26,6 +26,10 @@ typedef struct {
 
 bool opt_parse_flags(Arena *arena, int argc, char **argv, OptFlags *flags, Error *error);
 void opt_print_help(void);
+
+// opt_reference.c
+
+void opt_print_reference(void);
 
 // opt_source.c
 

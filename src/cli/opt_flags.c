@@ -52,6 +52,8 @@ static const Flag flag_table[] = {
     {"mlir-timing", FLAG_SWITCH, FIELD(timing), "Report the time of each pass", 0},
     {"mlir-disable-threading", FLAG_SWITCH, FIELD(without_effect),
      "Run passes on one thread, as they always do", 0},
+    {"print-reference", FLAG_SWITCH, FIELD(print_reference),
+     "Describe every op and pass, in Markdown", 0},
     {"show-dialects", FLAG_SWITCH, FIELD(list_dialects), "List the dialects", 0},
     {"help", FLAG_SWITCH, FIELD(help), "Print this", 0},
     {"h", FLAG_SWITCH, FIELD(help), NULL, 0},

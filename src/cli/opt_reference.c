@@ -51,9 +51,10 @@ static void print_runnable_ops(const Dialect *dialect) {
 }
 
 void opt_print_reference(void) {
-  puts("# Reference\n\n## Ops that run\n\nEach of these has a lowering to the runtime's kernels.");
+  puts("# Reference\n\n## Ops that run\n\nEach of these has a lowering to the runtime's kernels. "
+       "A `tfl` op runs as the `tf` ops that it stands for.");
   for (const Dialect *const *dialect = trestle_registry.dialects; *dialect; dialect++)
-    print_runnable_ops(*dialect);
+    if (strcmp((*dialect)->name, "tfl") != 0) print_runnable_ops(*dialect);
   puts("\n## Passes");
   for (const Pass *const *pass = trestle_registry.passes; *pass; pass++) print_pass(*pass);
   for (const Dialect *const *dialect = trestle_registry.dialects; *dialect; dialect++) {

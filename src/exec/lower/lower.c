@@ -12,6 +12,13 @@ static const PatternSet *const pattern_sets[] = {
     &tf_lower_array_rules,   &tf_decompose_resource_rules, TFL_MEANING,
 };
 
+bool has_lowering(OpId id) {
+  for (int i = 0; i < COUNT_OF(pattern_sets); i++)
+    for (int k = 0; k < pattern_sets[i]->count; k++)
+      if (pattern_sets[i]->patterns[k].root == id) return true;
+  return false;
+}
+
 static bool apply_first_pattern(Op *op, Arena *scratch) {
   Builder builder = builder_before(op);
   for (int i = 0; i < COUNT_OF(pattern_sets); i++)

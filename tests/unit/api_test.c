@@ -1,0 +1,203 @@
+// The public API, as a program that embeds Trestle uses it.
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <trestle/trestle.h>
+
+#include "unit.h"
+
+static trestle_model *load_text(const char *text, const char *option, const char *value) {
+  trestle_options *options = trestle_options_create();
+  if (option) assert_int_equal(trestle_options_set(options, option, value), TRESTLE_OK);
+  trestle_model *model;
+  assert_int_equal(trestle_model_load_memory(text, strlen(text), options, &model), TRESTLE_OK);
+  trestle_options_free(options);
+  return model;
+}
+
+static const char count_up_to[] =
+    "func.func @main(%n: tensor<i64>) -> tensor<?xi64> {\n"
+    "  %zero = arith.constant dense<0> : tensor<i64>\n"
+    "  %one = arith.constant dense<1> : tensor<i64>\n"
+    "  %0 = \"tf.Range\"(%zero, %n, %one) : (tensor<i64>, tensor<i64>, tensor<i64>)"
+    "    -> tensor<?xi64>\n"
+    "  return %0 : tensor<?xi64>\n"
+    "}";
+
+static const char spin_while_true[] = "func.func @main(%go: tensor<i64>) -> tensor<i64> {\n"
+                                      "  %0 = \"tf.WhileRegion\"(%go) ({\n"
+                                      "  ^bb0(%x: tensor<i64>):\n"
+                                      "    %c = \"tf.Cast\"(%x) : (tensor<i64>) -> tensor<i1>\n"
+                                      "    \"tf.Yield\"(%c) : (tensor<i1>) -> ()\n"
+                                      "  }, {\n"
+                                      "  ^bb0(%x: tensor<i64>):\n"
+                                      "    %y = \"tf.Neg\"(%x) : (tensor<i64>) -> tensor<i64>\n"
+                                      "    \"tf.Yield\"(%y) : (tensor<i64>) -> ()\n"
+                                      "  }) {is_stateless = true} : (tensor<i64>) -> tensor<i64>\n"
+                                      "  return %0 : tensor<i64>\n"
+                                      "}";
+
+typedef struct {
+  trestle_model *model;
+  trestle_runner *runner;
+  const trestle_tensor *outputs;
+} Session;
+
+static Session open_session(trestle_model *model) {
+  Session session = {.model = model};
+  assert_int_equal(trestle_runner_create(model, &session.runner), TRESTLE_OK);
+  return session;
+}
+
+static void close_session(Session session) {
+  trestle_runner_free(session.runner);
+  trestle_model_free(session.model);
+}
+
+static trestle_status call(Session *session, int64_t value, const trestle_buffer *buffers) {
+  trestle_tensor input = {NULL, TRESTLE_INT64, 0, NULL, &value};
+  return trestle_run_into(session->runner, trestle_model_signature(session->model, 0), &input, 1,
+                          buffers, &session->outputs);
+}
+
+static void outputs_go_into_the_callers_buffers(void **state UNUSED) {
+  Session session = open_session(load_text(count_up_to, NULL, NULL));
+  int64_t numbers[4] = {0};
+  trestle_buffer buffer = {numbers, sizeof numbers};
+  assert_int_equal(call(&session, 3, &buffer), TRESTLE_OK);
+  assert_ptr_equal(session.outputs[0].data, numbers);
+  assert_int_equal(session.outputs[0].dims[0], 3);
+  assert_int_equal(numbers[2], 2);
+  assert_int_equal(call(&session, 5, &buffer), TRESTLE_FAILED);
+  assert_non_null(strstr(trestle_error(), "takes 40 bytes, but its buffer has 32"));
+  close_session(session);
+}
+
+static void a_runner_outlives_the_memory_limit(void **state UNUSED) {
+  Session session = open_session(load_text(count_up_to, "max-memory", "16M"));
+  assert_int_equal(call(&session, 1 << 22, NULL), TRESTLE_OUT_OF_MEMORY);
+  assert_non_null(strstr(trestle_error(), "16 MiB"));
+  assert_int_equal(call(&session, 1 << 10, NULL), TRESTLE_OK);
+  close_session(session);
+}
+
+static void a_runner_outlives_the_timeout(void **state UNUSED) {
+  Session session = open_session(load_text(spin_while_true, "timeout", "0.5"));
+  assert_int_equal(call(&session, 1, NULL), TRESTLE_STOPPED);
+  assert_int_equal(call(&session, 0, NULL), TRESTLE_OK);
+  close_session(session);
+}
+
+static void *interrupt_until_told(void *is_stopped) {
+  while (!atomic_load((atomic_bool *)is_stopped)) trestle_interrupt();
+  return NULL;
+}
+
+static void another_thread_interrupts(void **state UNUSED) {
+  Session session = open_session(load_text(spin_while_true, NULL, NULL));
+  atomic_bool is_stopped = false;
+  pthread_t thread;
+  pthread_create(&thread, NULL, interrupt_until_told, &is_stopped);
+  trestle_status status = call(&session, 1, NULL);
+  is_stopped = true;
+  pthread_join(thread, NULL);
+  assert_int_equal(status, TRESTLE_STOPPED);
+  assert_int_equal(call(&session, 0, NULL), TRESTLE_OK);
+  close_session(session);
+}
+
+enum { THREADS = 4, CALLS = 25000, BATCHES = 3 };
+
+typedef struct {
+  trestle_model *model;
+  trestle_runner *runner;
+  int calls, faults;
+  float pixels[BATCHES * 64], expected[BATCHES][10];
+} Caller;
+
+// The first call of each batch size is the one that the later ones must equal.
+static void *call_digits(void *argument) {
+  Caller *caller = argument;
+  for (int i = 0; i < caller->calls; i++) {
+    int batch = i % BATCHES;
+    trestle_tensor image = {"image", TRESTLE_FLOAT32, 4, (const int64_t[]){batch + 1, 8, 8, 1},
+                            caller->pixels};
+    const trestle_tensor *outputs;
+    if (trestle_run(caller->runner, trestle_model_signature(caller->model, 0), &image, 1,
+                    &outputs)) {
+      caller->faults++;
+      continue;
+    }
+    const float *scores = (const float *)outputs[1].data + 10 * batch;
+    for (int digit = 0; digit < 10; digit++) {
+      if (caller->calls == BATCHES) caller->expected[batch][digit] = scores[digit];
+      caller->faults += scores[digit] != caller->expected[batch][digit];
+    }
+  }
+  return NULL;
+}
+
+static size_t call_on_threads(Caller *callers, int calls) {
+  pthread_t threads[THREADS];
+  for (int i = 0; i < THREADS; i++) {
+    callers[i].calls = calls;
+    pthread_create(&threads[i], NULL, call_digits, &callers[i]);
+  }
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  return mallinfo2().uordblks;
+}
+
+static void many_calls_keep_their_results_and_their_memory(void **state UNUSED) {
+  trestle_model *model;
+  assert_int_equal(trestle_model_load(EXAMPLES "/digits/model", NULL, &model), TRESTLE_OK);
+  Caller callers[THREADS] = {0};
+  for (int i = 0; i < THREADS; i++) {
+    callers[i].model = model;
+    assert_int_equal(trestle_runner_create(model, &callers[i].runner), TRESTLE_OK);
+    for (int at = 0; at < BATCHES * 64; at++) callers[i].pixels[at] = (float)(at * (i + 2) % 7) / 7;
+  }
+  call_on_threads(callers, BATCHES);
+  size_t level = call_on_threads(callers, 10 * BATCHES);
+  assert_true(call_on_threads(callers, CALLS) <= level + 4096);
+  for (int i = 0; i < THREADS; i++) {
+    assert_int_equal(callers[i].faults, 0);
+    trestle_runner_free(callers[i].runner);
+  }
+  trestle_model_free(model);
+}
+
+static void wrong_options_are_told_apart_from_bad_models(void **state UNUSED) {
+  trestle_options *options = trestle_options_create();
+  trestle_model *model;
+  assert_int_equal(trestle_model_load("absent", options, &model), TRESTLE_FAILED);
+  assert_int_equal(trestle_options_set(options, "colour", "red"), TRESTLE_BAD_CALL);
+  assert_int_equal(trestle_options_set(options, "max-memory", "much"), TRESTLE_BAD_CALL);
+  assert_int_equal(trestle_options_set(options, "to", "tf"), TRESTLE_OK);
+  assert_int_equal(trestle_model_load("absent", options, &model), TRESTLE_BAD_CALL);
+  assert_null(model);
+  trestle_options_free(options);
+}
+
+static void passes_run_on_text(void **state UNUSED) {
+  char *text;
+  assert_int_equal(trestle_opt(count_up_to, strlen(count_up_to),
+                               "func.func(tf-functional-to-executor-conversion)", &text),
+                   TRESTLE_OK);
+  assert_non_null(strstr(text, "tf_executor.island"));
+  trestle_free(text);
+  assert_int_equal(trestle_opt("func.func", 9, "", &text), TRESTLE_FAILED);
+  assert_non_null(strstr(trestle_error(), "<text>:1:"));
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(outputs_go_into_the_callers_buffers),
+      cmocka_unit_test(a_runner_outlives_the_memory_limit),
+      cmocka_unit_test(a_runner_outlives_the_timeout),
+      cmocka_unit_test(another_thread_interrupts),
+      cmocka_unit_test(many_calls_keep_their_results_and_their_memory),
+      cmocka_unit_test(wrong_options_are_told_apart_from_bad_models),
+      cmocka_unit_test(passes_run_on_text),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
