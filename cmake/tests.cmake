@@ -12,14 +12,14 @@ foreach(source ${UNIT_TESTS})
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
   target_link_libraries(${name} PRIVATE trestle_library PkgConfig::CMOCKA)
+  target_compile_definitions(${name} PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
   add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# These tests stand in for the allocator, to make it fail.
+# One test stands in for the allocator, to make it fail, and one for a pass, to make it wrong.
 target_link_options(exhaustion_test PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc)
-target_compile_definitions(exhaustion_test PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
-target_compile_definitions(api_test PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+target_link_options(verification_test PRIVATE -Wl,--wrap=pass_named)
 
 # Without libFuzzer, `fuzz` runs the files that it is given.
 add_executable(fuzz EXCLUDE_FROM_ALL tests/fuzz/targets.c)

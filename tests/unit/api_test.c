@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <trestle/trestle.h>
 
+#include "base/str.h"
 #include "unit.h"
 
 static trestle_model *load_text(const char *text, const char *option, const char *value) {

@@ -5,6 +5,7 @@
 #include <trestle/trestle.h>
 #include <unistd.h>
 
+#include "base/str.h"
 #include "unit.h"
 
 static long allocations, failing = -1;

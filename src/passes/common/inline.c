@@ -7,7 +7,7 @@
 #include "rewrite/pipeline.h"
 
 // A few functions that each call the next twice would otherwise fill the memory.
-enum { MAX_COPIED_OPS = 1 << 22, MAX_CALLSITE_DEPTH = 16 };
+enum { MAX_COPIED_OPS = 1 << 20, MAX_CALLSITE_DEPTH = 16 };
 
 typedef struct {
   Op *func;

@@ -1,0 +1,149 @@
+"""What a new user does first: install, embed, import, and type what the manual shows."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from conftest import BUILD, ROOT
+
+pytestmark = pytest.mark.release_only
+MODEL = ROOT / "examples/digits/model"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def shell(command, cwd, **env):
+    env = {**os.environ, **{name: str(value) for name, value in env.items()}}
+    done = subprocess.run(command, shell=True, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    shell(f"cmake --install '{BUILD}' --prefix '{folder}'", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def library_folder(prefix):
+    return next(prefix.rglob("libtrestle.so")).parent
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A folder that looks like a built checkout, to write in."""
+    (tmp_path / "build").symlink_to(BUILD)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    return tmp_path
+
+
+@pytest.fixture
+def python(checkout, library_folder):
+    """Runs a script with the module, laid out as in a wheel."""
+    package = shutil.copytree(ROOT / "python/trestle", checkout / "site/trestle")
+    (package / "lib").symlink_to(library_folder)
+
+    def run(script):
+        (checkout / "script.py").write_text(textwrap.dedent(script))
+        return shell(f"'{sys.executable}' script.py", checkout, PYTHONPATH=package.parent)
+
+    return run
+
+
+def test_the_libraries_export_only_the_api(library_folder):
+    declared = set(
+        re.findall(r"\b(trestle_\w+)\(", (ROOT / "include/trestle/trestle.h").read_text())
+    )
+    for listing in ("nm -D --defined-only libtrestle.so", "nm -g --defined-only libtrestle.a"):
+        names = set(re.findall(r"^\w+ \w (\S+)", shell(listing, library_folder), re.MULTILINE))
+        assert {name for name in names if not name.startswith("TF_")} == declared
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "cc $SOURCE/classify.c $(pkg-config --cflags --libs trestle) -o classify",
+        "cc $SOURCE/classify.c $(pkg-config --cflags trestle) $LD_LIBRARY_PATH/libtrestle.a"
+        " $(pkg-config --libs $(pkg-config --print-requires-private trestle)) -lm -o classify",
+        "cmake -G Ninja -DCMAKE_PREFIX_PATH=$PREFIX $SOURCE && cmake --build .",
+    ],
+    ids=["pkg-config", "static", "cmake"],
+)
+def test_a_program_builds_against_the_installed_library(tmp_path, prefix, library_folder, build):
+    output = shell(
+        f"({build}) >&2 && ./classify '{MODEL}'",
+        tmp_path,
+        SOURCE=ROOT / "examples/embed",
+        PREFIX=prefix,
+        PKG_CONFIG_PATH=library_folder / "pkgconfig",
+        LD_LIBRARY_PATH=library_folder,
+    )
+    assert output == "digit: 7\n"
+
+
+def test_completion_offers_commands_and_flags(prefix):
+    def offers(*words):
+        script = f"""source share/bash-completion/completions/trestle
+            COMP_WORDS=(trestle {" ".join(words)}); COMP_CWORD={len(words)}
+            _trestle bin/trestle; echo "${{COMPREPLY[@]}}" """
+        return shell('bash -c "$SCRIPT"', prefix, SCRIPT=script).split()
+
+    assert offers("ins") == ["inspect"]
+    assert offers("convert", "--no") == ["--no-verify"]
+    assert "--canonicalize" in offers("opt", "--can")
+
+
+def without_numbers(text):
+    return re.sub(r"\d[\d.e+-]*", "N", text)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_is_true(page, checkout, python):
+    """Each line of output that it shows must be printed, in order. Its figures may differ."""
+    text = page.read_text()
+    for link in re.findall(r"\]\(([^)#:]+)[#)]", text):
+        assert (page.parent / link).exists(), link
+    for block in re.findall(r"^```console\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for session in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+            command, *shown = session.splitlines()
+            printed = iter(without_numbers(shell(f"{command} 2>&1", checkout)).splitlines())
+            assert all(without_numbers(line) in printed for line in shown), command
+    for block in re.findall(r"^```python\n(import.*?)^```", text, re.MULTILINE | re.DOTALL):
+        python(block)
+
+
+def test_the_python_module(python):
+    python("""
+        import concurrent.futures, gc, pathlib
+        import numpy as np, pytest, trestle
+
+        path, seven = "examples/digits/model", np.load("examples/digits/seven.npy")
+        model = trestle.load(path)
+        spec = model.signatures["serving_default"].inputs["image"]
+        assert spec == trestle.TensorSpec("float32", (None, 8, 8, 1))
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            batches = [np.repeat(seven, n, 0).astype(">f8")[:, ::-1][:, ::-1] for n in range(40)]
+            for n, outputs in enumerate(pool.map(lambda x: model(image=x), batches)):
+                assert outputs["digit"].tolist() == [7] * n
+        with pytest.raises(trestle.Error, match="the input 'image' is missing"):
+            model()
+        with pytest.raises(trestle.Error, match="no option 'colour'"):
+            trestle.load(path, colour="red")
+        with pytest.raises(MemoryError, match="--max-memory"):
+            trestle.load(path, max_memory="8M")(image=np.zeros((99999, 8, 8, 1)))
+
+        report = trestle.convert(path, "m.tflite", shape={"image": (1, 8, 8, 1)}, input={"image": seven})
+        assert report["verified"]
+        signature = trestle.load(pathlib.Path("m.tflite").read_bytes()).signatures["serving_default"]
+        gc.collect()
+        assert signature(image=seven)["digit"] == [7]
+
+        echo = trestle.load(b'''func.func @main(%x: tensor<?x!tf_type.string>) -> tensor<?x!tf_type.string> {
+          return %x : tensor<?x!tf_type.string> }''')
+        assert echo(arg0=["é", ""])["output0"].tolist() == ["é".encode(), b""]
+    """)
