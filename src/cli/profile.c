@@ -1,6 +1,7 @@
 #include "cli/profile.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 #include "cli/commands.h"
@@ -11,32 +12,52 @@ static const char *source_name(const Op *op) {
   return name ? name->name : "";
 }
 
-void print_profile(const Profile *profile, int runs, double peak_speed) {
+typedef Vec(Timing) Timings;
+
+static int by_seconds(const void *a, const void *b) {
+  double first = ((const Timing *)a)->seconds, second = ((const Timing *)b)->seconds;
+  return (first > second) - (first < second);
+}
+
+// For each op in order, its median timing, times how often it ran. A mean would count the moments
+// that other processes took.
+static Timings sum_by_op(const Profile *profile) {
   PtrMap by_op = {.arena = profile->arena};
-  Vec(Timing *) sums = {0};
-  double total = 0;
+  Vec(Timings *) lists = {0};
   FOR_EACH(timing, profile->timings) {
-    Timing *sum = map_get(&by_op, timing.op);
-    if (!sum) {
-      map_put(&by_op, timing.op, sum = NEW(profile->arena, Timing));
-      *sum = (Timing){.op = timing.op, .shape = timing.shape};
-      vec_push(profile->arena, &sums, sum);
+    Timings *list = map_get(&by_op, timing.op);
+    if (!list) {
+      map_put(&by_op, timing.op, list = NEW(profile->arena, Timings));
+      vec_push(profile->arena, &lists, list);
     }
-    sum->seconds += timing.seconds;
-    sum->operations += timing.operations;
-    total += timing.seconds;
+    vec_push(profile->arena, list, timing);
   }
+  Timings sums = {0};
+  FOR_EACH(list, lists) {
+    qsort(list->items, (size_t)list->count, sizeof(Timing), by_seconds);
+    Timing sum = list->items[list->count / 2];
+    sum.seconds *= list->count;
+    sum.operations *= list->count;
+    vec_push(profile->arena, &sums, sum);
+  }
+  return sums;
+}
+
+void print_profile(const Profile *profile, int runs, double peak_speed) {
+  Timings sums = sum_by_op(profile);
+  double total = 0;
+  FOR_EACH(sum, sums) total += sum.seconds;
   printf("%9s %6s %8s %5s  %-20s %-20s %s\n", "ms", "share", "GFLOP/s", "peak", "op", "result",
          "node");
   FOR_EACH(sum, sums) {
-    double speed = sum->operations / sum->seconds;
-    printf("%9.4f %5.1f%% ", 1e3 * sum->seconds / runs, 100 * sum->seconds / total);
-    if (sum->operations > 0)
+    double speed = sum.operations / sum.seconds;
+    printf("%9.4f %5.1f%% ", 1e3 * sum.seconds / runs, 100 * sum.seconds / total);
+    if (sum.operations > 0)
       printf("%8.1f %4.0f%%", speed / 1e9, 100 * speed / peak_speed);
     else
       printf("%14s", "");
-    printf("  %-20s %-20s ", op_name(sum->op), shape_text(&sum->shape).text);
-    print_escaped(str(source_name(sum->op)));
+    printf("  %-20s %-20s ", op_name(sum.op), shape_text(&sum.shape).text);
+    print_escaped(str(source_name(sum.op)));
     putchar('\n');
   }
   printf("%9.4f in kernels. The peak for float32 is %.0f GFLOP/s.\n", 1e3 * total / runs,

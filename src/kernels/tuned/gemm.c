@@ -45,8 +45,43 @@ static int strip_vectors(int64_t rows, int64_t left) {
   return (int)min_int(left, TILE_VECTORS);
 }
 
-// Each strip of panels meets all the rows while the next strip is fetched.
-static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, bool weights_are_cached) {
+// What the next block of rows will read and write, one array after another.
+typedef struct {
+  const char *next[3];
+  int64_t left[3]; // In bytes.
+  int64_t step;
+} Streams;
+
+static Streams streams_of(const Gemm *gemm, Span rows) {
+  int64_t offset = rows.start * gemm->output_stride,
+          count = span_size(rows) * (int64_t)sizeof(float);
+  const float *residual = gemm->epilogue.residual;
+  Streams streams = {{(const char *)(residual ? residual + offset : NULL),
+                      (const char *)(gemm->a + rows.start * gemm->a_stride),
+                      (const char *)(gemm->output + offset)},
+                     {residual ? count * gemm->output_stride : 0, count * gemm->a_stride,
+                      count * gemm->output_stride},
+                     0};
+  int64_t steps = 1 + gemm->depth * divide_up(span_size(rows), TILE_ROWS) *
+                          divide_up(gemm->columns, TILE_VECTORS * LANES);
+  streams.step = min_int(divide_up(streams.left[0] + streams.left[1] + streams.left[2], steps), 64);
+  return streams;
+}
+
+static Lookahead take_from_streams(Streams *streams, int64_t steps, const void *idle) {
+  for (int i = 0; i < 3; i++) {
+    if (streams->left[i] <= 0) continue;
+    Lookahead lookahead = {streams->next[i], streams->step};
+    streams->next[i] += min_int(steps * streams->step, streams->left[i]);
+    streams->left[i] -= steps * streams->step;
+    return lookahead;
+  }
+  return (Lookahead){idle, 0};
+}
+
+// Each strip of panels meets all the rows. Meanwhile the next strip is fetched or, if the weights
+// are in the cache, the `streams`.
+static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, Streams *streams) {
   const TileKernel(*kernels)[WIDE_VECTORS] = LEVEL(tile_kernels)[gemm->kind];
   // Tiles of two heights share the rows out evenly.
   int64_t tiles = divide_up(rows, TILE_ROWS), height = rows / tiles, taller = rows % tiles;
@@ -58,8 +93,8 @@ static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, bool weig
     panel += vectors;
     const float *next =
         panel < panels ? gemm->b.data + panel * gemm->b.panel_stride : gemm->upcoming;
-    Lookahead lookahead = {(const char *)gemm, 0};
-    if (next && !weights_are_cached) lookahead = (Lookahead){(const char *)next, step};
+    Lookahead lookahead = {(const char *)(next ? next : gemm->a), next ? step : 0};
+    if (streams) lookahead = take_from_streams(streams, tiles * gemm->depth, gemm->a);
     if (taller) kernels[height][vectors - 1](gemm, row, column, taller, &lookahead);
     kernels[height - 1][vectors - 1](gemm, row + taller * (height + 1), column, tiles - taller,
                                      &lookahead);
@@ -71,14 +106,17 @@ static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, bool weig
 
 void LEVEL(gemm)(const Gemm *gemm) {
   if (gemm->rows <= 2 * TILE_ROWS) {
-    multiply_rows(gemm, 0, gemm->rows, false);
+    multiply_rows(gemm, 0, gemm->rows, NULL);
     return;
   }
   bool weights_are_small = gemm->depth * gemm->columns <= SMALL_WEIGHTS;
-  int64_t row_step =
+  int64_t step =
       even_step(gemm->rows, LEVEL(gemm_row_block)(gemm->depth, gemm->columns), TILE_ROWS);
-  for (int64_t row = 0; row < gemm->rows; row += row_step)
-    multiply_rows(gemm, row, min_int(row_step, gemm->rows - row), weights_are_small && row);
+  for (int64_t row = 0; row < gemm->rows; row += step) {
+    Span rows = span_at(row, step, gemm->rows);
+    Streams streams = streams_of(gemm, span_at(rows.end, step, gemm->rows));
+    multiply_rows(gemm, row, span_size(rows), weights_are_small && row ? &streams : NULL);
+  }
 }
 
 Grid LEVEL(grid)(ThreadPool *pool, int64_t rows, int64_t depth, int64_t columns, int64_t max_rows) {

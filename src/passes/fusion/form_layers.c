@@ -81,6 +81,48 @@ PATTERN(form_dense_of_einsum) {
          (form_dense_with(builder, op, 1, scratch) || form_dense_with(builder, op, 0, scratch));
 }
 
+// The weights that read `count` of the input's channels, from `first` on.
+static Attr filter_part(Arena *scratch, Attr filter, int64_t first, int64_t count) {
+  const int64_t *dims = filter->type->dims.items;
+  Type type = type_with_dims(filter->type, INTS(dims[0], dims[1], count, dims[3]));
+  if (filter->is_splat) return attr_splat(type, filter->data);
+  float *part = NEW_ARRAY(scratch, float, type_element_count(type));
+  for (int64_t tap = 0; tap < dims[0] * dims[1]; tap++)
+    memcpy(part + tap * count * dims[3], dense_element(filter, (tap * dims[2] + first) * dims[3]),
+           count * dims[3] * sizeof(float));
+  return attr_dense(type, part);
+}
+
+// conv(concat(a, b)) = conv(a) + conv(b). The sum becomes a residual, which costs less than joining
+// two large images if the convolution narrows them.
+PATTERN(conv_of_concat) {
+  enum { MIN_IMAGE = 64 << 10 };
+  Value *image = op_operand(op, 0);
+  Op *concat = defined_by(image, OP_EXEC_concat);
+  Attr filter = op_attr(op, "filter");
+  int64_t axis;
+  if (!concat || concat->operands.count != 3 || !one_use(image) || !has_rank(image, 4) ||
+      !value_int(op_operand(concat, 0), &axis) || (axis != 3 && axis != -1) ||
+      op->operands.count > 1 || op_has_attr(op, "scale") || op_has_attr(op, "bias") ||
+      op_has_attr(op, "activation") || !attr_is(filter, ATTR_DENSE) ||
+      dense_dtype(filter) != DT_F32 || filter->type->rank != 4)
+    return false;
+  const int64_t sizes[] = {type_dim(operand_type(concat, 1), 3),
+                           type_dim(operand_type(concat, 2), 3)};
+  int64_t channels = type_dim(filter->type, 2);
+  if (op_int(op, "groups") != 1 || sizes[0] < 1 || sizes[1] < 1 ||
+      sizes[0] + sizes[1] != channels || 2 * type_dim(filter->type, 3) > channels ||
+      dims_product(SUBLIST(image->type->dims, 1, 3)) < MIN_IMAGE)
+    return false;
+  Value *parts[2];
+  for (int i = 0; i < 2; i++)
+    parts[i] = rule_result(
+        rule_copy(builder, op, VALUES(op_operand(concat, i + 1)), NO_TYPES,
+                  ATTRS({"filter", filter_part(scratch, filter, i * sizes[0], sizes[i])})));
+  return op_replace_with(
+      op, build(builder, OP_EXEC_add, (Values){parts, 2, 0}, result_type(op, 0), NO_ATTRS));
+}
+
 // The amounts, if the op's image is padded with zeros along its height and width alone, and the op
 // itself adds no padding.
 static bool zero_padding(const Op *op, Arena *scratch, Ints *amounts) {

@@ -29,14 +29,21 @@ static Ints channel_dims(const Op *layer) {
   return count > 0 && count <= MAX_LISTED_ELEMENTS ? dims : NO_INTS;
 }
 
-// The layer whose result only `value` passes on, itself or reshaped with the same channels.
+// The last axes of `type` that together have the layer's channels. Empty if there are none such.
+static Ints channels_in(Type type, const Op *layer) {
+  int64_t count = dims_product(channel_dims(layer));
+  for (int rank = 1; rank <= type->rank && channel_dims(layer).count; rank++) {
+    Ints dims = SUBLIST(type->dims, type->rank - rank, rank);
+    if (dims_product(dims) == count) return dims;
+  }
+  return NO_INTS;
+}
+
+// The layer whose result only `value` passes on, itself or reshaped.
 static Op *layer_behind(const Value *value) {
-  if (!one_use(value)) return NULL;
-  if (is_open_layer(value->op)) return value->op;
-  if (!defined_by(value, OP_EXEC_reshape) && !defined_by(value, OP_EXEC_squeeze)) return NULL;
-  const Value *source = op_operand(value->op, 0);
-  if (!one_use(source) || !is_open_layer(source->op)) return NULL;
-  return ints_equal(channel_dims(source->op), INTS(type_dim(value->type, -1))) ? source->op : NULL;
+  if (one_use(value) && (defined_by(value, OP_EXEC_reshape) || defined_by(value, OP_EXEC_squeeze)))
+    value = op_operand(value->op, 0);
+  return one_use(value) && is_open_layer(value->op) ? value->op : NULL;
 }
 
 // The constant's number for each channel, or NULL if it varies in other ways or is not finite.
@@ -83,11 +90,26 @@ static void update(Arena *arena, Op *layer, const char *name, double absent, OpI
   op_set_attr(layer, name, attr_dense(type_with_dims(result_type(layer, 0), INTS(count)), values));
 }
 
+static void scale_layer(Arena *arena, Op *layer, const double *factors) {
+  update(arena, layer, "scale", 1, OP_EXEC_mul, factors);
+  if (op_has_attr(layer, "bias")) update(arena, layer, "bias", 0, OP_EXEC_mul, factors);
+}
+
+// The layer that makes the residual of `layer`, if it can be scaled along with it.
+static Op *scalable_residual(const Op *layer) {
+  const Value *residual = op_operand(layer, 1);
+  Op *other = one_use(residual) && is_open_layer(residual->op) ? residual->op : NULL;
+  return other && other->operands.count == 1 && ints_equal(channel_dims(other), channel_dims(layer))
+             ? other
+             : NULL;
+}
+
 static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
   bool scales = op->id == OP_EXEC_mul || op->id == OP_EXEC_div;
   bool inverts = op->id == OP_EXEC_sub || op->id == OP_EXEC_div;
-  if ((scales && layer->operands.count > 1) || (inverts && side)) return false;
-  Ints channels = channel_dims(layer);
+  if ((scales && layer->operands.count > 1 && !scalable_residual(layer)) || (inverts && side))
+    return false;
+  Ints channels = channels_in(operand_type(op, side), layer);
   double *numbers =
       per_channel(arena, value_dense(op_operand(op, 1 - side)), channels, operand_type(op, side));
   if (!numbers) return false;
@@ -95,9 +117,11 @@ static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
     numbers[i] = scales ? 1 / numbers[i] : -numbers[i];
     if (!isfinite((float)numbers[i])) return false;
   }
-  if (scales) update(arena, layer, "scale", 1, OP_EXEC_mul, numbers);
-  if (!scales || op_has_attr(layer, "bias"))
-    update(arena, layer, "bias", 0, scales ? OP_EXEC_mul : OP_EXEC_add, numbers);
+  if (scales && layer->operands.count > 1) scale_layer(arena, scalable_residual(layer), numbers);
+  if (scales)
+    scale_layer(arena, layer, numbers);
+  else
+    update(arena, layer, "bias", 0, OP_EXEC_add, numbers);
   return true;
 }
 

@@ -2,8 +2,8 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "func.func(exec-raise-functions,exec-form-layers,exec-fuse-epilogues,"
-                    "exec-stack-convs,exec-fuse-chains,cse)");
+  buffer_puts(text, "func.func(exec-raise-functions,exec-form-layers,exec-hoist-projections,"
+                    "exec-fuse-epilogues,exec-stack-convs,exec-fuse-chains,cse)");
 }
 
 const Pass exec_fuse_pass = {

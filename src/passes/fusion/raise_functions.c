@@ -149,12 +149,49 @@ static Value *averaged_rows(const Value *value) {
 
 static bool is_row_mean(const Value *mean, const Value *x) { return averaged_rows(mean) == x; }
 
+// The `x` of `x - mean(x)`, or NULL.
+static Value *uncentred(const Value *value) {
+  const Op *op = defined_by(value, OP_EXEC_sub);
+  return op && is_row_mean(op_operand(op, 1), op_operand(op, 0)) ? op_operand(op, 0) : NULL;
+}
+
+static bool is_square(const Value *value) {
+  const Op *op = value ? defined_by(value, OP_EXEC_mul) : NULL;
+  return op && op_operand(op, 0) == op_operand(op, 1);
+}
+
 static bool is_row_variance(const Value *variance, const Value *x) {
   const Value *squares = averaged_rows(variance);
-  const Op *square = squares ? defined_by(squares, OP_EXEC_mul) : NULL;
-  if (!square || op_operand(square, 0) != op_operand(square, 1)) return false;
-  const Op *centre = defined_by(op_operand(square, 0), OP_EXEC_sub);
-  return centre && op_operand(centre, 0) == x && is_row_mean(op_operand(centre, 1), x);
+  return is_square(squares) && uncentred(op_operand(squares->op, 0)) == x;
+}
+
+static bool has_operand(const Op *op, const Value *value) {
+  FOR_EACH(operand, op->operands)
+    if (operand == value) return true;
+  return false;
+}
+
+// A scalar need not be given the shape of `y` if it meets `y` within two element-wise ops.
+PATTERN(drop_broadcast) {
+  const Value *shape = op_operand(op, 1), *result = op_result(op, 0);
+  if (defined_by(shape, OP_EXEC_cast) && dtype_size(type_dtype(shape->type)) >= 4 &&
+      has_integers(shape))
+    shape = op_operand(shape->op, 0);
+  if (!has_rank(op_operand(op, 0), 0) || !defined_by(shape, OP_EXEC_shape) || !one_use(result))
+    return false;
+  const Value *y = op_operand(shape->op, 0);
+  Op *first = result->uses->op;
+  if (!op_has_trait(first, TRAIT_EXEC_ELEMENTWISE)) return false;
+  if (!has_operand(first, y)) {
+    Value *between = op_result(first, 0);
+    if (!one_use(between) || first->operands.count != 2 ||
+        !op_has_trait(between->uses->op, TRAIT_EXEC_ELEMENTWISE) ||
+        !has_operand(between->uses->op, y))
+      return false;
+    Type other = operand_type(first, 1 - use_index(result->uses));
+    value_set_type(between, type_with_element(other, type_element(between->type)));
+  }
+  return op_replace_with(op, op_operand(op, 0));
 }
 
 #include "passes/fusion/raise_functions.rules.inc"

@@ -40,3 +40,15 @@ func.func @einsums(%x: tensor<?x3x4xf32>) -> (tensor<?x5xf32>, tensor<5x?xf32>) 
   %1 = "exec.einsum"(%x, %w) {equation = "abc,dbc->da"} : (tensor<?x3x4xf32>, tensor<5x3x4xf32>) -> tensor<5x?xf32>
   return %0, %1 : tensor<?x5xf32>, tensor<5x?xf32>
 }
+
+// CHECK-LABEL: @joined_images
+// CHECK-NEXT: %[[A:.*]] = "exec.fused_conv"(%arg0) {{.*}}1.000000e+00], [2.000000e+00]]]]>
+// CHECK-NEXT: %[[B:.*]] = "exec.fused_conv"(%arg1) {{.*}}dense<3.000000e+00>
+// CHECK-NEXT: "exec.add"(%[[A]], %[[B]])
+func.func @joined_images(%a: tensor<1x200x200x2xf32>, %b: tensor<1x200x200x1xf32>) -> tensor<1x200x200x1xf32> {
+  %axis = "exec.const"() {value = dense<-1> : tensor<i32>} : () -> tensor<i32>
+  %w = "exec.const"() {value = dense<[[[[1.0], [2.0], [3.0]]]]> : tensor<1x1x3x1xf32>} : () -> tensor<1x1x3x1xf32>
+  %0 = "exec.concat"(%axis, %a, %b) : (tensor<i32>, tensor<1x200x200x2xf32>, tensor<1x200x200x1xf32>) -> tensor<1x200x200x3xf32>
+  %1 = "exec.conv"(%0, %w) {padding = "VALID", strides = [1, 1]} : (tensor<1x200x200x3xf32>, tensor<1x1x3x1xf32>) -> tensor<1x200x200x1xf32>
+  return %1 : tensor<1x200x200x1xf32>
+}

@@ -73,3 +73,15 @@ func.func @distributed_layer_norm(%x: !t, %beta: tensor<8xf32>) -> !t {
   %8 = "exec.add"(%7, %6) : (!t, !t) -> !t
   return %8 : !t
 }
+
+// CHECK-LABEL: @needless_broadcast
+// CHECK-NOT: exec.broadcast
+// CHECK: "exec.and"{{.*}} -> tensor<8xi1>
+func.func @needless_broadcast(%x: tensor<?x8xf32>, %mask: tensor<8xi1>, %other: !s) -> tensor<?x8xf32> {
+  %true = "exec.const"() {value = dense<true> : tensor<i1>} : () -> tensor<i1>
+  %shape = "exec.shape"(%x) : (tensor<?x8xf32>) -> tensor<2xi64>
+  %0 = "exec.broadcast"(%true, %shape) : (tensor<i1>, tensor<2xi64>) -> tensor<?x8xi1>
+  %1 = "exec.and"(%0, %mask) : (tensor<?x8xi1>, tensor<8xi1>) -> tensor<?x8xi1>
+  %2 = "exec.select"(%1, %x, %other) : (tensor<?x8xi1>, tensor<?x8xf32>, !s) -> tensor<?x8xf32>
+  return %2 : tensor<?x8xf32>
+}

@@ -1,0 +1,54 @@
+// Takes the input projection of a recurrent layer out of its loop. One product for the whole
+// sequence reads the weights once, where the loop read them at every step.
+//
+//   exec.while {                                    %all = exec.fused_dense(%sequence)
+//     %x = exec.gather(%sequence, %counter)    =>   exec.while {
+//     %y = exec.fused_dense(%x)                       %y = exec.gather(%all, %counter)
+#include "dialects/exec/exec.h"
+#include "rewrite/pass.h"
+#include "rewrite/rule.h"
+
+// Such a loop is taken to visit most of the sequence.
+static bool is_counter(const Value *value, const Block *body) {
+  if (value->block != body || !has_rank(value, 0) || value->index >= body->last->operands.count)
+    return false;
+  const Op *step = defined_by(op_operand(body->last, value->index), OP_EXEC_add);
+  int64_t amount;
+  return step && op_operand(step, 0) == value && value_int(op_operand(step, 1), &amount) &&
+         amount == 1;
+}
+
+static void hoist(Arena *arena, Op *dense) {
+  Op *loop = op_parent(dense), *gather = defined_by(op_operand(dense, 0), OP_EXEC_gather);
+  int64_t axis;
+  if (!op_is(loop, OP_EXEC_while) || dense->block != op_body(loop, 1) ||
+      dense->operands.count > 1 || !gather || !is_counter(op_operand(gather, 1), dense->block) ||
+      !value_int(op_operand(gather, 2), &axis) || axis || op_attr(gather, "out_of_range"))
+    return;
+  Value *sequence = op_operand(gather, 0), *result = op_result(dense, 0);
+  if (value_block(sequence) == dense->block || value_constant(sequence) || !is_ranked(result) ||
+      !has_rank_at_least(sequence, (int)op_int(dense, "depth_rank") + 1))
+    return;
+  Ints dims = dims_concat(arena, INTS(type_dim(sequence->type, 0)), result->type->dims);
+  Builder builder = builder_before(dense);
+  Value *step = build(&builder, OP_EXEC_gather, gather->operands, result->type, NO_ATTRS);
+  value_replace_uses(result, step);
+  op_set_operand(step->op, 0, result);
+  op_set_operand(dense, 0, sequence);
+  value_set_type(result, type_with_dims(result->type, dims));
+  op_move_before(dense, loop);
+  if (op_is_unused(gather)) op_erase(gather);
+}
+
+static bool run(PassRun *run) {
+  FOR_EACH(dense, ops_of_kind(run->scratch, run->op, OP_EXEC_fused_dense))
+    hoist(run->scratch, dense);
+  return true;
+}
+
+const Pass exec_hoist_projections_pass = {
+    .name = "exec-hoist-projections",
+    .summary = "Multiply a whole sequence before the loop that multiplied each of its steps",
+    .anchor = ON_FUNCTIONS,
+    .run = run,
+};
