@@ -20,6 +20,7 @@ struct trestle_model {
   Budget *budget;            // That it was loaded under, which its runners share. May be NULL.
   double timeout;            // For each call.
   pthread_mutex_t preparing; // Held by the thread that uses the context.
+  bool is_half_prepared;     // Memory ran out while a signature was prepared, so no other can be.
   ModelSignature *signatures;
   Strs names; // Of the signatures.
 };

@@ -122,10 +122,12 @@ static void prepare(void *argument) {
 
 static bool prepare_once(Call *call) {
   if (call->signature->function) return true;
-  pthread_mutex_lock(&call->runner->model->preparing);
-  bool had_memory = call_guarded(prepare, call);
+  trestle_model *model = call->runner->model;
+  pthread_mutex_lock(&model->preparing);
+  bool had_memory = !model->is_half_prepared && call_guarded(prepare, call);
+  model->is_half_prepared = !had_memory;
   bool is_prepared = call->signature->function != NULL;
-  pthread_mutex_unlock(&call->runner->model->preparing);
+  pthread_mutex_unlock(&model->preparing);
   if (!had_memory) out_of_memory();
   return is_prepared;
 }

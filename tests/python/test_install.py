@@ -137,13 +137,16 @@ def test_the_python_module(python):
         with pytest.raises(MemoryError, match="--max-memory"):
             trestle.load(path, max_memory="8M")(image=np.zeros((99999, 8, 8, 1)))
 
-        report = trestle.convert(path, "m.tflite", shape={"image": (1, 8, 8, 1)}, input={"image": seven})
+        options = {"shape": {"image": (1, 8, 8, 1)}, "input": {"image": seven}}
+        report = trestle.convert(path, "m.tflite", **options)
         assert report["verified"]
-        signature = trestle.load(pathlib.Path("m.tflite").read_bytes()).signatures["serving_default"]
+        content = pathlib.Path("m.tflite").read_bytes()
+        signature = trestle.load(content).signatures["serving_default"]
+        del content
         gc.collect()
         assert signature(image=seven)["digit"] == [7]
 
-        echo = trestle.load(b'''func.func @main(%x: tensor<?x!tf_type.string>) -> tensor<?x!tf_type.string> {
-          return %x : tensor<?x!tf_type.string> }''')
+        echo = trestle.load(b'''!words = tensor<?x!tf_type.string>
+          func.func @main(%x: !words) -> !words { return %x : !words }''')
         assert echo(arg0=["é", ""])["output0"].tolist() == ["é".encode(), b""]
     """)

@@ -13,7 +13,10 @@ static bool run_planted(PassRun *run) {
   return true;
 }
 
-static const Pass planted = {.name = "planted", .anchor = ON_FUNCTIONS, .run = run_planted};
+static const Pass planted = {.name = "planted",
+                             .anchor = ON_FUNCTIONS,
+                             .options = PASS_OPTIONS({.name = "exact"}),
+                             .run = run_planted};
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap asks for these names.
 const Pass *__real_pass_named(const Context *context, Str name);
