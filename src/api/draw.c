@@ -1,10 +1,13 @@
 // Draws a module: a box for each op, within clusters for its function, region, device and layer.
+#include <ctype.h>
+
 #include "api/convert.h"
 #include "api/inspect.h"
 #include "api/source.h"
 #include "api/status.h"
 #include "dialects/func/func.h"
 #include "dialects/quant/types.h"
+#include "dialects/tf/tf.h"
 #include "formats/signature.h"
 #include "rewrite/pipeline.h"
 
@@ -53,8 +56,8 @@ static int64_t add_box(Drawing *drawing, const char *title, const char *detail, 
   return drawing->count++;
 }
 
-static void add_edge(Drawing *drawing, const Value *value, int64_t box) {
-  vec_push(drawing->arena, &drawing->edges, (Edge){value, box});
+static void add_edge(Drawing *drawing, Value *value, int64_t box) {
+  vec_push(drawing->arena, &drawing->edges, (Edge){tf_skip_identities(value), box});
 }
 
 static void draw_block(Drawing *drawing, const Block *block);
@@ -86,12 +89,14 @@ static void draw_op(Drawing *drawing, const Op *op) {
 
 static Str device_of(const Op *op) { return op_string(op, "device"); }
 
-// The scope of a node such as "model/dense/MatMul". A .tflite name may list several, with
-// semicolons.
+// "model/dense" for "model/dense/MatMul", and for the parts of an op, as in "model/dense/Pad/sizes".
+// A .tflite name may list several nodes, with semicolons.
 static Str layer_of(const Op *op) {
   Loc node = loc_find(op->loc, LOC_NAME);
-  const char *slash = node ? memrchr(node->name, '/', strcspn(node->name, ";")) : NULL;
-  return slash ? (Str){node->name, (size_t)(slash - node->name)} : str("");
+  const char *name = node ? node->name : "", *end = memrchr(name, '/', strcspn(name, ";"));
+  const char *outer = end ? memrchr(name, '/', (size_t)(end - name)) : NULL;
+  if (outer && isupper((unsigned char)outer[1]) && islower((unsigned char)end[1])) end = outer;
+  return (Str){name, end ? (size_t)(end - name) : 0};
 }
 
 typedef struct {
@@ -130,7 +135,7 @@ static void draw_layers(Drawing *drawing, Ops ops) {
 static void draw_block(Drawing *drawing, const Block *block) {
   Ops ops = {0};
   FOR_OPS(op, block)
-    if (is_computation(op)) vec_push(drawing->arena, &ops, op);
+    if (is_computation(op) && op->id != OP_TF_Identity && op->id != OP_TF_IdentityN) vec_push(drawing->arena, &ops, op);
   FOR_EACH(device, group_by(drawing->arena, ops, device_of)) {
     if (device->key.size) open_cluster(drawing, device->key, "style=bold; color=\"#b45f06\";");
     draw_layers(drawing, device->ops);
