@@ -138,8 +138,7 @@ static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruc
 }
 
 static const Slot *constant_of(Program *program, const Op *op) {
-  if (op_is(op, OP_EXEC_resource))
-    return program_handle(program, program_resource(program, op_string(op, "name")));
+  if (op_is(op, OP_EXEC_resource)) return program_resource(program, op);
   Attr dense = op->results.count == 1 ? value_dense(op_result(op, 0)) : NULL;
   return dense ? program_constant(program, dense) : NULL;
 }

@@ -131,6 +131,11 @@ bool call_result(Call *call, int result, DType dtype, Ints dims) {
   return tensor_count(tensor) > 0;
 }
 
+void call_give(Call *call, int result, DType dtype, Ints dims, const void *data) {
+  if (call_result(call, result, dtype, dims))
+    memcpy(call->out[result]->data, data, tensor_size(call->out[result]));
+}
+
 void call_view(Call *call, int result, int operand, int64_t offset, DType dtype, Ints dims) {
   Slot *view = result_slot(call, result);
   const Slot *viewed = operand_slot(call, operand);

@@ -92,6 +92,8 @@ Ints call_broadcast_dims(Call *call, Ints a, Ints b);
 // Counts a negative axis from the end.
 int call_axis(Call *call, int64_t axis, int rank);
 
+// Ends any plan before this op, so that all its operands have data.
+void call_runs_alone(Call *call);
 // For a kernel whose result's shape depends on the values of the operand.
 const Tensor *call_needs_data(Call *call, int operand);
 // All the elements of an integer operand; and the one element of an operand.
@@ -104,6 +106,8 @@ double call_float(Call *call, int operand);
 // Shapes a result and, unless planning, gives it uninitialised memory. Returns whether there is
 // anything to compute now: not while planning, nor for an empty result.
 bool call_result(Call *call, int result, DType dtype, Ints dims);
+// The same, and copies `data` into it.
+void call_give(Call *call, int result, DType dtype, Ints dims, const void *data);
 // Makes a result share an operand's memory, from `offset` bytes on.
 void call_view(Call *call, int result, int operand, int64_t offset, DType dtype, Ints dims);
 // The element type that the op's result has in the IR.

@@ -11,6 +11,7 @@ Program *program_create_plain(Arena *arena) {
                        .constants = {.arena = arena},
                        .prepared = {.arena = arena},
                        .resources = {{.arena = arena}},
+                       .assets = {{.arena = arena}},
                        .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
   return program;
 }
@@ -38,21 +39,32 @@ const Slot *program_constant(Program *program, Attr dense) {
   return slot;
 }
 
-Resource *program_resource(Program *program, Str name) {
-  Resource *resource = strmap_get(&program->resources, name);
-  if (resource) return resource;
-  resource = NEW(program->arena, Resource);
-  resource->name = str_copy(program->arena, name);
+// A scalar that refers to a copy of `model`.
+static Slot *handle_create(Program *program, Resource model) {
+  Resource *resource = arena_copy(program->arena, &model, sizeof model);
   arena_defer(program->arena, resource_release, resource);
-  strmap_put(&program->resources, (Str){resource->name, name.size}, resource);
-  return resource;
-}
-
-const Slot *program_handle(Program *program, Resource *resource) {
   Slot *slot = NEW(program->arena, Slot);
   slot->tensor.dtype = DT_RESOURCE;
   slot->tensor.data = arena_copy(program->arena, &resource, sizeof resource);
   return slot;
+}
+
+static bool describe_table(Arena *arena, const Op *op, Resource *table) {
+  if (!op_has_attr(op, "key_dtype") || !op_has_attr(op, "value_dtype")) return true;
+  table->key_dtype = op_attr(op, "key_dtype")->type->dtype;
+  table->value_dtype = op_attr(op, "value_dtype")->type->dtype;
+  table->is_mutable = op_bool(op, "is_mutable");
+  return is_plain_data(table->key_dtype) && is_plain_data(table->value_dtype) &&
+         shape_from_dims(op_ints(arena, op, "value_dims"), &table->value_shape, &(Error){0});
+}
+
+const Slot *program_resource(Program *program, const Op *op) {
+  Str name = op_string(op, "name");
+  Resource model = {.name = name.data};
+  if (!describe_table(program->arena, op, &model)) return NULL;
+  if (!strmap_get(&program->resources, name))
+    strmap_put(&program->resources, name, handle_create(program, model));
+  return strmap_get(&program->resources, name);
 }
 
 // What the arguments that are bound to a global tensor or an asset hold.
@@ -64,14 +76,12 @@ static const Slot *bound_value(Program *program, const Op *symbol) {
   }
   Slot *handle = map_get(&program->constants, symbol);
   if (handle) return handle;
-  Resource *variable = NEW(program->arena, Resource);
-  variable->name = symbol_name(symbol).data;
-  arena_defer(program->arena, resource_release, variable);
+  Resource variable = {.name = symbol_name(symbol).data};
   Attr value = op_attr(symbol, "value");
   const Slot *initial = attr_is(value, ATTR_DENSE) ? program_constant(program, value) : NULL;
-  if (initial) variable->value = *initial;
-  variable->has_value = initial;
-  map_put(&program->constants, symbol, program_handle(program, variable));
+  if (initial) variable.value = *initial;
+  variable.has_value = initial;
+  map_put(&program->constants, symbol, handle_create(program, variable));
   return map_get(&program->constants, symbol);
 }
 
@@ -152,6 +162,10 @@ Program *program_create(Op *module, ProgramOptions options, Error *error) {
   int threads = options.threads ? options.threads : processor_count();
   program->cpu.pool = thread_pool_create(program->arena, threads, error);
   if (!program->cpu.pool) return NULL;
+  FOR_OPS(op, op_body(module, 0)) {
+    if (op_is(op, OP_TF_SAVED_MODEL_asset))
+      strmap_put(&program->assets, op_string(op, "filename"), op_attr(op, "content"));
+  }
   FOR_EACH(func, initializer_funcs(program->arena, module)) {
     if (run_initializer(program, func, error)) continue;
     fail_within(error, "the model's initializer");

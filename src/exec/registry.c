@@ -6,7 +6,9 @@
 static const Kernel *const plain_lists[] = {
     shape_kernels,   elementwise_kernels, layout_kernels, indexing_kernels, reduce_kernels,
     matmul_kernels,  conv_kernels,        pool_kernels,   resize_kernels,   order_kernels,
-    control_kernels, variable_kernels,    list_kernels,   fused_kernels,
+    control_kernels, variable_kernels,    list_kernels,   table_kernels,    string_kernels,
+    regex_kernels,   random_kernels,      fft_kernels,    box_kernels,      linalg_kernels,
+    fused_kernels,
 };
 
 static const Kernel *find(const Kernel *list, OpId id) {

@@ -134,10 +134,6 @@ Runner *runner_create(Arena *arena, Program *program) {
   return runner;
 }
 
-static bool is_plain_data(DType dtype) {
-  return dtype > DT_INVALID && dtype < DT_COUNT && dtype != DT_RESOURCE && dtype != DT_VARIANT;
-}
-
 static bool check_input(const Tensor *input, Type type, const char *name, Error *error) {
   DType expected = type_dtype(type) ? type_dtype(type) : storage_dtype(type_element(type));
   if (!is_plain_data(expected)) return fail(error, "%s is a %s", name, dtype_name(expected));

@@ -76,8 +76,7 @@ void call_plan(Call *call);
 // Gives memory to a result that has its shape.
 void call_allocate(Call *call, int result);
 
-// Ends any plan before this op. Only after that may a kernel use the functions below.
-void call_runs_alone(Call *call);
+// A kernel may use these only after `call_runs_alone`.
 static inline Slot *operand_slot(Call *call, int operand) { return (Slot *)call->in[operand]; }
 static inline Slot *result_slot(Call *call, int result) { return (Slot *)call->out[result]; }
 // Puts the operand in `to`, and lets go of it if this is its last use.

@@ -13,6 +13,7 @@ struct Program {
   Vec(Function *) declared;
   int compiled_count;
   StrMap resources;
+  StrMap assets; // From file names to contents, as string attributes.
   // Held for a whole call: by one call that writes variables or tables, or by any that read them.
   pthread_rwlock_t lock;
 };
@@ -24,20 +25,22 @@ Function *program_declare(Program *program, Op *func);
 // NULL for a constant that no tensor can hold.
 const Slot *program_constant(Program *program, Attr dense);
 
-// What an element of a resource tensor points to. It is a variable or a table, by its first use.
+// What an element of a resource tensor points to. It is a variable or a table.
 typedef struct {
   const char *name;
   bool is_local; // It belongs to one call, and so may hold what only that call's runner may.
   bool has_value;
   Slot value;
+  // Of a table.
+  DType key_dtype, value_dtype;
+  Shape value_shape;
+  bool is_mutable;
   struct Table *table;
   Arena *table_arena;
 } Resource;
 
-// The program's resource of that name.
-Resource *program_resource(Program *program, Str name);
-// A scalar that refers to it, as long as the program lives.
-const Slot *program_handle(Program *program, Resource *resource);
+// The handle that an `exec.resource` op stands for. NULL if it describes an impossible table.
+const Slot *program_resource(Program *program, const Op *op);
 // For a kernel: the resource that an operand refers to.
 Resource *call_resource(Call *call, int operand);
 void resource_release(void *resource);

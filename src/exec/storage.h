@@ -74,5 +74,10 @@ static inline void slot_move(Slot *to, Slot *from) {
   from->storage = NULL;
 }
 
+// Numbers and strings, which refer to nothing of the runtime's.
+static inline bool is_plain_data(DType dtype) {
+  return dtype > DT_INVALID && dtype < DT_COUNT && dtype != DT_RESOURCE && dtype != DT_VARIANT;
+}
+
 // A copy in storage of its own, with the bytes of its strings.
 Slot slot_copy(Pool *pool, const Tensor *tensor);

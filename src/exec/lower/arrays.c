@@ -2,7 +2,6 @@
 #include "dialects/arith/ids.h"
 #include "dialects/shape/ids.h"
 #include "dialects/tensor/ids.h"
-#include "dialects/tf_type/attrs.h"
 #include "exec/lower/patterns.h"
 
 // A model cannot spell out a resource or a list.
@@ -22,11 +21,6 @@ PATTERN(forward_operands) {
     vec_push(scratch, &values, retyped(builder, op_operand(op, result->index), result->type));
   }
   return op_replace(op, values);
-}
-
-static Attr dims_attr(Attr shape) {
-  Ints dims;
-  return tf_shape_attr_dims(shape, &dims) ? attr_int_array(shape->context, dims) : NULL;
 }
 
 PATTERN(shape_of_each) {

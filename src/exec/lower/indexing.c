@@ -2,14 +2,6 @@
 #include "base/floats.h"
 #include "exec/lower/patterns.h"
 
-// `vector` with axes of size 1 after it, so that it broadcasts along that axis of `x`.
-static Value *along_axis(Builder *builder, Value *vector, Value *x, int64_t axis) {
-  Value *later = exec_int(builder, -1 - axis), *whole = EXEC(builder, shape, vector);
-  if (axis >= 0) later = EXEC(builder, add, later, rank_of(builder, x));
-  return EXEC(builder, reshape, vector,
-              joined(builder, VALUES(whole, filled(builder, later, later, 1))));
-}
-
 // The shape that puts `vector` on an axis before those of `x`.
 static Value *leading_shape(Builder *builder, Value *vector, Value *x) {
   Value *rank = rank_of(builder, x), *ones = filled(builder, rank, rank, 1);
@@ -43,20 +35,6 @@ PATTERN(partition) {
     vec_push(scratch, &parts, EXEC(builder, gather_nd, x, places));
   }
   return op_replace(op, parts);
-}
-
-// One more than the largest id, or 0.
-static Value *id_limit(Builder *builder, Value *ids) {
-  Value *largest = as_i64(builder, total(builder, ids, "max"));
-  largest = EXEC(builder, max, largest, exec_int(builder, -1));
-  return EXEC(builder, add, largest, exec_int(builder, 1));
-}
-
-// The shape of `count` of the slices of `x` that `ids` label.
-static Value *slices_shape(Builder *builder, Value *x, Value *ids, Value *count) {
-  Value *shape = EXEC(builder, shape, x), *start = rank_of(builder, ids);
-  Value *rest = EXEC(builder, slice, shape, start, exec_int(builder, -1));
-  return joined(builder, VALUES(count, rest));
 }
 
 PATTERN(stitch) {
@@ -103,16 +81,13 @@ static Value *segment_divisors(Builder *builder, Value *x, Value *ids, Value *co
   return power == 1 ? sizes : EXEC(builder, sqrt, sizes);
 }
 
-// Along the last axis of `values`. With no weights, each counts once.
-static Value *bin_counts(Builder *builder, Value *values, Value *size, Value *weights,
-                         bool is_binary) {
+Value *bin_counts(Builder *builder, Value *values, Value *rows, Value *leading, Value *size,
+                  Value *weights, bool is_binary) {
   Value *zero = exec_int(builder, 0), *one = number(builder, weights, 1);
   values = as_i64(builder, values);
   size = as_i64(builder, size);
   ensure(builder, EXEC(builder, less_equal, zero, values), "a value to count is negative");
-  Value *rows = items(builder, EXEC(builder, shape, values), 0, -1);
-  Value *places = EXEC(builder, mul, as_column(builder, offsets(builder, rows)), size);
-  places = EXEC(builder, add, places, values);
+  Value *places = EXEC(builder, add, EXEC(builder, mul, rows, size), values);
   Value *is_counted = EXEC(builder, less, values, size);
   places = flattened(builder, EXEC(builder, select, is_counted, places, exec_int(builder, -1)));
   Value *amounts = one;
@@ -122,17 +97,11 @@ static Value *bin_counts(Builder *builder, Value *values, Value *size, Value *we
     Value *paddings = joined(builder, VALUES(zero, missing));
     amounts = EXEC(builder, pad, flattened(builder, weights), paddings, one);
   }
-  Value *shape = joined(builder, VALUES(rows, size));
+  Value *shape = joined(builder, VALUES(leading, size));
   Value *bins = flattened(builder, filled(builder, weights, shape, 0));
   bins = scattered(builder, bins, as_column(builder, places), amounts, is_binary ? "max" : "add",
                    "skip");
   return EXEC(builder, reshape, bins, shape);
-}
-
-// The elements at `places` in each row.
-static Value *along_rows(Builder *builder, Value *x, Value *places) {
-  return build(builder, OP_EXEC_gather, VALUES(x, places, exec_int(builder, -1)), NULL,
-               ATTRS({"batch_dims", attr_i64(builder->context, -1)}));
 }
 
 static Value *f64_vector(Builder *builder, Arena *scratch, Attr list) {

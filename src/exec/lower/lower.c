@@ -6,10 +6,23 @@
 
 // Tried in this order. The last sets write `tf` ops with other `tf` ops, which are lowered in turn.
 static const PatternSet *const pattern_sets[] = {
-    &exec_from_math_rules,   &exec_from_arrays_rules,      &exec_from_indexing_rules,
-    &exec_from_layers_rules, &exec_from_windows_rules,     &exec_from_control_rules,
-    &exec_from_state_rules,  &tf_lower_math_rules,         &tf_lower_layer_rules,
-    &tf_lower_array_rules,   &tf_decompose_resource_rules, TFL_MEANING,
+    &exec_from_math_rules,
+    &exec_from_arrays_rules,
+    &exec_from_indexing_rules,
+    &exec_from_layers_rules,
+    &exec_from_windows_rules,
+    &exec_from_control_rules,
+    &exec_from_state_rules,
+    &exec_from_strings_rules,
+    &exec_from_random_rules,
+    &exec_from_linalg_rules,
+    &exec_from_images_rules,
+    &exec_from_sparse_rules,
+    &tf_lower_math_rules,
+    &tf_lower_layer_rules,
+    &tf_lower_array_rules,
+    &tf_decompose_resource_rules,
+    TFL_MEANING,
 };
 
 bool has_lowering(OpId id) {

@@ -1,5 +1,7 @@
 #include "exec/lower/patterns.h"
 
+#include "dialects/tf_type/attrs.h"
+
 Value *filled(Builder *builder, const Value *like, Value *shape, double value) {
   return EXEC(builder, broadcast, number(builder, like, value), shape);
 }
@@ -75,6 +77,42 @@ Value *total(Builder *builder, Value *x, const char *combiner) {
 void ensure(Builder *builder, Value *condition, const char *message) {
   build_op(builder, OP_EXEC_assert, VALUES(total(builder, condition, "min")), NO_TYPES,
            ATTRS({"message", attr_string(builder->context, message)}));
+}
+
+Value *along_axis(Builder *builder, Value *vector, Value *x, int64_t axis) {
+  Value *later = exec_int(builder, -1 - axis), *whole = EXEC(builder, shape, vector);
+  if (axis >= 0) later = EXEC(builder, add, later, rank_of(builder, x));
+  return EXEC(builder, reshape, vector,
+              joined(builder, VALUES(whole, filled(builder, later, later, 1))));
+}
+
+Value *along_rows(Builder *builder, Value *x, Value *places) {
+  return build(builder, OP_EXEC_gather, VALUES(x, places, exec_int(builder, -1)), NULL,
+               ATTRS({"batch_dims", attr_i64(builder->context, -1)}));
+}
+
+Value *id_limit(Builder *builder, Value *ids) {
+  Value *largest = as_i64(builder, total(builder, ids, "max"));
+  largest = EXEC(builder, max, largest, exec_int(builder, -1));
+  return EXEC(builder, add, largest, exec_int(builder, 1));
+}
+
+Value *slices_shape(Builder *builder, Value *x, Value *ids, Value *count) {
+  Value *shape = EXEC(builder, shape, x), *start = rank_of(builder, ids);
+  Value *rest = EXEC(builder, slice, shape, start, exec_int(builder, -1));
+  return joined(builder, VALUES(count, rest));
+}
+
+Value *strides_of(Builder *builder, Value *shape) {
+  Attr yes = attr_bool(builder->context, true);
+  return build(builder, OP_EXEC_scan, VALUES(shape, exec_int(builder, 0)), NULL,
+               ATTRS({"combiner", attr_string(builder->context, "mul")}, {"exclusive", yes},
+                     {"reverse", yes}));
+}
+
+Attr dims_attr(Attr shape) {
+  Ints dims;
+  return shape && tf_shape_attr_dims(shape, &dims) ? attr_int_array(shape->context, dims) : NULL;
 }
 
 Value *conjugated(Builder *builder, Value *x) {

@@ -9,7 +9,9 @@
 #include "rewrite/rule.h"
 
 extern const PatternSet exec_from_math_rules, exec_from_arrays_rules, exec_from_indexing_rules,
-    exec_from_layers_rules, exec_from_windows_rules, exec_from_control_rules, exec_from_state_rules;
+    exec_from_layers_rules, exec_from_windows_rules, exec_from_control_rules, exec_from_state_rules,
+    exec_from_strings_rules, exec_from_random_rules, exec_from_linalg_rules, exec_from_images_rules,
+    exec_from_sparse_rules;
 
 // An op with one result and no attributes.
 #define EXEC(builder, name, ...) build(builder, OP_EXEC_##name, VALUES(__VA_ARGS__), NULL, NO_ATTRS)
@@ -53,6 +55,22 @@ Value *added_at(Builder *builder, Value *values, Value *places, Value *shape);
 Value *total(Builder *builder, Value *x, const char *combiner);
 // Fails at run time unless all of `condition` holds.
 void ensure(Builder *builder, Value *condition, const char *message);
+// `vector` with axes of size 1 after it, so that it broadcasts along that axis of `x`.
+Value *along_axis(Builder *builder, Value *vector, Value *x, int64_t axis);
+// The elements at `places` in each row, along the last axis.
+Value *along_rows(Builder *builder, Value *x, Value *places);
+// One more than the largest id, or 0.
+Value *id_limit(Builder *builder, Value *ids);
+// The shape of `count` of the slices of `x` that `ids` label.
+Value *slices_shape(Builder *builder, Value *x, Value *ids, Value *count);
+// [leading..., size] counts of `values`, each in the row that `rows` gives. With no weights, each
+// counts once.
+Value *bin_counts(Builder *builder, Value *values, Value *rows, Value *leading, Value *size,
+                  Value *weights, bool is_binary);
+// The strides of a row-major array of that shape.
+Value *strides_of(Builder *builder, Value *shape);
+// The dimensions of a shape attribute as a list. NULL if it is unranked, or NULL.
+Attr dims_attr(Attr shape);
 // The complex conjugate. Any other value is its own.
 Value *conjugated(Builder *builder, Value *x);
 

@@ -4,6 +4,7 @@
 
 #include "base/floats.h"
 #include "exec/reference/special.h"
+#include "exec/reference/text.h"
 
 typedef double complex Complex;
 
@@ -157,12 +158,8 @@ INTEGER(int_shift_right) {
   return with->dtype == DT_U64 ? (int64_t)((uint64_t)x >> distance) : x >> distance;
 }
 
-static Number join_strings(const Combiner *with, Number x, Number y) {
-  Buffer joined = {.arena = call_text_arena(with->call)};
-  buffer_reserve(&joined, x.s.size + y.s.size);
-  buffer_append(&joined, x.s);
-  buffer_append(&joined, y.s);
-  return (Number){.s = buffer_str(&joined)};
+static Number add_strings(const Combiner *with, Number x, Number y) {
+  return (Number){.s = join_strings(with->call, (Str[]){x.s, y.s}, 2, str(""))};
 }
 
 static Number next_after(const Combiner *with, Number x, Number y) {
@@ -175,7 +172,7 @@ static Number next_after(const Combiner *with, Number x, Number y) {
 }
 
 static const Binary binaries[] = {
-    {OP_EXEC_add, add, complex_add, int_add, join_strings, DOMAIN_STRING},
+    {OP_EXEC_add, add, complex_add, int_add, add_strings, DOMAIN_STRING},
     {OP_EXEC_sub, subtract, complex_subtract, .integer = int_subtract},
     {OP_EXEC_mul, multiply, complex_multiply, .integer = int_multiply},
     {OP_EXEC_div, divide, complex_divide, .integer = int_divide},

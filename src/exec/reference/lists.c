@@ -139,17 +139,12 @@ static void create(Call *call) {
   set_length(list_create(call, result_slot(call, 0), &model, count), count);
 }
 
-static void length(Call *call) {
-  int64_t count = read_list(call, 0)->count;
-  call_result(call, 0, DT_I64, NO_INTS);
-  *(int64_t *)call->out[0]->data = count;
-}
+static void length(Call *call) { call_give(call, 0, DT_I64, NO_INTS, &read_list(call, 0)->count); }
 
 static void element_shape(Call *call) {
   const PartialShape *partial = &read_list(call, 0)->element;
   Ints dims = partial->is_ranked ? shape_dims(&partial->shape) : INTS(DYNAMIC);
-  if (call_result(call, 0, DT_I64, partial->is_ranked ? INTS(dims.count) : NO_INTS))
-    memcpy(call->out[0]->data, dims.items, tensor_size(call->out[0]));
+  call_give(call, 0, DT_I64, partial->is_ranked ? INTS(dims.count) : NO_INTS, dims.items);
 }
 
 static void resize(Call *call) {

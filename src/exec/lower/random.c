@@ -1,0 +1,47 @@
+// Lowers the ops that draw random numbers. A source of them is a key and a counter.
+#include "exec/lower/patterns.h"
+
+// TensorFlow's numbers for its algorithms. On a CPU, its choice is Philox.
+enum { PHILOX = 1, THREE_FRY = 2 };
+
+static void require_philox(Builder *builder, Value *algorithm) {
+  ensure(builder, EXEC(builder, not_equal, algorithm, number(builder, algorithm, THREE_FRY)),
+         "the ThreeFry generator is not supported");
+}
+
+static Values stream(Builder *builder, const Op *op, Value *shape) {
+  Value *count = total(builder, as_i64(builder, shape), "mul");
+  return build_op(builder, OP_EXEC_random_stream, VALUES(count), NO_TYPES,
+                  ATTRS({"seed", op_attr(op, "seed")}, {"seed2", op_attr(op, "seed2")}))
+      ->results;
+}
+
+static Values scrambled(Builder *builder, Value *seed) {
+  return build_op(builder, OP_EXEC_random_key, VALUES(seed), NO_TYPES, NO_ATTRS)->results;
+}
+
+static Value *drawn(Builder *builder, Value *shape, Values source, const char *distribution,
+                    DType dtype) {
+  return build(builder, OP_EXEC_random, VALUES(shape, source.items[0], source.items[1]),
+               type_unranked(type_of_dtype(builder->context, dtype)),
+               ATTRS({"distribution", attr_string(builder->context, distribution)}));
+}
+
+static Value *integers(Builder *builder, Value *shape, Values source, Value *low, Value *high) {
+  ensure(builder, EXEC(builder, less, low, high), "the range of random integers is empty");
+  Value *bits = drawn(builder, shape, source, "uniform", has_dtype(low, DT_I32) ? DT_U32 : DT_U64);
+  Value *range = as_type_of(builder, EXEC(builder, sub, high, low), bits);
+  return EXEC(builder, add, as_type_of(builder, EXEC(builder, rem, bits, range), low), low);
+}
+
+static Value *categories(Builder *builder, Value *logits, Value *shape, Values source) {
+  Context *context = builder->context;
+  Value *chances = EXEC(builder, softmax, exec_cast(builder, logits, DT_F64));
+  Value *limits = build(builder, OP_EXEC_scan, VALUES(chances, exec_int(builder, 1)), NULL,
+                        ATTRS({"combiner", attr_string(context, "add")}));
+  Value *draws = drawn(builder, shape, source, "uniform", DT_F64);
+  return build(builder, OP_EXEC_search_sorted, VALUES(limits, draws), NULL,
+               ATTRS({"right", attr_bool(context, true)}));
+}
+
+#include "exec/lower/random.rules.inc"

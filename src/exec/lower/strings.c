@@ -1,0 +1,14 @@
+// Lowers the ops on strings.
+#include "exec/lower/patterns.h"
+
+PATTERN(join) {
+  Value *whole = op_operand(op, 0);
+  Str separator = op_string(op, "separator");
+  for (int i = 1; i < op->operands.count; i++) {
+    if (separator.size) whole = EXEC(builder, add, whole, tf_const_string(builder, separator));
+    whole = EXEC(builder, add, whole, op_operand(op, i));
+  }
+  return op_replace_with(op, whole);
+}
+
+#include "exec/lower/strings.rules.inc"
