@@ -14,6 +14,22 @@ Attr shared_name(const Op *op, Arena *scratch) {
   return attr_str(op->context, name);
 }
 
+static Value *value_of(Builder *builder, Value *variable, const Value *like) {
+  return build(builder, OP_EXEC_read, VALUES(variable), any_like(like), NO_ATTRS);
+}
+
+static Value *complement(Builder *builder, Value *x) {
+  return EXEC(builder, sub, number(builder, x, 1), x);
+}
+
+// Moves a variable towards `target`, keeping the share `kept` of it. Returns its new value.
+static Value *decay(Builder *builder, Value *variable, Value *kept, Value *target) {
+  Value *old = EXEC(builder, mul, value_of(builder, variable, target), kept);
+  Value *new = EXEC(builder, add, old, EXEC(builder, mul, target, complement(builder, kept)));
+  build_op(builder, OP_EXEC_assign, VALUES(variable, new), NO_TYPES, NO_ATTRS);
+  return new;
+}
+
 static Attr list_dtype(const Op *op) {
   Type item_type = tf_subtype(result_type(op, 0));
   return item_type ? attr_type(type_element(item_type)) : op_attr(op, "element_dtype");

@@ -1,0 +1,30 @@
+from functools import partial
+
+import tensorflow as tf
+
+CASES = {}
+
+
+def case(names, **fixed):
+    """Registers `build(op, draw)` for each of the ops. Keyword arguments are passed on to it."""
+
+    def register(build):
+        for name in names.split():
+            CASES[name] = partial(build, Op(name), **fixed)
+        return build
+
+    return register
+
+
+class Op:
+    """A raw op that takes its operands in order."""
+
+    def __init__(self, name):
+        self.name = name
+        self.function = getattr(tf.raw_ops, name)
+        self.parameters = list(self.function.__signature__.parameters)
+
+    def __call__(self, *operands, **attrs):
+        """Attributes that the op lacks are dropped, so that one case serves its versions."""
+        known = {name: value for name, value in attrs.items() if name in self.parameters}
+        return self.function(**dict(zip(self.parameters, operands)), **known)
