@@ -42,7 +42,8 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
     vec_push(arena, &model->names, str(signature.name));
   }
   Error error;
-  ProgramOptions program = {.threads = (int)min_int(options->threads, MAX_THREADS)};
+  ProgramOptions program = {.threads = (int)min_int(options->threads, MAX_THREADS),
+                            .uses_mpi = options->mpi};
   model->program = program_create(module, program, &error);
   if (!model->program) return api_fail(TRESTLE_FAILED, "%s: %s", path, error.message);
   *result = model;

@@ -32,7 +32,10 @@ struct trestle_options {
   int64_t max_memory;
   double timeout;
 
-  const char *to;
+  bool mpi;
+
+  const char *to, *target;
+  int64_t devices;
   bool no_verify;
 };
 

@@ -48,7 +48,8 @@ const Pass simplify_pipeline = {
 };
 
 static void expand_run(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "exec-form-quantized-layers, trestle-raise, trestle-simplify, exec-pipeline");
+  buffer_puts(text, "exec-form-quantized-layers, trestle-raise, trestle-virtual-devices, "
+                    "trestle-simplify, exec-pipeline");
 }
 
 const Pass run_pipeline = {

@@ -17,12 +17,40 @@ static void add_tf_passes(Buffer *pipeline, const trestle_options *options UNUSE
   buffer_puts(pipeline, "trestle-raise, trestle-simplify");
 }
 
-static void add_executor_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "trestle-raise, trestle-executor");
+static bool is_for(const trestle_options *options, const char *device) {
+  return !strcmp(options->target ? options->target : "cpu", device);
 }
 
-static void add_graphdef_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "trestle-raise, trestle-simplify, trestle-executor");
+static void add_bridge_passes(Buffer *pipeline, const trestle_options *options) {
+  buffer_puts(pipeline, "trestle-raise, ");
+  if (is_for(options, "tpu"))
+    buffer_printf(pipeline,
+                  "trestle-tpu-clustering{devices=%lld}, tfrt-lower-cluster-to-runtime-ops-tpu, ",
+                  (long long)options->devices);
+  if (is_for(options, "xla"))
+    buffer_puts(pipeline, "trestle-functional, trestle-xla-clustering{exact},"
+                          "tfrt-lower-cluster-to-runtime-ops-non-tpu{exact}, ");
+}
+
+static void add_executor_passes(Buffer *pipeline, const trestle_options *options) {
+  add_bridge_passes(pipeline, options);
+  buffer_puts(pipeline, is_for(options, "cpu") ? "trestle-executor" : "tf-dialect-to-executor-v2");
+}
+
+static void add_graphdef_passes(Buffer *pipeline, const trestle_options *options) {
+  add_bridge_passes(pipeline, options);
+  buffer_puts(pipeline, is_for(options, "cpu") ? "trestle-simplify, trestle-executor"
+                                               : "trestle-freeze, tf-dialect-to-executor-v2");
+}
+
+static trestle_status check_device(const Target *target, const trestle_options *options) {
+  if (!is_for(options, "cpu") && target->add_passes != add_executor_passes &&
+      target->add_passes != add_graphdef_passes)
+    return api_fail(TRESTLE_BAD_CALL, "--target %s needs --to executor or --to graphdef",
+                    options->target);
+  if (options->devices && !is_for(options, "tpu"))
+    return api_fail(TRESTLE_BAD_CALL, "--devices needs --target tpu");
+  return TRESTLE_OK;
 }
 
 static bool write_binary_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,
@@ -70,7 +98,7 @@ trestle_status choose_target(const char *output_path, const trestle_options *opt
     if (target == targets || strcmp(target->name, target[-1].name) != 0)
       end = stpcpy(stpcpy(end, end == names ? "" : ", "), target->name);
   }
-  if (*chosen) return TRESTLE_OK;
+  if (*chosen) return check_device(*chosen, options);
   if (options->to)
     return api_fail(TRESTLE_BAD_CALL, "--to is one of %s, not '%s'", names, options->to);
   return api_fail(TRESTLE_BAD_CALL, "%s: the suffix names no format; give --to with one of %s",

@@ -5,7 +5,7 @@
 #include "api/model.h"
 
 // What a model that is the judge of others goes through: none of the rewrites under test.
-#define REFERENCE_PIPELINE "trestle-raise, trestle-freeze, exec-pipeline"
+#define REFERENCE_PIPELINE "trestle-raise, trestle-virtual-devices, trestle-freeze, exec-pipeline"
 
 typedef struct {
   const char *signature;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/calls.h"
+#include "exec/devices/mpi.h"
 #include "wire/arrays.h"
 
 enum { SHOWN_ELEMENTS = 10, SHOWN_BYTES = 60 };
@@ -69,7 +70,8 @@ static int make_call(Arena *arena, const OpenModel *model, const CallRequest *ca
   if (!status)
     status =
         exit_status(trestle_run(model->runner, signature, inputs.items, inputs.count, &results));
-  if (status) return status;
+  // Every rank of an MPI job has all the outputs, and the first writes them.
+  if (status || mpi_rank()) return status;
   NamedTensors outputs = {0};
   Error error;
   for (int i = 0; i < signature->output_count; i++) {

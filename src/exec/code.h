@@ -29,6 +29,7 @@ typedef struct Instruction {
   Body *bodies;
   int first_staging; // Of a loop: slots for the next state.
   const Function *callee;
+  Vec(const Function *) branches; // Of an `exec.parallel`.
 } Instruction;
 
 struct Body {
@@ -52,6 +53,13 @@ struct Function {
   Types inputs;
   const char **input_names;
 };
+
+static inline int function_input_count(const Function *function) {
+  return op_body(function->op, 0)->args.count;
+}
+static inline int function_output_count(const Function *function) {
+  return op_body(function->op, 0)->last->operands.count;
+}
 
 // Fills in `function` from `block`. Functions that it calls are declared, but not compiled.
 void compile_function(Program *program, Function *function, Block *block);

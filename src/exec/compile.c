@@ -121,11 +121,26 @@ static bool bind_callee(Compiler *compiler, const Op *op, Instruction *instructi
   return true;
 }
 
+static bool bind_branches(Compiler *compiler, const Op *op, Instruction *instruction) {
+  int inputs = 0, outputs = 0;
+  FOR_EACH(name, op_attr(op, "callees")->items) {
+    Op *func = symbol_lookup(op, name);
+    if (!op_is(func, OP_FUNC_func) || !func_return(func)) return false;
+    Function *branch = program_declare(compiler->program, func);
+    vec_push(compiler->program->arena, &compiler->function->callees, branch);
+    vec_push(compiler->program->arena, &instruction->branches, branch);
+    inputs += function_input_count(branch);
+    outputs += function_output_count(branch);
+  }
+  return inputs == op->operands.count && outputs == op->results.count;
+}
+
 static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruction *instruction) {
   Program *program = compiler->program;
   instruction->kernel = plain_kernel(op->id);
   if (!instruction->kernel ||
-      (op_is(op, OP_EXEC_call) && !bind_callee(compiler, op, instruction))) {
+      (op_is(op, OP_EXEC_call) && !bind_callee(compiler, op, instruction)) ||
+      (op_is(op, OP_EXEC_parallel) && !bind_branches(compiler, op, instruction))) {
     vec_push(program->arena, &compiler->function->unsupported, op);
     return;
   }

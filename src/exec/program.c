@@ -1,5 +1,6 @@
 // Creating a program, and preparing its functions.
 #include "dialects/tf_saved_model/saved_model.h"
+#include "exec/devices/mpi.h"
 #include "exec/runner.h"
 #include "exec/unsupported.h"
 
@@ -158,7 +159,8 @@ static bool run_initializer(Program *program, Op *func, Error *error) {
 Program *program_create(Op *module, ProgramOptions options, Error *error) {
   Program *program = program_create_plain(arena_create(module->context->arena));
   program->is_plain = false;
-  if (!isa_choose(&program->cpu.isa, error)) return NULL;
+  program->uses_mpi = options.uses_mpi;
+  if (!isa_choose(&program->cpu.isa, error) || (options.uses_mpi && !mpi_start(error))) return NULL;
   int threads = options.threads ? options.threads : processor_count();
   program->cpu.pool = thread_pool_create(program->arena, threads, error);
   if (!program->cpu.pool) return NULL;

@@ -14,6 +14,8 @@ typedef struct Runner Runner;
 
 typedef struct {
   int threads; // 0 for one on each processor.
+  // Spreads replicas over the ranks of an MPI job. Each must make the same calls, one at a time.
+  bool uses_mpi;
 } ProgramOptions;
 
 // These two use the module's context, so one thread at a time may call them, though runners may be

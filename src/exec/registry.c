@@ -1,14 +1,14 @@
 // Finds the kernels of an op.
-#include "exec/code.h"
+#include "exec/devices/meeting.h"
 #include "exec/reference/arithmetic.h"
 #include "exec/reference/kernels.h"
 
 static const Kernel *const plain_lists[] = {
-    shape_kernels,   elementwise_kernels, layout_kernels, indexing_kernels, reduce_kernels,
-    matmul_kernels,  conv_kernels,        pool_kernels,   resize_kernels,   order_kernels,
-    control_kernels, variable_kernels,    list_kernels,   table_kernels,    string_kernels,
-    regex_kernels,   random_kernels,      fft_kernels,    box_kernels,      linalg_kernels,
-    fused_kernels,
+    shape_kernels,    elementwise_kernels, layout_kernels, indexing_kernels, reduce_kernels,
+    matmul_kernels,   conv_kernels,        pool_kernels,   resize_kernels,   order_kernels,
+    control_kernels,  variable_kernels,    list_kernels,   table_kernels,    string_kernels,
+    regex_kernels,    random_kernels,      fft_kernels,    box_kernels,      linalg_kernels,
+    parallel_kernels, traffic_kernels,     fused_kernels,
 };
 
 static const Kernel *find(const Kernel *list, OpId id) {

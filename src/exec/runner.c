@@ -129,6 +129,7 @@ Runner *runner_create(Arena *arena, Program *program) {
                      .scratch = arena_create(own),
                      .text = arena_create(own),
                      .locals = arena_create(own),
+                     .parts = {.arena = own},
                      .max_result_size = SIZE_MAX};
   arena_defer(arena, runner_release, runner);
   return runner;
@@ -149,12 +150,14 @@ static bool check_input(const Tensor *input, Type type, const char *name, Error 
 
 static bool bind_inputs(Runner *runner, const Function *function, const Tensor *inputs) {
   Slot *slots = frame_enter(runner, function)->slots;
-  for (int i = 0; i < function->inputs.count; i++) {
-    if (function->bound_inputs[i]) {
+  int count = runner->branch ? function_input_count(function) : function->inputs.count;
+  for (int i = 0; i < count; i++) {
+    if (!runner->branch && function->bound_inputs[i]) {
       slots[i] = *function->bound_inputs[i];
       continue;
     }
-    if (!check_input(inputs, function->inputs.items[i], function->input_names[i], &runner->error))
+    if (!runner->branch &&
+        !check_input(inputs, function->inputs.items[i], function->input_names[i], &runner->error))
       return false;
     slots[i] = (Slot){*inputs++, NULL};
     if (!slots[i].tensor.data) slots[i].tensor.data = runner;
@@ -219,14 +222,13 @@ bool runner_call(Runner *runner, const Function *function, const Tensor *inputs,
   runner->op = NULL;
 
   pthread_rwlock_t *lock = &runner->program->lock;
-  if (function->writes_state)
-    pthread_rwlock_wrlock(lock);
-  else if (function->reads_state)
-    pthread_rwlock_rdlock(lock);
+  // A branch is covered by the lock of the call that it is a part of.
+  bool locks = !runner->branch && (function->writes_state || function->reads_state);
+  if (locks) (function->writes_state ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(lock);
   OuterCall call = {runner, function, inputs, outputs, false};
   if (!call_guarded(run_outer_call, &call)) fail(&runner->error, "out of memory");
   if (!call.succeeded) abandon_call(runner);
-  if (function->writes_state || function->reads_state) pthread_rwlock_unlock(lock);
+  if (locks) pthread_rwlock_unlock(lock);
 
   clear_results(&runner->previous_results);
   arena_reset(runner->text);

@@ -43,6 +43,9 @@ struct Runner {
   int depth;
   SlotVec results, previous_results;
 
+  const struct Branch *branch; // Set if it runs one function of another runner's `exec.parallel`.
+  PtrMap parts;                // What its own such ops keep.
+
   struct Planner *planner; // While planning.
   bool never_plans;
   size_t max_result_size;

@@ -16,6 +16,7 @@ struct Program {
   StrMap assets; // From file names to contents, as string attributes.
   // Held for a whole call: by one call that writes variables or tables, or by any that read them.
   pthread_rwlock_t lock;
+  bool uses_mpi;
 };
 
 // A program with no state and no threads.

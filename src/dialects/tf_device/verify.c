@@ -1,5 +1,6 @@
 // Verifiers of the tf_device ops.
 #include "dialects/func/func.h"
+#include "dialects/tf/types.h"
 #include "dialects/tf_device/hooks.h"
 #include "dialects/tf_device/tf_device.h"
 
@@ -48,7 +49,7 @@ bool verify_parallel_execute(Op *op) {
 }
 
 static bool compatible(Type a, Type b) {
-  return type_element(a) == type_element(b) && type_is_shaped(a) == type_is_shaped(b) &&
+  return tf_elements_compatible(a, b) && type_is_shaped(a) == type_is_shaped(b) &&
          shapes_compatible(a, b);
 }
 

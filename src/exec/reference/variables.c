@@ -1,7 +1,7 @@
 // Variables. Reading one shares its storage, and assigning makes new storage unless nothing else
 // holds the old, so a value that has been read never changes.
+#include "exec/devices/meeting.h"
 #include "exec/reference/kernels.h"
-#include "exec/runner.h"
 
 Resource *call_resource(Call *call, int operand) {
   const Tensor *handle = call->in[operand];
@@ -27,14 +27,17 @@ static void local_resource(Call *call) {
 static void read_variable(Call *call) {
   call_runs_alone(call);
   Resource *variable = call_resource(call, 0);
-  require(call, variable->has_value, "variable '%s' has no value", variable->name);
   Slot *result = result_slot(call, 0);
+  lock_variables(call->runner);
+  bool has_value = variable->has_value;
+  if (has_value) slot_share(result, &variable->value);
+  unlock_variables(call->runner);
+  require(call, has_value, "variable '%s' has no value", variable->name);
   if (op_bool(call->op, "takes") && variable->is_local) {
-    slot_move(result, &variable->value);
+    slot_clear(&variable->value);
     variable->has_value = false;
     return;
   }
-  slot_share(result, &variable->value);
   if (result->tensor.dtype != DT_STRING || !result->storage) return;
   // Other strings will point to these bytes without holding them.
   Resource *keeper = NEW(call->runner->locals, Resource);
@@ -53,19 +56,23 @@ static void assign_variable(Call *call) {
   if (is_handle) call_runs_alone(call);
   if (call->is_planning) return;
   Resource *variable = call_resource(call, 0);
+  require(call, variable->is_local || !runs_on_one_rank(call->runner),
+          "with --mpi only the host may write variable '%s', and not a replica", variable->name);
   Slot new_value;
   if (is_handle) {
     if (!variable->is_local) call_refuse_dtype(call, value->dtype);
     call_take(call, 1, &new_value);
-  } else if (fits_in_place(&variable->value, value)) {
+  } else if (!call->runner->branch && fits_in_place(&variable->value, value)) {
     memcpy(variable->value.tensor.data, value->data, tensor_size(value));
     return;
   } else {
     new_value = slot_copy(NULL, value);
   }
+  lock_variables(call->runner);
   slot_clear(&variable->value);
   variable->value = new_value;
   variable->has_value = true;
+  unlock_variables(call->runner);
 }
 
 static void has_value(Call *call) {

@@ -20,6 +20,8 @@
 #define BROADCAST_MARKER_ATTR "_ici_weight_distribution_mlir_bridge_marker"
 #define REPLICA_ID_ATTR "_xla_replica_id"
 #define OUTLINED_NAME_ATTR "_cluster_outlined_function_name"
+// On a function that is bridged only when a tf.TPUPartitionedCall runs it.
+#define DEFERRED_ATTR "_skip_island_outlining"
 // On an argument of a function.
 #define ARG_DEVICE_ATTR "tf.device"
 #define SAME_DATA_ATTR "mhlo.is_same_data_across_replicas"

@@ -73,6 +73,21 @@ const Pass tpu_clustering_pipeline = {
     .expand = expand_tpu_clustering,
 };
 
+static void expand_model_clustering(PassRun *run, Buffer *text) {
+  buffer_printf(text,
+                "trestle-tpu-add-devices{count=%lld},tf-functionalize-control-flow,"
+                "tf-replicated-clustering-bridge-v2{exact}",
+                (long long)option_int(run, "devices"));
+}
+
+const Pass model_clustering_pipeline = {
+    .name = "trestle-tpu-clustering",
+    .summary = "Cluster the TPU computations of an imported model",
+    .options = PASS_OPTIONS(
+        {"devices", OPTION_INT, NULL, "The number of TPUs, in place of the graph's", NULL}),
+    .expand = expand_model_clustering,
+};
+
 static void expand_tpu_lowering(UNUSED PassRun *run, Buffer *text) {
   buffer_puts(text, "tf-tpu-rewrite,"
                     "symbol-dce,"

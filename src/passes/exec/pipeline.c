@@ -2,7 +2,7 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "exec-lower, canonicalize{exact}, cse, exec-fuse");
+  buffer_puts(text, "exec-outline-branches, exec-lower, canonicalize{exact}, cse, exec-fuse");
 }
 
 const Pass exec_pipeline = {

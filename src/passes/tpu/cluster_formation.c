@@ -29,6 +29,9 @@ static bool take_metadata(const Block *block, PtrMap *metadata) {
                        "multiple TPUReplicateMetadata ops with the same '" REPLICATION_ATTR
                        "' attribute '%s' found",
                        name->text.data);
+    // A SavedModel leaves out the attributes that have their defaults.
+    for (int i = 0; i < op->info->attr_count; i++)
+      op_set_attr(op, op->info->attrs[i].name, op_attr(op, op->info->attrs[i].name));
     map_put(metadata, name, dict_with(op->attrs, "name", NULL));
     op_erase(op);
   }

@@ -71,6 +71,8 @@ static bool merge_cluster(Arena *arena, const Op *graph, Ops islands) {
   Ops sorted = ops_in_order(arena, islands);
   if (sorted.count < 2) return true;
   Op *merged = islands_merge(arena, sorted, vec_last(sorted));
+  FOR_OPS(op, op_body(merged, 0))
+    if (op->id == OP_TF_Identity && !own_cluster(op)) op_replace(op, op->operands);
   sink_users_below(arena, merged);
   FOR_EACH(input, node_inputs(arena, merged))
     if (!op_is_before(input, merged))
@@ -115,14 +117,14 @@ static bool run_v1_island_coarsening(PassRun *run) {
       if (!has_metadata && own_cluster(op)) map_put(&clusters.of_func, func, own_cluster(op));
   }
   // What a tf.TPUPartitionedCall runs is bridged when it is called.
-  PtrMap deferred = {.arena = arena};
+
   FOR_EACH(call, ops_of_kind(arena, run->op, OP_TF_TPUPartitionedCall))
     FOR_EACH(func, funcs_callees_first(arena, call)) {
-      map_add(&deferred, func);
+      op_set_attr(func, DEFERRED_ATTR, attr_bool(run->context, true));
       map_put(&clusters.of_func, func, NULL);
     }
   FOR_EACH(func, funcs)
-    if (func_graph(func) && !map_has(&deferred, func) && !coarsen(&clusters, func_graph(func)))
+    if (func_graph(func) && !op_bool(func, DEFERRED_ATTR) && !coarsen(&clusters, func_graph(func)))
       return false;
   return true;
 }

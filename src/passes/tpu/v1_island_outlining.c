@@ -13,6 +13,7 @@
 #define NESTED_MODULE "_tpu_v1_compat_outlined"
 
 static bool is_tpu_island(const Op *island) {
+  if (op_bool(op_enclosing(island, OP_FUNC_func), DEFERRED_ATTR)) return false;
   FOR_OPS(op, op_body(island, 0))
     if (attr_is_string(op_attr(op, COMPILE_DEVICE_ATTR), "TPU")) return true;
   return false;

@@ -125,8 +125,8 @@ static bool reformat_loop(Arena *arena, Op *loop, int *state_count) {
   write_metadata(arena, compile, metadata);
   Values states = build_states(&reformat, devices, state_count);
   restore_after_loop(&reformat, states);
-  build_reshard(&reformat, builder_before(parallel_or_self(op_parent(execute))), reformat.handles,
-                key, replicate_add_arg(replicate, states, states.items[0]->type));
+  build_reshard(&reformat, builder_before(op_parent(execute)), reformat.handles, key,
+                replicate_add_arg(replicate, states, states.items[0]->type));
   return true;
 }
 

@@ -1,9 +1,11 @@
-// Puts each outermost call that asks for compilation into a cluster.
+// Puts each outermost call that asks for compilation into a cluster, and likewise the ops that the
+// older `xla.compile` has marked with one name.
 //
 //   "tf.StatefulPartitionedCall"(%x) <{f = @f}> {_xla_compile_device_type = "GPU"}
 //     =>    "tf_device.cluster"() ({ "tf.StatefulPartitionedCall"(%x) <{f = @f}> ...
 #include "analysis/dataflow.h"
 #include "analysis/functions.h"
+#include "analysis/side_effects.h"
 #include "dialects/func/func.h"
 #include "passes/device/markers.h"
 #include "passes/xla/entries.h"
@@ -20,7 +22,37 @@ static void wrap_in_cluster(Arena *arena, Op *call) {
   device_op_adopt(arena, cluster, LIST_OF(Ops, Op *, call));
   tf_copy_device_and_underscored_attrs(call, cluster);
   op_set_attr(cluster, "allow_soft_placement", attr_bool(call->context, true));
-  op_set_attr(cluster, OUTLINED_NAME_ATTR, attr_str(call->context, symbol_name(op_callee(call, "f"))));
+  op_set_attr(cluster, OUTLINED_NAME_ATTR,
+              attr_str(call->context, symbol_name(op_callee(call, "f"))));
+}
+
+#define COMPILE_ID_ATTR "_xla_compile_id"
+
+static void gather_marked(Arena *arena, const SideEffects *effects, Ops marked) {
+  Ops members = ops_in_order(arena, marked);
+  Ops followers = ops_reached_between(arena, effects, members, true);
+  Builder builder = builder_after(vec_last(members));
+  device_op_adopt(arena, build_cluster(&builder), members);
+  FOR_EACH(op, members) op_set_attr(op, COMPILE_ID_ATTR, NULL);
+  FOR_EACH(op, followers) op_insert(op, builder.block, builder.before);
+}
+
+static void cluster_marked_ops(Arena *arena, Op *func) {
+  PtrMap by_name = {.arena = arena};
+  Vec(Ops *) groups = {0};
+  FOR_EACH(op, body_ops(arena, func_body(func))) {
+    Attr name = op_attr(op, COMPILE_ID_ATTR);
+    if (op->id == OP_TF_XlaClusterOutput) op_replace(op, op->operands);
+    if (!name || op->erased) continue;
+    if (!map_has(&by_name, name)) {
+      vec_push(arena, &groups, NEW(arena, Ops));
+      map_put(&by_name, name, vec_last(groups));
+    }
+    Ops *group = map_get(&by_name, name);
+    vec_push(arena, group, op);
+  }
+  const SideEffects *effects = groups.count ? side_effects_analyze(arena, func) : NULL;
+  FOR_EACH(group, groups) gather_marked(arena, effects, *group);
 }
 
 static bool run_xla_cluster_formation(PassRun *run) {
@@ -29,6 +61,7 @@ static bool run_xla_cluster_formation(PassRun *run) {
   int entries = on_host.list.count;
   for (int i = 0; i < on_host.list.count; i++) {
     Op *func = on_host.list.items[i];
+    cluster_marked_ops(arena, func);
     FOR_EACH(op, ops_preorder(arena, func)) {
       if (op_enclosing(op, OP_TF_DEVICE_cluster)) continue;
       if (asks_for_compilation(op)) {

@@ -1,0 +1,86 @@
+// Makes a module at any stage of the bridge fit to run here, and bridges a traced graph first.
+//
+//   tf_device.replicate([%a, %b] as %x) {n = 2} {          "tf_device.parallel_execute"() ({
+//     "tf_device.launch"() ({                        =>      "tf.StatefulPartitionedCall"(%a) ...
+//       "tf.TPUExecute"(%x, %key) ...                      }, { ... }) {replicas = true}
+//
+// What is left is ordinary ops and calls, parallel_execute, and the runtime's own traffic.
+#include "analysis/functions.h"
+#include "dialects/func/func.h"
+#include "passes/virtual/virtual.h"
+#include "rewrite/pipeline.h"
+
+// Nothing here looks at a program's key or status: errors are reported as it is linked.
+static void replace_by_blanks(Arena *arena, Op *op) {
+  Builder builder = builder_before(op);
+  Values blanks = {0};
+  FOR_EACH(result, op->results) {
+    Type type = type_is_static(result->type) ? result->type
+                                             : type_scalar_tensor(type_element(result->type));
+    vec_push(arena, &blanks,
+             tf_const(&builder, type_dtype(type) == DT_STRING ? attr_splat(type, &(Str){"", 0})
+                                                              : attr_splat_int(type, 0)));
+  }
+  op_replace(op, blanks);
+}
+
+static bool replace_by_call(Arena *arena, Op *op, const char *attr, Values arguments) {
+  Builder builder = builder_before(op);
+  Op *callee = op_callee(op, attr);
+  if (!callee || func_type(callee)->inputs.count != arguments.count ||
+      func_type(callee)->results.count != op->results.count)
+    return op_error(op, "does not fit the function that it runs");
+  return op_replace(op,
+                    build_plain_call(&builder, callee, arguments, types_of(arena, op->results)));
+}
+
+static bool lower_device_op(Arena *arena, Op *op) {
+  switch (op->id) {
+  case OP_TF_DEVICE_replicate: return unroll_replicate(arena, op);
+  case OP_TF_DEVICE_cluster_func:
+  case OP_TF_DEVICE_launch_func: return replace_by_call(arena, op, "func", op->operands);
+  case OP_TF_XlaLaunch: return replace_by_call(arena, op, "function", op->operands);
+  case OP_TF_TPUPartitionedCall: return replace_by_call(arena, op, "f", tf_call_arguments(op));
+  case OP_TF_XlaSharding:
+  case OP_TF_XlaClusterOutput:
+  case OP_TF_TPUCopyWithLayout: return op_replace_with(op, op_operand(op, 0));
+  case OP_TF__TPUCompileMlir:
+  case OP_TF__TPUDeviceOrdinalPlaceholder:
+  case OP_TF__XlaCompileMlirPlaceholderProgramKey:
+  case OP_TF_TPUCompilationResult:
+  case OP_TF_TPUCompileSucceededAssert:
+  case OP_TF_TPUDummyInput:
+  case OP_TF_TPUGetLayoutOp:
+  case OP_TF_TPUOrdinalSelector:
+  case OP_TF_TPUReshardVariables: replace_by_blanks(arena, op); return true;
+  default: return lower_traffic(arena, op);
+  }
+}
+
+static bool run_virtual_devices(PassRun *run) {
+  Arena *arena = run->scratch;
+  bool is_traced = false, uses_devices = false;
+  FOR_NESTED_OPS(op, run->op) {
+    is_traced |= op->id == OP_TF_TPUReplicateMetadata;
+    uses_devices |=
+        op_in_dialect(op, "tf_device") || strstr(op_name(op), "TPU") || strstr(op_name(op), "Xla");
+  }
+  if (!uses_devices) return true;
+  if (!run_passes(run->op, is_traced ? "trestle-tpu-clustering" : "trestle-functional"))
+    return false;
+  FOR_EACH(op, ops_postorder(arena, run->op))
+    if (op->id == OP_TF_DEVICE_launch || op->id == OP_TF_DEVICE_cluster) device_op_dissolve(op);
+  FOR_EACH(func, defined_funcs(arena, run->op))
+    if (!regroup_branches(arena, func)) return false;
+  if (!link_programs(arena, run->op)) return false;
+  FOR_EACH(op, ops_postorder(arena, run->op))
+    if (!lower_device_op(arena, op)) return false;
+  return true;
+}
+
+const Pass virtual_devices_pass = {
+    .name = "trestle-virtual-devices",
+    .summary = "Make the TPU and XLA computations of a module fit to run on threads",
+    .anchor = ON_MODULES,
+    .run = run_virtual_devices,
+};
