@@ -89,28 +89,9 @@ bool hlo_slice_sizes(Arena *arena, const Op *op, Ints *sizes) {
   return true;
 }
 
-Value *hlo_constant(Builder *builder, Attr value) {
-  return build(builder, OP_STABLEHLO_constant, NO_VALUES, value->type, ATTRS({"value", value}));
-}
-
-Op *hlo_materialize_constant(Builder *builder, Attr value, Type type) {
-  return value->kind == ATTR_DENSE && value->type == type ? hlo_constant(builder, value)->op : NULL;
-}
-
 const char *hlo_constant_name(const Op *op, int index UNUSED) {
   if (op->info->dialect != &stablehlo_dialect) return NULL;
   return type_element(result_type(op, 0))->kind == TYPE_INTEGER ? "c" : "cst";
-}
-
-Value *hlo_compare(Builder *builder, const char *direction, Value *lhs, Value *rhs) {
-  Attr attr =
-      hlo_enum(builder->context, &stablehlo_dialect, "comparison_direction", str(direction));
-  return build(builder, OP_STABLEHLO_compare, VALUES(lhs, rhs), NULL,
-               ATTRS({"comparison_direction", attr}));
-}
-
-void hlo_return(Builder *builder, Values values) {
-  build_op(builder, OP_STABLEHLO_return, values, NO_TYPES, NO_ATTRS);
 }
 
 bool hlo_custom_call_is_pure(const Op *op) {

@@ -1,4 +1,4 @@
-// Reading and building the ops of StableHLO, under either of its names.
+// Reading the ops of StableHLO, under either of its names.
 #pragma once
 
 #include "dialects/chlo/ids.h"
@@ -8,6 +8,13 @@
 
 // Whether the op is a declared one of stablehlo, mhlo or chlo.
 bool is_hlo_op(const Op *op);
+
+static inline bool ints_are_all(Ints list, int64_t value) {
+  FOR_EACH(item, list) {
+    if (item != value) return false;
+  }
+  return true;
+}
 
 // Attributes. `dialect` is &stablehlo_dialect, or an op's own.
 
@@ -62,6 +69,9 @@ typedef struct {
 } HloWindow;
 
 HloWindow hlo_window(Arena *arena, const Op *op);
+static inline bool window_is_unpadded(HloWindow window) {
+  return ints_are_all(window.low, 0) && ints_are_all(window.high, 0);
+}
 // The `padding` attribute.
 Attr hlo_padding(Context *context, Ints low, Ints high);
 // The length of an axis after `interior` elements go between its own, and the edges are padded.
@@ -70,11 +80,3 @@ int64_t padded_length(int64_t length, int64_t low, int64_t high, int64_t interio
 
 // Of a gather or a dynamic_gather. False while they are unknown.
 bool hlo_slice_sizes(Arena *arena, const Op *op, Ints *sizes);
-
-// Building.
-
-Value *hlo_constant(Builder *builder, Attr value);
-// `direction` is "EQ", "LT" and so on.
-Value *hlo_compare(Builder *builder, const char *direction, Value *lhs, Value *rhs);
-// Ends a region of a new op.
-void hlo_return(Builder *builder, Values values);

@@ -1,0 +1,340 @@
+// Rewrites StableHLO ops into those that tfl-legalize-hlo takes, and takes exactly: convolutions
+// and pools in tfl's layouts, gathers within bounds, remainders of positive numbers.
+//
+//   %0 = stablehlo.remainder %x, %y    =>    sign(%x) * remainder(|%x|, |%y|)
+#include "dialects/stablehlo/build.h"
+#include "passes/lite/hlo/legalize_hlo.h"
+#include "rewrite/pass.h"
+
+typedef Value *(*Preparation)(Builder *builder, Op *op, Arena *scratch);
+// Opens a function that gives the value to replace the op's, or NULL to leave the op as it is.
+#define PREPARATION(name) static Value *name(Builder *builder, Op *op, Arena *scratch UNUSED)
+
+static Value *times(Builder *builder, Value *x, Value *y) {
+  return hlo_binary(builder, OP_STABLEHLO_multiply, x, y);
+}
+
+static Value *with_sign_of(Builder *builder, Value *magnitude, Value *x) {
+  return times(builder, hlo_unary(builder, OP_STABLEHLO_sign, x), magnitude);
+}
+
+static Value *equals(Builder *builder, Value *x, double number) {
+  return hlo_compare(builder, "EQ", x, hlo_filled(builder, x, number));
+}
+
+PREPARATION(on_magnitudes) {
+  if (dtype_class(type_dtype(result_type(op, 0))) == CLASS_UNSIGNED) return NULL;
+  Values magnitudes = {0};
+  FOR_EACH(x, op->operands) vec_push(scratch, &magnitudes, hlo_unary(builder, OP_STABLEHLO_abs, x));
+  return with_sign_of(builder, build(builder, op->id, magnitudes, NULL, NO_ATTRS),
+                      op_operand(op, 0));
+}
+
+// The sum 1 + x is rounded, so the logarithm is scaled by how far the sum is from being exact.
+PREPARATION(log1p_of) {
+  Value *x = op_operand(op, 0), *sum = hlo_with_number(builder, OP_STABLEHLO_add, x, 1);
+  Value *kept = hlo_with_number(builder, OP_STABLEHLO_subtract, sum, 1);
+  Value *logarithm = hlo_unary(builder, OP_STABLEHLO_log, sum);
+  Value *scaled = times(builder, logarithm, hlo_binary(builder, OP_STABLEHLO_divide, x, kept));
+  Value *result = hlo_select(builder, hlo_compare(builder, "EQ", kept, x), logarithm, scaled);
+  return hlo_select(builder, equals(builder, sum, 1), x, result);
+}
+
+// e^x - 1 = tanh(x / 2) * (e^x + 1), in which nothing cancels.
+PREPARATION(expm1_of) {
+  Value *x = op_operand(op, 0), *power = hlo_unary(builder, OP_STABLEHLO_exponential, x);
+  Value *half = hlo_with_number(builder, OP_STABLEHLO_multiply, x, 0.5);
+  Value *slope = hlo_unary(builder, OP_STABLEHLO_tanh, half);
+  return times(builder, slope, hlo_with_number(builder, OP_STABLEHLO_add, power, 1));
+}
+
+PREPARATION(tan_of) {
+  Value *sine = hlo_unary(builder, OP_STABLEHLO_sine, op_operand(op, 0));
+  return hlo_binary(builder, OP_STABLEHLO_divide, sine,
+                    hlo_unary(builder, OP_STABLEHLO_cosine, op_operand(op, 0)));
+}
+
+// erfc(|x|) by formula 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7.
+PREPARATION(error_function) {
+  static const double coefficients[] = {-1.453152027, 1.421413741, -0.284496736, 0.254829592};
+  Value *x = op_operand(op, 0), *one = hlo_filled(builder, x, 1);
+  if (type_dtype(x->type) != DT_F32) return NULL;
+  Value *t = hlo_with_number(builder, OP_STABLEHLO_multiply,
+                             hlo_unary(builder, OP_STABLEHLO_abs, x), 0.3275911);
+  t = hlo_binary(builder, OP_STABLEHLO_divide, one, hlo_binary(builder, OP_STABLEHLO_add, t, one));
+  Value *sum = hlo_with_number(builder, OP_STABLEHLO_multiply, t, 1.061405429);
+  for (int i = 0; i < COUNT_OF(coefficients); i++)
+    sum = times(builder, hlo_with_number(builder, OP_STABLEHLO_add, sum, coefficients[i]), t);
+  Value *exponent = hlo_unary(builder, OP_STABLEHLO_negate, times(builder, x, x));
+  Value *tail = times(builder, sum, hlo_unary(builder, OP_STABLEHLO_exponential, exponent));
+  Value *rest = hlo_binary(builder, OP_STABLEHLO_subtract, one, tail);
+  if (op->id == OP_CHLO_erf) return with_sign_of(builder, rest, x);
+  Value *is_negative = hlo_compare(builder, "LT", x, hlo_filled(builder, x, 0));
+  return hlo_select(builder, is_negative, hlo_binary(builder, OP_STABLEHLO_add, rest, one), tail);
+}
+
+PREPARATION(round_away) {
+  Value *x = op_operand(op, 0), *magnitude = hlo_unary(builder, OP_STABLEHLO_abs, x);
+  Value *whole = hlo_unary(builder, OP_STABLEHLO_floor, magnitude);
+  Value *fraction = hlo_binary(builder, OP_STABLEHLO_subtract, magnitude, whole);
+  Value *goes_up = hlo_compare(builder, "GE", fraction, hlo_filled(builder, x, 0.5));
+  Value *above = hlo_with_number(builder, OP_STABLEHLO_add, whole, 1);
+  return with_sign_of(builder, hlo_select(builder, goes_up, above, whole), x);
+}
+
+static Value *clamp_between(Builder *builder, Value *x, Value *low, Value *high) {
+  x = hlo_binary(builder, OP_STABLEHLO_maximum, x, hlo_broadcast(builder, low, x->type->dims));
+  return hlo_binary(builder, OP_STABLEHLO_minimum, x, hlo_broadcast(builder, high, x->type->dims));
+}
+
+PREPARATION(clamp) {
+  return clamp_between(builder, op_operand(op, 1), op_operand(op, 0), op_operand(op, 2));
+}
+
+// tfl.right_shift goes by the sign of its type.
+PREPARATION(shift_right) {
+  Type type = result_type(op, 0);
+  Signedness wanted = op->id == OP_STABLEHLO_shift_right_logical ? UNSIGNED : SIGNLESS;
+  if (type->element->signedness == wanted) return NULL;
+  Type other = type_with_element(type, type_integer(op->context, type->element->width, wanted));
+  Value *sides[2];
+  for (int i = 0; i < 2; i++)
+    sides[i] =
+        build(builder, OP_STABLEHLO_bitcast_convert, VALUES(op_operand(op, i)), other, NO_ATTRS);
+  return build(builder, OP_STABLEHLO_bitcast_convert,
+               VALUES(hlo_binary(builder, op->id, sides[0], sides[1])), type, NO_ATTRS);
+}
+
+PREPARATION(gather_within_bounds) {
+  IndexAxes axes = hlo_index_axes(scratch, op);
+  Value *indices = op_operand(op, 1);
+  if (type_dtype(indices->type) != DT_I32) indices = hlo_convert(builder, indices, DT_I64);
+  DType dtype = type_dtype(indices->type);
+  Ints sizes = op_ints(scratch, op, "slice_sizes"), lasts = {0};
+  FOR_EACH(axis, axes.index_map) {
+    vec_push(scratch, &lasts, type_dim(operand_type(op, 0), axis) - sizes.items[axis]);
+  }
+  Value *last = hlo_constant(builder, attr_int_vector(op->context, dtype, lasts));
+  if (lasts.count == 1)
+    last = hlo_reshape(builder, last, NO_INTS);
+  else
+    last = hlo_broadcast_along(builder, last, indices->type->dims, INTS(axes.vector_axis));
+  op_set_operand(op, 1, clamp_between(builder, indices, hlo_scalar(builder, dtype, 0), last));
+  return NULL;
+}
+
+// Windows.
+
+// The list with an item put before it and one after it.
+static Ints framed(Arena *scratch, Ints list, int64_t item) {
+  return dims_splice(scratch, INTS(item, item), 1, 0, list);
+}
+
+static Ints less_one(Arena *scratch, Ints list) {
+  Ints result = {0};
+  FOR_EACH(item, list) vec_push(scratch, &result, item - 1);
+  return result;
+}
+
+static void prepend_unit_axis(Arena *scratch, HloWindow *window) {
+  Ints *lists[] = {&window->sizes,          &window->strides, &window->dilations,
+                   &window->base_dilations, &window->low,     &window->high};
+  for (int i = 0; i < COUNT_OF(lists); i++)
+    *lists[i] = dims_concat(scratch, INTS(i < 4), *lists[i]);
+}
+
+static Value *pad_images(Builder *builder, Arena *scratch, Value *x, Value *padding,
+                         HloWindow *window) {
+  x = hlo_pad(builder, x, padding, framed(scratch, window->low, 0),
+              framed(scratch, window->high, 0),
+              framed(scratch, less_one(scratch, window->base_dilations), 0));
+  window->low = window->high = ints_filled(scratch, window->low.count, 0);
+  window->base_dilations = ints_filled(scratch, window->low.count, 1);
+  return x;
+}
+
+// `x` is [batch, spatial..., features] and `kernel` [spatial..., inputs, outputs].
+static Value *convolve_images(Builder *builder, Arena *scratch, Value *x, Value *kernel,
+                              HloWindow window, int64_t groups) {
+  int rank = x->type->rank;
+  Value *zero = hlo_scalar(builder, type_dtype(x->type), 0);
+  HloWindow surplus = {0};
+  if (rank == 4 && groups == 1 && !ints_are_all(window.base_dilations, 1) &&
+      ints_are_all(window.strides, 1) && ints_are_all(window.dilations, 1)) {
+    // tfl.transpose_conv gives every window that touches the input.
+    surplus = window;
+    surplus.base_dilations = window.strides;
+    window.low = window.high = less_one(scratch, window.sizes);
+    for (int i = 0; i < 2; i++) {
+      surplus.low.items[i] -= window.low.items[i];
+      surplus.high.items[i] -= window.high.items[i];
+    }
+  } else if (!ints_are_all(window.base_dilations, 1) ||
+             !padding_name(window, SUBLIST(x->type->dims, 1, rank - 2))) {
+    x = pad_images(builder, scratch, x, zero, &window);
+  }
+  ConvAxes axes = plain_conv_axes(scratch, rank);
+  if (rank == 4) {
+    bool is_depthwise = groups > 1 && groups == type_dim(x->type, -1);
+    Ints order = is_depthwise ? INTS(2, 0, 1, 3) : INTS(3, 0, 1, 2);
+    kernel = hlo_transpose(builder, kernel, order);
+    axes.kernel = inverse_permutation(scratch, order);
+  }
+  Value *result = hlo_convolution(builder, x, kernel, axes, window, groups, 1);
+  return surplus.low.count ? pad_images(builder, scratch, result, zero, &surplus) : result;
+}
+
+static Value *with_unit_axis(Builder *builder, Arena *scratch, Value *x, int axis) {
+  return hlo_reshape(builder, x, dims_splice(scratch, x->type->dims, axis, 0, INTS(1)));
+}
+
+PREPARATION(convolution) {
+  DType dtype = type_dtype(result_type(op, 0));
+  if (op_int(op, "batch_group_count") != 1 || !dtype || !type_dtype(operand_type(op, 1)))
+    return NULL;
+  ConvAxes axes = hlo_conv_axes(scratch, op);
+  HloWindow window = hlo_window(scratch, op);
+  Value *x = hlo_transpose(builder, hlo_convert(builder, op_operand(op, 0), dtype), axes.input);
+  Value *kernel =
+      hlo_transpose(builder, hlo_convert(builder, op_operand(op, 1), dtype), axes.kernel);
+  Ints flags = op_ints(scratch, op, "window_reversal"), reversed = {0};
+  for (int i = 0; i < flags.count; i++)
+    if (flags.items[i]) vec_push(scratch, &reversed, i);
+  kernel = hlo_reverse(builder, kernel, reversed);
+  while (x->type->rank < 4) {
+    x = with_unit_axis(builder, scratch, x, 1);
+    kernel = with_unit_axis(builder, scratch, kernel, 0);
+    prepend_unit_axis(scratch, &window);
+  }
+  x = convolve_images(builder, scratch, x, kernel, window, op_int(op, "feature_group_count"));
+  x = hlo_reshape(builder, x, dims_permute(scratch, result_type(op, 0)->dims, axes.output));
+  return hlo_transpose(builder, x, inverse_permutation(scratch, axes.output));
+}
+
+// Moves the axes that the windows cross, if they are two at most, to the middle of four.
+PREPARATION(pool) {
+  OpId combiner = hlo_combiner(op, 0);
+  Value *x = op_operand(op, 0);
+  HloWindow window = hlo_window(scratch, op);
+  int axis, rank = x->type->rank;
+  bool is_reversed;
+  if (!combiner || !hlo_is_identity(op_operand(op, 1), combiner) ||
+      (combiner == OP_STABLEHLO_add && hlo_is_scan(scratch, op, &axis, &is_reversed)))
+    return NULL;
+  Ints crossed = {0};
+  for (int i = 0; i < rank; i++)
+    if (window.sizes.items[i] > 1 || window.strides.items[i] > 1 || window.low.items[i] ||
+        window.high.items[i] || window.base_dilations.items[i] > 1)
+      vec_push(scratch, &crossed, i);
+  bool is_negated = combiner == OP_STABLEHLO_minimum;
+  if (crossed.count > 2 || (rank == 4 && ints_equal(crossed, INTS(1, 2)) && !is_negated))
+    return NULL;
+  Ints others = unlisted_axes(scratch, rank, crossed);
+  int batched = others.count > 0;
+  Ints order = dims_splice(scratch, others, batched, 0, crossed);
+  Ints *lists[] = {&window.sizes,          &window.strides, &window.dilations,
+                   &window.base_dilations, &window.low,     &window.high};
+  Ints missing = ints_filled(scratch, 2 - crossed.count, 1);
+  for (int i = 0; i < COUNT_OF(lists); i++) {
+    Ints spatial = dims_concat(scratch, ints_filled(scratch, missing.count, i < 4),
+                               dims_permute(scratch, *lists[i], crossed));
+    *lists[i] = framed(scratch, spatial, i < 4);
+  }
+  Ints rest = dims_permute(scratch, x->type->dims, others);
+  Ints ends =
+      INTS(batched ? rest.items[0] : 1, dims_product(SUBLIST(rest, batched, rest.count - batched)));
+  Ints spatial = dims_concat(scratch, missing, dims_permute(scratch, x->type->dims, crossed));
+  x = hlo_reshape(builder, hlo_transpose(builder, x, order),
+                  dims_splice(scratch, ends, 1, 0, spatial));
+  if (is_negated) x = hlo_unary(builder, OP_STABLEHLO_negate, x);
+  x = hlo_reduce_window(builder, is_negated ? OP_STABLEHLO_maximum : combiner, x, window);
+  if (is_negated) x = hlo_unary(builder, OP_STABLEHLO_negate, x);
+  x = hlo_reshape(builder, x, dims_permute(scratch, result_type(op, 0)->dims, order));
+  return hlo_transpose(builder, x, inverse_permutation(scratch, order));
+}
+
+PREPARATION(rfft_in_two_axes) {
+  Ints lengths = op_ints(scratch, op, "fft_length");
+  if (!hlo_has(op, "fft_type", "RFFT") || lengths.count != 1) return NULL;
+  Value *x = with_unit_axis(builder, scratch, op_operand(op, 0), operand_type(op, 0)->rank - 1);
+  x = build(builder, op->id, VALUES(x), NULL,
+            ATTRS({"fft_type", op_attr(op, "fft_type")},
+                  {"fft_length", hlo_list(op->context, INTS(1, lengths.items[0]))}));
+  return hlo_reshape(builder, x, result_type(op, 0)->dims);
+}
+
+static Preparation preparation_for(OpId id) {
+  switch (id) {
+  case OP_STABLEHLO_remainder:
+  case OP_STABLEHLO_cbrt: return on_magnitudes;
+  case OP_STABLEHLO_log_plus_one: return log1p_of;
+  case OP_STABLEHLO_exponential_minus_one: return expm1_of;
+  case OP_STABLEHLO_tan:
+  case OP_CHLO_tan: return tan_of;
+  case OP_CHLO_erf:
+  case OP_CHLO_erfc: return error_function;
+  case OP_STABLEHLO_round_nearest_afz: return round_away;
+  case OP_STABLEHLO_clamp: return clamp;
+  case OP_STABLEHLO_shift_right_arithmetic:
+  case OP_STABLEHLO_shift_right_logical: return shift_right;
+  case OP_STABLEHLO_gather: return gather_within_bounds;
+  case OP_STABLEHLO_convolution: return convolution;
+  case OP_STABLEHLO_reduce_window: return pool;
+  case OP_STABLEHLO_fft: return rfft_in_two_axes;
+  default: return NULL;
+  }
+}
+
+// Each branch but the last gets an `if`, whose other side holds the rest.
+static void case_to_ifs(Op *op, Arena *scratch) {
+  Builder builder = builder_before(op);
+  Types types = types_of(scratch, op->results);
+  Values results = {0};
+  for (int i = 0; i + 1 < op->regions.count; i++) {
+    Op *branch = build_op(&builder, OP_STABLEHLO_if, VALUES(equals(&builder, op_operand(op, 0), i)),
+                          types, NO_ATTRS);
+    region_take_blocks(op_region(branch, 0), op_region(op, i));
+    if (i)
+      hlo_return(&builder, branch->results);
+    else
+      results = branch->results;
+    if (i + 2 == op->regions.count)
+      region_take_blocks(op_region(branch, 1), op_region(op, i + 1));
+    else
+      builder = hlo_open_region(branch, 1, NO_VALUES);
+  }
+  op_replace(op, results);
+}
+
+static bool has_static_operands(const Op *op) {
+  FOR_EACH(operand, op->operands) {
+    if (!type_is_static(operand->type)) return false;
+  }
+  return true;
+}
+
+static bool run(PassRun *run) {
+  enum { MAX_BRANCHES = 64 };
+  FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
+    if (op->id == OP_STABLEHLO_case && op->regions.count > 1 && op->regions.count <= MAX_BRANCHES) {
+      case_to_ifs(op, run->scratch);
+      continue;
+    }
+    Preparation prepare = preparation_for(op->id);
+    if (!prepare) continue;
+    if (!has_static_operands(op))
+      return op_error(op,
+                      "needs static shapes in a .tflite file; fix them with --shape or --batch");
+    Builder builder = builder_before(op);
+    Value *result = prepare(&builder, op, run->scratch);
+    if (result) op_replace_with(op, result);
+  }
+  return true;
+}
+
+const Pass prepare_hlo_pass = {
+    .name = "tfl-prepare-hlo",
+    .summary = "Bring StableHLO ops into the forms that tfl-legalize-hlo takes",
+    .anchor = ON_FUNCTIONS,
+    .run = run,
+};
