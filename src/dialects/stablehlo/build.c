@@ -133,6 +133,18 @@ Value *hlo_pad(Builder *builder, Value *x, Value *padding, Ints low, Ints high, 
                             ints_are_all(low, 0) && ints_are_all(high, 0));
 }
 
+Value *hlo_pad_for_window(Builder *builder, Value *x, Value *padding, HloWindow *window) {
+  Arena *arena = arena_of(builder);
+  int count = window->low.count, first = (x->type->rank - count) / 2;
+  Ints none = ints_filled(arena, x->type->rank, 0), interior = ints_copy(arena, none);
+  for (int i = 0; i < count; i++) interior.items[first + i] = window->base_dilations.items[i] - 1;
+  x = hlo_pad(builder, x, padding, dims_splice(arena, none, first, count, window->low),
+              dims_splice(arena, none, first, count, window->high), interior);
+  window->low = window->high = SUBLIST(none, 0, count);
+  window->base_dilations = ints_filled(arena, count, 1);
+  return x;
+}
+
 Value *hlo_concat(Builder *builder, Values parts, int axis) {
   if (parts.count == 1) return parts.items[0];
   return build(builder, OP_STABLEHLO_concatenate, parts, NULL,

@@ -29,6 +29,8 @@ Value *hlo_broadcast(Builder *builder, Value *x, Ints dims);
 Value *hlo_slice(Builder *builder, Value *x, Ints starts, Ints limits, Ints strides);
 Value *hlo_slice_axis(Builder *builder, Value *x, int axis, int64_t start, int64_t limit);
 Value *hlo_pad(Builder *builder, Value *x, Value *padding, Ints low, Ints high, Ints interior);
+// Applies the window's padding and base dilations to the axes that it is over, and clears them.
+Value *hlo_pad_for_window(Builder *builder, Value *x, Value *padding, HloWindow *window);
 Value *hlo_concat(Builder *builder, Values parts, int axis);
 
 // Gives a region of a new op its block, which takes scalars of the types of `like`.

@@ -83,6 +83,24 @@ int64_t padded_length(int64_t length, int64_t low, int64_t high, int64_t interio
   return total < 0 ? DYNAMIC : total;
 }
 
+Ints hlo_reversed_axes(Arena *arena, const Op *op) {
+  Ints flags = op_ints(arena, op, "window_reversal"), axes = {0};
+  for (int i = 0; i < flags.count; i++)
+    if (flags.items[i]) vec_push(arena, &axes, i);
+  return axes;
+}
+
+Ints broadcast_order(Arena *arena, const Op *op, Ints *places) {
+  Ints axes = op_ints(arena, op, "broadcast_dimensions"), order = {0};
+  Ints sources = ints_filled(arena, result_type(op, 0)->rank, -1);
+  for (int i = 0; i < axes.count; i++) sources.items[axes.items[i]] = i;
+  FOR_EACH(source, sources) {
+    if (source >= 0) vec_push(arena, &order, source);
+  }
+  *places = dims_permute(arena, axes, order);
+  return order;
+}
+
 bool hlo_slice_sizes(Arena *arena, const Op *op, Ints *sizes) {
   if (op->id == OP_STABLEHLO_dynamic_gather) return value_ints(arena, op_operand(op, 2), sizes);
   *sizes = op_ints(arena, op, "slice_sizes");
@@ -96,4 +114,19 @@ const char *hlo_constant_name(const Op *op, int index UNUSED) {
 
 bool hlo_custom_call_is_pure(const Op *op) {
   return op->results.count && !op_bool(op, "has_side_effect");
+}
+
+bool hlo_fold_unchanged(Op *op, Folded *results) {
+  Attr axes = op->id == OP_STABLEHLO_broadcast_in_dim ? op_attr(op, "broadcast_dimensions") : NULL;
+  for (int64_t i = 0; axes && i < dense_count(axes); i++)
+    if (dense_int(axes, i) != i) return false;
+  if (operand_type(op, 0) != result_type(op, 0)) return false;
+  results[0].value = op_operand(op, 0);
+  return true;
+}
+
+bool hlo_fold_tuple_element(Op *op, Folded *results) {
+  const Op *tuple = defined_by(op_operand(op, 0), OP_STABLEHLO_tuple);
+  if (tuple) results[0].value = op_operand(tuple, (int)op_int(op, "index"));
+  return tuple != NULL;
 }

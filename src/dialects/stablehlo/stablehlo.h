@@ -78,5 +78,10 @@ Attr hlo_padding(Context *context, Ints low, Ints high);
 // DYNAMIC if it is unknown, negative or too large.
 int64_t padded_length(int64_t length, int64_t low, int64_t high, int64_t interior);
 
+// The spatial axes along which a convolution flips its kernel.
+Ints hlo_reversed_axes(Arena *arena, const Op *op);
+// The permutation that puts the operand of a broadcast in the order of the result's axes, and the
+// places that its axes then have in the result.
+Ints broadcast_order(Arena *arena, const Op *op, Ints *places);
 // Of a gather or a dynamic_gather. False while they are unknown.
 bool hlo_slice_sizes(Arena *arena, const Op *op, Ints *sizes);

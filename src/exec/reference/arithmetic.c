@@ -20,6 +20,7 @@ static Complex complex_real(Complex x) { return creal(x); }
 static Complex complex_imag(Complex x) { return cimag(x); }
 static Complex complex_sign(Complex x) { return x == 0 ? 0 : x / cabs(x); }
 static Complex complex_rsqrt(Complex x) { return 1 / csqrt(x); }
+static Complex complex_cbrt(Complex x) { return cbrt(cabs(x)) * cexp(CMPLX(0, carg(x) / 3)); }
 static Complex complex_sigmoid(Complex x) { return 1 / (1 + cexp(-x)); }
 
 // These two keep their precision near 0.
@@ -60,6 +61,8 @@ static const Unary unaries[] = {
     {OP_EXEC_floor, floor, NULL, int_same},
     {OP_EXEC_ceil, ceil, NULL, int_same},
     {OP_EXEC_round, nearbyint, NULL, int_same},
+    {OP_EXEC_round_away, round, NULL, int_same},
+    {OP_EXEC_cbrt, cbrt, complex_cbrt, NULL},
     {OP_EXEC_sqrt, sqrt, csqrt, NULL},
     {OP_EXEC_rsqrt, rsqrt, complex_rsqrt, NULL},
     {OP_EXEC_exp, exp, cexp, NULL},

@@ -11,7 +11,8 @@
 #include "dialects/func/func.h"
 #include "dialects/shape/ids.h"
 #include "dialects/stablehlo/idioms.h"
-#include "dialects/tf/tf.h"
+#include "dialects/tf/ids.h"
+#include "dialects/tf_type/attrs.h"
 #include "rewrite/pass.h"
 
 // The versions of the calling convention and of StableHLO that the functions follow.
@@ -23,25 +24,16 @@ enum { CALL_VERSION = 9 };
 typedef struct {
   Arena *scratch;
   Value *rest; // What is still to be matched.
-  Ops ops;     // The last first.
   Values bias;
   const char *bias_name, *activation_name;
   bool is_dynamic;
 } Spot;
-
-static void take(Spot *spot, Op *op) { vec_push(spot->scratch, &spot->ops, op); }
 
 // What `value` spreads over the run-time shape of `model`, or NULL.
 static Value *spread_like(const Value *value, const Value *model) {
   Op *broadcast = defined_by(value, OP_STABLEHLO_dynamic_broadcast_in_dim);
   Op *shape = broadcast ? defined_by(op_operand(broadcast, 1), OP_SHAPE_shape_of) : NULL;
   return shape && op_operand(shape, 0) == model ? op_operand(broadcast, 0) : NULL;
-}
-
-static void take_spread(Spot *spot, const Value *value) {
-  take(spot, value->op);
-  take(spot, op_operand(value->op, 1)->op);
-  spot->is_dynamic = true;
 }
 
 static bool is_filled(const Value *value, double number) {
@@ -52,33 +44,28 @@ static void match_activation(Spot *spot) {
   Op *op = spot->rest->op;
   if (op_is(op, OP_STABLEHLO_clamp) && is_filled(op_operand(op, 0), 0) &&
       is_filled(op_operand(op, 2), 6)) {
-    take(spot, op);
     spot->activation_name = "relu6";
     spot->rest = op_operand(op, 1);
   } else if (op_is(op, OP_STABLEHLO_maximum)) {
     Value *spread = spread_like(op_operand(op, 1), op_operand(op, 0));
     if (!is_filled(spread ? spread : op_operand(op, 1), 0)) return;
-    take(spot, op);
-    if (spread) take_spread(spot, op_operand(op, 1));
+    spot->is_dynamic |= spread != NULL;
     spot->activation_name = "relu";
     spot->rest = op_operand(op, 0);
   }
 }
 
-// Returns a static broadcast of the bias, which goes first in the function.
-static Op *match_bias(Spot *spot) {
+static void match_bias(Spot *spot) {
   Op *add = defined_by(spot->rest, OP_STABLEHLO_add);
-  if (!add) return NULL;
+  if (!add) return;
   Value *term = op_operand(add, 1), *spread = spread_like(term, op_operand(add, 0));
   Op *broadcast = defined_by(term, OP_STABLEHLO_broadcast_in_dim);
   Value *bias = spread ? spread : broadcast ? op_operand(broadcast, 0) : term;
-  if (!value_dense(bias)) return NULL;
-  take(spot, add);
-  if (spread) take_spread(spot, term);
+  if (!value_dense(bias)) return;
+  spot->is_dynamic |= spread != NULL;
   vec_push(spot->scratch, &spot->bias, bias);
   spot->bias_name = bias == term ? "bias_same_shape" : "bias";
   spot->rest = op_operand(add, 0);
-  return broadcast;
 }
 
 static const char *core_name(const Op *op) {
@@ -101,11 +88,10 @@ static const char *spot_name(const Spot *spot) {
 
 static bool match_spot(Spot *spot) {
   match_activation(spot);
-  Op *broadcast = match_bias(spot), *core = spot->rest->op;
-  if (!core_name(core) || (core->id == OP_STABLEHLO_gather && spot->ops.count)) return false;
-  take(spot, core);
-  if (broadcast) take(spot, broadcast);
-  return true;
+  match_bias(spot);
+  const Op *core = spot->rest->op;
+  return core_name(core) &&
+         (core->id != OP_STABLEHLO_gather || !(spot->bias_name || spot->activation_name));
 }
 
 typedef struct {
@@ -126,15 +112,18 @@ static Op *function_for(Lifter *lifter, const Spot *spot, Values arguments, Op *
   return func;
 }
 
-static void fill_function(Op *func, const Spot *spot, Values arguments, const Op *root) {
-  PtrMap mapping = {.arena = spot->scratch};
-  Builder builder = builder_at_end(func_body(func), root->loc);
+// Copies all that lies between the arguments and the root, the farthest from the root first.
+static void fill_function(Arena *scratch, Op *func, Values arguments, const Op *root) {
+  PtrMap mapping = {.arena = scratch};
   map_values(&mapping, arguments, func_body(func)->args);
-  for (int i = spot->ops.count; i--;) {
-    FOR_EACH(operand, spot->ops.items[i]->operands) {
-      if (!map_has(&mapping, operand)) builder_insert(&builder, op_clone(operand->op, &mapping));
-    }
-    builder_insert(&builder, op_clone(spot->ops.items[i], &mapping));
+  Values needed = root->results;
+  for (int i = 0; i < needed.count; i++)
+    if (!map_has(&mapping, needed.items[i]))
+      vec_extend(scratch, &needed, needed.items[i]->op->operands);
+  Builder builder = builder_at_end(func_body(func), root->loc);
+  while (needed.count) {
+    const Value *value = vec_pop(&needed);
+    if (!map_has(&mapping, value)) builder_insert(&builder, op_clone(value->op, &mapping));
   }
   build_op(&builder, OP_FUNC_return, VALUES(mapped(&mapping, op_result(root, 0))), NO_TYPES,
            NO_ATTRS);
@@ -166,7 +155,7 @@ static void lift_spots(Lifter *lifter, Op *caller) {
     Values arguments = spot.rest->op->operands;
     vec_extend(scratch, &arguments, spot.bias);
     Op *func = function_for(lifter, &spot, arguments, root);
-    fill_function(func, &spot, arguments, root);
+    fill_function(scratch, func, arguments, root);
     symbol_insert(lifter->run->op, func, caller->next);
     op_replace_with(root, call_of(func, arguments, root));
   }

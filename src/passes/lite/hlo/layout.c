@@ -43,21 +43,9 @@ PATTERN(dynamic_slice) {
   return op_replace_with(op, slice(builder, x, pack(builder, starts), sizes));
 }
 
-// Transposes the operand of a broadcast so that its axes keep their order, and gives their places.
-static Value *in_result_order(Builder *builder, Arena *scratch, const Op *op, Ints *places) {
-  Ints axes = op_ints(scratch, op, "broadcast_dimensions"), order = {0};
-  int rank = result_type(op, 0)->rank;
-  *places = unlisted_axes(scratch, rank, unlisted_axes(scratch, rank, axes));
-  FOR_EACH(place, *places) {
-    for (int i = 0; i < axes.count; i++)
-      if (axes.items[i] == place) vec_push(scratch, &order, i);
-  }
-  return transpose_by(builder, op_operand(op, 0), order);
-}
-
 PATTERN(broadcast) {
   Ints places, dims = result_type(op, 0)->dims, spread = ints_filled(scratch, dims.count, 1);
-  Value *x = in_result_order(builder, scratch, op, &places);
+  Value *x = transpose_by(builder, op_operand(op, 0), broadcast_order(scratch, op, &places));
   for (int i = 0; i < places.count; i++) spread.items[places.items[i]] = type_dim(x->type, i);
   if (places.count && places.items[0] != dims.count - places.count)
     x = tfl_reshape(builder, x, spread);
@@ -66,7 +54,7 @@ PATTERN(broadcast) {
 
 PATTERN(dynamic_broadcast) {
   Ints places;
-  Value *x = in_result_order(builder, scratch, op, &places);
+  Value *x = transpose_by(builder, op_operand(op, 0), broadcast_order(scratch, op, &places));
   int rank = result_type(op, 0)->rank;
   if (places.count && places.items[0] != rank - places.count) {
     FOR_EACH(axis, unlisted_axes(scratch, rank, places)) {

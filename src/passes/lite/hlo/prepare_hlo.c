@@ -143,16 +143,6 @@ static void prepend_unit_axis(Arena *scratch, HloWindow *window) {
     *lists[i] = dims_concat(scratch, INTS(i < 4), *lists[i]);
 }
 
-static Value *pad_images(Builder *builder, Arena *scratch, Value *x, Value *padding,
-                         HloWindow *window) {
-  x = hlo_pad(builder, x, padding, framed(scratch, window->low, 0),
-              framed(scratch, window->high, 0),
-              framed(scratch, less_one(scratch, window->base_dilations), 0));
-  window->low = window->high = ints_filled(scratch, window->low.count, 0);
-  window->base_dilations = ints_filled(scratch, window->low.count, 1);
-  return x;
-}
-
 // `x` is [batch, spatial..., features] and `kernel` [spatial..., inputs, outputs].
 static Value *convolve_images(Builder *builder, Arena *scratch, Value *x, Value *kernel,
                               HloWindow window, int64_t groups) {
@@ -171,7 +161,7 @@ static Value *convolve_images(Builder *builder, Arena *scratch, Value *x, Value 
     }
   } else if (!ints_are_all(window.base_dilations, 1) ||
              !padding_name(window, SUBLIST(x->type->dims, 1, rank - 2))) {
-    x = pad_images(builder, scratch, x, zero, &window);
+    x = hlo_pad_for_window(builder, x, zero, &window);
   }
   ConvAxes axes = plain_conv_axes(scratch, rank);
   if (rank == 4) {
@@ -181,7 +171,7 @@ static Value *convolve_images(Builder *builder, Arena *scratch, Value *x, Value 
     axes.kernel = inverse_permutation(scratch, order);
   }
   Value *result = hlo_convolution(builder, x, kernel, axes, window, groups, 1);
-  return surplus.low.count ? pad_images(builder, scratch, result, zero, &surplus) : result;
+  return surplus.low.count ? hlo_pad_for_window(builder, result, zero, &surplus) : result;
 }
 
 static Value *with_unit_axis(Builder *builder, Arena *scratch, Value *x, int axis) {
@@ -197,10 +187,7 @@ PREPARATION(convolution) {
   Value *x = hlo_transpose(builder, hlo_convert(builder, op_operand(op, 0), dtype), axes.input);
   Value *kernel =
       hlo_transpose(builder, hlo_convert(builder, op_operand(op, 1), dtype), axes.kernel);
-  Ints flags = op_ints(scratch, op, "window_reversal"), reversed = {0};
-  for (int i = 0; i < flags.count; i++)
-    if (flags.items[i]) vec_push(scratch, &reversed, i);
-  kernel = hlo_reverse(builder, kernel, reversed);
+  kernel = hlo_reverse(builder, kernel, hlo_reversed_axes(scratch, op));
   while (x->type->rank < 4) {
     x = with_unit_axis(builder, scratch, x, 1);
     kernel = with_unit_axis(builder, scratch, kernel, 0);
