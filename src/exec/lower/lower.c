@@ -1,7 +1,7 @@
 #include "exec/lower/lower.h"
 
 #include "dialects/tfl/meaning/meaning.h"
-#include "exec/lower/patterns.h"
+#include "exec/lower/hlo/patterns.h"
 #include "passes/lowering/lowering.h"
 
 // Tried in this order. The last sets write `tf` ops with other `tf` ops, which are lowered in turn.
@@ -23,6 +23,7 @@ static const PatternSet *const pattern_sets[] = {
     &tf_lower_array_rules,
     &tf_decompose_resource_rules,
     TFL_MEANING,
+    EXEC_FROM_HLO,
 };
 
 bool has_lowering(OpId id) {

@@ -6,13 +6,15 @@
 #include "dialects/stablehlo/idioms.h"
 #include "exec/lower/patterns.h"
 
-// Makes the changes that ops of any kind may need before a pattern takes them: no quantized types,
-// no empty result, no operand that is broadcast in vain. Returns whether it made one.
-bool hlo_simplify(Builder *builder, Op *op, Arena *scratch);
+extern const PatternSet exec_from_hlo_simplify_rules, exec_from_hlo_math_rules,
+    exec_from_hlo_layout_rules, exec_from_hlo_indexing_rules, exec_from_hlo_products_rules,
+    exec_from_hlo_reductions_rules, exec_from_hlo_sorts_rules, exec_from_hlo_control_rules;
 
-extern const PatternSet exec_from_hlo_math_rules, exec_from_hlo_layout_rules,
-    exec_from_hlo_indexing_rules, exec_from_hlo_products_rules, exec_from_hlo_reductions_rules,
-    exec_from_hlo_sorts_rules, exec_from_hlo_control_rules, exec_from_hlo_quantized_rules;
+// In the order in which they are tried.
+#define EXEC_FROM_HLO                                                                              \
+  &exec_from_hlo_simplify_rules, &exec_from_hlo_math_rules, &exec_from_hlo_layout_rules,           \
+      &exec_from_hlo_indexing_rules, &exec_from_hlo_products_rules,                                \
+      &exec_from_hlo_reductions_rules, &exec_from_hlo_sorts_rules, &exec_from_hlo_control_rules
 
 bool has_static_shapes(const Op *op);
 // An op of `exec` with a result of those dimensions, and of its first operand's element type.

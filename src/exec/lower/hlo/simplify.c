@@ -42,8 +42,6 @@ static Value *quantized(Builder *builder, Value *x, Type type) {
                       type);
 }
 
-#include "exec/lower/hlo/simplify.rules.inc"
-
 static bool compute_on_floats(Builder *builder, Op *op) {
   if (op->regions.count || op->id == OP_STABLEHLO_constant ||
       op->id == OP_STABLEHLO_bitcast_convert || op->id == OP_STABLEHLO_uniform_quantize ||
@@ -110,8 +108,10 @@ static bool broadcast_implicitly(Builder *builder, Op *op) {
   return true;
 }
 
-bool hlo_simplify(Builder *builder, Op *op, Arena *scratch) {
+PATTERN(simplify) {
   return is_hlo_op(op) &&
          (compute_on_floats(builder, op) || replace_if_empty(builder, op, scratch) ||
           broadcast_implicitly(builder, op));
 }
+
+#include "exec/lower/hlo/simplify.rules.inc"
