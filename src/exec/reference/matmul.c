@@ -6,7 +6,8 @@
 
 // The sweep runs over the result and both operands. A missing second operand is a 1.
 static void contract(Call *call, const Sweep *sweep) {
-  DType wide = call_wide_dtype(call, call->in[0]->dtype);
+  // TensorFlow and XLA both sum c64 in single precision.
+  DType dtype = call->in[0]->dtype, wide = dtype == DT_C64 ? dtype : call_wide_dtype(call, dtype);
   Tensor one = {DT_I64, {0}, &(int64_t){1}};
   Tensor a = call_converted(call, call->in[0], wide);
   Tensor b = call_converted(call, call->in_count > 1 ? call->in[1] : &one, wide);

@@ -128,6 +128,13 @@ DType call_inexact_dtype(Call *call, int operand) {
   return dtype_is_complex(dtype) ? dtype : call_real_dtype(call, operand);
 }
 
+Number number_rounded(DType dtype, Number number) {
+  Number stored;
+  Tensor element = {dtype, {0}, &stored};
+  store_number(&element, 0, number);
+  return load_number(&element, 0);
+}
+
 DType call_wide_dtype(Call *call, DType dtype) {
   switch (domain_of(dtype)) {
   case DOMAIN_INTEGER: return DT_I64;
@@ -144,6 +151,7 @@ DType call_wide_dtype(Call *call, DType dtype) {
 void multiply_add(int64_t count, Lane to, Lane a, Lane b) {
   switch (to.tensor->dtype) {
   case DT_F64: MULTIPLY_ADD(double); break;
+  case DT_C64: MULTIPLY_ADD(float complex); break;
   case DT_C128: MULTIPLY_ADD(double complex); break;
   default: MULTIPLY_ADD(uint64_t); break;
   }

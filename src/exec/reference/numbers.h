@@ -33,6 +33,8 @@ static inline Number load_number(const Tensor *tensor, int64_t index) {
 static inline void store_number(Tensor *tensor, int64_t index, Number number) {
   store_numbers(tensor, index, 1, &number);
 }
+// What storing the number as that type would leave of it.
+Number number_rounded(DType dtype, Number number);
 // All the elements, in a buffer of the call.
 Number *call_numbers(Call *call, const Tensor *tensor);
 Number number_of(DType dtype, double value);
@@ -50,7 +52,7 @@ DType call_inexact_dtype(Call *call, int operand);
 
 // The widest type of a numeric domain: i64, f64 or c128. It refuses any other type.
 DType call_wide_dtype(Call *call, DType dtype);
-// to[i] += a[i] * b[i] on arrays of a wide type, each with its own start and step.
+// to[i] += a[i] * b[i] on arrays of a wide type or of c64, each with its own start and step.
 typedef struct {
   const Tensor *tensor;
   int64_t start, step;

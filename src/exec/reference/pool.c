@@ -37,6 +37,8 @@ static void pool(Call *call) {
     for (int64_t k = 0; k < count; k++) {
       load_numbers(x, taps[k].input * channels, 1, channels, numbers);
       for (int64_t c = 0; c < channels; c++) totals[c] = combine(&combiner, totals[c], numbers[c]);
+      for (int64_t c = 0; !averages && c < channels; c++)
+        totals[c] = number_rounded(x->dtype, totals[c]);
     }
     for (int64_t c = 0; averages && c < channels; c++)
       totals[c] = mean_of(x->dtype, totals[c], count);

@@ -77,7 +77,7 @@ static void scan(Call *call) {
     for (int64_t i = 0; i < lines.length; i++) {
       Number *number = start + (is_reversed ? lines.length - 1 - i : i) * lines.step,
              before = total;
-      total = combine(&combiner, total, *number);
+      total = number_rounded(x->dtype, combine(&combiner, total, *number));
       *number = is_exclusive ? before : total;
     }
   }

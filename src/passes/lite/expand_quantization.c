@@ -4,6 +4,7 @@
 //   %y = "tfl.tanh"(%x) : !quant.uniform<i8:f32, s:z>
 //     =>    %y = cast(clamp(round("tfl.tanh"((cast(%x) - z) * s) / s) + z))
 #include "dialects/func/func.h"
+#include "dialects/stablehlo/stablehlo.h"
 #include "dialects/tf/tf.h"
 #include "dialects/tfl/meaning/meaning.h"
 #include "dialects/tfl/tfl.h"
@@ -36,16 +37,24 @@ static Value *dequantize(Builder *builder, Arena *arena, Value *stored, Type typ
 }
 
 // Halves round away from zero, as in LiteRT.
-static Value *quantize(Builder *builder, Arena *arena, Value *x, Type type) {
-  Parameters parameters = parameters_of(builder, arena, type);
-  Quantization range =
-      quantization_storage(quantization_of(type).is_signed, quantization_of(type).bits);
-  x = tf_binary(builder, OP_TF_RealDiv, tf_cast_elements(builder, x, DT_F32), parameters.scale);
+static Value *round_away(Builder *builder, Value *x) {
   Value *size = build(builder, OP_TF_Abs, VALUES(x), x->type, NO_ATTRS);
   size = tf_binary(builder, OP_TF_AddV2, size, tf_const_scalar(builder, x->type, 0.5));
   size = build(builder, OP_TF_Floor, VALUES(size), x->type, NO_ATTRS);
-  x = tf_binary(builder, OP_TF_Mul, build(builder, OP_TF_Sign, VALUES(x), x->type, NO_ATTRS), size);
-  x = tf_binary(builder, OP_TF_AddV2, x, parameters.zero_point);
+  return tf_binary(builder, OP_TF_Mul, build(builder, OP_TF_Sign, VALUES(x), x->type, NO_ATTRS),
+                   size);
+}
+
+// StableHLO rounds halves to even, after it has added the zero point, and keeps to the type's
+// range.
+static Value *quantize(Builder *builder, Arena *arena, Value *x, Type type) {
+  bool is_hlo = is_hlo_op(x->op);
+  Parameters parameters = parameters_of(builder, arena, type);
+  Quantization range = quantization_of(type);
+  if (!is_hlo) range = quantization_storage(range.is_signed, range.bits);
+  x = tf_binary(builder, OP_TF_RealDiv, tf_cast_elements(builder, x, DT_F32), parameters.scale);
+  x = tf_binary(builder, OP_TF_AddV2, is_hlo ? x : round_away(builder, x), parameters.zero_point);
+  if (is_hlo) x = build(builder, OP_TF_Round, VALUES(x), x->type, NO_ATTRS);
   return tf_cast(builder, tf_clamp(builder, x, (double)range.min, (double)range.max),
                  quantized_storage_type(type));
 }
@@ -90,6 +99,12 @@ static bool only_moves(const Expander *expander, const Op *op) {
   return false;
 }
 
+static bool computes(const Expander *expander, const Op *op) {
+  if (!is_hlo_op(op)) return op->info->dialect == &tfl_dialect && !only_moves(expander, op);
+  return op_has_trait(op, TRAIT_PURE) && !op_has_trait(op, TRAIT_CONSTANT | TRAIT_TERMINATOR) &&
+         op->id != OP_STABLEHLO_bitcast_convert;
+}
+
 static void expand(Expander *expander, Op *op) {
   Builder builder = builder_before(op);
   for (int i = 0; i < op->operands.count; i++) {
@@ -108,7 +123,8 @@ static void expand(Expander *expander, Op *op) {
     map_put(&expander->types, stored, type);
     op_replace_with(stand_in->op, stored);
   }
-  if (op->id == OP_TFL_quantize || op->id == OP_TFL_dequantize)
+  if (op->id == OP_TFL_quantize || op->id == OP_TFL_dequantize ||
+      op->id == OP_STABLEHLO_uniform_quantize || op->id == OP_STABLEHLO_uniform_dequantize)
     replace_with_cast((Builder[]){builder_before(op)}, op, op_operand(op, 0));
 }
 
@@ -127,7 +143,7 @@ static bool run_expand_quantization(PassRun *run) {
     if (op->id == OP_TFL_pseudo_qconst) {
       op_set_kind(op, OP_TF_Const);
       op_set_attrs(op, attr_dict(op->context, ATTRS({"value", op_attr(op, "value")})));
-    } else if (op->info->dialect == &tfl_dialect && !only_moves(&expander, op)) {
+    } else if (computes(&expander, op)) {
       expand(&expander, op);
     }
   }

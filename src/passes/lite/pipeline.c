@@ -1,4 +1,4 @@
-// From simplified `tf` ops to the `tfl` ops of a .tflite file, by exact rewrites only.
+// From simplified `tf` or StableHLO ops to the `tfl` ops of a .tflite file, by exact rewrites only.
 #include "rewrite/pass.h"
 
 #define INFER "tf-shape-inference{solve-loops},"
@@ -6,7 +6,8 @@
 #define OPTIMIZE SIMPLIFY "tfl-optimize-batch-matmul, tfl-optimize{exact},"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
+  buffer_puts(text, "tfl-prepare-hlo, tfl-legalize-hlo,"
+                    "tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
                     "tf-device-decompose-resource-ops, tf-drop-unread-variables," INFER SIMPLIFY
                     "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
                     "tfl-legalize-tf{exact}," OPTIMIZE);

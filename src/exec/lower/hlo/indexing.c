@@ -147,15 +147,6 @@ static Values scatter_by_region(Builder *builder, Arena *scratch, const Block *b
   return results;
 }
 
-// Item `index` of `x`, whose first `count` axes are taken as one.
-static Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index) {
-  Ints rest = SUBLIST(x->type->dims, count, x->type->rank - count);
-  x = hlo_reshape(builder, x,
-                  dims_concat(scratch, INTS(dims_product(SUBLIST(x->type->dims, 0, count))), rest));
-  return build_shaped(builder, OP_EXEC_gather, VALUES(x, index, exec_int(builder, 0)), rest,
-                      NO_ATTRS);
-}
-
 static Values scatter_in_turn(Builder *builder, Arena *scratch, const Block *body, Values inputs,
                               Value *positions, Values updates) {
   int outer = positions->type->rank - 1;

@@ -107,7 +107,9 @@ PATTERN(reduce_precision) {
   if (dropped > 0) {
     Value *bits = bits_as(builder, x, integer_dtype(op->context, bits_of(x), UNSIGNED));
     result = bits_as(builder, round_off_bits(builder, bits, dropped), dtype);
-    result = EXEC(builder, select, EXEC(builder, not_equal, x, x), x, result);
+    // A format with no mantissa has no NaN.
+    Value *nan = op_int(op, "mantissa_bits") ? x : number(builder, x, INFINITY);
+    result = EXEC(builder, select, EXEC(builder, not_equal, x, x), nan, result);
   }
   if (op_int(op, "exponent_bits") < bits_of(x) - float_precision(dtype))
     result = narrow_exponent(builder, result, op_int(op, "exponent_bits"));

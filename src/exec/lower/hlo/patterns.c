@@ -110,6 +110,14 @@ Values both_lists(Arena *scratch, Values first, Values second) {
   return both;
 }
 
+Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index) {
+  Ints rest = SUBLIST(x->type->dims, count, x->type->rank - count);
+  x = hlo_reshape(builder, x,
+                  dims_concat(scratch, INTS(dims_product(SUBLIST(x->type->dims, 0, count))), rest));
+  return build_shaped(builder, OP_EXEC_gather, VALUES(x, index, exec_int(builder, 0)), rest,
+                      NO_ATTRS);
+}
+
 CountedLoop loop_open(Builder *builder, Arena *scratch, int64_t count, Values initial) {
   Values state = both_lists(scratch, VALUES(exec_int(builder, 0)), initial);
   Types types = types_of(scratch, state);

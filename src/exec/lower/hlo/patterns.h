@@ -42,6 +42,9 @@ static inline Values apply_region(Builder *builder, Arena *scratch, const Block 
 }
 Values both_lists(Arena *scratch, Values first, Values second);
 
+// Item `index` of `x`, whose first `count` axes are taken as one.
+Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index);
+
 // A loop that runs a fixed number of times. Build its body between these two.
 typedef struct {
   Builder body;

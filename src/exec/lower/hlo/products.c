@@ -122,4 +122,32 @@ PATTERN(convolution) {
                            hlo_transpose(builder, x, inverse_permutation(scratch, axes.output)));
 }
 
+// Linear algebra.
+
+static Value *transposed(Builder *builder, Value *x) {
+  int rank = x->type->rank;
+  Arena *arena = builder->context->arena;
+  return hlo_transpose(
+      builder, x,
+      dims_concat(arena, unlisted_axes(arena, rank - 2, NO_INTS), INTS(rank - 1, rank - 2)));
+}
+
+static Value *adjoint(Builder *builder, Value *x) {
+  return conjugated(builder, transposed(builder, x));
+}
+
+// x a = b is the transpose of a' x' = b'.
+PATTERN(triangular_solve) {
+  Value *a = op_operand(op, 0), *b = op_operand(op, 1);
+  bool is_left = op_bool(op, "left_side");
+  bool flips = hlo_has(op, "transpose_a", "NO_TRANSPOSE") != is_left;
+  if (hlo_has(op, "transpose_a", "ADJOINT")) a = conjugated(builder, a);
+  if (flips) a = transposed(builder, a);
+  if (!is_left) b = transposed(builder, b);
+  Value *x = build(builder, OP_EXEC_triangular_solve, VALUES(a, b), b->type,
+                   ATTRS({"lower", attr_bool(op->context, op_bool(op, "lower") != flips)},
+                         {"unit_diagonal", op_attr(op, "unit_diagonal")}));
+  return op_replace_with(op, is_left ? x : transposed(builder, x));
+}
+
 #include "exec/lower/hlo/products.rules.inc"

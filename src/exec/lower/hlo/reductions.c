@@ -118,24 +118,50 @@ PATTERN(reduce_by_region) {
 
 // Windows.
 
-// After the step with a distance d, each item has taken in 2d of them.
-static Values scan_by_doubling(const Reducer *reducer, const Op *op, int axis, bool is_reversed) {
-  Builder *builder = reducer->builder;
-  Arena *scratch = reducer->scratch;
-  Values values = promoted(builder, scratch, op, "inputs");
-  Values inits = promoted(builder, scratch, op, "init_values");
-  Type type = result_type(op, 0);
-  Ints low = ints_filled(scratch, type->rank, 0), high = ints_filled(scratch, type->rank, 0);
-  for (int64_t distance = 1; distance < type_dim(type, axis); distance *= 2) {
-    low.items[axis] = is_reversed ? -distance : distance;
-    high.items[axis] = -low.items[axis];
-    Values moved = {0};
-    for (int i = 0; i < values.count; i++)
-      vec_push(scratch, &moved,
-               hlo_pad(builder, values.items[i], inits.items[i], low, high, NO_INTS));
-    values = is_reversed ? apply_body(reducer, values, moved) : apply_body(reducer, moved, values);
+// Takes in one item at a time, and keeps each total in a list. The axis must be the first.
+static Values scan_by_region(Builder *builder, Arena *scratch, const Block *body, Values inputs,
+                             Values inits) {
+  int count = inputs.count;
+  int64_t length = type_dim(inputs.items[0]->type, 0);
+  Ints all = inputs.items[0]->type->dims, dims = SUBLIST(all, 1, all.count - 1);
+  Value *shape = exec_ints(builder, dims);
+  Values state = {0}, items = {0}, results = {0};
+  FOR_EACH(init, inits) vec_push(scratch, &state, hlo_broadcast(builder, init, dims));
+  FOR_EACH(init, inits) {
+    vec_push(scratch, &state,
+             build(builder, OP_EXEC_list_create, VALUES(shape, exec_int(builder, length)), NULL,
+                   ATTRS({"element_dtype", attr_type(init->type->element)})));
   }
-  return values;
+  CountedLoop loop = loop_open(builder, scratch, length, state);
+  FOR_EACH(input, inputs)
+    vec_push(scratch, &items, flat_item(&loop.body, scratch, input, 1, loop.step));
+  Values next = apply_region(&loop.body, scratch, body,
+                             both_lists(scratch, SUBLIST(loop.state, 0, count), items));
+  for (int i = 0; i < count; i++)
+    vec_push(scratch, &next,
+             EXEC(&loop.body, list_set, loop.state.items[count + i], loop.step, next.items[i]));
+  state = loop_close(&loop, scratch, next);
+  for (int i = 0; i < count; i++)
+    vec_push(scratch, &results,
+             build(builder, OP_EXEC_list_gather, VALUES(state.items[count + i], shape),
+                   inputs.items[i]->type, NO_ATTRS));
+  return results;
+}
+
+static bool replace_with_loop(Builder *builder, Arena *scratch, Op *op, int axis,
+                              bool is_reversed) {
+  Ints order = dims_concat(scratch, INTS(axis),
+                           unlisted_axes(scratch, result_type(op, 0)->rank, INTS(axis)));
+  Ints flipped = is_reversed ? INTS(0) : NO_INTS;
+  Values values = promoted(builder, scratch, op, "inputs");
+  for (int i = 0; i < values.count; i++)
+    values.items[i] = hlo_reverse(builder, hlo_transpose(builder, values.items[i], order), flipped);
+  values = scan_by_region(builder, scratch, op_body(op, 0), values,
+                          promoted(builder, scratch, op, "init_values"));
+  for (int i = 0; i < values.count; i++)
+    values.items[i] = hlo_transpose(builder, hlo_reverse(builder, values.items[i], flipped),
+                                    inverse_permutation(scratch, order));
+  return op_replace(op, values);
 }
 
 PATTERN(scan) {
@@ -144,9 +170,7 @@ PATTERN(scan) {
   if (!hlo_is_scan(scratch, op, &axis, &is_reversed)) return false;
   Attr combiner = known_combiner(op);
   if (!combiner)
-    return can_run_region(op) &&
-           op_replace(op, scan_by_doubling(&(Reducer){builder, scratch, op_body(op, 0)}, op, axis,
-                                           is_reversed));
+    return can_run_region(op) && replace_with_loop(builder, scratch, op, axis, is_reversed);
   Value *x = promoted(builder, scratch, op, "inputs").items[0];
   return replace_with_kernel(
       builder, op, OP_EXEC_scan, VALUES(x, exec_int(builder, axis)),

@@ -1,68 +1,5 @@
-// What comes before the patterns: quantized types, empty results and explicit broadcasts go.
-#include "dialects/builtin/ids.h"
+// What comes before the other patterns: empty results and explicit broadcasts go.
 #include "exec/lower/hlo/patterns.h"
-
-static Value *as_quantized(Builder *builder, Value *integers, Type type) {
-  return build(builder, OP_BUILTIN_unrealized_conversion_cast, VALUES(integers), type, NO_ATTRS);
-}
-
-// NULL for a value that is not quantized, or that comes from outside.
-static Value *stored(const Value *value) {
-  const Op *cast = defined_by(value, OP_BUILTIN_unrealized_conversion_cast);
-  return cast && is_quantized(value->type) && cast->operands.count == 1 ? op_operand(cast, 0)
-                                                                        : NULL;
-}
-
-// The scales or the zero points of a type, as floats that broadcast along its axis.
-static Value *parameters(Builder *builder, Type type, bool wants_scales) {
-  Quantization quantization = quantization_of(type);
-  Arena *arena = builder->context->arena;
-  Ints dims = ints_filled(arena, quantization.axis < 0 ? 0 : type->rank - quantization.axis, 1);
-  if (dims.count) dims.items[0] = quantization.count;
-  Type floats = type_tensor(quantization.expressed, dims);
-  Ints zero_points = {(int64_t *)quantization.zero_points, quantization.count, 0};
-  return exec_const(builder, wants_scales ? attr_dense_floats(floats, quantization.scales)
-                                          : attr_dense_ints(floats, zero_points));
-}
-
-static Value *dequantized(Builder *builder, const Value *x) {
-  Value *zero = parameters(builder, x->type, false);
-  Value *steps = EXEC(builder, sub, as_type_of(builder, stored(x), zero), zero);
-  return EXEC(builder, mul, steps, parameters(builder, x->type, true));
-}
-
-static Value *quantized(Builder *builder, Value *x, Type type) {
-  Quantization quantization = quantization_of(type);
-  Value *scales = parameters(builder, type, true);
-  x = EXEC(builder, div, as_type_of(builder, x, scales), scales);
-  x = EXEC(builder, round, EXEC(builder, add, x, parameters(builder, type, false)));
-  x = EXEC(builder, max, x, number(builder, x, (double)quantization.min));
-  x = EXEC(builder, min, x, number(builder, x, (double)quantization.max));
-  return as_quantized(builder, exec_cast(builder, x, type_dtype(quantized_storage_type(type))),
-                      type);
-}
-
-static bool compute_on_floats(Builder *builder, Op *op) {
-  if (op->regions.count || op->id == OP_STABLEHLO_constant ||
-      op->id == OP_STABLEHLO_bitcast_convert || op->id == OP_STABLEHLO_uniform_quantize ||
-      op->id == OP_STABLEHLO_uniform_dequantize)
-    return false;
-  bool has_changed = false;
-  for (int i = 0; i < op->operands.count; i++) {
-    if (!stored(op_operand(op, i))) continue;
-    op_set_operand(op, i, dequantized(builder, op_operand(op, i)));
-    has_changed = true;
-  }
-  FOR_EACH(result, op->results) {
-    Type type = result->type;
-    if (!has_changed || !is_quantized(type)) continue;
-    Builder after = builder_after(op);
-    Value *again = build(&after, OP_STABLEHLO_uniform_quantize, VALUES(result), type, NO_ATTRS);
-    value_replace_uses_except(result, again, again->op);
-    value_set_type(result, quantized_expressed_type(type));
-  }
-  return has_changed;
-}
 
 static bool replace_if_empty(Builder *builder, Op *op, Arena *scratch) {
   FOR_EACH(result, op->results) {
@@ -110,8 +47,7 @@ static bool broadcast_implicitly(Builder *builder, Op *op) {
 
 PATTERN(simplify) {
   return is_hlo_op(op) &&
-         (compute_on_floats(builder, op) || replace_if_empty(builder, op, scratch) ||
-          broadcast_implicitly(builder, op));
+         (replace_if_empty(builder, op, scratch) || broadcast_implicitly(builder, op));
 }
 
 #include "exec/lower/hlo/simplify.rules.inc"

@@ -71,8 +71,9 @@ Value *pad_edges(Builder *builder, Value *value, Value *padding, Ints low, Ints 
     dims.items[i] = padded_length(dims.items[i], low.items[i], high.items[i], 0);
   Value *pairs = arith_constant(builder, hlo_padding(builder->context, low, high));
   Type type = type_with_dims(value->type, dims);
-  return padding ? build(builder, OP_TFL_padv2, VALUES(value, pairs, padding), type, NO_ATTRS)
-                 : build(builder, OP_TFL_pad, VALUES(value, pairs), type, NO_ATTRS);
+  return !hlo_is_identity(padding, OP_STABLEHLO_add)
+             ? build(builder, OP_TFL_padv2, VALUES(value, pairs, padding), type, NO_ATTRS)
+             : build(builder, OP_TFL_pad, VALUES(value, pairs), type, NO_ATTRS);
 }
 
 const char *padding_name(HloWindow window, Ints dims) {

@@ -112,7 +112,8 @@ static Value *spread_indices(const Gather *gather, Value *indices) {
     vec_last(low) = entries.items[i];
     vec_last(high) = width - entries.items[i] - 1;
     Value *steps = iota_along(builder, indices->type->element, line, outer + i);
-    indices = tfl_binary(builder, OP_TFL_add, indices, pad_edges(builder, steps, NULL, low, high));
+    steps = pad_edges(builder, steps, number_like(builder, steps, 0), low, high);
+    indices = tfl_binary(builder, OP_TFL_add, indices, steps);
   }
   return indices;
 }

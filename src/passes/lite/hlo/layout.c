@@ -120,8 +120,7 @@ PATTERN(pad) {
   if (cuts && !type_is_static(result_type(op, 0))) return false;
   if (!ints_are_all(interior, 0)) x = pad_interior(builder, scratch, x, padding, interior);
   if (!ints_are_all(low, 0) || !ints_are_all(high, 0))
-    x = pad_edges(builder, x, hlo_is_identity(padding, OP_STABLEHLO_add) ? NULL : padding, low,
-                  high);
+    x = pad_edges(builder, x, padding, low, high);
   if (cuts) x = slice(builder, x, ints_constant(builder, DT_I64, cut), result_type(op, 0)->dims);
   return op_replace_with(op, x);
 }

@@ -27,7 +27,6 @@ Value *broadcast_to(Builder *builder, Value *value, Ints dims);
 Value *concatenate(Builder *builder, Values parts, int64_t axis, Type type);
 // The positions along one axis of a tensor of those dimensions.
 Value *iota_along(Builder *builder, Type element, Ints dims, int axis);
-// With zeros, if `padding` is NULL.
 Value *pad_edges(Builder *builder, Value *value, Value *padding, Ints low, Ints high);
 
 // "VALID" or "SAME" if the window's padding is that over axes of those sizes, else NULL.
