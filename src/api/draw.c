@@ -89,8 +89,8 @@ static void draw_op(Drawing *drawing, const Op *op) {
 
 static Str device_of(const Op *op) { return op_string(op, "device"); }
 
-// "model/dense" for "model/dense/MatMul", and for the parts of an op, as in "model/dense/Pad/sizes".
-// A .tflite name may list several nodes, with semicolons.
+// "model/dense" for "model/dense/MatMul", and for the parts of an op, as in
+// "model/dense/Pad/sizes". A .tflite name may list several nodes, with semicolons.
 static Str layer_of(const Op *op) {
   Loc node = loc_find(op->loc, LOC_NAME);
   const char *name = node ? node->name : "", *end = memrchr(name, '/', strcspn(name, ";"));
@@ -135,7 +135,8 @@ static void draw_layers(Drawing *drawing, Ops ops) {
 static void draw_block(Drawing *drawing, const Block *block) {
   Ops ops = {0};
   FOR_OPS(op, block)
-    if (is_computation(op) && op->id != OP_TF_Identity && op->id != OP_TF_IdentityN) vec_push(drawing->arena, &ops, op);
+    if (is_computation(op) && op->id != OP_TF_Identity && op->id != OP_TF_IdentityN)
+      vec_push(drawing->arena, &ops, op);
   FOR_EACH(device, group_by(drawing->arena, ops, device_of)) {
     if (device->key.size) open_cluster(drawing, device->key, "style=bold; color=\"#b45f06\";");
     draw_layers(drawing, device->ops);

@@ -24,7 +24,8 @@ const Pass raise_pipeline = {
 
 static void expand_freeze(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "trestle-functional, tf-functional-control-flow-to-regions,"
-                    "stablehlo-legalize-composite-to-call, inline{always default-pipeline=},"
+                    "stablehlo-bind-variables, stablehlo-legalize-composite-to-call, inline{always "
+                    "default-pipeline=},"
                     "tf-saved-model-optimize-global-tensors,"
                     "tf-saved-model-freeze-global-tensors{allow-mutable-tensors},"
                     "tf-shape-inference{solve-loops}");

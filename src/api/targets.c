@@ -53,6 +53,10 @@ static trestle_status check_device(const Target *target, const trestle_options *
   return TRESTLE_OK;
 }
 
+static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
+  buffer_puts(pipeline, "trestle-raise, trestle-simplify, stablehlo-pipeline");
+}
+
 static bool write_binary_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,
                                Str *content) {
   return export_graphdef(arena, module, false, content);
@@ -83,6 +87,7 @@ static const Target targets[] = {
     {"graphdef", ".pb", add_graphdef_passes, write_binary_graph, true},
     {"graphdef", ".pbtxt", add_graphdef_passes, write_text_graph, true},
     {"tf", ".mlir", add_tf_passes, write_text, false},
+    {"stablehlo", NULL, add_stablehlo_passes, write_text, false},
     {"executor", NULL, add_executor_passes, write_text, false},
     {"mlrt", NULL, add_mlrt_passes, write_text, false},
 };

@@ -158,7 +158,7 @@ def compare_once(trestle, draw, build, label):
     needed = tf.compat.v1.graph_util.extract_sub_graph(graph.as_graph_def(), names)
     inputs = {node.name: draw.feeds[node.name] for node in needed.node if node.name in draw.feeds}
     got = trestle.run(model, inputs, *flags, "--threads", 1)
-    for name, values in zip(names, expected):
+    for name, values in zip(names, expected, strict=False):
         assert_close(got[name], values, draw.tolerance, f"{label}, {name}")
     return None
 

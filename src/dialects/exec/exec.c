@@ -1,7 +1,7 @@
 // Builders and hooks of the `exec` dialect.
 //
 // The hooks here give a new op its element type. Shapes are the kernels' business: see
-// `exec_refine_types`.
+// `exec_result_types`.
 #include "dialects/exec/exec.h"
 
 #include "dialects/exec/hooks.h"

@@ -168,7 +168,7 @@ def matmul(op, d):
     a = d.x(batch + [rows, depth][:: -1 if flips[0] else 1], dtype)
     b = d.x(other + [depth, columns][:: -1 if flips[1] else 1], dtype)
     names = ("adj_x", "adj_y") if "Batch" in op.name else ("transpose_a", "transpose_b")
-    return op(a, b, Tout=dtype, **dict(zip(names, flips)))
+    return op(a, b, Tout=dtype, **dict(zip(names, flips, strict=False)))
 
 
 @case("Einsum")

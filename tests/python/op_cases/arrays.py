@@ -95,7 +95,9 @@ def reverse_sequence(op, d):
 def plain_slice(op, d):
     x, dims = array(d)
     begin = [d.int(0, size) for size in dims]
-    return op(x, d.option(begin), d.option([d.int(-1, n - b) for n, b in zip(dims, begin)]))
+    return op(
+        x, d.option(begin), d.option([d.int(-1, n - b) for n, b in zip(dims, begin, strict=False)])
+    )
 
 
 @case("StridedSlice StridedSliceGrad TensorStridedSliceUpdate")

@@ -55,7 +55,9 @@ def pool(op, d):
     if "Grad" not in op.name:
         return op(x, **attrs, **in_batch, ksizes=window, rates=spatial(d, rank, 1, 2))
     if "Argmax" in op.name:
-        return op(x, *tf.raw_ops.MaxPoolWithArgmax(input=x, **attrs, **in_batch), **attrs, **in_batch)
+        return op(
+            x, *tf.raw_ops.MaxPoolWithArgmax(input=x, **attrs, **in_batch), **attrs, **in_batch
+        )
     y = tf.nn.max_pool(x, **attrs) if rank == 2 else tf.nn.max_pool3d(x, **attrs)
     if "Avg" in op.name:
         return op(d.option(dims), y, **attrs)

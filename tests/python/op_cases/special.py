@@ -27,7 +27,7 @@ def matrices(d, is_square=True):
     rows = d.int(1, 5)
     dims = [*d.dims(0, 1), rows, rows if is_square else d.int(1, 5)]
     dtype = d.pick(*WIDE_FLOATS, *COMPLEXES)
-    values = d.values(dims, dtype, -1, 1) + 4 * np.eye(*dims[-2:])[::-1 if d.flag() else 1]
+    values = d.values(dims, dtype, -1, 1) + 4 * np.eye(*dims[-2:])[:: -1 if d.flag() else 1]
     return d.given(values, dtype), dims
 
 

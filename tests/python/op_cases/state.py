@@ -69,7 +69,9 @@ def optimise(op, d):
     options = {name: d.x([], low=0.1, high=0.9) for name in op.parameters if name not in slots}
     options |= {"grad": d.x([4, 3]), "delta": d.x([4, 3]), "lr_power": -0.5, "name": None}
     options |= {"indices": d.given(d.rng.permutation(4)), "use_locking": False}
-    options |= {name: d.flag() for name in ("use_nesterov", "multiply_linear_by_lr", "update_slots")}
+    options |= {
+        name: d.flag() for name in ("use_nesterov", "multiply_linear_by_lr", "update_slots")
+    }
     step = op(**slots, **options)
     return [value_after(step, handle) for handle in slots.values()]
 
@@ -84,7 +86,9 @@ def branch(op, d):
     attrs = {"Tout": [tf.float32], "branches": branches, "f": branches[0]}
     if "Call" in op.name:
         return op([x], **attrs)
-    return op(d.x([], tf.int32, -1, 3), [x], then_branch=branches[0], else_branch=branches[1], **attrs)
+    return op(
+        d.x([], tf.int32, -1, 3), [x], then_branch=branches[0], else_branch=branches[1], **attrs
+    )
 
 
 @case("While StatelessWhile")
@@ -146,15 +150,20 @@ def lists(op, d):
 @case(
     "TensorArrayV3 "
     + " ".join(
-        f"TensorArray{kind}V3" for kind in "Size Read Write Gather Scatter Concat Split Close".split()
+        f"TensorArray{kind}V3"
+        for kind in "Size Read Write Gather Scatter Concat Split Close".split()
     )
 )
 def arrays(op, d):
-    handle, flow = raw.TensorArrayV3(size=2, dtype=tf.float32, dynamic_size=True, clear_after_read=False)
+    handle, flow = raw.TensorArrayV3(
+        size=2, dtype=tf.float32, dynamic_size=True, clear_after_read=False
+    )
     if op.name == "TensorArraySplitV3":
         flow = op(handle, d.x([5, 3]), d.option([1, 4], tf.int64), flow)
     else:
-        flow = raw.TensorArrayScatterV3(handle=handle, indices=[1, 0], value=d.x([2, 1, 3]), flow_in=flow)
+        flow = raw.TensorArrayScatterV3(
+            handle=handle, indices=[1, 0], value=d.x([2, 1, 3]), flow_in=flow
+        )
         flow = raw.TensorArrayWriteV3(handle=handle, index=2, value=d.x([1, 3]), flow_in=flow)
     source = {"handle": handle, "flow_in": flow, "dtype": tf.float32}
     results = [

@@ -27,4 +27,4 @@ class Op:
     def __call__(self, *operands, **attrs):
         """Attributes that the op lacks are dropped, so that one case serves its versions."""
         known = {name: value for name, value in attrs.items() if name in self.parameters}
-        return self.function(**dict(zip(self.parameters, operands)), **known)
+        return self.function(**dict(zip(self.parameters, operands, strict=False)), **known)

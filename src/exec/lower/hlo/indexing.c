@@ -20,12 +20,6 @@ typedef struct {
   bool clamps;
 } Slices;
 
-static int position_in(Ints list, int64_t value) {
-  for (int i = 0; i < list.count; i++)
-    if (list.items[i] == value) return i;
-  return -1;
-}
-
 static Value *vectors_last(Builder *builder, Arena *scratch, Value *indices, int64_t vector_axis) {
   Type type = indices->type;
   indices = as_index(builder, indices);
@@ -39,7 +33,7 @@ static Value *vectors_last(Builder *builder, Arena *scratch, Value *indices, int
 static Value *starts_along(const Slices *slices, int64_t axis, Ints dims) {
   Builder *builder = slices->builder;
   IndexAxes axes = slices->axes;
-  int batch = position_in(axes.operand_batch, axis), entry = position_in(axes.index_map, axis);
+  int batch = ints_position(axes.operand_batch, axis), entry = ints_position(axes.index_map, axis);
   if (batch >= 0) {
     int64_t along = axes.index_batch.items[batch];
     return hlo_iota(builder, DT_I64, dims, (int)(along - (along > axes.vector_axis)));
@@ -78,7 +72,7 @@ static Addressing address(const Slices *slices) {
   Values columns = {0};
   FOR_EACH(axis, addressed) {
     Value *column = starts_along(slices, axis, dims);
-    int window = position_in(partial, axis);
+    int window = ints_position(partial, axis);
     if (window >= 0)
       column = hlo_binary(builder, OP_STABLEHLO_add, column,
                           hlo_iota(builder, DT_I64, dims, batch_rank + window));
@@ -90,7 +84,7 @@ static Addressing address(const Slices *slices) {
                            dims_concat(scratch, addressed, whole),
                            unlisted_axes(scratch, batch_rank + along.count, axes.window)};
   FOR_EACH(axis, dims_concat(scratch, partial, whole)) {
-    vec_push(scratch, &addressing.slice_order, axes.window.items[position_in(along, axis)]);
+    vec_push(scratch, &addressing.slice_order, axes.window.items[ints_position(along, axis)]);
   }
   return addressing;
 }

@@ -1,0 +1,29 @@
+// The patterns that write `exec` ops as StableHLO. A pattern finds every operand and result with a
+// static shape, and the operands of an element-wise op broadcast. It builds either StableHLO ops or
+// simpler `exec` ones, which are translated in turn.
+#pragma once
+
+#include "dialects/stablehlo/build.h"
+#include "exec/lower/patterns.h"
+
+extern const PatternSet hlo_from_math_rules, hlo_from_layout_rules, hlo_from_indexing_rules,
+    hlo_from_numeric_rules, hlo_from_windows_rules;
+// These are for slices whose places are not constant, and find the result's type as it was.
+extern const PatternSet hlo_from_moving_slices_rules;
+
+// The elements of an operand that the op's shape depends on, which is therefore a constant.
+static inline Ints constant_ints(const Value *value) {
+  return attr_ints(value->type->context->arena, value_dense(value));
+}
+
+// Counted from the front.
+static inline int constant_axis(const Value *axis, int rank) {
+  int64_t value = constant_ints(axis).items[0];
+  return (int)(value < 0 ? value + rank : value);
+}
+
+// StableHLO's op for the `combiner` attribute of an `exec` op, or 0. A mean is a sum.
+OpId combiner_of(const Op *op);
+// Asks for products of f32 to be computed in full, which accelerators don't by default.
+Value *in_full_precision(Value *product);
+Value *hlo_dot(Builder *builder, Value *lhs, Value *rhs, DotAxes axes);
