@@ -3,6 +3,7 @@
 
 #include "api/blame.h"
 #include "api/json.h"
+#include "api/quantize/quantize.h"
 #include "api/source.h"
 #include "api/status.h"
 #include "base/clock.h"
@@ -22,6 +23,7 @@ typedef struct {
   Trials trials;
   Outcomes outcomes;
   const char *why_unverified; // NULL if it is verified.
+  json_t *quantization;       // Its part of the report, or NULL.
 } Conversion;
 
 const char *conversion_pipeline(Arena *arena, const Target *target,
@@ -136,6 +138,17 @@ static trestle_status check_result(Conversion *conversion, Arena *arena) {
   return TRESTLE_OK;
 }
 
+static trestle_status quantize(Conversion *conversion) {
+  Quantized result;
+  trestle_status status =
+      quantize_model(conversion->arena, conversion->path, conversion->result.content,
+                     conversion->options, &conversion->trials, &result);
+  if (status != TRESTLE_OK) return status;
+  conversion->result = (Translation){.content = result.content, .op_count = result.op_count};
+  conversion->quantization = result.report;
+  return TRESTLE_OK;
+}
+
 static char *make_report(const Conversion *conversion, double seconds) {
   json_t *errors = json_array();
   FOR_EACH(outcome, conversion->outcomes) {
@@ -144,11 +157,11 @@ static char *make_report(const Conversion *conversion, double seconds) {
                           json_text(outcome.output), "error", outcome.difference));
   }
   const char *why = conversion->why_unverified;
-  return json_finish(
-      json_pack("{s:s, s:I, s:I, s:f, s:b, s:o*, s:o}", "format", conversion->target->name, "ops",
-                (json_int_t)conversion->result.op_count, "bytes",
-                (json_int_t)conversion->result.content.size, "seconds", seconds, "verified", !why,
-                "why_unverified", why ? json_text(why) : NULL, "errors", errors));
+  return json_finish(json_pack(
+      "{s:s, s:I, s:I, s:f, s:b, s:o*, s:o, s:O*}", "format", conversion->target->name, "ops",
+      (json_int_t)conversion->result.op_count, "bytes", (json_int_t)conversion->result.content.size,
+      "seconds", seconds, "verified", !why, "why_unverified", why ? json_text(why) : NULL, "errors",
+      errors, "quantization", conversion->quantization));
 }
 
 static trestle_status convert(void *argument) {
@@ -157,6 +170,8 @@ static trestle_status convert(void *argument) {
   trestle_status status = options_for(FOR_CONVERTING, &conversion->options);
   if (status == TRESTLE_OK)
     status = choose_target(conversion->output_path, conversion->options, &conversion->target);
+  if (status == TRESTLE_OK)
+    status = check_quantization_options(conversion->options, conversion->target->name);
   if (status != TRESTLE_OK) return status;
   conversion->arena = arena_create(NULL);
   Error error;
@@ -172,6 +187,7 @@ static trestle_status convert(void *argument) {
     conversion->why_unverified = "--no-verify is given";
   else if (status == TRESTLE_OK)
     status = check_result(conversion, step);
+  if (status == TRESTLE_OK && conversion->options->quantize) status = quantize(conversion);
   if (status != TRESTLE_OK) return status;
   limits_check();
   if (!file_write(conversion->arena, conversion->output_path, conversion->result.content, &error))

@@ -35,6 +35,18 @@ const OptionSpec option_specs[] = {
      "Inputs to verify on: IN.npz or NAME=X.npy (default: seeded random ones)"},
     {"no-verify", NULL, FOR_CONVERTING, SETS_FLAG, FIELD(no_verify), NULL,
      "Do not run the result beside the source model"},
+    {"quantize", "MODE", FOR_CONVERTING, SETS_TEXT, FIELD(quantize), "dynamic|float16|int8|int16x8",
+     "Quantize a .tflite file: dynamic, float16, int8 or int16x8"},
+    {"calibration", "SAMPLES", FOR_CONVERTING, SETS_TEXT, FIELD(calibration), NULL,
+     "Typical inputs to quantize by: an .npz file or a folder of them"},
+    {"ranges", "HOW", FOR_CONVERTING, SETS_TEXT, FIELD(ranges), "least-error|min-max",
+     "How to choose the ranges of activations: least-error (default) or min-max"},
+    {"io-type", "TYPE", FOR_CONVERTING, SETS_TEXT, FIELD(io_type), "float32|int8|uint8|int16",
+     "The type of a quantized model's inputs and outputs (default: float32)"},
+    {"max-error", "E", FOR_CONVERTING, SETS_NUMBER, FIELD(max_error), NULL,
+     "Keep layers in float until no channel of an output is off by more (relative L2)"},
+    {"keep-float", "NAME", FOR_CONVERTING, ADDS_TEXT, FIELD(keep_float), NULL,
+     "A layer not to quantize"},
     {0},
 };
 

@@ -37,6 +37,12 @@ struct trestle_options {
   const char *to, *target;
   int64_t devices;
   bool no_verify;
+
+  const char *quantize, *calibration, *ranges, *io_type;
+  double max_error;
+  Strs keep_float;
+  // Told how far a long step has come. May be NULL.
+  void (*show_progress)(const char *step, int64_t done, int64_t total);
 };
 
 // The defaults in place of NULL. Fails if an option was given that is not for that use.

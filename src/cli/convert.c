@@ -2,17 +2,63 @@
 #include "api/convert.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "api/json.h"
 #include "cli/calls.h"
 
-static void print_summary(const char *path, const json_t *report) {
-  FOR_JSON(entry, json_object_get(report, "errors")) {
-    print_escaped(str(json_text_at(entry, "signature")));
-    fputs(": ", stdout);
-    print_escaped(str(json_text_at(entry, "output")));
-    printf(": error %.2g\n", json_number_at(entry, "error"));
+static void draw_progress(const char *step, int64_t done, int64_t total) {
+  static const char BAR[] = "##############################";
+  int width = sizeof BAR - 1;
+  fprintf(stderr, "\r%s [%-*.*s] %lld/%lld", step, width, (int)(width * done / total), BAR,
+          (long long)done, (long long)total);
+  if (done == total) fputs("\r\033[K", stderr);
+}
+
+static void print_output_error(const json_t *entry) {
+  print_escaped(str(json_text_at(entry, "signature")));
+  fputs(": ", stdout);
+  print_escaped(str(json_text_at(entry, "output")));
+  printf(": error %.2g", json_number_at(entry, "error"));
+}
+
+static void print_quantization(const json_t *report) {
+  FOR_JSON(output, json_object_get(report, "outputs")) {
+    print_output_error(output);
+    printf(", and %.2g in its worst channel, %.0f\n", json_number_at(output, "worst_channel_error"),
+           json_number_at(output, "worst_channel"));
   }
+  FOR_JSON(layer, json_object_get(report, "worst_layers")) {
+    printf("  loses %-7.2g %-22s ", json_number_at(layer, "error"), json_text_at(layer, "op"));
+    print_escaped(str(json_text_at(layer, "name")));
+    putchar('\n');
+  }
+  FOR_JSON(name, json_object_get(report, "float_layers")) {
+    fputs("  in float: ", stdout);
+    print_escaped(str(json_string_value(name)));
+    putchar('\n');
+  }
+}
+
+static void warn_of_collapse(const json_t *report) {
+  fflush(stdout);
+  FOR_JSON(output, json_object_get(report, "outputs")) {
+    double collapsed = json_number_at(output, "collapsed_channels");
+    if (collapsed > 0)
+      exit_with(0,
+                "warning: %.0f of the %.0f channels of the output '%s' collapse; "
+                "try --max-error or --keep-float",
+                collapsed, json_number_at(output, "channels"), json_text_at(output, "output"));
+  }
+}
+
+static void print_summary(const char *path, const json_t *report) {
+  const json_t *quantization = json_object_get(report, "quantization");
+  FOR_JSON(entry, quantization ? NULL : json_object_get(report, "errors")) {
+    print_output_error(entry);
+    putchar('\n');
+  }
+  print_quantization(quantization);
   const char *why = json_text_at(report, "why_unverified");
   printf("%s: %.0f ops, %sB, %s, %.2f s\n", path, json_number_at(report, "ops"),
          scaled_amount(json_number_at(report, "bytes")).text, why ? "unverified" : "verified",
@@ -31,6 +77,7 @@ int command_convert(const Request *request) {
                           conversion_pipeline(request->arena, target, request->options));
   }
   if (!output) return exit_with(EXIT_BAD_CALL, "give the file to write with -o");
+  if (isatty(STDERR_FILENO)) request->options->show_progress = draw_progress;
   char *text;
   int status =
       exit_status(trestle_convert(request->models.items[0].data, output, request->options, &text));
@@ -40,6 +87,7 @@ int command_convert(const Request *request) {
     puts(text);
   else
     print_summary(output, report);
+  warn_of_collapse(json_object_get(report, "quantization"));
   json_decref(report);
   trestle_free(text);
   return 0;

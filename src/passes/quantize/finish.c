@@ -6,8 +6,6 @@
 //   %2 = "tfl.sin"(%1)
 #include "passes/quantize/quantize.h"
 
-static bool is_volatile(const Value *value) { return op_has_attr(value->op, VOLATILE); }
-
 static bool is_returned(const Value *value) {
   return one_use(value) && op_has_trait(value->uses->op, TRAIT_TERMINATOR);
 }
@@ -98,11 +96,11 @@ const Pass tfl_post_quantize_pass = {
     .name = "tfl-post-quantize",
     .summary = "Drop the marks that no op took up, and quantize function signatures",
     .anchor = ON_FUNCTIONS,
-    .options = PASS_OPTIONS({"emit-quant-adaptor-ops", OPTION_FLAG, NULL,
-                             "Keep arguments and results in float", NULL},
-                            {"enable-no-side-effect", OPTION_LIST, NULL,
-                             "CODE=true for the custom ops that can go if unused", NULL},
-                            EXACT_OPTION),
+    .options = PASS_OPTIONS(
+        {"emit-quant-adaptor-ops", OPTION_FLAG, NULL, "Keep arguments and results in float", NULL},
+        {"enable-no-side-effect", OPTION_LIST, NULL,
+         "CODE=true for the custom ops that can go if unused", NULL},
+        EXACT_OPTION),
     .run = run_finish,
 };
 

@@ -59,7 +59,7 @@ static void unshare_constant(Op *constant) {
 static Type type_of_own_elements(const Propagation *state, const Value *value) {
   const Scheme *scheme = state->scheme;
   const Use *use = value->uses;
-  if (!use) return NULL;
+  if (!use || tfl_is_state_operand(use->op, use_index(use))) return NULL;
   // A table that is gathered from has no other source for its type.
   bool is_table = scheme->exact && use->op->id == OP_TFL_gather;
   if (is_derived(use->op, use_index(use)) && !is_table) return NULL;

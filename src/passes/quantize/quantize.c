@@ -37,6 +37,31 @@ static bool has_kernel(const Op *op, Values operands, Types results) {
   return is_supported;
 }
 
+// The kernels take the weights' zero point to be 0.
+static bool has_usable_weights(const Op *op, Values operands) {
+  const Layer *layer = layer_of(op);
+  if (!layer || layer->bias < 0) return true;
+  const Value *weights = operands.items[layer->weights];
+  if (!is_quantized_as(weights->type, true, 8)) return false;
+  Quantization form = quantization_of(weights->type);
+  for (int i = 0; i < form.count; i++)
+    if (form.zero_points[i]) return false;
+  return true;
+}
+
+// An op that only moves what a float op has made might as well do so before it is rounded.
+static bool moves_floats(const Op *op, Values operands) {
+  if (!has_same_scale(op)) return false;
+  bool is_computed = false;
+  FOR_EACH(operand, operands) {
+    if (!quantized_element(operand)) continue;
+    Value *source = defined_by(operand, OP_TFL_quantize) ? op_operand(operand->op, 0) : NULL;
+    if (!source || !source->op || !is_real(source)) return false;
+    is_computed |= !value_dense(source);
+  }
+  return is_computed;
+}
+
 static void quantize_op(const Settings *settings, Op *op) {
   if (!(is_quantizable(op) || op_bool(op, "_output_quantized")) || is_blocked(settings, op)) return;
   Values operands = {0};
@@ -51,7 +76,9 @@ static void quantize_op(const Settings *settings, Op *op) {
     if (!type) return;
     vec_push(settings->scratch, &results, type);
   }
-  if (settings->exact && !has_kernel(op, operands, results)) return;
+  if (settings->exact && (moves_floats(op, operands) || !has_usable_weights(op, operands) ||
+                          !has_kernel(op, operands, results)))
+    return;
   op_set_operands(op, operands);
   for (int i = 0; i < results.count; i++) {
     Value *result = op_result(op, i);
@@ -99,7 +126,10 @@ static bool run_quantize(PassRun *run) {
   bool only_weights = option_flag(run, "enable-dynamic-range-quantization");
   FOR_EACH(op, ops_preorder(run->scratch, run->op))
     if (!op->erased) (only_weights ? take_quantized_weights : quantize_op)(&settings, op);
-  if (!only_weights) apply_patterns(run->op, &leftover_mark_rules);
+  const PatternSet *leftovers = settings.exact ? &inferred_constant_rules : &leftover_mark_rules;
+  if (!only_weights)
+    rewrite_greedily(run->op,
+                     (GreedyConfig){.patterns = PATTERN_SETS(&round_trip_rules, leftovers)});
   store_constants(run->op, option_flag(run, "legacy-quantize"), run->scratch);
   rewrite_greedily(run->op, (GreedyConfig){0});
   return true;

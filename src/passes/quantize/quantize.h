@@ -107,6 +107,7 @@ Attr dequantize_constant(Attr stored, Type element);
 static inline Type quantized_element(const Value *value) {
   return is_uniform_quantized(value->type) ? type_element(value->type) : NULL;
 }
+static inline bool is_volatile(const Value *stored) { return op_has_attr(stored->op, VOLATILE); }
 // The tfl.quantize that is the only user, or NULL.
 static inline Op *sole_quantizer(const Value *value) {
   return one_use(value) && op_is(value->uses->op, OP_TFL_quantize) ? value->uses->op : NULL;
@@ -135,6 +136,10 @@ void drop_redundant_statistics(Op *func, const Scheme *scheme, Arena *scratch);
 bool mark_statistics(Op *func, const Scheme *scheme, Arena *scratch);
 // Marks the weights, states and intermediates of the fused recurrent layers.
 void mark_recurrent_layers(Op *func, const Scheme *scheme, Arena *scratch);
+
+// Changes a marked layer's bias to cancel what rounding its weights adds on average. `means` has
+// the mean of each channel of the layer's input (bias.c).
+void correct_bias(Op *layer, const double *means, int64_t channels, Arena *scratch);
 
 // Marks the values whose types follow from the marks that there are (propagate.c).
 void propagate_marks(Op *func, const Scheme *scheme, Arena *scratch);

@@ -49,7 +49,7 @@ static void share_output_range(Op *op) {
   if (!state || !one_use(result) || !op_is(result->uses->op, OP_QUANTFORK_stats)) return;
   Range a = range_of_statistics(state), b = range_of_statistics(result->uses->op);
   Attr both = range_attr(op->context, (Range){fmin(a.min, b.min), fmax(a.max, b.max)});
-  op_set_attr(state, "layerStats", both);
+  op_set_attrs(state, attr_dict(op->context, ATTRS({"layerStats", both})));
   op_set_attr(result->uses->op, "layerStats", both);
 }
 
@@ -92,18 +92,11 @@ static void mark_svdf(Op *op, const Scheme *scheme) {
   mark_in_16_bits(op, SVDF_STATE, scheme);
 }
 
-// A state has one scale, whatever was measured along its axes.
-static void forget_axes(Op *stats) {
-  op_set_attr(stats, "axisStats", NULL);
-  op_set_attr(stats, "axis", NULL);
-}
-
 void mark_recurrent_layers(Op *func, const Scheme *scheme, Arena *scratch) {
   FOR_EACH(op, ops_preorder(scratch, func)) {
-    if (!is_quantizable(op)) continue;
-    if (op->id == OP_TFL_svdf) mark_svdf(op, scheme);
-    if (!is_lstm(op)) continue;
-    mark_lstm(op, scheme);
-    if (statistics_of(op, LSTM_OUTPUT_STATE)) forget_axes(statistics_of(op, LSTM_OUTPUT_STATE));
+    int state = is_lstm(op) ? LSTM_CELL_STATE : SVDF_STATE;
+    if (!is_quantizable(op) || !(is_lstm(op) || op->id == OP_TFL_svdf) || !statistics_of(op, state))
+      continue;
+    (is_lstm(op) ? mark_lstm : mark_svdf)(op, scheme);
   }
 }

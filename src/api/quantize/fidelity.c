@@ -1,0 +1,92 @@
+// How far the outputs of a variant are from those of the float model, channel by channel.
+#include <math.h>
+
+#include "api/quantize/study.h"
+
+// A channel that is off by this much has lost most of what it said.
+static const double COLLAPSED = 0.5;
+
+typedef struct {
+  const char *signature, *output;
+  int64_t channels;
+  double *noise, *power; // Sums of squares.
+} Tally;
+
+typedef struct {
+  const Study *study;
+  Arena *arena;
+  Vec(Tally) tallies;
+} Judge;
+
+static int64_t channels_of(const Tensor *tensor) {
+  return tensor->shape.rank > 1 ? max_int(tensor->shape.dims[tensor->shape.rank - 1], 1) : 1;
+}
+
+static Tally *tally_for(Judge *judge, const char *signature, const NamedTensor *expected) {
+  for (int i = 0; i < judge->tallies.count; i++) {
+    Tally *tally = &judge->tallies.items[i];
+    if (!strcmp(tally->signature, signature) && !strcmp(tally->output, expected->name))
+      return tally;
+  }
+  int64_t channels = channels_of(&expected->tensor);
+  vec_push(judge->arena, &judge->tallies,
+           (Tally){signature, expected->name, channels, NEW_ARRAY(judge->arena, double, channels),
+                   NEW_ARRAY(judge->arena, double, channels)});
+  return &vec_last(judge->tallies);
+}
+
+// Where there is no value to compare with, all of the expected one counts as lost.
+static void add_to_tally(Tally *tally, const Tensor *got, const Tensor *expected) {
+  bool is_comparable = shape_equal(&got->shape, &expected->shape);
+  int64_t count = tensor_count(expected);
+  for (int64_t i = 0; i < count; i++) {
+    double truth = load_float(expected->dtype, expected->data, i),
+           value = is_comparable ? load_float(got->dtype, got->data, i) : 0;
+    if (!isfinite(truth)) continue;
+    double difference = isfinite(value) ? value - truth : truth;
+    tally->noise[i % tally->channels] += difference * difference;
+    tally->power[i % tally->channels] += truth * truth;
+  }
+}
+
+static void observe(void *state, int sample, const char *output, const Tensor *tensor) {
+  Judge *judge = state;
+  FOR_EACH(expected, judge->study->expected[sample])
+    if (!strcmp(expected.name, output))
+      add_to_tally(tally_for(judge, judge->study->samples.items[sample].signature, &expected),
+                   tensor, &expected.tensor);
+}
+
+static double relative(double noise, double power) {
+  return power > 0 ? sqrt(noise / power) : noise > 0;
+}
+
+static Fidelity summarize(const Tally *tally) {
+  Fidelity fidelity = {tally->signature, tally->output, .channels = tally->channels};
+  double noise = 0, power = 0;
+  for (int64_t i = 0; i < tally->channels; i++) {
+    noise += tally->noise[i];
+    power += tally->power[i];
+    // A channel that is always 0 has no size of its own to be measured by.
+    double error = tally->power[i] > 0 ? relative(tally->noise[i], tally->power[i]) : 0;
+    fidelity.collapsed_channels += error >= COLLAPSED;
+    if (error <= fidelity.worst_error) continue;
+    fidelity.worst_error = error;
+    fidelity.worst_channel = i;
+  }
+  fidelity.error = relative(noise, power);
+  fidelity.worst_error = fmax(fidelity.worst_error, fidelity.error);
+  return fidelity;
+}
+
+bool measure_fidelity(const Study *study, Arena *arena, Str content, int stride,
+                      Fidelities *fidelities) {
+  Arena *own = arena_create(arena);
+  Judge judge = {study, own, {0}};
+  Op *module = load_variant(study, own, content);
+  bool has_run = module && run_samples(study, module, stride, NULL, observe, &judge);
+  *fidelities = (Fidelities){0};
+  FOR_EACH(tally, judge.tallies) vec_push(arena, fidelities, summarize(&tally));
+  arena_destroy(own);
+  return has_run;
+}

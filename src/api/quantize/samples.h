@@ -1,0 +1,16 @@
+// The calls that a model is calibrated and judged on.
+#pragma once
+
+#include "api/arrays.h"
+#include "formats/signature.h"
+
+typedef struct {
+  const char *signature;
+  Arrays inputs;
+} Sample;
+typedef Vec(Sample) Samples;
+
+// Appends the samples in an .npz file, or in a folder of them. An array is named after its input,
+// and has either an axis of samples in front, or the samples' batches one after another.
+bool read_samples(Arena *arena, const char *path, Signatures signatures, Samples *samples,
+                  Error *error);

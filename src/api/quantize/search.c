@@ -1,0 +1,87 @@
+// Finds few layers to keep in float, so that the error stays within a limit.
+//
+// It ranks the layers by the error that each makes as the only quantized one, finds how many of the
+// worst must stay in float, and then gives up those of them that turn out not to matter.
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/quantize/study.h"
+#include "api/status.h"
+
+enum { RANKING_SAMPLES = 4 };
+
+typedef struct {
+  int layer;
+  double harm;
+} Candidate;
+typedef Vec(Candidate) Candidates;
+
+static int by_falling_harm(const void *a, const void *b) {
+  const Candidate *first = a, *second = b;
+  if (first->harm != second->harm) return first->harm < second->harm ? 1 : -1;
+  return first->layer - second->layer;
+}
+
+static bool try_variant(const Study *study, const bool *stays_float, int stride, double *error) {
+  Arena *arena = arena_create(study->arena);
+  Variant variant;
+  Fidelities fidelities = {0};
+  bool has_run = make_variant(study, arena, stays_float, NULL, &variant) &&
+                 measure_fidelity(study, arena, variant.content, stride, &fidelities);
+  *error = 0;
+  FOR_EACH(fidelity, fidelities) *error = fmax(*error, fidelity.worst_error);
+  arena_destroy(arena);
+  return has_run;
+}
+
+static void keep_first(Candidates candidates, int count, bool *stays_float) {
+  for (int i = 0; i < candidates.count; i++) stays_float[candidates.items[i].layer] = i < count;
+}
+
+static bool rank(const Study *study, Candidates candidates, bool *stays_float) {
+  int stride = (int)divide_up(study->samples.count, RANKING_SAMPLES);
+  keep_first(candidates, candidates.count, stays_float);
+  for (int i = 0; i < candidates.count; i++) {
+    Candidate *candidate = &candidates.items[i];
+    stays_float[candidate->layer] = false;
+    if (!try_variant(study, stays_float, stride, &candidate->harm)) return false;
+    stays_float[candidate->layer] = true;
+    show_progress(study, "ranking layers", i + 1, candidates.count);
+  }
+  if (candidates.count)
+    qsort(candidates.items, candidates.count, sizeof(Candidate), by_falling_harm);
+  return true;
+}
+
+bool keep_float_for_limit(const Study *study, double limit, bool *stays_float, int layer_count) {
+  double error;
+  if (!try_variant(study, stays_float, 1, &error)) return false;
+  if (error <= limit) return true;
+  Candidates candidates = {0};
+  for (int i = 0; i < layer_count; i++)
+    if (!stays_float[i]) vec_push(study->arena, &candidates, (Candidate){i, 0});
+  if (!rank(study, candidates, stays_float) || !try_variant(study, stays_float, 1, &error))
+    return false;
+  if (error > limit) {
+    api_fail(TRESTLE_FAILED, "%s: the error is %.2g even with all layers in float", study->path,
+             error);
+    return false;
+  }
+
+  int too_few = 0, enough = candidates.count;
+  while (enough - too_few > 1) {
+    int count = (too_few + enough) / 2;
+    keep_first(candidates, count, stays_float);
+    if (!try_variant(study, stays_float, 1, &error)) return false;
+    *(error <= limit ? &enough : &too_few) = count;
+  }
+  keep_first(candidates, enough, stays_float);
+  for (int i = enough - 1; i-- > 0;) {
+    bool *flag = &stays_float[candidates.items[i].layer];
+    *flag = false;
+    if (!try_variant(study, stays_float, 1, &error)) return false;
+    *flag = error > limit;
+    show_progress(study, "sparing layers", enough - 1 - i, enough - 1);
+  }
+  return true;
+}

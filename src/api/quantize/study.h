@@ -1,0 +1,66 @@
+// A float .tflite model, what it does on the samples, and quantized variants of it.
+//
+// Each variant is read anew from the model's bytes, so layers and tensors go by their positions.
+// The functions that return false have left a message (status.h).
+#pragma once
+
+#include "api/options.h"
+#include "api/quantize/samples.h"
+#include "passes/quantize/distribution.h"
+
+typedef struct {
+  Arena *arena;
+  const char *path;
+  const trestle_options *options;
+  Str content;
+  Samples samples;
+  NamedTensors *expected;      // The outputs for each sample.
+  Distribution *distributions; // For each of the `activations`. NULL unless they are quantized.
+  Range *ranges;               // Likewise.
+} Study;
+
+// Running (study.c).
+
+static inline void show_progress(const Study *study, const char *step, int done, int total) {
+  if (study->options->show_progress) study->options->show_progress(step, done, total);
+}
+Op *load_variant(const Study *study, Arena *arena, Str content);
+// The ops that compute on real values or take real constants, at any depth.
+Ops layers_of(Arena *arena, const Op *module);
+const char *layer_name(const Op *layer);
+// The real values that the entry functions take, and that the ops directly in them compute.
+Values activations_of(Arena *arena, const Op *module);
+
+typedef void (*Observer)(void *state, int sample, const char *output, const Tensor *tensor);
+// Runs the module, which is used up, on every `stride`th sample. `step` may be NULL.
+bool run_samples(const Study *study, Op *module, int stride, const char *step, Observer observe,
+                 void *state);
+// Fills in what is expected and, if asked, the distributions and the ranges.
+bool calibrate(Study *study, bool with_activations);
+
+// Quantizing (variant.c).
+
+typedef struct {
+  Str content;
+  int64_t op_count;
+  double *layer_errors; // The largest relative error that a layer's own types cause in a tensor.
+} Variant;
+
+// `stays_float` has a flag for each layer. `io_type` is NULL for floats.
+bool make_variant(const Study *study, Arena *arena, const bool *stays_float, const char *io_type,
+                  Variant *variant);
+
+// Judging (fidelity.c). Errors are relative L2, over all samples.
+
+typedef struct {
+  const char *signature, *output;
+  double error, worst_error;
+  int64_t channels, worst_channel, collapsed_channels; // Along the last axis.
+} Fidelity;
+typedef Vec(Fidelity) Fidelities;
+
+// The variant must take and give floats.
+bool measure_fidelity(const Study *study, Arena *arena, Str content, int stride,
+                      Fidelities *fidelities);
+// Flags few more layers, such that no channel is off by more than the limit (search.c).
+bool keep_float_for_limit(const Study *study, double limit, bool *stays_float, int layer_count);
