@@ -1,5 +1,5 @@
 // Element-wise `exec` ops, as StableHLO.
-#include "passes/stablehlo/from_exec.h"
+#include "exec/stablehlo/from_exec.h"
 
 static bool is_unsigned(const Value *x) {
   return dtype_class(type_dtype(x->type)) == CLASS_UNSIGNED;
@@ -22,4 +22,4 @@ static Value *rounds_up(Builder *builder, Value *remainder, Value *divisor) {
   return EXEC(builder, and, differs, EXEC(builder, not_equal, remainder, zero));
 }
 
-#include "passes/stablehlo/math.rules.inc"
+#include "exec/stablehlo/math.rules.inc"

@@ -1,6 +1,6 @@
 // The reductions, products and transforms of `exec`, as StableHLO.
 #include "base/einsum.h"
-#include "passes/stablehlo/from_exec.h"
+#include "exec/stablehlo/from_exec.h"
 
 OpId combiner_of(const Op *op) {
   static const struct {
@@ -215,4 +215,4 @@ PATTERN(cholesky) {
   return op_replace_with(op, hlo_select(builder, is_lower, factor, hlo_filled(builder, factor, 0)));
 }
 
-#include "passes/stablehlo/numeric.rules.inc"
+#include "exec/stablehlo/numeric.rules.inc"

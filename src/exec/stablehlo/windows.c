@@ -1,6 +1,6 @@
 // The convolutions, pools and resizes of `exec`, as StableHLO.
 #include "base/window.h"
-#include "passes/stablehlo/from_exec.h"
+#include "exec/stablehlo/from_exec.h"
 
 static int64_t item_or(Ints list, int index, int64_t absent) {
   return list.count ? list.items[index] : absent;
@@ -204,4 +204,4 @@ PATTERN(resize) {
   return op_replace_with(op, x);
 }
 
-#include "passes/stablehlo/windows.rules.inc"
+#include "exec/stablehlo/windows.rules.inc"

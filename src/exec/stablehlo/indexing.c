@@ -1,6 +1,6 @@
 // The gathers, scatters and orderings of `exec`, as StableHLO. Where `exec` fails for an index that
 // is out of range, a gather takes the nearest element and a scatter does nothing.
-#include "passes/stablehlo/from_exec.h"
+#include "exec/stablehlo/from_exec.h"
 
 static Ints axes_between(Arena *scratch, int start, int end) {
   Ints axes = {0};
@@ -149,4 +149,4 @@ static Value *comes_before(Builder *builder, const Op *op, Value *element, Value
                VALUES(element, value), NULL, NO_ATTRS);
 }
 
-#include "passes/stablehlo/indexing.rules.inc"
+#include "exec/stablehlo/indexing.rules.inc"

@@ -3,7 +3,7 @@
 //
 //   %y = "exec.max"(%x, %zero)    =>    %0 = stablehlo.broadcast_in_dim %zero, dims = []
 //                                       %y = stablehlo.maximum %x, %0
-#include "passes/stablehlo/from_exec.h"
+#include "exec/stablehlo/from_exec.h"
 
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/idioms.h"

@@ -1,6 +1,6 @@
 // The `exec` ops that move elements, as StableHLO.
 #include "base/strided_slice.h"
-#include "passes/stablehlo/from_exec.h"
+#include "exec/stablehlo/from_exec.h"
 
 static Ints axes_of(Arena *scratch, const Value *list, const Value *x) {
   Ints axes = {0};
@@ -261,4 +261,4 @@ PATTERN(moving_update) {
       op, build(builder, OP_STABLEHLO_dynamic_update_slice, operands, NULL, NO_ATTRS));
 }
 
-#include "passes/stablehlo/layout.rules.inc"
+#include "exec/stablehlo/layout.rules.inc"
