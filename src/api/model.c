@@ -43,7 +43,8 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
   }
   Error error;
   ProgramOptions program = {.threads = (int)min_int(options->threads, MAX_THREADS),
-                            .uses_mpi = options->mpi};
+                            .uses_mpi = options->mpi,
+                            .pjrt_plugin = options->pjrt};
   model->program = program_create(module, program, &error);
   if (!model->program) return api_fail(TRESTLE_FAILED, "%s: %s", path, error.message);
   *result = model;
@@ -67,7 +68,8 @@ static trestle_status load(void *argument) {
   Context *context = api_context(loading->arena, loading->path);
   status = load_source_content(context, loading->path, loading->content, loading->options, &module);
   if (status != TRESTLE_OK) return status;
-  return model_from_module(module, loading->path, "trestle-run", loading->options, &loading->model);
+  return model_from_module(module, loading->path, pipeline_for_running(loading->options),
+                           loading->options, &loading->model);
 }
 
 static trestle_status finish_loading(Loading loading, trestle_model **model) {

@@ -25,6 +25,8 @@ const OptionSpec option_specs[] = {
     {"timeout", "SECONDS", FOR_BOTH, SETS_NUMBER, FIELD(timeout), NULL, "Stop after this long"},
     {"mpi", NULL, FOR_LOADING, SETS_FLAG, FIELD(mpi), NULL,
      "Spread the replicas over the ranks of an MPI job"},
+    {"pjrt", "PLUGIN.so", FOR_LOADING, SETS_TEXT, FIELD(pjrt), NULL,
+     "Compute on the first device of a PJRT plugin"},
     {"target", "DEVICE", FOR_CONVERTING, SETS_TEXT, FIELD(target), "cpu|xla|tpu",
      "Bridge the graph's computations for xla or tpu (default: cpu)"},
     {"devices", "N", FOR_CONVERTING, SETS_COUNT, FIELD(devices), NULL,

@@ -33,6 +33,7 @@ struct trestle_options {
   double timeout;
 
   bool mpi;
+  const char *pjrt;
 
   const char *to, *target;
   int64_t devices;
@@ -48,3 +49,6 @@ struct trestle_options {
 // The defaults in place of NULL. Fails if an option was given that is not for that use.
 trestle_status options_for(int use, const trestle_options **options);
 LoadOptions load_options(Arena *arena, const trestle_options *options);
+static inline const char *pipeline_for_running(const trestle_options *options) {
+  return options->pjrt ? "trestle-run{pjrt}" : "trestle-run";
+}

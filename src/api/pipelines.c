@@ -48,14 +48,18 @@ const Pass simplify_pipeline = {
     .expand = expand_simplify,
 };
 
-static void expand_run(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "exec-form-quantized-layers, trestle-raise, trestle-virtual-devices, "
-                    "trestle-simplify, exec-pipeline");
+static void expand_run(PassRun *run, Buffer *text) {
+  bool offloads = option_flag(run, "pjrt");
+  if (!offloads) buffer_puts(text, "exec-form-quantized-layers, ");
+  buffer_puts(text, "trestle-raise, trestle-virtual-devices, trestle-simplify, ");
+  if (offloads) buffer_puts(text, "exec-offload-pipeline, ");
+  buffer_puts(text, "exec-pipeline");
 }
 
 const Pass run_pipeline = {
     .name = "trestle-run",
     .summary = "What `trestle run` does to a model before it calls it",
+    .options = PASS_OPTIONS({"pjrt", OPTION_FLAG, NULL, "Compute on a PJRT device", NULL}),
     .expand = expand_run,
 };
 

@@ -54,7 +54,8 @@ static trestle_status check_device(const Target *target, const trestle_options *
 }
 
 static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "trestle-raise, trestle-simplify, stablehlo-pipeline");
+  buffer_puts(pipeline,
+              "trestle-raise, trestle-virtual-devices, trestle-simplify, stablehlo-pipeline");
 }
 
 static bool write_binary_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,

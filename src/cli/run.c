@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "api/options.h"
 #include "cli/calls.h"
 #include "exec/devices/mpi.h"
 #include "wire/arrays.h"
@@ -86,7 +87,8 @@ static int make_call(Arena *arena, const OpenModel *model, const CallRequest *ca
 }
 
 int command_run(const Request *request) {
-  if (request->print_pipeline) return print_pipeline(request->arena, "trestle-run");
+  if (request->print_pipeline)
+    return print_pipeline(request->arena, pipeline_for_running(request->options));
   OpenModel model;
   int status = open_model(request, request->models.items[0].data, &model);
   Arena *arena = arena_create(request->arena);

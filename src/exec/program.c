@@ -1,6 +1,7 @@
 // Creating a program, and preparing its functions.
 #include "dialects/tf_saved_model/saved_model.h"
 #include "exec/devices/mpi.h"
+#include "exec/pjrt/device.h"
 #include "exec/runner.h"
 #include "exec/unsupported.h"
 
@@ -161,6 +162,8 @@ Program *program_create(Op *module, ProgramOptions options, Error *error) {
   program->is_plain = false;
   program->uses_mpi = options.uses_mpi;
   if (!isa_choose(&program->cpu.isa, error) || (options.uses_mpi && !mpi_start(error))) return NULL;
+  if (options.pjrt_plugin && !(program->device = device_open(options.pjrt_plugin, error)))
+    return NULL;
   int threads = options.threads ? options.threads : processor_count();
   program->cpu.pool = thread_pool_create(program->arena, threads, error);
   if (!program->cpu.pool) return NULL;

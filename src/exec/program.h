@@ -16,6 +16,7 @@ typedef struct {
   int threads; // 0 for one on each processor.
   // Spreads replicas over the ranks of an MPI job. Each must make the same calls, one at a time.
   bool uses_mpi;
+  const char *pjrt_plugin; // The path of the one that runs `exec.offload`, or NULL.
 } ProgramOptions;
 
 // These two use the module's context, so one thread at a time may call them, though runners may be

@@ -8,7 +8,7 @@ static const Kernel *const plain_lists[] = {
     matmul_kernels,   conv_kernels,        pool_kernels,   resize_kernels,   order_kernels,
     control_kernels,  variable_kernels,    list_kernels,   table_kernels,    string_kernels,
     regex_kernels,    random_kernels,      fft_kernels,    box_kernels,      linalg_kernels,
-    parallel_kernels, traffic_kernels,     fused_kernels,  expect_kernels,
+    parallel_kernels, traffic_kernels,     fused_kernels,  expect_kernels,   offload_kernels,
 };
 
 static const Kernel *find(const Kernel *list, OpId id) {

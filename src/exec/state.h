@@ -17,6 +17,7 @@ struct Program {
   // Held for a whole call: by one call that writes variables or tables, or by any that read them.
   pthread_rwlock_t lock;
   bool uses_mpi;
+  const struct Device *device; // Of a PJRT plugin. May be NULL.
 };
 
 // A program with no state and no threads.

@@ -16,6 +16,7 @@ static const struct {
      "CreateSummary FileSystem Debug"},
     {"it reaches the network", "Rpc DeleteRpc DataService RegisterDataset RemoteCall"},
     {"it calls Python", "PyFunc EagerPyFunc"},
+    {"it holds StableHLO as MLIR bytecode; export that as text", "XlaCallModule"},
 };
 
 static const char *refusal_reason(Arena *scratch, const Op *op) {
@@ -44,6 +45,8 @@ NodeText node_text(const Op *op) {
 static void list_kinds(Arena *scratch, Ops kinds, bool with_nodes, Buffer *out) {
   FOR_EACH(op, kinds) {
     buffer_printf(out, "%s%s", out->size ? ", " : "", op_name(op));
+    if (op_has_attr(op, "call_target_name"))
+      buffer_printf(out, " @%s", op_string(op, "call_target_name").data);
     const char *reason = refusal_reason(scratch, op);
     if (reason)
       buffer_printf(out, " (refused: %s)", reason);

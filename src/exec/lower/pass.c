@@ -7,8 +7,19 @@
 #include "dialects/func/func.h"
 #include "rewrite/pass.h"
 
+static bool is_static_stablehlo(const Op *func) {
+  FOR_NESTED_OPS(op, func) {
+    if (op == func_return(func)) continue;
+    if (!op->id || !(op_in_dialect(op, "stablehlo") || op_in_dialect(op, "chlo"))) return false;
+    FOR_EACH(result, op->results)
+      if (!type_is_static(result->type)) return false;
+  }
+  return true;
+}
+
 static bool run(PassRun *run) {
   if (!func_return(run->op)) return true;
+  if (option_flag(run, "keep-stablehlo") && is_static_stablehlo(run->op)) return true;
   lower_to_exec(func_body(run->op), run->scratch);
   func_update_type(run->op);
   return true;
@@ -18,5 +29,7 @@ const Pass exec_lower_pass = {
     .name = "exec-lower",
     .summary = "Lower ops to those that the runtime has kernels for",
     .anchor = ON_FUNCTIONS,
+    .options = PASS_OPTIONS({"keep-stablehlo", OPTION_FLAG, NULL,
+                             "Leave a function that is all StableHLO with static shapes", NULL}),
     .run = run,
 };

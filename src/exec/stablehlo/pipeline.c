@@ -4,12 +4,12 @@
 #define SIMPLIFY "tf-shape-inference{solve-loops}, canonicalize{exact},"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text,
-              "tfl-lower-static-tensor-list{enable-dynamic-update-slice}," SIMPLIFY
-              "tf-device-decompose-resource-ops, tf-resource-op-lifting-for-main-function,"
-              "stablehlo-unbind-variables," SIMPLIFY
-              "exec-lower, canonicalize{exact}, stablehlo-from-exec, canonicalize{exact}, cse,"
-              "symbol-dce, stablehlo-name-main");
+  buffer_puts(text, "tfl-lower-static-tensor-list{enable-dynamic-update-slice}," SIMPLIFY
+                    "tf-device-decompose-resource-ops, tf-resource-op-lifting-for-main-function,"
+                    "stablehlo-unbind-variables," SIMPLIFY
+                    "exec-lower{keep-stablehlo}, canonicalize{exact}, stablehlo-from-exec, "
+                    "canonicalize{exact}, cse,"
+                    "symbol-dce, stablehlo-name-main");
 }
 
 const Pass stablehlo_pipeline = {
