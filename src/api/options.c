@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "api/status.h"
+#include "kernels/threads.h"
 
 #define FIELD(name) offsetof(trestle_options, name)
 enum { FOR_BOTH = FOR_LOADING | FOR_CONVERTING };
@@ -155,6 +156,12 @@ trestle_status options_for(int use, const trestle_options **options) {
       return api_fail(TRESTLE_BAD_CALL, "--%s is not for %s a model", option_specs[i].name,
                       use == FOR_LOADING ? "running" : "converting");
   return TRESTLE_OK;
+}
+
+const char *pipeline_for_running(const trestle_options *options) {
+  if (options->pjrt) return "trestle-run{pjrt}";
+  int64_t threads = options->threads ? options->threads : processor_count();
+  return threads > 1 ? "trestle-run, exec-overlap" : "trestle-run";
 }
 
 LoadOptions load_options(Arena *arena, const trestle_options *options) {

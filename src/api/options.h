@@ -49,6 +49,4 @@ struct trestle_options {
 // The defaults in place of NULL. Fails if an option was given that is not for that use.
 trestle_status options_for(int use, const trestle_options **options);
 LoadOptions load_options(Arena *arena, const trestle_options *options);
-static inline const char *pipeline_for_running(const trestle_options *options) {
-  return options->pjrt ? "trestle-run{pjrt}" : "trestle-run";
-}
+const char *pipeline_for_running(const trestle_options *options);

@@ -2,9 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/options.h"
 #include "base/clock.h"
 #include "cli/calls.h"
 #include "cli/profile.h"
+#include "exec/devices/mpi.h"
 
 enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 10, MOST_RUNS = 1000000, PROFILED_RUNS = 30 };
 
@@ -31,6 +33,8 @@ static int compare_times(const void *a, const void *b) {
 
 static bool needs_more(const Request *request, int count, double start) {
   if (request->runs) return count < request->runs;
+  // The ranks of an MPI job must all make the same calls.
+  if (mpi_size() > 1) return count < FEWEST_RUNS;
   return count < FEWEST_RUNS || (count < MOST_RUNS && clock_seconds() - start < 1);
 }
 
@@ -65,6 +69,8 @@ int command_bench(const Request *request) {
   Arena *arena = request->arena;
   if (request->profile && request->json)
     return exit_with(EXIT_BAD_CALL, "--profile prints a table; for JSON, use --trace FILE");
+  if (request->options->mpi && (request->profile || request->trace))
+    return exit_with(EXIT_BAD_CALL, "--profile and --trace are for one process, without --mpi");
   Subject subject = {0};
   double start = clock_seconds();
   int status = open_model(request, request->models.items[0].data, &subject.model);
@@ -77,7 +83,7 @@ int command_bench(const Request *request) {
   for (start = clock_seconds(); !status && needs_more(request, times.count, start);)
     status = time_call(arena, &subject, &times);
   if (!status) status = report_ops(request, &subject, times.count);
-  if (status) return status;
+  if (status || mpi_rank()) return status;
 
   qsort(times.items, (size_t)times.count, sizeof(double), compare_times);
   double median = (times.items[times.count / 2] + times.items[(times.count - 1) / 2]) / 2;

@@ -4,6 +4,7 @@
 
 #include "exec/kernel.h"
 #include "exec/storage.h"
+#include "passes/exec/overlap.h"
 
 typedef struct {
   const Slot *constant; // If NULL, the operand is in `slot`.
@@ -29,7 +30,7 @@ typedef struct Instruction {
   Body *bodies;
   int first_staging; // Of a loop: slots for the next state.
   const Function *callee;
-  Vec(const Function *) branches; // Of an `exec.parallel`.
+  Vec(const Function *) branches; // Of an op with `callees`.
 } Instruction;
 
 struct Body {
@@ -47,6 +48,7 @@ struct Function {
 
   Vec(Function *) callees;
   Ops unsupported;
+  Effect effect;
   bool reads_state, writes_state; // Set for its callees too once it is an entry point.
   // For each argument, what it is bound to; or NULL for one that the caller passes.
   const Slot **bound_inputs;

@@ -1,5 +1,6 @@
 // Turns the blocks of a function into instructions.
 #include "dialects/func/func.h"
+#include "exec/overlap/kernels.h"
 #include "exec/runner.h"
 
 // A block that is being compiled.
@@ -97,6 +98,8 @@ static void compile_regions(Compiler *compiler, const Scope *scope, Op *op,
     assign_slots(compiler, op_body(op, 1)->args, instruction->first_result);
     instruction->first_staging = add_slots(compiler, op->results.count + 1);
   }
+  if (op_is(op, OP_EXEC_pipeline))
+    instruction->first_staging = add_slots(compiler, PIPELINE_WINDOWS);
   instruction->bodies = NEW_ARRAY(compiler->program->arena, Body, op->regions.count);
   for (int i = 0; i < op->regions.count; i++)
     compile_body(compiler, scope, op_body(op, i), &instruction->bodies[i]);
@@ -129,18 +132,22 @@ static bool bind_branches(Compiler *compiler, const Op *op, Instruction *instruc
     Function *branch = program_declare(compiler->program, func);
     vec_push(compiler->program->arena, &compiler->function->callees, branch);
     vec_push(compiler->program->arena, &instruction->branches, branch);
+    if (op_is(op, OP_EXEC_streams) && branch->effect == CHANGES) return false;
     inputs += function_input_count(branch);
     outputs += function_output_count(branch);
   }
+  if (op_is(op, OP_EXEC_pipeline)) return pipeline_fits(op, instruction);
   return inputs == op->operands.count && outputs == op->results.count;
 }
 
 static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruction *instruction) {
   Program *program = compiler->program;
+  bool has_branches =
+      op_is(op, OP_EXEC_parallel) || op_is(op, OP_EXEC_streams) || op_is(op, OP_EXEC_pipeline);
   instruction->kernel = plain_kernel(op->id);
   if (!instruction->kernel ||
       (op_is(op, OP_EXEC_call) && !bind_callee(compiler, op, instruction)) ||
-      (op_is(op, OP_EXEC_parallel) && !bind_branches(compiler, op, instruction))) {
+      (has_branches && !bind_branches(compiler, op, instruction))) {
     vec_push(program->arena, &compiler->function->unsupported, op);
     return;
   }

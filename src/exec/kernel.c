@@ -177,7 +177,7 @@ Call call_of(Runner *runner, const Instruction *instruction, Tensor **ports) {
                 .out = ports + instruction->operand_count,
                 .in_count = instruction->operand_count,
                 .out_count = instruction->result_count,
-                .cpu = &runner->program->cpu,
+                .cpu = &runner->cpu,
                 .arena = runner->scratch,
                 .prepared = instruction->prepared,
                 .runner = runner,

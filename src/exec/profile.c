@@ -15,8 +15,8 @@ void profile_call(Profile *profile, const Call *call, double start) {
   Timing timing = {call->op, .start = start, .seconds = clock_seconds() - start,
                    .operations = call->operations};
   // An op that runs others would count their time twice.
-  if (call->op->regions.count || call->op->id == OP_EXEC_call ||
-      profile->timings.count == MAX_TIMINGS)
+  if (call->op->regions.count || call->instruction->callee || call->op->id == OP_EXEC_streams ||
+      call->op->id == OP_EXEC_pipeline || profile->timings.count == MAX_TIMINGS)
     return;
   if (call->out_count) timing.shape = call->out[0]->shape;
   vec_push(profile->arena, &profile->timings, timing);

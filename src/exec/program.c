@@ -23,6 +23,7 @@ Function *program_declare(Program *program, Op *func) {
   if (function) return function;
   function = NEW(program->arena, Function);
   *function = (Function){.op = func, .index = program->declared.count};
+  FOR_OPS(op, func_body(func)) function->effect = (Effect)max_int(function->effect, effect_of(op));
   map_put(&program->functions, func, function);
   vec_push(program->arena, &program->declared, function);
   return function;

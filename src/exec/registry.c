@@ -1,5 +1,6 @@
 // Finds the kernels of an op.
 #include "exec/devices/meeting.h"
+#include "exec/overlap/kernels.h"
 #include "exec/reference/arithmetic.h"
 #include "exec/reference/kernels.h"
 
@@ -8,7 +9,8 @@ static const Kernel *const plain_lists[] = {
     matmul_kernels,   conv_kernels,        pool_kernels,   resize_kernels,   order_kernels,
     control_kernels,  variable_kernels,    list_kernels,   table_kernels,    string_kernels,
     regex_kernels,    random_kernels,      fft_kernels,    box_kernels,      linalg_kernels,
-    parallel_kernels, traffic_kernels,     fused_kernels,  expect_kernels,   offload_kernels,
+    parallel_kernels, traffic_kernels,     stream_kernels, pipeline_kernels, fused_kernels,
+    expect_kernels,   offload_kernels,
 };
 
 static const Kernel *find(const Kernel *list, OpId id) {

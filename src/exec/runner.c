@@ -42,6 +42,14 @@ void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports) {
   runner_end_kernel(runner);
 }
 
+void check_cancellation(Runner *runner) {
+  for (const Cancellation *at = runner->cancellation; at; at = at->outer) {
+    if (!atomic_load_explicit(&at->is_set, memory_order_relaxed)) continue;
+    fail(&runner->error, "it was cancelled");
+    longjmp(*runner->unwind, UNWIND_FAILED);
+  }
+}
+
 void run_body(Runner *runner, const Body *body, Slot *results) {
   Frame *frame = runner->frame;
   if (++runner->depth > MAX_CALL_DEPTH) {
@@ -49,6 +57,7 @@ void run_body(Runner *runner, const Body *body, Slot *results) {
     longjmp(*runner->unwind, UNWIND_FAILED);
   }
   limits_check();
+  check_cancellation(runner);
   release_slots(frame, body->unused);
   for (int position = 0, end; position < body->count; position = end) {
     end = run_planned(runner, body, position);
@@ -125,11 +134,12 @@ Runner *runner_create(Arena *arena, Program *program) {
   Runner *runner = NEW(arena, Runner);
   Arena *own = arena_create(arena);
   *runner = (Runner){.program = program,
+                     .cpu = program->cpu,
                      .arena = own,
                      .scratch = arena_create(own),
                      .text = arena_create(own),
                      .locals = arena_create(own),
-                     .parts = {.arena = own},
+                     .kept = {.arena = own},
                      .max_result_size = SIZE_MAX};
   arena_defer(arena, runner_release, runner);
   return runner;
@@ -204,13 +214,15 @@ static void run_outer_call(void *argument) {
   call->succeeded = true;
 }
 
-static void abandon_call(Runner *runner) {
+void runner_end_call(Runner *runner) {
   for (; runner->frame; frame_leave(runner))
     for (int i = 0; i < runner->frame->function->slot_count; i++)
       slot_clear(&runner->frame->slots[i]);
   runner_end_kernel(runner);
   runner->planner = NULL;
   runner->depth = 0;
+  arena_reset(runner->text);
+  arena_reset(runner->locals);
 }
 
 bool runner_call(Runner *runner, const Function *function, const Tensor *inputs, Tensor *outputs,
@@ -227,12 +239,10 @@ bool runner_call(Runner *runner, const Function *function, const Tensor *inputs,
   if (locks) (function->writes_state ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(lock);
   OuterCall call = {runner, function, inputs, outputs, false};
   if (!call_guarded(run_outer_call, &call)) fail(&runner->error, "out of memory");
-  if (!call.succeeded) abandon_call(runner);
+  runner_end_call(runner);
   if (locks) pthread_rwlock_unlock(lock);
 
   clear_results(&runner->previous_results);
-  arena_reset(runner->text);
-  arena_reset(runner->locals);
   if (call.succeeded) return true;
   *error = runner->error;
   return runner->op ? fail_within(error, "%s", node_text(runner->op).text) : false;

@@ -30,8 +30,15 @@ typedef struct {
   Frame *idle;
 } FunctionCache;
 
+// Set when some of the work that runs at once has failed, to stop the rest.
+typedef struct Cancellation {
+  atomic_bool is_set;
+  const struct Cancellation *outer;
+} Cancellation;
+
 struct Runner {
   Program *program;
+  Cpu cpu;
   Arena *arena;
   Arena *scratch;       // Lasts for one kernel.
   Arena *text, *locals; // Last for one call: the bytes of strings, and local resources.
@@ -44,7 +51,9 @@ struct Runner {
   SlotVec results, previous_results;
 
   const struct Branch *branch; // Set if it runs one function of another runner's `exec.parallel`.
-  PtrMap parts;                // What its own such ops keep.
+  struct Helper *helpers;      // One for each thread of the pool, once it needs any.
+  const Cancellation *cancellation; // May be NULL.
+  PtrMap kept;                      // What instructions keep from call to call.
 
   struct Planner *planner; // While planning.
   bool never_plans;
@@ -67,6 +76,11 @@ void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports);
 Frame *frame_enter(Runner *runner, const Function *function);
 void frame_leave(Runner *runner);
 
+// Fails if the work that the runner is a part of has been cancelled.
+void check_cancellation(Runner *runner);
+// Frees what lasts for one call, and what a failed one has left.
+void runner_end_call(Runner *runner);
+
 static inline void release_slots(Frame *frame, SlotList slots) {
   for (int i = 0; i < slots.count; i++) slot_clear(&frame->slots[slots.items[i]]);
 }
@@ -82,5 +96,8 @@ void call_allocate(Call *call, int result);
 // A kernel may use these only after `call_runs_alone`.
 static inline Slot *operand_slot(Call *call, int operand) { return (Slot *)call->in[operand]; }
 static inline Slot *result_slot(Call *call, int result) { return (Slot *)call->out[result]; }
+static inline Slot *result_slots(const Call *call) {
+  return &call->runner->frame->slots[call->instruction->first_result];
+}
 // Puts the operand in `to`, and lets go of it if this is its last use.
 void call_take(Call *call, int operand, Slot *to);

@@ -52,6 +52,17 @@ void storage_recycle(Storage *storage) {
   storage->pool->idle[storage->size_class] = storage;
 }
 
+void storage_transfer(Storage *storage, Pool *pool) {
+  Storage *spare = pool->idle[storage->size_class];
+  if (spare) {
+    pool->idle[storage->size_class] = spare->next;
+    spare->pool = storage->pool;
+    spare->finish = NULL;
+    storage_recycle(spare);
+  }
+  storage->pool = pool;
+}
+
 void pool_drain(Pool *pool) {
   for (int i = 0; i < SIZE_CLASSES; i++)
     while (pool->idle[i]) {

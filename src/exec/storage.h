@@ -30,6 +30,9 @@ Storage *storage_create(Pool *pool, size_t size);
 static inline void *storage_data(Storage *storage) { return storage + 1; }
 size_t storage_capacity(const Storage *storage);
 void storage_recycle(Storage *storage);
+// Moves storage to another pool, which gives an idle one in return, so that neither keeps growing.
+// Neither may be in use on another thread.
+void storage_transfer(Storage *storage, Pool *pool);
 void pool_drain(Pool *pool);
 
 // Returns the new count. Only what threads share pays for an atomic operation.

@@ -7,13 +7,13 @@ void meeting_changed(Meeting *meeting) {
 }
 
 void meeting_fail(Meeting *meeting, const Error *error) {
-  if (!meeting->has_failed) meeting->error = *error;
-  meeting->has_failed = true;
+  if (!meeting->failure.is_set) meeting->error = *error;
+  meeting->failure.is_set = true;
   meeting_changed(meeting);
 }
 
 void meeting_wait(Meeting *meeting, Call *call, const char *what) {
-  if (!meeting->has_failed && ++meeting->waiting < meeting->running) {
+  if (!meeting->failure.is_set && ++meeting->waiting < meeting->running) {
     // A spurious wake-up must not count this thread twice.
     for (int64_t seen = meeting->changes; seen == meeting->changes;)
       pthread_cond_wait(&meeting->changed, &meeting->mutex);

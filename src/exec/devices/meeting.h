@@ -12,8 +12,8 @@ typedef struct {
   int running; // The threads that have not ended,
   int waiting; // and those among them that have seen the latest change, and wait for another.
   int64_t changes;
-  bool has_failed;
-  Error error; // The first.
+  Cancellation failure; // Stops those that are computing, too.
+  Error error;          // The first.
 } Meeting;
 
 // Values on their way from one thread to another.

@@ -6,6 +6,7 @@ typedef struct {
   Runner *runner;
   const Function *function;
   Tensor *inputs, *outputs;
+  Limits *limits;
   pthread_t thread;
   bool is_local, has_thread;
 } Part;
@@ -21,7 +22,7 @@ static void destroy_arena(void *arena) { arena_destroy(arena); }
 
 static Parts *parts_of(Call *call) {
   Runner *runner = call->runner;
-  Parts *all = map_get(&runner->parts, call->instruction);
+  Parts *all = map_get(&runner->kept, call->instruction);
   if (all) return all;
   int count = call->instruction->branches.count;
   all = NEW(runner->arena, Parts);
@@ -42,7 +43,7 @@ static Parts *parts_of(Call *call) {
     inputs += function_input_count(part->function);
     outputs += function_output_count(part->function);
   }
-  map_put(&runner->parts, call->instruction, all);
+  map_put(&runner->kept, call->instruction, all);
   return all;
 }
 
@@ -59,6 +60,7 @@ static void end_part(Crew *crew, const Error *error) {
 static void *run_part(void *argument) {
   Part *part = argument;
   Error error;
+  limits_enter(part->limits);
   bool succeeded = runner_call(part->runner, part->function, part->inputs, part->outputs, &error);
   if (!succeeded && part->branch.crew == part->branch.replicas)
     fail_within(&error, "replica %d", part->branch.replica);
@@ -91,7 +93,7 @@ static bool disband(Crew *crew, Error *error) {
   while (crew->messages) crew->messages = message_free(crew->messages);
   for (int i = 0; i < 2 * crew->size; i++) slot_clear(&crew->offers[i]);
   pthread_mutex_lock(&crew->meeting->mutex);
-  if (crew->meeting->has_failed) {
+  if (crew->meeting->failure.is_set) {
     *error = crew->meeting->error;
     succeeded = false;
   }
@@ -135,6 +137,13 @@ static void parallel(Call *call) {
     if (are_replicas) part->branch = (Branch){&crew, &crew, i};
     part->is_local = !crew.is_spread || rank_runs_replica(i, crew.size);
     crew.local += part->is_local;
+  }
+  for (Part *part = all->parts; part < all->parts + crew.size; part++) {
+    part->limits = limits_current();
+    part->runner->cancellation = &crew.meeting->failure;
+    // Where replicas take all the threads, the pool's would only get in their way.
+    bool are_enough = are_replicas && crew.local >= thread_pool_size(call->cpu->pool);
+    part->runner->cpu.pool = are_enough ? NULL : call->cpu->pool;
   }
   crew.unfinished = crew.local;
   run_parts(&crew, all->parts);

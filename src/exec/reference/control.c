@@ -11,10 +11,6 @@ static bool holds(Call *call, const Tensor *condition) {
   return !number_is_zero(condition->dtype, load_number(condition, 0));
 }
 
-static Slot *result_slots(const Call *call) {
-  return &call->runner->frame->slots[call->instruction->first_result];
-}
-
 static void run_if(Call *call) {
   call_runs_alone(call);
   run_body(call->runner, &call->instruction->bodies[!holds(call, call->in[0])], result_slots(call));

@@ -1,5 +1,7 @@
 // Lists of tensors. A list is a value: an op that changes one makes a copy, unless it is the last
 // to hold it. Items are shared, never copied.
+#include "exec/reference/lists.h"
+
 #include <inttypes.h>
 
 #include "exec/reference/arithmetic.h"
@@ -27,9 +29,7 @@ static void list_finish(Storage *storage) {
 }
 
 static List *slot_list(Call *call, const Slot *slot) {
-  require(call,
-          slot->tensor.dtype == DT_VARIANT && slot->storage && tensor_count(&slot->tensor) == 1,
-          "the operand is not a list");
+  require(call, is_list(slot), "the operand is not a list");
   return storage_data(slot->storage);
 }
 
@@ -39,6 +39,21 @@ static const List *read_list(Call *call, int operand) {
 }
 
 static size_t list_size(int64_t count) { return sizeof(List) + (size_t)count * sizeof(Slot); }
+
+SlotVec list_items(const Slot *slot) {
+  List *list = storage_data(slot->storage);
+  return (SlotVec){list->items, (int)list->count, 0};
+}
+
+Slot list_borrow_items(Pool *pool, const Slot *slot) {
+  const List *list = storage_data(slot->storage);
+  Slot copy = {slot->tensor, storage_create(pool, list_size(list->count))};
+  List *borrower = copy.tensor.data = storage_data(copy.storage);
+  memcpy(borrower, list, list_size(list->count));
+  for (int64_t i = 0; i < list->count; i++) borrower->items[i].storage = NULL;
+  copy.storage->finish = list_finish;
+  return copy;
+}
 
 static void check_length(Call *call, int64_t count) {
   require(call, count >= 0 && count <= INT32_MAX, "a list cannot hold %" PRId64 " items", count);

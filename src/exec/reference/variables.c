@@ -29,7 +29,9 @@ static void read_variable(Call *call) {
   Resource *variable = call_resource(call, 0);
   Slot *result = result_slot(call, 0);
   lock_variables(call->runner);
-  bool has_value = variable->has_value;
+  // A list's storage is counted by the runner that made it, and by no other.
+  const Pool *pool = variable->value.storage ? variable->value.storage->pool : NULL;
+  bool has_value = variable->has_value && (!pool || pool == &call->runner->pool);
   if (has_value) slot_share(result, &variable->value);
   unlock_variables(call->runner);
   require(call, has_value, "variable '%s' has no value", variable->name);

@@ -10,3 +10,13 @@ const Pass exec_pipeline = {
     .summary = "Lower a module to the runtime's ops, and fuse them",
     .expand = expand,
 };
+
+static void expand_overlap(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "exec-pipeline-loops, exec-form-streams");
+}
+
+const Pass exec_overlap_pipeline = {
+    .name = "exec-overlap",
+    .summary = "Find the work in the runtime's ops that several threads can do at once",
+    .expand = expand_overlap,
+};

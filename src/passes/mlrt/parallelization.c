@@ -269,7 +269,7 @@ static bool split_function(Arena *arena, Op *func, const SideEffects *effects, i
       .arena = arena,
       .func = func,
       .effects = effects,
-      .plan = plan_streams(arena, func, threshold),
+      .plan = plan_streams(arena, func_body(func), NULL, threshold),
       .tasks = {.arena = arena},
       .predecessors = {.arena = arena},
       .waits = {.arena = arena},

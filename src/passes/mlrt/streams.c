@@ -62,7 +62,7 @@ static int64_t cost_of(const Op *op, int64_t default_cost) {
 }
 
 // The entry, and then the ops in order.
-static Nodes build_tree(Arena *arena, const Block *block) {
+static Nodes build_tree(Arena *arena, const Block *block, const PtrMap *costs) {
   int64_t default_cost = 1;
   FOR_EACH(arg, block->args) default_cost = max_int(default_cost, size_of(arg->type, 1));
   Nodes nodes = {0};
@@ -77,7 +77,8 @@ static Nodes build_tree(Arena *arena, const Block *block) {
       if (producer && producer->path_cost > parent->path_cost) parent = producer;
     }
     Node *node = NEW(arena, Node);
-    *node = (Node){.op = op, .cost = cost_of(op, default_cost)};
+    *node = (Node){
+        .op = op, .cost = costs ? max_int(map_get_index(costs, op), 0) : cost_of(op, default_cost)};
     node->path_cost = parent->path_cost + node->cost;
     vec_push(arena, &parent->children, node);
     vec_push(arena, &nodes, node);
@@ -134,8 +135,8 @@ static Groups form_groups(Arena *arena, Nodes nodes, int64_t threshold) {
   return groups;
 }
 
-StreamPlan plan_streams(Arena *arena, const Op *func, int64_t threshold) {
-  Nodes nodes = build_tree(arena, func_body(func));
+StreamPlan plan_streams(Arena *arena, const Block *block, const PtrMap *costs, int64_t threshold) {
+  Nodes nodes = build_tree(arena, block, costs);
   StreamPlan plan = {.of_op = {.arena = arena}};
   FOR_EACH(group, form_groups(arena, nodes, threshold))
     if (!group->merged_into) vec_push(arena, &plan.streams, &group->stream);

@@ -24,5 +24,6 @@ typedef struct {
 
 // Ops that cost nothing belong to no stream: each has its own copy.
 bool is_copied_into_streams(const Op *op);
-// The function has one block. A stream that is started costs at least `threshold`.
-StreamPlan plan_streams(Arena *arena, const Op *func, int64_t threshold);
+// A stream that is started costs at least `threshold`. `costs` has a number for each op that costs
+// anything; if it is NULL, they are TensorFlow's.
+StreamPlan plan_streams(Arena *arena, const Block *block, const PtrMap *costs, int64_t threshold);
