@@ -39,15 +39,28 @@ static void add_executor_passes(Buffer *pipeline, const trestle_options *options
 
 static void add_graphdef_passes(Buffer *pipeline, const trestle_options *options) {
   add_bridge_passes(pipeline, options);
-  buffer_puts(pipeline, is_for(options, "cpu") ? "trestle-simplify, trestle-executor"
-                                               : "trestle-freeze, tf-dialect-to-executor-v2");
+  bool is_for_cpu = is_for(options, "cpu");
+  buffer_printf(pipeline, "%s, tf-saved-model-lower-global-tensors{once}, %s",
+                is_for_cpu ? "trestle-simplify" : "trestle-freeze",
+                is_for_cpu ? "trestle-executor" : "tf-dialect-to-executor-v2");
+}
+
+static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options) {
+  add_bridge_passes(pipeline, options);
+  buffer_puts(pipeline, is_for(options, "tpu") ? "tf-dialect-to-executor-v2, trestle-freeze,"
+                                                 "tfrt-fuse-tpu-compile-and-execute-ops{lone}, "
+                                               : "trestle-simplify, ");
+  buffer_puts(pipeline, "tf-saved-model-lower-global-tensors,"
+                        "tf-region-control-flow-to-functional, tf-mlrt-pipeline{async-while}");
 }
 
 static trestle_status check_device(const Target *target, const trestle_options *options) {
-  if (!is_for(options, "cpu") && target->add_passes != add_executor_passes &&
-      target->add_passes != add_graphdef_passes)
-    return api_fail(TRESTLE_BAD_CALL, "--target %s needs --to executor or --to graphdef",
-                    options->target);
+  bool is_graph =
+      target->add_passes == add_executor_passes || target->add_passes == add_graphdef_passes;
+  if (is_for(options, "xla") && !is_graph)
+    return api_fail(TRESTLE_BAD_CALL, "--target xla needs --to executor or graphdef");
+  if (is_for(options, "tpu") && !is_graph && target->add_passes != add_mlrt_passes)
+    return api_fail(TRESTLE_BAD_CALL, "--target tpu needs --to executor, graphdef or mlrt");
   if (options->devices && !is_for(options, "tpu"))
     return api_fail(TRESTLE_BAD_CALL, "--devices needs --target tpu");
   return TRESTLE_OK;
@@ -66,11 +79,6 @@ static bool write_binary_graph(Arena *arena, Op *module, const trestle_options *
 static bool write_text_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,
                              Str *content) {
   return export_graphdef(arena, module, true, content);
-}
-
-static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "trestle-raise, trestle-simplify, tf-saved-model-lower-global-tensors,"
-                        "tf-region-control-flow-to-functional, tf-mlrt-pipeline{async-while}");
 }
 
 static void add_tflite_passes(Buffer *pipeline, const trestle_options *options UNUSED) {

@@ -148,8 +148,7 @@ static bool export_signature(Scope *scope, Signature signature, char **inputs, c
   Arena *arena = scope->arena;
   if (signature.inputs.count != func_body(signature.func)->args.count)
     return op_report(signature.func, SEVERITY_ERROR,
-                     "the signature '%s' writes variables or reads assets, which a frozen GraphDef "
-                     "cannot hold",
+                     "the signature '%s' reads assets, which a GraphDef cannot hold",
                      signature.name);
   FOR_EACH(port, signature.inputs) {
     AttrEntries attrs = {0};
@@ -178,14 +177,13 @@ static bool export_signature(Scope *scope, Signature signature, char **inputs, c
   return true;
 }
 
-// A GraphDef has no init op, so tables are filled before each run. Filling one again does no harm.
+// A GraphDef has no init op, so the initializers come before each run. Filling a table again does
+// no harm, and a variable is set only if it has no value.
 static bool export_initializers(Scope *scope, const Op *module, Texts *prerequisites) {
   FOR_EACH(func, initializer_funcs(scope->arena, module)) {
     if (func_body(func)->args.count)
-      return op_report(
-          func, SEVERITY_ERROR,
-          "the model's init op reads assets or sets variables, which a frozen GraphDef "
-          "cannot hold");
+      return op_report(func, SEVERITY_ERROR,
+                       "the model's init op reads assets, which a GraphDef cannot hold");
     const Op *fetch = export_body(scope, func);
     if (!fetch) return false;
     add_inputs(scope, node_control_operands(fetch), prerequisites);

@@ -117,16 +117,19 @@ static Op *add_global(Op *module, const Op *handle, Str name) {
   return global;
 }
 
-void replace_node_by_argument(Op *node, Value *arg) {
-  value_replace_uses(op_result(node, 0), arg);
-  if (!node_control(node)->uses) {
-    op_erase(node);
-    return;
-  }
+static void become_identity(Op *node, Value *arg) {
   Op *op = island_wrapped_op(node);
   op_set_kind(op, OP_TF_Identity);
   op_set_attrs(op, op->context->empty_dict);
   op_set_operands(op, VALUES(arg));
+}
+
+void replace_node_by_argument(Op *node, Value *arg) {
+  value_replace_uses(op_result(node, 0), arg);
+  if (node_control(node)->uses)
+    become_identity(node, arg);
+  else
+    op_erase(node);
 }
 
 void bind_variables(Arena *arena, Op *func, StrMap *globals) {
@@ -145,7 +148,8 @@ void bind_variables(Arena *arena, Op *func, StrMap *globals) {
       vec_push(arena, &dicts,
                attr_dict(func->context, ATTRS({SAVED_MODEL_BOUND_INPUT, symbol_ref(global)})));
     }
-    replace_node_by_argument(node, arg);
+    // What a handle waits for, its users wait for too.
+    (node_control_operands(node).count ? become_identity : replace_node_by_argument)(node, arg);
   }
   func_update_type(func);
   func_set_all_arg_attrs(func, dicts);

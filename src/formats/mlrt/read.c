@@ -2,6 +2,7 @@
 
 #include "dialects/tf_executor/ids.h"
 #include "formats/mlrt/reader.h"
+#include "text/text.h"
 #include "wire/proto_text.h"
 
 enum { MAX_TRACE_DEPTH = 128, MAX_TRACE_STEPS = 1 << 22 };
@@ -88,6 +89,29 @@ static bool trace_constant(Reader *reader, Builder *builder, const Op *op, Value
   return true;
 }
 
+// Its results are the program's key, and then its outputs.
+static bool trace_tpu_program(Reader *reader, Builder *builder, const Op *op, Values operands,
+                              Values *results) {
+  Arena *arena = reader->arena;
+  Op *program = text_parse_module(op->context, op_string(op, "mlir_module"), "mlir_module", 1);
+  const Op *entry = program && verify(program) ? symbol_find(program, str("main")) : NULL;
+  if (!op_is(entry, OP_FUNC_func)) return op_error(op, "has no valid program with a 'main'");
+  if (op_int(op, "num_operands") != operands.count)
+    return op_error(op, "bounds the shapes of its operands, which cannot be run");
+  Type string = type_of_dtype(op->context, DT_STRING);
+  Op *compile = build_op(
+      builder, OP_TF__TPUCompileMlir, NO_VALUES,
+      TYPES(type_scalar_tensor(string), type_tensor(string, INTS(3))),
+      ATTRS({"metadata", op_attr(op, "metadata")}, {"mlir_module", op_attr(op, "mlir_module")}));
+  vec_push(arena, &operands, op_result(compile, 1));
+  vec_push(arena, results, op_result(compile, 1));
+  vec_extend(
+      arena, results,
+      build_op(builder, OP_TF_TPUExecute, operands, func_type(entry)->results, NO_ATTRS)->results);
+  op_erase(program);
+  return true;
+}
+
 // An op that takes tensors, or futures of them, and gives the same.
 static bool trace_computation(Reader *reader, Builder *builder, const Op *op, Values operands,
                               Values *results) {
@@ -101,6 +125,8 @@ static bool trace_computation(Reader *reader, Builder *builder, const Op *op, Va
                       proto_parse_text(reader->arena, &tf__node__descriptor,
                                        op_string(op, "node_def"), reader->importer->error),
                       operands, results);
+  case OP_TF_MLRT_TPU_compile_and_execute:
+    return trace_tpu_program(reader, builder, op, operands, results);
   case OP_TF_MLRT_batch_function:
   case OP_TF_MLRT_batch_function_device:
     return trace_call(reader, builder, op, op_attr(op, "f"), cells_of(reader, operands), results);

@@ -5,6 +5,7 @@
 //   tf.TPUCompileSucceededAssert(%status)    =>    %key, %y = tf.TPUCompileMlirAndExecute(%x)
 //   %y = tf.TPUExecute(%x, %program)
 #include "analysis/dataflow.h"
+#include "analysis/side_effects.h"
 #include "passes/mlrt/mlrt.h"
 
 static Ops executions_of(Arena *arena, const Op *compile) {
@@ -61,16 +62,34 @@ static Op *build_fused(Arena *arena, Op *compile, Op *execute, bool is_sharded) 
                         {"producer_name", producer ? producer : attr_string(context, "default")}));
 }
 
+// The status is only asserted, which the fused op does too. An identity may keep a name for it.
+static bool erase_status_checks(Arena *arena, Value *status) {
+  Ops checks = {0};
+  Values copies = {0};
+  vec_push(arena, &copies, status);
+  while (copies.count) {
+    FOR_USES(use, vec_pop(&copies)) {
+      if (use->op->id != OP_TF_TPUCompileSucceededAssert && use->op->id != OP_TF_Identity)
+        return op_error(use->op, "uses the status of a compilation that is to be fused");
+      vec_push(arena, &checks, use->op);
+      vec_extend(arena, &copies, use->op->results);
+    }
+  }
+  while (checks.count) op_erase(vec_pop(&checks));
+  return true;
+}
+
+// Whether one plain execution, with nothing running beside it, is all that uses the program.
+static bool is_lone(const Op *compile) {
+  const Op *user = compile->results.count == 2 ? sole_user(op_result(compile, 1)) : NULL;
+  return op_is(user, OP_TF_TPUExecute) && !op_has_attr(user, PARALLEL_IDS_ATTR);
+}
+
 static bool fuse_program(Arena *arena, Op *compile) {
   Ops executions = executions_of(arena, compile);
   if (!executions.count) return true;
   Op *leader = leading_execution(compile, executions);
-  if (!leader) return false;
-  FOR_USES(use, op_result(compile, 0)) {
-    if (use->op->id != OP_TF_TPUCompileSucceededAssert)
-      return op_error(use->op, "uses the status of a compilation that is to be fused");
-    op_erase(use->op);
-  }
+  if (!leader || !erase_status_checks(arena, op_result(compile, 0))) return false;
   Op *fused = build_fused(arena, compile, leader, executions.count > 1);
   FOR_EACH(execute, executions) {
     if (execute == leader)
@@ -88,7 +107,8 @@ static bool fuse_program(Arena *arena, Op *compile) {
 static bool fuse_tpu(PassRun *run) {
   Arena *arena = run->scratch;
   FOR_EACH(compile, ops_of_kind(arena, run->op, OP_TF__TPUCompileMlir))
-    if (!fuse_program(arena, compile)) return false;
+    if ((!option_flag(run, "lone") || is_lone(compile)) && !fuse_program(arena, compile))
+      return false;
   FOR_EACH(bounds, ops_of_kind(arena, run->op, OP_TF_SetStaticDimensionBounds)) {
     bool feeds_a_program = false;
     FOR_USES(use, op_result(bounds, 0)) feeds_a_program |= use->op->id == OP_TF_TPUExecute;
@@ -101,5 +121,8 @@ const Pass tfrt_fuse_tpu_compile_and_execute_pass = {
     .name = "tfrt-fuse-tpu-compile-and-execute-ops",
     .summary = "Make one op of compiling a TPU program and running it",
     .anchor = ON_FUNCTIONS,
+    .options =
+        PASS_OPTIONS({"lone", OPTION_FLAG, NULL,
+                      "Leave programs with replicas, several cores or a host's share", NULL}),
     .run = fuse_tpu,
 };

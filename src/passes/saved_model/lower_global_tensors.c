@@ -23,6 +23,20 @@ static void unbind_arguments(Arena *arena, Op *func) {
   func_erase_args(func, is_bound);
 }
 
+// Returns a builder for what is to happen only while the variable has no value.
+static Builder unless_initialized(Builder *builder, Value *handle) {
+  Context *context = builder->context;
+  Value *is_set = build(builder, OP_TF_VarIsInitializedOp, VALUES(handle),
+                        type_scalar_tensor(type_of_dtype(context, DT_BOOL)), NO_ATTRS);
+  Op *branch = build_op(builder, OP_TF_IfRegion, VALUES(is_set), NO_TYPES,
+                        ATTRS({"is_stateless", attr_bool(context, false)}));
+  FOR_EACH(region, branch->regions) {
+    Builder inside = builder_at_end(region_add_block(context, region, NO_TYPES), builder->loc);
+    build_op(&inside, OP_TF_Yield, NO_VALUES, NO_TYPES, NO_ATTRS);
+  }
+  return builder_before(op_body(branch, 1)->last);
+}
+
 static bool run_lower_global_tensors(PassRun *run) {
   Ops globals = ops_of_kind(run->scratch, run->op, OP_TF_SAVED_MODEL_global_tensor);
   if (!globals.count) return true;
@@ -35,7 +49,8 @@ static bool run_lower_global_tensors(PassRun *run) {
     builder.loc = global->loc;
     if (op_has_attr(global, "value")) {
       Value *handle = build_handle(&builder, global);
-      tf_assign_variable(&builder, handle, tf_const(&builder, op_attr(global, "value")));
+      Builder at = option_flag(run, "once") ? unless_initialized(&builder, handle) : builder;
+      tf_assign_variable(&at, handle, tf_const(&at, op_attr(global, "value")));
     }
     op_erase(global);
   }
@@ -49,5 +64,7 @@ const Pass lower_global_tensors_pass = {
     .name = "tf-saved-model-lower-global-tensors",
     .summary = "Turn global tensors into named variables that an initializer sets",
     .anchor = ON_MODULES,
+    .options =
+        PASS_OPTIONS({"once", OPTION_FLAG, NULL, "Set only those that have no value yet", NULL}),
     .run = run_lower_global_tensors,
 };

@@ -107,8 +107,19 @@ static bool regroup(Arena *arena, const Block *block, int depth) {
   return true;
 }
 
+// An op in a region may repeat the ids of the op around it, and go on with groups of its own.
+static int depth_of(Arena *arena, const Op *op) {
+  ParallelIds ids;
+  return parallel_ids(arena, op, &ids) ? ids.count : 0;
+}
+
 bool regroup_branches(Arena *arena, Op *func) {
+  Ops ops = ops_preorder(arena, func);
   if (!regroup(arena, func_body(func), 0)) return false;
+  FOR_EACH(op, ops) {
+    FOR_EACH(region, op->regions)
+      if (region->first && !regroup(arena, region->first, depth_of(arena, op))) return false;
+  }
   FOR_NESTED_OPS(op, func) op_set_attr(op, PARALLEL_IDS_ATTR, NULL);
   return true;
 }

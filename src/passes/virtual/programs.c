@@ -15,10 +15,6 @@ Values build_plain_call(Builder *builder, const Op *callee, Values arguments, Ty
 
 // Returns the program's entry function, or NULL.
 static Op *adopt_program(Arena *arena, Op *module, const Op *compile) {
-  if (compile->results.count != 2)
-    return op_error(compile, "is for several cores in each replica, which cannot run once they are "
-                             "split: run the model itself"),
-           NULL;
   Op *program =
       text_parse_module(module->context, op_string(compile, "mlir_module"), "mlir_module", 1);
   Op *entry = program && verify(program) ? symbol_find(program, str("main")) : NULL;
@@ -41,9 +37,11 @@ static Op *adopt_program(Arena *arena, Op *module, const Op *compile) {
   return entry;
 }
 
-static bool call_program(Arena *arena, Op *execute, const Op *entry) {
+static bool call_program(Arena *arena, Op *execute, const Layout *layout, int core) {
   Builder builder = builder_before(execute);
-  Type type = func_type(entry);
+  Type whole = func_type(layout->entry);
+  Type type = type_function(builder.context, core_types(arena, whole->inputs, layout->inputs, core),
+                            core_types(arena, whole->results, layout->outputs, core));
   Ints reads = op_ints(arena, execute, "device_var_reads_indices");
   Ints updates = op_ints(arena, execute, "device_var_updates_indices");
   int count = execute->operands.count - 1, kept = type->results.count;
@@ -62,13 +60,13 @@ static bool call_program(Arena *arena, Op *execute, const Op *entry) {
     kept -= output >= 0;
   }
   if (!fits || kept != execute->results.count) return op_error(execute, "does not fit its program");
-  Values outputs = build_plain_call(&builder, entry, arguments, type->results);
+  Values outputs = run_on_core(arena, &builder, layout, core, arguments);
   for (int i = 0; i < reads.count; i++)
     if (updates.items[i] >= 0)
       tf_assign_variable(&builder, op_operand(execute, (int)reads.items[i]),
                          outputs.items[updates.items[i]]);
-  FOR_EACH(output, outputs)
-    if (!is_update[output->index]) vec_push(arena, &results, output);
+  for (int i = 0; i < outputs.count; i++)
+    if (!is_update[i]) vec_push(arena, &results, outputs.items[i]);
   return op_replace(execute, results);
 }
 
@@ -76,11 +74,17 @@ bool link_programs(Arena *arena, Op *module) {
   PtrMap entries = {.arena = arena}; // By the text of their program.
   FOR_EACH(op, ops_preorder(arena, module)) {
     if (op->id != OP_TF_TPUExecute && op->id != OP_TF_TPUExecuteAndUpdateVariables) continue;
-    Op *compile = defined_by(tf_skip_identities(vec_last(op->operands)), OP_TF__TPUCompileMlir);
-    if (!compile) return op_error(op, "needs a key from a tf._TPUCompileMlir of the same function");
+    Value *key = tf_skip_identities(vec_last(op->operands));
+    Op *compile = defined_by(key, OP_TF__TPUCompileMlir);
+    if (!compile || !key->index)
+      return op_error(op, "needs a key from a tf._TPUCompileMlir of the same function");
     Attr text = op_attr(compile, "mlir_module");
     if (!map_has(&entries, text)) map_put(&entries, text, adopt_program(arena, module, compile));
-    if (!map_has(&entries, text) || !call_program(arena, op, map_get(&entries, text))) return false;
+    Layout layout;
+    if (!map_has(&entries, text) ||
+        !read_layout(arena, compile, map_get(&entries, text), &layout) ||
+        !call_program(arena, op, &layout, key->index - 1))
+      return false;
   }
   return true;
 }

@@ -71,14 +71,16 @@ static Value *lower_permute(Builder *builder, Value *x, Value *pairs, Type type)
                VALUES(reduce(builder, OP_TF_Any, is_target, NULL), sent, zeros), type, NO_ATTRS);
 }
 
-static void send(Builder *builder, Values values, Attr key) {
+void build_send(Builder *builder, Values values, Attr key) {
   build_op(builder, OP_EXEC_send, values, NO_TYPES, ATTRS({"key", key}));
 }
 
+Values build_receive(Builder *builder, Types types, Attr key) {
+  return build_op(builder, OP_EXEC_receive, NO_VALUES, types, ATTRS({"key", key}))->results;
+}
+
 static bool receive(Arena *arena, Builder *builder, Op *op, Attr key) {
-  return op_replace(op, build_op(builder, OP_EXEC_receive, NO_VALUES, types_of(arena, op->results),
-                                 ATTRS({"key", key}))
-                            ->results);
+  return op_replace(op, build_receive(builder, types_of(arena, op->results), key));
 }
 
 bool lower_traffic(Arena *arena, Op *op) {
@@ -97,13 +99,13 @@ bool lower_traffic(Arena *arena, Op *op) {
   case OP_TF__XlaHostComputeMlir:
     if (op_bool(op, "manual_sharding"))
       return op_error(op, "is mapped over cores, which cannot run");
-    if (op->operands.count) send(builder, op->operands, op_attr(op, "send_key"));
+    if (op->operands.count) build_send(builder, op->operands, op_attr(op, "send_key"));
     return op->results.count ? receive(arena, builder, op, op_attr(op, "recv_key"))
                              : op_replace(op, NO_VALUES);
   case OP_TF_XlaSendToHost:
   case OP_TF__XlaSendFromHost:
   case OP_TF__XlaSendFromHostV2:
-    send(builder, op_operand_group(op, 0), op_attr(op, "key"));
+    build_send(builder, op_operand_group(op, 0), op_attr(op, "key"));
     return op_replace(op, NO_VALUES);
   case OP_TF_XlaRecvFromHost:
   case OP_TF__XlaRecvAtHost:

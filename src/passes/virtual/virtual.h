@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/device/markers.h"
+#include "wire/sharding.h"
 
 // On a parallel_execute whose regions are the replicas of one computation.
 #define REPLICAS_ATTR "replicas"
@@ -17,4 +18,21 @@ bool link_programs(Arena *arena, Op *module);
 // Replaces a transfer or a collective by the runtime's. Leaves any other op as it is.
 bool lower_traffic(Arena *arena, Op *op);
 
+// Replaces a tf.TPUPartitionedInputV2 or a tf.TPUPartitionedOutputV2 by what joins or cuts tiles.
+bool lower_partition(Arena *arena, Op *op);
+
+// How the inputs and outputs of a program lie on the logical cores.
+typedef struct {
+  const Op *entry;
+  int cores;
+  Sharding *inputs, *outputs;
+} Layout;
+bool read_layout(Arena *arena, const Op *compile, const Op *entry, Layout *layout);
+// Those of the shards that a core has.
+Types core_types(Arena *arena, Types whole, const Sharding *shardings, int core);
+// Builds one core's part in a run of the program, from its shards to its shards.
+Values run_on_core(Arena *arena, Builder *builder, const Layout *layout, int core, Values inputs);
+
+void build_send(Builder *builder, Values values, Attr key);
+Values build_receive(Builder *builder, Types types, Attr key);
 Values build_plain_call(Builder *builder, const Op *callee, Values arguments, Types results);

@@ -41,6 +41,9 @@ static bool lower_device_op(Arena *arena, Op *op) {
   case OP_TF_DEVICE_launch_func: return replace_by_call(arena, op, "func", op->operands);
   case OP_TF_XlaLaunch: return replace_by_call(arena, op, "function", op->operands);
   case OP_TF_TPUPartitionedCall: return replace_by_call(arena, op, "f", tf_call_arguments(op));
+  case OP_TF_TPUPartitionedInputV2:
+  case OP_TF_TPUPartitionedOutputV2: return lower_partition(arena, op);
+  case OP_TF_TPUAnnotateTensorsWithDynamicShape: return op_replace(op, op->operands);
   case OP_TF_XlaSharding:
   case OP_TF_XlaClusterOutput:
   case OP_TF_TPUCopyWithLayout: return op_replace_with(op, op_operand(op, 0));

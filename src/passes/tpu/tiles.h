@@ -1,0 +1,9 @@
+// Cuts a value into tiles, and joins them again. `tiles` has the number of pieces along each axis,
+// and the pieces go in row-major order. An axis that does not divide is padded.
+#pragma once
+
+#include "ir/ir.h"
+
+Type tile_type(Arena *arena, Type type, Ints tiles);
+Values split_into_tiles(Arena *arena, Builder *builder, Value *value, Ints tiles);
+Value *join_tiles(Arena *arena, Builder *builder, Values pieces, Ints tiles, Type type);
