@@ -65,3 +65,7 @@ bool tfl_is_state_operand(const Op *op, int index) {
   return info->dialect == &tfl_dialect && index < info->operand_count &&
          str_ends_with(str(info->operands[index].name), "_state");
 }
+
+const char *const intermediate_attrs[INTERMEDIATE_COUNT] = {
+    "input_to_input_intermediate", "input_to_forget_intermediate", "input_to_cell_intermediate",
+    "input_to_output_intermediate", "effective_hidden_scale_intermediate"};

@@ -23,6 +23,10 @@ static inline Str tfl_attr_text(Attr attr) { return attr->items.items[0]->text; 
 // the name under which it is kept.
 #define TFL_KEEPS_STATE "tfl.keeps_state"
 
+// The attributes of an LSTM that hold the types of its gates' sums, and of its hidden values.
+enum { INTERMEDIATE_COUNT = 5 };
+extern const char *const intermediate_attrs[INTERMEDIATE_COUNT];
+
 // Whether an optional operand is left out.
 static inline bool is_none(const Value *value) { return value->type->kind == TYPE_NONE; }
 // Whether the op applies no activation function to its result.

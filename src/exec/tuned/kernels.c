@@ -6,6 +6,7 @@ const Kernel fused_kernels[] = {
     {.op = OP_EXEC_fused_dense, fused_dense, prepare_dense},
     {.op = OP_EXEC_layer_norm, fused_layer_norm, prepare_layer_norm},
     {.op = OP_EXEC_quantized_conv, fused_quantized_conv, prepare_quantized_conv},
+    {.op = OP_EXEC_quantized_lstm, fused_quantized_lstm, prepare_quantized_lstm},
     {.op = OP_EXEC_activate, fused_chain},
     {.op = OP_EXEC_chain, fused_chain},
     {0},

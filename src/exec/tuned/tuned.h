@@ -10,10 +10,12 @@ const void *prepare_convs(Call *call);
 const void *prepare_dense(Call *call);
 const void *prepare_layer_norm(Call *call);
 const void *prepare_quantized_conv(Call *call);
+const void *prepare_quantized_lstm(Call *call);
 void fused_convs(Call *call);
 void fused_dense(Call *call);
 void fused_layer_norm(Call *call);
 void fused_quantized_conv(Call *call);
+void fused_quantized_lstm(Call *call);
 void fused_chain(Call *call);
 
 // Of the ops that have a plain kernel too.

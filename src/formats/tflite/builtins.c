@@ -238,10 +238,6 @@ const Builtin *builtin_of_op(OpId id) {
   return NULL;
 }
 
-const char *const intermediate_attrs[INTERMEDIATE_COUNT] = {
-    "input_to_input_intermediate", "input_to_forget_intermediate", "input_to_cell_intermediate",
-    "input_to_output_intermediate", "effective_hidden_scale_intermediate"};
-
 // In the order of their numbers.
 static const DType tensor_types[] = {
     DT_F32, DT_F16, DT_I32,  DT_U8,   DT_I64, DT_STRING,   DT_BOOL,    DT_I16,

@@ -134,7 +134,8 @@ static void add_attr(Reader *reader, Operator *node, const char *name, Attr valu
 static bool keeps_state(const Subgraph *subgraph, const Operator *node) {
   FOR_EACH(index, node->inputs) {
     if (index >= 0 && flat_int(flat_at(subgraph->tensors, index), TENSOR_IS_VARIABLE, DT_U8, 0) &&
-        value_constant(subgraph->values[index]))
+        (value_constant(subgraph->values[index]) ||
+         defined_by(subgraph->values[index], OP_TFL_pseudo_qconst)))
       return true;
   }
   return false;

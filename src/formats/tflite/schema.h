@@ -112,7 +112,3 @@ int builtin_version(const Op *op);
 bool read_options(Arena *arena, Context *context, const Builtin *builtin, FlatTable options,
                   NamedAttrs *attrs, Error *error);
 FlatFields write_options(FlatBuilder *flat, const Builtin *builtin, const Op *op);
-
-// The attributes that hold the types of an LSTM's intermediate tensors.
-enum { INTERMEDIATE_COUNT = 5 };
-extern const char *const intermediate_attrs[INTERMEDIATE_COUNT];

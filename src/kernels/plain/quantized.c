@@ -1,4 +1,5 @@
 // Plain convolution on 8-bit numbers. It reads the layer's own weights, and packs nothing.
+#include "kernels/fixed_point.h"
 #include "kernels/geometry.h"
 #include "kernels/level.h"
 
@@ -7,17 +8,6 @@ void LEVEL(quantized_pack)(const Cpu *cpu UNUSED, const QuantizedLayer *layer UN
                            void *memory UNUSED) {}
 size_t LEVEL(quantized_scratch)(const Cpu *cpu UNUSED, const QuantizedConv *conv UNUSED) {
   return 0;
-}
-
-// By a 31-bit fraction, with halves going up, and then by a power of two, with halves going away
-// from zero. Every step is exact in a double but the product, which is exact in 64 bits.
-static double rescale(int32_t sum, double multiplier) {
-  int exponent;
-  int64_t fraction = llround(ldexp(frexp(multiplier, &exponent), 31));
-  if (fraction == INT64_C(1) << 31) fraction /= 2, exponent++;
-  double widened = fmin(fmax(ldexp(sum, exponent > 0 ? exponent : 0), INT32_MIN), INT32_MAX);
-  int64_t product = ((int64_t)widened * fraction + (1 << 30)) >> 31;
-  return round(ldexp((double)product, exponent < 0 ? exponent : 0));
 }
 
 // It wraps, as the processor's own sums do.
@@ -52,7 +42,8 @@ static void convolve_pixel(void *context, int64_t pixel, int slot UNUSED) {
   const QuantizedSum *sum = &conv->sum;
   for (int64_t channel = 0; channel < layer->shape.outputs; channel++) {
     int64_t offset = pixel * layer->shape.outputs + channel;
-    double value = rescale(sum_window(conv, pixel, channel), layer->multipliers[channel]);
+    double value = multiply_rounding(sum_window(conv, pixel, channel),
+                                     multiplier_of(layer->multipliers[channel]));
     value = fmin(fmax(value + layer->output_zero, layer->low), layer->high);
     if (sum->residual) {
       double other = byte_at(sum->residual, offset, layer->is_unsigned) - sum->residual_zero;

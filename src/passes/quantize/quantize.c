@@ -62,6 +62,15 @@ static bool moves_floats(const Op *op, Values operands) {
   return is_computed;
 }
 
+// TensorFlow's converter leaves a custom op behind in float, for tfl-post-quantize to erase.
+static void leave_float_copy(const Settings *settings, Op *op) {
+  if (settings->exact || (op->id != OP_TFL_custom && op->id != OP_TFL_custom_tf) ||
+      op_bool(op, "_output_quantized"))
+    return;
+  Builder builder = builder_before(op);
+  builder_insert(&builder, op_clone(op, NULL));
+}
+
 static void quantize_op(const Settings *settings, Op *op) {
   if (!(is_quantizable(op) || op_bool(op, "_output_quantized")) || is_blocked(settings, op)) return;
   Values operands = {0};
@@ -79,6 +88,7 @@ static void quantize_op(const Settings *settings, Op *op) {
   if (settings->exact && (moves_floats(op, operands) || !has_usable_weights(op, operands) ||
                           !has_kernel(op, operands, results)))
     return;
+  leave_float_copy(settings, op);
   op_set_operands(op, operands);
   for (int i = 0; i < results.count; i++) {
     Value *result = op_result(op, i);
@@ -94,12 +104,19 @@ static void take_quantized_weights(const Settings *settings, Op *op) {
                        ? str_is(weight_only, "false")
                        : op_has_trait(op, TRAIT_TFL_HYBRID) && !settings->weight_only;
   if (!is_hybrid || is_blocked(settings, op)) return;
-  for (int i = 0; i < op->operands.count; i++) {
-    Value *stored = stored_source(op_operand(op, i));
-    if (stored && defined_by(stored, OP_TFL_quantize) && value_dense(op_operand(stored->op, 0)) &&
-        (i > 0 || op->id == OP_TFL_custom) && is_quantized_as(stored->type, true, 8))
-      op_set_operand(op, i, stored);
+  Values operands = {0};
+  bool has_weights = false;
+  FOR_EACH(operand, op->operands) {
+    Value *stored = stored_source(operand);
+    bool is_weights =
+        stored && defined_by(stored, OP_TFL_quantize) && value_dense(op_operand(stored->op, 0)) &&
+        (operands.count || op->id == OP_TFL_custom) && is_quantized_as(stored->type, true, 8);
+    vec_push(settings->scratch, &operands, is_weights ? stored : operand);
+    has_weights |= is_weights;
   }
+  if (!has_weights) return;
+  leave_float_copy(settings, op);
+  op_set_operands(op, operands);
 }
 
 // Rounding loses what it loses for good, so it comes last.

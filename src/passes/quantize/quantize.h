@@ -46,6 +46,7 @@ static inline bool is_lstm(const Op *op) {
 
 // Operands of the recurrent layers. An LSTM has a run of each kind, with one for each gate.
 enum {
+  LSTM_CELL_GATE = 2,
   LSTM_GATES = 4,
   LSTM_INPUT_WEIGHTS = 1,
   LSTM_PEEPHOLES = 9,
@@ -57,7 +58,7 @@ enum {
   LSTM_NORMS,
 };
 enum { SVDF_FEATURE_WEIGHTS = 1, SVDF_TIME_WEIGHTS, SVDF_BIAS, SVDF_STATE };
-#define LSTM_HIDDEN "effective_hidden_scale_intermediate"
+#define LSTM_HIDDEN intermediate_attrs[LSTM_GATES]
 
 // An op that adds a bias to products of its input and its weights: the indices of those operands.
 typedef struct {

@@ -65,9 +65,6 @@ static void quantize_intermediate(Op *op, const char *name, bool is_gate, const 
 }
 
 static void mark_lstm(Op *op, const Scheme *scheme) {
-  static const char *const GATES[LSTM_GATES] = {
-      "input_to_input_intermediate", "input_to_forget_intermediate", "input_to_cell_intermediate",
-      "input_to_output_intermediate"};
   share_output_range(op);
   if (scheme->bits == 16) mark_in_16_bits(op, 0, scheme);
   mark_weights(op, LSTM_INPUT_WEIGHTS, LSTM_PEEPHOLES, 8, scheme);
@@ -77,7 +74,7 @@ static void mark_lstm(Op *op, const Scheme *scheme) {
   mark_cell_state(op);
   for (int gate = 0; gate < LSTM_GATES; gate++)
     if (!is_none(op_operand(op, LSTM_NORMS + gate)))
-      quantize_intermediate(op, GATES[gate], true, scheme);
+      quantize_intermediate(op, intermediate_attrs[gate], true, scheme);
   quantize_intermediate(op, LSTM_HIDDEN, false, scheme);
 }
 

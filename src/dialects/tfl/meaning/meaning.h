@@ -7,6 +7,11 @@
 extern const PatternSet tfl_as_tf_rules, tfl_state_as_tf_rules, tfl_recurrent_as_tf_rules;
 #define TFL_MEANING &tfl_as_tf_rules, &tfl_state_as_tf_rules, &tfl_recurrent_as_tf_rules
 
+// A state of a recurrent op, which starts as `first`. It is a variable if the op keeps its state.
+Value *tfl_load_state(Builder *builder, const Op *op, const char *name, Value *first);
+void tfl_store_state(Builder *builder, const Op *op, const char *name, const Value *first,
+                     Value *state);
+
 // The rest serves this folder.
 
 // Whether no operand or result is quantized, and the activation function is one that is known.

@@ -50,18 +50,16 @@ static Value *join(Builder *builder, Arena *arena, Values parts, int axis) {
   return build(builder, OP_TF_ConcatV2, parts, NULL, NO_ATTRS);
 }
 
-static Value *state_handle(Builder *builder, const Cell *cell, int index) {
-  const char *name = format(cell->arena, "%s/%s%s", op_string(cell->op, TFL_KEEPS_STATE).data,
-                            cell->prefix, cell->state_names[index]);
-  return build(builder, OP_TF_VarHandleOp, NO_VALUES,
-               tf_resource_type(part(cell, cell->state_names[index], 0)->type),
-               ATTRS({"shared_name", attr_string(builder->context, name)}));
+static Value *state_handle(Builder *builder, const Op *op, const char *name, const Value *first) {
+  Context *context = builder->context;
+  name = format(context->arena, "%s/%s", op_string(op, TFL_KEEPS_STATE).data, name);
+  return build(builder, OP_TF_VarHandleOp, NO_VALUES, tf_resource_type(first->type),
+               ATTRS({"shared_name", attr_string(context, name)}));
 }
 
-static Value *load_state(Builder *builder, const Cell *cell, int index) {
-  Value *first = part(cell, cell->state_names[index], 0);
-  if (!op_has_attr(cell->op, TFL_KEEPS_STATE)) return first;
-  Value *handle = state_handle(builder, cell, index);
+Value *tfl_load_state(Builder *builder, const Op *op, const char *name, Value *first) {
+  if (!op_has_attr(op, TFL_KEEPS_STATE)) return first;
+  Value *handle = state_handle(builder, op, name, first);
   Value *is_set = build(builder, OP_TF_VarIsInitializedOp, VALUES(handle),
                         type_scalar_tensor(type_of_dtype(builder->context, DT_BOOL)), NO_ATTRS);
   Op *choice = build_op(builder, OP_TF_IfRegion, VALUES(is_set), TYPES(first->type),
@@ -75,9 +73,25 @@ static Value *load_state(Builder *builder, const Cell *cell, int index) {
   return op_result(choice, 0);
 }
 
+void tfl_store_state(Builder *builder, const Op *op, const char *name, const Value *first,
+                     Value *state) {
+  if (op_has_attr(op, TFL_KEEPS_STATE))
+    tf_assign_variable(builder, state_handle(builder, op, name, first), state);
+}
+
+static const char *state_name(const Cell *cell, int index) {
+  return format(cell->arena, "%s%s", cell->prefix, cell->state_names[index]);
+}
+
+static Value *load_state(Builder *builder, const Cell *cell, int index) {
+  return tfl_load_state(builder, cell->op, state_name(cell, index),
+                        part(cell, cell->state_names[index], 0));
+}
+
 static void store_state(Builder *builder, const Cell *cell, Value *const *state) {
-  for (int i = 0; i < cell->state_count && op_has_attr(cell->op, TFL_KEEPS_STATE); i++)
-    tf_assign_variable(builder, state_handle(builder, cell, i), state[i]);
+  for (int i = 0; i < cell->state_count; i++)
+    tfl_store_state(builder, cell->op, state_name(cell, i), part(cell, cell->state_names[i], 0),
+                    state[i]);
 }
 
 static Value *run_one_step(Builder *builder, const Cell *cell, Value *projected) {
