@@ -232,10 +232,20 @@ static bool finish_attrs(NodeView *node) {
   return true;
 }
 
+// TensorFlow's own MLIR has no defaults for these ops, and must be able to read what we print.
+static Op *spell_out_defaults(Op *op) {
+  if (op->id != OP_TF_StatefulPartitionedCall && op->id != OP_TF_TPUReplicateMetadata) return op;
+  for (int i = 0; i < op->info->attr_count; i++) {
+    const AttrDecl *decl = &op->info->attrs[i];
+    if (decl->role != ATTR_DERIVED) op_set_attr(op, decl->name, op_attr(op, decl->name));
+  }
+  return op;
+}
+
 static Op *build_node(const NodeView *node, Builder *builder, OpState state, Values controls) {
   Arena *arena = node->importer->arena;
   if (state.info->dialect != &tf_executor_dialect)
-    return island_wrap(builder, op_create(builder->context, &state), controls);
+    return island_wrap(builder, spell_out_defaults(op_create(builder->context, &state)), controls);
   vec_extend(arena, &state.operands, controls);
   if (state.info->id == OP_TF_EXECUTOR_NextIteration_Source)
     vec_push(arena, &state.results, token_type(builder->context));

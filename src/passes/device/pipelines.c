@@ -142,7 +142,7 @@ const Pass xla_lowering_pipeline = {
 static void expand_to_executor(UNUSED PassRun *run, Buffer *text) {
   buffer_puts(text, "tf-region-control-flow-to-functional,"
                     "tf-functional-to-executor-conversion,"
-                    "tf-executor-split-into-island-per-op,"
+                    "tf-executor-split-into-island-per-op{mark},"
                     "tf-replicate-to-island{legacy-graph-export=false},"
                     "tf-replica-id-to-device-ordinal,"
                     "tf-parallel-execute-to-islands{legacy-graph-export=false},"

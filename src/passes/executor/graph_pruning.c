@@ -4,6 +4,7 @@
 //   %b, %idle = tf_executor.island wraps "tf.Neg"(%x)    =>    only the first island
 //   tf_executor.fetch %a
 #include "dialects/tf_executor/tf_executor.h"
+#include "passes/executor/islands.h"
 #include "rewrite/pass.h"
 
 static bool must_execute(const Op *op, Strs preserved) {
@@ -43,7 +44,7 @@ static bool run_graph_pruning(PassRun *run) {
     return true;
   Strs preserved = option_list(run, "ops-to-preserve");
   FOR_EACH(graph, ops_of_kind(run->scratch, run->op, OP_TF_EXECUTOR_graph)) {
-    if (!graph->erased) prune(run->scratch, graph, preserved);
+    if (!graph->erased && !op_has_attr(graph, IN_ORDER_ATTR)) prune(run->scratch, graph, preserved);
   }
   return true;
 }

@@ -3,6 +3,9 @@
 
 #include "dialects/tf_executor/tf_executor.h"
 
+// On a graph that has no control edges yet: all its nodes run, in the order in which they stand.
+#define IN_ORDER_ATTR "_runs_in_order"
+
 // An island with a tf.NoOp, which is done when all of `controls` are.
 Op *build_barrier(Builder *builder, Values controls);
 // Gives an island that only yields the op that a GraphDef needs: tf.NoOp or an identity.

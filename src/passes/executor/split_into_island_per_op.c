@@ -19,6 +19,7 @@ static bool run_split_into_island_per_op(PassRun *run) {
                      "expected graph op to contain only a single island_op and a single fetch_op");
   op_set_operands(fetch, node_data_operands(fetch));
   island_split(run->scratch, island);
+  if (option_flag(run, "mark")) op_set_attr(graph, IN_ORDER_ATTR, attr_unit(run->context));
   return true;
 }
 
@@ -26,5 +27,8 @@ const Pass split_into_island_per_op_pass = {
     .name = "tf-executor-split-into-island-per-op",
     .summary = "Give each op an island, without control edges",
     .anchor = ON_FUNCTIONS,
+    .options = PASS_OPTIONS(
+        {"mark", OPTION_FLAG, NULL,
+         "Keep the graph from pruning, and so fit to run, until it has control edges", NULL}),
     .run = run_split_into_island_per_op,
 };

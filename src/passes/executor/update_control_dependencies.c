@@ -27,6 +27,7 @@ static bool run_update_control_dependencies(PassRun *run) {
     if (!check_form(arena, func)) return false;
   SideEffects *effects = side_effects_analyze(arena, run->op);
   FOR_EACH(func, funcs) {
+    op_set_attr(func_graph(func), IN_ORDER_ATTR, NULL);
     FOR_OPS(node, op_body(func_graph(func), 0)) {
       Values operands = node_data_operands(node);
       FOR_EACH(predecessor, effect_predecessors(effects, node))

@@ -3,6 +3,7 @@
 //   %w = tf.ReadVariableOp(%v)
 //   tf.TPUCompileMlirAndExecute(%x, %w)
 //     =>  tf_mlrt.tf_tpu_compile_and_execute(%x, %w) {constant_operand_indices = array<i32: 1>}
+#include "analysis/side_effects.h"
 #include "passes/mlrt/mlrt.h"
 
 // The runtime keeps these on the TPU from one request to the next.
@@ -51,6 +52,12 @@ static void convert_program(Arena *arena, Op *op, bool use_tpu_host) {
 
 static bool pre_parallel(PassRun *run) {
   Arena *arena = run->scratch;
+  FOR_NESTED_OPS(op, run->op) {
+    bool is_control_flow = op->id == OP_TF_If || op->id == OP_TF_Case || op->id == OP_TF_While;
+    if (is_control_flow && op_has_attr(op, PARALLEL_IDS_ATTR))
+      return op_error(op,
+                      "is control flow on the host beside a TPU program, which MLRT cannot hold");
+  }
   bool use_tpu_host = option_flag(run, "use-tpu-host-allocator-for-inputs");
   FOR_EACH(batch, ops_of_kind(arena, run->op, OP_TF_BatchFunction))
     if (use_tpu_host && batches_for_tpu(batch))

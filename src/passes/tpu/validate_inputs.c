@@ -42,6 +42,7 @@ static bool check_edge(const Op *from, const Op *to, const Op *metadata) {
   Attr mine = op_attr(from, TPU_REPLICATE_ATTR), theirs = op_attr(to, TPU_REPLICATE_ATTR);
   if (!mine)
     return to->id != OP_TF_TPUReplicatedOutput || is_boundary(from) ||
+           op_has_attr(from, REPLICATION_ATTR) ||
            op_error(to, CHECK "non-cluster op = %s has invalid successor op = %s", op_name(from),
                     op_name(to));
   if (theirs && theirs != mine)

@@ -5,7 +5,9 @@
 //       "tf.TPUExecute"(%x, %key) ...                      }, { ... }) {replicas = true}
 //
 // What is left is ordinary ops and calls, parallel_execute, and the runtime's own traffic.
+#include "analysis/dataflow.h"
 #include "analysis/functions.h"
+#include "analysis/side_effects.h"
 #include "dialects/func/func.h"
 #include "passes/virtual/virtual.h"
 #include "rewrite/pipeline.h"
@@ -60,6 +62,14 @@ static bool lower_device_op(Arena *arena, Op *op) {
   }
 }
 
+// Its ops stay in the branch that it was in.
+static void dissolve(Arena *arena, Op *op) {
+  Attr ids = op_attr(op, PARALLEL_IDS_ATTR);
+  if (ids)
+    FOR_EACH(inner, body_ops(arena, op_body(op, 0))) op_set_attr(inner, PARALLEL_IDS_ATTR, ids);
+  device_op_dissolve(op);
+}
+
 static bool run_virtual_devices(PassRun *run) {
   Arena *arena = run->scratch;
   bool is_traced = false, uses_devices = false;
@@ -72,7 +82,7 @@ static bool run_virtual_devices(PassRun *run) {
   if (!run_passes(run->op, is_traced ? "trestle-tpu-clustering" : "trestle-functional"))
     return false;
   FOR_EACH(op, ops_postorder(arena, run->op))
-    if (op->id == OP_TF_DEVICE_launch || op->id == OP_TF_DEVICE_cluster) device_op_dissolve(op);
+    if (op->id == OP_TF_DEVICE_launch || op->id == OP_TF_DEVICE_cluster) dissolve(arena, op);
   FOR_EACH(func, defined_funcs(arena, run->op))
     if (!regroup_branches(arena, func)) return false;
   if (!link_programs(arena, run->op)) return false;

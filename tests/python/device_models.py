@@ -1,0 +1,176 @@
+"""Small graphs for TPUs and for XLA, each with the same computation in plain ops.
+
+TensorFlow traces a TPU graph without a TPU, but cannot run it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.compiler.xla.experimental import xla_sharding
+from tensorflow.python.tpu import device_assignment, topology
+
+tpu = tf.compat.v1.tpu
+
+
+def numbers(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
+
+
+@dataclass
+class Model:
+    traced: Callable
+    plain: Callable
+    shape: list
+    variables: list = field(default_factory=list)
+
+    def save(self, path):
+        """Also makes three calls of `plain`, and keeps their inputs and outputs."""
+        root = tf.Module()
+        root.state = self.variables
+
+        def step(x):
+            return {"y": self.traced(x)}
+
+        function = tf.function(step, autograph=False)
+        signature = function.get_concrete_function(tf.TensorSpec(self.shape, name="x"))
+        tf.saved_model.save(root, str(path), signatures=signature)
+        self.path = path
+        self.inputs = [
+            numbers(*(size or 2 * call + 2 for size in self.shape), seed=call) for call in range(3)
+        ]
+        self.outputs = [np.asarray(self.plain(tf.constant(x))) for x in self.inputs]
+        return self
+
+
+def on_replicas(function, x, count, *shared, **options):
+    """The results of each replica, which gets some rows of `x`."""
+    return tpu.replicate(function, [[rows, *shared] for rows in tf.split(x, count)], **options)
+
+
+def joined(results):
+    return tf.concat([result[0] for result in results], 0)
+
+
+def open_batch():
+    """Each call has another shape, and the device updates a variable."""
+    gain = tf.Variable(numbers(5))
+
+    def scale(x):
+        return tf.nn.softmax(x * gain.assign_add(tf.reduce_mean(x, 0)))
+
+    return Model(lambda x: tpu.rewrite(scale, [x])[0], scale, [None, 5], [gain])
+
+
+def training(replicas=4):
+    """A loop on the host around steps of gradient descent."""
+    kernel = tf.Variable(numbers(3, 2))
+
+    def descend(x, weights, total):
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            y = tf.sigmoid(x @ weights)
+            loss = tf.nn.l2_loss(y)
+        return y, weights - 0.1 * total(tape.gradient(loss, weights))
+
+    def replicated(x, weights):
+        results = on_replicas(lambda *xs: descend(*xs, tpu.cross_replica_sum), x, replicas, weights)
+        return joined(results), results[0][1]
+
+    def train(step, x):
+        def body(count, _):
+            y, weights = step(x, kernel.read_value())
+            kernel.assign(weights)
+            return count + 1, tf.reshape(y, [8, 2])
+
+        return tf.while_loop(lambda count, _: count < 3, body, (0, tf.zeros([8, 2])))[1]
+
+    return Model(
+        lambda x: train(replicated, x),
+        lambda x: train(lambda *xs: descend(*xs, tf.identity), x),
+        [8, 3],
+        [kernel],
+    )
+
+
+def with_the_host(compute):
+    def as_text(x):
+        return tf.cast(tf.strings.length(tf.strings.as_string(x, precision=2)), tf.float32) + x
+
+    def on_device(x):
+        return compute(x, lambda value: tpu.outside_compilation(as_text, value))
+
+    return Model(
+        lambda x: joined(on_replicas(on_device, x, 2)),
+        lambda x: tf.concat([compute(rows, as_text) for rows in tf.split(x, 2)], 0),
+        [4, 3],
+    )
+
+
+def host_throughout():
+    """The host has the head, the middle and the tail."""
+    return with_the_host(lambda x, host: host(tf.cos(host(tf.sin(host(x))))))
+
+
+def host_in_control_flow():
+    def compute(x, host):
+        def body(count, x):
+            return count + 1, tf.cond(x[0, 0] > 0, lambda: tf.sin(host(x * 2)), lambda: 1 - x)
+
+        return tf.while_loop(lambda count, _: count < 4, body, (0, x))[1]
+
+    return with_the_host(compute)
+
+
+def collectives():
+    def on_device(x):
+        paired = tpu.cross_replica_sum(x, [[0, 2], [3, 1]])
+        passed = tf.raw_ops.CollectivePermute(input=x, source_target_pairs=[[0, 1], [1, 3], [3, 0]])
+        dealt = tf.raw_ops.AllToAll(
+            input=x,
+            group_assignment=[[0, 1, 2, 3]],
+            concat_dimension=0,
+            split_dimension=1,
+            split_count=4,
+        )
+        return tf.concat([paired, passed, tf.transpose(dealt)], 1)
+
+    def plain(x):
+        rows = x.numpy()
+        passed = np.stack([rows[3], rows[0], np.zeros(4, np.float32), rows[1]])
+        return np.concatenate([rows + rows[[2, 3, 0, 1]], passed, rows.T], 1)
+
+    return Model(lambda x: joined(on_replicas(on_device, x, 4)), plain, [4, 4])
+
+
+def two_cores():
+    """Two replicas of two cores each. The columns do not divide evenly between those."""
+    places = [[[x, 0, 0, core] for x in range(2) for core in range(2)]]
+    mesh = topology.Topology(mesh_shape=[2, 1, 1, 2], device_coordinates=places)
+    assignment = device_assignment.DeviceAssignment.build(mesh, [1, 1, 1, 2], num_replicas=2)
+
+    def on_device(x):
+        x = xla_sharding.split(x, 1, 2, use_sharding_op=True)
+        y = tf.tanh(x @ numbers(5, 5)) + tpu.cross_replica_sum(x)
+        return xla_sharding.split(y, 1, 2, use_sharding_op=True)
+
+    return Model(
+        lambda x: joined(on_replicas(on_device, x, 2, device_assignment=assignment)),
+        lambda x: tf.tanh(x @ numbers(5, 5)) + tf.tile(x[:2] + x[2:], [2, 1]),
+        [4, 5],
+    )
+
+
+def jit_function():
+    total = tf.Variable(numbers(4))
+
+    def accumulate(x):
+        return tf.tanh(total.assign_add(x))
+
+    compiled = tf.function(accumulate, jit_compile=True, autograph=False)
+    return Model(lambda x: compiled(x) * 2, lambda x: accumulate(x) * 2, [4], [total])
+
+
+def marked_cluster():
+    return Model(lambda x: tf.xla.experimental.compile(tf.exp, [x])[0], tf.exp, [4])
