@@ -37,7 +37,7 @@ struct trestle_options {
 
   const char *to, *target;
   int64_t devices;
-  bool no_verify;
+  bool no_verify, allow_flex, allow_custom_ops;
 
   const char *quantize, *calibration, *ranges, *io_type;
   double max_error;

@@ -13,7 +13,7 @@ const Pass functional_pipeline = {
 };
 
 static void expand_raise(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "tfl-expand-quantization, tfl-raise-to-tf");
+  buffer_puts(text, "tfl-lift-tflite-flex-ops, tfl-expand-quantization, tfl-raise-to-tf");
 }
 
 const Pass raise_pipeline = {

@@ -54,18 +54,6 @@ static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options) {
                         "tf-region-control-flow-to-functional, tf-mlrt-pipeline{async-while}");
 }
 
-static trestle_status check_device(const Target *target, const trestle_options *options) {
-  bool is_graph =
-      target->add_passes == add_executor_passes || target->add_passes == add_graphdef_passes;
-  if (is_for(options, "xla") && !is_graph)
-    return api_fail(TRESTLE_BAD_CALL, "--target xla needs --to executor or graphdef");
-  if (is_for(options, "tpu") && !is_graph && target->add_passes != add_mlrt_passes)
-    return api_fail(TRESTLE_BAD_CALL, "--target tpu needs --to executor, graphdef or mlrt");
-  if (options->devices && !is_for(options, "tpu"))
-    return api_fail(TRESTLE_BAD_CALL, "--devices needs --target tpu");
-  return TRESTLE_OK;
-}
-
 static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
   buffer_puts(pipeline,
               "trestle-raise, trestle-virtual-devices, trestle-simplify, stablehlo-pipeline");
@@ -81,8 +69,11 @@ static bool write_text_graph(Arena *arena, Op *module, const trestle_options *op
   return export_graphdef(arena, module, true, content);
 }
 
-static void add_tflite_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
+static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) {
   buffer_puts(pipeline, "trestle-simplify, tf-saved-model-lower-global-tensors, tfl-pipeline");
+  if (options->allow_flex || options->allow_custom_ops)
+    buffer_printf(pipeline, ", tfl-keep-tf-ops{flex=%d custom=%d}", options->allow_flex,
+                  options->allow_custom_ops);
 }
 
 static bool write_flatbuffer(Arena *arena, Op *module, const trestle_options *options UNUSED,
@@ -101,6 +92,20 @@ static const Target targets[] = {
     {"mlrt", NULL, add_mlrt_passes, write_text, false},
 };
 
+static trestle_status check_options(const Target *target, const trestle_options *options) {
+  bool is_graph =
+      target->add_passes == add_executor_passes || target->add_passes == add_graphdef_passes;
+  if (is_for(options, "xla") && !is_graph)
+    return api_fail(TRESTLE_BAD_CALL, "--target xla needs --to executor or graphdef");
+  if (is_for(options, "tpu") && !is_graph && target->add_passes != add_mlrt_passes)
+    return api_fail(TRESTLE_BAD_CALL, "--target tpu needs --to executor, graphdef or mlrt");
+  if (options->devices && !is_for(options, "tpu"))
+    return api_fail(TRESTLE_BAD_CALL, "--devices needs --target tpu");
+  if ((options->allow_flex || options->allow_custom_ops) && target->write != write_flatbuffer)
+    return api_fail(TRESTLE_BAD_CALL, "--allow-flex and --allow-custom-ops are for tflite");
+  return TRESTLE_OK;
+}
+
 trestle_status choose_target(const char *output_path, const trestle_options *options,
                              const Target **chosen) {
   char names[128] = "", *end = names;
@@ -112,7 +117,7 @@ trestle_status choose_target(const char *output_path, const trestle_options *opt
     if (target == targets || strcmp(target->name, target[-1].name) != 0)
       end = stpcpy(stpcpy(end, end == names ? "" : ", "), target->name);
   }
-  if (*chosen) return check_device(*chosen, options);
+  if (*chosen) return check_options(*chosen, options);
   if (options->to)
     return api_fail(TRESTLE_BAD_CALL, "--to is one of %s, not '%s'", names, options->to);
   return api_fail(TRESTLE_BAD_CALL, "%s: the suffix names no format; give --to with one of %s",

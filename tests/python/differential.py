@@ -150,7 +150,8 @@ def compare_once(trestle, draw, build, label):
         try:
             names = name_outputs(draw, build(draw))
             with plain_session() as session:
-                feeds = {f"{name}:0": values for name, values in draw.feeds.items()}
+                # A variable may take over the array that it is fed, and change it.
+                feeds = {f"{name}:0": values.copy() for name, values in draw.feeds.items()}
                 expected = session.run([f"{name}:0" for name in names], feeds)
         except (tf.errors.OpError, TypeError, ValueError) as complaint:
             return complaint

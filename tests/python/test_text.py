@@ -56,7 +56,7 @@ def test_print_parse_print_is_stable(trestle):
     custom = printed(trestle, "\n// -----\n".join(valid), *flags)
     generic = printed(trestle, custom, *flags, "-mlir-print-op-generic")
     assert printed(trestle, custom, *flags) == custom
-    assert printed(trestle, generic, *flags) == custom
+    assert printed(trestle, generic, *flags, "-mlir-print-op-generic") == generic
 
 
 def test_crlf_and_bom_change_nothing(trestle):

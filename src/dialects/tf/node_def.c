@@ -148,7 +148,7 @@ static bool is_dialect_only(const Op *op, const char *name) {
   return strchr(name, '.') || (op->id == OP_TF_LegacyCall && !strcmp(name, "f"));
 }
 
-bool export_op_attrs(Arena *arena, const Op *op, AttrEntries *entries) {
+NamedAttrs node_attrs(Arena *arena, const Op *op) {
   Attr attrs = op->attrs;
   for (int i = 0; op->id != OP_TF_LegacyCall && i < op->info->attr_count; i++) {
     const AttrDecl *decl = &op->info->attrs[i];
@@ -157,8 +157,16 @@ bool export_op_attrs(Arena *arena, const Op *op, AttrEntries *entries) {
                        : NULL;
     if (derived) attrs = dict_with(attrs, decl->name, derived);
   }
+  NamedAttrs kept = {0};
   FOR_EACH(entry, attrs->entries) {
-    if (!is_dialect_only(op, entry.name) && !export_attr(arena, entry.name, entry.value, entries))
+    if (!is_dialect_only(op, entry.name)) vec_push(arena, &kept, entry);
+  }
+  return kept;
+}
+
+bool export_op_attrs(Arena *arena, const Op *op, AttrEntries *entries) {
+  FOR_EACH(entry, node_attrs(arena, op)) {
+    if (!export_attr(arena, entry.name, entry.value, entries))
       return op_error(op, "has the attribute '%s', which a GraphDef cannot hold", entry.name);
   }
   return true;

@@ -12,5 +12,7 @@ Tf__DataType export_dtype(Type type);
 Tf__Tensor *export_tensor(Arena *arena, Attr attr);
 // Appends an entry. False if TensorFlow has no such value.
 bool export_attr(Arena *arena, const char *name, Attr attr, AttrEntries *entries);
-// Appends those of the op's node, derived ones included. Returns false after it has reported.
+// Those of the op's node, derived ones included, sorted by name.
+NamedAttrs node_attrs(Arena *arena, const Op *op);
+// Appends them. Returns false after it has reported.
 bool export_op_attrs(Arena *arena, const Op *op, AttrEntries *entries);

@@ -55,11 +55,16 @@ static Value *over_all_axes(Builder *builder, Value *x, Value *margins) {
 
 PATTERN(concat_offsets) {
   Value *first = op_operand(op, 1), *count = dim(builder, first, 0);
-  Value *axis = EXEC(builder, floor_mod, as_i64(builder, op_operand(op, 0)), count);
-  Value *mask = as_type_of(builder, EXEC(builder, equal, iota(builder, count), axis), first);
+  Value *given = as_i64(builder, op_operand(op, 0)), *axes = iota(builder, count);
+  Value *is_axis = EXEC(builder, or, EXEC(builder, equal, axes, given),
+                        EXEC(builder, equal, EXEC(builder, sub, axes, count), given));
+  ensure(builder, total(builder, is_axis, "max"), "the axis is out of range");
+  Value *mask = as_type_of(builder, is_axis, first);
   Value *offset = EXEC(builder, sub, first, first);
   Values results = {0};
   FOR_EACH(shape, op_group(op, "shape")) {
+    ensure(builder, EXEC(builder, or, is_axis, EXEC(builder, equal, shape, first)),
+           "the shapes differ beside the axis");
     vec_push(scratch, &results, offset);
     offset = EXEC(builder, add, offset, EXEC(builder, mul, shape, mask));
   }

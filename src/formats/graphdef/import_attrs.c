@@ -59,6 +59,7 @@ static Attr import_type_attr(Importer *importer, Tf__DataType dtype) {
 
 static Attr import_function_ref(Importer *importer, const Tf__FunctionRef *ref) {
   if (!*ref->name) return tf_func_attr(importer->context, str(""), importer->context->empty_dict);
+  if (!importer->module) return attr_symbol(importer->context, str(ref->name));
   const Op *func = library_function(importer, str(ref->name));
   if (!func) fail(importer->error, "the graph has no function '%s'", ref->name);
   return func ? symbol_ref(func) : NULL;

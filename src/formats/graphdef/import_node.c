@@ -211,14 +211,18 @@ static bool is_kept(const NodeView *node, const char *name) {
   return decl ? decl->role != ATTR_DERIVED : strcmp(name, "_output_shapes") != 0;
 }
 
+static bool add_all_segment_sizes(NodeView *node) {
+  const OpInfo *info = node->op->info;
+  return (!(info->traits & TRAIT_OPERAND_SEGMENTS) ||
+          add_segment_sizes(node, "operandSegmentSizes", info->operands, info->operand_count)) &&
+         (!(info->traits & TRAIT_RESULT_SEGMENTS) ||
+          add_segment_sizes(node, "resultSegmentSizes", info->results, info->result_count));
+}
+
 static bool finish_attrs(NodeView *node) {
   const OpInfo *info = node->op->info;
   Importer *importer = node->importer;
-  if (((info->traits & TRAIT_OPERAND_SEGMENTS) &&
-       !add_segment_sizes(node, "operandSegmentSizes", info->operands, info->operand_count)) ||
-      ((info->traits & TRAIT_RESULT_SEGMENTS) &&
-       !add_segment_sizes(node, "resultSegmentSizes", info->results, info->result_count)))
-    return false;
+  if (!add_all_segment_sizes(node)) return false;
   // Once a resource is in a function, the name of its node no longer tells which it is.
   Attr shared_name = node_attr(node, "shared_name");
   if (attr_decl(info, "shared_name") && attr_is_string(shared_name, ""))
@@ -282,5 +286,16 @@ bool import_node(Importer *importer, Builder *builder, const NodeEntry *entry, V
                    .results = types,
                    .attrs = node.attrs};
   *imported = (ImportedNode){build_node(&node, builder, state, controls), layout, starts};
+  return true;
+}
+
+bool import_lone_node(Arena *arena, Context *context, const Tf__Node *proto, OpState *state,
+                      Error *error) {
+  Importer importer = {.context = context, .arena = arena, .error = error};
+  NodeView node = {&importer, proto, &(OpLayout){state->info, state->info, {0}}, {0}};
+  if (!import_attrs(&importer, proto->attr, proto->n_attr, "", false, &node.attrs) ||
+      !add_all_segment_sizes(&node))
+    return false;
+  state->attrs = node.attrs;
   return true;
 }

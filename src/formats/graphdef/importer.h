@@ -23,7 +23,7 @@ typedef struct {
   Context *context;
   Arena *arena;
   Error *error;
-  Op *module;
+  Op *module;      // NULL for a lone node.
   NodeTable nodes; // Of the main graph.
   StrMap functions, op_defs, op_layouts;
   Vec(LibraryFunction *) referenced; // Those from `imported_count` on have no body yet.
@@ -49,6 +49,11 @@ typedef Vec(Endpoint) Endpoints;
 
 // Adds a function that computes `fetches` from `feeds`. A fetch such as "^node" gives no result.
 Op *import_entry_point(Importer *importer, Str name, Endpoints feeds, Endpoints fetches);
+
+// Sets the attributes of `state`, whose `info` is given, from a node that belongs to no graph. It
+// keeps the derived ones, and takes the names of functions on trust.
+bool import_lone_node(Arena *arena, Context *context, const Tf__Node *proto, OpState *state,
+                      Error *error);
 
 // The rest serves the importer's own files.
 

@@ -22,8 +22,8 @@ typedef struct {
   Context *context;
   Error *error;
   const char *folder;
-  Str graph, op_list;
-  const Tf__MetaGraph *meta; // Without the two above.
+  Str graph, op_list, object_graph;
+  const Tf__MetaGraph *meta; // Without the three above.
   Importer *importer;
   Endpoints assets;
   Ops entry_points;
@@ -68,7 +68,9 @@ static bool choose_meta_graph(Loader *loader, Str content, Strs wanted, Str *cho
 }
 
 static bool read_meta_graph(Loader *loader, Str bytes) {
-  if (!proto_find(bytes, META_GRAPH_DEF, &loader->graph, loader->error)) return false;
+  if (!proto_find(bytes, META_GRAPH_DEF, &loader->graph, loader->error) ||
+      !proto_find(bytes, META_OBJECT_GRAPH, &loader->object_graph, loader->error))
+    return false;
   Str rest =
       proto_without(loader->arena, bytes, INTS(META_INFO, META_GRAPH_DEF, META_OBJECT_GRAPH));
   loader->meta = proto_unpack(loader->arena, &tf__meta_graph__descriptor, rest, loader->error);
@@ -258,8 +260,8 @@ static bool restore(Loader *loader, const StrMap *globals) {
   Op *tables = func_create(context, NULL, str("__saved_model_restore_op"), NO_TYPES, NO_TYPES);
   Builder builder = builder_at_end(func_body(tables), NULL);
   const char *prefix = format(loader->arena, "%s/variables/variables", loader->folder);
-  if (!restore_variables(loader->arena, &(Restore){func, prefix, globals, &builder}, loader->error))
-    return false;
+  Restore job = {func, prefix, globals, loader->entry_points, loader->object_graph, &builder};
+  if (!restore_variables(loader->arena, &job, loader->error)) return false;
   if (!builder.block->first) return true;
   build_op(&builder, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
   symbol_insert(loader->importer->module, tables, NULL);

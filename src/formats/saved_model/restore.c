@@ -3,7 +3,9 @@
 #include "dialects/func/func.h"
 #include "dialects/tf/tf.h"
 #include "dialects/tf_executor/tf_executor.h"
+#include "dialects/tf_saved_model/saved_model.h"
 #include "wire/bundle.h"
+#include "wire/saved_model.pb-c.h"
 
 typedef struct {
   const Restore *restore;
@@ -13,6 +15,8 @@ typedef struct {
   PtrMap origins; // Where each value that only hands another on has it from.
   PtrMap visited;
   Ops pending;
+  StrMap captures;                    // Of each function in the object graph.
+  const Tf__CheckpointGraph *objects; // NULL until it is needed.
 } Restorer;
 
 static Value *origin(const Restorer *restorer, Value *value) {
@@ -32,8 +36,22 @@ static bool string_at(const Restorer *restorer, Value *list, int index, Str *tex
   return true;
 }
 
+static bool read_saved(Restorer *restorer, Str key, Str slice, Tensor *tensor) {
+  const Restore *restore = restorer->restore;
+  if (!restorer->bundle)
+    restorer->bundle = bundle_open(restorer->arena, restore->func->context->arena, restore->prefix,
+                                   restorer->error);
+  return restorer->bundle && bundle_read(restorer->bundle, key, slice, tensor, restorer->error);
+}
+
+static Attr saved_constant(Restorer *restorer, Str key, Str slice) {
+  Tensor tensor;
+  if (!read_saved(restorer, key, slice, &tensor)) return NULL;
+  Type element = type_of_dtype(restorer->restore->func->context, tensor.dtype);
+  return attr_dense_borrowed(type_tensor(element, shape_dims(&tensor.shape)), tensor.data);
+}
+
 static Attr saved_value(Restorer *restorer, Value *value) {
-  Context *context = value->type->context;
   value = origin(restorer, value);
   const Op *op = defined_by(value, OP_TF_RestoreV2);
   if (!op) {
@@ -41,17 +59,24 @@ static Attr saved_value(Restorer *restorer, Value *value) {
          value->op ? op_name(value->op) : "an argument");
     return NULL;
   }
-  if (!restorer->bundle)
-    restorer->bundle =
-        bundle_open(restorer->arena, context->arena, restorer->restore->prefix, restorer->error);
   Str key, slice;
-  Tensor tensor;
-  if (!restorer->bundle || !string_at(restorer, op_operand(op, 1), value->index, &key) ||
-      !string_at(restorer, op_operand(op, 2), value->index, &slice) ||
-      !bundle_read(restorer->bundle, key, slice, &tensor, restorer->error))
+  if (!string_at(restorer, op_operand(op, 1), value->index, &key) ||
+      !string_at(restorer, op_operand(op, 2), value->index, &slice))
     return NULL;
-  Type type = type_tensor(type_of_dtype(context, tensor.dtype), shape_dims(&tensor.shape));
-  return attr_dense_borrowed(type, tensor.data);
+  return saved_constant(restorer, key, slice);
+}
+
+// `value` is NULL after an error.
+static bool set_value(Restorer *restorer, Op *global, Attr value) {
+  Type type = op_attr(global, "type")->type;
+  if (value && tf_cast_compatible(type, value->type)) {
+    op_set_attr(global, "value", value);
+    return true;
+  }
+  if (value)
+    fail(restorer->error, "it is a %s, but the checkpoint holds a %s", type_text(type),
+         type_text(value->type));
+  return fail_within(restorer->error, "variable '%s'", symbol_name(global).data);
 }
 
 static bool restore_variable(Restorer *restorer, const Op *assign) {
@@ -59,16 +84,7 @@ static bool restore_variable(Restorer *restorer, const Op *assign) {
   Op *global = handle
                    ? strmap_get(restorer->restore->globals, resource_name(restorer->arena, handle))
                    : NULL;
-  if (!global) return true;
-  Attr value = saved_value(restorer, op_operand(assign, 1));
-  Type type = op_attr(global, "type")->type;
-  if (value && !tf_cast_compatible(type, value->type))
-    fail(restorer->error, "it is a %s, but the checkpoint holds a %s", type_text(type),
-         type_text(value->type));
-  else if (value)
-    op_set_attr(global, "value", value);
-  return op_has_attr(global, "value") ||
-         fail_within(restorer->error, "variable '%s'", symbol_name(global).data);
+  return !global || set_value(restorer, global, saved_value(restorer, op_operand(assign, 1)));
 }
 
 static bool restore_table(Restorer *restorer, const Op *import) {
@@ -99,13 +115,70 @@ static bool follow(Restorer *restorer, Op *op) {
   return true;
 }
 
+static bool read_object_graphs(Restorer *restorer) {
+  Arena *arena = restorer->arena;
+  const Tf__ObjectGraph *graph = proto_unpack(arena, &tf__object_graph__descriptor,
+                                              restorer->restore->object_graph, restorer->error);
+  Tensor saved;
+  if (!graph || !read_saved(restorer, str("_CHECKPOINTABLE_OBJECT_GRAPH"), str(""), &saved))
+    return false;
+  if (saved.dtype != DT_STRING || saved.shape.rank)
+    return fail(restorer->error, "the checkpoint's object graph is no string");
+  for (size_t i = 0; i < graph->n_concrete_functions; i++)
+    strmap_put(&restorer->captures, str(graph->concrete_functions[i]->key),
+               graph->concrete_functions[i]->value);
+  restorer->objects =
+      proto_unpack(arena, &tf__checkpoint_graph__descriptor, *(Str *)saved.data, restorer->error);
+  return restorer->objects != NULL;
+}
+
+// A function's captures are its last arguments.
+static bool restore_capture(Restorer *restorer, const Op *call, int operand, Op *global) {
+  if (!restorer->objects && !read_object_graphs(restorer)) return false;
+  const Tf__ObjectGraph__Function *function =
+      strmap_get(&restorer->captures, op_attr(call, "f")->text);
+  size_t from_end = (size_t)(call->operands.count - operand);
+  if (!function || from_end > function->n_bound_inputs) return true;
+  size_t number = (size_t)function->bound_inputs[function->n_bound_inputs - from_end];
+  const Tf__CheckpointGraph__Object *object =
+      number < restorer->objects->n_nodes ? restorer->objects->nodes[number] : NULL;
+  for (size_t i = 0; object && i < object->n_attributes; i++)
+    if (!strcmp(object->attributes[i]->name, "VARIABLE_VALUE"))
+      return set_value(
+          restorer, global,
+          saved_constant(restorer, str(object->attributes[i]->checkpoint_key), str("")));
+  return true;
+}
+
+static bool restore_captures(Restorer *restorer, const Op *func) {
+  FOR_EACH(arg, func_body(func)->args) {
+    Op *global = bound_input(func, arg->index);
+    FOR_USES(use, arg) {
+      if (op_is(global, OP_TF_SAVED_MODEL_global_tensor) && !op_has_attr(global, "value") &&
+          tf_is_call(use->op) && op_is_valid(use->op) &&
+          !restore_capture(restorer, use->op, use_index(use), global))
+        return false;
+    }
+  }
+  return true;
+}
+
 bool restore_variables(Arena *scratch, const Restore *restore, Error *error) {
-  Restorer restorer = {restore, scratch, error, NULL, {.arena = scratch}, {.arena = scratch}, {0}};
+  Restorer restorer = {restore,
+                       scratch,
+                       error,
+                       NULL,
+                       {.arena = scratch},
+                       {.arena = scratch},
+                       .captures = {{.arena = scratch}}};
   vec_push(scratch, &restorer.pending, restore->func);
   while (restorer.pending.count) {
     const Op *func = vec_pop(&restorer.pending);
     FOR_NESTED_OPS(op, func)
       if (op_is_valid(op) && !follow(&restorer, op)) return false;
+  }
+  FOR_EACH(func, restore->entry_points) {
+    if (restore->object_graph.size && !restore_captures(&restorer, func)) return false;
   }
   return true;
 }

@@ -1,4 +1,5 @@
 // The model as a whole: its signatures, buffers and metadata.
+#include "dialects/tf/ids.h"
 #include "dialects/tf_saved_model/saved_model.h"
 #include "formats/signature.h"
 #include "formats/tflite/archive.h"
@@ -39,6 +40,21 @@ Op *subgraph_function(Reader *reader, int64_t index) {
     vec_push(reader->arena, &reader->pending, index);
   }
   return reader->functions[index];
+}
+
+bool call_once(Reader *reader, int64_t index) {
+  Op *func = subgraph_function(reader, index);
+  if (!func || !map_add(&reader->called_once, func)) return func != NULL;
+  if (!reader->initializer) {
+    reader->initializer = add_function(reader, str("initializer"));
+    Builder end = builder_at_end(func_body(reader->initializer), NULL);
+    build_op(&end, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
+    add_initializer(reader->initializer, "init_op");
+  }
+  Builder builder = builder_before(func_return(reader->initializer));
+  build_op(&builder, OP_TF_StatefulPartitionedCall, NO_VALUES, NO_TYPES,
+           ATTRS({"f", symbol_ref(func)}));
+  return true;
 }
 
 // The names that a signature gives to its inputs or to its outputs.
@@ -151,7 +167,8 @@ Op *read_tflite(Arena *scratch, Context *context, Str content, Error *error) {
                    .context = context,
                    .error = error,
                    .module = module_create(context, NULL),
-                   .constants = {.arena = scratch}};
+                   .constants = {.arena = scratch},
+                   .called_once = {.arena = scratch}};
   op_set_attr(reader.module, SAVED_MODEL_SEMANTICS, attr_unit(context));
   bool is_read = read_model(&reader, flat_root(&reader.file, content));
   if (reader.file.is_damaged || reader.file.allowance < 0)

@@ -111,13 +111,6 @@ static bool add_regions(Subgraph *subgraph, Op *op, FlatTable options, Values ca
          call_subgraph(subgraph, op_region(op, 1), second, state, NO_VALUES, state);
 }
 
-// What CALL_ONCE runs is an initializer of the whole module.
-static bool read_call_once(Reader *reader, FlatTable options) {
-  Op *func = subgraph_function(reader, flat_int(options, 0, DT_I32, 0));
-  if (func && !is_exported(func)) add_initializer(func, "init_op");
-  return func != NULL;
-}
-
 typedef struct {
   FlatTable table, code, options;
   OpId id;
@@ -193,7 +186,8 @@ static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
   if (builtin->options_type &&
       flat_int(table, OPERATOR_OPTIONS_TYPE, DT_U8, 0) != builtin->options_type)
     node.options.at = 0;
-  if (builtin->id == OP_TFL_call_once) return read_call_once(reader, node.options);
+  if (builtin->id == OP_TFL_call_once)
+    return call_once(reader, flat_int(node.options, 0, DT_I32, 0));
   if (!tensor_values(subgraph, node.inputs, &node.operands) ||
       !tensor_types(subgraph, node.outputs, false, &node.results) ||
       !read_options(reader->arena, reader->context, builtin, node.options, &node.attrs,

@@ -13,10 +13,14 @@ typedef struct {
   Op **functions;   // For each subgraph that an operator refers to.
   Ints pending;     // Those of them that have no body yet.
   PtrMap constants; // The latest one that each buffer has given.
+  Op *initializer;  // NULL until a CALL_ONCE is read.
+  PtrMap called_once;
 } Reader;
 
 // The function that stands for a subgraph. Its body is read later.
 Op *subgraph_function(Reader *reader, int64_t index);
+// Has the module's initializer run the subgraph, unless it does so already.
+bool call_once(Reader *reader, int64_t index);
 // Fills a function that has no arguments yet. `outputs` are the tensors that it returns.
 bool read_subgraph(Reader *reader, int64_t index, Ints outputs, Op *func);
 

@@ -6,7 +6,7 @@
 #define OPTIMIZE SIMPLIFY "tfl-optimize-batch-matmul, tfl-optimize{exact},"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "tfl-prepare-hlo, tfl-legalize-hlo,"
+  buffer_puts(text, "tfl-prepare-hlo, tfl-legalize-hlo, tfl-fuse-lstm-loops,"
                     "tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
                     "tf-device-decompose-resource-ops, tf-drop-unread-variables," INFER SIMPLIFY
                     "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER

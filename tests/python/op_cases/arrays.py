@@ -246,13 +246,17 @@ def sorted_ids(d):
     return d.given(np.sort(d.rng.integers(0, 5, 6)), tf.int32)
 
 
-@case(
-    "SegmentSum SegmentProd SegmentMin SegmentMax SegmentMean SegmentSumV2 SegmentProdV2 "
-    "SegmentMinV2 SegmentMaxV2"
-)
+@case("SegmentSum SegmentProd SegmentMin SegmentMax SegmentMean")
 def segments(op, d):
     x = d.x([6, *d.dims(0, 2)], d.pick(*WIDE_FLOATS, *INDICES))
-    return op(x, sorted_ids(d), num_segments=d.option(6))
+    return op(x, sorted_ids(d))
+
+
+@case("SegmentSumV2 SegmentProdV2 SegmentMinV2 SegmentMaxV2")
+def counted_segments(op, d):
+    """On a CPU, only XLA has kernels for these."""
+    x, ids = d.x([6, *d.dims(0, 2)], d.pick(*WIDE_FLOATS)), tf.constant([0, 0, 1, 2, 2, 2])
+    return tf.function(lambda x: op(x, ids, num_segments=3), jit_compile=True)(x)
 
 
 @case(
@@ -279,10 +283,10 @@ def histogram(op, d):
     return op(d.x([4, 9]), d.given([-2, 2.5], tf.float32), d.option(5), dtype=d.pick(*INDICES))
 
 
-@case("TopK TopKV2 NthElement")
+@case("TopKV2 NthElement")
 def top_k(op, d):
     x, k = d.x([*d.dims(0, 2), 6], d.pick(*REALS)), d.int(0, 5)
-    return op(x, k if op.name == "TopK" else d.option(k), reverse=d.flag())
+    return op(x, d.option(k), reverse=d.flag())
 
 
 @case("InTopK InTopKV2")

@@ -52,6 +52,8 @@ def pool(op, d):
     x, window = d.x(dims, d.pick(tf.float32, *WIDE_FLOATS)), spatial(d, rank, 1, 3)
     attrs = {"ksize": window, "strides": spatial(d, rank, 1, 3), "padding": d.pick("SAME", "VALID")}
     in_batch = {"include_batch_in_index": d.flag()}
+    if rank == 3:  # TensorFlow's CPU kernel pads by a negative amount for a longer stride.
+        attrs["strides"] = np.minimum(attrs["strides"], window).tolist()
     if "Grad" not in op.name:
         return op(x, **attrs, **in_batch, ksizes=window, rates=spatial(d, rank, 1, 2))
     if "Argmax" in op.name:

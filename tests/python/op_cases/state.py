@@ -26,8 +26,8 @@ def value_after(op, handle):
 @case("AssignVariableOp AssignAddVariableOp AssignSubVariableOp")
 def assign(op, d):
     handle = variable(d, "v")
-    old = value_after([], handle)
-    return old, value_after(after(old, lambda: op(handle, d.x([4, 3]))), handle)
+    old, operand = value_after([], handle), d.x([4, 3])
+    return old, value_after(after(old, lambda: op(handle, operand)), handle)
 
 
 @case("ReadVariableOp VarIsInitializedOp VariableShape ResourceGather ResourceGatherNd")
@@ -125,7 +125,8 @@ def lists(op, d):
     dtype = d.pick(*WIDE_FLOATS, tf.int32, tf.string)
     common = {"element_shape": [2, 3], "element_dtype": dtype}
     full = raw.TensorListFromTensor(tensor=d.x([3, 2, 3], dtype), element_shape=[2, 3])
-    source = raw.TensorListResize(input_handle=full, size=4)
+    # The first version of Concat refuses an element that was never set.
+    source = raw.TensorListResize(input_handle=full, size=3 + (op.name != "TensorListConcat"))
     shapes = {"TensorListPushBack": [2, 3], "TensorListSplit": [4, 3]}
     results = op(
         **common,

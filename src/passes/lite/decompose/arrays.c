@@ -93,12 +93,19 @@ PATTERN(count_in_rows) {
 
 // LiteRT always pads the selection, and tells how much of it counts.
 PATTERN(suppress_and_trim) {
-  if (op_bool(op, "pad_to_max_output_size")) return false;
   bool has_scores = op->id == OP_TF_NonMaxSuppressionV5;
   Values operands = {0}, results = {0};
   vec_extend(scratch, &operands, op->operands);
   if (op->id == OP_TF_NonMaxSuppressionV2)
     vec_push(scratch, &operands, scalar(builder, op_operand(op, 1), -INFINITY));
+  // With a soft sigma TensorFlow ignores the threshold of overlap. LiteRT still needs it to tell a
+  // box from itself.
+  if (has_scores) {
+    Value *sigma = op_operand(op, 5);
+    Value *is_soft = tf_binary(builder, OP_TF_Greater, sigma, scalar(builder, sigma, 0));
+    operands.items[3] = apply(builder, OP_TF_SelectV2,
+                              VALUES(is_soft, scalar(builder, sigma, 1), operands.items[3]));
+  }
   int64_t limit;
   if (!value_int(op_operand(op, 2), &limit) || limit < 0) limit = DYNAMIC;
   Type i32 = type_of_dtype(op->context, DT_I32), indices = type_tensor(i32, INTS(limit)),
@@ -108,6 +115,7 @@ PATTERN(suppress_and_trim) {
   Op *padded =
       build_op(builder, has_scores ? OP_TFL_non_max_suppression_v5 : OP_TFL_non_max_suppression_v4,
                operands, types, NO_ATTRS);
+  if (op_bool(op, "pad_to_max_output_size")) return op_replace(op, padded->results);
 
   Value *start = tfl_i32_vector(builder, INTS(0)),
         *size = flattened(builder, vec_last(padded->results));

@@ -1,0 +1,13 @@
+// How a .tflite file holds `tf` ops that are no builtins: as a tfl.custom.
+//
+// A Flex op runs on TensorFlow's own kernels. Its code is "Flex" and the op's name, and its options
+// are that name and a NodeDef. Any other custom op has the op's name, and a map of its attributes.
+#pragma once
+
+#include "dialects/tfl/tfl.h"
+
+#define FLEX_PREFIX "Flex"
+
+// These replace a `tf` op. They return false after they have reported an error.
+bool replace_by_flex_op(Arena *scratch, Op *op);
+bool replace_by_custom_op(Arena *scratch, Op *op);

@@ -1,0 +1,34 @@
+// Turns the `tf` ops that are left after legalization into Flex ops or custom ops.
+//
+//   %0 = "tf.Qr"(%x)    =>    %0 = "tfl.custom"(%x) <{custom_code = "FlexQr", custom_option = ...}>
+#include "dialects/tf/tf.h"
+#include "formats/custom_ops/custom_ops.h"
+#include "rewrite/pass.h"
+
+// A .tflite file has no place for the functions that an op refers to.
+static bool stands_alone(Arena *scratch, Op *op) {
+  return op_in_dialect(op, "tf") && !op->regions.count &&
+         !op_has_trait(op, TRAIT_TERMINATOR | TRAIT_CONSTANT) && !op_symbol_uses(scratch, op).count;
+}
+
+static bool run(PassRun *run) {
+  bool flex = option_flag(run, "flex"), custom = option_flag(run, "custom");
+  FOR_EACH(op, ops_preorder(run->scratch, run->op)) {
+    if (!stands_alone(run->scratch, op)) continue;
+
+    if (flex && op->id ? !replace_by_flex_op(run->scratch, op)
+                       : custom && !replace_by_custom_op(run->scratch, op))
+      return false;
+  }
+  return true;
+}
+
+const Pass tfl_keep_tf_ops_pass = {
+    .name = "tfl-keep-tf-ops",
+    .summary = "Turn tf ops into the Flex ops or custom ops of a .tflite file",
+    .anchor = ON_FUNCTIONS,
+    .options =
+        PASS_OPTIONS({"flex", OPTION_FLAG, NULL, "Make Flex ops of TensorFlow's own ops", NULL},
+                     {"custom", OPTION_FLAG, NULL, "Make custom ops of the rest", NULL}),
+    .run = run,
+};

@@ -1,0 +1,153 @@
+"""The parts of a .tflite file besides plain builtins, with TensorFlow and LiteRT as the judges."""
+
+import io
+import json
+import zipfile
+
+import flatbuffers
+import numpy as np
+import pytest
+import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+from flatbuffers import flexbuffers
+from tensorflow.core.framework.node_def_pb2 import NodeDef
+
+X = np.random.default_rng(0).normal(size=[2, 4, 4]).astype(np.float32)
+
+
+def traced(function):
+    spec = tf.TensorSpec(X.shape, tf.float32, "x")
+    return tf.function(lambda x: {"y": function(x)}, autograph=False).get_concrete_function(spec)
+
+
+def saved(path, function, state=()):
+    root = tf.Module()
+    root.state = list(state)
+    tf.saved_model.save(root, str(path), signatures=traced(function))
+    return path
+
+
+def unpacked(path):
+    return schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+
+
+def packed(model):
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+def custom_options(path):
+    model = unpacked(path)
+    codes = [code.customCode for code in model.operatorCodes]
+    operators = model.subgraphs[0].operators
+    return {
+        codes[op.opcodeIndex]: bytes(op.customOptions) for op in operators if codes[op.opcodeIndex]
+    }
+
+
+def op_names(trestle, path):
+    return {op["name"] for op in json.loads(trestle("inspect", path, "--json").stdout)["ops"]}
+
+
+def invert(x):
+    return tf.linalg.inv(x, adjoint=True)
+
+
+def test_an_op_without_a_builtin_needs_a_flag(trestle, tmp_path):
+    message = trestle.refuses("convert", saved(tmp_path / "m", invert), "-o", tmp_path / "m.tflite")
+    assert "tf.MatrixInverse" in message and "--allow-flex" in message
+    assert "for tflite" in trestle.refuses(
+        "convert", tmp_path / "m", "-o", tmp_path / "m.pb", "--allow-flex", status=2
+    )
+
+
+def test_a_flex_op_holds_a_node(trestle, tmp_path):
+    path = tmp_path / "m.tflite"
+    assert (
+        ", verified"
+        in trestle("convert", saved(tmp_path / "m", invert), "-o", path, "--allow-flex").stdout
+    )
+    options = flexbuffers.GetRoot(custom_options(path)[b"FlexMatrixInverse"]).AsVector
+    node = NodeDef.FromString(bytes(options[1].AsStringBytes))
+    assert options[0].AsString == node.op == "MatrixInverse"
+    assert node.attr["adjoint"].b and node.attr["T"].type == tf.float32
+
+
+def test_a_custom_op_holds_its_attributes(trestle, tmp_path):
+    def compute(x):
+        words = tf.strings.as_string(x, precision=2, fill="0", width=300)
+        return tf.strings.to_hash_bucket_strong(words, 70000, [-3, 2**40])
+
+    path = tmp_path / "m.tflite"
+    trestle("convert", saved(tmp_path / "m", compute), "-o", path, "--allow-custom-ops")
+    options = {code: flexbuffers.Loads(bytes) for code, bytes in custom_options(path).items()}
+    assert options[b"StringToHashBucketStrong"] == {"key": [-3, 2**40], "num_buckets": 70000}
+    assert options[b"AsString"].items() >= {"fill": "0", "width": 300, "scientific": False}.items()
+    np.testing.assert_array_equal(trestle.run(path, {"x": X})["y"], compute(X))
+
+
+def test_the_flex_ops_of_tensorflows_converter_run(trestle, tmp_path):
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(saved(tmp_path / "m", invert)))
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.SELECT_TF_OPS]
+    (tmp_path / "m.tflite").write_bytes(converter.convert())
+    np.testing.assert_allclose(trestle.run(tmp_path / "m.tflite", {"x": X})["y"], invert(X), 1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"return_sequences": True}, {"use_bias": False, "go_backwards": True}]
+)
+def test_an_lstm_is_fused_and_starts_afresh_on_each_call(trestle, tmp_path, options):
+    layer = tf.keras.layers.LSTM(3, bias_initializer="random_normal", **options)
+    expected, path = layer(X), tmp_path / "m.tflite"
+    trestle("convert", saved(tmp_path / "m", layer, layer.weights), "-o", path)
+    assert "tfl.unidirectional_sequence_lstm" in op_names(trestle, path)
+    runner = Interpreter(str(path)).get_signature_runner()
+    for _ in range(2):
+        np.testing.assert_allclose(runner(x=X)["y"], expected, atol=1e-5)
+
+
+def test_sparse_weights_are_read(trestle, tmp_path):
+    weights = np.random.default_rng(1).normal(size=[64, 32]).astype(np.float32)
+    weights[np.random.default_rng(2).random(weights.shape) < 0.9] = 0
+
+    def compute(x):
+        return tf.tile(tf.reshape(x, [2, 16]), [1, 4]) @ weights
+
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(saved(tmp_path / "m", compute)))
+    converter.optimizations = [tf.lite.Optimize.EXPERIMENTAL_SPARSITY]
+    (path := tmp_path / "m.tflite").write_bytes(converter.convert())
+    assert any(tensor.sparsity for tensor in unpacked(path).subgraphs[0].tensors)
+    np.testing.assert_allclose(trestle.run(path, {"x": X})["y"], compute(X), atol=1e-5)
+
+
+def test_metadata_and_labels_survive_a_rewrite(trestle, tmp_path):
+    first, second = tmp_path / "first.tflite", tmp_path / "second.tflite"
+    trestle("convert", saved(tmp_path / "m", tf.tanh), "-o", first)
+    model, entry, buffer = unpacked(first), schema.MetadataT(), schema.BufferT()
+    entry.name, entry.buffer, buffer.data = "TFLITE_METADATA", len(model.buffers), list(b"about")
+    model.metadata, model.buffers = [entry], [*model.buffers, buffer]
+    first.write_bytes(packed(model))
+    with zipfile.ZipFile(first, "a") as archive:
+        archive.writestr("labels.txt", "cat\ndog\n")
+    trestle("convert", first, "-o", second)
+    model = unpacked(second)
+    assert {entry.name: bytes(model.buffers[entry.buffer].data) for entry in model.metadata} == {
+        b"TFLITE_METADATA": b"about"
+    }
+    assert zipfile.ZipFile(io.BytesIO(second.read_bytes())).read("labels.txt") == b"cat\ndog\n"
+    np.testing.assert_allclose(
+        Interpreter(str(second)).get_signature_runner()(x=X)["y"], np.tanh(X), 1e-5
+    )
+
+
+def test_variables_and_tables_are_both_initialized(trestle, tmp_path):
+    count = tf.Variable(5, dtype=tf.int64)
+    pairs = tf.lookup.KeyValueTensorInitializer(["a", "b"], [10, 20], value_dtype=tf.int64)
+    table, path = tf.lookup.StaticHashTable(pairs, -1), tmp_path / "m.tflite"
+    source = saved(
+        tmp_path / "m", lambda _: table[tf.constant(["b"])] + count.assign_add(1), [count, table]
+    )
+    trestle("convert", source, "-o", path)
+    assert [result["y"] for result in trestle.run_calls(path, [(None, {"x": X})] * 2)] == [26, 27]
