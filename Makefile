@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 PYTHON = $(VENV)/bin/python
 C_FILES = $(shell find bench examples gen include python src tests -name '*.[ch]' 2>/dev/null)
 
-.PHONY: all demo reference test test-sanitized lint conformance format clean
+.PHONY: all demo reference test test-sanitized test-threads lint conformance format clean
 
 all:
 	@tools/install-packages.sh build
@@ -35,6 +35,15 @@ test: all $(VENV)/installed
 test-sanitized:
 	$(MAKE) test BUILD=$(BUILD)/sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTRESTLE_SANITIZE=ON" \
 	  PYTEST_FLAGS="-m 'not release_only'"
+
+# Only the tests of concurrency.
+THREADS = $(abspath $(BUILD))/threads
+test-threads: $(VENV)/installed
+	$(MAKE) all BUILD=$(THREADS) CMAKE_FLAGS="$(CMAKE_FLAGS) -DTRESTLE_SANITIZE_THREADS=ON"
+	cmake --build $(THREADS) --target api_test
+	$(THREADS)/unit/api_test
+	$(VENV)/bin/lit --succinct --verbose --param build=$(THREADS) tests/lit/concurrency
+	TRESTLE_BUILD=$(THREADS) $(PYTHON) -m pytest --quiet -m concurrent
 
 lint: all $(VENV)/installed
 	@tools/install-packages.sh lint

@@ -20,3 +20,4 @@ config.environment["PATH"] = os.pathsep.join(
 # A sanitizer's report must not pass for the refusal that `not` expects.
 config.environment["ASAN_OPTIONS"] = "abort_on_error=1"
 config.environment["UBSAN_OPTIONS"] = "abort_on_error=1"
+config.environment["TSAN_OPTIONS"] = "abort_on_error=1:halt_on_error=1"
