@@ -192,7 +192,8 @@ static Value *common_shape(Builder *builder, Values operands) {
 PATTERN(broadcast_operands) {
   enum { ALWAYS_BROADCAST_RANK = 4 };
   Twin twin = twin_of(op);
-  if (!twin.id || !(op_info_of(op->context, twin.id)->traits & TRAIT_TF_BROADCASTABLE))
+  if (!twin.id || !(twin.id == OP_TFL_equal ||
+                    op_info_of(op->context, twin.id)->traits & TRAIT_TF_BROADCASTABLE))
     return false;
   Type common = result_type(op, 0);
   bool are_static = true, are_same = true, are_imposed = true;

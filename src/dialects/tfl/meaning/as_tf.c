@@ -93,7 +93,8 @@ PATTERN(fully_connected) {
       x = build(builder, OP_TF_Reshape, VALUES(x, rows), NULL, NO_ATTRS);
     }
     product = build(builder, OP_TF_MatMul, VALUES(x, weights), NULL, ATTRS({"transpose_b", yes}));
-    if (op_bool(op, "keep_num_dims") && operand_type(op, 0)->rank == 1)
+    if (operand_type(op, 0)->rank == 1 &&
+        (op_bool(op, "keep_num_dims") || result_type(op, 0)->rank == 1))
       product = tf_reshape(builder, product, DT_I32, INTS(DYNAMIC));
   }
   return op_replace_with(op, layer(builder, op, op_operand(op, 2), product));
