@@ -94,6 +94,27 @@ def training(replicas=4):
     )
 
 
+def optimizer_on_devices():
+    """The replicas themselves update the variables that they share."""
+    kernel, velocity = tf.Variable(numbers(3, 2)), tf.Variable(np.zeros((3, 2), np.float32))
+
+    def descend(x, total):
+        with tf.GradientTape() as tape:
+            y = tf.tanh(x @ kernel)
+        gradient = total(tape.gradient(y, kernel))
+        tf.raw_ops.ResourceApplyMomentum(
+            var=kernel.handle, accum=velocity.handle, lr=0.1, grad=gradient, momentum=0.9
+        )
+        return y + x @ kernel
+
+    return Model(
+        lambda x: joined(on_replicas(lambda rows: descend(rows, tpu.cross_replica_sum), x, 2)),
+        lambda x: descend(x, tf.identity),
+        [4, 3],
+        [kernel, velocity],
+    )
+
+
 def with_the_host(compute):
     def as_text(x):
         return tf.cast(tf.strings.length(tf.strings.as_string(x, precision=2)), tf.float32) + x

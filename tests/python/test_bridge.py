@@ -12,6 +12,7 @@ from conftest import BUILD
 TPU_MODELS = [
     "open_batch",
     "training",
+    "optimizer_on_devices",
     "host_throughout",
     "host_in_control_flow",
     "collectives",
@@ -153,6 +154,7 @@ def mpirun(*ranks):
         ("training", 2),
         ("collectives", 3),
         ("two_cores", 2),
+        ("optimizer_on_devices", 2),
         ("open_batch", 2),
         ("host_in_control_flow", 3),
     ],

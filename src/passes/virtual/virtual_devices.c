@@ -70,6 +70,24 @@ static void dissolve(Arena *arena, Op *op) {
   device_op_dissolve(op);
 }
 
+// Replicas that share a variable all see its old value, and the first one's update counts. That is
+// what the bridge makes of them, and so what they mean at its earlier stages too.
+static bool settle_shared_variables(Op *module) {
+  bool has_replicas = false, is_unlifted = false;
+  FOR_NESTED_OPS(op, module) {
+    has_replicas |= op->id == OP_TF_DEVICE_replicate;
+    FOR_EACH(operand, op->operands)
+      is_unlifted |= tf_is_resource(operand->type) && op_enclosing(op, OP_TF_DEVICE_cluster) &&
+                     op_enclosing(op, OP_TF_DEVICE_replicate);
+  }
+  if (is_unlifted && !run_passes(module, "tf-guarantee-all-funcs-one-use,"
+                                         "tf-device-decompose-resource-ops-in-cluster,"
+                                         "tf-functional-control-flow-to-regions,"
+                                         "inline{default-pipeline=}, tf-resource-op-lifting"))
+    return false;
+  return !has_replicas || run_passes(module, "tf-hoist-replicate-invariant-resource-writes");
+}
+
 static bool run_virtual_devices(PassRun *run) {
   Arena *arena = run->scratch;
   bool is_traced = false, uses_devices = false;
@@ -79,7 +97,8 @@ static bool run_virtual_devices(PassRun *run) {
         op_in_dialect(op, "tf_device") || strstr(op_name(op), "TPU") || strstr(op_name(op), "Xla");
   }
   if (!uses_devices) return true;
-  if (!run_passes(run->op, is_traced ? "trestle-tpu-clustering" : "trestle-functional"))
+  if (!run_passes(run->op, is_traced ? "trestle-tpu-clustering" : "trestle-functional") ||
+      (!is_traced && !settle_shared_variables(run->op)))
     return false;
   FOR_EACH(op, ops_postorder(arena, run->op))
     if (op->id == OP_TF_DEVICE_launch || op->id == OP_TF_DEVICE_cluster) dissolve(arena, op);

@@ -1,4 +1,5 @@
 // RUN: trestle opt %s -exec-pipeline-loops | FileCheck %s
+// RUN: trestle opt %s -exec-overlap | FileCheck %s
 
 !b = tensor<i1>
 !m = tensor<64x64xf32>
