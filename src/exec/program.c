@@ -46,6 +46,7 @@ const Slot *program_constant(Program *program, Attr dense) {
 static Slot *handle_create(Program *program, Resource model) {
   Resource *resource = arena_copy(program->arena, &model, sizeof model);
   arena_defer(program->arena, resource_release, resource);
+  vec_push(program->arena, &program->shared, resource);
   Slot *slot = NEW(program->arena, Slot);
   slot->tensor.dtype = DT_RESOURCE;
   slot->tensor.data = arena_copy(program->arena, &resource, sizeof resource);

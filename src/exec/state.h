@@ -5,6 +5,8 @@
 
 #include "exec/code.h"
 
+typedef struct Resource Resource;
+
 struct Program {
   Arena *arena;
   Cpu cpu;
@@ -13,7 +15,8 @@ struct Program {
   Vec(Function *) declared;
   int compiled_count;
   StrMap resources;
-  StrMap assets; // From file names to contents, as string attributes.
+  Vec(Resource *) shared; // All but the local ones, in an order that every rank of MPI agrees on.
+  StrMap assets;          // From file names to contents, as string attributes.
   // Held for a whole call: by one call that writes variables or tables, or by any that read them.
   pthread_rwlock_t lock;
   bool uses_mpi;
@@ -28,10 +31,11 @@ Function *program_declare(Program *program, Op *func);
 const Slot *program_constant(Program *program, Attr dense);
 
 // What an element of a resource tensor points to. It is a variable or a table.
-typedef struct {
+struct Resource {
   const char *name;
   bool is_local; // It belongs to one call, and so may hold what only that call's runner may.
   bool has_value;
+  bool is_unshared; // A replica has written it, and the other ranks have yet to learn of it.
   Slot value;
   // Of a table.
   DType key_dtype, value_dtype;
@@ -39,7 +43,7 @@ typedef struct {
   bool is_mutable;
   struct Table *table;
   Arena *table_arena;
-} Resource;
+};
 
 // The handle that an `exec.resource` op stands for. NULL if it describes an impossible table.
 const Slot *program_resource(Program *program, const Op *op);

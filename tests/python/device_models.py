@@ -115,6 +115,26 @@ def optimizer_on_devices():
     )
 
 
+def own_variables():
+    """Each replica has a variable of its own, and the host reads them all."""
+    totals = [tf.Variable(numbers(1, 3, seed=seed)) for seed in range(2)]
+
+    def accumulate(x, handle):
+        tf.raw_ops.AssignAddVariableOp(resource=handle, value=x * x)
+        return tf.sin(tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32))
+
+    def run(replicate, x):
+        inputs = [[row, total.handle] for row, total in zip(tf.split(x, 2), totals, strict=True)]
+        return joined(replicate(accumulate, inputs)) + tf.concat(totals, 0)
+
+    return Model(
+        lambda x: run(tpu.replicate, x),
+        lambda x: run(lambda function, inputs: [[function(*each)] for each in inputs], x),
+        [2, 3],
+        totals,
+    )
+
+
 def with_the_host(compute):
     def as_text(x):
         return tf.cast(tf.strings.length(tf.strings.as_string(x, precision=2)), tf.float32) + x

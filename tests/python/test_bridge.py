@@ -12,6 +12,7 @@ from conftest import BUILD
 TPU_MODELS = [
     "open_batch",
     "training",
+    "own_variables",
     "optimizer_on_devices",
     "host_throughout",
     "host_in_control_flow",
@@ -154,6 +155,7 @@ def mpirun(*ranks):
         ("training", 2),
         ("collectives", 3),
         ("two_cores", 2),
+        ("own_variables", 2),
         ("optimizer_on_devices", 2),
         ("open_batch", 2),
         ("host_in_control_flow", 3),

@@ -101,7 +101,7 @@ static bool disband(Crew *crew, Error *error) {
   return succeeded;
 }
 
-// Gives every rank the outputs of the replicas that the others have run.
+// Gives every rank the outputs and the variables of the replicas that the others have run.
 static void share_outputs(Call *call, const Crew *crew, const Parts *all, const Error *failure) {
   Tensor *first = NULL, *end = NULL;
   for (const Part *part = all->parts; part < all->parts + crew->size; part++) {
@@ -110,7 +110,8 @@ static void share_outputs(Call *call, const Crew *crew, const Parts *all, const 
     end = part->outputs + function_output_count(part->function);
   }
   call_check(call, ranks_finish(call->arena, failure, crew->local > 0, first, (int)(end - first),
-                                all->outputs, call->out_count, call_error(call)));
+                                all->outputs, call->out_count, call_error(call)) &&
+                       ranks_share_variables(call->arena, call->runner->program, call_error(call)));
 }
 
 static void parallel(Call *call) {
@@ -124,8 +125,10 @@ static void parallel(Call *call) {
     all->inputs[i] = *call->in[i];
   }
   bool are_replicas = op_bool(call->op, "replicas");
-  Meeting own = {
-      .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .running = 1};
+  Meeting own = {.mutex = PTHREAD_MUTEX_INITIALIZER,
+                 .tables = PTHREAD_MUTEX_INITIALIZER,
+                 .changed = PTHREAD_COND_INITIALIZER,
+                 .running = 1};
   Crew crew = {.meeting = outer ? outer->crew->meeting : &own,
                .size = call->instruction->branches.count,
                .offers = all->offers,

@@ -80,3 +80,33 @@ bool ranks_finish(Arena *arena, const Error *failure, bool has_replicas, const T
   } while (stage == AT_COLLECTIVE);
   return true;
 }
+
+bool ranks_share_variables(Arena *arena, const Program *program, Error *error) {
+  Vec(Tensor) written = {0}; // Each value follows its variable's index.
+  for (int i = 0; i < program->shared.count; i++) {
+    Resource *variable = program->shared.items[i];
+    if (!variable->is_unshared) continue;
+    variable->is_unshared = false;
+    vec_push(arena, &written, (Tensor){DT_I32, {0}, arena_copy(arena, &i, sizeof i)});
+    vec_push(arena, &written, variable->value.tensor);
+  }
+  Str *messages = NEW_ARRAY(arena, Str, mpi_size());
+  if (!mpi_all_gather(arena, pack(arena, FINISHED, written.items, written.count, NULL), messages,
+                      error))
+    return false;
+  for (int rank = mpi_size() - 1; rank >= 0; rank--) {
+    Str rest = messages[rank];
+    take(&rest, sizeof(Stage));
+    while (rest.size) {
+      int index = *(int *)unpack_tensor(&rest).data;
+      if (index >= program->shared.count) return fail(error, "rank %d runs another model", rank);
+      Tensor value = unpack_tensor(&rest);
+      Slot copy = slot_copy(NULL, &value);
+      Resource *variable = program->shared.items[index];
+      slot_clear(&variable->value);
+      variable->value = copy;
+      variable->has_value = true;
+    }
+  }
+  return true;
+}

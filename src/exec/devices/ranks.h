@@ -16,3 +16,6 @@ bool ranks_gather(Arena *arena, const Tensor *own, int own_count, Tensor *all, i
 // The last round, once this rank's replicas have ended: with `failure`, unless that is NULL.
 bool ranks_finish(Arena *arena, const Error *failure, bool has_replicas, const Tensor *own,
                   int own_count, Tensor *all, int count, Error *error);
+// After that, gives every rank what replicas have written to variables. Where several ranks have
+// written one, the lowest counts.
+bool ranks_share_variables(Arena *arena, const Program *program, Error *error);

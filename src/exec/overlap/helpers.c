@@ -76,6 +76,7 @@ typedef struct {
   Team *team;
   int job; // -1 for the owner's work.
   Helper *helper;
+  Runner *runner; // Once there is one.
 } Task;
 
 static Runner *ready_helper(Team *team, Helper *helper) {
@@ -102,9 +103,10 @@ static bool is_first_failure(Team *team) {
 }
 
 static void attempt(void *argument) {
-  const Task *task = argument;
+  Task *task = argument;
   Team *team = task->team;
-  Runner *const runner = task->job < 0 ? team->owner : ready_helper(team, task->helper);
+  Runner *const runner = task->runner =
+      task->job < 0 ? team->owner : ready_helper(team, task->helper);
   jmp_buf unwind;
   runner->unwind = &unwind;
   if (setjmp(unwind)) {
@@ -121,8 +123,10 @@ static void attempt(void *argument) {
 static void run_task(void *context, int64_t index, int slot) {
   Team *team = context;
   if (team->cancellation.is_set) return;
-  Task task = {team, (int)index - (team->jobs.own_work != NULL), &team->owner->helpers[slot]};
+  Task task = {team, (int)index - (team->jobs.own_work != NULL), &team->owner->helpers[slot], NULL};
   if (!call_guarded(attempt, &task) && is_first_failure(team)) team->is_exhausted = true;
+  // A kernel that has failed may hold a lock.
+  if (task.runner) runner_end_kernel(task.runner);
 }
 
 static void release_helpers(void *argument) {

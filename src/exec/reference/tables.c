@@ -1,9 +1,9 @@
 // Lookup tables, from scalar keys to values of one shape.
 #include <inttypes.h>
 
+#include "exec/devices/meeting.h"
 #include "exec/reference/kernels.h"
 #include "exec/reference/text.h"
-#include "exec/runner.h"
 
 typedef struct {
   Str key; // A string, or the bytes of a number.
@@ -17,9 +17,18 @@ typedef struct Table {
   int64_t count;
 } Table;
 
+static void unlock(void *mutex) { pthread_mutex_unlock(mutex); }
+
+// A kernel asks once. The branches of an `exec.parallel` take turns, a whole kernel at a time.
 static Resource *table_operand(Call *call) {
   Resource *resource = call_resource(call, 0);
   require(call, resource->key_dtype, "'%s' is not a table", resource->name);
+  if (call->is_planning || !call->runner->branch) return resource;
+  require(call, effect_of(call->op) != CHANGES || !runs_on_one_rank(call->runner),
+          "with --mpi a replica cannot change table '%s'", resource->name);
+  pthread_mutex_t *mutex = &call->runner->branch->crew->meeting->tables;
+  pthread_mutex_lock(mutex);
+  arena_defer(call->arena, unlock, mutex);
   return resource;
 }
 

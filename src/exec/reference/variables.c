@@ -58,8 +58,6 @@ static void assign_variable(Call *call) {
   if (is_handle) call_runs_alone(call);
   if (call->is_planning) return;
   Resource *variable = call_resource(call, 0);
-  require(call, variable->is_local || !runs_on_one_rank(call->runner),
-          "with --mpi only the host may write variable '%s', and not a replica", variable->name);
   Slot new_value;
   if (is_handle) {
     if (!variable->is_local) call_refuse_dtype(call, value->dtype);
@@ -74,12 +72,16 @@ static void assign_variable(Call *call) {
   slot_clear(&variable->value);
   variable->value = new_value;
   variable->has_value = true;
+  variable->is_unshared = runs_on_one_rank(call->runner);
   unlock_variables(call->runner);
 }
 
 static void has_value(Call *call) {
-  if (call_result(call, 0, DT_BOOL, NO_INTS))
-    *(bool *)call->out[0]->data = call_resource(call, 0)->has_value;
+  if (!call_result(call, 0, DT_BOOL, NO_INTS)) return;
+  const Resource *variable = call_resource(call, 0);
+  lock_variables(call->runner);
+  *(bool *)call->out[0]->data = variable->has_value;
+  unlock_variables(call->runner);
 }
 
 const Kernel variable_kernels[] = {
