@@ -61,13 +61,15 @@ bool make_inputs(Arena *arena, const trestle_signature *signature, InputMaker *m
                  Arrays *arrays, Error *error) {
   for (int i = 0; i < signature->input_count; i++) {
     trestle_tensor port = signature->inputs[i];
-    if (port.rank < 0)
+    if (port.rank < 0 && maker->open_rank < 0)
       return fail(error, "the input '%s' has no fixed rank; give it with -i or --shape", port.name);
-    Ints dims = ints_copy(arena, (Ints){(int64_t *)port.dims, port.rank, 0});
+    Ints dims = port.rank < 0 ? ints_filled(arena, maker->open_rank, DYNAMIC)
+                              : ints_copy(arena, (Ints){(int64_t *)port.dims, port.rank, 0});
     for (int axis = 0; axis < dims.count; axis++)
       if (dims.items[axis] == DYNAMIC) dims.items[axis] = maker->open_dim;
     Tensor *tensor = NEW(arena, Tensor);
     port.dims = dims.items;
+    port.rank = dims.count;
     port.data = tensor;
     if (!tensor_of_array(&port, tensor, error)) return fail_within(error, "input '%s'", port.name);
     tensor->data = arena_alloc_data(arena, tensor_size(tensor));

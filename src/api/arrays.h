@@ -19,6 +19,7 @@ typedef struct {
   Random random;
   int64_t open_dim;  // The size of each dimension that the signature leaves open.
   int64_t int_limit; // Integers are below this, and not negative, as indices must be.
+  int open_rank;     // Of an input that has none. If it is negative, that is an error.
 } InputMaker;
 
 // Random inputs for a signature.

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "dialects/func/func.h"
+#include "formats/signature.h"
 #include "rewrite/pipeline.h"
 
 // Each step has a context of its own, so that only one copy of the weights is in memory at a time.
@@ -105,30 +106,48 @@ static trestle_status blame(Conversion *conversion, Arena *arena, const Outcome 
                   conversion->path, search.error.message);
 }
 
-static trestle_status run_result(Conversion *conversion, Arena *arena) {
+static trestle_status replay(Conversion *conversion, Arena *arena, const Trials *trials,
+                             Strs fetches) {
   const char *path = conversion->output_path;
-  LoadOptions load = {0};
-  if (conversion->target->needs_fetches) {
-    FOR_EACH(output, conversion->trials.calls.items[0].outputs) {
-      vec_push(arena, &load.fetches, str(output.name));
-    }
-  }
-  Op *module =
-      load_model_content(api_context(arena, path), path, conversion->result.content, &load);
+  Op *module = load_model_content(api_context(arena, path), path, conversion->result.content,
+                                  &(LoadOptions){.fetches = fetches});
+  Outcomes outcomes;
   Error error;
-  if (module && replay_trials(conversion->arena, module, path, conversion->options,
-                              &conversion->trials, &conversion->outcomes, &error))
+  if (module && replay_trials(conversion->arena, module, path, conversion->options, trials,
+                              &outcomes, &error)) {
+    vec_extend(conversion->arena, &conversion->outcomes, outcomes);
     return TRESTLE_OK;
+  }
   if (!module) api_take_error(&error);
   return api_fail(TRESTLE_FAILED, "%s: the result does not run, and nothing is written: %s",
                   conversion->path, error.message);
+}
+
+// Each signature of a GraphDef is loaded by its fetches, and so starts from the initial state.
+static trestle_status replay_by_fetches(Conversion *conversion, Arena *arena) {
+  Trials trials = conversion->trials, one = trials;
+  trestle_status status = TRESTLE_OK;
+  for (int i = 0; status == TRESTLE_OK && i < (trials.has_state ? 1 : trials.calls.count); i++) {
+    Trial trial = trials.calls.items[i];
+    if (trials.calls.count > 1 && strcmp(trial.signature, DEFAULT_SIGNATURE) != 0)
+      trial = trial_with_prefix(conversion->arena, trial);
+    Strs fetches = {0};
+    FOR_EACH(output, trial.outputs) vec_push(arena, &fetches, str(output.name));
+    one.calls.items = &trial;
+    one.calls.count = 1;
+    status = replay(conversion, arena, &one, fetches);
+    arena_reset(arena);
+  }
+  return status;
 }
 
 static trestle_status check_result(Conversion *conversion, Arena *arena) {
   trestle_status status = run_source(conversion, arena);
   arena_reset(arena);
   if (status != TRESTLE_OK || conversion->why_unverified) return status;
-  status = run_result(conversion, arena);
+  status = conversion->target->needs_fetches
+               ? replay_by_fetches(conversion, arena)
+               : replay(conversion, arena, &conversion->trials, (Strs){0});
   arena_reset(arena);
   const Outcome *outcome = first_fault(conversion->outcomes);
   if (status != TRESTLE_OK || !outcome) return status;

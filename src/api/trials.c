@@ -60,15 +60,14 @@ static bool has_input(const trestle_signature *signature, const char *name) {
 static bool record_call(Arena *arena, Subject subject, const trestle_signature *signature,
                         Arrays given, Trial *trial, Error *error) {
   // Nothing tells which sizes and indices a model accepts, so the more telling ones come first.
-  static const struct {
-    int64_t open_dim, int_limit;
-  } guesses[] = {{2, 16}, {2, 2}, {1, 2}, {32, 2}, {1, 1}, {128, 1}};
+  static const InputMaker guesses[] = {{{1}, 2, 16, 2}, {{1}, 2, 2, 1}, {{1}, 1, 2, 4},
+                                       {{1}, 32, 2, 3}, {{1}, 1, 1, 0}, {{1}, 128, 1, 2}};
   *trial = (Trial){.signature = str_copy(arena, str(signature->name))};
   FOR_EACH(array, given)
     if (has_input(signature, array.name)) vec_push(arena, &trial->inputs, array);
   if (trial->inputs.count) return make_call(arena, subject, trial, error);
   for (int i = 0; i < COUNT_OF(guesses); i++) {
-    InputMaker maker = {{1}, guesses[i].open_dim, guesses[i].int_limit};
+    InputMaker maker = guesses[i];
     Error later;
     trial->inputs = (Arrays){0};
     if (!make_inputs(arena, signature, &maker, &trial->inputs, error)) return false;
@@ -83,8 +82,10 @@ static void survey(const Op *module, Trials *trials) {
     FOR_EACH(result, op->results) {
       trials->tolerance = fmax(trials->tolerance, rounding_tolerance(type_dtype(result->type)));
     }
-    for (int i = 0; i < op->info->effect_count; i++)
+    for (int i = 0; i < op->info->effect_count; i++) {
       trials->draws_randomly |= !strcmp(op->info->effects[i].resource, "RandomGenerator");
+      trials->has_state |= op->info->effects[i].kind == EFFECT_WRITE;
+    }
   }
 }
 
@@ -102,6 +103,19 @@ bool record_trials(Arena *arena, Op *module, const char *path, const trestle_opt
     vec_push(arena, &trials->calls, trial);
   }
   return trials->calls.count || fail(error, "%s: it has no signature", path);
+}
+
+Trial trial_with_prefix(Arena *arena, Trial trial) {
+  Trial renamed = {.signature = trial.signature};
+  FOR_EACH(input, trial.inputs) {
+    if (input.name) input.name = format(arena, "%s/%s", trial.signature, input.name);
+    vec_push(arena, &renamed.inputs, input);
+  }
+  FOR_EACH(output, trial.outputs) {
+    output.name = format(arena, "%s/%s", trial.signature, output.name);
+    vec_push(arena, &renamed.outputs, output);
+  }
+  return renamed;
 }
 
 bool repeat_calls(Arena *arena, Op *module, const char *path, const trestle_options *options,

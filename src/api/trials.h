@@ -17,12 +17,16 @@ typedef struct {
   Vec(Trial) calls;
   double tolerance;    // For floats, by the narrowest type that the model computes in.
   bool draws_randomly; // The model has random ops, so another may well disagree.
+  bool has_state;      // A call may depend on those before it.
 } Trials;
 
 // Calls each signature on those of `given` that it takes, or else on seeded random ones. The module
 // is used up. The trials are copied into `arena`. Fails if it finds no inputs that the model takes.
 bool record_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
                    Arrays given, Trials *trials, Error *error);
+
+// The same call with its inputs and outputs named SIGNATURE/NAME.
+Trial trial_with_prefix(Arena *arena, Trial trial);
 
 typedef struct {
   const char *signature, *output;

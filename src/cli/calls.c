@@ -27,7 +27,7 @@ int prepare_call(Arena *arena, const OpenModel *open, const CallRequest *call,
   trestle_status status = trestle_model_find_signature(open->model, call->signature, signature);
   if (status != TRESTLE_OK) return exit_status(status);
   Error error;
-  InputMaker maker = {.open_dim = 1, .int_limit = 2};
+  InputMaker maker = {.open_dim = 1, .int_limit = 2, .open_rank = -1};
   bool has_inputs = call->inputs.count || make_inputs(arena, *signature, &maker, inputs, &error);
   FOR_EACH(source, call->inputs) {
     has_inputs = has_inputs && read_arrays(arena, source.data, inputs, &error);

@@ -227,3 +227,12 @@ def test_tensorflow_runs_an_exported_graph(trestle, tf, tmp_path):
 def test_malformed_graphs(trestle, tmp_path, text, message):
     (tmp_path / "m.pbtxt").write_text(text)
     assert message in trestle.refuses("run", tmp_path / "m.pbtxt")
+
+
+def test_each_signature_of_a_frozen_graph_keeps_its_inputs(trestle, tf, tmp_path):
+    first = trace(tf, lambda x, unused: {"y": -x}, x=(None, tf.float32), unused=([], tf.int32))
+    second = trace(tf, lambda n: {"z": n + 1}, n=([], tf.int32))
+    model = save(tf, tmp_path / "m", tf.Module(), serving_default=first, other=second)
+    report = trestle("convert", model, "-o", tmp_path / "m.pb").stdout
+    assert "other/z: error 0" in report and ", verified" in report
+    assert trestle.run(tmp_path / "m.pb", {"x": 2.0, "unused": 1}, "--fetch", "y")["y"] == -2

@@ -97,6 +97,7 @@ tf.image.non_max_suppression(boxes, scores, 6, 0.2)
 tf.image.non_max_suppression_with_scores(boxes, scores, 9, 0.2, 0.3, 0.5)[1]
 tf.nn.conv2d(image, w, 2, [[0, 0], [2, 0], [1, 1], [0, 0]])
 tf.nn.conv2d(image, w[:, :, :2], 1, "SAME")
+(lambda s: tf.reshape(tf.reshape(s, [5, 3]) * 2 + 1, [3, 5]) + tf.sin(s))(tf.tanh(x) + y)
 tf.nn.atrous_conv2d(image, w, 2, "SAME")
 tf.nn.depthwise_conv2d(image, w, [1, 1, 1, 1], "VALID", dilations=[2, 2])
 tf.nn.conv1d(image[0], w[0], 1, "SAME", dilations=2)
@@ -143,7 +144,9 @@ def in_both(trestle, tf, expression):
         return tape.gradient(loss, value)
 
     def compute(**tensors):
-        return {"result": eval(expression, {"tf": tf, "gradient": gradient, **CONSTANTS, **tensors})}
+        return {
+            "result": eval(expression, {"tf": tf, "gradient": gradient, **CONSTANTS, **tensors})
+        }
 
     specs = {name: tf.TensorSpec(a.shape, a.dtype, name) for name, a in inputs.items()}
     function = tf.function(compute, autograph=False).get_concrete_function(**specs)

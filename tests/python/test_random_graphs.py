@@ -29,7 +29,7 @@ def constant(d, dims, low=-1, high=1):
 def operand(d, dims, low=-1, high=1):
     """A constant that broadcasts to `dims`, and sometimes raises the rank."""
     special = d.pick(0.0, 1.0, -1.0, 0.5, 6.0) if low < 0 else d.pick(1.0, 2.0)
-    shape = d.pick([], dims[-1:], dims[-1:], d.narrowed(dims), [1, *d.narrowed(dims)][:5])
+    shape = d.pick([], dims[-1:], dims[-1:], d.narrowed(dims), [1, *d.narrowed(dims)][-5:])
     return tf.fill(shape, special) if d.int(0, 4) == 0 else constant(d, shape, low, high)
 
 

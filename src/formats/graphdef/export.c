@@ -150,7 +150,11 @@ static bool export_signature(Scope *scope, Signature signature, char **inputs, c
     return op_report(signature.func, SEVERITY_ERROR,
                      "the signature '%s' reads assets, which a GraphDef cannot hold",
                      signature.name);
+  // A graph's inputs are the placeholders that its outputs depend on.
+  Texts unused_inputs = {0};
   FOR_EACH(port, signature.inputs) {
+    if (!block_arg(func_body(signature.func), port.index)->uses)
+      vec_push(arena, &unused_inputs, format(arena, "^%s", inputs[port.index]));
     AttrEntries attrs = {0};
     export_attr(arena, "dtype", attr_type(type_element(port.type)), &attrs);
     export_attr(arena, "shape", tf_shape_attr_of(port.type), &attrs);
@@ -171,6 +175,7 @@ static bool export_signature(Scope *scope, Signature signature, char **inputs, c
     AttrEntries attrs = {0};
     add_inputs(scope, VALUES(op_operand(fetch, port.index)), &edges);
     add_inputs(scope, node_control_operands(fetch), &edges);
+    vec_extend(arena, &edges, unused_inputs);
     export_attr(arena, "T", attr_type(type_element(port.type)), &attrs);
     add_node(scope, outputs[port.index], "Identity", edges, attrs);
   }

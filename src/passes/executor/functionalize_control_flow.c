@@ -132,7 +132,8 @@ static bool emit_item(Emitter *emitter, const Item *item, Builder *builder) {
   if (item->is_loop) return emit_loop(emitter, item, builder);
   if (item->predicate) return emit_conditional(emitter, item, builder);
   if (item->takes_first) {
-    forward(emitter, item->node, 1);
+    map_put(&emitter->values, op_result(item->node, 0),
+            tf_identity(builder, current(emitter, op_operand(item->node, 0))));
     map_put(&emitter->values, op_result(item->node, 1), tf_const_int(builder, DT_I32, 0));
   }
   if (item->node) emit_node(emitter, item->node, builder);

@@ -84,7 +84,8 @@ static bool run(PassRun *run) {
                PATTERN_SETS(&tfl_decompose_math_rules, &tfl_decompose_array_rules,
                             &tfl_decompose_image_rules, &tfl_decompose_gradient_rules,
                             &tfl_decompose_complex_rules, &tfl_prepare_rules,
-                            &tfl_convolution_rules, &tf_einsum_rules, &tfl_decompose_type_rules));
+                            &tfl_any_convolution_rules, &tf_einsum_rules,
+                            &tfl_decompose_type_rules));
   legalize(run->op,
            (Target){patterns, option_flag(run, "run-tfl-runtime-verification") ? is_supported_tfl
                                                                                : is_valid_tfl});

@@ -13,7 +13,7 @@
 
 // To `tfl` ops.
 extern const PatternSet tfl_twin_rules, tfl_legalize_rules, tfl_legalize_inexact_rules,
-    tfl_window_rules, tfl_convolution_rules;
+    tfl_window_rules, tfl_convolution_rules, tfl_any_convolution_rules;
 // Among `tf` ops.
 extern const PatternSet tfl_prepare_rules, tfl_prepare_inexact_rules, tfl_strided_slice_rules,
     tfl_dilated_conv_rules;
