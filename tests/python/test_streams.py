@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 pytestmark = pytest.mark.concurrent
-# The first calls of a model overlap its work, and the next ones try it in turn.
 CALLS = 5
 WIDTH = 48
 
@@ -28,7 +27,8 @@ def save(tf, path, function, shape, variables=()):
 def overlapping_ops(trestle, model):
     path = trestle.folder / "simplified.mlir"
     trestle("convert", model, "--no-verify", "-o", path)
-    text = trestle("opt", path, "-trestle-run", "-exec-overlap").stdout
+    trestle("opt", path, "-trestle-run", "-exec-overlap", "-o", trestle.folder / "overlapped.mlir")
+    text = (trestle.folder / "overlapped.mlir").read_text()
     return {kind for kind in ("streams", "pipeline") if f'"exec.{kind}"' in text}
 
 
@@ -44,9 +44,11 @@ def check(trestle, tf, function, shapes, kind, variables=()):
     for path in (model, program):
         assert kind in overlapping_ops(trestle, path)
         alone, together = (trestle.run_calls(path, calls, "--threads", n) for n in (1, 3))
-        for first, second, wanted in zip(alone, together, expected, strict=True):
+        in_turn = trestle.run_calls(trestle.folder / "overlapped.mlir", calls, "--threads", 1)
+        for first, second, third, wanted in zip(alone, together, in_turn, expected, strict=True):
             np.testing.assert_array_equal(first["y"], second["y"])
-            np.testing.assert_allclose(second["y"], wanted, rtol=1e-4, atol=1e-4)
+            np.testing.assert_array_equal(first["y"], third["y"])
+            np.testing.assert_allclose(first["y"], wanted, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(4))

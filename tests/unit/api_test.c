@@ -107,6 +107,48 @@ static void another_thread_interrupts(void **state UNUSED) {
   close_session(session);
 }
 
+// For each i below n it adds up row i of a product, which has 64 rows. The iterations overlap.
+static const char sum_rows[] = "!i = tensor<i64>\n !m = tensor<64x64xf32>\n !row = tensor<64xf32>\n"
+                               "func.func @main(%n: !i) -> !row {\n"
+                               "  %zero = arith.constant dense<0> : !i\n"
+                               "  %one = arith.constant dense<1> : !i\n"
+                               "  %ones = arith.constant dense<1.0> : !m\n"
+                               "  %start = arith.constant dense<0.0> : !row\n"
+                               "  %end:2 = \"tf.WhileRegion\"(%zero, %start) ({\n"
+                               "  ^bb0(%i: !i, %sum: !row):\n"
+                               "    %more = \"tf.Less\"(%i, %n) : (!i, !i) -> tensor<i1>\n"
+                               "    \"tf.Yield\"(%more) : (tensor<i1>) -> ()\n"
+                               "  }, {\n"
+                               "  ^bb0(%i: !i, %sum: !row):\n"
+                               "    %scale = \"tf.Cast\"(%i) : (!i) -> tensor<f32>\n"
+                               "    %x = \"tf.Mul\"(%ones, %scale) : (!m, tensor<f32>) -> !m\n"
+                               "    %product = \"tf.MatMul\"(%x, %ones) : (!m, !m) -> !m\n"
+                               "    %row = \"tf.Gather\"(%product, %i) : (!m, !i) -> !row\n"
+                               "    %total = \"tf.AddV2\"(%sum, %row) : (!row, !row) -> !row\n"
+                               "    %next = \"tf.AddV2\"(%i, %one) : (!i, !i) -> !i\n"
+                               "    \"tf.Yield\"(%next, %total) : (!i, !row) -> ()\n"
+                               "  }) {is_stateless = true} : (!i, !row) -> (!i, !row)\n"
+                               "  return %end#1 : !row\n"
+                               "}";
+
+static void a_runner_outlives_failed_iterations(void **state UNUSED) {
+  char *text;
+  assert_int_equal(trestle_opt(sum_rows, strlen(sum_rows), "trestle-run, exec-overlap", &text),
+                   TRESTLE_OK);
+  assert_non_null(strstr(text, "exec.pipeline"));
+  trestle_free(text);
+  Session session = open_session(load_text(sum_rows, "threads", "3"));
+  for (int n = 0; n < 140; n++) {
+    int count = n * 29 % 90, expected = 64 * count * (count - 1) / 2;
+    assert_int_equal(call(&session, count, NULL), count > 64 ? TRESTLE_FAILED : TRESTLE_OK);
+    if (count > 64)
+      assert_non_null(strstr(trestle_error(), "is not in [0, 64)"));
+    else
+      assert_int_equal((int)((const float *)session.outputs[0].data)[63], expected);
+  }
+  close_session(session);
+}
+
 enum { THREADS = 4, CALLS = 25000, BATCHES = 3 };
 
 typedef struct {
@@ -196,6 +238,7 @@ int main(void) {
       cmocka_unit_test(a_runner_outlives_the_memory_limit),
       cmocka_unit_test(a_runner_outlives_the_timeout),
       cmocka_unit_test(another_thread_interrupts),
+      cmocka_unit_test(a_runner_outlives_failed_iterations),
       cmocka_unit_test(many_calls_keep_their_results_and_their_memory),
       cmocka_unit_test(wrong_options_are_told_apart_from_bad_models),
       cmocka_unit_test(passes_run_on_text),

@@ -6,7 +6,7 @@
 
 // Nanoseconds.
 static const double FOR_AN_OP = 40, FOR_AN_ELEMENT = 0.25, FOR_A_MULTIPLY_ADD = 0.04;
-static const double FOR_ALL_THREADS = 80000, LONGEST = 1e10;
+static const double FOR_ALL_THREADS = 200000, LONGEST = 1e10;
 enum { TYPICAL_DIM = 8, TYPICAL_TRIPS = 16 };
 
 // Integers of unknown shape are mostly counters and sizes.

@@ -14,8 +14,9 @@ typedef enum { LEAD, WORK, TAIL, STAGES } Stage;
 
 // In nanoseconds: arithmetic on a counter, and no more.
 enum { TRIFLE = 100 };
-// With less of the body's time in the work, there is too little to gain.
-enum { LEAST_PERCENT = 20 };
+// With less of the body's time in the work, there is too little to gain. Work that is not worth a
+// thread by itself is handed over many iterations at a time, but must be most of the body.
+enum { LEAST_PERCENT = 20, LEAST_PERCENT_IF_SMALL = 70, LEAST_WORK = WORTH_A_THREAD / 4 };
 
 typedef struct {
   Arena *arena;
@@ -123,8 +124,9 @@ static int64_t gain_of(const Staging *staging, const Op *loop) {
   FOR_OPS(op, condition)
     if (changes && effect_of(op) != NO_EFFECT) return 0;
   const int64_t *time = staging->time;
-  bool is_worth_it = time[WORK] >= WORTH_A_THREAD &&
-                     time[WORK] >= (time[LEAD] + time[WORK] + time[TAIL]) / 100 * LEAST_PERCENT;
+  int percent = time[WORK] >= WORTH_A_THREAD ? LEAST_PERCENT : LEAST_PERCENT_IF_SMALL;
+  bool is_worth_it = time[WORK] >= LEAST_WORK &&
+                     time[WORK] >= (time[LEAD] + time[WORK] + time[TAIL]) / 100 * percent;
   return reads_lead && is_worth_it && type_is_tensor(verdict) ? time[WORK] : 0;
 }
 
