@@ -95,8 +95,24 @@ void permute_32(const Cpu *cpu, const Shape *shape, const int64_t *permutation, 
 // AVX-512 multiplies bytes only with VNNI, and only weights that are signed ones as they stand.
 static Cpu quantized_cpu(const Cpu *cpu, const QuantizedLayer *layer) {
   bool has_bytes = !layer->is_unsigned && !layer->weight_zero && processor_has_vnni();
-  bool falls_back = cpu->isa == ISA_AVX512 && !layer->outputs_last && !has_bytes;
+  bool falls_back = cpu->isa == ISA_AVX512 && !has_bytes;
   return (Cpu){falls_back ? ISA_AVX2 : cpu->isa, cpu->pool};
+}
+
+// The tuned levels spell out the padding, which a far-flung window would make vast.
+static bool is_mostly_padding(Sliding axis, int64_t taps, int64_t inputs, int64_t outputs) {
+  double reach =
+      (double)(outputs - 1) * (double)axis.stride + (double)(taps - 1) * (double)axis.dilation;
+  return reach > 4 * (double)(inputs + outputs + taps) + 64;
+}
+
+static Cpu quantized_conv_cpu(const Cpu *cpu, const QuantizedConv *conv) {
+  ImageShape in = conv->input_shape, out = conv->output_shape;
+  if (!conv->layer.shape.inputs ||
+      is_mostly_padding(conv->y, conv->layer.shape.height, in.height, out.height) ||
+      is_mostly_padding(conv->x, conv->layer.shape.width, in.width, out.width))
+    return (Cpu){ISA_REFERENCE, cpu->pool};
+  return quantized_cpu(cpu, &conv->layer);
 }
 
 size_t quantized_packed_size(const Cpu *cpu, const QuantizedLayer *layer) {
@@ -110,11 +126,11 @@ void quantized_pack(const Cpu *cpu, const QuantizedLayer *layer, void *memory) {
 }
 
 size_t quantized_conv_scratch(const Cpu *cpu, const QuantizedConv *conv) {
-  Cpu own = quantized_cpu(cpu, &conv->layer);
+  Cpu own = quantized_conv_cpu(cpu, conv);
   return image_count(conv->output_shape) ? level_of(&own)->quantized_scratch(&own, conv) : 0;
 }
 
 void quantized_conv(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
-  Cpu own = quantized_cpu(cpu, &conv->layer);
+  Cpu own = quantized_conv_cpu(cpu, conv);
   if (image_count(conv->output_shape)) level_of(&own)->quantized(&own, conv, scratch);
 }

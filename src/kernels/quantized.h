@@ -15,6 +15,7 @@ typedef struct {
   // [outputs, height, width, inputs], or [height, width, outputs] with `inputs` 1.
   const void *weights;
   bool outputs_last;
+  bool is_dilated; // Along the width.
   int input_zero, weight_zero, output_zero, low, high;
   const int32_t *bias;       // For each output channel, or NULL.
   const double *multipliers; // For each output channel. They are finite, and not negative.

@@ -67,13 +67,15 @@ void quantized_lstm_step(const QuantizedLstm *lstm, const int8_t *input, int8_t 
 
   compute_gate(lstm, GATE_OUTPUT, input, output, cell, gates[GATE_OUTPUT]);
   int8_t *hidden = lstm->projection.weights ? (int8_t *)(scratch + GATES * lstm->cells) : output;
+  // Before a projection LiteRT takes the zero point off, which shows only where values saturate.
+  int zero = lstm->projection.weights ? -lstm->hidden_zero : lstm->hidden_zero;
   for (int64_t i = 0; i < lstm->cells; i++) {
     int32_t opened = gates[GATE_OUTPUT][i] * fixed_tanh(cell[i], lstm->cell_integer_bits);
     int64_t scaled = multiply_rounding(opened, lstm->hidden_multiplier);
-    hidden[i] = (int8_t)saturate(scaled + lstm->hidden_zero, 8);
+    hidden[i] = (int8_t)saturate(scaled + zero, 8);
   }
   for (int64_t i = 0; lstm->projection.weights && i < lstm->outputs; i++) {
-    int64_t sum = product_at(&lstm->projection, i, hidden, lstm->cells, lstm->hidden_zero);
+    int64_t sum = product_at(&lstm->projection, i, hidden, lstm->cells, zero);
     output[i] = (int8_t)clip(saturate(sum + lstm->output_zero, 8), lstm->projection_clip);
   }
 }

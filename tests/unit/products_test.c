@@ -143,6 +143,7 @@ static QuantizedLayer random_quantized_layer(Trial *trial) {
 static void quantized(Trial *trial) {
   QuantizedLayer layer = random_quantized_layer(trial);
   ConvF32 geometry = random_geometry(trial, layer.shape, layer.outputs_last ? 30 : 12);
+  layer.is_dilated = geometry.x.dilation > 1;
   QuantizedConv conv = {geometry.input_shape, geometry.output_shape, geometry.y, geometry.x,
                         .layer = layer};
   if (layer.shape.height * layer.shape.width == 1 && one_in(trial, 2)) {

@@ -31,7 +31,8 @@ static bool parse_storage(Parser *parser, Quantization *storage) {
     return parser_error(parser, position, "illegal storage type prefix");
   if (!str_to_int(name, &bits))
     return parser_error(parser, position, "expected storage type width");
-  if (bits < 1 || bits > MAX_STORAGE_BITS)
+  // The biases of layers on 16 bits have 64.
+  if (bits < 1 || (bits > MAX_STORAGE_BITS && !(bits == 64 && is_signed)))
     return parser_error(parser, position, "illegal storage type size: %lld", (long long)bits);
   *storage = quantization_storage(is_signed, (int)bits);
   return !parse_if(parser, "<") || parse_storage_range(parser, storage);

@@ -5,9 +5,8 @@
 enum { FIELD_IS_SIGNED, FIELD_BITS, FIELD_MIN, FIELD_MAX, FIELD_AXIS };
 
 Quantization quantization_storage(bool is_signed, int bits) {
-  int64_t half = (int64_t)1 << (bits - 1);
-  return (Quantization){is_signed, bits, is_signed ? -half : 0, is_signed ? half - 1 : 2 * half - 1,
-                        .axis = PER_TENSOR};
+  int64_t most = INT64_MAX >> (64 - min_int(bits + !is_signed, 64));
+  return (Quantization){is_signed, bits, is_signed ? -most - 1 : 0, most, .axis = PER_TENSOR};
 }
 
 Type quantized_type(Context *context, const Quantization *quantization) {

@@ -28,6 +28,8 @@ static bool read_filter(Call *call, QuantizedLayer *layer) {
   layer->weights = weights.data;
   layer->is_unsigned = weights.dtype == DT_U8;
   layer->outputs_last = op_bool(call->op, "depthwise");
+  Ints dilations = op_ints(call->arena, call->op, "dilations");
+  layer->is_dilated = dilations.count > 1 && dilations.items[1] != 1;
   if (weights.shape.rank == 2 && groups == 1 && !layer->outputs_last)
     layer->shape = (FilterShape){1, 1, dims[1], dims[0], 1};
   else if (weights.shape.rank == 4 && layer->outputs_last)

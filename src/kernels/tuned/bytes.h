@@ -19,9 +19,3 @@ INLINE void dequantize(float *to, const void *from, int64_t count, bool is_unsig
     v_store_part(to + i, v_load_quantized((const char *)from + i, count - i, is_unsigned, zero),
                  count - i);
 }
-
-// clamp(round(x * factor) + zero, low, high) + ROUNDER, which `v_store_bytes` can store.
-INLINE Floats v_requantize(Floats x, Floats factor, int zero, int low, int high) {
-  return v_clamp(v_fma(x, factor, v_splat(ROUNDER + (float)zero)), ROUNDER + (float)low,
-                 ROUNDER + (float)high);
-}

@@ -12,7 +12,6 @@ static Windows windows_of(const ConvF32 *conv) {
                      shape.height,
                      shape.width,
                      shape.inputs * (int64_t)sizeof(float),
-                     0,
                      (const char *)conv->input};
   windows.input_shape.channels *= sizeof(float);
   return windows;

@@ -82,7 +82,7 @@ static Lookahead take_from_streams(Streams *streams, int64_t steps, const void *
 // Each strip of panels meets all the rows. Meanwhile the next strip is fetched or, if the weights
 // are in the cache, the `streams`.
 static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, Streams *streams) {
-  const TileKernel(*kernels)[WIDE_VECTORS] = LEVEL(tile_kernels)[gemm->kind];
+  const TileKernel(*kernels)[WIDE_VECTORS] = LEVEL(tile_kernels);
   // Tiles of two heights share the rows out evenly.
   int64_t tiles = divide_up(rows, TILE_ROWS), height = rows / tiles, taller = rows % tiles;
   int64_t panels = divide_up(gemm->columns, LANES);

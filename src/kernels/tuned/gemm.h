@@ -19,13 +19,8 @@ INLINE Panels packed_panels(const float *data, int64_t depth) {
   return (Panels){data, depth * LANES, LANES};
 }
 
-// What the words of 32 bits in the operands hold. With integers, the sums and the bias are int32_t
-// and there is no other epilogue.
-typedef enum { GEMM_FLOATS, GEMM_INTEGERS, GEMM_KINDS } GemmKind;
-
 // output[rows, columns] = epilogue(a[rows, depth] * b). The residual may be the output itself.
 typedef struct {
-  GemmKind kind;
   int64_t rows, depth, columns;
   const float *a;
   Panels b;

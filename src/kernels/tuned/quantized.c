@@ -1,280 +1,277 @@
-// Convolution on 8-bit numbers.
+// Dense convolution on 8-bit numbers.
 //
-// A dense one is the usual matrix product over words of 32 bits, each holding a few operands. A
-// depthwise one, which has no depth to pack into words, runs on floats: they hold its sums exactly.
-#include "kernels/band.h"
-#include "kernels/tuned/bytes.h"
-#include "kernels/tuned/conv.h"
-#include "kernels/tuned/transpose.h"
-#include "kernels/tuned/windows.h"
+// A task turns the patch of the input that its pixels read into operands, padding included. Tiles
+// of sums then read their windows where they lie in the patch, and leave the registers as bytes.
+#include "kernels/tuned/integers.h"
 
+// In bytes.
 enum {
-  PER_WORD = 4 / sizeof(Operand),
-  PACK_BLOCK = 256,     // Words of each output that are packed at a time.
-  SUMS_SIZE = 16 << 10, // The most sums that wait to be rescaled.
-  BAND_SIZE = 12 << 10, // In floats, of the input and output of a depthwise convolution.
+  SMALL_WEIGHTS = 160 << 10, // These stay in the second cache while pixels stream past.
+  FIRST_CACHE_BLOCK = 24 << 10,
+  SECOND_CACHE_BLOCK = 256 << 10,
 };
+enum { LEAST_PIXELS = 7 * TILE_ROWS, MIN_TASK_COST = 6000 * LANES, TASKS_PER_THREAD = 4 };
 
-static int64_t depth_words(FilterShape shape) { return divide_up(filter_depth(shape), PER_WORD); }
-
-// The parts of the packed memory. The first two have an item for each output channel.
+// Some channels of a task's pixels. The pointers are to the first of both.
 typedef struct {
-  float *multipliers, *bias, *weights;
-} Packed;
+  Levels levels;
+  Packed packed;
+  const char *patch;
+  const int64_t *windows, *segments; // Offsets in bytes: in the patch, and in a window.
+  int64_t segment_count, segment_size, panel_size, channels, left;
+  char *output;
+  const char *upcoming; // Weights to fetch meanwhile, `upcoming_step` bytes for each word.
+  int64_t upcoming_step;
+} Strip;
 
-static Packed packed_parts(FilterShape shape, const void *memory) {
-  float *start = (float *)memory;
-  int64_t size = round_up(shape.outputs, LINE_FLOATS);
-  return (Packed){start, start + size, start + 2 * size};
-}
+#define FOR_TILE UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
 
-size_t LEVEL(quantized_size)(const QuantizedLayer *layer) {
-  FilterShape shape = layer->shape;
-  size_t head = 2 * round_up(shape.outputs, LINE_FLOATS) * sizeof(float);
-  if (layer->outputs_last)
-    return head + LEVEL(filter_size)(shape, FILTER_DIRECT) +
-           filter_depth(shape) * shape.outputs * sizeof(float);
-  return head +
-         shape.groups * panels_size(depth_words(shape), group_outputs(shape)) * sizeof(float);
-}
-
-// What is taken from an input to make an operand: bytes must not be negative.
-static int operand_offset(const QuantizedLayer *layer) {
-  return PER_WORD == 2 ? layer->input_zero : layer->is_unsigned ? 0 : INT8_MIN;
-}
-
-INLINE void make_operands(Operand *restrict to, const void *restrict from, int64_t count,
-                          bool is_unsigned, int offset) {
-  for (int64_t i = 0; i < count; i += LANES * PER_WORD)
-    v_store((float *)(to + i),
-            v_load_operands((const char *)from + i, count - i, is_unsigned, offset));
-}
-
-// Returns what the panel's sums would be for an input full of its zero.
-static Floats pack_panel(const QuantizedLayer *layer, Span outputs, float *panel) {
-  int64_t depth = filter_depth(layer->shape), words = depth_words(layer->shape);
-  for (int64_t word = 0; word < words; word += PACK_BLOCK) {
-    float rows[LANES][PACK_BLOCK];
-    int64_t count = min_int(PACK_BLOCK * PER_WORD, depth - word * PER_WORD);
-    for (int64_t i = 0; i < span_size(outputs); i++) {
-      const char *from =
-          (const char *)layer->weights + (outputs.start + i) * depth + word * PER_WORD;
-      make_operands((Operand *)rows[i], from, count, layer->is_unsigned, layer->weight_zero);
-      memset((Operand *)rows[i] + count, 0, -count % (uint64_t)PER_WORD * sizeof(Operand));
-    }
-    for (int64_t i = span_size(outputs); i < LANES; i++)
-      fill_floats(rows[i], 0, divide_up(count, PER_WORD));
-    LEVEL(transpose)
-    (rows[0], PACK_BLOCK, LANES, divide_up(count, PER_WORD), panel + word * LANES, LANES);
+// If the pixels have no other channels, their bytes follow each other and fill whole vectors.
+INLINE void store_tile(int rows, int vectors, bool is_packed, const Strip *strip, int64_t pixel,
+                       const Floats *sums) {
+  const float *multipliers = strip->packed.multipliers;
+  const int64_t channels = strip->channels, left = strip->left;
+  const int together = is_packed ? MOST_VECTORS / vectors : 1;
+  char *output = strip->output + pixel * channels;
+  UNROLL for (int r = 0; r < rows; r += together, output += together * channels) {
+    int count = (rows - r < together ? rows - r : together) * vectors;
+    store_sums(count, vectors, &strip->levels, sums + r * vectors, multipliers, output,
+               is_packed ? count * LANES : left);
   }
-  Floats sums = v_zero(),
-         zeros = (Floats)((Lanes){0} +
-                          (int32_t)(0x01010101U * (layer->input_zero - operand_offset(layer))));
-  for (int64_t word = 0; word < words; word++)
-    sums = v_dot_integers(zeros, v_load(panel + word * LANES), sums);
-  return sums;
 }
 
-static void pack_dense(const QuantizedLayer *layer, Packed packed) {
-  int64_t columns = group_outputs(layer->shape);
-  for (int64_t first = 0; first < layer->shape.outputs; first += columns)
-    for (int64_t output = first; output < first + columns; output += LANES) {
-      Span outputs = span_at(output, LANES, first + columns);
-      Lanes excess = (Lanes)pack_panel(layer, outputs, packed.weights);
-      packed.weights += depth_words(layer->shape) * LANES;
-      for (int64_t i = 0; i < span_size(outputs); i++) {
-        uint32_t bias = (layer->bias ? layer->bias[output + i] : 0) - (uint32_t)excess[i];
-        memcpy(packed.bias + output + i, &bias, sizeof bias);
-      }
-    }
-}
-
-void LEVEL(quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *memory) {
-  FilterShape shape = layer->shape;
-  Packed packed = packed_parts(shape, memory);
-  for (int64_t i = 0; i < shape.outputs; i++) {
-    packed.multipliers[i] = (float)fmin(layer->multipliers[i], 1024); // More saturates anyway.
-    packed.bias[i] = layer->bias ? (float)layer->bias[i] : 0;
+// Computes `count` tiles, one below the other.
+INLINE void multiply_tiles(int rows, int vectors, bool is_packed, Strip *strip, int64_t pixel,
+                           int64_t count) {
+  const int64_t panel_size = strip->panel_size;
+  const char *upcoming = strip->upcoming;
+  for (; count; count--, pixel += rows) {
+    Floats sums[TILE_ROWS * MOST_VECTORS];
+    const char *windows[TILE_ROWS];
+    UNROLL for (int r = 0; r < rows; r++) windows[r] = strip->patch + strip->windows[pixel + r];
+    FOR_TILE sums[r * vectors + v] = r ? sums[v] : v_load(strip->packed.bias + v * LANES);
+    const float *weights = strip->packed.weights;
+    int64_t segment = 0;
+    do {
+      int64_t at = strip->segments[segment], end = at + strip->segment_size;
+      do {
+        if (rows > 1) __builtin_prefetch(upcoming, 0, 2), upcoming += strip->upcoming_step;
+        Floats loaded[MOST_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) loaded[v] = v_load(weights + v * panel_size);
+        UNROLL for (int r = 0; r < rows; r++) {
+          float word;
+          memcpy(&word, windows[r] + at, sizeof word);
+          UNROLL for (int v = 0; v < vectors; v++) sums[r * vectors + v] =
+              v_dot_integers(v_splat(word), loaded[v], sums[r * vectors + v]);
+        }
+        weights += LANES;
+      } while ((at += sizeof(float)) < end);
+    } while (++segment < strip->segment_count);
+    store_tile(rows, vectors, is_packed, strip, pixel, sums);
   }
-  if (!layer->outputs_last) {
-    pack_dense(layer, packed);
-    return;
+  strip->upcoming = upcoming;
+}
+
+#define DEFINE_TILE(rows, vectors)                                                                 \
+  static void tile_##rows##x##vectors(Strip *strip, int64_t pixel, int64_t count) {                \
+    if (2 * (vectors) <= MOST_VECTORS && strip->channels == (vectors)*LANES &&                     \
+        strip->left == strip->channels)                                                            \
+      multiply_tiles(rows, vectors, true, strip, pixel, count);                                    \
+    else                                                                                           \
+      multiply_tiles(rows, vectors, false, strip, pixel, count);                                   \
   }
-  float *floats = packed.weights + LEVEL(filter_size)(shape, FILTER_DIRECT) / sizeof(float);
-  dequantize(floats, layer->weights, filter_depth(shape) * shape.outputs, layer->is_unsigned,
-             layer->weight_zero);
-  FilterSource source = filter_hwio(shape, floats);
-  LEVEL(filter_pack)(cpu, &source, packed.weights);
+#define LIST_TILE(rows, vectors) [(rows)-1][(vectors)-1] = tile_##rows##x##vectors,
+#define TILES(X) TILE_SHAPES(X) X(1, 4)
+
+TILES(DEFINE_TILE)
+
+// How many of the `left` panels the next strip takes. It avoids leaving a single one, whose tiles
+// load more than they multiply.
+static int strip_vectors(int64_t pixels, int64_t left) {
+  if (pixels == 1 && left >= MOST_VECTORS) return MOST_VECTORS;
+  if (TILE_VECTORS > 2 && left == TILE_VECTORS + 1) return TILE_VECTORS - 1;
+  return (int)min_int(left, TILE_VECTORS);
 }
 
-// Rescales a block of sums, which are integers or floats, into the output.
-INLINE void store_sums(bool are_integers, const QuantizedConv *conv, const float *sums, Span pixels,
-                       Span channels) {
-  const QuantizedLayer layer = conv->layer;
-  const QuantizedSum sum = conv->sum;
-  const float *multipliers = packed_parts(layer.shape, conv->packed).multipliers;
-  char *output = conv->output;
-  for (int64_t pixel = pixels.start; pixel < pixels.end; pixel++, sums += span_size(channels))
-    for (int64_t i = 0, left = span_size(channels); left > 0; i += LANES, left -= LANES) {
-      int64_t offset = pixel * layer.shape.outputs + channels.start + i;
-      Floats x = v_load_part(sums + i, left);
-      if (are_integers) x = __builtin_convertvector((Lanes)x, Floats);
-      x = v_requantize(x, v_load_part(multipliers + channels.start + i, left), layer.output_zero,
-                       layer.low, layer.high);
-      if (sum.residual) {
-        Floats other = v_load_quantized((const char *)sum.residual + offset, left,
-                                        layer.is_unsigned, sum.residual_zero);
-        x = (x - (ROUNDER + (float)layer.output_zero)) * sum.own_factor + other * sum.factor;
-        x = v_requantize(x, v_splat(1), sum.zero, sum.low, sum.high);
-      }
-      v_store_bytes(output + offset, x, left);
-    }
+// Moves the strip over `count` channels.
+static void multiply_strips(Strip *strip, int64_t pixels, int64_t count) {
+  static void (*const kernels[TILE_ROWS][MOST_VECTORS])(Strip *, int64_t,
+                                                        int64_t) = {TILES(LIST_TILE)};
+  // Tiles of two heights share the pixels out evenly.
+  int64_t tiles = divide_up(pixels, TILE_ROWS), height = pixels / tiles, taller = pixels % tiles;
+  strip->upcoming_step = divide_up(TILE_VECTORS * sizeof(Floats), tiles);
+  for (; count > 0; count -= strip->left) {
+    int vectors = strip_vectors(pixels, divide_up(count, LANES));
+    float *next = strip->packed.weights + vectors * strip->panel_size;
+    strip->left = min_int(count, vectors * LANES);
+    strip->upcoming = (const char *)next;
+    if (taller) kernels[height][vectors - 1](strip, 0, taller);
+    kernels[height - 1][vectors - 1](strip, taller * (height + 1), tiles - taller);
+    strip->packed =
+        (Packed){strip->packed.multipliers + strip->left, strip->packed.bias + strip->left, next};
+    strip->output += strip->left;
+  }
 }
 
-// A task's scratch has three parts, whose sizes count floats. For a dense convolution they are the
-// operands, the sums and the gathered windows; for a depthwise one the input, the sums and the
-// scratch of the convolution on floats.
+// A task has whole rows of one image, or a part of one row; and some channels of each group.
 typedef struct {
-  const QuantizedConv *conv;
-  Isa isa;
-  Grid grid; // Its rows are pixels; or for a depthwise convolution, rows of the image.
-  int64_t sizes[3];
-  float *scratch;
+  QuantizedConv conv;
+  int64_t rows, columns, channels;
+  int64_t row_parts, column_parts, channel_parts, count;
+  int64_t patch_size, task_size; // In bytes. The offsets follow the patch.
+  ThreadPool *pool;
+  char *scratch;
 } Plan;
 
-static int64_t task_size(const Plan *plan) {
-  return plan->sizes[0] + plan->sizes[1] + plan->sizes[2];
-}
-static int64_t operand_stride(FilterShape shape) { return odd_lines(depth_words(shape)); }
-static int64_t window_stride(FilterShape shape) {
-  return odd_lines(filter_depth(shape) / 4 + 1 + LANES);
+static int64_t reach(Sliding axis, int64_t outputs, int64_t taps) {
+  return tap_position(axis, outputs - 1, taps - 1) + axis.padding + 1;
 }
 
-static int64_t column_block(const Grid *grid) {
-  return min_int(grid->column_step,
-                 round_up(SUMS_SIZE / grid->row_step / 2 + 1, TILE_VECTORS * LANES));
-}
-
-static void multiply_pixels(void *context, int64_t task, int slot) {
-  const Plan *plan = context;
-  const QuantizedConv *conv = plan->conv;
+static void fill_patch(const QuantizedConv *conv, int64_t image, Span rows, Span columns,
+                       Operand *patch) {
   const QuantizedLayer *layer = &conv->layer;
-  FilterShape shape = layer->shape;
-  Packed packed = packed_parts(shape, conv->packed);
-  float *operands = plan->scratch + slot * task_size(plan), *sums = operands + plan->sizes[0];
-  Windows windows = {conv->input_shape, conv->output_shape, conv->y,
-                     conv->x,           shape.height,       shape.width,
-                     shape.inputs,      layer->input_zero,  conv->input};
-  Span pixels = grid_rows(&plan->grid, task), columns = grid_columns(&plan->grid, task);
-  int64_t depth = filter_depth(shape), words = depth_words(shape), outputs = group_outputs(shape);
-  for (int64_t group = 0; group < shape.groups; group++) {
-    const char *rows = windows.input + pixels.start * depth;
-    int64_t stride = depth, step = column_block(&plan->grid);
-    if (!windows_are_pixels(&windows)) {
-      char *gathered = (char *)(sums + plan->sizes[1]);
-      stride = window_stride(shape) * (int64_t)sizeof(float);
-      LEVEL(gather_windows)(&windows, group, pixels, gathered, stride);
-      rows = gathered;
-    }
-    Gemm gemm = {.kind = GEMM_INTEGERS,
-                 .rows = span_size(pixels),
-                 .depth = words,
-                 .a = operands,
-                 .a_stride = operand_stride(shape),
-                 .output = sums};
-    for (int64_t i = 0; i < gemm.rows; i++)
-      make_operands((Operand *)(operands + i * gemm.a_stride), rows + i * stride, depth,
-                    layer->is_unsigned, operand_offset(layer));
-    for (int64_t column = columns.start; column < columns.end; column += step) {
-      Span channels = span_at(group * outputs + column, step, group * outputs + columns.end);
-      gemm.columns = gemm.output_stride = span_size(channels);
-      gemm.b = packed_panels(packed.weights + group * panels_size(words, outputs) + column * words,
-                             words);
-      gemm.upcoming = gemm.b.data + panels_size(words, gemm.columns);
-      gemm.epilogue.bias = packed.bias + channels.start;
-      LEVEL(gemm)(&gemm);
-      store_sums(true, conv, sums, pixels, channels);
-    }
+  ImageShape in = conv->input_shape;
+  int64_t first = tap_position(conv->x, columns.start, 0);
+  int64_t height = reach(conv->y, span_size(rows), layer->shape.height),
+          width = reach(conv->x, span_size(columns), layer->shape.width);
+  Floats padding = padding_operands(layer);
+  for (int64_t i = 0; i<height; i += layer->shape.height> 1 ? 1 : conv->y.stride) {
+    int64_t y = tap_position(conv->y, rows.start, 0) + i;
+    Span inside = y >= 0 && y < in.height ? positions_inside(first, width, in.width) : (Span){0};
+    Operand *row = patch + i * width * in.channels;
+    fill_operands(row, padding, inside.start * in.channels);
+    if (span_size(inside))
+      make_operands(row + inside.start * in.channels,
+                    (const char *)conv->input + pixel_offset(in, image, y, first + inside.start),
+                    span_size(inside) * in.channels, layer->is_unsigned, operand_offset(layer));
+    fill_operands(row + inside.end * in.channels, padding, (width - inside.end) * in.channels);
   }
 }
 
-// The convolution on floats for some rows of one image. It reads the rows `read` of the input.
-static ConvF32 float_band(const QuantizedConv *conv, Span rows, Span read) {
-  Packed packed = packed_parts(conv->layer.shape, conv->packed);
-  ConvF32 band = {conv->input_shape,
-                  conv->output_shape,
-                  conv->y,
-                  conv->x,
-                  .filter = {conv->layer.shape, packed.weights, FILTER_DIRECT},
-                  .epilogue.bias = packed.bias};
-  return conv_band(band, rows, read);
+// Where the windows start in the patch, and then where the segments start in a window.
+static void list_offsets(const QuantizedConv *conv, int64_t rows, int64_t columns, int64_t *list) {
+  FilterShape shape = conv->layer.shape;
+  const int64_t pixel = conv->input_shape.channels * (int64_t)sizeof(Operand);
+  const int64_t row = reach(conv->x, columns, shape.width) * pixel, step = conv->x.stride * pixel;
+  for (int64_t y = 0; y < rows; y++)
+    for (int64_t x = 0, start = y * conv->y.stride * row; x < columns; x++)
+      *list++ = start + x * step;
+  int64_t per_row = segments_of(&conv->layer).count / shape.height;
+  for (int64_t y = 0; y < shape.height; y++)
+    for (int64_t x = 0; x < per_row; x++)
+      *list++ = y * conv->y.dilation * row + x * conv->x.dilation * pixel;
 }
 
-// Rows that two bands read are converted twice, which costs little more than moving them would.
-static void convolve_band(void *context, int64_t task, int slot) {
+static void run_task(void *context, int64_t task, int slot) {
   const Plan *plan = context;
-  const QuantizedConv *conv = plan->conv;
-  ImageShape in = conv->input_shape, out = conv->output_shape;
-  int64_t image = task / plan->grid.row_parts;
-  Span rows = grid_rows(&plan->grid, task);
-  Span read = rows_read(conv->y, conv->layer.shape.height, in.height, rows);
-  float *floats = plan->scratch + slot * task_size(plan);
-  dequantize(floats, (const char *)conv->input + pixel_offset(in, image, read.start, 0),
-             span_size(read) * in.width * in.channels, conv->layer.is_unsigned,
-             conv->layer.input_zero);
-  ConvF32 band = float_band(conv, rows, read);
-  band.input = floats;
-  band.output = floats + plan->sizes[0];
-  LEVEL(conv)(&(Cpu){plan->isa, NULL}, &band, band.output + plan->sizes[1]);
-  int64_t first = (image * out.height + rows.start) * out.width;
-  store_sums(false, conv, band.output, (Span){first, first + span_size(rows) * out.width},
-             (Span){0, out.channels});
+  const QuantizedConv *conv = &plan->conv;
+  const QuantizedLayer *layer = &conv->layer;
+  ImageShape out = conv->output_shape;
+  int64_t outputs = group_outputs(layer->shape), words = weight_words(layer);
+  Span channels = span_at(task % plan->channel_parts * plan->channels, plan->channels, outputs);
+  task /= plan->channel_parts;
+  Span columns = span_at(task % plan->column_parts * plan->columns, plan->columns, out.width);
+  task /= plan->column_parts;
+  Span rows = span_at(task % plan->row_parts * plan->rows, plan->rows, out.height);
+  int64_t image = task / plan->row_parts, pixels = span_size(rows) * span_size(columns);
+
+  char *patch = plan->scratch + slot * plan->task_size;
+  int64_t *offsets = (int64_t *)(patch + plan->patch_size);
+  fill_patch(conv, image, rows, columns, (Operand *)patch);
+  list_offsets(conv, span_size(rows), span_size(columns), offsets);
+  Segments segments = segments_of(layer);
+  Packed packed = packed_parts(layer, conv->packed);
+  Strip strip = {output_levels(layer),
+                 .windows = offsets,
+                 .segments = offsets + pixels,
+                 .segment_count = segments.count,
+                 .segment_size = segments.words * (int64_t)sizeof(float),
+                 .panel_size = words * LANES,
+                 .channels = out.channels};
+  int64_t offset = pixel_offset(out, image, rows.start, columns.start);
+  for (int64_t group = 0; group < layer->shape.groups; group++) {
+    int64_t first = group * outputs + channels.start;
+    strip.packed =
+        (Packed){packed.multipliers + first, packed.bias + first,
+                 packed.weights + group * panels_size(words, outputs) + channels.start * words};
+    strip.patch = patch + group * layer->shape.inputs * sizeof(Operand);
+    strip.output = (char *)conv->output + offset + first;
+    multiply_strips(&strip, pixels, span_size(channels));
+    for (int64_t i = 0; plan->channel_parts > 1 && i < pixels; i++)
+      LEVEL(add_residual)(conv, offset + i * out.channels + first, span_size(channels));
+  }
+  if (plan->channel_parts == 1) LEVEL(add_residual)(conv, offset, pixels * out.channels);
 }
 
-static void plan_bands(const Cpu *cpu, Plan *plan) {
-  const QuantizedConv *conv = plan->conv;
+// If each window is a pixel, all the pixels might as well be in one row.
+static void flatten(QuantizedConv *conv) {
   ImageShape in = conv->input_shape, out = conv->output_shape;
-  int64_t taps = conv->layer.shape.height, row = in.width * in.channels;
-  int64_t band = max_int(BAND_SIZE / (row * conv->y.stride + out.width * out.channels), 2 * taps);
-  int64_t parts = round_up(divide_up(out.height, band), thread_pool_size(cpu->pool));
-  band = divide_up(out.height, parts), parts = divide_up(out.height, band);
-  plan->grid = (Grid){.rows = out.height,
-                      .row_step = band,
-                      .row_parts = parts,
-                      .count = parts * out.batch,
-                      .pool = cpu->pool};
-  int64_t read =
-      min_int((band - 1) * conv->y.stride + (taps - 1) * conv->y.dilation + 1, in.height);
-  plan->sizes[0] = odd_lines(read * row);
-  plan->sizes[1] = odd_lines(band * out.width * out.channels);
-  ConvF32 whole = {in, out, conv->y, conv->x, .filter.shape = conv->layer.shape};
-  plan->sizes[2] = odd_lines((int64_t)conv_band_scratch(cpu->isa, whole, band) / 4);
+  if (conv->layer.shape.height > 1 || conv->layer.shape.width > 1 || conv->y.stride > 1 ||
+      conv->x.stride > 1 || conv->y.padding || conv->x.padding || in.height != out.height ||
+      in.width != out.width)
+    return;
+  conv->input_shape = (ImageShape){1, 1, in.batch * in.height * in.width, in.channels};
+  conv->output_shape = (ImageShape){1, 1, conv->input_shape.width, out.channels};
+}
+
+// How many pixels are best multiplied at a time, given the caches.
+static int64_t pixel_block(const QuantizedConv *conv, int64_t weights) {
+  int64_t read = conv->input_shape.channels * (int64_t)sizeof(Operand) * conv->x.stride;
+  int64_t pixels = weights * (int64_t)sizeof(float) <= SMALL_WEIGHTS
+                       ? FIRST_CACHE_BLOCK / (read + conv->output_shape.channels)
+                       : SECOND_CACHE_BLOCK / read;
+  return max_int(pixels, LEAST_PIXELS);
 }
 
 static Plan make_plan(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
-  Plan plan = {conv, cpu->isa, .scratch = scratch};
-  if (conv->layer.outputs_last) {
-    plan_bands(cpu, &plan);
-    return plan;
-  }
+  Plan plan = {*conv, .channel_parts = 1, .scratch = scratch};
+  flatten(&plan.conv);
   FilterShape shape = conv->layer.shape;
-  ImageShape out = conv->output_shape;
-  int64_t words = depth_words(shape), columns = group_outputs(shape);
-  plan.grid = LEVEL(grid)(cpu->pool, out.batch * out.height * out.width, (words + 4) * shape.groups,
-                          columns, LEVEL(gemm_row_block)(words, columns));
-  plan.sizes[0] = plan.grid.row_step * operand_stride(shape);
-  plan.sizes[1] = odd_lines(plan.grid.row_step * column_block(&plan.grid));
-  plan.sizes[2] = plan.grid.row_step * window_stride(shape);
+  ImageShape out = plan.conv.output_shape;
+  int64_t weights = weight_words(&conv->layer) * shape.outputs, outputs = group_outputs(shape);
+  int64_t all = out.batch * out.height * out.width, block = pixel_block(conv, weights);
+  int64_t threads = thread_pool_size(cpu->pool);
+  // Reading a weight takes as long as using it for a few pixels.
+  int64_t tasks = (int64_t)fmin((double)(all + 3) * (double)weights / MIN_TASK_COST,
+                                (double)(threads * TASKS_PER_THREAD));
+  if (threads > 1 && tasks > 1) {
+    plan.pool = cpu->pool;
+    // Every thread reads all of the operand that is not cut, so that should be the smaller one.
+    if (outputs > all) plan.channel_parts = min_int(threads, divide_up(outputs, 2 * LANES));
+    if (tasks > threads) tasks -= tasks % threads;
+    if (plan.channel_parts < threads)
+      block = min_int(block, max_int(divide_up(all * plan.channel_parts, tasks), 2 * TILE_ROWS));
+  }
+  plan.channels = round_up(divide_up(outputs, plan.channel_parts), LANES);
+  plan.columns = divide_up(out.width, divide_up(out.width, block));
+  if (out.width > 2 * block || out.height == 1)
+    plan.columns = min_int(round_up(plan.columns, TILE_ROWS), out.width);
+  else
+    plan.columns = out.width;
+  plan.rows = divide_up(out.height, divide_up(out.height, divide_up(block, out.width)));
+  plan.channel_parts = divide_up(outputs, plan.channels);
+  plan.column_parts = divide_up(out.width, plan.columns);
+  plan.row_parts = divide_up(out.height, plan.rows);
+  plan.count = out.batch * plan.row_parts * plan.column_parts * plan.channel_parts;
+  int64_t operands = reach(conv->y, plan.rows, shape.height) *
+                     reach(conv->x, plan.columns, shape.width) * conv->input_shape.channels;
+  int64_t offsets = plan.rows * plan.columns + segments_of(&conv->layer).count;
+  plan.patch_size = round_up((operands + PER_VECTOR) * (int64_t)sizeof(Operand), 64);
+  plan.task_size = plan.patch_size + round_up(offsets * (int64_t)sizeof(int64_t), 64);
   return plan;
 }
 
 size_t LEVEL(quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv) {
+  if (is_channelwise(&conv->layer)) return LEVEL(channelwise_scratch)(cpu, conv);
   Plan plan = make_plan(cpu, conv, NULL);
-  return grid_slots(&plan.grid) * task_size(&plan) * sizeof(float);
+  return min_int(thread_pool_size(plan.pool), plan.count) * plan.task_size;
 }
 
 void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
+  if (is_channelwise(&conv->layer)) {
+    LEVEL(channelwise)(cpu, conv, scratch);
+    return;
+  }
   Plan plan = make_plan(cpu, conv, scratch);
-  parallel_for(plan.grid.pool, plan.grid.count,
-               conv->layer.outputs_last ? convolve_band : multiply_pixels, &plan);
+  parallel_for(plan.pool, plan.count, run_task, &plan);
 }

@@ -4,8 +4,8 @@
 // Over row `r` and vector `v`.
 #define FOR_TILE UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
 
-INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gemm, int64_t row,
-                           int64_t column, int64_t count, Lookahead *lookahead) {
+INLINE void multiply_tiles(int rows, int vectors, const Gemm *gemm, int64_t row, int64_t column,
+                           int64_t count, Lookahead *lookahead) {
   const Panels b = gemm->b;
   const int64_t depth = gemm->depth, a_stride = gemm->a_stride, stride = gemm->output_stride;
   const int64_t last_lanes = gemm->columns - column - (vectors - 1) * LANES;
@@ -13,8 +13,7 @@ INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gem
   Lookahead ahead = *lookahead;
   for (; count; count--, row += rows) {
     Floats sums[TILE_ROWS][WIDE_VECTORS];
-    const float *bias = gemm->epilogue.bias,
-                *residual = kind == GEMM_INTEGERS ? NULL : gemm->epilogue.residual;
+    const float *bias = gemm->epilogue.bias, *residual = gemm->epilogue.residual;
     FOR_TILE {
       int64_t left = v == vectors - 1 ? last_lanes : LANES;
       sums[r][v] = r ? sums[0][v] : bias ? v_load_part(bias + column + v * LANES, left) : v_zero();
@@ -30,11 +29,7 @@ INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gem
       if (rows > 1) __builtin_prefetch(ahead.next, 0, 2), ahead.next += ahead.step;
       Floats loaded[WIDE_VECTORS];
       UNROLL for (int v = 0; v < vectors; v++) loaded[v] = v_load(weights + v * b.panel_stride);
-      FOR_TILE {
-        Floats word = v_splat(a[r * a_stride + k]);
-        sums[r][v] = kind == GEMM_FLOATS ? v_fma(word, loaded[v], sums[r][v])
-                                         : v_dot_integers(word, loaded[v], sums[r][v]);
-      }
+      FOR_TILE sums[r][v] = v_fma(v_splat(a[r * a_stride + k]), loaded[v], sums[r][v]);
     }
 
     if (residual) {
@@ -44,7 +39,7 @@ INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gem
       }
     }
     Activation activation = gemm->epilogue.activation;
-    if (kind != GEMM_INTEGERS && activation.kind == ACTIVATION_CLAMP) {
+    if (activation.kind == ACTIVATION_CLAMP) {
       FOR_TILE sums[r][v] = v_clamp(sums[r][v], activation.low, activation.high);
     }
     float *output = gemm->output + offset;
@@ -56,25 +51,13 @@ INLINE void multiply_tiles(GemmKind kind, int rows, int vectors, const Gemm *gem
   *lookahead = ahead;
 }
 
-#define DEFINE_TILE(kind, rows, vectors)                                                           \
-  static void tile_##kind##_##rows##x##vectors(const Gemm *gemm, int64_t row, int64_t column,      \
-                                               int64_t count, Lookahead *lookahead) {              \
-    multiply_tiles(GEMM_##kind, rows, vectors, gemm, row, column, count, lookahead);               \
+#define DEFINE_TILE(rows, vectors)                                                                 \
+  static void tile_##rows##x##vectors(const Gemm *gemm, int64_t row, int64_t column,               \
+                                      int64_t count, Lookahead *lookahead) {                       \
+    multiply_tiles(rows, vectors, gemm, row, column, count, lookahead);                            \
   }
-#define LIST_TILE(kind, rows, vectors)                                                             \
-  [GEMM_##kind][(rows)-1][(vectors)-1] = tile_##kind##_##rows##x##vectors,
-
-// clang-format off
-#define UP_TO_6_ROWS(X, k, v) X(k, 1, v) X(k, 2, v) X(k, 3, v) X(k, 4, v) X(k, 5, v) X(k, 6, v)
-#define UP_TO_8_ROWS(X, k, v) UP_TO_6_ROWS(X, k, v) X(k, 7, v) X(k, 8, v)
-#if defined(__AVX2__) && !defined(__AVX512F__)
-#define SHAPES(X, k) UP_TO_6_ROWS(X, k, 1) UP_TO_6_ROWS(X, k, 2)
-#else
-#define SHAPES(X, k) UP_TO_8_ROWS(X, k, 1) UP_TO_8_ROWS(X, k, 2) UP_TO_8_ROWS(X, k, 3)
-#endif
-#define TILES_OF(X, k) SHAPES(X, k) X(k, 1, 4) X(k, 1, 8)
-#define TILES(X) TILES_OF(X, FLOATS) TILES_OF(X, INTEGERS)
-// clang-format on
+#define LIST_TILE(rows, vectors) [(rows)-1][(vectors)-1] = tile_##rows##x##vectors,
+#define TILES(X) TILE_SHAPES(X) X(1, 4) X(1, 8)
 
 TILES(DEFINE_TILE)
-const TileKernel LEVEL(tile_kernels)[GEMM_KINDS][TILE_ROWS][WIDE_VECTORS] = {TILES(LIST_TILE)};
+const TileKernel LEVEL(tile_kernels)[TILE_ROWS][WIDE_VECTORS] = {TILES(LIST_TILE)};

@@ -17,5 +17,5 @@ typedef struct {
 typedef void (*TileKernel)(const Gemm *gemm, int64_t row, int64_t column, int64_t count,
                            Lookahead *lookahead);
 
-// By kind, and by rows and vectors, each less 1.
-extern const TileKernel LEVEL(tile_kernels)[GEMM_KINDS][TILE_ROWS][WIDE_VECTORS];
+// By rows and vectors, each less 1.
+extern const TileKernel LEVEL(tile_kernels)[TILE_ROWS][WIDE_VECTORS];

@@ -16,6 +16,12 @@
 //   v_dot_integers(a, b, sums)    adds each lane's products. Bytes are unsigned in `a` alone
 //   v_load_operands(p, left, is_unsigned, offset)   bytes less `offset`, as operands
 //   v_load_bytes(p, left)         an unsigned byte in each lane; v_store_bytes stores the lowest
+//   v_load_signed_bytes(p, left, flip)   a signed one, after an exclusive or with a byte of `flip`
+//   v_interleave_operands(rows)   in place: each lane gets an operand from each of the 2 or 4 rows
+//   v_nearest_integers(x)         the least one for a number that is too low
+//   v_narrow_to_bytes(four)       four vectors of integers as one of signed bytes, saturated
+//   v_max_bytes(a, b)             of signed ones
+//   v_store_byte_run(p, x, count, most)  from 1 to `most` bytes, where `most` is a constant
 #pragma once
 
 #include <math.h>
@@ -41,6 +47,17 @@ INLINE void copy_part(void *to, const void *from, int64_t left, int size) {
 #else
 #include "kernels/tuned/vector_neon.h"
 #endif
+
+// Calls X(rows, vectors) for each shape of tile up to the largest.
+// clang-format off
+#define UP_TO_6_ROWS(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v)
+#define UP_TO_8_ROWS(X, v) UP_TO_6_ROWS(X, v) X(7, v) X(8, v)
+#if defined(__AVX2__) && !defined(__AVX512F__)
+#define TILE_SHAPES(X) UP_TO_6_ROWS(X, 1) UP_TO_6_ROWS(X, 2)
+#else
+#define TILE_SHAPES(X) UP_TO_8_ROWS(X, 1) UP_TO_8_ROWS(X, 2) UP_TO_8_ROWS(X, 3)
+#endif
+// clang-format on
 
 typedef int32_t Lanes __attribute__((vector_size(sizeof(Floats))));
 typedef float UnalignedFloats __attribute__((vector_size(sizeof(Floats)), aligned(4), may_alias));

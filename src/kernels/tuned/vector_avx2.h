@@ -75,3 +75,29 @@ INLINE void v_store_bytes(void *to, Floats x, int64_t left) {
       _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
   copy_part(to, &bytes, left, LANES);
 }
+INLINE Floats v_load_signed_bytes(const void *from, int64_t left, Floats flip) {
+  int64_t bytes = 0;
+  copy_part(&bytes, from, left, LANES);
+  return (Floats)_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytes) ^
+                                      _mm256_castsi256_si128((__m256i)flip));
+}
+
+// The instructions that pack and unpack keep to their half of a vector.
+INLINE void v_interleave_operands(Floats *rows) {
+  __m256i a = _mm256_permute4x64_epi64((__m256i)rows[0], 0xd8),
+          b = _mm256_permute4x64_epi64((__m256i)rows[1], 0xd8);
+  rows[0] = (Floats)_mm256_unpacklo_epi16(a, b), rows[1] = (Floats)_mm256_unpackhi_epi16(a, b);
+}
+INLINE Floats v_nearest_integers(Floats x) { return (Floats)_mm256_cvtps_epi32(x); }
+INLINE Floats v_narrow_to_bytes(const Floats *four) {
+  __m256i first = _mm256_packs_epi32((__m256i)four[0], (__m256i)four[1]),
+          second = _mm256_packs_epi32((__m256i)four[2], (__m256i)four[3]);
+  return (Floats)_mm256_permutevar8x32_epi32(_mm256_packs_epi16(first, second),
+                                             _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+INLINE Floats v_max_bytes(Floats a, Floats b) {
+  return (Floats)_mm256_max_epi8((__m256i)a, (__m256i)b);
+}
+INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
+  copy_part(to, &x, count, most);
+}

@@ -54,3 +54,42 @@ INLINE void v_store_bytes(void *to, Floats x, int64_t left) {
   else
     _mm_mask_storeu_epi8(to, (1U << left) - 1, bytes);
 }
+INLINE Floats v_load_signed_bytes(const void *from, int64_t left, Floats flip) {
+  __m128i bytes =
+      left >= LANES ? _mm_loadu_si128(from) : _mm_maskz_loadu_epi8((1U << left) - 1, from);
+  return (Floats)_mm512_cvtepi8_epi32(bytes ^ _mm512_castsi512_si128((__m512i)flip));
+}
+
+// The instructions that pack and unpack keep to their quarter of a vector.
+INLINE __m512i v_transpose_quarters(__m512i words) {
+  return _mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), words);
+}
+INLINE void v_interleave_operands(Floats *rows) {
+  __m512i a = v_transpose_quarters((__m512i)rows[0]), b = v_transpose_quarters((__m512i)rows[1]),
+          c = v_transpose_quarters((__m512i)rows[2]), d = v_transpose_quarters((__m512i)rows[3]);
+  __m512i low_ab = _mm512_unpacklo_epi8(a, b), high_ab = _mm512_unpackhi_epi8(a, b),
+          low_cd = _mm512_unpacklo_epi8(c, d), high_cd = _mm512_unpackhi_epi8(c, d);
+  rows[0] = (Floats)_mm512_unpacklo_epi16(low_ab, low_cd);
+  rows[1] = (Floats)_mm512_unpackhi_epi16(low_ab, low_cd);
+  rows[2] = (Floats)_mm512_unpacklo_epi16(high_ab, high_cd);
+  rows[3] = (Floats)_mm512_unpackhi_epi16(high_ab, high_cd);
+}
+INLINE Floats v_nearest_integers(Floats x) { return (Floats)_mm512_cvtps_epi32(x); }
+INLINE Floats v_narrow_to_bytes(const Floats *four) {
+  __m512i first = _mm512_packs_epi32((__m512i)four[0], (__m512i)four[1]),
+          second = _mm512_packs_epi32((__m512i)four[2], (__m512i)four[3]);
+  return (Floats)v_transpose_quarters(_mm512_packs_epi16(first, second));
+}
+INLINE Floats v_max_bytes(Floats a, Floats b) {
+  return (Floats)_mm512_max_epi8((__m512i)a, (__m512i)b);
+}
+INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
+  uint64_t mask = UINT64_MAX >> (64 - count);
+  if (most <= 16)
+    _mm_mask_storeu_epi8(to, mask, _mm512_castsi512_si128((__m512i)x));
+  else if (most <= 32)
+    _mm256_mask_storeu_epi8(to, mask, _mm512_castsi512_si256((__m512i)x));
+  else
+    _mm512_mask_storeu_epi8(to, mask, (__m512i)x);
+}

@@ -57,3 +57,25 @@ INLINE void v_store_bytes(void *to, Floats x, int64_t left) {
   uint8x8_t bytes = vmovn_u16(vcombine_u16(narrow, narrow));
   copy_part(to, &bytes, left, LANES);
 }
+INLINE Floats v_load_signed_bytes(const void *from, int64_t left, Floats flip) {
+  int8x8_t bytes = {0};
+  copy_part(&bytes, from, left, LANES);
+  return (Floats)vmovl_s16(vget_low_s16(vmovl_s8(bytes ^ vget_low_s8((int8x16_t)flip))));
+}
+
+INLINE void v_interleave_operands(Floats *rows) {
+  int16x8_t a = (int16x8_t)rows[0], b = (int16x8_t)rows[1];
+  rows[0] = (Floats)vzip1q_s16(a, b), rows[1] = (Floats)vzip2q_s16(a, b);
+}
+INLINE Floats v_nearest_integers(Floats x) { return (Floats)vcvtnq_s32_f32(x); }
+INLINE Floats v_narrow_to_bytes(const Floats *four) {
+  int16x8_t first = vqmovn_high_s32(vqmovn_s32((int32x4_t)four[0]), (int32x4_t)four[1]),
+            second = vqmovn_high_s32(vqmovn_s32((int32x4_t)four[2]), (int32x4_t)four[3]);
+  return (Floats)vqmovn_high_s16(vqmovn_s16(first), second);
+}
+INLINE Floats v_max_bytes(Floats a, Floats b) {
+  return (Floats)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
+}
+INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
+  copy_part(to, &x, count, most);
+}

@@ -30,7 +30,7 @@ static void gather_taps(const Windows *shared, int64_t offset, Span columns, cha
       if (first >= 0 && first < in.width)
         copy_taps(to + tap * w.inputs, w.input + from, w.inputs, size - from);
       else
-        memset(to + tap * w.inputs, w.padding_byte, w.inputs);
+        memset(to + tap * w.inputs, 0, w.inputs);
     }
   }
 }
@@ -49,7 +49,7 @@ void LEVEL(gather_windows)(const Windows *windows, int64_t group, Span pixels, c
                     to + tap * run, stride);
       else
         for (int64_t i = 0; i < span_size(columns); i++)
-          memset(to + i * stride + tap * run, windows->padding_byte, run);
+          memset(to + i * stride + tap * run, 0, run);
     }
     pixel += span_size(columns);
     to += span_size(columns) * stride;

@@ -1,4 +1,4 @@
-// Gathers the windows of a convolution into the rows of a matrix, for elements of any size.
+// Gathers the windows of a convolution into the rows of a matrix.
 #pragma once
 
 #include "kernels/geometry.h"
@@ -9,7 +9,6 @@ typedef struct {
   ImageShape input_shape, output_shape;
   Sliding y, x;
   int64_t height, width, inputs;
-  int padding_byte;
   const char *input;
 } Windows;
 
