@@ -50,7 +50,9 @@ const Pass simplify_pipeline = {
 
 static void expand_run(PassRun *run, Buffer *text) {
   bool offloads = option_flag(run, "pjrt");
-  if (!offloads) buffer_puts(text, "exec-form-quantized-layers, exec-form-quantized-lstms, ");
+  if (!offloads)
+    buffer_puts(text, "exec-form-quantized-layers, exec-form-quantized-lstms, "
+                      "exec-form-byte-maps, ");
   buffer_puts(text, "trestle-raise, trestle-virtual-devices, trestle-simplify, ");
   if (offloads) buffer_puts(text, "exec-offload-pipeline, ");
   buffer_puts(text, "exec-pipeline");

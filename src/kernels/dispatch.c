@@ -134,3 +134,11 @@ void quantized_conv(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
   Cpu own = quantized_conv_cpu(cpu, conv);
   if (image_count(conv->output_shape)) level_of(&own)->quantized(&own, conv, scratch);
 }
+
+void byte_map(const Cpu *cpu, const ByteMap *map) {
+  if (map->count) level_of(cpu)->byte_map(cpu, map);
+}
+
+void byte_pooling(const Cpu *cpu, const BytePooling *pooling) {
+  if (image_count(pooling->output_shape)) level_of(cpu)->byte_pooling(cpu, pooling);
+}

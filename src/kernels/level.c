@@ -21,4 +21,6 @@ const Level LEVEL(level) = {
     .quantized_pack = LEVEL(quantized_pack),
     .quantized_scratch = LEVEL(quantized_scratch),
     .quantized = LEVEL(quantized),
+    .byte_map = LEVEL(byte_map),
+    .byte_pooling = LEVEL(byte_pooling),
 };

@@ -4,6 +4,7 @@
 // LEVEL_NAME, which LEVEL() appends to the names that leave a file.
 #pragma once
 
+#include "kernels/bytes.h"
 #include "kernels/chain.h"
 #include "kernels/conv.h"
 #include "kernels/matmul.h"
@@ -47,6 +48,8 @@ typedef struct {
   void (*quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *memory);
   size_t (*quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv);
   void (*quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
+  void (*byte_map)(const Cpu *cpu, const ByteMap *map);
+  void (*byte_pooling)(const Cpu *cpu, const BytePooling *pooling);
 } Level;
 
 extern const Level level_reference, level_neon, level_avx2, level_avx512;
@@ -75,4 +78,6 @@ size_t LEVEL(quantized_size)(const QuantizedLayer *layer);
 void LEVEL(quantized_pack)(const Cpu *cpu, const QuantizedLayer *layer, void *memory);
 size_t LEVEL(quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv);
 void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
+void LEVEL(byte_map)(const Cpu *cpu, const ByteMap *map);
+void LEVEL(byte_pooling)(const Cpu *cpu, const BytePooling *pooling);
 #endif

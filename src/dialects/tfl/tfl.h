@@ -34,6 +34,13 @@ static inline bool tfl_is_unfused(const Op *op) {
   return !op_has_attr(op, ACTIVATION) || attr_is_string(op_attr(op, ACTIVATION), "NONE");
 }
 
+// The elements of a constant, which for a quantized one are its stored integers; or NULL.
+static inline Attr stored_constant(const Value *value) {
+  Attr stored =
+      defined_by(value, OP_TFL_pseudo_qconst) ? op_attr(value->op, "value") : value_constant(value);
+  return attr_is(stored, ATTR_DENSE) ? stored : NULL;
+}
+
 // Constants are arith.constant ops.
 Value *tfl_none(Builder *builder);
 Value *tfl_i32(Builder *builder, int64_t value);

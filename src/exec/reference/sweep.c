@@ -59,8 +59,12 @@ void sweep_copy(const Sweep *sweep, Tensor *to, const Tensor *from) {
     const char *source = element_at(from, row.at.of[1]);
     if (row.step.of[0] == 1 && row.step.of[1] == 1)
       memcpy(target, source, row.length * size);
+    else if (size == 1 && row.step.of[0] == 1 && row.step.of[1] == 0)
+      memset(target, *source, row.length);
     else if (size == 4) // A constant size makes each copy one move.
       copy_row(&row, target, source, 4);
+    else if (size == 1)
+      copy_row(&row, target, source, 1);
     else
       copy_row(&row, target, source, size);
   }

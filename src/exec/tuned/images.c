@@ -2,6 +2,7 @@
 // resizing.
 #include "base/window.h"
 #include "exec/tuned/tuned.h"
+#include "kernels/bytes.h"
 #include "kernels/conv.h"
 #include "kernels/pooling.h"
 
@@ -125,10 +126,20 @@ static bool skips_axis(Call *call, int axis) {
          !item_or(pads, 2 * axis, 0) && !item_or(pads, 2 * axis + 1, 0);
 }
 
+static void byte_pool_step(Call *call) {
+  const PoolingF32 *like = call->state;
+  byte_pooling(call->cpu,
+               &(BytePooling){like->input_shape, like->output_shape, like->window_height,
+                              like->window_width, like->y, like->x, call->in[0]->dtype == DT_U8,
+                              call->in[0]->data, call->out[0]->data});
+}
+
 void tuned_pool(Call *call) {
   Attr combiner = op_attr(call->op, "combiner");
   bool is_max = attr_is_string(combiner, "max");
-  if (!is_f32_image(call->in[0]) || (!is_max && !attr_is_string(combiner, "mean")) ||
+  const Tensor *x = call->in[0];
+  bool on_bytes = is_max && is_bytes(x) && x->shape.rank == 4 && tensor_count(x) > 0;
+  if (!(on_bytes || is_f32_image(x)) || (!is_max && !attr_is_string(combiner, "mean")) ||
       !skips_axis(call, 0) || !skips_axis(call, 3))
     return;
   Ints window = op_ints(call->arena, call->op, "window");
@@ -139,7 +150,7 @@ void tuned_pool(Call *call) {
                         .window_width = window.items[2]};
   if (resolve_windows(call->arena, call->op->attrs, 1, window.items[1], window.items[2],
                       pooling.input_shape, &(ImageShape){0}, &pooling.y, &pooling.x, &(Error){0}))
-    call_step(call, pool_step, KEEP(call, pooling), 0);
+    call_step(call, on_bytes ? byte_pool_step : pool_step, KEEP(call, pooling), 0);
 }
 
 static void resize_step(Call *call) {

@@ -16,6 +16,7 @@ void fused_dense(Call *call);
 void fused_layer_norm(Call *call);
 void fused_quantized_conv(Call *call);
 void fused_quantized_lstm(Call *call);
+void fused_byte_map(Call *call);
 void fused_chain(Call *call);
 
 // Of the ops that have a plain kernel too.
@@ -34,6 +35,9 @@ void tuned_transpose(Call *call);
 #define KEEP(call, state) arena_copy((call)->arena, &(state), sizeof(state))
 
 static inline bool is_f32(const Tensor *tensor) { return tensor->dtype == DT_F32; }
+static inline bool is_bytes(const Tensor *tensor) {
+  return tensor->dtype == DT_I8 || tensor->dtype == DT_U8;
+}
 
 // Of a shape of rank 4.
 static inline ImageShape image_of(Ints dims) {

@@ -33,10 +33,3 @@ typedef struct {
 int64_t plan_subgraph(Writer *writer, SubgraphPlan plan);
 // A signature names its tensors and runs the initializers. For other subgraphs it is NULL.
 void write_subgraph(Writer *writer, SubgraphPlan *plan, const Signature *signature);
-
-// The data of a constant, quantized or not. NULL for any other value.
-static inline Attr stored_constant(const Value *value) {
-  Attr stored =
-      defined_by(value, OP_TFL_pseudo_qconst) ? op_attr(value->op, "value") : value_constant(value);
-  return attr_is(stored, ATTR_DENSE) ? stored : NULL;
-}

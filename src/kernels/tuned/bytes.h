@@ -1,10 +1,14 @@
-// Vectors of 8-bit numbers, as floats.
+// Vectors of 8-bit numbers.
 #pragma once
 
 #include "kernels/tuned/vector.h"
 
 // Adding it to a number below 2^22 rounds that to a whole one, and leaves it in the lowest bits.
 static const float ROUNDER = 0x1.8p23F;
+
+INLINE Floats v_splat_byte(int byte) {
+  return (Floats)((Lanes){0} + (int32_t)(0x01010101U * (uint8_t)byte));
+}
 
 // The `left` or LANES bytes at `from`, less `zero`.
 INLINE Floats v_load_quantized(const void *from, int64_t left, bool is_unsigned, int zero) {

@@ -56,8 +56,7 @@ INLINE int operand_offset(const QuantizedLayer *layer) {
 }
 // The operands for the input's zero point.
 INLINE Floats padding_operands(const QuantizedLayer *layer) {
-  uint32_t word = 0x01010101U * (layer->input_zero - operand_offset(layer));
-  return (Floats)((Lanes){0} + (int32_t)word);
+  return v_splat_byte(layer->input_zero - operand_offset(layer));
 }
 
 // These two may write up to a vector more.
@@ -84,10 +83,6 @@ typedef struct {
   Floats zero, high;
   Floats low, flip; // In each byte.
 } Levels;
-
-INLINE Floats v_splat_byte(int byte) {
-  return (Floats)((Lanes){0} + (int32_t)(0x01010101U * (uint8_t)byte));
-}
 
 INLINE Levels levels_of(bool is_unsigned, int zero, int low, int high) {
   int shift = is_unsigned ? 128 : 0;

@@ -21,6 +21,8 @@
 //   v_nearest_integers(x)         the least one for a number that is too low
 //   v_narrow_to_bytes(four)       four vectors of integers as one of signed bytes, saturated
 //   v_max_bytes(a, b)             of signed ones
+//   v_map_bytes(table, x)         of 256 bytes, aligned as a vector
+//   v_load_byte_run(p, count)     from 1 byte to a whole vector
 //   v_store_byte_run(p, x, count, most)  from 1 to `most` bytes, where `most` is a constant
 #pragma once
 

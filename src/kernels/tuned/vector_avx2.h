@@ -101,3 +101,16 @@ INLINE Floats v_max_bytes(Floats a, Floats b) {
 INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
   copy_part(to, &x, count, most);
 }
+INLINE Floats v_load_byte_run(const void *from, int64_t count) {
+  Floats bytes = {0};
+  copy_part(&bytes, from, count, sizeof bytes);
+  return bytes;
+}
+// A shuffle picks among 16 bytes, and gives 0 for an index whose top bit is set.
+INLINE Floats v_map_bytes(const uint8_t *table, Floats bytes) {
+  __m256i x = (__m256i)bytes, result = {0};
+  UNROLL for (int i = 0; i < 16; i++, x = _mm256_sub_epi8(x, _mm256_set1_epi8(16))) result |=
+      _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(((const __m128i *)table)[i]),
+                          _mm256_adds_epu8(x, _mm256_set1_epi8(0x70)));
+  return (Floats)result;
+}

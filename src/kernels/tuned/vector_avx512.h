@@ -93,3 +93,22 @@ INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
   else
     _mm512_mask_storeu_epi8(to, mask, (__m512i)x);
 }
+INLINE Floats v_load_byte_run(const void *from, int64_t count) {
+  return (Floats)_mm512_maskz_loadu_epi8(UINT64_MAX >> (64 - count), from);
+}
+
+// The table's pairs of bytes, picked by the upper 7 bits of the low byte of each pair in `x`.
+INLINE __m512i v_pick_pairs(const __m512i *table, __m512i x) {
+  __m512i index = _mm512_srli_epi16(x, 1);
+  return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(x, _mm512_set1_epi16(128)),
+                                 _mm512_permutex2var_epi16(table[0], index, table[1]),
+                                 _mm512_permutex2var_epi16(table[2], index, table[3]));
+}
+INLINE Floats v_map_bytes(const uint8_t *table, Floats bytes) {
+  __m512i x = (__m512i)bytes, even = v_pick_pairs((const __m512i *)table, x),
+          odd = v_pick_pairs((const __m512i *)table, _mm512_srli_epi16(x, 8));
+  __m512i pairs = _mm512_set4_epi32(0x0e0e0c0c, 0x0a0a0808, 0x06060404, 0x02020000);
+  __m512i which = pairs | (x & _mm512_set1_epi8(1));
+  return (Floats)_mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(even, which),
+                                          UINT64_C(0xaaaaaaaaaaaaaaaa), odd, which);
+}

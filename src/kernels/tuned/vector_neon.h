@@ -79,3 +79,14 @@ INLINE Floats v_max_bytes(Floats a, Floats b) {
 INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
   copy_part(to, &x, count, most);
 }
+INLINE Floats v_load_byte_run(const void *from, int64_t count) {
+  Floats bytes = {0};
+  copy_part(&bytes, from, count, sizeof bytes);
+  return bytes;
+}
+INLINE Floats v_map_bytes(const uint8_t *table, Floats bytes) {
+  uint8x16_t x = (uint8x16_t)bytes, result = {0};
+  UNROLL for (int i = 0; i < 4; i++, x -= 64) result =
+      vqtbx4q_u8(result, vld1q_u8_x4(table + 64 * i), x);
+  return (Floats)result;
+}

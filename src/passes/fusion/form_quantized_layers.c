@@ -20,9 +20,9 @@ static bool is_activation(const Value *value, bool is_signed) {
 static double scale_of(const Value *value) { return quantization_of(value->type).scales[0]; }
 static int64_t zero_of(const Value *value) { return quantization_of(value->type).zero_points[0]; }
 
-static Attr stored_constant(const Value *value) {
-  Attr stored = defined_by(value, OP_TFL_pseudo_qconst) ? op_attr(value->op, "value") : NULL;
-  return attr_is(stored, ATTR_DENSE) && dense_count(stored) ? stored : NULL;
+static Attr filled_constant(const Value *value) {
+  Attr stored = stored_constant(value);
+  return stored && dense_count(stored) ? stored : NULL;
 }
 
 // The stored numbers that the op's fused activation lets through. False unless it is a clamp.
@@ -96,7 +96,7 @@ static void form_layer(Arena *arena, Op *op) {
   if (op->results.count != 1 || !is_quantized(result_type(op, 0))) return;
   Value *x = op_operand(op, 0), *weights = op_operand(op, 1), *result = op_result(op, 0);
   bool is_signed = quantization_of(result->type).is_signed;
-  Attr filter = stored_constant(weights), bias = stored_constant(op_operand(op, 2));
+  Attr filter = filled_constant(weights), bias = filled_constant(op_operand(op, 2));
   int64_t low, high;
   if (!is_activation(x, is_signed) || !is_activation(result, is_signed) || !filter ||
       !has_bytes(weights, is_signed) || !groups_of(op, filter) || !bounds_of(op, &low, &high) ||

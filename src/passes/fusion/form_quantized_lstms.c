@@ -39,9 +39,8 @@ static Type intermediate(const Op *op, int index) {
 static Attr constant_at(Reader *reader, int index) {
   Value *value = index < 0 ? NULL : op_operand(reader->op, index);
   if (!value || is_none(value)) return NULL;
-  Attr stored =
-      defined_by(value, OP_TFL_pseudo_qconst) ? op_attr(value->op, "value") : value_dense(value);
-  reader->is_unfit |= !attr_is(stored, ATTR_DENSE);
+  Attr stored = stored_constant(value);
+  reader->is_unfit |= !stored;
   return stored;
 }
 

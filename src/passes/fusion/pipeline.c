@@ -3,7 +3,8 @@
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "func.func(exec-raise-functions,exec-form-layers,exec-hoist-projections,"
-                    "exec-fuse-epilogues,exec-stack-convs,exec-fuse-chains,cse)");
+                    "exec-fuse-epilogues,exec-skip-unread-pixels,"
+                    "exec-stack-convs,exec-fuse-chains,cse)");
 }
 
 const Pass exec_fuse_pass = {

@@ -9,6 +9,7 @@
 #include "dialects/tfl/meaning/meaning.h"
 #include "dialects/tfl/tfl.h"
 #include "rewrite/pass.h"
+#include "rewrite/rule.h"
 
 typedef struct {
   Value *scale, *zero_point;
@@ -36,13 +37,12 @@ static Value *dequantize(Builder *builder, Arena *arena, Value *stored, Type typ
   return tf_binary(builder, OP_TF_Mul, x, parameters.scale);
 }
 
-// Halves round away from zero, as in LiteRT.
-static Value *round_away(Builder *builder, Value *x) {
-  Value *size = build(builder, OP_TF_Abs, VALUES(x), x->type, NO_ATTRS);
-  size = tf_binary(builder, OP_TF_AddV2, size, tf_const_scalar(builder, x->type, 0.5));
-  size = build(builder, OP_TF_Floor, VALUES(size), x->type, NO_ATTRS);
-  return tf_binary(builder, OP_TF_Mul, build(builder, OP_TF_Sign, VALUES(x), x->type, NO_ATTRS),
-                   size);
+// Halves round away from zero in LiteRT. Rounding takes them to even, unless they grow a little.
+static const double BEYOND_HALVES = 1 + 0x1p-22;
+
+static Value *round_away(Builder *builder, Value *x, Value *factor) {
+  x = tf_binary(builder, OP_TF_Mul, x, factor);
+  return build(builder, OP_TF_Round, VALUES(x), x->type, NO_ATTRS);
 }
 
 // StableHLO rounds halves to even, after it has added the zero point, and keeps to the type's
@@ -51,10 +51,19 @@ static Value *quantize(Builder *builder, Arena *arena, Value *x, Type type) {
   bool is_hlo = is_hlo_op(x->op);
   Parameters parameters = parameters_of(builder, arena, type);
   Quantization range = quantization_of(type);
-  if (!is_hlo) range = quantization_storage(range.is_signed, range.bits);
-  x = tf_binary(builder, OP_TF_RealDiv, tf_cast_elements(builder, x, DT_F32), parameters.scale);
-  x = tf_binary(builder, OP_TF_AddV2, is_hlo ? x : round_away(builder, x), parameters.zero_point);
-  if (is_hlo) x = build(builder, OP_TF_Round, VALUES(x), x->type, NO_ATTRS);
+  x = tf_cast_elements(builder, x, DT_F32);
+  if (is_hlo) {
+    x = tf_binary(builder, OP_TF_RealDiv, x, parameters.scale);
+    x = tf_binary(builder, OP_TF_AddV2, x, parameters.zero_point);
+    x = build(builder, OP_TF_Round, VALUES(x), x->type, NO_ATTRS);
+  } else {
+    double *factors = NEW_ARRAY(arena, double, range.count);
+    for (int i = 0; i < range.count; i++) factors[i] = BEYOND_HALVES / (float)range.scales[i];
+    x = round_away(builder, x,
+                   tf_const(builder, attr_dense_floats(parameters.scale->type, factors)));
+    x = tf_binary(builder, OP_TF_AddV2, x, parameters.zero_point);
+    range = quantization_storage(range.is_signed, range.bits);
+  }
   return tf_cast(builder, tf_clamp(builder, x, (double)range.min, (double)range.max),
                  quantized_storage_type(type));
 }
@@ -78,25 +87,60 @@ static bool strip(Expander *expander, Values values, const Op *owner) {
   return true;
 }
 
-// Whether the op can work on the stored integers as they are.
-static bool only_moves(const Expander *expander, const Op *op) {
-  static const OpId movers[] = {
-      OP_TFL_reshape, OP_TFL_squeeze,       OP_TFL_expand_dims, OP_TFL_transpose,  OP_TFL_slice,
-      OP_TFL_gather,  OP_TFL_strided_slice, OP_TFL_split,       OP_TFL_unpack,     OP_TFL_pack,
-      OP_TFL_shape,   OP_TFL_concatenation, OP_TFL_tile,        OP_TFL_reverse_v2, OP_TFL_densify};
-  if (op->regions.count || op->id == OP_TFL_yield || !op_is_pure(op))
-    return !op_named(op, "input_gate_bias") && !op_named(op, "aux_input");
+// The one quantized element type among the operands and results, or NULL.
+static Type common_element(const Expander *expander, const Op *op) {
   Type common = NULL;
   for (int i = 0; i < op->operands.count + op->results.count; i++) {
     const Value *value =
         i < op->operands.count ? op_operand(op, i) : op_result(op, i - op->operands.count);
     Type type = map_get(&expander->types, value);
-    if (type && common && common != type_element(type)) return false;
+    if (type && common && common != type_element(type)) return NULL;
     if (type) common = type_element(type);
   }
+  return common;
+}
+
+// Whether the op can work on the stored integers as they are.
+static bool only_moves(const Expander *expander, const Op *op) {
+  static const OpId movers[] = {
+      OP_TFL_reshape,        OP_TFL_squeeze,       OP_TFL_expand_dims,   OP_TFL_transpose,
+      OP_TFL_slice,          OP_TFL_gather,        OP_TFL_strided_slice, OP_TFL_split,
+      OP_TFL_unpack,         OP_TFL_pack,          OP_TFL_shape,         OP_TFL_concatenation,
+      OP_TFL_tile,           OP_TFL_reverse_v2,    OP_TFL_densify,       OP_TFL_split_v,
+      OP_TFL_gather_nd,      OP_TFL_broadcast_to,  OP_TFL_padv2,         OP_TFL_mirror_pad,
+      OP_TFL_depth_to_space, OP_TFL_space_to_depth};
+  if (op->regions.count || op->id == OP_TFL_yield || !op_is_pure(op))
+    return !op_named(op, "input_gate_bias") && !op_named(op, "aux_input");
+  Type common = common_element(expander, op);
+  if (!common || !tfl_is_unfused(op)) return false;
   for (int i = 0; i < COUNT_OF(movers); i++)
-    if (op->id == movers[i]) return tfl_is_unfused(op);
-  return false;
+    if (op->id == movers[i]) return true;
+  return op->id == OP_TFL_max_pool_2d && quantization_of(common).bits == 8;
+}
+
+// Padding is a real 0, which is stored as the zero point.
+static void name_padding(const Expander *expander, Op *pad) {
+  Type element = common_element(expander, pad);
+  if (!element || is_quantized_per_axis(element)) return;
+  Builder builder = builder_before(pad);
+  Attr zero = attr_splat_int(type_scalar_tensor(quantized_storage_type(element)),
+                             quantization_of(element).zero_points[0]);
+  op_set_kind(pad, OP_TFL_padv2);
+  op_add_operand(pad, tf_const(&builder, zero));
+}
+
+// LiteRT averages the stored integers, so their signs decide which way the halves go.
+static bool expand_average(Expander *expander, Op *op) {
+  if (op->id != OP_TFL_average_pool_2d || !common_element(expander, op) || !tfl_is_unfused(op))
+    return false;
+  Builder builder = builder_before(op);
+  Value *x = tf_cast_elements(&builder, op_operand(op, 0), DT_F32), *result = op_result(op, 0);
+  Type type = type_with_element(result->type, type_element(x->type));
+  x = op_result(rule_copy(&builder, op, VALUES(x), TYPES(type), NO_ATTRS), 0);
+  x = round_away(&builder, x, tf_const_scalar(&builder, type, BEYOND_HALVES));
+  x = tf_cast(&builder, x, result->type);
+  map_put(&expander->types, x, map_get(&expander->types, result));
+  return op_replace_with(op, x);
 }
 
 static bool computes(const Expander *expander, const Op *op) {
@@ -140,10 +184,11 @@ static bool run_expand_quantization(PassRun *run) {
   if (!expander.types.used) return true;
   func_update_type(run->op);
   FOR_EACH(op, ops_preorder(run->scratch, run->op)) {
+    if (op->id == OP_TFL_pad) name_padding(&expander, op);
     if (op->id == OP_TFL_pseudo_qconst) {
       op_set_kind(op, OP_TF_Const);
       op_set_attrs(op, attr_dict(op->context, ATTRS({"value", op_attr(op, "value")})));
-    } else if (computes(&expander, op)) {
+    } else if (!expand_average(&expander, op) && computes(&expander, op)) {
       expand(&expander, op);
     }
   }
