@@ -1,6 +1,9 @@
 // Runs functions at once, each on a thread and a runner of its own.
 #include "exec/devices/ranks.h"
 
+// For one call, however its ops nest. A level of those takes as much stack as several calls.
+enum { MAX_RUNNING = 2048, DEPTH_OF_A_LEVEL = 16 };
+
 typedef struct {
   Branch branch;
   Runner *runner;
@@ -68,11 +71,23 @@ static void *run_part(void *argument) {
   return NULL;
 }
 
+// Counts the crew's threads in, unless they are too many.
+static bool enlist(const Crew *crew) {
+  Meeting *meeting = crew->meeting;
+  Error error;
+  pthread_mutex_lock(&meeting->mutex);
+  bool fits = meeting->running + crew->local - 1 <= MAX_RUNNING ||
+              fail(&error, "its devices need more than %d threads", MAX_RUNNING);
+  if (fits)
+    meeting->running += crew->local - 1;
+  else
+    meeting_fail(meeting, &error);
+  pthread_mutex_unlock(&meeting->mutex);
+  return fits;
+}
+
 static void run_parts(Crew *crew, Part *parts) {
-  if (!crew->local) return;
-  pthread_mutex_lock(&crew->meeting->mutex);
-  crew->meeting->running += crew->local - 1;
-  pthread_mutex_unlock(&crew->meeting->mutex);
+  if (!crew->local || !enlist(crew)) return;
   Part *own = NULL;
   for (Part *part = parts; part < parts + crew->size; part++) {
     part->has_thread =
@@ -143,6 +158,7 @@ static void parallel(Call *call) {
   }
   for (Part *part = all->parts; part < all->parts + crew.size; part++) {
     part->limits = limits_current();
+    part->runner->depth = call->runner->depth + DEPTH_OF_A_LEVEL;
     part->runner->cancellation = &crew.meeting->failure;
     // Where replicas take all the threads, the pool's would only get in their way.
     bool are_enough = are_replicas && crew.local >= thread_pool_size(call->cpu->pool);

@@ -4,6 +4,7 @@
 // RUN: not trestle run %s -s absent_replica 2>&1 | FileCheck %s --check-prefix=ABSENT
 // RUN: not trestle run %s -s failed_replica 2>&1 | FileCheck %s --check-prefix=FAILED
 // RUN: not trestle run %s -s endless_replicas --timeout 0.2 2>&1 | FileCheck %s --check-prefix=ENDLESS
+// RUN: not trestle run %s -s recursive 2>&1 | FileCheck %s --check-prefix=RECURSIVE
 
 !f = tensor<f32>
 !b = tensor<i1>
@@ -81,5 +82,16 @@ func.func private @spin(%x: !f) -> !f {
     %0 = "tf.Cos"(%h) : (!f) -> !f
     "tf.Yield"(%0) : (!f) -> ()
   }) {is_stateless = false} : (!f) -> !f
+  return %y : !f
+}
+
+// RECURSIVE: nest more than
+func.func @recursive(%x: !f) -> !f {
+  %y = "tf_device.parallel_execute"() ({
+    %0 = func.call @recursive(%x) : (!f) -> !f
+    tf_device.return %0 : !f
+  }, {
+    tf_device.return
+  }) : () -> !f
   return %y : !f
 }
