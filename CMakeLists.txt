@@ -18,6 +18,7 @@ option(TRESTLE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(TRESTLE_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes)
+add_compile_options(-fopenmp-simd)
 add_compile_definitions(_GNU_SOURCE TRESTLE_VERSION="${PROJECT_VERSION}")
 if(TRESTLE_WERROR)
   add_compile_options(-Werror)

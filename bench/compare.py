@@ -8,7 +8,6 @@ over Trestle's, so above 1 Trestle is ahead.
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -99,12 +98,11 @@ def measure_calls(folder: Path, names: list[str], options: argparse.Namespace) -
 
 def run_once(command: list[str]) -> tuple[float, float] | None:
     """The milliseconds and the peak MiB of a whole process, or None if it fails."""
-    nothing = subprocess.DEVNULL
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
+    # A process that Python starts itself inherits Python's peak.
+    done = subprocess.run(["time", "-f", "%M", *command], input=b"", capture_output=True)
     elapsed = time.perf_counter() - start
-    return None if process.returncode else (elapsed * 1000, usage.ru_maxrss / 1024)
+    return None if done.returncode else (elapsed * 1000, int(done.stderr.split()[-1]) / 1024)
 
 
 def measure_first_result(

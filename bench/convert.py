@@ -20,7 +20,7 @@ from peers import median_milliseconds
 
 CONVERT_IN_TENSORFLOW = """
 import pathlib, sys, time, tensorflow as tf
-converter = tf.lite.TFLiteConverter.from_saved_model(sys.argv[1], signature_keys=["serving_default"])
+converter = tf.lite.TFLiteConverter.from_saved_model(sys.argv[1], ["serving_default"])
 start = time.perf_counter()
 content = converter.convert()
 pathlib.Path(sys.argv[2] + ".ms").write_text(str((time.perf_counter() - start) * 1000))

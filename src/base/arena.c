@@ -6,14 +6,24 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/pages.h"
 
 // Under AddressSanitizer every allocation is its own chunk, so that overruns are seen.
 #ifdef TRESTLE_SANITIZE
-enum { LARGEST_SHARED = 0 };
+enum { IS_SANITIZED = true };
 #else
-enum { LARGEST_SHARED = 16 << 10 };
+enum { IS_SANITIZED = false };
 #endif
-enum { FIRST_CHUNK = 2 << 10, LARGEST_CHUNK = 256 << 10, SCALAR_ALIGNMENT = 8, CACHE_LINE = 64 };
+
+// Chunks grow with their arena. From HUGE_TOTAL on they lie on huge pages, which are far quicker to
+// fill and to read, and which a small arena would leave mostly empty.
+enum {
+  FIRST_CHUNK = 2 << 10,
+  PLAIN_CHUNK = 256 << 10,
+  HUGE_TOTAL = 2 << 20,
+  HUGE_CHUNK = 32 << 20
+};
+enum { SCALAR_ALIGNMENT = 8, CACHE_LINE = 64 };
 
 typedef struct Chunk {
   struct Chunk *next;
@@ -29,6 +39,7 @@ typedef struct Cleanup {
 
 struct Arena {
   uintptr_t cursor, end;
+  size_t total;  // Of all its chunks.
   Chunk *shared; // Chunks that small allocations are cut from, the current one first.
   Chunk *large;  // One allocation each.
   Cleanup *cleanups;
@@ -86,6 +97,12 @@ void arena_reset(Arena *arena) {
   while (arena->first_child) arena_destroy(arena->first_child);
   free_chunks(arena->large);
   arena->large = NULL;
+  if (arena->shared && arena->shared->size > PLAIN_CHUNK) {
+    free_chunks(arena->shared);
+    arena->shared = NULL;
+    arena->cursor = arena->end = 0;
+  }
+  arena->total = 0;
   if (arena->shared) {
     free_chunks(arena->shared->next);
     arena->shared->next = NULL;
@@ -102,28 +119,40 @@ void arena_destroy(Arena *arena) {
   free(arena);
 }
 
-static char *add_chunk(Chunk **list, size_t size) {
+static char *add_chunk(Arena *arena, Chunk **list, size_t size) {
   Budget *budget;
-  Chunk *chunk = charged_alloc(size < PTRDIFF_MAX ? sizeof(Chunk) + size : size, 1, &budget);
+  bool is_huge = !IS_SANITIZED && size >= HUGE_TOTAL && size < PTRDIFF_MAX / 2;
+  if (is_huge)
+    size = (size + sizeof(Chunk) + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE - sizeof(Chunk);
+  Chunk *chunk = charged_alloc(size < PTRDIFF_MAX ? sizeof(Chunk) + size : size,
+                               is_huge ? HUGE_PAGE : 1, &budget);
+  if (is_huge) prefer_huge_pages(chunk, sizeof(Chunk) + size);
   *chunk = (Chunk){*list, size, budget};
   *list = chunk;
+  arena->total += size;
   return (char *)(chunk + 1);
 }
 
 static size_t padding_at(uintptr_t address, size_t alignment) { return -address & (alignment - 1); }
 
+static size_t next_chunk_size(const Arena *arena) {
+  if (arena->total >= HUGE_TOTAL) return arena->total < HUGE_CHUNK ? arena->total : HUGE_CHUNK;
+  if (!arena->shared) return FIRST_CHUNK;
+  return 2 * arena->shared->size < PLAIN_CHUNK ? 2 * arena->shared->size : PLAIN_CHUNK;
+}
+
 static void *allocate(Arena *arena, size_t size, size_t alignment) {
-  if (size > LARGEST_SHARED) {
-    size_t slack = alignment > SCALAR_ALIGNMENT ? alignment : 0;
-    char *start = add_chunk(&arena->large, size < PTRDIFF_MAX ? size + slack : size);
-    return start + padding_at((uintptr_t)start, alignment);
-  }
-  if (arena->end - arena->cursor < size + alignment) {
-    size_t chunk_size = arena->shared ? 2 * arena->shared->size : FIRST_CHUNK;
-    if (chunk_size > LARGEST_CHUNK) chunk_size = LARGEST_CHUNK;
-    if (chunk_size < size + alignment) chunk_size = size + alignment;
-    arena->cursor = (uintptr_t)add_chunk(&arena->shared, chunk_size);
-    arena->end = arena->cursor + chunk_size;
+  size_t room = arena->end - arena->cursor;
+  if (room < alignment || room - alignment < size || (IS_SANITIZED && size)) {
+    if ((IS_SANITIZED && size) || (size > PLAIN_CHUNK / 16 && size > next_chunk_size(arena) / 4)) {
+      size_t slack = alignment > SCALAR_ALIGNMENT ? alignment : 0;
+      char *start = add_chunk(arena, &arena->large, size < PTRDIFF_MAX ? size + slack : size);
+      return start + padding_at((uintptr_t)start, alignment);
+    }
+    size_t chunk_size = next_chunk_size(arena);
+    arena->cursor = (uintptr_t)add_chunk(
+        arena, &arena->shared, chunk_size < size + alignment ? size + alignment : chunk_size);
+    arena->end = arena->cursor + arena->shared->size;
   }
   uintptr_t start = arena->cursor + padding_at(arena->cursor, alignment);
   arena->cursor = start + size;

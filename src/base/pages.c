@@ -3,8 +3,6 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20 };
-
 void prefer_huge_pages(void *data, size_t size) {
   size_t lead = -(uintptr_t)data % HUGE_PAGE;
   if (size >= lead + HUGE_PAGE)

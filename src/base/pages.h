@@ -3,5 +3,7 @@
 
 #include <stddef.h>
 
+enum { HUGE_PAGE = 2 << 20 };
+
 // For memory that is about to be filled: huge pages take far fewer faults.
 void prefer_huge_pages(void *data, size_t size);

@@ -151,7 +151,9 @@ static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruc
     vec_push(program->arena, &compiler->function->unsupported, op);
     return;
   }
-  instruction->tuned = program->is_plain ? NULL : tuned_kernel(op->id);
+  // Folded values must not depend on the processor, and those of a transposition cannot.
+  instruction->tuned =
+      program->is_plain && !op_is(op, OP_EXEC_transpose) ? NULL : tuned_kernel(op->id);
   instruction->prepared = prepare(compiler, instruction, instruction->kernel);
   instruction->tuned_prepared = prepare(compiler, instruction, instruction->tuned);
   instruction->is_pure = op_has_trait(op, TRAIT_PURE);

@@ -41,6 +41,7 @@ static bool fits_type(const Tensor *tensor, Type type) {
 
 static bool run_block(Block *block, Arena *arena, int64_t max_bytes, Tensor *outputs) {
   Program *program = program_create_plain(arena);
+  if (!isa_choose(&program->cpu.isa, &(Error){0})) return false;
   Function function = {0};
   compile_function(program, &function, block);
   if (function.unsupported.count) return false;

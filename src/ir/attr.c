@@ -23,12 +23,13 @@ static uint64_t hash_data(const AttrStorage *attr) {
   return hash;
 }
 
+// Of all but the data.
 static uint64_t hash_attr(const AttrStorage *attr) {
   uint64_t hash = hash_combine(hash_pointer(attr->kind, attr->type), (uint64_t)attr->integer);
   if (attr->text.size) hash = hash_combine(hash, hash_bytes(attr->text.data, attr->text.size));
   FOR_EACH(item, attr->items) hash = hash_pointer(hash, item);
   FOR_EACH(entry, attr->entries) hash = hash_pointer(hash_pointer(hash, entry.name), entry.value);
-  return attr->size ? hash_combine(hash, hash_data(attr)) : hash;
+  return hash;
 }
 
 static bool bytes_equal(const void *a, const void *b, size_t size) {
@@ -57,8 +58,24 @@ static bool attr_matches(const void *member, const void *key) {
          data_equal(a, b);
 }
 
+static bool matches_any(const void *member UNUSED, const void *key UNUSED) { return true; }
+
+// Weights go by a few of their bytes, which saves reading them. Only those that agree in these with
+// earlier ones are hashed whole.
+static uint64_t hash_in(const HashSet *set, const AttrStorage *attr) {
+  enum { SAMPLE = 64 };
+  uint64_t hash = hash_attr(attr);
+  if (!attr->size) return hash;
+  if (attr->size > 16 * SAMPLE && !holds_strings(attr)) {
+    hash = hash_combine(hash, hash_bytes((const char *)attr->data + attr->size / 2, SAMPLE));
+    Attr first = set_find(set, hash, matches_any, attr);
+    if (!first || attr_matches(first, attr)) return hash;
+  }
+  return hash_combine(hash, hash_data(attr));
+}
+
 Attr attr_intern(Context *context, AttrStorage prototype) {
-  uint64_t hash = hash_attr(&prototype);
+  uint64_t hash = hash_in(&context->attrs, &prototype);
   Attr attr = set_find(&context->attrs, hash, attr_matches, &prototype);
   if (attr) return attr;
   Arena *arena = context->arena;

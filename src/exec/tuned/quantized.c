@@ -72,7 +72,7 @@ const void *prepare_quantized_conv(Call *call) {
     conv->sum =
         (QuantizedSum){NULL, factors[0], factors[1], levels[0], levels[1], levels[2], levels[3]};
   }
-  void *packed = weight_memory(call, quantized_packed_size(call->cpu, &conv->layer));
+  void *packed = arena_alloc_data(call->arena, quantized_packed_size(call->cpu, &conv->layer));
   quantized_pack(call->cpu, &conv->layer, packed);
   conv->packed = packed;
   return conv;

@@ -64,8 +64,6 @@ bool plan_runs(Call *call, Ints dims, Runs *runs);
 
 // While preparing.
 
-// Lasts as long as the program, and is aligned to 64 bytes.
-void *weight_memory(Call *call, size_t size);
 // Packs `weights`, which `layout` describes but for its pointers, once for all the ops that ask
 // alike. `scale` may be NULL. The result has no data if either does not fit.
 Filter packed_weights(Call *call, Attr weights, Attr scale, FilterSource layout);

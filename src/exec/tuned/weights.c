@@ -1,32 +1,5 @@
 // Packs a program's constant weights.
-#include "base/pages.h"
 #include "exec/tuned/tuned.h"
-
-// Weights lie side by side in regions of huge pages, which are quicker to fill and to read. The
-// first few bytes come from the arena, so a small model takes no such page.
-enum { REGION_SIZE = 32 << 20, SMALL_TOTAL = 1 << 20 };
-
-typedef struct {
-  size_t total;
-  char *next, *end;
-} WeightRegions;
-
-void *weight_memory(Call *call, size_t size) {
-  static const char key;
-  WeightRegions *regions = map_get(call->shared, &key);
-  if (!regions) map_put(call->shared, &key, regions = NEW(call->arena, WeightRegions));
-  size = round_up((int64_t)size, 64);
-  regions->total += size;
-  if (regions->total <= SMALL_TOTAL) return arena_alloc_data(call->arena, size);
-  if (size > (size_t)(regions->end - regions->next)) {
-    size_t region = max_int((int64_t)size, REGION_SIZE);
-    regions->next = arena_alloc_data(call->arena, region);
-    regions->end = regions->next + region;
-    prefer_huge_pages(regions->next, region);
-  }
-  regions->next += size;
-  return regions->next - size;
-}
 
 bool read_constant(Call *call, Attr attr, DType dtype, int64_t count, Tensor *tensor) {
   *tensor = (Tensor){0};
@@ -55,8 +28,9 @@ Filter packed_weights(Call *call, Attr weights, Attr scale, FilterSource layout)
       !read_floats(call, scale, shape.outputs, &layout.scale))
     return (Filter){0};
   filter = NEW(call->arena, Filter);
-  *filter = filter_pack(call->cpu, &layout,
-                        weight_memory(call, filter_packed_size(call->cpu, shape, layout.form)));
+  *filter =
+      filter_pack(call->cpu, &layout,
+                  arena_alloc_data(call->arena, filter_packed_size(call->cpu, shape, layout.form)));
   map_put(call->shared, key, filter);
   return *filter;
 }

@@ -67,8 +67,9 @@ static Attr combine(OpId id, Attr weights, int axis, Attr vector) {
   for (int64_t start = 0; start < count; start += run) {
     double operand = dense_float(vector, start / run % dense_count(vector));
     if (scales_floats) {
-      for (int64_t i = start; i < start + run; i++)
-        ((float *)data)[i] = ((const float *)weights->data)[i] * (float)operand;
+      const float *from = weights->data, factor = (float)operand;
+#pragma omp simd
+      for (int64_t i = start; i < start + run; i++) ((float *)data)[i] = from[i] * factor;
     } else {
       for (int64_t i = start; i < start + run; i++)
         store_float(dtype, data, i, combine_numbers(id, dense_float(weights, i), operand));
