@@ -14,4 +14,4 @@ typedef struct {
 } Target;
 
 trestle_status choose_target(const char *output_path, const trestle_options *options,
-                             const Target **target);
+                             const Target **chosen);

@@ -49,4 +49,4 @@ struct Resource {
 const Slot *program_resource(Program *program, const Op *op);
 // For a kernel: the resource that an operand refers to.
 Resource *call_resource(Call *call, int operand);
-void resource_release(void *resource);
+void resource_release(void *object);
