@@ -44,7 +44,13 @@ def prepare(model: str, options: argparse.Namespace) -> tuple[Path, list[str]]:
 
     missing = [p for p in options.peers if not has_file(p) and not any(folder.glob(f"{p}.failed"))]
     if missing:
-        command = [sys.executable, BENCH / "prepare.py", model, folder, str(options.batch)]
+        command = [
+            sys.executable,
+            str(BENCH / "prepare.py"),
+            model,
+            str(folder),
+            str(options.batch),
+        ]
         with (folder / "prepare.log").open("w") as log:
             if subprocess.run([*command, *missing], stdout=log, stderr=log).returncode:
                 sys.exit(f"cannot prepare {model}: see {log.name}")

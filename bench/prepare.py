@@ -8,6 +8,7 @@ so this is a process of its own, which compare.py starts only for what is missin
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ def write_openvino(function: Any, inputs: Arrays, path: Path) -> None:
 
 WRITERS: dict[str, Callable[[Any, Arrays, Path], None]] = {
     "litert": write_litert,
-    "litert_int8": lambda *arguments: write_litert(*arguments, int8=True),
+    "litert_int8": partial(write_litert, int8=True),
     "onnxruntime": write_onnx,
     "openvino": write_openvino,
 }

@@ -24,9 +24,8 @@ def _strings(name: str, array: NDArray[Any], kept: list[object]) -> int:
     texts = [item.encode() if isinstance(item, str) else item for item in array.ravel().tolist()]
     if not all(isinstance(text, bytes) for text in texts):
         raise Error(f"input '{name}': it holds objects that are neither numbers nor strings")
-    strings = (String * len(texts))(
-        *((ctypes.cast(text, ctypes.c_void_p), len(text)) for text in texts)
-    )
+    addresses = [ctypes.cast(ctypes.c_char_p(bytes(text)), ctypes.c_void_p) for text in texts]
+    strings = (String * len(texts))(*map(String, addresses, map(len, texts)))
     kept += [texts, strings]
     return ctypes.addressof(strings)
 

@@ -27,4 +27,4 @@ struct trestle_model {
 
 // Runs `pipeline` on the module, and makes a model of it, which lives as long as the context.
 trestle_status model_from_module(Op *module, const char *path, const char *pipeline,
-                                 const trestle_options *options, trestle_model **model);
+                                 const trestle_options *options, trestle_model **result);

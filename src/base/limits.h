@@ -39,5 +39,5 @@ void limits_interrupt(void);
 
 // Heap memory that is charged to the current budget, aligned as malloc's or to `alignment` if that
 // is more. It unwinds instead of returning NULL. Free it with the same size, and its budget.
-void *charged_alloc(size_t size, size_t alignment, Budget **budget);
+void *charged_alloc(size_t size, size_t alignment, Budget **charged);
 void charged_free(void *memory, size_t size, Budget *budget);

@@ -46,7 +46,7 @@ static void on_alarm(int signal UNUSED) {
 
 static void on_interrupt(int signal UNUSED) {
   is_interrupted = true;
-  trestle_interrupt();
+  trestle_interrupt(); // NOLINT(bugprone-signal-handler): it only adds to an atomic count.
   alarm(1);
 }
 

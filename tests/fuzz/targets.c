@@ -35,18 +35,20 @@ static void run_model(Arena *arena, const char *path, Str content) {
   for (int i = 0; i < trestle_model_signature_count(model); i++) {
     const trestle_signature *signature = trestle_model_signature(model, i);
     const trestle_tensor *outputs;
-    InputMaker maker = {.open_dim = 2, .int_limit = 3};
+    InputMaker maker = {.open_dim = 2, .int_limit = 3, .open_rank = 2};
     Arrays inputs = {0};
     if (make_inputs(arena, signature, &maker, &inputs, &(Error){0}))
       trestle_run(runner, signature, inputs.items, inputs.count, &outputs);
   }
 }
 
-static void convert_model(Arena *arena, const char *path, Str content, const char *output) {
+static void convert_model(Arena *arena, const char *path, Str content, const char *to) {
+  trestle_options converting = options;
+  converting.to = to;
   Op *module;
   const Target *target;
   Buffer pipeline = {.arena = arena};
-  if (choose_target(output, &options, &target) ||
+  if (choose_target("", &converting, &target) ||
       load_source_content(api_context(arena, path), path, content, &options, &module))
     return;
   target->add_passes(&pipeline, &options);
@@ -55,9 +57,9 @@ static void convert_model(Arena *arena, const char *path, Str content, const cha
 }
 
 static void use_model(Arena *arena, const char *path, Str content) {
-  static const char *const outputs[] = {"out.tflite", "out.pb", "out.mlir"};
+  static const char *const formats[] = {"tflite", "graphdef", "stablehlo", "mlrt", "tf"};
   run_model(arena_create(arena), path, content);
-  convert_model(arena_create(arena), path, content, outputs[content.size % COUNT_OF(outputs)]);
+  convert_model(arena_create(arena), path, content, formats[content.size % COUNT_OF(formats)]);
 }
 
 // FUZZ_MODEL is a copy of a SavedModel, one of whose files is written over.

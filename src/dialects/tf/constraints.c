@@ -63,8 +63,10 @@ static const char *shape_spelling(Type type) {
   Buffer text = {.arena = type->context->arena};
   FOR_EACH(dim, type->dims) {
     if (text.size) buffer_putc(&text, 'x');
-    if (dim == DYNAMIC) buffer_putc(&text, '?');
-    else buffer_printf(&text, "%lld", (long long)dim);
+    if (dim == DYNAMIC)
+      buffer_putc(&text, '?');
+    else
+      buffer_printf(&text, "%lld", (long long)dim);
   }
   return buffer_str(&text).data;
 }
@@ -82,7 +84,7 @@ bool tf_verify_broadcastable(Op *op) {
   }
   Type result = result_type(op, 0);
   if (!shape || !all_ranked || shapes_compatible(result, shape)) return true;
-  return op_error(op,
-                  "result type '%s' not broadcast compatible with broadcasted operands's shapes '%s'",
-                  shape_spelling(result), shape_spelling(shape));
+  return op_error(
+      op, "result type '%s' not broadcast compatible with broadcasted operands's shapes '%s'",
+      shape_spelling(result), shape_spelling(shape));
 }

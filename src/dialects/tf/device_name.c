@@ -56,7 +56,8 @@ bool device_has_type(Str text, const char *type) {
 static bool add_device(Arena *arena, const Op *module, Str text, DeviceNames *devices) {
   DeviceName name;
   if (!device_name_parse(text, &name))
-    return op_error(module, "bad 'tf.devices' attribute, '%.*s', not a valid device", STR_ARG(text));
+    return op_error(module, "bad 'tf.devices' attribute, '%.*s', not a valid device",
+                    STR_ARG(text));
   vec_push(arena, devices, name);
   return true;
 }

@@ -14,5 +14,6 @@ typedef Vec(DeviceName) DeviceNames;
 bool device_name_parse(Str text, DeviceName *name);
 Str device_name_text(Arena *arena, DeviceName name);
 bool device_has_type(Str text, const char *type);
-// The `tf.devices` of the module around `op`; none if it has none. False after an error is reported.
+// The `tf.devices` of the module around `op`; none if it has none. False after an error is
+// reported.
 bool module_devices(Arena *arena, const Op *op, DeviceNames *devices);

@@ -146,7 +146,7 @@ DType call_wide_dtype(Call *call, DType dtype) {
 
 #define AT(T, lane) ((T *)(lane).tensor->data)[(lane).start + i * (lane).step]
 #define MULTIPLY_ADD(T)                                                                            \
-  for (int64_t i = 0; i < count; i++) AT(T, to) += AT(T, a) * AT(T, b)
+  for (int64_t i = 0; i < count; i++) (AT(T, to) += AT(T, a) * AT(T, b))
 
 void multiply_add(int64_t count, Lane to, Lane a, Lane b) {
   switch (to.tensor->dtype) {

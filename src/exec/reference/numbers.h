@@ -5,6 +5,10 @@
 
 #include "exec/kernel.h"
 
+#ifndef CMPLX // glibc defines it only for GCC.
+#define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+#endif
+
 typedef enum { DOMAIN_NONE, DOMAIN_INTEGER, DOMAIN_REAL, DOMAIN_COMPLEX, DOMAIN_STRING } Domain;
 
 // Bool counts as an integer.

@@ -45,6 +45,10 @@ static Node fork_of(int first, int second, bool swaps) {
   return (Node){NODE_FORK, swaps ? second : first, .second = swaps ? first : second};
 }
 
+static bool is_next_among(const Reader *reader, const char *bytes) {
+  return *reader->rest.data && strchr(bytes, *reader->rest.data);
+}
+
 static void expect(Reader *reader, bool is_understood) {
   require(reader->call, is_understood,
           "a regular expression is invalid or unsupported before '%.*s'",
@@ -157,7 +161,7 @@ static void read_atom(Reader *reader, int depth) {
   if (str_consume(&reader->rest, "[")) {
     set = read_set(reader);
   } else if (!read_class(reader, &set.ranges)) {
-    expect(reader, !memchr("*+?", *reader->rest.data, 3));
+    expect(reader, !is_next_among(reader, "*+?"));
     set.is_negated = str_consume(&reader->rest, ".");
     int64_t code = set.is_negated ? '\n' : read_literal(reader);
     add_range(reader, &set.ranges, code, code);
@@ -205,7 +209,7 @@ static void read_choice(Reader *reader, int depth) {
   Ints exits = {0};
   while (true) {
     int start = reader->nodes.count;
-    while (reader->rest.size && !memchr("|)", *reader->rest.data, 2)) read_piece(reader, depth);
+    while (reader->rest.size && !is_next_among(reader, "|)")) read_piece(reader, depth);
     if (!str_consume(&reader->rest, "|")) break;
     emit(reader, start, fork_of(1, reader->nodes.count - start + 2, false));
     vec_push(reader->call->arena, &exits, reader->nodes.count);

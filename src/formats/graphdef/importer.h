@@ -82,7 +82,7 @@ typedef struct GraphBuilder GraphBuilder;
 
 // The function has an empty entry block, and gains an argument for each feed.
 GraphBuilder *graph_begin(Importer *importer, NodeTable *table, Op *func, bool is_library);
-Value *graph_feed(GraphBuilder *graph, Str edge, Type type);
+Value *graph_feed(GraphBuilder *graph, Str text, Type type);
 // Imports the node and all that it depends on.
 bool graph_import(GraphBuilder *graph, NodeEntry *entry);
 bool graph_fetch_edge(GraphBuilder *graph, Str edge);

@@ -4,15 +4,16 @@
 
 void mark_branch(Op *island, const Op *parent, char kind, int group, int branch) {
   Str outer = op_string(parent, PARALLEL_IDS_ATTR);
-  Attr ids = attr_string(island->context, format(island->context->arena, "%.*s%s%c%d:%d",
-                                                 STR_ARG(outer), outer.size ? "," : "", kind, group,
-                                                 branch));
+  Attr ids =
+      attr_string(island->context, format(island->context->arena, "%.*s%s%c%d:%d", STR_ARG(outer),
+                                          outer.size ? "," : "", kind, group, branch));
   FOR_OPS(op, op_body(island, 0))
     if (op->next || !op->previous) op_set_attr(op, PARALLEL_IDS_ATTR, ids);
 }
 
 void replace_by_parts(PassRun *run, Op *island, Ops parts, Values outputs) {
-  for (int i = 0; i < outputs.count; i++) value_replace_uses(op_result(island, i), outputs.items[i]);
+  for (int i = 0; i < outputs.count; i++)
+    value_replace_uses(op_result(island, i), outputs.items[i]);
   if (node_control(island)->uses) {
     Values controls = {0};
     FOR_EACH(part, parts) vec_push(run->scratch, &controls, node_control(part));

@@ -12,7 +12,8 @@ static bool place_ops(Op *launch) {
   FOR_NESTED_OPS(op, launch) {
     if (!is_tf_op(op) || op->id == OP_TF_Yield) continue;
     Attr own = op_attr(op, "device");
-    if (own && own->kind != ATTR_STRING) return op_error(launch, "inner op has bad 'device' attribute");
+    if (own && own->kind != ATTR_STRING)
+      return op_error(launch, "inner op has bad 'device' attribute");
     if (own && own->text.size && !str_equal(own->text, device))
       return op_error(launch,
                       "inner op has conflicting 'device' attribute, got '%.*s' but expected '%.*s'",

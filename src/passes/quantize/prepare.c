@@ -78,7 +78,8 @@ static bool run_prepare(PassRun *run) {
     mark_inputs(func, &scheme);
   Ops quantizers = ops_of_kind(run->scratch, func, OP_TFL_quantize);
   scheme.infers_ranges = is_calibrated || scheme.is_signed || with_inputs.count ||
-                         quantizers.count || ops_of_kind(run->scratch, func, OP_TFL_dequantize).count;
+                         quantizers.count ||
+                         ops_of_kind(run->scratch, func, OP_TFL_dequantize).count;
   if (scheme.is_signed) make_marks_signed(quantizers);
 
   tidy_constants(func);

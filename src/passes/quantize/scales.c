@@ -69,7 +69,8 @@ static Channels channels_of(Attr constant, int axis) {
     int64_t elements = constant->is_splat ? 1 : dense_count(constant);
     return (Channels){elements, elements, 1};
   }
-  return (Channels){dense_count(constant), dims_product(SUBLIST(type->dims, axis + 1, type->rank - axis - 1)),
+  return (Channels){dense_count(constant),
+                    dims_product(SUBLIST(type->dims, axis + 1, type->rank - axis - 1)),
                     (int)type_dim(type, axis)};
 }
 
@@ -174,7 +175,7 @@ Attr quantize_constant(Attr reals, Type element, bool float_scales) {
   Type integer = type_integer(reals->context, form.bits, SIGNLESS);
   DType dtype = storage_dtype(integer);
   Arena *scratch = arena_create(reals->context->arena);
-  void *data = NEW_ARRAY(scratch, char, (size_t)channels.elements * dtype_size(dtype));
+  void *data = NEW_ARRAY(scratch, char, (size_t)channels.elements *dtype_size(dtype));
   const float *values = reals->data;
   int64_t step = !reals->is_splat, half = (int64_t)1 << (form.bits - 1);
   for (int64_t start = 0; start < channels.elements; start += channels.run) {

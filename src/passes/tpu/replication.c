@@ -4,7 +4,8 @@
 #include "passes/device/markers.h"
 
 int64_t cores_per_replica(const Op *cluster) {
-  return op_has_attr(cluster, "num_cores_per_replica") ? op_int(cluster, "num_cores_per_replica") : 1;
+  return op_has_attr(cluster, "num_cores_per_replica") ? op_int(cluster, "num_cores_per_replica")
+                                                       : 1;
 }
 
 // Finds the replicated inputs, also behind the partitioned ones, which move into the replicate.
@@ -31,7 +32,8 @@ static bool add_args(Arena *arena, Op *replicate, Ops inputs) {
     FOR_EACH(input, inputs) {
       if (op_bool(input, "is_packed") != packed) continue;
       int expected = packed ? 1 : (int)op_int(replicate, "n");
-      if (input->operands.count != expected) return op_error(input, "requires %d operands", expected);
+      if (input->operands.count != expected)
+        return op_error(input, "requires %d operands", expected);
       Value *arg = replicate_add_arg(replicate, input->operands, operand_type(input, 0));
       value_replace_uses_within(op_result(input, 0), arg, op_region(replicate, 0));
       if (op_bool(input, "is_mirrored_variable")) vec_push(arena, &mirrored, arg->index);
@@ -94,9 +96,12 @@ static bool return_result(Arena *arena, Op *replicate, Value *result) {
   Value *first = device_op_yield(replicate, result);
   FOR_EACH(use, uses) {
     Op *user = use->op;
-    if (user->id != OP_TF_TPUReplicatedOutput) op_set_operand(user, use_index(use), first);
-    else if (user->results.count != replicas) return op_error(user, "requires %d results", replicas);
-    else op_replace(user, SUBLIST(replicate->results, first->index, replicas));
+    if (user->id != OP_TF_TPUReplicatedOutput)
+      op_set_operand(user, use_index(use), first);
+    else if (user->results.count != replicas)
+      return op_error(user, "requires %d results", replicas);
+    else
+      op_replace(user, SUBLIST(replicate->results, first->index, replicas));
   }
   return true;
 }
@@ -126,8 +131,10 @@ bool replicate_cluster(Arena *arena, Op *cluster, int64_t replicas) {
   FOR_EACH(result, cluster->results) {
     Ops partitions = {0};
     if (!find_partitions(arena, result, replicas, &partitions)) return false;
-    if (partitions.count) return_partitions(replicate, result, partitions);
-    else if (!return_result(arena, replicate, result)) return false;
+    if (partitions.count)
+      return_partitions(replicate, result, partitions);
+    else if (!return_result(arena, replicate, result))
+      return false;
   }
   return true;
 }
