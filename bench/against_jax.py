@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""Times networks in JAX and, from the StableHLO that JAX lowers them to, in Trestle.
+
+The two take turns, on the same processors. A ratio is JAX's time over Trestle's.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+from compare import BENCH, Figures, print_table
+from peers import median_milliseconds
+
+
+def measure(name: str, batch: int, folder: Path, options: argparse.Namespace) -> Figures:
+    import jax
+    import jax_networks
+    import numpy as np
+
+    function, array = getattr(jax_networks, name)(batch=batch)
+    lowered = jax.jit(function).lower(array)
+    compiled, x = lowered.compile(), jax.device_put(array)
+    model, inputs = folder / "model.mlir", folder / "inputs.npz"
+    model.write_text(lowered.as_text())
+    np.savez(inputs, arg0=array)
+    command = [options.trestle, "bench", model, "-i", inputs, "--json"]
+    command += ["--threads", str(options.threads)]
+    times: dict[str, list[float]] = {"trestle": [], "jax": []}
+    for _ in range(options.rounds):
+        times["jax"].append(median_milliseconds(lambda: compiled(x).block_until_ready(), 0.3))
+        runs = str(max(3, int(300 / times["jax"][-1])))
+        report = subprocess.check_output([*command, "--runs", runs])
+        times["trestle"].append(json.loads(report)["median_ms"])
+    return {runtime: statistics.median(values) for runtime, values in times.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--trestle", type=Path, default=BENCH.parent / "build/trestle")
+    options = parser.parse_args()
+    # JAX has no setting for its threads: it takes the processors that it may use when it starts.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    with tempfile.TemporaryDirectory() as folder:
+        rows = {
+            f"{name}, batch {batch}": measure(name, batch, Path(folder), options)
+            for name in ("residual_network", "transformer_block")
+            for batch in (1, 8)
+        }
+    print_table("A call, ms", ["jax"], rows)
+
+
+if __name__ == "__main__":
+    main()
