@@ -64,9 +64,8 @@ void bilinear_f32(const Cpu *cpu, const BilinearF32 *resize) {
   if (image_count(resize->output_shape)) level_of(cpu)->bilinear(cpu, resize);
 }
 
-void mean_f32(const Cpu *cpu, int64_t outer, int64_t count, int64_t inner, const float *input,
-              float *output) {
-  if (outer && inner) level_of(cpu)->mean(cpu, &(MeanF32){outer, count, inner, input, output});
+void reduce_f32(const Cpu *cpu, const ReduceF32 *reduce) {
+  if (reduce->outer && reduce->inner) level_of(cpu)->reduce(cpu, reduce);
 }
 
 void softmax_f32(const Cpu *cpu, const SoftmaxF32 *softmax) {

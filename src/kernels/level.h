@@ -13,12 +13,6 @@
 #include "kernels/quantized.h"
 #include "kernels/rows.h"
 
-typedef struct {
-  int64_t outer, count, inner;
-  const float *input;
-  float *output;
-} MeanF32;
-
 // A dense output, and the input's stride along each of its axes.
 typedef struct {
   Shape shape;
@@ -39,7 +33,7 @@ typedef struct {
   void (*matmul)(const Cpu *cpu, const MatmulF32 *matmul, void *scratch);
   void (*pooling)(const Cpu *cpu, const PoolingF32 *pooling);
   void (*bilinear)(const Cpu *cpu, const BilinearF32 *resize);
-  void (*mean)(const Cpu *cpu, const MeanF32 *mean);
+  void (*reduce)(const Cpu *cpu, const ReduceF32 *reduce);
   void (*softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
   void (*layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
   void (*chain)(const Cpu *cpu, const ChainF32 *chain);
@@ -69,7 +63,7 @@ size_t LEVEL(matmul_scratch)(const Cpu *cpu, const MatmulF32 *matmul);
 void LEVEL(matmul)(const Cpu *cpu, const MatmulF32 *matmul, void *scratch);
 void LEVEL(pooling)(const Cpu *cpu, const PoolingF32 *pooling);
 void LEVEL(bilinear)(const Cpu *cpu, const BilinearF32 *resize);
-void LEVEL(mean)(const Cpu *cpu, const MeanF32 *mean);
+void LEVEL(reduce)(const Cpu *cpu, const ReduceF32 *reduce);
 void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
 void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain);

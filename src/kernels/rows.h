@@ -3,10 +3,19 @@
 
 #include "kernels/cpu.h"
 
-// output[outer, inner] = the mean of input[outer, count, inner] over its middle axis. Global
-// average pooling has `count = height * width`; a mean over the last axis has `inner = 1`.
-void mean_f32(const Cpu *cpu, int64_t outer, int64_t count, int64_t inner, const float *input,
-              float *output);
+typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN } ReduceKind;
+
+// output[outer, inner] from input[outer, count, inner], whose middle axis is not empty. Global
+// average pooling has `count = height * width`; a mean over the last axis has `inner = 1`. An
+// extreme is NaN if any element is.
+typedef struct {
+  ReduceKind kind;
+  int64_t outer, count, inner;
+  const float *input;
+  float *output;
+} ReduceF32;
+
+void reduce_f32(const Cpu *cpu, const ReduceF32 *reduce);
 
 // softmax(beta * input) along each row, or its logarithm. The output may be the input.
 typedef struct {

@@ -53,3 +53,11 @@ NamedAttrs rule_inherit(Arena *scratch, const Op *from, OpId id, NamedAttrs give
   }
   return attrs;
 }
+
+bool restores_axes(Arena *scratch, const Value *input, const Value *axes, const Value *result) {
+  Ints list;
+  bool *is_reduced;
+  return has_static_shape(input) && has_static_shape(result) && value_ints(scratch, axes, &list) &&
+         axes_resolve(scratch, list, input->type->rank, &is_reduced, &(Error){0}) &&
+         ints_equal(dims_reduce(scratch, input->type->dims, is_reduced, true), result->type->dims);
+}

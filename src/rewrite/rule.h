@@ -36,6 +36,8 @@ static inline bool has_static_shape(const Value *value) { return type_is_static(
 static inline bool have_same_static_shape(const Value *a, const Value *b) {
   return has_static_shape(a) && has_static_shape(b) && ints_equal(a->type->dims, b->type->dims);
 }
+// Whether `result` has the shape of `input` with 1 for each of the constant `axes`.
+bool restores_axes(Arena *scratch, const Value *input, const Value *axes, const Value *result);
 
 // For the generated code.
 

@@ -136,11 +136,18 @@ static void bilinear(Trial *trial) {
   bilinear_f32(&trial->cpu, &resize);
 }
 
-static void mean(Trial *trial) {
-  int64_t outer = pick(trial, 1, 4), count = pick_size(trial, 1200);
-  int64_t inner = one_in(trial, 3) ? 1 : pick_size(trial, 90);
-  const float *input = random_floats(trial, outer * count * inner, 1);
-  mean_f32(&trial->cpu, outer, count, inner, input, make_output(trial, outer * inner));
+static void reduce(Trial *trial) {
+  ReduceF32 shape = {.kind = (ReduceKind)pick(trial, REDUCE_SUM, REDUCE_MIN)};
+  shape.outer = pick(trial, 1, 4);
+  shape.count = max_int(pick_size(trial, 1200), 1);
+  shape.inner = one_in(trial, 3) ? 1 : max_int(pick_size(trial, 90), 1);
+  int64_t size = shape.outer * shape.count * shape.inner;
+  float *input = random_floats(trial, size, 1);
+  if (one_in(trial, 3)) input[pick(trial, 0, size - 1)] = NAN;
+  shape.input = input;
+  shape.output = make_output(trial, shape.outer * shape.inner);
+  if (shape.kind == REDUCE_SUM) trial->floor = sqrt((double)shape.count);
+  reduce_f32(&trial->cpu, &shape);
 }
 
 static void softmax(Trial *trial) {
@@ -171,7 +178,7 @@ TEST(chains_agree) { compare_levels(400, chain); }
 TEST(transpositions_agree) { compare_levels(300, permute); }
 TEST(poolings_agree) { compare_levels(200, pooling); }
 TEST(resizings_agree) { compare_levels(100, bilinear); }
-TEST(means_agree) { compare_levels(100, mean); }
+TEST(reductions_agree) { compare_levels(200, reduce); }
 TEST(softmaxes_agree) { compare_levels(100, softmax); }
 TEST(layer_norms_agree) { compare_levels(100, layer_norm); }
 
@@ -182,7 +189,7 @@ int main(void) {
       cmocka_unit_test(transpositions_agree),
       cmocka_unit_test(poolings_agree),
       cmocka_unit_test(resizings_agree),
-      cmocka_unit_test(means_agree),
+      cmocka_unit_test(reductions_agree),
       cmocka_unit_test(softmaxes_agree),
       cmocka_unit_test(layer_norms_agree),
   };

@@ -174,3 +174,9 @@ Op *hlo_key_comparison(const Op *op, int region) {
   return are_mirrored(body, op_operand(compare, 0), op_operand(compare, 1), MAX_DEPTH) ? compare
                                                                                        : NULL;
 }
+
+bool hlo_is_on_tensors(const Op *op) {
+  const Op *parent = op_parent(op);
+  return !is_hlo_op(parent) || parent->id == OP_STABLEHLO_while || parent->id == OP_STABLEHLO_if ||
+         parent->id == OP_STABLEHLO_case;
+}

@@ -11,6 +11,8 @@ static inline bool hlo_is_all(const Value *value, double number) {
 // Whether each element of the value is its own position along `axis`.
 bool hlo_counts_along(Arena *arena, const Value *value, int axis);
 
+// False for an op in the region of a reduction, a scatter or a sort, which works on scalars.
+bool hlo_is_on_tensors(const Op *op);
 // The commutative op that a region applies to its two arguments, if that is all it does, else 0.
 OpId hlo_combiner(const Op *op, int region);
 // Whether the scalar is a constant that changes nothing under the combiner.

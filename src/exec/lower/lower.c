@@ -74,8 +74,9 @@ static bool lower_op(Op *op, Arena *scratch) {
   return true;
 }
 
-static void lower_block(Block *block, Arena *scratch) {
-  for (Op *op = block->first; op;) {
+static void lower_ops(Op *first, const Op *end, Arena *scratch) {
+  Block *block = first ? first->block : NULL;
+  for (Op *op = first; op != end;) {
     Op *previous = op->previous;
     bool is_exec = op->info->dialect == &exec_dialect;
     bool is_lowered = !is_exec && op->id && lower_op(op, scratch);
@@ -84,13 +85,20 @@ static void lower_block(Block *block, Arena *scratch) {
       op = previous ? previous->next : block->first;
       continue;
     }
-    for (int i = 0; is_exec && i < op->regions.count; i++) lower_block(op_body(op, i), scratch);
+    for (int i = 0; is_exec && i < op->regions.count; i++)
+      lower_ops(op_body(op, i)->first, NULL, scratch);
     op = op->next;
   }
 }
 
 void lower_to_exec(Block *block, Arena *arena) {
   Arena *scratch = arena_create(arena);
-  lower_block(block, scratch);
+  lower_ops(block->first, NULL, scratch);
+  arena_destroy(scratch);
+}
+
+void lower_op_to_exec(Op *op, Arena *arena) {
+  Arena *scratch = arena_create(arena);
+  lower_ops(op, op->next, scratch);
   arena_destroy(scratch);
 }

@@ -31,6 +31,7 @@ typedef enum {
   PJRT_EVENT_DESTROY = 5,
   PJRT_EVENT_AWAIT = 8,
   PJRT_CLIENT_CREATE = 10,
+  PJRT_CLIENT_PLATFORM_NAME = 12,
   PJRT_CLIENT_ADDRESSABLE_DEVICES = 16,
   PJRT_CLIENT_COMPILE = 20,
   PJRT_BUFFER_FROM_HOST = 22,
@@ -68,6 +69,13 @@ typedef struct {
   PjrtClient *client;
   void *try_get_callback, *try_get_state;
 } PjrtCreateArguments;
+
+typedef struct {
+  PjrtHeader header;
+  PjrtClient *client;
+  const char *name;
+  size_t name_size;
+} PjrtPlatformArguments;
 
 typedef struct {
   PjrtHeader header;

@@ -10,6 +10,7 @@ struct Device {
   const PjrtApi *api;
   PjrtClient *client;
   PjrtDevice *first;
+  bool is_cpu;
   Device *next;
 };
 
@@ -50,7 +51,11 @@ static bool connect(Device *device, Error *error) {
     return false;
   device->client = creation.client;
   PjrtDevicesArguments list = SIZED(PjrtDevicesArguments, .client = device->client);
-  if (!call(device, PJRT_CLIENT_ADDRESSABLE_DEVICES, &list, error)) return false;
+  PjrtPlatformArguments platform = SIZED(PjrtPlatformArguments, .client = device->client);
+  if (!call(device, PJRT_CLIENT_ADDRESSABLE_DEVICES, &list, error) ||
+      !call(device, PJRT_CLIENT_PLATFORM_NAME, &platform, error))
+    return false;
+  device->is_cpu = str_is((Str){platform.name, platform.name_size}, "cpu");
   if (!list.device_count) return fail(error, "the plugin finds no device");
   device->first = list.devices[0];
   return true;
@@ -80,16 +85,19 @@ const Device *device_open(const char *plugin_path, Error *error) {
   return device;
 }
 
+// executable_build_options { device_ordinal: -1 num_replicas: 1 num_partitions: 1 }
+#define ONE_DEVICE "\x1a\x0f\x08\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x20\x01\x28\x01"
+// env_option_overrides { key: "..." value { bool_field: false } }. By default, XLA's minimum and
+// maximum drop a NaN on the CPU.
+#define KEEP_NANS "\x3a\x21\x0a\x1bxla_cpu_enable_fast_min_max\x12\x02\x10\x00"
+
 Executable *device_compile(const Device *device, Str text, Error *error) {
-  // executable_build_options { device_ordinal: -1 num_replicas: 1 num_partitions: 1 }
-  static const char options[] = "\x1a\x0f"
-                                "\x08\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"
-                                "\x20\x01\x28\x01";
+  static const char options[] = ONE_DEVICE KEEP_NANS;
   PjrtProgram program = SIZED(PjrtProgram, .code = text.data, .code_size = text.size,
                               .format = "mlir", .format_size = strlen("mlir"));
   PjrtCompileArguments compilation =
       SIZED(PjrtCompileArguments, .client = device->client, .program = &program, .options = options,
-            .options_size = sizeof options - 1);
+            .options_size = (device->is_cpu ? sizeof options : sizeof ONE_DEVICE) - 1);
   return call(device, PJRT_CLIENT_COMPILE, &compilation, error) ? compilation.executable : NULL;
 }
 

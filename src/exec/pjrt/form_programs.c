@@ -1,14 +1,13 @@
 // Gathers the arithmetic of each function into programs for a PJRT device. State, strings, traffic
-// and the ops whose results have no bounded shape stay on the host.
+// and the ops that StableHLO cannot express stay on the host.
 //
 //   %w = "tf.ReadVariableOp"(%v)          %w = "tf.ReadVariableOp"(%v)
 //   %0 = "tf.MatMul"(%x, %w)        =>    %y = "exec.offload"(%x, %w) {program = "module {...}"}
 //   %y = "tf.Relu"(%0)
 //
 // Arithmetic has no effects, so it waits until an op of the host needs one of its results.
-#include "dialects/exec/ids.h"
-#include "dialects/stablehlo/ids.h"
-#include "dialects/tf/ids.h"
+#include "exec/lower/lower.h"
+#include "exec/stablehlo/from_exec.h"
 #include "passes/control_flow/outline.h"
 #include "rewrite/pass.h"
 #include "text/text.h"
@@ -23,33 +22,40 @@ static bool are_numbers(Values values) {
   return true;
 }
 
-static bool belongs_to_host(const Op *op) {
-  switch (op->id) {
-  case OP_STABLEHLO_custom_call:
-  case OP_TF_DynamicPartition:
-  case OP_TF_ListDiff:
-  case OP_TF_NonMaxSuppressionV2:
-  case OP_TF_NonMaxSuppressionV3:
-  case OP_TF_NonMaxSuppressionV4:
-  case OP_TF_NonMaxSuppressionV5:
-  case OP_TF_CombinedNonMaxSuppression:
-  case OP_TF_Unique:
-  case OP_TF_UniqueV2:
-  case OP_TF_UniqueWithCounts:
-  case OP_TF_UniqueWithCountsV2:
-  case OP_TF_Where: return true;
-  default:
-    return !op->id || !are_numbers(op->operands) || !are_numbers(op->results) ||
-           op->info->dialect == &exec_dialect;
+// Finds out by lowering a copy.
+static bool lowers_to_stablehlo(Arena *arena, Op *op) {
+  const Op *previous = op->previous;
+  Op *copy = op_clone(op, NULL);
+  op_move_before(copy, op);
+  lower_op_to_exec(copy, arena);
+  bool succeeds = true;
+  while (op->previous != previous) {
+    succeeds &= op->previous->regions.count || has_stablehlo_form(op->previous->id);
+    op_erase(op->previous);
   }
+  return succeeds;
+}
+
+// The shapes of their results follow from the values that they count or group.
+static bool sizes_itself(const Op *op) {
+  return strstr(op_name(op), "Bincount") || str_starts_with(str(op_name(op)), "tf.Segment") ||
+         str_starts_with(str(op_name(op)), "tf.SparseSegment");
+}
+
+static bool suits_device(Arena *arena, Op *op) {
+  if (!op->id || op->id == OP_STABLEHLO_custom_call || op->info->dialect == &exec_dialect ||
+      !are_numbers(op->operands) || !are_numbers(op->results) || op_symbol_uses(arena, op).count)
+    return false;
+  return is_hlo_op(op) || op->regions.count ||
+         op_has_trait(op, TRAIT_TERMINATOR | TRAIT_CONSTANT) ||
+         (!sizes_itself(op) && lowers_to_stablehlo(arena, op));
 }
 
 static bool is_arithmetic(Arena *arena, Op *op) {
-  if (op_has_trait(op, TRAIT_TERMINATOR) || belongs_to_host(op) || !op_is_pure(op) ||
-      op_symbol_uses(arena, op).count)
+  if (op_has_trait(op, TRAIT_TERMINATOR) || !op_is_pure(op) || !suits_device(arena, op))
     return false;
-  FOR_NESTED_OPS(inner, op)
-    if (belongs_to_host(inner) || op_symbol_uses(arena, inner).count) return false;
+  FOR_EACH(inner, ops_preorder(arena, op))
+    if (!suits_device(arena, inner)) return false;
   return true;
 }
 

@@ -17,6 +17,19 @@ typedef struct {
   Arena *scratch;
 } Translator;
 
+static const PatternSet *pattern_sets[] = {&hlo_from_math_rules, &hlo_from_layout_rules,
+                                           &hlo_from_indexing_rules, &hlo_from_numeric_rules,
+                                           &hlo_from_windows_rules};
+
+bool has_stablehlo_form(OpId id) {
+  for (int i = 0; i < COUNT_OF(pattern_sets); i++)
+    for (int k = 0; k < pattern_sets[i]->count; k++)
+      if (pattern_sets[i]->patterns[k].root == id) return true;
+  // These fold, or go.
+  return id == OP_EXEC_const || id == OP_EXEC_broadcast_shapes || id == OP_EXEC_broadcast_axes ||
+         id == OP_EXEC_to_bool || id == OP_EXEC_assert;
+}
+
 static bool refuse(const Op *op, const char *reason) {
   Str name = str(op_name(op));
   str_consume(&name, "exec.");
@@ -200,12 +213,9 @@ static bool check_inputs(Arena *arena, const Op *module) {
 }
 
 static bool run(PassRun *run) {
-  Translator translator = {
-      {PATTERN_SETS(&hlo_from_math_rules, &hlo_from_layout_rules, &hlo_from_indexing_rules,
-                    &hlo_from_numeric_rules, &hlo_from_windows_rules),
-       {.arena = run->scratch}},
-      {PATTERN_SETS(&hlo_from_moving_slices_rules), {.arena = run->scratch}},
-      arena_create(run->scratch)};
+  Translator translator = {{{pattern_sets, COUNT_OF(pattern_sets), 0}, {.arena = run->scratch}},
+                           {PATTERN_SETS(&hlo_from_moving_slices_rules), {.arena = run->scratch}},
+                           arena_create(run->scratch)};
   if (!check_inputs(run->scratch, run->op)) return false;
   FOR_EACH(signature, module_signatures(run->scratch, run->op)) {
     if (!func_return(signature.func)) return refuse(signature.func, "it is not one block");

@@ -11,6 +11,9 @@ extern const PatternSet hlo_from_math_rules, hlo_from_layout_rules, hlo_from_ind
 // These are for slices whose places are not constant, and find the result's type as it was.
 extern const PatternSet hlo_from_moving_slices_rules;
 
+// Whether any `exec` op of that kind, control flow aside, can be translated.
+bool has_stablehlo_form(OpId id);
+
 // The elements of an operand that the op's shape depends on, which is therefore a constant.
 static inline Ints constant_ints(const Value *value) {
   return attr_ints(value->type->context->arena, value_dense(value));

@@ -39,10 +39,23 @@ PATTERN(reduce) {
       op, hlo_reshape(builder, hlo_convert(builder, x, type_dtype(type)), type->dims));
 }
 
+// Makes a region that returns max(a, b) return log(e^a + e^b). Equal infinities are not subtracted.
+static void add_smaller_logarithm(Op *end) {
+  Builder body = builder_before(end);
+  Value *a = block_arg(end->block, 0), *b = block_arg(end->block, 1), *larger = op_operand(end, 0);
+  Value *gap = hlo_binary(&body, OP_STABLEHLO_subtract,
+                          hlo_binary(&body, OP_STABLEHLO_minimum, a, b), larger);
+  gap = hlo_select(&body, hlo_compare(&body, "EQ", a, b), hlo_filled(&body, a, 0), gap);
+  Value *excess =
+      hlo_unary(&body, OP_STABLEHLO_log_plus_one, hlo_unary(&body, OP_STABLEHLO_exponential, gap));
+  op_set_operand(end, 0, hlo_binary(&body, OP_STABLEHLO_add, larger, excess));
+}
+
 PATTERN(scan) {
   Value *x = op_operand(op, 0);
-  OpId combiner = combiner_of(op);
-  if (!combiner) return false;
+  // The logarithm of an empty sum is where a maximum starts.
+  bool adds_logarithms = !combiner_of(op);
+  OpId combiner = adds_logarithms ? OP_STABLEHLO_maximum : combiner_of(op);
   int rank = x->type->rank, axis = constant_axis(op_operand(op, 1), rank);
   HloWindow window = {.sizes = ints_filled(scratch, rank, 1),
                       .low = ints_filled(scratch, rank, 0),
@@ -59,7 +72,9 @@ PATTERN(scan) {
   window.sizes.items[axis] = type_dim(x->type, axis);
   behind.items[axis] = type_dim(x->type, axis) - 1;
   ahead.items[axis] = 0;
-  return op_replace_with(op, hlo_reduce_window(builder, combiner, x, window));
+  Value *totals = hlo_reduce_window(builder, combiner, x, window);
+  if (adds_logarithms) add_smaller_logarithm(op_body(totals->op, 0)->last);
+  return op_replace_with(op, totals);
 }
 
 static Value *reduce_rows(Builder *builder, Value *x, const char *combiner) {

@@ -135,6 +135,30 @@ PATTERN(pool) {
   return op_replace_with(op, result);
 }
 
+// Each element carries its offset. Padding has the lowest value and the last offset, so it loses.
+PATTERN(pool_arg_max) {
+  Value *x = op_operand(op, 0);
+  Ints dims = x->type->dims;
+  HloWindow window = window_over(scratch, op, dims, op_ints(scratch, op, "window"));
+  int64_t count = type_element_count(x->type);
+  Value *offsets = hlo_reshape(builder, hlo_iota(builder, DT_I64, INTS(count), 0), dims);
+  Value *lowest =
+      hlo_constant(builder, hlo_identity(op->context, OP_STABLEHLO_maximum, type_dtype(x->type)));
+  // This one is only a model for the attributes and the shape.
+  Op *largest = hlo_reduce_window(builder, OP_STABLEHLO_maximum, x, window)->op;
+  Op *both = build_op(builder, OP_STABLEHLO_reduce_window,
+                      VALUES(x, offsets, lowest, hlo_scalar(builder, DT_I64, (double)count)),
+                      TYPES(result_type(largest, 0), result_type(op, 0)), largest->attrs->entries);
+  Builder body = hlo_open_region(both, 0, VALUES(x, offsets, x, offsets));
+  Value **sides = body.block->args.items;
+  Value *stays = hlo_select(&body, hlo_compare(&body, "EQ", sides[0], sides[2]),
+                            hlo_compare(&body, "LT", sides[1], sides[3]),
+                            hlo_compare(&body, "GT", sides[0], sides[2]));
+  Value *value = hlo_select(&body, stays, sides[0], sides[2]);
+  hlo_return(&body, VALUES(value, hlo_select(&body, stays, sides[1], sides[3])));
+  return op_replace_with(op, op_result(both, 1));
+}
+
 PATTERN(mean_pool_grad) {
   Value *gradient = op_operand(op, 0);
   Ints input = result_type(op, 0)->dims;

@@ -1,4 +1,4 @@
-// Tuned softmax, means and transposition.
+// Tuned softmax, reductions and transposition.
 #include "exec/tuned/tuned.h"
 #include "kernels/permute.h"
 #include "kernels/rows.h"
@@ -20,20 +20,23 @@ void tuned_softmax(Call *call) {
   call_step(call, softmax_step, KEEP(call, softmax), 0);
 }
 
-typedef struct {
-  int64_t outer, count, inner;
-} Mean;
-
-static void mean_step(Call *call) {
-  const Mean *mean = call->state;
-  mean_f32(call->cpu, mean->outer, mean->count, mean->inner, call->in[0]->data, call->out[0]->data);
+static void reduce_step(Call *call) {
+  ReduceF32 *reduce = call->state;
+  reduce->input = call->in[0]->data;
+  reduce->output = call->out[0]->data;
+  reduce_f32(call->cpu, reduce);
 }
 
-// Takes a mean over axes that are neighbours.
+// Takes the axes if they are neighbours.
 void tuned_reduce(Call *call) {
+  static const char *const combiners[] = {
+      [REDUCE_SUM] = "add", [REDUCE_MEAN] = "mean", [REDUCE_MAX] = "max", [REDUCE_MIN] = "min"};
   const Shape *shape = &call->in[0]->shape;
   bool *is_reduced;
-  if (!is_f32(call->in[0]) || !attr_is_string(op_attr(call->op, "combiner"), "mean") ||
+  int kind = 0;
+  while (kind < COUNT_OF(combiners) && !str_is(op_string(call->op, "combiner"), combiners[kind]))
+    kind++;
+  if (!is_f32(call->in[0]) || kind == COUNT_OF(combiners) || !shape_count(shape) ||
       !axes_resolve(call->arena, call_ints(call, 1), shape->rank, &is_reduced, &(Error){0}))
     return;
   int start = 0, end = shape->rank;
@@ -41,9 +44,10 @@ void tuned_reduce(Call *call) {
   while (start < end && !is_reduced[end - 1]) end--;
   for (int axis = start; axis < end; axis++)
     if (!is_reduced[axis] && shape->dims[axis] != 1) return;
-  Mean mean = {shape_product(shape, 0, start), shape_product(shape, start, end),
-               shape_product(shape, end, shape->rank)};
-  call_step(call, mean_step, KEEP(call, mean), 0);
+  ReduceF32 reduce = {(ReduceKind)kind, shape_product(shape, 0, start),
+                      shape_product(shape, start, end),
+                      .inner = shape_product(shape, end, shape->rank)};
+  call_step(call, reduce_step, KEEP(call, reduce), 0);
 }
 
 static void transpose_step(Call *call) {

@@ -1,18 +1,25 @@
-// Plain means, softmax and layer normalisation, summed in double precision.
+// Plain reductions, softmax and layer normalisation, summed in double precision.
 #include "kernels/plain/scalar.h"
 
-static double mean_of(const float *values, int64_t first, int64_t count, int64_t stride) {
-  double sum = 0;
-  for (int64_t i = 0; i < count; i++) sum += values[first + i * stride];
-  return sum / (double)count;
+static double reduced(ReduceKind kind, const float *values, int64_t count, int64_t stride) {
+  double total = values[0];
+  for (int64_t i = 1; i < count; i++) {
+    double value = values[i * stride];
+    if (kind == REDUCE_SUM || kind == REDUCE_MEAN)
+      total += value;
+    else if (isnan(value) || (kind == REDUCE_MAX ? value > total : value < total))
+      total = value;
+  }
+  return kind == REDUCE_MEAN ? total / (double)count : total;
 }
 
-void LEVEL(mean)(const Cpu *cpu, const MeanF32 *mean) {
+void LEVEL(reduce)(const Cpu *cpu, const ReduceF32 *reduce) {
   (void)cpu;
-  for (int64_t outer = 0; outer < mean->outer; outer++)
-    for (int64_t inner = 0; inner < mean->inner; inner++)
-      mean->output[outer * mean->inner + inner] = (float)mean_of(
-          mean->input, outer * mean->count * mean->inner + inner, mean->count, mean->inner);
+  for (int64_t outer = 0; outer < reduce->outer; outer++)
+    for (int64_t inner = 0; inner < reduce->inner; inner++)
+      reduce->output[outer * reduce->inner + inner] = (float)reduced(
+          reduce->kind, reduce->input + outer * reduce->count * reduce->inner + inner,
+          reduce->count, reduce->inner);
 }
 
 void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax) {
@@ -35,7 +42,7 @@ void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm) {
   for (int64_t row = 0; row < norm->rows; row++) {
     const float *input = norm->input + row * norm->columns;
     float *output = norm->output + row * norm->columns;
-    double mean = mean_of(input, 0, norm->columns, 1), squares = 0;
+    double mean = reduced(REDUCE_MEAN, input, norm->columns, 1), squares = 0;
     for (int64_t i = 0; i < norm->columns; i++) squares += (input[i] - mean) * (input[i] - mean);
     double deviation = sqrt(squares / (double)norm->columns + norm->epsilon);
     for (int64_t i = 0; i < norm->columns; i++)

@@ -1,67 +1,99 @@
-// Means, softmax and layer normalisation.
+// Reductions, softmax and layer normalisation.
 #include "kernels/tuned/functions.h"
 
 // Long sums are made of partial ones of this many terms, which keeps their rounding errors small.
 enum { SUM_BLOCK = 256, SUMS = 4 };
 
-// The sum of `count` vectors that lie `stride` apart.
-INLINE Floats sum_vectors(const float *values, int64_t count, int64_t stride, int64_t left) {
-  Floats total = v_zero();
+// `kind` is a constant in these, so that each gets its own loops.
+
+INLINE float neutral(ReduceKind kind) {
+  return kind == REDUCE_MAX ? -INFINITY : kind == REDUCE_MIN ? INFINITY : 0;
+}
+
+INLINE Floats combine(ReduceKind kind, Floats a, Floats b) {
+  return kind == REDUCE_MAX ? v_maximum(a, b) : kind == REDUCE_MIN ? v_minimum(a, b) : a + b;
+}
+
+// Of `count` vectors that lie `stride` apart.
+INLINE Floats combine_vectors(ReduceKind kind, const float *values, int64_t count, int64_t stride,
+                              int64_t left) {
+  Floats start = v_splat(neutral(kind)), total = start;
   for (int64_t i = 0; i < count;) {
-    Floats sums[SUMS] = {0};
+    Floats parts[SUMS] = {start, start, start, start};
     int64_t end = min_int(i + SUM_BLOCK, count);
     for (; i + SUMS <= end; i += SUMS) {
-      UNROLL for (int j = 0; j < SUMS; j++) sums[j] += v_load_part(values + (i + j) * stride, left);
+      UNROLL for (int j = 0; j < SUMS; j++) parts[j] =
+          combine(kind, parts[j], v_load_part(values + (i + j) * stride, left));
     }
-    for (; i < end; i++) sums[0] += v_load_part(values + i * stride, left);
-    total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i < end; i++) parts[0] = combine(kind, parts[0], v_load_part(values + i * stride, left));
+    total = combine(
+        kind, total,
+        combine(kind, combine(kind, parts[0], parts[1]), combine(kind, parts[2], parts[3])));
   }
   return total;
 }
 
-static Floats mean_of_row(const float *row, int64_t count) {
-  Floats sums = sum_vectors(row, count / LANES, LANES, LANES);
-  if (count % LANES) sums += v_load_part(row + count - count % LANES, count % LANES);
-  return v_sum_across(sums) / (float)count;
+// In every lane.
+INLINE Floats combine_row(ReduceKind kind, const float *row, int64_t count) {
+  int64_t rest = count % LANES;
+  Floats total = combine_vectors(kind, row, count / LANES, LANES, LANES);
+  if (rest)
+    total = combine(kind, total,
+                    v_keep_part(v_load_part(row + count - rest, rest), rest, neutral(kind)));
+  UNROLL for (int width = 1; width < LANES; width *= 2) total =
+      combine(kind, v_zip_low(total, total), v_zip_high(total, total));
+  return total;
 }
 
-static void mean_rows(void *context, int64_t start, int64_t end, int slot) {
-  (void)slot;
-  const MeanF32 *mean = context;
-  for (int64_t row = start; row < end; row++)
-    mean->output[row] = mean_of_row(mean->input + row * mean->count, mean->count)[0];
+static Floats mean_of_row(const float *row, int64_t count) {
+  return combine_row(REDUCE_SUM, row, count) / (float)count;
 }
 
 // An item is one vector of the output. The middle axis is the outer loop, in blocks, so that the
 // input is read in nearly its own order.
-static void mean_columns(void *context, int64_t start, int64_t end, int slot) {
-  (void)slot;
-  const MeanF32 mean = *(const MeanF32 *)context;
-  int64_t vectors = divide_up(mean.inner, LANES);
+INLINE void combine_columns(ReduceKind kind, ReduceF32 reduce, float divisor, int64_t start,
+                            int64_t end) {
+  int64_t vectors = divide_up(reduce.inner, LANES);
   for (int64_t item = start; item < end;) {
     int64_t outer = item / vectors, first = item % vectors * LANES;
-    int64_t last = min_int(first + (end - item) * LANES, mean.inner);
-    float *output = mean.output + outer * mean.inner;
-    fill_floats(output + first, 0, last - first);
-    for (int64_t row = 0; row < mean.count; row += SUM_BLOCK / SUMS) {
-      const float *input = mean.input + (outer * mean.count + row) * mean.inner;
-      int64_t rows = min_int(SUM_BLOCK / SUMS, mean.count - row);
+    int64_t last = min_int(first + (end - item) * LANES, reduce.inner);
+    float *output = reduce.output + outer * reduce.inner;
+    fill_floats(output + first, neutral(kind), last - first);
+    for (int64_t row = 0; row < reduce.count; row += SUM_BLOCK / SUMS) {
+      const float *input = reduce.input + (outer * reduce.count + row) * reduce.inner;
+      int64_t rows = min_int(SUM_BLOCK / SUMS, reduce.count - row);
       for (int64_t i = first; i < last; i += LANES) {
-        Floats sum = sum_vectors(input + i, rows, mean.inner, last - i);
-        v_store_part(output + i, v_load_part(output + i, last - i) + sum, last - i);
+        Floats part = combine_vectors(kind, input + i, rows, reduce.inner, last - i);
+        v_store_part(output + i, combine(kind, v_load_part(output + i, last - i), part), last - i);
       }
     }
     for (int64_t i = first; i < last; i += LANES, item++)
-      v_store_part(output + i, v_load_part(output + i, last - i) / (float)mean.count, last - i);
+      v_store_part(output + i, v_load_part(output + i, last - i) / divisor, last - i);
   }
 }
 
-void LEVEL(mean)(const Cpu *cpu, const MeanF32 *mean) {
-  if (mean->inner == 1)
-    parallel_ranges(cpu->pool, mean->outer, mean->count, mean_rows, (void *)mean);
+INLINE void combine_items(ReduceKind kind, ReduceF32 reduce, int64_t start, int64_t end) {
+  float divisor = reduce.kind == REDUCE_MEAN ? (float)reduce.count : 1;
+  if (reduce.inner > 1) combine_columns(kind, reduce, divisor, start, end);
+  for (int64_t row = start; reduce.inner == 1 && row < end; row++)
+    reduce.output[row] =
+        combine_row(kind, reduce.input + row * reduce.count, reduce.count)[0] / divisor;
+}
+
+static void reduce_items(void *context, int64_t start, int64_t end, int slot) {
+  (void)slot;
+  const ReduceF32 *reduce = context;
+  if (reduce->kind == REDUCE_MAX)
+    combine_items(REDUCE_MAX, *reduce, start, end);
+  else if (reduce->kind == REDUCE_MIN)
+    combine_items(REDUCE_MIN, *reduce, start, end);
   else
-    parallel_ranges(cpu->pool, mean->outer * divide_up(mean->inner, LANES), mean->count * LANES,
-                    mean_columns, (void *)mean);
+    combine_items(REDUCE_SUM, *reduce, start, end);
+}
+
+void LEVEL(reduce)(const Cpu *cpu, const ReduceF32 *reduce) {
+  parallel_ranges(cpu->pool, reduce->outer * divide_up(reduce->inner, LANES),
+                  reduce->count * (reduce->inner > 1 ? LANES : 1), reduce_items, (void *)reduce);
 }
 
 // Over the vector at `i`, with `left` numbers from there on.

@@ -1,4 +1,5 @@
-// Finds the activations and layer normalisations that a model spells out in arithmetic.
+// Finds the activations, means, softmaxes and layer normalisations that a model spells out in
+// arithmetic.
 //
 //   %gate = exec.sigmoid(%x)
 //   %y = exec.mul(%x, %gate)    =>    %y = exec.activate(%x) {activation = ["swish"]}
@@ -136,16 +137,24 @@ PATTERN(raise_gelu) {
   return false;
 }
 
-// What `value` is the mean of, along a last axis that it keeps; or NULL.
-static Value *averaged_rows(const Value *value) {
+// NaN if it is unknown.
+static double terms_in_each(const Value *x, const Value *sums) {
+  int64_t terms = type_element_count(x->type), count = type_element_count(sums->type);
+  return terms > 0 && count > 0 ? (double)terms / (double)count : NAN;
+}
+
+// What `value` is a reduction of, along a last axis that it keeps; or NULL.
+static Value *reduced_rows(const Value *value, const char *combiner) {
   const Op *op = defined_by(value, OP_EXEC_reduce);
   int64_t axis;
-  if (!op || !is_f32(value) || !attr_is_string(op_attr(op, "combiner"), "mean") ||
+  if (!op || !is_f32(value) || !attr_is_string(op_attr(op, "combiner"), combiner) ||
       !op_bool(op, "keep_dims") || !value_int(op_operand(op, 1), &axis))
     return NULL;
   int rank = operand_type(op, 0)->rank;
   return axis == -1 || (rank > 0 && axis == rank - 1) ? op_operand(op, 0) : NULL;
 }
+
+static Value *averaged_rows(const Value *value) { return reduced_rows(value, "mean"); }
 
 static bool is_row_mean(const Value *mean, const Value *x) { return averaged_rows(mean) == x; }
 

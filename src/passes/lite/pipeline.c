@@ -6,8 +6,12 @@
 #define OPTIMIZE SIMPLIFY "tfl-optimize-batch-matmul, tfl-optimize{exact},"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "tfl-prepare-hlo, tfl-legalize-hlo, tfl-fuse-lstm-loops,"
-                    "tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
+  // tfl-legalize-hlo loses precision in the first ops here, and takes only tame cases of the rest.
+  buffer_puts(text,
+              "stablehlo-to-tf{only=log_plus_one,exponential_minus_one,"
+              "shift_right_logical,shift_right_arithmetic,reverse},"
+              "tfl-prepare-hlo, tfl-legalize-hlo, stablehlo-to-tf, tfl-raise-to-tf{unsupported},");
+  buffer_puts(text, "tfl-fuse-lstm-loops, tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
                     "tf-device-decompose-resource-ops, tf-drop-unread-variables," INFER SIMPLIFY
                     "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
                     "tfl-legalize-tf{exact}," OPTIMIZE);

@@ -34,6 +34,12 @@ static Value *pad_interior(Builder *builder, Arena *scratch, Value *x, Value *pa
 }
 
 // Negative padding is cut off after the rest is added.
+static Attr gaps_between(Arena *scratch, Attr steps) {
+  Ints gaps = {0};
+  FOR_EACH(step, attr_ints(scratch, steps)) vec_push(scratch, &gaps, max_int(step, 0) - 1);
+  return hlo_list(steps->context, gaps);
+}
+
 PATTERN(pad) {
   Value *x = op_operand(op, 0), *padding = op_operand(op, 1);
   Ints low = op_ints(scratch, op, "edge_padding_low"), cut = {0};

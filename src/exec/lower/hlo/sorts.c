@@ -55,7 +55,10 @@ static Value *exchange(Builder *builder, Arena *scratch, const Block *comparator
                        Value *mine, Value *mask) {
   int64_t length = type_dim(mine->type, -1);
   Value *place = hlo_iota(builder, DT_I64, INTS(length), 0);
-  Value *partner = EXEC(builder, xor, place, mask);
+  // LiteRT has no such op for i64.
+  DType dtype = length <= INT32_MAX / 2 ? DT_I32 : DT_I64;
+  Value *partner = as_i64(builder, EXEC(builder, xor, exec_cast(builder, place, dtype),
+                                        exec_cast(builder, mask, dtype)));
   partner = EXEC(builder, select, EXEC(builder, less, partner, exec_int(builder, length)), partner,
                  place);
   Value *theirs = build(builder, OP_EXEC_gather, VALUES(mine, partner, exec_int(builder, -1)),

@@ -57,4 +57,15 @@ static Value *matrix_of(Builder *builder, Arena *arena, Value *value, bool is_tr
                        : value;
 }
 
+static Value *with_sign(Builder *builder, Value *x) {
+  Type type = type_with_element(x->type, type_of_dtype(builder->context, DT_I32));
+  return build(builder, OP_TF_Bitcast, VALUES(x), type, NO_ATTRS);
+}
+
+static Value *powers_of_two(Builder *builder, Arena *scratch) {
+  Ints powers = {0};
+  for (int i = 0; i < 32; i++) vec_push(scratch, &powers, INT64_C(1) << i);
+  return tf_const_ints(builder, DT_I64, powers);
+}
+
 #include "passes/lite/decompose/math.rules.inc"

@@ -25,6 +25,7 @@ static bool change_types(Builder *builder, Op *op, OpId conversion, DType (*stan
 
 static DType wider_number(DType dtype) {
   if (dtype == DT_F16 || dtype == DT_BF16) return DT_F32;
+  if (dtype == DT_U32) return DT_I64;
   return dtype == DT_I8 || dtype == DT_U8 || dtype == DT_I16 || dtype == DT_U16 ? DT_I32 : dtype;
 }
 

@@ -117,6 +117,7 @@ PATTERN(pad) {
     low.items[i] = max_int(low.items[i], 0);
     high.items[i] = max_int(high.items[i], 0);
   }
+  if (!ints_are_all(interior, 0) && type_dtype(x->type) == DT_BOOL) return false;
   if (cuts && !type_is_static(result_type(op, 0))) return false;
   if (!ints_are_all(interior, 0)) x = pad_interior(builder, scratch, x, padding, interior);
   if (!ints_are_all(low, 0) || !ints_are_all(high, 0))

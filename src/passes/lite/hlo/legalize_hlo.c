@@ -4,19 +4,12 @@
 //     =>    %0 = "tfl.sum"(%x, %axes) <{keep_dims = false}>
 //
 // It takes convolutions and pools only in tfl's layouts, and a few of its rules hold only for
-// tame operands: a remainder of positive numbers, a gather within bounds. `tfl-prepare-hlo` brings
-// any program into that form.
+// tame operands: a remainder of positive numbers, a gather within bounds. `tfl-pipeline` brings
+// any program into that form, or gives the op to `stablehlo-to-tf` first.
 #include "passes/lite/hlo/legalize_hlo.h"
 
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"
-
-static bool holds_scalar_code(const Op *op) {
-  return is_hlo_op(op) && op->regions.count && op->id != OP_STABLEHLO_while &&
-         op->id != OP_STABLEHLO_if && op->id != OP_STABLEHLO_case;
-}
-
-static bool is_on_tensors(const Op *op) { return !holds_scalar_code(op_parent(op)); }
 
 static void apply_first_pattern(PatternSets sets, Op *op, Arena *scratch) {
   Builder builder = builder_before(op);
@@ -31,14 +24,14 @@ static bool run(PassRun *run) {
       run->op, (GreedyConfig){.patterns = PATTERN_SETS(&hlo_idioms_rules, &hlo_average_pool_rules,
                                                        &hlo_broadcasting_rules),
                               .no_folding = true,
-                              .filter = is_on_tensors});
+                              .filter = hlo_is_on_tensors});
   PatternSets sets = PATTERN_SETS(&hlo_elementwise_rules, &hlo_layout_rules, &hlo_gather_rules,
                                   &hlo_products_rules, &hlo_regions_rules, &hlo_pools_rules);
   Arena *scratch = arena_create(run->scratch);
   // From the last op to the first, so that a pattern finds its operands as they were.
   for (Ops ops = ops_preorder(run->scratch, run->op); ops.count; arena_reset(scratch)) {
     Op *op = vec_pop(&ops);
-    if (is_hlo_op(op) && is_on_tensors(op)) apply_first_pattern(sets, op, scratch);
+    if (is_hlo_op(op) && hlo_is_on_tensors(op)) apply_first_pattern(sets, op, scratch);
   }
   return true;
 }

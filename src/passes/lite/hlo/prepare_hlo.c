@@ -2,13 +2,15 @@
 // and pools in tfl's layouts, gathers within bounds, remainders of positive numbers.
 //
 //   %0 = stablehlo.remainder %x, %y    =>    sign(%x) * remainder(|%x|, |%y|)
+#include <math.h>
+
 #include "dialects/stablehlo/build.h"
 #include "passes/lite/hlo/legalize_hlo.h"
 #include "rewrite/pass.h"
 
 typedef Value *(*Preparation)(Builder *builder, Op *op, Arena *scratch);
 // Opens a function that gives the value to replace the op's, or NULL to leave the op as it is.
-#define PREPARATION(name) static Value *name(Builder *builder, Op *op, Arena *scratch UNUSED)
+#define PREPARATION(name) static Value *name(Builder *builder UNUSED, Op *op, Arena *scratch UNUSED)
 
 static Value *times(Builder *builder, Value *x, Value *y) {
   return hlo_binary(builder, OP_STABLEHLO_multiply, x, y);
@@ -30,49 +32,6 @@ PREPARATION(on_magnitudes) {
                       op_operand(op, 0));
 }
 
-// The sum 1 + x is rounded, so the logarithm is scaled by how far the sum is from being exact.
-PREPARATION(log1p_of) {
-  Value *x = op_operand(op, 0), *sum = hlo_with_number(builder, OP_STABLEHLO_add, x, 1);
-  Value *kept = hlo_with_number(builder, OP_STABLEHLO_subtract, sum, 1);
-  Value *logarithm = hlo_unary(builder, OP_STABLEHLO_log, sum);
-  Value *scaled = times(builder, logarithm, hlo_binary(builder, OP_STABLEHLO_divide, x, kept));
-  Value *result = hlo_select(builder, hlo_compare(builder, "EQ", kept, x), logarithm, scaled);
-  return hlo_select(builder, equals(builder, sum, 1), x, result);
-}
-
-// e^x - 1 = tanh(x / 2) * (e^x + 1), in which nothing cancels.
-PREPARATION(expm1_of) {
-  Value *x = op_operand(op, 0), *power = hlo_unary(builder, OP_STABLEHLO_exponential, x);
-  Value *half = hlo_with_number(builder, OP_STABLEHLO_multiply, x, 0.5);
-  Value *slope = hlo_unary(builder, OP_STABLEHLO_tanh, half);
-  return times(builder, slope, hlo_with_number(builder, OP_STABLEHLO_add, power, 1));
-}
-
-PREPARATION(tan_of) {
-  Value *sine = hlo_unary(builder, OP_STABLEHLO_sine, op_operand(op, 0));
-  return hlo_binary(builder, OP_STABLEHLO_divide, sine,
-                    hlo_unary(builder, OP_STABLEHLO_cosine, op_operand(op, 0)));
-}
-
-// erfc(|x|) by formula 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7.
-PREPARATION(error_function) {
-  static const double coefficients[] = {-1.453152027, 1.421413741, -0.284496736, 0.254829592};
-  Value *x = op_operand(op, 0), *one = hlo_filled(builder, x, 1);
-  if (type_dtype(x->type) != DT_F32) return NULL;
-  Value *t = hlo_with_number(builder, OP_STABLEHLO_multiply,
-                             hlo_unary(builder, OP_STABLEHLO_abs, x), 0.3275911);
-  t = hlo_binary(builder, OP_STABLEHLO_divide, one, hlo_binary(builder, OP_STABLEHLO_add, t, one));
-  Value *sum = hlo_with_number(builder, OP_STABLEHLO_multiply, t, 1.061405429);
-  for (int i = 0; i < COUNT_OF(coefficients); i++)
-    sum = times(builder, hlo_with_number(builder, OP_STABLEHLO_add, sum, coefficients[i]), t);
-  Value *exponent = hlo_unary(builder, OP_STABLEHLO_negate, times(builder, x, x));
-  Value *tail = times(builder, sum, hlo_unary(builder, OP_STABLEHLO_exponential, exponent));
-  Value *rest = hlo_binary(builder, OP_STABLEHLO_subtract, one, tail);
-  if (op->id == OP_CHLO_erf) return with_sign_of(builder, rest, x);
-  Value *is_negative = hlo_compare(builder, "LT", x, hlo_filled(builder, x, 0));
-  return hlo_select(builder, is_negative, hlo_binary(builder, OP_STABLEHLO_add, rest, one), tail);
-}
-
 PREPARATION(round_away) {
   Value *x = op_operand(op, 0), *magnitude = hlo_unary(builder, OP_STABLEHLO_abs, x);
   Value *whole = hlo_unary(builder, OP_STABLEHLO_floor, magnitude);
@@ -91,18 +50,34 @@ PREPARATION(clamp) {
   return clamp_between(builder, op_operand(op, 1), op_operand(op, 0), op_operand(op, 2));
 }
 
-// tfl.right_shift goes by the sign of its type.
-PREPARATION(shift_right) {
-  Type type = result_type(op, 0);
-  Signedness wanted = op->id == OP_STABLEHLO_shift_right_logical ? UNSIGNED : SIGNLESS;
-  if (type->element->signedness == wanted) return NULL;
-  Type other = type_with_element(type, type_integer(op->context, type->element->width, wanted));
-  Value *sides[2];
+// JAX starts the maximum of a softmax from minus infinity.
+PREPARATION(drop_neutral_bound) {
   for (int i = 0; i < 2; i++)
-    sides[i] =
-        build(builder, OP_STABLEHLO_bitcast_convert, VALUES(op_operand(op, i)), other, NO_ATTRS);
-  return build(builder, OP_STABLEHLO_bitcast_convert,
-               VALUES(hlo_binary(builder, op->id, sides[0], sides[1])), type, NO_ATTRS);
+    if (hlo_is_all(op_operand(op, i), op->id == OP_STABLEHLO_maximum ? -INFINITY : INFINITY))
+      return op_operand(op, 1 - i);
+  return NULL;
+}
+
+// LiteRT's slice takes its start and its size in one type, and the size will be of i32.
+PREPARATION(narrow_starts) {
+  for (int i = 1; i < op->operands.count; i++) {
+    Value *start = op_operand(op, i);
+    if (type_dtype(start->type) == DT_I32) continue;
+    start = clamp_between(builder, hlo_convert(builder, start, DT_I64),
+                          hlo_scalar(builder, DT_I64, 0), hlo_scalar(builder, DT_I64, INT32_MAX));
+    op_set_operand(op, i, hlo_convert(builder, start, DT_I32));
+  }
+  return NULL;
+}
+
+PREPARATION(order_of_truths) {
+  if (hlo_has(op, "comparison_direction", "EQ") || hlo_has(op, "comparison_direction", "NE") ||
+      type_dtype(operand_type(op, 0)) != DT_BOOL)
+    return NULL;
+  for (int i = 0; i < 2; i++)
+    op_set_operand(op, i, hlo_convert(builder, op_operand(op, i), DT_I32));
+  op_set_attr(op, "compare_type", NULL);
+  return NULL;
 }
 
 PREPARATION(gather_within_bounds) {
@@ -254,16 +229,12 @@ static Preparation preparation_for(OpId id) {
   switch (id) {
   case OP_STABLEHLO_remainder:
   case OP_STABLEHLO_cbrt: return on_magnitudes;
-  case OP_STABLEHLO_log_plus_one: return log1p_of;
-  case OP_STABLEHLO_exponential_minus_one: return expm1_of;
-  case OP_STABLEHLO_tan:
-  case OP_CHLO_tan: return tan_of;
-  case OP_CHLO_erf:
-  case OP_CHLO_erfc: return error_function;
+  case OP_STABLEHLO_maximum:
+  case OP_STABLEHLO_minimum: return drop_neutral_bound;
   case OP_STABLEHLO_round_nearest_afz: return round_away;
   case OP_STABLEHLO_clamp: return clamp;
-  case OP_STABLEHLO_shift_right_arithmetic:
-  case OP_STABLEHLO_shift_right_logical: return shift_right;
+  case OP_STABLEHLO_dynamic_slice: return narrow_starts;
+  case OP_STABLEHLO_compare: return order_of_truths;
   case OP_STABLEHLO_gather: return gather_within_bounds;
   case OP_STABLEHLO_convolution: return convolution;
   case OP_STABLEHLO_reduce_window: return pool;
@@ -308,8 +279,8 @@ static bool run(PassRun *run) {
       continue;
     }
     Preparation prepare = preparation_for(op->id);
-    if (!prepare) continue;
-    if (!has_static_operands(op))
+    if (!prepare || !hlo_is_on_tensors(op)) continue;
+    if (prepare != drop_neutral_bound && prepare != order_of_truths && !has_static_operands(op))
       return op_error(op,
                       "needs static shapes in a .tflite file; fix them with --shape or --batch");
     Builder builder = builder_before(op);

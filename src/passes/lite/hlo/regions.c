@@ -36,6 +36,8 @@ PATTERN(reduce) {
 PATTERN(arg_reduce) {
   bool finds_smallest;
   if (!hlo_is_arg_reduce(scratch, op, &finds_smallest)) return false;
+  DType index = type_dtype(result_type(op, 1));
+  if (index != DT_I32 && index != DT_I64) return false;
   bool is_logic = type_dtype(operand_type(op, 0)) == DT_BOOL;
   OpId of_numbers = finds_smallest ? OP_TFL_reduce_min : OP_TFL_reduce_max;
   OpId of_booleans = finds_smallest ? OP_TFL_reduce_all : OP_TFL_reduce_any;

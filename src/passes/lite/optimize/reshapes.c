@@ -8,15 +8,6 @@ static bool is_describable(const Value *value) {
   return is_ranked(value) && unknown <= 1 && !(unknown && ints_contain(value->type->dims, 0));
 }
 
-static bool restores_axes(Arena *scratch, const Value *input, const Value *axes,
-                          const Value *result) {
-  Ints list;
-  bool *is_reduced;
-  return has_static_shape(input) && has_static_shape(result) && value_ints(scratch, axes, &list) &&
-         axes_resolve(scratch, list, input->type->rank, &is_reduced, &(Error){0}) &&
-         ints_equal(dims_reduce(scratch, input->type->dims, is_reduced, true), result->type->dims);
-}
-
 // Redoes `move` on `value`, in the place of `op`.
 static bool move_afterwards(Builder *builder, Op *op, const Op *move, Value *value) {
   Value *moved = copy_with(builder, move, move->operands, result_type(op, 0));
