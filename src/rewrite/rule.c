@@ -1,5 +1,7 @@
 #include "rewrite/rule.h"
 
+#include <math.h>
+
 #include <assert.h>
 
 Op *rule_build(Builder *builder, OpId id, Values operands, Types types, NamedAttrs attrs) {
@@ -60,4 +62,9 @@ bool restores_axes(Arena *scratch, const Value *input, const Value *axes, const 
   return has_static_shape(input) && has_static_shape(result) && value_ints(scratch, axes, &list) &&
          axes_resolve(scratch, list, input->type->rank, &is_reduced, &(Error){0}) &&
          ints_equal(dims_reduce(scratch, input->type->dims, is_reduced, true), result->type->dims);
+}
+
+double terms_in_each(const Value *x, const Value *sums) {
+  int64_t terms = type_element_count(x->type), count = type_element_count(sums->type);
+  return terms > 0 && count > 0 ? (double)terms / (double)count : NAN;
 }

@@ -38,6 +38,8 @@ static inline bool have_same_static_shape(const Value *a, const Value *b) {
 }
 // Whether `result` has the shape of `input` with 1 for each of the constant `axes`.
 bool restores_axes(Arena *scratch, const Value *input, const Value *axes, const Value *result);
+// How many elements of `x` go into each of the `sums` that reduce it. NaN if that is unknown.
+double terms_in_each(const Value *x, const Value *sums);
 
 // For the generated code.
 

@@ -39,7 +39,8 @@ static Attr read_opaque(Parser *parser, const Symbol *symbol) {
   Str body;
   if (has_body(parser, symbol) && !parse_verbatim(parser, &body)) return NULL;
   const char *start = symbol->token.data + 1;
-  if (parser->context->allow_unregistered_dialects)
+  // JAX puts the hints of its partitioner on the ops of any program. They mean nothing here.
+  if (parser->context->allow_unregistered_dialects || str_starts_with(symbol->token, "#sdy."))
     return attr_str(parser->context, (Str){start, parser->previous_end - start});
   syntax_error(parser, symbol->token.data,
                "`%.*s` %s created with unregistered dialect. If this is intended, please use "

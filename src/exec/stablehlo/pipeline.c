@@ -5,7 +5,7 @@
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "tfl-lower-static-tensor-list{enable-dynamic-update-slice}," SIMPLIFY
-                    "tf-device-decompose-resource-ops, tf-resource-op-lifting-for-main-function,"
+                    "tf-device-decompose-resource-ops,"
                     "stablehlo-unbind-variables," SIMPLIFY
                     "exec-lower{keep-stablehlo}, canonicalize{exact}, stablehlo-from-exec, "
                     "canonicalize{exact}, cse,"

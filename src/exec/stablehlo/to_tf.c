@@ -242,6 +242,10 @@ static void find_shapes(Arena *arena, Op *func) {
 }
 
 static bool is_listed(Strs names, const Op *op) {
+  // LiteRT cannot compute in u64, but JAX's counters of that type are constants, which fold here.
+  FOR_EACH(value, op->operands.count ? op->operands : op->results)
+    if (has_dtype(value, DT_U64) && !op->regions.count && !op_has_trait(op, TRAIT_TERMINATOR))
+      return true;
   FOR_EACH(name, names)
     if (str_is(name, strchr(op_name(op), '.') + 1)) return true;
   return !names.count;
@@ -267,7 +271,8 @@ const Pass stablehlo_to_tf_pass = {
     .name = "stablehlo-to-tf",
     .summary = "Rewrite StableHLO ops as tf ops, by way of the runtime's",
     .anchor = ON_FUNCTIONS,
-    .options = PASS_OPTIONS(
-        {"only", OPTION_LIST, NULL, "Take just these ops, named without their dialect", NULL}),
+    .options =
+        PASS_OPTIONS({"only", OPTION_LIST, NULL,
+                      "Take just the ops on u64 and these, named without their dialect", NULL}),
     .run = run,
 };

@@ -137,12 +137,6 @@ PATTERN(raise_gelu) {
   return false;
 }
 
-// NaN if it is unknown.
-static double terms_in_each(const Value *x, const Value *sums) {
-  int64_t terms = type_element_count(x->type), count = type_element_count(sums->type);
-  return terms > 0 && count > 0 ? (double)terms / (double)count : NAN;
-}
-
 // What `value` is a reduction of, along a last axis that it keeps; or NULL.
 static Value *reduced_rows(const Value *value, const char *combiner) {
   const Op *op = defined_by(value, OP_EXEC_reduce);

@@ -11,10 +11,11 @@ static void expand(PassRun *run UNUSED, Buffer *text) {
               "stablehlo-to-tf{only=log_plus_one,exponential_minus_one,"
               "shift_right_logical,shift_right_arithmetic,reverse},"
               "tfl-prepare-hlo, tfl-legalize-hlo, stablehlo-to-tf, tfl-raise-to-tf{unsupported},");
-  buffer_puts(text, "tfl-fuse-lstm-loops, tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
-                    "tf-device-decompose-resource-ops, tf-drop-unread-variables," INFER SIMPLIFY
-                    "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
-                    "tfl-legalize-tf{exact}," OPTIMIZE);
+  buffer_puts(text,
+              "tfl-fuse-lstm-loops, tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
+              "tf-device-decompose-resource-ops, tf-drop-unread-variables," INFER SIMPLIFY
+              "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
+              "tfl-legalize-tf{exact}," OPTIMIZE);
   // Only now, so that what LiteRT has one op for, such as gelu, has been recognised.
   buffer_puts(text,
               "tfl-legalize-tf{exact decompose}, tfl-legalize-hashtables-tf,"

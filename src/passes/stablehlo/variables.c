@@ -5,6 +5,7 @@
 //             -> (tensor<i32> {trestle.variable = "count"})
 #include "dialects/tf/tf.h"
 #include "dialects/tf_saved_model/saved_model.h"
+#include "passes/resources/lifting.h"
 #include "rewrite/pass.h"
 
 #define VARIABLE_ATTR "trestle.variable"
@@ -69,8 +70,12 @@ static bool unbind_variables(Arena *arena, Op *func) {
 }
 
 static bool run_unbind(PassRun *run) {
+  Lifter lifter = lifter_for(run->scratch, run->op, true);
   FOR_EACH(func, module_funcs(run->scratch, run->op)) {
-    if (func_return(func) && !unbind_variables(run->scratch, func)) return false;
+    if (!func_return(func) || !symbol_is_public(func)) continue;
+    if (!untangle_handles(&lifter, func) || !lift_from_control_flow(&lifter, func_body(func)) ||
+        !unbind_variables(run->scratch, func))
+      return false;
   }
   FOR_EACH(global, ops_of_kind(run->scratch, run->op, OP_TF_SAVED_MODEL_global_tensor))
     op_erase(global);

@@ -12,6 +12,21 @@ static bool compare(OpId id, int a, int b) {
   }
 }
 
+// tfl.select_v2 broadcasts by itself.
+PATTERN(select_before_broadcast) {
+  Values operands = {0};
+  Type type = result_type(op, 0), reached = type_with_dims(type, NO_INTS);
+  FOR_EACH(operand, op->operands) {
+    if (!have_same_static_shape(operand, op_result(op, 0))) return false;
+    vec_push(scratch, &operands,
+             defined_by(operand, OP_TFL_broadcast_to) ? op_operand(operand->op, 0) : operand);
+    if (reached) reached = type_broadcast(reached, vec_last(operands)->type);
+  }
+  return reached == type && type->rank <= MAX_BROADCAST_RANK &&
+         !values_equal(operands, op->operands) &&
+         op_replace_with(op, build(builder, OP_TFL_select_v2, operands, type, NO_ATTRS));
+}
+
 PATTERN(compare_truth) {
   int side = defined_by(op_operand(op, 1), OP_TFL_cast) != NULL;
   const Op *cast = defined_by(op_operand(op, side), OP_TFL_cast);
