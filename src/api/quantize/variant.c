@@ -142,7 +142,8 @@ bool make_variant(const Study *study, Arena *arena, const bool *stays_float, con
   FOR_NESTED_OPS(op, module)
     variant->op_count += op->info->dialect == &tfl_dialect && op->operands.count &&
                          !op_has_trait(op, TRAIT_TERMINATOR);
-  is_done = is_done && write_tflite(arena, module, &variant->content);
+  is_done = is_done && run_passes(module, "tfl-copy-moved-state") &&
+            write_tflite(arena, module, &variant->content);
   arena_destroy(own);
   return is_done;
 }
