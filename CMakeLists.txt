@@ -62,7 +62,9 @@ include(cmake/kernels.cmake)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(trestle ${CLI_SOURCES})
-target_link_libraries(trestle PRIVATE trestle_library)
+# Plugins call functions that nothing in the executable does.
+target_link_libraries(trestle PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,trestle_library>")
+target_link_options(trestle PRIVATE -Wl,--export-dynamic-symbol=trestle_TF_*)
 
 include(cmake/install.cmake)
 include(cmake/tests.cmake)

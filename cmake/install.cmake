@@ -25,6 +25,7 @@ if(SKBUILD)
   install(TARGETS trestle trestle_shared
           RUNTIME_DEPENDENCIES PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|gcc_s)\\.so"
           RUNTIME DESTINATION trestle/bin LIBRARY DESTINATION trestle/lib)
+  install(DIRECTORY include/tensorflow DESTINATION trestle/include)
   install(FILES python/_trestle_command.py DESTINATION .)
   return()
 endif()
@@ -32,6 +33,8 @@ endif()
 set_target_properties(trestle_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 install(TARGETS trestle trestle_shared trestle_static)
 install(DIRECTORY include/trestle TYPE INCLUDE)
+# Within our folder, where they cannot be taken for TensorFlow's own.
+install(DIRECTORY include/tensorflow DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trestle)
 install(FILES packaging/trestle.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash RENAME trestle
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

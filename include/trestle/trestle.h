@@ -84,6 +84,10 @@ TRESTLE_API trestle_status trestle_options_set(trestle_options *options, const c
                                                const char *value);
 TRESTLE_API void trestle_options_free(trestle_options *options);
 
+// Loads a plugin with ops and kernels (docs/plugins.md), as the option "plugin" does. They serve
+// every model that the process loads from then on.
+TRESTLE_API trestle_status trestle_plugin_load(const char *path);
+
 // Models. Any number of threads may use one at once.
 
 typedef struct trestle_model trestle_model;

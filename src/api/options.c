@@ -24,6 +24,8 @@ const OptionSpec option_specs[] = {
     {"max-memory", "SIZE", FOR_BOTH, SETS_BYTES, FIELD(max_memory), NULL,
      "Stop beyond this much memory, such as 512M (default: the machine's)"},
     {"timeout", "SECONDS", FOR_BOTH, SETS_NUMBER, FIELD(timeout), NULL, "Stop after this long"},
+    {"plugin", "LIBRARY.so", FOR_BOTH, ADDS_TEXT, FIELD(plugins), NULL,
+     "Load the ops and kernels of a plugin"},
     {"mpi", NULL, FOR_LOADING, SETS_FLAG, FIELD(mpi), NULL,
      "Spread the replicas over the ranks of an MPI job"},
     {"pjrt", "PLUGIN.so", FOR_LOADING, SETS_TEXT, FIELD(pjrt), NULL,

@@ -2,6 +2,7 @@
 
 #include <registry.h>
 
+#include "api/plugin/plugin.h"
 #include "exec/evaluate.h"
 #include "text/text.h"
 
@@ -13,4 +14,5 @@ const Registry trestle_registry = {
     .format_type = text_format_type,
     .format_attr = text_format_attr,
     .evaluate = exec_evaluate,
+    .find_op = plugin_op_named,
 };

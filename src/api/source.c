@@ -1,5 +1,6 @@
 #include "api/source.h"
 
+#include "api/plugin/plugin.h"
 #include "api/status.h"
 #include "dialects/func/func.h"
 #include "dialects/tf/build.h"
@@ -64,6 +65,9 @@ static trestle_status fix_input(Arena *arena, const Signature *signature, Port p
 trestle_status load_source_content(Context *context, const char *path, Str content,
                                    const trestle_options *options, Op **module) {
   Arena *arena = context->arena;
+  Error error;
+  FOR_EACH(plugin, options->plugins)
+    if (!plugin_load(plugin.data, &error)) return api_error(&error);
   ShapeRequest *requests = NEW_ARRAY(arena, ShapeRequest, options->shapes.count);
   for (int i = 0; i < options->shapes.count; i++)
     if (!parse_request(arena, options->shapes.items[i], &requests[i]))

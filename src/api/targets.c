@@ -71,9 +71,8 @@ static bool write_text_graph(Arena *arena, Op *module, const trestle_options *op
 
 static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) {
   buffer_puts(pipeline, "trestle-simplify, tf-saved-model-lower-global-tensors, tfl-pipeline");
-  if (options->allow_flex || options->allow_custom_ops)
-    buffer_printf(pipeline, ", tfl-keep-tf-ops{flex=%d custom=%d}", options->allow_flex,
-                  options->allow_custom_ops);
+  buffer_printf(pipeline, ", tfl-copy-moved-state, tfl-keep-tf-ops{flex=%d custom=%d}",
+                options->allow_flex, options->allow_custom_ops);
 }
 
 static bool write_flatbuffer(Arena *arena, Op *module, const trestle_options *options UNUSED,

@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-typedef void (*LibraryEntry)(void);
-
-// Loads the shared library at `path` for good, and finds its function `name`. `kind` says what the
-// file should be, for the message.
-LibraryEntry library_entry(const char *path, const char *name, const char *kind, Error *error);
+// Opens a shared library for good, and gives the handle for `dlsym`. `kind` says what the file
+// should be, for the message.
+void *library_open(const char *path, const char *kind, Error *error);

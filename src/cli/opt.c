@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "api/plugin/plugin.h"
 #include "api/registry.h"
 #include "base/file.h"
 #include "cli/commands.h"
@@ -120,6 +121,8 @@ static int run(Opt *opt) {
   if (flags->print_reference) opt_print_reference();
   if (flags->help || flags->list_dialects || flags->print_reference) return 0;
 
+  FOR_EACH(plugin, flags->plugins)
+    if (!plugin_load(plugin.data, &error)) return complain(EXIT_BAD_INPUT, &error);
   opt->trace = opt_trace_start(opt->arena, flags);
   bool from_stdin = is_standard(flags->input);
   opt->source = (OptSource){opt->arena, .name = from_stdin ? "<stdin>" : flags->input};

@@ -18,6 +18,7 @@ typedef struct {
   bool help, list_dialects, print_reference, dump_pipeline;
   bool split_input, verify_diagnostics, verify_each, verify_numerics, allow_unregistered;
   PrintOptions print;
+  Strs plugins;
   Strs print_before, print_after; // Names of passes.
   bool print_before_all, print_after_all, print_only_changes, print_module_scope;
   bool timing;

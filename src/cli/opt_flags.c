@@ -5,7 +5,14 @@
 #include "api/registry.h"
 #include "cli/opt.h"
 
-typedef enum { FLAG_SWITCH, FLAG_PATH, FLAG_LIMIT, FLAG_NAMES, FLAG_PIPELINE } FlagKind;
+typedef enum {
+  FLAG_SWITCH,
+  FLAG_PATH,
+  FLAG_LIMIT,
+  FLAG_NAMES,
+  FLAG_PIPELINE,
+  FLAG_PLUGIN
+} FlagKind;
 
 typedef struct {
   const char *name;
@@ -31,6 +38,7 @@ static const Flag flag_table[] = {
      "Run the module after each pass, and fail if its results change", 0},
     {"allow-unregistered-dialect", FLAG_SWITCH, FIELD(allow_unregistered),
      "Accept ops, types and attributes of unknown dialects", 0},
+    {"plugin", FLAG_PLUGIN, FIELD(plugins), "Load the ops and kernels of a plugin", 0},
     {"mlir-print-op-generic", FLAG_SWITCH, FIELD(print.generic), "Print no custom syntax", 0},
     {"mlir-print-debuginfo", FLAG_SWITCH, FIELD(print.debug_info), "Print locations", 0},
     {"mlir-print-local-scope", FLAG_SWITCH, FIELD(print.local_scope), "Print no aliases", 0},
@@ -103,6 +111,7 @@ static bool set_flag(Arena *arena, OptFlags *flags, const Flag *flag, const char
       vec_push(arena, (Strs *)field, name);
     }
     break;
+  case FLAG_PLUGIN: vec_push(arena, (Strs *)field, text); break;
   case FLAG_PIPELINE: vec_push(arena, &flags->steps, (OptStep){.text = text}); break;
   }
   return true;
@@ -141,7 +150,7 @@ static void print_entry(int indent, const char *name, const char *value, const c
 }
 
 void opt_print_help(void) {
-  static const char *const flag_values[] = {"", "=FILE", "=N", "=PASS,...", "=TEXT"};
+  static const char *const flag_values[] = {"", "=FILE", "=N", "=PASS,...", "=TEXT", "=FILE"};
   static const char *const option_values[] = {"", "=N", "=TEXT", "=A,B"};
   puts("usage: trestle opt [FILE] [flags] [--PASS[='OPTION=VALUE ...'] ...]\n\n"
        "Reads MLIR from FILE or standard input, runs passes on it, and prints it.\n\nFlags:");

@@ -1,4 +1,5 @@
 // Turns the blocks of a function into instructions.
+#include "dialects/exec/exec.h"
 #include "dialects/func/func.h"
 #include "exec/overlap/kernels.h"
 #include "exec/runner.h"
@@ -144,7 +145,8 @@ static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruc
   Program *program = compiler->program;
   bool has_branches =
       op_is(op, OP_EXEC_parallel) || op_is(op, OP_EXEC_streams) || op_is(op, OP_EXEC_pipeline);
-  instruction->kernel = plain_kernel(op->id);
+  instruction->kernel =
+      is_plugin_op(op) ? ((const ForeignOp *)op->info)->kernel : plain_kernel(op->id);
   if (!instruction->kernel ||
       (op_is(op, OP_EXEC_call) && !bind_callee(compiler, op, instruction)) ||
       (has_branches && !bind_branches(compiler, op, instruction))) {

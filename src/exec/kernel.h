@@ -58,6 +58,12 @@ typedef struct {
   bool ignores_data; // It reads only the shapes of its operands.
 } Kernel;
 
+// What the `info` of a plugin's op points to. It has a name of its own, and the id OP_EXEC_foreign.
+typedef struct {
+  OpInfo info;
+  const Kernel *kernel;
+} ForeignOp;
+
 // Lists of kernels end in a zeroed one, and are named in exec/registry.c.
 //
 // One of these is a faster way to run some cases of an op that has a plain kernel. Its `run` comes

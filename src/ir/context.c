@@ -71,6 +71,7 @@ const OpInfo *op_info_named(Context *context, Str name) {
   const Dialect *dialect = dialect_named(context, (Str){key, strcspn(key, ".")});
   if (dialect && dialect->op_count)
     info = bsearch(&name, dialect->ops, (size_t)dialect->op_count, sizeof(OpInfo), compare_with_op);
+  if (!info && context->registry->find_op) info = context->registry->find_op(name);
   if (!info) {
     static const OpHooks no_hooks;
     OpInfo unknown = {.name = key, .dialect = dialect, .hooks = &no_hooks};

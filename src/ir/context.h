@@ -17,6 +17,8 @@ typedef struct {
   // Runs `op` on constant operands with the runtime's kernels, and sets one attribute for each
   // result. Quietly returns false if it cannot, or if the results would exceed `max_bytes`.
   bool (*evaluate)(Op *op, Attrs operands, int64_t max_bytes, Attr *results);
+  // An op of that name that was declared at run time, or NULL.
+  const OpInfo *(*find_op)(Str name);
 } Registry;
 
 // Told of every change to the IR. This is how a rewrite driver follows what patterns do.

@@ -94,6 +94,7 @@ PROGRAMS = {
     "control": """
         lax.scan(lambda h, row: (jnp.tanh(h + row), h * row), y[0], x)[1]
         lax.while_loop(lambda v: abs(v).sum() < 100, lambda v: v * 2 + 1, x)
+        lax.fori_loop(0, at, lambda i, s: (s[0] + s[1], s[0], s[1]), (x, y, x * y))[2]
         lax.cond(x[0, 0] > 0, jnp.sin, jnp.cos, y) + lax.switch(at, [jnp.exp, abs, jnp.square], x)
         jax.random.uniform(jax.random.fold_in(jax.random.key(1), at), (3, 4))
     """,

@@ -15,3 +15,7 @@ Value *exec_ints(Builder *builder, Ints values);
 Value *exec_cast(Builder *builder, Value *value, DType dtype);
 // `permutation` must be one.
 Value *exec_transpose(Builder *builder, Value *value, Ints permutation);
+
+static inline bool is_plugin_op(const Op *op) {
+  return op->id == OP_EXEC_foreign && op->info->dialect != &exec_dialect;
+}

@@ -1,5 +1,6 @@
 #include "exec/pjrt/device.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -75,9 +76,13 @@ static Device *find_or_connect(const PjrtApi *api, Error *error) {
 
 const Device *device_open(const char *plugin_path, Error *error) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-  const PjrtApi *(*get_api)(void) =
-      (const PjrtApi *(*)(void))library_entry(plugin_path, PJRT_ENTRY, "PJRT plugin", error);
-  if (!get_api) return NULL;
+  void *library = library_open(plugin_path, "PJRT plugin", error);
+  if (!library) return NULL;
+  const PjrtApi *(*get_api)(void) = (const PjrtApi *(*)(void))dlsym(library, PJRT_ENTRY);
+  if (!get_api) {
+    fail(error, "%s is no PJRT plugin: it has no function " PJRT_ENTRY, plugin_path);
+    return NULL;
+  }
   pthread_mutex_lock(&mutex);
   const Device *device = find_or_connect(get_api(), error);
   pthread_mutex_unlock(&mutex);

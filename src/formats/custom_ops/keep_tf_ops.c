@@ -1,6 +1,7 @@
 // Turns the `tf` ops that are left after legalization into Flex ops or custom ops.
 //
 //   %0 = "tf.Qr"(%x)    =>    %0 = "tfl.custom"(%x) <{custom_code = "FlexQr", custom_option = ...}>
+#include "dialects/exec/exec.h"
 #include "dialects/tf/tf.h"
 #include "formats/custom_ops/custom_ops.h"
 #include "rewrite/pass.h"
@@ -16,8 +17,10 @@ static bool run(PassRun *run) {
   FOR_EACH(op, ops_preorder(run->scratch, run->op)) {
     if (!stands_alone(run->scratch, op)) continue;
 
-    if (flex && op->id ? !replace_by_flex_op(run->scratch, op)
-                       : custom && !replace_by_custom_op(run->scratch, op))
+    // Whoever loads a plugin means to keep its ops, which Flex would not know.
+    bool is_flex = flex && op->id && !is_plugin_op(op);
+    if (is_flex ? !replace_by_flex_op(run->scratch, op)
+                : (custom || is_plugin_op(op)) && !replace_by_custom_op(run->scratch, op))
       return false;
   }
   return true;

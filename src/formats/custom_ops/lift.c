@@ -35,6 +35,31 @@ static Attr decode_attr(Arena *arena, Context *context, const FlexValue *value) 
   }
 }
 
+// A type is stored as its number in the file's schema.
+static Attr as_types(Arena *arena, Attr numbers) {
+  if (numbers->kind == ATTR_INT) {
+    DType dtype = dtype_of_tensor_type(numbers->integer);
+    return dtype ? attr_type(type_of_dtype(numbers->context, dtype)) : numbers;
+  }
+  Attrs types = {0};
+  FOR_EACH(item, numbers->items) vec_push(arena, &types, as_types(arena, item));
+  return types.count ? attr_array(numbers->context, types) : numbers;
+}
+
+// The length of each group, from the derived attributes.
+static Attr segment_sizes(Arena *arena, Context *context, const FlexValue *options,
+                          const ValueDecl *groups, int count) {
+  Ints sizes = ints_filled(arena, count, 1);
+  for (int i = 0; i < count; i++) {
+    const char *name = groups[i].count_attr ? groups[i].count_attr : groups[i].type_attr;
+    FOR_EACH(item, options->items) {
+      if (groups[i].arity == ARITY_VARIADIC && name && str_is(item.key, name))
+        sizes.items[i] = groups[i].count_attr ? item.integer : item.items.count;
+    }
+  }
+  return attr_dense_int_array(context, DT_I32, sizes);
+}
+
 static bool read_map(Arena *arena, Context *context, const FlexValue *options, OpState *state,
                      Error *error) {
   FOR_EACH(item, options->items) {
@@ -42,8 +67,19 @@ static bool read_map(Arena *arena, Context *context, const FlexValue *options, O
     if (!decl || decl->role == ATTR_DERIVED) continue;
     Attr attr = decode_attr(arena, context, &item);
     if (!attr) return fail(error, "its option '%s' is no attribute", decl->name);
+    if (decl->constraint && !decl->constraint->accepts(attr)) attr = as_types(arena, attr);
     vec_push(arena, &state->attrs, (NamedAttr){decl->name, attr});
   }
+  const OpInfo *info = state->info;
+  if (info->traits & TRAIT_OPERAND_SEGMENTS)
+    vec_push(
+        arena, &state->attrs,
+        (NamedAttr){"operandSegmentSizes",
+                    segment_sizes(arena, context, options, info->operands, info->operand_count)});
+  if (info->traits & TRAIT_RESULT_SEGMENTS)
+    vec_push(arena, &state->attrs,
+             (NamedAttr){"resultSegmentSizes", segment_sizes(arena, context, options, info->results,
+                                                             info->result_count)});
   return true;
 }
 
