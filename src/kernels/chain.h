@@ -62,9 +62,9 @@ typedef struct {
   float constant;
 } ChainStep;
 
-// Bools are unsigned bytes. A value that is stored as a byte is cut to a whole number and
+// Bools are unsigned bytes. A value that is stored as an integer is cut to a whole number and
 // saturates, and NaN gives 0.
-typedef enum { CHAIN_F32, CHAIN_U8, CHAIN_I8 } ChainType;
+typedef enum { CHAIN_F32, CHAIN_U8, CHAIN_I8, CHAIN_I16 } ChainType;
 
 // It has a stride for each axis of the chain's shape: 0 broadcasts, and others take a slice or a
 // transpose.
@@ -73,6 +73,15 @@ typedef struct {
   ChainType type;
   int64_t strides[MAX_RANK];
 } ChainInput;
+
+static inline float chain_element(const ChainInput *input, int64_t offset) {
+  switch (input->type) {
+  case CHAIN_F32: return ((const float *)input->data)[offset];
+  case CHAIN_U8: return ((const uint8_t *)input->data)[offset];
+  case CHAIN_I8: return ((const int8_t *)input->data)[offset];
+  default: return ((const int16_t *)input->data)[offset];
+  }
+}
 
 // It is dense, and has the chain's shape. It may be the same memory as a dense input of that shape
 // and type.

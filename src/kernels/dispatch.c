@@ -76,6 +76,10 @@ void layer_norm_f32(const Cpu *cpu, const LayerNormF32 *norm) {
   if (norm->rows && norm->columns) level_of(cpu)->layer_norm(cpu, norm);
 }
 
+void summary_f32(const Cpu *cpu, const SummaryF32 *summary) {
+  if (summary->columns) level_of(cpu)->summary(cpu, summary);
+}
+
 void chain_f32(const Cpu *cpu, const ChainF32 *chain) {
   if (shape_count(&chain->shape)) level_of(cpu)->chain(cpu, chain);
 }

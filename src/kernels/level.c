@@ -15,6 +15,7 @@ const Level LEVEL(level) = {
     .reduce = LEVEL(reduce),
     .softmax = LEVEL(softmax),
     .layer_norm = LEVEL(layer_norm),
+    .summary = LEVEL(summary),
     .chain = LEVEL(chain),
     .permute = LEVEL(permute),
     .quantized_size = LEVEL(quantized_size),

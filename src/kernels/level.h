@@ -36,6 +36,7 @@ typedef struct {
   void (*reduce)(const Cpu *cpu, const ReduceF32 *reduce);
   void (*softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
   void (*layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
+  void (*summary)(const Cpu *cpu, const SummaryF32 *summary);
   void (*chain)(const Cpu *cpu, const ChainF32 *chain);
   void (*permute)(const Cpu *cpu, const Permute32 *permute);
   size_t (*quantized_size)(const QuantizedLayer *layer);
@@ -66,6 +67,7 @@ void LEVEL(bilinear)(const Cpu *cpu, const BilinearF32 *resize);
 void LEVEL(reduce)(const Cpu *cpu, const ReduceF32 *reduce);
 void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
 void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
+void LEVEL(summary)(const Cpu *cpu, const SummaryF32 *summary);
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain);
 void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute);
 size_t LEVEL(quantized_size)(const QuantizedLayer *layer);

@@ -39,3 +39,13 @@ typedef struct {
 } LayerNormF32;
 
 void layer_norm_f32(const Cpu *cpu, const LayerNormF32 *norm);
+
+// The output has three rows: the least and the largest of each column and 0, and the sums. A NaN
+// shows only in the sums.
+typedef struct {
+  int64_t rows, columns;
+  const float *input;
+  float *output;
+} SummaryF32;
+
+void summary_f32(const Cpu *cpu, const SummaryF32 *summary);

@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "kernels.h"
+#include "kernels/bytes.h"
 #include "kernels/chain.h"
 #include "kernels/permute.h"
 #include "kernels/pooling.h"
@@ -53,8 +54,8 @@ static ChainInput random_input(Trial *trial, const Shape *shape) {
   ChainInput input = chain_input(shape, &own, random_floats(trial, count, 1));
   for (int axis = 0; axis < own.rank; axis++) input.strides[axis] *= spread;
   if (one_in(trial, 5)) {
-    input.data = random_bytes(trial, count);
-    input.type = one_in(trial, 2) ? CHAIN_U8 : CHAIN_I8;
+    input.type = (ChainType)pick(trial, CHAIN_U8, CHAIN_I16);
+    input.data = random_bytes(trial, input.type == CHAIN_I16 ? 2 * count : count);
   }
   return input;
 }
@@ -82,12 +83,13 @@ static void chain(Trial *trial) {
     chain.inputs[0] = chain_input(&chain.shape, &chain.shape, output);
   }
   trial->tolerance = 0;
+  ChainType type = (ChainType)pick(trial, CHAIN_U8, CHAIN_I16);
   if (one_in(trial, 4))
     chain.outputs[0] =
-        (ChainOutput){guarded_bytes(trial, count), last, one_in(trial, 2) ? CHAIN_U8 : CHAIN_I8};
+        (ChainOutput){guarded_bytes(trial, type == CHAIN_I16 ? 2 * count : count), last, type};
   chain_f32(&trial->cpu, &chain);
   for (int64_t i = 0; i < count && chain.outputs[0].type != CHAIN_F32; i++)
-    output[i] = ((uint8_t *)chain.outputs[0].data)[i];
+    output[i] = chain_element(&(ChainInput){.data = chain.outputs[0].data, type}, i);
 }
 
 static void permute(Trial *trial) {
@@ -173,6 +175,41 @@ static void layer_norm(Trial *trial) {
   layer_norm_f32(&trial->cpu, &norm);
 }
 
+static void summary(Trial *trial) {
+  int64_t rows = pick_size(trial, 60), columns = pick_size(trial, 100);
+  const float *input = random_floats(trial, rows * columns, 0.1);
+  summary_f32(&trial->cpu, &(SummaryF32){rows, columns, input, make_output(trial, 3 * columns)});
+}
+
+static void expect_bytes(Trial *trial, const uint8_t *bytes, int64_t count) {
+  float *output = make_output(trial, count);
+  for (int64_t i = 0; i < count; i++) output[i] = bytes[i];
+  trial->tolerance = 0;
+}
+
+static void table(Trial *trial) {
+  ByteMap map = {pick_size(trial, 3000), .table = random_bytes(trial, 256)};
+  map.input = random_bytes(trial, map.count);
+  map.output = one_in(trial, 2) ? (uint8_t *)map.input : guarded_bytes(trial, map.count);
+  byte_map(&trial->cpu, &map);
+  expect_bytes(trial, map.output, map.count);
+}
+
+static void pooling_of_bytes(Trial *trial) {
+  ImageShape in = {pick(trial, 1, 2), .channels = pick_size(trial, 150)}, out = in;
+  in.height = pick_size(trial, 12), in.width = pick_size(trial, 12);
+  out.height = pick_size(trial, 9), out.width = pick_size(trial, 9);
+  BytePooling pooling = {in, out, .is_unsigned = one_in(trial, 2)};
+  pooling.window_height = pick(trial, 1, 4), pooling.window_width = pick(trial, 1, 4);
+  for (Sliding *axis = &pooling.y; axis; axis = axis == &pooling.y ? &pooling.x : NULL)
+    axis->stride = pick(trial, 1, 3), axis->dilation = pick(trial, 1, 2),
+    axis->padding = pick(trial, 0, 2);
+  pooling.input = random_bytes(trial, image_count(in));
+  pooling.output = guarded_bytes(trial, image_count(out));
+  byte_pooling(&trial->cpu, &pooling);
+  expect_bytes(trial, pooling.output, image_count(out));
+}
+
 TEST(functions_are_within_a_few_units) { compare_levels(4 * CHAIN_OP_COUNT, function); }
 TEST(chains_agree) { compare_levels(400, chain); }
 TEST(transpositions_agree) { compare_levels(300, permute); }
@@ -181,6 +218,9 @@ TEST(resizings_agree) { compare_levels(100, bilinear); }
 TEST(reductions_agree) { compare_levels(200, reduce); }
 TEST(softmaxes_agree) { compare_levels(100, softmax); }
 TEST(layer_norms_agree) { compare_levels(100, layer_norm); }
+TEST(summaries_agree) { compare_levels(100, summary); }
+TEST(tables_agree) { compare_levels(100, table); }
+TEST(poolings_of_bytes_agree) { compare_levels(100, pooling_of_bytes); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
@@ -192,6 +232,9 @@ int main(void) {
       cmocka_unit_test(reductions_agree),
       cmocka_unit_test(softmaxes_agree),
       cmocka_unit_test(layer_norms_agree),
+      cmocka_unit_test(summaries_agree),
+      cmocka_unit_test(tables_agree),
+      cmocka_unit_test(poolings_of_bytes_agree),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

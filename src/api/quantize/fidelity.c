@@ -3,13 +3,25 @@
 
 #include "api/quantize/study.h"
 
-// A channel that is off by this much has lost most of what it said.
-static const double COLLAPSED = 0.5;
+// A channel has collapsed if it is off by this much, and has a value or two left of many.
+static const double COLLAPSED_ERROR = 0.3;
+enum { FEW_VALUES = 2, MANY_VALUES = 8 };
+
+// The first few different values of a channel.
+typedef struct {
+  int count;
+  double values[MANY_VALUES];
+} Variety;
+
+typedef struct {
+  double noise, power; // Sums of squares.
+  Variety got, expected;
+} ChannelTally;
 
 typedef struct {
   const char *signature, *output;
   int64_t channels;
-  double *noise, *power; // Sums of squares.
+  ChannelTally *each;
 } Tally;
 
 typedef struct {
@@ -30,9 +42,16 @@ static Tally *tally_for(Judge *judge, const char *signature, const NamedTensor *
   }
   int64_t channels = channels_of(&expected->tensor);
   vec_push(judge->arena, &judge->tallies,
-           (Tally){signature, expected->name, channels, NEW_ARRAY(judge->arena, double, channels),
-                   NEW_ARRAY(judge->arena, double, channels)});
+           (Tally){signature, expected->name, channels,
+                   NEW_ARRAY(judge->arena, ChannelTally, channels)});
   return &vec_last(judge->tallies);
+}
+
+static void add_to_variety(Variety *variety, double value) {
+  if (variety->count == MANY_VALUES) return;
+  for (int i = 0; i < variety->count; i++)
+    if (variety->values[i] == value) return;
+  variety->values[variety->count++] = value;
 }
 
 // Where there is no value to compare with, all of the expected one counts as lost.
@@ -44,8 +63,11 @@ static void add_to_tally(Tally *tally, const Tensor *got, const Tensor *expected
            value = is_comparable ? load_float(got->dtype, got->data, i) : 0;
     if (!isfinite(truth)) continue;
     double difference = isfinite(value) ? value - truth : truth;
-    tally->noise[i % tally->channels] += difference * difference;
-    tally->power[i % tally->channels] += truth * truth;
+    ChannelTally *channel = &tally->each[i % tally->channels];
+    channel->noise += difference * difference;
+    channel->power += truth * truth;
+    add_to_variety(&channel->got, is_comparable ? value : truth);
+    add_to_variety(&channel->expected, truth);
   }
 }
 
@@ -65,11 +87,13 @@ static Fidelity summarize(const Tally *tally) {
   Fidelity fidelity = {tally->signature, tally->output, .channels = tally->channels};
   double noise = 0, power = 0;
   for (int64_t i = 0; i < tally->channels; i++) {
-    noise += tally->noise[i];
-    power += tally->power[i];
+    const ChannelTally *channel = &tally->each[i];
+    noise += channel->noise;
+    power += channel->power;
     // A channel that is always 0 has no size of its own to be measured by.
-    double error = tally->power[i] > 0 ? relative(tally->noise[i], tally->power[i]) : 0;
-    fidelity.collapsed_channels += error >= COLLAPSED;
+    double error = channel->power > 0 ? relative(channel->noise, channel->power) : 0;
+    fidelity.collapsed_channels += error >= COLLAPSED_ERROR && channel->got.count <= FEW_VALUES &&
+                                   channel->expected.count == MANY_VALUES;
     if (error <= fidelity.worst_error) continue;
     fidelity.worst_error = error;
     fidelity.worst_channel = i;

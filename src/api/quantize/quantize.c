@@ -5,15 +5,6 @@
 
 enum { WORST_LAYER_COUNT = 5 };
 
-static bool has_integer_activations(const trestle_options *options) {
-  return str_starts_with(str(options->quantize), "int");
-}
-
-// NULL for floats.
-static const char *integer_io_type(const trestle_options *options) {
-  return options->io_type && strcmp(options->io_type, "float32") != 0 ? options->io_type : NULL;
-}
-
 trestle_status check_quantization_options(const trestle_options *options, const char *format) {
   const char *given = options->calibration        ? "calibration"
                       : options->ranges           ? "ranges"
@@ -114,20 +105,19 @@ trestle_status quantize_model(Arena *arena, const char *path, Str content,
   if (!options->calibration) {
     FOR_EACH(call, trials->calls)
       vec_push(arena, &study.samples, (Sample){call.signature, call.inputs});
-  } else if (!read_samples(arena, options->calibration, module_signatures(arena, module),
+  } else if (!read_samples(arena, options->calibration, distinct_signatures(arena, module),
                            &study.samples, &error)) {
     return api_error(&error);
   }
   bool can_judge = study.samples.count;
   Variant variant;
   Fidelities fidelities = {0};
-  if ((can_judge && !calibrate(&study, has_integer_activations(options))) ||
-      (options->max_error > 0 &&
+  if (can_judge && !calibrate(&study, has_integer_activations(options))) return TRESTLE_FAILED;
+  if (study.distributions) keep_masks_float(&study, arena, module, stays_float);
+  if ((options->max_error > 0 &&
        !keep_float_for_limit(&study, options->max_error, stays_float, layers.count)) ||
-      !make_variant(&study, arena, stays_float, NULL, &variant) ||
-      (can_judge && !measure_fidelity(&study, arena, variant.content, 1, &fidelities)) ||
-      (integer_io_type(options) &&
-       !make_variant(&study, arena, stays_float, options->io_type, &variant)))
+      !make_variant(&study, arena, stays_float, &variant) ||
+      (can_judge && !measure_fidelity(&study, arena, variant.with_float_ports, 1, &fidelities)))
     return TRESTLE_FAILED;
 
   json_t *report = json_pack("{s:s, s:i, s:o, s:o, s:o}", "mode", options->quantize, "samples",

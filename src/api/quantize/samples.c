@@ -44,7 +44,8 @@ static bool split_into_samples(Arena *arena, const Tensor *all, Type type, Serie
 static bool check_finite(const Tensor *all, Series series, Error *error) {
   int64_t count = dtype_is_float(all->dtype) ? tensor_count(all) : 0;
   for (int64_t i = 0; i < count; i++) {
-    double value = load_float(all->dtype, all->data, i);
+    double value =
+        all->dtype == DT_F32 ? ((const float *)all->data)[i] : load_float(all->dtype, all->data, i);
     if (!isfinite(value))
       return fail(error, "sample %lld holds %g", (long long)(i / tensor_count(series.first)),
                   value);

@@ -26,8 +26,8 @@ static bool try_variant(const Study *study, const bool *stays_float, int stride,
   Arena *arena = arena_create(study->arena);
   Variant variant;
   Fidelities fidelities = {0};
-  bool has_run = make_variant(study, arena, stays_float, NULL, &variant) &&
-                 measure_fidelity(study, arena, variant.content, stride, &fidelities);
+  bool has_run = make_variant(study, arena, stays_float, &variant) &&
+                 measure_fidelity(study, arena, variant.with_float_ports, stride, &fidelities);
   *error = 0;
   FOR_EACH(fidelity, fidelities) *error = fmax(*error, fidelity.worst_error);
   arena_destroy(arena);

@@ -1,15 +1,28 @@
 // Runs the float model on the samples, and records what its tensors hold.
 #include "api/quantize/study.h"
 
-#include <math.h>
-
 #include "api/model.h"
 #include "api/status.h"
+#include "dialects/exec/ids.h"
 
-#define TAP_PREFIX "activation "
+#define TAP_PREFIX "trestle.summary."
+
+enum { MOST_DRAWN = 1 << 17 }; // Of each activation, over all samples.
+
+// The writer sets a recurrent layer's state by a maximum of its start with itself.
+static void drop_state_copies(Arena *arena, Op *module) {
+  FOR_EACH(op, ops_of_kind(arena, module, OP_TFL_maximum))
+    if (op_operand(op, 0) == op_operand(op, 1) && operand_type(op, 0) == result_type(op, 0))
+      op_replace_with(op, op_operand(op, 0));
+}
 
 Op *load_variant(const Study *study, Arena *arena, Str content) {
-  return load_model_content(api_context(arena, study->path), ".tflite", content, &(LoadOptions){0});
+  Op *module =
+      load_model_content(api_context(arena, study->path), ".tflite", content, &(LoadOptions){0});
+  if (!module) return NULL;
+  drop_state_copies(arena, module);
+  merge_twin_signatures(arena, module);
+  return module;
 }
 
 static bool has_real(Values values) {
@@ -40,7 +53,7 @@ static void add_reals(Arena *arena, Values *list, Values values) {
 
 Values activations_of(Arena *arena, const Op *module) {
   Values activations = {0};
-  FOR_EACH(signature, module_signatures(arena, module)) {
+  FOR_EACH(signature, distinct_signatures(arena, module)) {
     add_reals(arena, &activations, func_body(signature.func)->args);
     FOR_OPS(op, func_body(signature.func)) add_reals(arena, &activations, op->results);
   }
@@ -86,19 +99,27 @@ bool run_samples(const Study *study, Op *module, int stride, const char *step, O
   return true;
 }
 
-// Makes each activation an output of its function.
-static void tap(Arena *arena, Op *func, Values activations) {
+// Makes a summary of each activation two more outputs of its function.
+static void tap(Arena *arena, Op *func, Values activations, int sample_count) {
   Context *context = func->context;
   Op *terminator = func_return(func);
   Attrs dicts = {0};
   for (int i = 0; i < terminator->operands.count; i++)
     vec_push(arena, &dicts, func_result_attrs(func, i));
+  Type matrix = type_of_rank(type_of_dtype(context, DT_F32), 2);
+  Attr draws = attr_i64(context, max_int(MOST_DRAWN / sample_count, 1));
   for (int i = 0; i < activations.count; i++) {
-    if (value_block(activations.items[i]) != func_body(func)) continue;
-    Attr path =
-        attr_array(context, ATTR_LIST(attr_string(context, format(arena, TAP_PREFIX "%d", i))));
-    vec_push(arena, &dicts, attr_dict(context, ATTRS({"tf_saved_model.index_path", path})));
-    op_add_operand(terminator, activations.items[i]);
+    Value *value = activations.items[i];
+    if (value_block(value) != func_body(func)) continue;
+    Builder builder = builder_after_value(value);
+    Op *summary = build_op(&builder, OP_EXEC_summarize, VALUES(value), TYPES(matrix, matrix),
+                           ATTRS({"draws", draws}));
+    FOR_EACH(result, summary->results) {
+      Attr name = attr_string(context, format(arena, TAP_PREFIX "%d", 2 * i + result->index));
+      Attr path = attr_array(context, ATTR_LIST(name));
+      vec_push(arena, &dicts, attr_dict(context, ATTRS({"tf_saved_model.index_path", path})));
+      op_add_operand(terminator, result);
+    }
   }
   func_update_type(func);
   func_set_all_result_attrs(func, dicts);
@@ -115,8 +136,12 @@ static void record(void *state, int sample, const char *output, const Tensor *te
   Str name = str(output);
   int64_t index;
   if (str_consume(&name, TAP_PREFIX) && str_to_int(name, &index) && index >= 0 &&
-      index < recorder->tap_count && tensor->dtype == DT_F32) {
-    distribution_add(study->arena, &study->distributions[index], tensor);
+      index / 2 < recorder->tap_count) {
+    Distribution *distribution = &study->distributions[index / 2];
+    if (index % 2)
+      distribution_add_drawn(study->arena, distribution, tensor, study->samples.count);
+    else
+      distribution_add_columns(study->arena, distribution, tensor);
     return;
   }
   NamedTensor kept = {str_copy(study->arena, str(output)), *tensor};
@@ -124,30 +149,24 @@ static void record(void *state, int sample, const char *output, const Tensor *te
   vec_push(study->arena, &study->expected[sample], kept);
 }
 
-// With 16 bits there are steps to spare, so they leave room for what the samples have not shown.
-static Range choose_range(const Study *study, const Distribution *distribution, Arena *scratch) {
-  Range seen = distribution->range;
-  const char *method = study->options->ranges;
-  if (!isfinite(seen.max - seen.min) || (method && !strcmp(method, "min-max"))) return seen;
-  if (!strcmp(study->options->quantize, "int16x8")) return (Range){2 * seen.min, 2 * seen.max};
-  return least_error_range(distribution, 8, scratch);
-}
-
 bool calibrate(Study *study, bool with_activations) {
   Arena *arena = arena_create(study->arena);
   Op *module = load_variant(study, arena, study->content);
   if (!module) return false;
+  FOR_EACH(signature, distinct_signatures(arena, module))
+    FOR_EACH(port, signature.outputs)
+      if (str_starts_with(str(port.name), TAP_PREFIX))
+        return op_report(signature.func, SEVERITY_ERROR, "the output name '%s' is reserved",
+                         port.name);
   Values activations = with_activations ? activations_of(arena, module) : NO_VALUES;
   study->expected = NEW_ARRAY(study->arena, NamedTensors, study->samples.count);
   if (with_activations) {
     study->distributions = NEW_ARRAY(study->arena, Distribution, activations.count + 1);
-    study->ranges = NEW_ARRAY(study->arena, Range, activations.count + 1);
-    FOR_EACH(signature, module_signatures(arena, module)) tap(arena, signature.func, activations);
+    FOR_EACH(signature, distinct_signatures(arena, module))
+      tap(arena, signature.func, activations, study->samples.count);
   }
   if (!run_samples(study, module, 1, "calibrating", record, &(Recorder){study, activations.count}))
     return false;
-  for (int i = 0; i < activations.count; i++)
-    study->ranges[i] = choose_range(study, &study->distributions[i], arena);
   arena_destroy(arena);
   return true;
 }

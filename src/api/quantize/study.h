@@ -16,8 +16,27 @@ typedef struct {
   Samples samples;
   NamedTensors *expected;      // The outputs for each sample.
   Distribution *distributions; // For each of the `activations`. NULL unless they are quantized.
-  Range *ranges;               // Likewise.
 } Study;
+
+static inline bool has_integer_activations(const trestle_options *options) {
+  return str_starts_with(str(options->quantize), "int");
+}
+static inline bool has_wide_activations(const trestle_options *options) {
+  return !strcmp(options->quantize, "int16x8");
+}
+static inline bool minimizes_error(const trestle_options *options) {
+  return !options->ranges || strcmp(options->ranges, "min-max") != 0;
+}
+// NULL for floats.
+static inline const char *integer_io_type(const trestle_options *options) {
+  return options->io_type && strcmp(options->io_type, "float32") != 0 ? options->io_type : NULL;
+}
+
+// Signatures that compute the same (twins.c).
+
+void merge_twin_signatures(Arena *arena, Op *module);
+// One for each function.
+Signatures distinct_signatures(Arena *arena, const Op *module);
 
 // Running (study.c).
 
@@ -35,20 +54,28 @@ typedef void (*Observer)(void *state, int sample, const char *output, const Tens
 // Runs the module, which is used up, on every `stride`th sample. `step` may be NULL.
 bool run_samples(const Study *study, Op *module, int stride, const char *step, Observer observe,
                  void *state);
-// Fills in what is expected and, if asked, the distributions and the ranges.
+// Fills in what is expected and, if asked, the distributions.
 bool calibrate(Study *study, bool with_activations);
+
+// Ranges (ranges.c).
+
+// The histogram loses what the value's users cannot tell apart.
+Range choose_range(const Study *study, const Value *value, const Distribution *distribution,
+                   Histogram *histogram);
+// Flags the layers that mask attention scores by adding vast numbers, which no scale could hold.
+void keep_masks_float(const Study *study, Arena *arena, Op *module, bool *stays_float);
 
 // Quantizing (variant.c).
 
 typedef struct {
   Str content;
+  Str with_float_ports; // The same, unless the options ask for integers there.
   int64_t op_count;
   double *layer_errors; // The largest relative error that a layer's own types cause in a tensor.
 } Variant;
 
-// `stays_float` has a flag for each layer. `io_type` is NULL for floats.
-bool make_variant(const Study *study, Arena *arena, const bool *stays_float, const char *io_type,
-                  Variant *variant);
+// `stays_float` has a flag for each layer.
+bool make_variant(const Study *study, Arena *arena, const bool *stays_float, Variant *variant);
 
 // Judging (fidelity.c). Errors are relative L2, over all samples.
 

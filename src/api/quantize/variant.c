@@ -20,23 +20,36 @@ static Ints positions_of(Arena *arena, const PtrMap *positions, Values values) {
   return list;
 }
 
-static void attach_statistics(const Study *study, Values activations) {
+// What the activations hold in this variant.
+typedef struct {
+  double **factors;
+  Histogram *histograms;
+} Contents;
+
+static void attach_statistics(const Study *study, Arena *arena, Values activations,
+                              Contents contents) {
+  Range *ranges = NEW_ARRAY(arena, Range, activations.count);
+  for (int i = 0; i < activations.count; i++) {
+    const Distribution *distribution = &study->distributions[i];
+    contents.histograms[i] = histogram_of(arena, distribution, contents.factors[i]);
+    ranges[i] = choose_range(study, activations.items[i], distribution, &contents.histograms[i]);
+  }
   for (int i = 0; i < activations.count; i++) {
     Value *value = activations.items[i];
-    Range range = study->ranges[i];
-    if (!study->distributions[i].count || !isfinite((float)range.max - (float)range.min)) continue;
-    Builder builder =
-        value->op ? builder_after(value->op) : builder_at_start(value->block, value_loc(value));
-    Value *measured = build(&builder, OP_QUANTFORK_stats, VALUES(value), value->type,
-                            ATTRS({"layerStats", range_attr(builder.context, range)}));
+    if (!study->distributions[i].count || !isfinite((float)ranges[i].max - (float)ranges[i].min))
+      continue;
+    Builder builder = builder_after_value(value);
+    Value *measured = build_statistics(&builder, value, ranges[i]);
     value_replace_uses_except(value, measured, measured->op);
+    if (value->op && is_lstm(value->op) && is_quantizable(value->op) &&
+        !has_wide_activations(study->options))
+      bound_lstm_states(value->op, ranges[i]);
   }
 }
 
-static double activation_error(const Study *study, Arena *arena, int64_t position,
-                               const Value *stored) {
+static double activation_error(Contents contents, int64_t position, const Value *stored) {
   return stored && position >= 0 && !is_quantized_per_axis(stored->type)
-             ? storage_error(&study->distributions[position], stored->type, arena)
+             ? storage_error(&contents.histograms[position], stored->type)
              : 0;
 }
 
@@ -54,17 +67,28 @@ static double weights_error(const Op *layer) {
   return power > 0 ? sqrt(noise * (double)count / power) : 0;
 }
 
-static double layer_error(const Study *study, Arena *arena, const Op *layer, Tensors tensors) {
+static double layer_error(Contents contents, const Op *layer, Tensors tensors) {
   double error = weights_error(layer);
   for (int i = 0; i < min_int(layer->operands.count, tensors.operands.count); i++)
-    error = fmax(error, activation_error(study, arena, tensors.operands.items[i],
+    error = fmax(error, activation_error(contents, tensors.operands.items[i],
                                          stored_source(op_operand(layer, i))));
   for (int i = 0; i < layer->results.count; i++) {
     Op *quantizer = sole_quantizer(op_result(layer, i));
-    error = fmax(error, activation_error(study, arena, tensors.results.items[i],
+    error = fmax(error, activation_error(contents, tensors.results.items[i],
                                          quantizer ? op_result(quantizer, 0) : NULL));
   }
   return error;
+}
+
+// They are to be integers even beside a layer that stays in float.
+static void keep_marks_of_ports(Arena *arena, Op *module) {
+  FOR_EACH(signature, distinct_signatures(arena, module)) {
+    FOR_EACH(arg, func_body(signature.func)->args)
+      if (sole_quantizer(arg)) op_set_attr(sole_quantizer(arg), VOLATILE, NULL);
+    FOR_EACH(result, func_return(signature.func)->operands)
+      if (stored_source(result) && stored_source(result)->op)
+        op_set_attr(stored_source(result)->op, VOLATILE, NULL);
+  }
 }
 
 static bool quantize_activations(const Study *study, Arena *arena, Op *module, Ops layers,
@@ -77,21 +101,26 @@ static bool quantize_activations(const Study *study, Arena *arena, Op *module, O
     vec_push(arena, &tensors,
              (Tensors){positions_of(arena, &positions, layer->operands),
                        positions_of(arena, &positions, layer->results)});
-  attach_statistics(study, activations);
+  bool equalizes = minimizes_error(study->options) && !has_wide_activations(study->options);
+  Contents contents = {equalizes
+                           ? equalize_channels(arena, module, activations, study->distributions)
+                           : NEW_ARRAY(arena, double *, activations.count),
+                       NEW_ARRAY(arena, Histogram, activations.count)};
+  attach_statistics(study, arena, activations, contents);
   if (!run_passes(module, format(arena,
                                  "tfl-prepare-quantize{exact post-training-quantize "
                                  "quantize-signed activation-number-of-bits=%d}",
-                                 strcmp(study->options->quantize, "int8") ? 16 : 8)))
+                                 has_wide_activations(study->options) ? 16 : 8)))
     return false;
   for (int i = 0; i < layers.count; i++) {
     Op *layer = layers.items[i];
     if (layer->erased || !is_quantizable(layer)) continue;
-    errors[i] = layer_error(study, arena, layer, tensors.items[i]);
+    errors[i] = layer_error(contents, layer, tensors.items[i]);
     int64_t input = tensors.items[i].operands.items[0];
-    if (input >= 0)
-      correct_bias(layer, study->distributions[input].means, study->distributions[input].channels,
-                   arena);
+    if (input >= 0 && minimizes_error(study->options))
+      round_weights(layer, &study->distributions[input], contents.factors[input]);
   }
+  if (integer_io_type(study->options)) keep_marks_of_ports(arena, module);
   // Layers that have no ranges, as in loops, still get small weights.
   return run_passes(
       module,
@@ -113,14 +142,13 @@ static bool has_float_port(Arena *arena, Op *module, const char *io_type) {
     FOR_EACH(port, ports)
       if (type_dtype(port.type) == DT_F32)
         return !op_report(signature.func, SEVERITY_ERROR,
-                          "'%s' cannot be %s, since a layer next to it stays in float", port.name,
+                          "'%s' cannot be %s, since the samples give it no finite range", port.name,
                           io_type);
   }
   return false;
 }
 
-bool make_variant(const Study *study, Arena *arena, const bool *stays_float, const char *io_type,
-                  Variant *variant) {
+bool make_variant(const Study *study, Arena *arena, const bool *stays_float, Variant *variant) {
   Arena *own = arena_create(arena);
   Op *module = load_variant(study, own, study->content);
   if (!module) return false;
@@ -134,16 +162,19 @@ bool make_variant(const Study *study, Arena *arena, const bool *stays_float, con
           ? quantize_weights(module, layers, errors)
           : run_passes(module,
                        "tfl-prepare-quantize-dynamic-range{exact enable-float16-quantization}");
-  if (is_done && io_type)
-    is_done = run_passes(module, format(own, "tfl-modify-io-nodes{test-io-types=%s,%s}", io_type,
-                                        io_type)) &&
-              !has_float_port(own, module, io_type);
   *variant = (Variant){.layer_errors = errors};
+  is_done = is_done && run_passes(module, "tfl-copy-moved-state") &&
+            write_tflite(arena, module, &variant->with_float_ports);
+  variant->content = variant->with_float_ports;
+  const char *io_type = integer_io_type(study->options);
+  if (is_done && io_type)
+    is_done =
+        run_passes(module,
+                   format(own, "tfl-modify-io-nodes{test-io-types=%s,%s}", io_type, io_type)) &&
+        !has_float_port(own, module, io_type) && write_tflite(arena, module, &variant->content);
   FOR_NESTED_OPS(op, module)
     variant->op_count += op->info->dialect == &tfl_dialect && op->operands.count &&
                          !op_has_trait(op, TRAIT_TERMINATOR);
-  is_done = is_done && run_passes(module, "tfl-copy-moved-state") &&
-            write_tflite(arena, module, &variant->content);
   arena_destroy(own);
   return is_done;
 }

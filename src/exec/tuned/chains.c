@@ -11,6 +11,7 @@ static bool read_steps(const Op *op, ChainF32 *chain) {
 
 static ChainType chain_type(Call *call, DType dtype) {
   if (dtype == DT_BOOL || dtype == DT_U8) return CHAIN_U8;
+  if (dtype == DT_I16) return CHAIN_I16;
   if (dtype != DT_F32 && dtype != DT_I8) call_refuse_dtype(call, dtype);
   return dtype == DT_F32 ? CHAIN_F32 : CHAIN_I8;
 }

@@ -17,6 +17,7 @@ void fused_layer_norm(Call *call);
 void fused_quantized_conv(Call *call);
 void fused_quantized_lstm(Call *call);
 void fused_byte_map(Call *call);
+void fused_summary(Call *call);
 void fused_chain(Call *call);
 
 // Of the ops that have a plain kernel too.

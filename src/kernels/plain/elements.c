@@ -49,6 +49,9 @@ static void store(const ChainOutput *output, int64_t index, float value) {
   float low = output->type == CHAIN_I8 ? INT8_MIN : 0;
   if (output->type == CHAIN_F32)
     ((float *)output->data)[index] = value;
+  else if (output->type == CHAIN_I16)
+    ((int16_t *)output->data)[index] =
+        (int16_t)(isnan(value) ? 0 : plain_clamp(value, INT16_MIN, INT16_MAX));
   else
     ((uint8_t *)output->data)[index] = isnan(value) ? 0 : (int)plain_clamp(value, low, low + 255);
 }
@@ -60,9 +63,7 @@ void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
     for (int i = 0; i < chain->input_count; i++) {
       const ChainInput *input = &chain->inputs[i];
       int64_t offset = strided_offset(&chain->shape, input->strides, index);
-      values[i] = input->type == CHAIN_F32
-                      ? ((const float *)input->data)[offset]
-                      : (float)byte_at(input->data, offset, input->type == CHAIN_U8);
+      values[i] = chain_element(input, offset);
     }
     for (int i = 0; i < chain->step_count; i++)
       values[chain->input_count + i] = evaluate(&chain->steps[i], values);
@@ -76,4 +77,18 @@ void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute) {
   for (int64_t index = 0, count = shape_count(&permute->shape); index < count; index++)
     permute->output[index] =
         permute->input[strided_offset(&permute->shape, permute->strides, index)];
+}
+
+void LEVEL(summary)(const Cpu *cpu UNUSED, const SummaryF32 *summary) {
+  for (int64_t column = 0; column < summary->columns; column++) {
+    float low = 0, high = 0;
+    double sum = 0;
+    for (int64_t row = 0; row < summary->rows; row++) {
+      float x = summary->input[row * summary->columns + column];
+      low = fminf(low, x), high = fmaxf(high, x), sum += x;
+    }
+    summary->output[column] = low;
+    summary->output[summary->columns + column] = high;
+    summary->output[2 * summary->columns + column] = (float)sum;
+  }
 }

@@ -67,20 +67,26 @@ static void run_step(const ChainStep *step, const float *const *values, float *r
   }
 }
 
+typedef int16_t Shorts __attribute__((vector_size(LANES * sizeof(int16_t))));
+
 static void gather_run(const ChainInput *input, int64_t offset, int64_t stride, int64_t count,
                        float *to) {
-  const float *floats = input->data;
-  const char *bytes = input->data;
-  bool is_float = input->type == CHAIN_F32, is_unsigned = input->type == CHAIN_U8;
-  if (stride == 0)
-    fill_floats(to, is_float ? floats[offset] : (float)byte_at(bytes, offset, is_unsigned), count);
-  else if (stride == 1 && is_float)
-    copy_floats(to, floats + offset, count);
-  else if (stride == 1)
-    dequantize(to, bytes + offset, count, is_unsigned, 0);
-  else
-    for (int64_t i = 0; i < count; i++, offset += stride)
-      to[i] = is_float ? floats[offset] : (float)byte_at(bytes, offset, is_unsigned);
+  if (stride == 0) {
+    fill_floats(to, chain_element(input, offset), count);
+  } else if (stride != 1) {
+    for (int64_t i = 0; i < count; i++) to[i] = chain_element(input, offset + i * stride);
+  } else if (input->type == CHAIN_F32) {
+    copy_floats(to, (const float *)input->data + offset, count);
+  } else if (input->type != CHAIN_I16) {
+    dequantize(to, (const char *)input->data + offset, count, input->type == CHAIN_U8, 0);
+  } else {
+    for (int64_t i = 0; i < count; i += LANES) {
+      Shorts x = {0};
+      copy_part(&x, (const int16_t *)input->data + offset + i, 2 * (count - i), sizeof x);
+      v_store_part(to + i, __builtin_convertvector(__builtin_convertvector(x, Lanes), Floats),
+                   count - i);
+    }
+  }
 }
 
 static void store_run(ChainOutput output, int64_t offset, const float *values, int64_t count) {
@@ -88,12 +94,19 @@ static void store_run(ChainOutput output, int64_t offset, const float *values, i
     copy_floats((float *)output.data + offset, values, count);
     return;
   }
-  float low = output.type == CHAIN_I8 ? INT8_MIN : 0;
+  bool is_wide = output.type == CHAIN_I16;
+  float low = is_wide ? INT16_MIN : output.type == CHAIN_I8 ? INT8_MIN : 0;
+  float high = is_wide ? INT16_MAX : low + UINT8_MAX;
   for (int64_t i = 0; i < count; i += LANES) {
     Floats x = v_load_part(values + i, count - i);
-    x = v_select(v_is_nan(x), v_zero(), v_clamp(x, low, low + 255));
-    v_store_bytes((char *)output.data + offset + i, (Floats) __builtin_convertvector(x, Lanes),
-                  count - i);
+    Lanes whole =
+        __builtin_convertvector(v_select(v_is_nan(x), v_zero(), v_clamp(x, low, high)), Lanes);
+    if (is_wide) {
+      Shorts narrow = __builtin_convertvector(whole, Shorts);
+      copy_part((int16_t *)output.data + offset + i, &narrow, 2 * (count - i), sizeof narrow);
+    } else {
+      v_store_bytes((char *)output.data + offset + i, (Floats)whole, count - i);
+    }
   }
 }
 

@@ -48,16 +48,16 @@ static ChainOp step_for(const Op *op) {
   }
 }
 
-static bool has_bytes(const Value *value) {
-  return has_dtype(value, DT_I8) || has_dtype(value, DT_U8);
+static bool has_small_integers(const Value *value) {
+  return has_dtype(value, DT_I8) || has_dtype(value, DT_U8) || has_dtype(value, DT_I16);
 }
 
 static bool is_chainable(const Op *op) {
   if (!op || step_for(op) == CHAIN_CONSTANT) return false;
   if (op->id == OP_EXEC_cast) {
     const Value *from = op_operand(op, 0), *to = op_result(op, 0);
-    if (has_dtype(from, DT_F32)) return has_bytes(to);
-    return has_dtype(to, DT_F32) && (has_bytes(from) || has_dtype(from, DT_BOOL));
+    if (has_dtype(from, DT_F32)) return has_small_integers(to);
+    return has_dtype(to, DT_F32) && (has_small_integers(from) || has_dtype(from, DT_BOOL));
   }
   DType dtype = op->id == OP_EXEC_and || op->id == OP_EXEC_or ? DT_BOOL : DT_F32;
   for (int i = 0; i < op->operands.count; i++)
@@ -122,8 +122,8 @@ static bool encode(Group *group) {
 static bool may_join(const Group *group, const Value *value) {
   const Op *root = group->ops[0];
   Type type = result_type(root, 0);
-  // Only storing a number as a byte cuts it to one.
-  if (!is_chainable(value->op) || has_bytes(value) || value->op->block != root->block ||
+  // Only storing a number as an integer cuts it to one.
+  if (!is_chainable(value->op) || has_small_integers(value) || value->op->block != root->block ||
       type_with_element(value->type, type_element(type)) != type ||
       position_of(group, value->op) >= 0)
     return false;

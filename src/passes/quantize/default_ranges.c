@@ -54,7 +54,7 @@ static bool run_default_ranges(PassRun *run) {
     const Op *layer = use_as_bias(bias, &scale)->op;
     Type first = marked_type(layer, scale.first), second = marked_type(layer, scale.second);
     Type type = first && (second || scale.second < 0)
-                    ? type_for_bias(first, second, scale.factor, bias->type->rank)
+                    ? type_for_bias(first, second, scale.factor, bias->type->rank, 32)
                     : NULL;
     if (type) mark_value(bias, type, false);
   }

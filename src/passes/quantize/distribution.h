@@ -3,22 +3,64 @@
 
 #include "passes/quantize/quantize.h"
 
-// A bin holds the floats that agree in sign, exponent and the first five bits after the point, so
-// one pass will do: no range has to be known beforehand.
-enum { BIN_BITS = 14 };
+// One index along the last axis.
+typedef struct {
+  Range range; // Holds 0.
+  Range peaks; // The sums of the fourth powers of each sample's least and largest value.
+  double sum;
+} Channel;
+
+typedef struct {
+  float value, channel;
+} Drawn;
+typedef Vec(Drawn) Draws;
 
 // Starts as all zeros.
 typedef struct {
-  int64_t count;
+  int64_t count, samples;
   Range range; // Holds 0. Not finite if some value was not.
-  float *bins;
-  // For each index along the last axis. There are no channels if that axis has changed its size.
-  int64_t channels;
-  double *means;
+  // There is just one if the last axis is very long or has changed its size.
+  int64_t channel_count;
+  Channel *channels;
+  Draws drawn; // Some of the values, which stand for all.
 } Distribution;
 
-void distribution_add(Arena *arena, Distribution *distribution, const Tensor *values);
+// The two results of an exec.summarize.
+void distribution_add_columns(Arena *arena, Distribution *distribution, const Tensor *columns);
+void distribution_add_drawn(Arena *arena, Distribution *distribution, const Tensor *drawn,
+                            int sample_count);
+
+static inline double channel_mean(const Distribution *distribution, int64_t channel) {
+  return distribution->channels[channel].sum * (double)distribution->channel_count /
+         (double)distribution->count;
+}
+// How far a channel reaches in a sample, leaning towards the samples in which it reaches far.
+Range channel_reach(const Distribution *distribution, int64_t channel);
+
+// The values in narrow bins (histogram.c).
+
+typedef struct {
+  double value, count;
+} Bin;
+typedef struct {
+  Range range;
+  Vec(Bin) bins;
+} Histogram;
+
+// `factors` has one for each channel, or is NULL.
+Histogram histogram_of(Arena *arena, const Distribution *distribution, const double *factors);
+// For a tensor whose users treat all values beyond the limits alike.
+void clamp_histogram(Histogram *histogram, Range limits);
 // Clips rare values where the finer steps for all others more than make up for it.
-Range least_error_range(const Distribution *distribution, int bits, Arena *scratch);
+Range least_error_range(const Histogram *histogram, int bits);
 // The relative L2 error of storing the values in a quantized type with one scale.
-double storage_error(const Distribution *distribution, Type element, Arena *scratch);
+double storage_error(const Histogram *histogram, Type element);
+
+// Changes the weights around the `activations`, so that their channels fill a common range and the
+// function stays the same. Gives the factor of each channel, or NULL, for each (equalize.c).
+double **equalize_channels(Arena *arena, Op *module, Values activations,
+                           const Distribution *distributions);
+
+// Rounds a marked layer's weights with care, and corrects its bias. `factors` are those of its
+// input (rounding.c).
+void round_weights(Op *layer, const Distribution *input, const double *factors);

@@ -17,8 +17,7 @@ Value *build_stored_constant(Builder *builder, Attr stored, Type type) {
 }
 
 Value *mark_value(Value *value, Type element, bool is_volatile) {
-  Builder builder =
-      value->op ? builder_after(value->op) : builder_at_start(value->block, value_loc(value));
+  Builder builder = builder_after_value(value);
   Value *stored = build_quantize(&builder, value, element);
   Value *marked = build_dequantize(&builder, stored);
   if (is_volatile) op_set_attr(stored->op, VOLATILE, attr_unit(builder.context));

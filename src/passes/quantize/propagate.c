@@ -139,7 +139,7 @@ static void make_room_for_bias(Propagation *state, const Op *op, const Layer *la
   for (int i = 0; i < count; i++) {
     double size =
         count > 1 ? fabs(dense_float(constant, i)) : magnitude(range_of_constant(constant));
-    double needed = size / (INT32_MAX / 2); // NOLINT(bugprone-integer-division)
+    double needed = size / (of_bias.bits == 64 ? 0x1p46 : 0x1p30 - 1); // The kernels use 48 of 64.
     bool fits = needed <= of_bias.scales[i] || !isfinite(needed);
     bias_scales[i] = fits ? of_bias.scales[i] : needed;
     weight_scales[i] = fits ? of_weights.scales[i] : needed / input.scales[0];
@@ -158,7 +158,9 @@ static void infer_biases(Propagation *state, Op *op) {
     Type first = known_type(state, op_operand(op, scale.first)),
          second = scale.second < 0 ? NULL : known_type(state, op_operand(op, scale.second));
     if (!first || (scale.second >= 0 && !second)) continue;
-    infer(state, bias, type_for_bias(first, second, scale.factor, bias->type->rank));
+    // Its width is that of the sums, and products of 16 bits would overflow 32.
+    int bits = state->scheme->exact && quantization_of(first).bits == 16 && layer_of(op) ? 64 : 32;
+    infer(state, bias, type_for_bias(first, second, scale.factor, bias->type->rank, bits));
     if (layer_of(op)) make_room_for_bias(state, op, layer_of(op));
   }
 }

@@ -89,14 +89,22 @@ Type activation_type(Context *context, const Scheme *scheme, int axis, Range *ra
 static inline double magnitude(Range range) {
   return -range.min > range.max ? -range.min : range.max;
 }
+static inline Range joined_ranges(Range a, Range b) {
+  return (Range){a.min < b.min ? a.min : b.min, a.max > b.max ? a.max : b.max};
+}
 static inline Range symmetric(Range range) { return (Range){-magnitude(range), magnitude(range)}; }
+// As round() does, for a number that fits the result, but without a call.
+static inline int64_t round_half_away(double x) {
+  int64_t whole = (int64_t)x;
+  return whole + (x - (double)whole >= 0.5) - (x - (double)whole <= -0.5);
+}
 // Holds 0. Not finite if an element is not.
 Range range_of_constant(Attr constant);
 Type type_for_constant(Attr constant, Quantization storage, bool is_symmetric, bool float_scales);
 // Signed, narrow and symmetric.
 Type type_for_weights(Attr constant, int bits, int axis, bool float_scales);
 // For products of values of both types, of which the second may be NULL. NULL if they do not agree.
-Type type_for_bias(Type first, Type second, double factor, int rank);
+Type type_for_bias(Type first, Type second, double factor, int rank, int bits);
 // The same real values, stored with the other signedness.
 Type with_signedness(Type element, bool is_signed);
 // The stored integers, and back. NULL if the scales do not fit the shape.
@@ -118,6 +126,9 @@ static inline Value *stored_source(const Value *value) {
   Op *op = defined_by(value, OP_TFL_dequantize);
   return op && quantized_element(op_operand(op, 0)) ? op_operand(op, 0) : NULL;
 }
+static inline Builder builder_after_value(const Value *value) {
+  return value->op ? builder_after(value->op) : builder_at_start(value->block, value_loc(value));
+}
 Value *build_quantize(Builder *builder, Value *value, Type element);
 Value *build_dequantize(Builder *builder, Value *stored);
 Value *build_stored_constant(Builder *builder, Attr stored, Type type);
@@ -132,15 +143,15 @@ bool custom_op_entry(const Op *op, Strs entries, Str *text);
 
 Range range_of_statistics(const Op *stats);
 Attr range_attr(Context *context, Range range);
+Value *build_statistics(Builder *builder, Value *value, Range range);
 // Erases the statistics of values whose scale follows from that of another.
 void drop_redundant_statistics(Op *func, const Scheme *scheme, Arena *scratch);
 bool mark_statistics(Op *func, const Scheme *scheme, Arena *scratch);
+// Gives the states of an LSTM ranges that follow from that of its result, if it has an integer
+// kernel that needs no others.
+void bound_lstm_states(Op *lstm, Range result);
 // Marks the weights, states and intermediates of the fused recurrent layers.
 void mark_recurrent_layers(Op *func, const Scheme *scheme, Arena *scratch);
-
-// Changes a marked layer's bias to cancel what rounding its weights adds on average. `means` has
-// the mean of each channel of the layer's input (bias.c).
-void correct_bias(Op *layer, const double *means, int64_t channels, Arena *scratch);
 
 // Marks the values whose types follow from the marks that there are (propagate.c).
 void propagate_marks(Op *func, const Scheme *scheme, Arena *scratch);

@@ -48,7 +48,7 @@ static void share_output_range(Op *op) {
   Op *state = statistics_of(op, LSTM_OUTPUT_STATE);
   if (!state || !one_use(result) || !op_is(result->uses->op, OP_QUANTFORK_stats)) return;
   Range a = range_of_statistics(state), b = range_of_statistics(result->uses->op);
-  Attr both = range_attr(op->context, (Range){fmin(a.min, b.min), fmax(a.max, b.max)});
+  Attr both = range_attr(op->context, joined_ranges(a, b));
   op_set_attrs(state, attr_dict(op->context, ATTRS({"layerStats", both})));
   op_set_attr(result->uses->op, "layerStats", both);
 }
@@ -76,6 +76,35 @@ static void mark_lstm(Op *op, const Scheme *scheme) {
     if (!is_none(op_operand(op, LSTM_NORMS + gate)))
       quantize_intermediate(op, intermediate_attrs[gate], true, scheme);
   quantize_intermediate(op, LSTM_HIDDEN, false, scheme);
+}
+
+// A cell moves by 1 a step at the most. 16 bits leave it fine steps even over a wide range.
+static double cell_bound(const Op *lstm) {
+  static const double WIDEST = 32;
+  double clip = op_float(lstm, "cell_clip"), bound = clip > 0 ? fmin(clip, WIDEST) : WIDEST;
+  Attr start = value_dense(op_operand(lstm, LSTM_CELL_STATE));
+  int64_t steps = type_dim(operand_type(lstm, 0), !op_bool(lstm, "time_major"));
+  if (lstm->id == OP_TFL_lstm || op_has_attr(lstm, TFL_KEEPS_STATE) || !start || steps == DYNAMIC)
+    return bound;
+  return fmin(bound, magnitude(range_of_constant(start)) + (double)steps);
+}
+
+void bound_lstm_states(Op *lstm, Range result) {
+  if (!attr_is_string(op_attr(lstm, ACTIVATION), "TANH") ||
+      !is_none(op_operand(lstm, LSTM_NORMS + LSTM_CELL_GATE)))
+    return;
+  Builder builder = builder_before(lstm);
+  Range ranges[] = {result, {0, cell_bound(lstm)}};
+  for (int i = 0; i < COUNT_OF(ranges); i++)
+    op_set_operand(lstm, LSTM_OUTPUT_STATE + i,
+                   build_statistics(&builder, op_operand(lstm, LSTM_OUTPUT_STATE + i), ranges[i]));
+  Type real = type_of_dtype(lstm->context, DT_F32);
+  Range hidden = is_none(op_operand(lstm, LSTM_PROJECTION)) ? result : (Range){-1, 1};
+  for (int i = 0; i < INTERMEDIATE_COUNT; i++) {
+    Type element =
+        i < LSTM_GATES ? real : calibrated_type(real, (float)hidden.min, (float)hidden.max);
+    op_set_attr(lstm, intermediate_attrs[i], attr_type(type_tensor(element, INTS(0))));
+  }
 }
 
 // The time weights have 10 of their 16 bits, which leaves room for sums of their products.

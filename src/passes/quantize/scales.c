@@ -19,7 +19,10 @@ Type type_for_scale(Context *context, Quantization storage, double scale, int64_
 }
 
 static double clamp_to(const Quantization *storage, double value) {
-  return fmin(fmax(value, (double)storage->min), (double)storage->max);
+  static const double MOST = 0x1p62;
+  double low = storage->bits < 64 ? (double)storage->min : -MOST,
+         high = storage->bits < 64 ? (double)storage->max : MOST;
+  return value > high ? high : value > low ? value : low;
 }
 
 Type type_for_ranges(Context *context, Quantization storage, const Range *ranges, int count,
@@ -119,7 +122,7 @@ Type type_for_weights(Attr constant, int bits, int axis, bool float_scales) {
   return type_for_constant(constant, storage, true, float_scales);
 }
 
-Type type_for_bias(Type first, Type second, double factor, int rank) {
+Type type_for_bias(Type first, Type second, double factor, int rank, int bits) {
   Quantization a = quantization_of(first),
                b = second ? quantization_of(second)
                           : (Quantization){.count = 1, .scales = (double[]){1}};
@@ -129,7 +132,7 @@ Type type_for_bias(Type first, Type second, double factor, int rank) {
   double *scales = NEW_ARRAY(scratch, double, count);
   for (int i = 0; i < count; i++)
     scales[i] = a.scales[i % a.count] * b.scales[i % b.count] * factor;
-  Quantization storage = quantization_storage(true, 32);
+  Quantization storage = quantization_storage(true, bits);
   if (count > 1) storage.axis = rank > 1 ? rank - 1 : 0;
   Type type =
       with_scales(first->context, storage, count, scales, NEW_ARRAY(scratch, int64_t, count));
@@ -177,15 +180,19 @@ Attr quantize_constant(Attr reals, Type element, bool float_scales) {
   Arena *scratch = arena_create(reals->context->arena);
   void *data = NEW_ARRAY(scratch, char, (size_t)channels.elements *dtype_size(dtype));
   const float *values = reals->data;
-  int64_t step = !reals->is_splat, half = (int64_t)1 << (form.bits - 1);
+  int64_t step = !reals->is_splat, most = quantization_storage(true, form.bits).max;
   for (int64_t start = 0; start < channels.elements; start += channels.run) {
     int64_t channel = start / channels.run % channels.count;
     double scale = form.scales[channel], zero = (double)form.zero_points[channel];
     for (int64_t i = start; i < start + channels.run; i++) {
       float value = values[i * step];
       double steps = float_scales ? roundf(value / (float)scale) : value / scale;
-      int64_t stored = llround(clamp_to(&form, steps + zero));
-      store_int(dtype, data, i, stored >= half ? stored - 2 * half : stored);
+      int64_t stored = round_half_away(clamp_to(&form, steps + zero));
+      if (stored > most) stored -= 2 * (most + 1);
+      if (dtype == DT_I8)
+        ((int8_t *)data)[i] = (int8_t)stored;
+      else
+        store_int(dtype, data, i, stored);
     }
   }
   Attr result = constant_of(type_with_element(reals->type, integer), channels, data);

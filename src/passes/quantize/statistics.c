@@ -12,6 +12,11 @@ Attr range_attr(Context *context, Range range) {
                            (double[]){range.min, range.max});
 }
 
+Value *build_statistics(Builder *builder, Value *value, Range range) {
+  return build(builder, OP_QUANTFORK_stats, VALUES(value), value->type,
+               ATTRS({"layerStats", range_attr(builder->context, range)}));
+}
+
 static int real_operand_count(const Op *op) {
   int count = 0;
   FOR_EACH(operand, op->operands) count += is_real(operand);
@@ -24,13 +29,16 @@ static bool is_redundant(const Op *stats, const Scheme *scheme) {
   const Op *source = op_operand(stats, 0)->op;
   const Value *measured = op_result(stats, 0);
   if (sole_quantizer(measured)) return true;
+  const Use *only = one_use(measured) ? measured->uses : NULL;
+  if (scheme->exact &&
+      ((source && is_lstm(source)) || (only && tfl_is_state_operand(only->op, use_index(only)))))
+    return false;
   if (source && is_quantizable(source) && fixed_result_type(source, scheme)) return true;
   if (source && has_same_scale(source) && real_operand_count(source) == 1) {
     FOR_EACH(operand, source->operands)
       if (is_real(operand) && !value_dense(operand)) return true;
   }
-  const Op *user = one_use(measured) ? measured->uses->op : NULL;
-  return user && has_same_scale(user) && real_operand_count(user) > 1;
+  return only && has_same_scale(only->op) && real_operand_count(only->op) > 1;
 }
 
 void drop_redundant_statistics(Op *func, const Scheme *scheme, Arena *scratch) {

@@ -1,0 +1,28 @@
+// The extremes and sums of a matrix's columns, a few rows at a time.
+#include "kernels/tuned/vector.h"
+
+enum { BLOCK_ROWS = 8 };
+
+INLINE void add_rows(int rows, const SummaryF32 *summary, const float *input) {
+  const int64_t columns = summary->columns;
+  float *low = summary->output, *high = low + columns, *sum = high + columns;
+  for (int64_t i = 0, left = columns; left > 0; i += LANES, left -= LANES) {
+    Floats least = v_load_part(low + i, left), most = v_load_part(high + i, left), total = v_zero();
+    UNROLL for (int row = 0; row < rows; row++) {
+      Floats x = v_load_part(input + row * columns + i, left);
+      least = v_min(x, least), most = v_max(x, most), total += x;
+    }
+    v_store_part(low + i, least, left);
+    v_store_part(high + i, most, left);
+    v_store_part(sum + i, v_load_part(sum + i, left) + total, left);
+  }
+}
+
+void LEVEL(summary)(const Cpu *cpu UNUSED, const SummaryF32 *shared) {
+  const SummaryF32 summary = *shared;
+  fill_floats(summary.output, 0, 3 * summary.columns);
+  int64_t row = 0;
+  for (; row + BLOCK_ROWS <= summary.rows; row += BLOCK_ROWS)
+    add_rows(BLOCK_ROWS, &summary, summary.input + row * summary.columns);
+  for (; row < summary.rows; row++) add_rows(1, &summary, summary.input + row * summary.columns);
+}
