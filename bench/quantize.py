@@ -95,7 +95,7 @@ def compare(model: Path, options: argparse.Namespace) -> tuple[list[str], float 
     np.savez(calibration, **stacks)
 
     def convert(name: str, *flags: object) -> Path:
-        output = folder / f"{name}.tflite"
+        output: Path = folder / f"{name}.tflite"
         command = [options.trestle, "convert", model, "-o", output, *flags]
         subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
         return output

@@ -14,5 +14,5 @@ typedef struct {
 
 // Sets `*command` if there is one to run; otherwise help or an error has been printed. Returns the
 // exit status. `commands` ends in an entry without a name.
-int read_command_line(int argc, char **argv, const Command *results, Request *request,
+int read_command_line(int argc, char **argv, const Command *commands, Request *request,
                       const Command **result);
