@@ -38,7 +38,8 @@ const Pass freeze_pipeline = {
 };
 
 static void expand_simplify(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "trestle-freeze, canonicalize{exact}, tf-shape-inference{solve-loops},"
+  buffer_puts(text, "trestle-freeze, stablehlo-refine-shapes, canonicalize{exact},"
+                    "tf-shape-inference{solve-loops},"
                     "canonicalize{exact}, cse, symbol-dce");
 }
 

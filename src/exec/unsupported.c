@@ -20,6 +20,9 @@ static const struct {
 };
 
 static const char *refusal_reason(Arena *scratch, const Op *op) {
+  if (op_in_dialect(op, "stablehlo") && op->id && op->results.count &&
+      !op_has_attr(op, "call_target_name") && !type_is_static(result_type(op, 0)))
+    return "it needs static shapes; fix them with --shape or --batch";
   Str name = str(op_name(op));
   if (!str_consume(&name, "tf.")) return NULL;
   for (int i = 0; i < COUNT_OF(refusals); i++) {

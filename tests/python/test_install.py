@@ -38,7 +38,8 @@ def library_folder(prefix):
 def checkout(tmp_path):
     """A folder that looks like a built checkout, to write in."""
     (tmp_path / "build").symlink_to(BUILD)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for folder in ("examples", "include"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     return tmp_path
 
 
@@ -149,4 +150,16 @@ def test_the_python_module(python):
         echo = trestle.load(b'''!words = tensor<?x!tf_type.string>
           func.func @main(%x: !words) -> !words { return %x : !words }''')
         assert echo(arg0=["é", ""])["output0"].tolist() == ["é".encode(), b""]
+    """)
+
+
+def test_a_plugin_builds_against_the_installed_headers_for_python(checkout, prefix, python):
+    source = "examples/plugin/median_filter.c"
+    shell(f"cc -shared -fPIC -I'{prefix}/include/trestle' {source} -o median.so", checkout)
+    python("""
+        import numpy as np, trestle
+
+        model = trestle.load("examples/plugin/denoise.mlir", plugin="median.so")
+        spikes = np.float32([[1, 1, 1, 9, 1, 2, 2, 2, 2]] * 2)
+        assert model(arg0=spikes)["output0"][0].tolist() == [1, 1, 1, 1, 2, 2, 2, 2, 2]
     """)

@@ -148,6 +148,25 @@ def test_jax_networks_run_on_fused_kernels_and_in_litert(trestle, name, sizes, k
     assert all(kernel in lowered for kernel in kernels)
 
 
+@pytest.mark.parametrize("name", ["residual_network", "transformer_block", "scan"])
+def test_an_export_with_a_symbolic_batch_runs_and_converts(trestle, name):
+    def scan(x):
+        rows = lax.scan(lambda h, row: (jnp.tanh(h + row), h), x[:, 0], x.swapaxes(0, 1))[1]
+        rows += jnp.arange(14.0).reshape(2, 7)[:, (x[..., 0] * 9).astype(int)].T
+        return jnp.pad(rows, 1)[:, 1:] + jnp.arange(x.shape[0] + 1)[:, None] + x.mean()
+
+    sizes = {"residual_network": (17, 4), "transformer_block": (5, 8)}.get(name)
+    function, x = getattr(jax_networks, name)(*sizes, batch=3) if sizes else (scan, normal(3, 4, 2))
+    spec = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("b"), *x.shape[1:]), x.dtype)
+    path = trestle.folder / "model.mlir"
+    path.write_text(jax.export.export(jax.jit(function))(spec).mlir_module())
+    expected = jax.jit(function)(x)
+    assert_close(trestle.run(path, {"arg0": x})["output0"], expected)
+    assert_close(run_in_xla(convert(trestle, path, "--batch", 3), x)[0], expected)
+    trestle("convert", path, "--batch", 3, "-o", path.with_suffix(".tflite"))
+    assert_close(trestle.run(path.with_suffix(".tflite"), {"arg0": x})["output0"], expected)
+
+
 def test_a_call_into_xla_is_refused_by_name(trestle):
     path, *_ = lower(trestle, jnp.linalg.inv, [normal(3, 3)])
     assert "stablehlo.custom_call @lapack_sgetrf" in trestle.refuses("run", path)

@@ -41,6 +41,11 @@ PATTERN(custom_call) {
   if (str_is(target, "Sharding") && op->operands.count == 1 && op->results.count == 1 &&
       operand_type(op, 0) == result_type(op, 0))
     return op_replace(op, op->operands);
+  if (str_is(target, "shape_assertion") && op->operands.count && !op->results.count) {
+    build_op(builder, OP_EXEC_assert, op->operands, NO_TYPES,
+             ATTRS({"message", attr_str(op->context, op_string(op, "error_message"))}));
+    return op_replace(op, NO_VALUES);
+  }
   if (op->operands.count != 2 || op->results.count) return false;
   if (str_is(target, "check.expect_almost_eq"))
     return replace_with_expect(builder, op, target,

@@ -114,6 +114,57 @@ PATTERN(gather) {
                          hlo_transpose(builder, x, inverse_permutation(scratch, at.slice_order)));
 }
 
+static Value *slice_sizes(Builder *builder, Arena *scratch, const Op *op) {
+  return op->id == OP_STABLEHLO_gather ? exec_ints(builder, op_ints(scratch, op, "slice_sizes"))
+                                       : as_i64(builder, op_operand(op, 2));
+}
+
+// A lookup along one axis needs no static shapes.
+PATTERN(gather_along_axis) {
+  IndexAxes axes = hlo_index_axes(scratch, op);
+  if (axes.index_map.count != 1 || !ints_equal(axes.index_map, axes.collapsed) ||
+      axes.index_batch.count || !op_is_valid(op))
+    return false;
+  Value *x = op_operand(op, 0), *indices = as_index(builder, op_operand(op, 1));
+  int axis = (int)axes.index_map.items[0], rank = x->type->rank;
+  if (axes.vector_axis < operand_type(op, 1)->rank)
+    indices =
+        EXEC(builder, gather, indices, exec_int(builder, 0), exec_int(builder, axes.vector_axis));
+  Value *sizes = slice_sizes(builder, scratch, op);
+  // The size 1 of the indexed axis becomes -1, which takes all of it.
+  Ints signs = ints_filled(scratch, rank, 1);
+  signs.items[axis] = -1;
+  x = EXEC(builder, slice, x, exec_ints(builder, ints_filled(scratch, rank, 0)),
+           EXEC(builder, mul, sizes, exec_ints(builder, signs)));
+  Ints places = dims_splice(scratch, axes.window, axis, 0,
+                            unlisted_axes(scratch, result_type(op, 0)->rank, axes.window));
+  x = build_shaped(builder, OP_EXEC_gather, VALUES(x, indices, exec_int(builder, axis)),
+                   dims_permute(scratch, result_type(op, 0)->dims, places),
+                   ATTRS({"out_of_range", attr_string(op->context, "clamp")}));
+  return op_replace_with(op, hlo_transpose(builder, x, inverse_permutation(scratch, places)));
+}
+
+// Nor does a gather with one vector of indices, which is a slice.
+PATTERN(gather_one_slice) {
+  IndexAxes axes = hlo_index_axes(scratch, op);
+  if (operand_type(op, 1)->rank != 1 || axes.vector_axis || !operand_type(op, 0)->rank ||
+      !op_is_valid(op))
+    return false;
+  Value *x = op_operand(op, 0), *vector = as_index(builder, op_operand(op, 1));
+  Value *zero = exec_int(builder, 0), *sizes = slice_sizes(builder, scratch, op);
+  Values starts = {0};
+  for (int axis = 0; axis < x->type->rank; axis++) {
+    int entry = ints_position(axes.index_map, axis);
+    vec_push(scratch, &starts, entry < 0 ? zero : item(builder, vector, entry));
+  }
+  Value *start = EXEC(builder, min, EXEC(builder, max, joined(builder, starts), zero),
+                      EXEC(builder, sub, EXEC(builder, shape, x), sizes));
+  Value *dims =
+      EXEC(builder, gather, sizes,
+           exec_ints(builder, unlisted_axes(scratch, x->type->rank, axes.collapsed)), zero);
+  return op_replace_with(op, EXEC(builder, reshape, EXEC(builder, slice, x, start, sizes), dims));
+}
+
 // Scatters. An element whose place is outside the operand is left out.
 
 static Value *scatter_into(Builder *builder, Value *x, Value *positions, Value *updates,
