@@ -43,6 +43,7 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
   }
   Error error;
   ProgramOptions program = {.threads = (int)min_int(options->threads, MAX_THREADS),
+                            .uses_bf16 = options->precision && !strcmp(options->precision, "bf16"),
                             .uses_mpi = options->mpi,
                             .pjrt_plugin = options->pjrt};
   model->program = program_create(module, program, &error);

@@ -26,6 +26,8 @@ const OptionSpec option_specs[] = {
     {"timeout", "SECONDS", FOR_BOTH, SETS_NUMBER, FIELD(timeout), NULL, "Stop after this long"},
     {"plugin", "LIBRARY.so", FOR_BOTH, ADDS_TEXT, FIELD(plugins), NULL,
      "Load the ops and kernels of a plugin"},
+    {"precision", "TYPE", FOR_LOADING, SETS_TEXT, FIELD(precision), "f32|bf16",
+     "With bf16, convolutions and dense layers round their operands (default: f32)"},
     {"mpi", NULL, FOR_LOADING, SETS_FLAG, FIELD(mpi), NULL,
      "Spread the replicas over the ranks of an MPI job"},
     {"pjrt", "PLUGIN.so", FOR_LOADING, SETS_TEXT, FIELD(pjrt), NULL,

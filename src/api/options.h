@@ -27,7 +27,7 @@ struct trestle_options {
 
   int64_t threads;
   Strs plugins, signatures, fetches, shapes, inputs;
-  const char *tags;
+  const char *tags, *precision;
   int64_t batch;
   int64_t max_memory;
   double timeout;

@@ -166,6 +166,11 @@ Program *program_create(Op *module, ProgramOptions options, Error *error) {
   if (!isa_choose(&program->cpu.isa, error) || (options.uses_mpi && !mpi_start(error))) return NULL;
   if (options.pjrt_plugin && !(program->device = device_open(options.pjrt_plugin, error)))
     return NULL;
+  program->cpu.uses_bf16 = options.uses_bf16;
+  if (options.uses_bf16 && !isa_has_bf16(program->cpu.isa)) {
+    fail(error, "--precision bf16 needs a processor with AVX512-BF16");
+    return NULL;
+  }
   int threads = options.threads ? options.threads : processor_count();
   program->cpu.pool = thread_pool_create(program->arena, threads, error);
   if (!program->cpu.pool) return NULL;

@@ -13,7 +13,8 @@ typedef struct Function Function;
 typedef struct Runner Runner;
 
 typedef struct {
-  int threads; // 0 for one on each processor.
+  int threads;    // 0 for one on each processor.
+  bool uses_bf16; // Layers with constant weights may round their operands to it.
   // Spreads replicas over the ranks of an MPI job. Each must make the same calls, one at a time.
   bool uses_mpi;
   const char *pjrt_plugin; // The path of the one that runs `exec.offload`, or NULL.

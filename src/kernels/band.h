@@ -26,6 +26,6 @@ static inline size_t conv_band_scratch(Isa isa, ConvF32 conv, int64_t rows) {
   conv.y.padding = 1; // As a band may have.
   conv.output_shape.batch = 1;
   for (conv.output_shape.height = rows; conv.output_shape.height; conv.output_shape.height--)
-    most = max_int((int64_t)most, (int64_t)conv_f32_scratch(&(Cpu){isa, NULL}, &conv));
+    most = max_int((int64_t)most, (int64_t)conv_f32_scratch(&(Cpu){.isa = isa}, &conv));
   return most;
 }

@@ -30,6 +30,14 @@ bool processor_has_vnni(void) {
 #endif
 }
 
+bool isa_has_bf16(Isa isa UNUSED) {
+#ifdef __x86_64__
+  return isa == ISA_AVX512 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 bool isa_choose(Isa *isa, Error *error) {
   const char *wanted = getenv("TRESTLE_ISA");
   *isa = ISA_COUNT - 1;

@@ -16,12 +16,14 @@ typedef enum { ISA_REFERENCE, ISA_NEON, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
 typedef struct {
   Isa isa;          // One that `isa_is_available`.
   ThreadPool *pool; // NULL for one thread.
+  bool uses_bf16;   // Filters may take that form. Only if `isa_has_bf16`.
 } Cpu;
 
 // "reference", "neon", "avx2" or "avx512".
 const char *isa_name(Isa isa);
 bool isa_is_available(Isa isa);
 bool processor_has_vnni(void);
+bool isa_has_bf16(Isa isa);
 // The highest level that this processor has, but no higher than the environment's TRESTLE_ISA.
 // Fails if that names no level.
 bool isa_choose(Isa *isa, Error *error);

@@ -25,7 +25,7 @@ Filter filter_pack(const Cpu *cpu, const FilterSource *source, void *memory) {
 }
 
 FilterForm conv_f32_best_form(const Cpu *cpu, const ConvF32 *conv) {
-  return level_of(cpu)->conv_best_form(conv);
+  return level_of(cpu)->conv_best_form(cpu, conv);
 }
 
 size_t conv_f32_scratch(const Cpu *cpu, const ConvF32 *conv) {
@@ -99,7 +99,7 @@ void permute_32(const Cpu *cpu, const Shape *shape, const int64_t *permutation, 
 static Cpu quantized_cpu(const Cpu *cpu, const QuantizedLayer *layer) {
   bool has_bytes = !layer->is_unsigned && !layer->weight_zero && processor_has_vnni();
   bool falls_back = cpu->isa == ISA_AVX512 && !has_bytes;
-  return (Cpu){falls_back ? ISA_AVX2 : cpu->isa, cpu->pool};
+  return (Cpu){.isa = falls_back ? ISA_AVX2 : cpu->isa, .pool = cpu->pool};
 }
 
 // The tuned levels spell out the padding, which a far-flung window would make vast.
@@ -114,7 +114,7 @@ static Cpu quantized_conv_cpu(const Cpu *cpu, const QuantizedConv *conv) {
   if (!conv->layer.shape.inputs ||
       is_mostly_padding(conv->y, conv->layer.shape.height, in.height, out.height) ||
       is_mostly_padding(conv->x, conv->layer.shape.width, in.width, out.width))
-    return (Cpu){ISA_REFERENCE, cpu->pool};
+    return (Cpu){.isa = ISA_REFERENCE, .pool = cpu->pool};
   return quantized_cpu(cpu, &conv->layer);
 }
 

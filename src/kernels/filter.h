@@ -17,7 +17,8 @@ typedef struct {
 
 // The Winograd forms take 2.25 and 4 times fewer multiplications for 1.8 and 4 times the memory.
 // They serve the convolutions that `conv_f32_best_form` gives them for, at any size of input.
-typedef enum { FILTER_DIRECT, FILTER_WINOGRAD_2 = 2, FILTER_WINOGRAD_4 = 4 } FilterForm;
+// With FILTER_BF16, which serves likewise, the weights and the input are rounded to that type.
+typedef enum { FILTER_DIRECT, FILTER_BF16, FILTER_WINOGRAD_2, FILTER_WINOGRAD_4 = 4 } FilterForm;
 
 // The weight (y, x, input, output) is `data` at the sum of each index times its stride.
 typedef struct {

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
   size_t (*filter_size)(FilterShape shape, FilterForm form);
   void (*filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
-  FilterForm (*conv_best_form)(const ConvF32 *conv);
+  FilterForm (*conv_best_form)(const Cpu *cpu, const ConvF32 *conv);
   size_t (*conv_scratch)(const Cpu *cpu, const ConvF32 *conv);
   void (*conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch);
   void (*dense)(const Cpu *cpu, const DenseF32 *dense); // Its strides are not 0.
@@ -56,7 +56,7 @@ extern const Level level_reference, level_neon, level_avx2, level_avx512;
 
 size_t LEVEL(filter_size)(FilterShape shape, FilterForm form);
 void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
-FilterForm LEVEL(conv_best_form)(const ConvF32 *conv);
+FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv);
 size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv);
 void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch);
 void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense);

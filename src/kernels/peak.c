@@ -8,7 +8,7 @@
 enum { ROWS = 24, DEPTH = 96, COLUMNS = 48, TRIES = 2000 };
 
 double measure_peak_speed(Isa isa, Arena *scratch) {
-  const Cpu cpu = {isa, NULL};
+  const Cpu cpu = {.isa = isa};
   const float *zeros = NEW_ARRAY(scratch, float, DEPTH *COLUMNS);
   FilterSource source = filter_matrix(DEPTH, COLUMNS, false, zeros);
   void *packed = arena_alloc_data(scratch, filter_packed_size(&cpu, source.shape, FILTER_DIRECT));

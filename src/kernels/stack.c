@@ -92,7 +92,7 @@ static void run_band(const Plan *plan, float *scratch, int64_t image, Span band,
       held[i] = read[i + 1];
     }
     part = conv_band(part, fresh[i], read[i]);
-    conv_f32(&(Cpu){plan->isa, NULL}, &part, scratch + plan->offsets[last]);
+    conv_f32(&(Cpu){.isa = plan->isa}, &part, scratch + plan->offsets[last]);
   }
 }
 

@@ -115,7 +115,7 @@ static inline void compare_levels(int seeds, void (*run)(Trial *)) {
     for (Isa isa = ISA_REFERENCE + 1; isa < ISA_COUNT; isa++) {
       if (!isa_is_available(isa)) continue;
       Trial got = start;
-      got.cpu = (Cpu){isa, (seed + isa) % 2 ? pool : NULL};
+      got.cpu = (Cpu){.isa = isa, .pool = (seed + isa) % 2 ? pool : NULL};
       run(&got);
       assert_same_outputs(&expected, &got, seed);
     }

@@ -63,6 +63,25 @@ static void pointwise(Trial *trial) {
   convolve(trial, conv);
 }
 
+static void sliding(Trial *trial) {
+  FilterShape shape = random_shape(trial, 5, 20);
+  shape.groups = 1;
+  ConvF32 conv = random_geometry(trial, shape, 20);
+  conv.y.dilation = conv.x.dilation = 1;
+  conv.output_shape.width += 24;
+  conv.input_shape.width += 24 * conv.x.stride;
+  convolve(trial, conv);
+}
+
+static void rounded(Trial *trial) {
+  FilterShape shape = random_shape(trial, one_in(trial, 2) ? 1 : 3, 130);
+  shape.groups = 1;
+  ConvF32 conv = random_geometry(trial, shape, 16);
+  if (isa_has_bf16(trial->cpu.isa)) conv.filter.form = FILTER_BF16;
+  trial->tolerance = 3e-2;
+  convolve(trial, conv);
+}
+
 static void depthwise(Trial *trial) {
   convolve(trial, random_geometry(trial, random_depthwise_shape(trial), 36));
 }
@@ -210,6 +229,8 @@ static void matmul(Trial *trial) {
 
 TEST(general_convolutions_agree) { compare_levels(300, general); }
 TEST(pointwise_convolutions_agree) { compare_levels(100, pointwise); }
+TEST(sliding_convolutions_agree) { compare_levels(100, sliding); }
+TEST(bf16_convolutions_are_close) { compare_levels(100, rounded); }
 TEST(depthwise_convolutions_agree) { compare_levels(300, depthwise); }
 TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
 TEST(winograd_convolutions_agree) { compare_levels(100, winograd); }
@@ -235,6 +256,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(general_convolutions_agree),
       cmocka_unit_test(pointwise_convolutions_agree),
+      cmocka_unit_test(sliding_convolutions_agree),
+      cmocka_unit_test(bf16_convolutions_are_close),
       cmocka_unit_test(depthwise_convolutions_agree),
       cmocka_unit_test(transposed_convolutions_agree),
       cmocka_unit_test(winograd_convolutions_agree),

@@ -149,9 +149,14 @@ const void *prepare_dense(Call *call) {
   state->depth = SUBLIST(dims, transposed ? column_rank : 0, (int)depth_rank);
   state->columns = SUBLIST(dims, transposed ? 0 : depth_rank, column_rank);
   int64_t columns = dims_product(state->columns);
-  state->dense.filter =
-      packed_weights(call, weights, op_attr(call->op, "scale"),
-                     filter_matrix(dims_product(state->depth), columns, transposed, NULL));
+  FilterSource layout = filter_matrix(dims_product(state->depth), columns, transposed, NULL);
+  Sliding plain = {1, 1, 0};
+  layout.form =
+      conv_f32_best_form(call->cpu, &(ConvF32){.output_shape = {1, 1, TYPICAL_SIDE, columns},
+                                               plain,
+                                               plain,
+                                               .filter.shape = layout.shape});
+  state->dense.filter = packed_weights(call, weights, op_attr(call->op, "scale"), layout);
   bool fits = state->dense.filter.data &&
               read_epilogue(call, call->op->attrs, columns, &state->dense.epilogue);
   return fits ? state : NULL;

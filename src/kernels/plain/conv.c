@@ -61,8 +61,8 @@ static void convolve_pixel(void *context, int64_t pixel, int slot) {
     sums[o] = plain_finish(&conv->epilogue, sums[o], o, offset + o);
 }
 
-FilterForm LEVEL(conv_best_form)(const ConvF32 *conv) {
-  (void)conv;
+FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv) {
+  (void)cpu, (void)conv;
   return FILTER_DIRECT;
 }
 

@@ -68,14 +68,15 @@ static void gather_and_multiply(void *context, int64_t task, int slot) {
 }
 
 size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv) {
-  if (conv->filter.form) return LEVEL(winograd_scratch)(cpu, conv);
+  if (is_winograd(conv->filter.form)) return LEVEL(winograd_scratch)(cpu, conv);
   if (conv->transposed || is_depthwise(conv->filter.shape) || is_pointwise(conv)) return 0;
+  if (LEVEL(prefers_sliding)(conv)) return LEVEL(sliding_scratch)(cpu, conv);
   Gathering plan = plan_gathering(cpu, conv, NULL);
   return grid_slots(&plan.grid) * plan.grid.row_step * plan.window_stride * sizeof(float);
 }
 
 void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch) {
-  if (conv->filter.form) {
+  if (is_winograd(conv->filter.form)) {
     LEVEL(winograd)(cpu, conv, scratch);
   } else if (conv->transposed) {
     LEVEL(transposed)(cpu, conv);
@@ -85,6 +86,8 @@ void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch) {
     Gemm gemm = group_product(conv, 0);
     gemm.a_stride = gemm.depth;
     LEVEL(parallel_gemm)(cpu->pool, &gemm);
+  } else if (LEVEL(prefers_sliding)(conv)) {
+    LEVEL(sliding)(cpu, conv, scratch);
   } else {
     Gathering plan = plan_gathering(cpu, conv, scratch);
     parallel_for(plan.grid.pool, plan.grid.count, gather_and_multiply, &plan);

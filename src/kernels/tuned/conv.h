@@ -11,16 +11,31 @@ INLINE bool is_depthwise(FilterShape shape) {
 }
 INLINE int64_t filter_depth(FilterShape shape) { return shape.height * shape.width * shape.inputs; }
 INLINE int64_t group_outputs(FilterShape shape) { return shape.outputs / shape.groups; }
-INLINE Panels group_panels(const Filter *filter, int64_t group) {
-  int64_t depth = filter_depth(filter->shape);
-  return packed_panels(filter->data + group * panels_size(depth, group_outputs(filter->shape)),
-                       depth);
+// Of one panel, in vectors.
+INLINE int64_t packed_depth(FilterShape shape, FilterForm form) {
+  return form == FILTER_BF16 ? pair_count(filter_depth(shape)) : filter_depth(shape);
 }
+INLINE Panels group_panels(const Filter *filter, int64_t group) {
+  int64_t depth = packed_depth(filter->shape, filter->form);
+  Panels panels =
+      packed_panels(filter->data + group * panels_size(depth, group_outputs(filter->shape)), depth);
+  panels.has_pairs = filter->form == FILTER_BF16;
+  return panels;
+}
+INLINE bool is_winograd(FilterForm form) { return form >= FILTER_WINOGRAD_2; }
+
+// Whether sliding.c serves the convolution better than gathering its windows does.
+bool LEVEL(prefers_sliding)(const ConvF32 *conv);
+size_t LEVEL(sliding_scratch)(const Cpu *cpu, const ConvF32 *conv);
+void LEVEL(sliding)(const Cpu *cpu, const ConvF32 *conv, float *scratch);
 
 void LEVEL(depthwise)(const Cpu *cpu, const ConvF32 *conv);
 void LEVEL(transposed)(const Cpu *cpu, const ConvF32 *conv);
 
 INLINE int64_t winograd_points(FilterForm form) { return ((int64_t)form + 2) * (form + 2); }
+INLINE int64_t tile_count(ImageShape out, int64_t size) {
+  return out.batch * divide_up(out.height, size) * divide_up(out.width, size);
+}
 void LEVEL(winograd_pack)(const Cpu *cpu, const FilterSource *source, float *packed);
 size_t LEVEL(winograd_scratch)(const Cpu *cpu, const ConvF32 *conv);
 void LEVEL(winograd)(const Cpu *cpu, const ConvF32 *conv, float *scratch);

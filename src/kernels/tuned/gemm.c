@@ -81,8 +81,8 @@ static Lookahead take_from_streams(Streams *streams, int64_t steps, const void *
 
 // Each strip of panels meets all the rows. Meanwhile the next strip is fetched or, if the weights
 // are in the cache, the `streams`.
-static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, Streams *streams) {
-  const TileKernel(*kernels)[WIDE_VECTORS] = LEVEL(tile_kernels);
+static void multiply_rows(const Gemm *gemm, const TileKernels kernels, int64_t row, int64_t rows,
+                          Streams *streams) {
   // Tiles of two heights share the rows out evenly.
   int64_t tiles = divide_up(rows, TILE_ROWS), height = rows / tiles, taller = rows % tiles;
   int64_t panels = divide_up(gemm->columns, LANES);
@@ -104,9 +104,9 @@ static void multiply_rows(const Gemm *gemm, int64_t row, int64_t rows, Streams *
   }
 }
 
-void LEVEL(gemm)(const Gemm *gemm) {
+void LEVEL(gemm_in_tiles)(const Gemm *gemm, const TileKernels kernels) {
   if (gemm->rows <= 2 * TILE_ROWS) {
-    multiply_rows(gemm, 0, gemm->rows, NULL);
+    multiply_rows(gemm, kernels, 0, gemm->rows, NULL);
     return;
   }
   bool weights_are_small = gemm->depth * gemm->columns <= SMALL_WEIGHTS;
@@ -115,8 +115,15 @@ void LEVEL(gemm)(const Gemm *gemm) {
   for (int64_t row = 0; row < gemm->rows; row += step) {
     Span rows = span_at(row, step, gemm->rows);
     Streams streams = streams_of(gemm, span_at(rows.end, step, gemm->rows));
-    multiply_rows(gemm, row, span_size(rows), weights_are_small && row ? &streams : NULL);
+    multiply_rows(gemm, kernels, row, span_size(rows), weights_are_small && row ? &streams : NULL);
   }
+}
+
+void LEVEL(gemm)(const Gemm *gemm) {
+  if (HAS_BF16 && gemm->b.has_pairs)
+    LEVEL(bf16_gemm)(gemm);
+  else
+    LEVEL(gemm_in_tiles)(gemm, LEVEL(tile_kernels));
 }
 
 Grid LEVEL(grid)(ThreadPool *pool, int64_t rows, int64_t depth, int64_t columns, int64_t max_rows) {

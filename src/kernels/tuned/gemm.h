@@ -10,14 +10,17 @@
 typedef struct {
   const float *data;
   int64_t panel_stride, depth_stride;
+  bool has_pairs; // Each lane holds two steps along the depth, as bf16.
 } Panels;
 
 INLINE int64_t panels_size(int64_t depth, int64_t columns) {
   return depth * round_up(columns, LANES);
 }
 INLINE Panels packed_panels(const float *data, int64_t depth) {
-  return (Panels){data, depth * LANES, LANES};
+  return (Panels){data, depth * LANES, LANES, false};
 }
+INLINE int64_t pair_count(int64_t depth) { return divide_up(depth, 2); }
+enum { MAX_BF16_DEPTH = 8192 };
 
 // output[rows, columns] = epilogue(a[rows, depth] * b). The residual may be the output itself.
 typedef struct {
@@ -26,12 +29,15 @@ typedef struct {
   Panels b;
   float *output;
   int64_t a_stride, output_stride;
+  // Unless `run` is 0, a row of `a` comes in runs of that length, which lie `run_stride` apart.
+  int64_t run, run_stride;
   Epilogue epilogue;
   const float *upcoming; // The panels that the caller will want next, to be prefetched; or NULL.
 } Gemm;
 
 // On the calling thread.
 void LEVEL(gemm)(const Gemm *gemm);
+void LEVEL(bf16_gemm)(const Gemm *gemm);
 // On the threads of `pool`.
 void LEVEL(parallel_gemm)(ThreadPool *pool, const Gemm *gemm);
 // A block of the product. Its first column is the first of a panel.
@@ -41,6 +47,7 @@ int64_t LEVEL(gemm_row_block)(int64_t depth, int64_t columns);
 
 // Packs the outputs in `columns`, with all the taps and inputs as the depth.
 void LEVEL(pack_panels)(const FilterSource *source, Span columns, float *packed);
+void LEVEL(pack_pairs)(const FilterSource *source, Span columns, float *packed);
 
 // The output of a product, cut into tasks.
 typedef struct {

@@ -1,5 +1,5 @@
 // Matrix products with packed weights, and with operands that must be packed on the way.
-#include "kernels/tuned/gemm.h"
+#include "kernels/tuned/conv.h"
 #include "kernels/tuned/transpose.h"
 
 void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense) {
@@ -9,7 +9,7 @@ void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense) {
                       .depth = shape.inputs,
                       .columns = shape.outputs,
                       .a = dense->input,
-                      .b = packed_panels(dense->filter.data, shape.inputs),
+                      .b = group_panels(&dense->filter, 0),
                       .output = dense->output,
                       .a_stride = dense->input_stride,
                       .output_stride = dense->output_stride,
@@ -83,7 +83,7 @@ static void multiply_block(void *context, int64_t task, int slot) {
     gemm.epilogue = epilogue_at(matmul->epilogue, offset + column, column);
     // Packing does not pay for weights that are read once.
     if (gemm.rows <= TILE_ROWS && b->column == 1 && gemm.columns % LANES == 0) {
-      gemm.b = (Panels){source.data + column, LANES, b->row};
+      gemm.b = (Panels){source.data + column, LANES, b->row, false};
     } else {
       LEVEL(pack_panels)(&source, part, scratch);
       gemm.b = packed_panels(scratch, gemm.depth);

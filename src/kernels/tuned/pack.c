@@ -6,9 +6,9 @@
 enum { INPUT_BLOCK = 16, PANELS_PER_TASK = 16 };
 
 size_t LEVEL(filter_size)(FilterShape shape, FilterForm form) {
-  int64_t count = shape.groups * panels_size(filter_depth(shape), group_outputs(shape));
+  int64_t count = shape.groups * panels_size(packed_depth(shape, form), group_outputs(shape));
   if (is_depthwise(shape)) count = filter_depth(shape) * shape.outputs;
-  if (form) count = winograd_points(form) * panels_size(shape.inputs, shape.outputs);
+  if (is_winograd(form)) count = winograd_points(form) * panels_size(shape.inputs, shape.outputs);
   return count * sizeof(float);
 }
 
@@ -59,19 +59,20 @@ typedef struct {
 static void pack_parts(void *context, int64_t start, int64_t end, int slot) {
   (void)slot;
   const Packing *packing = context;
-  int64_t depth = filter_depth(packing->source->shape);
+  int64_t depth = packed_depth(packing->source->shape, packing->source->form);
+  bool has_pairs = HAS_BF16 && packing->source->form == FILTER_BF16;
   int64_t outputs = group_outputs(packing->source->shape), step = PANELS_PER_TASK * LANES;
   for (int64_t part = start; part < end; part++) {
     int64_t group = part / packing->parts, first = part % packing->parts * step;
-    LEVEL(pack_panels)
-    (packing->source, span_at(group * outputs + first, step, (group + 1) * outputs),
-     packing->packed + group * panels_size(depth, outputs) + first * depth);
+    (has_pairs ? LEVEL(pack_pairs) : LEVEL(pack_panels))(
+        packing->source, span_at(group * outputs + first, step, (group + 1) * outputs),
+        packing->packed + group * panels_size(depth, outputs) + first * depth);
   }
 }
 
 void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed) {
   FilterShape shape = source->shape;
-  if (source->form) {
+  if (is_winograd(source->form)) {
     LEVEL(winograd_pack)(cpu, source, packed);
   } else if (is_depthwise(shape)) {
     pack_depthwise(source, packed);

@@ -18,4 +18,8 @@ typedef void (*TileKernel)(const Gemm *gemm, int64_t row, int64_t column, int64_
                            Lookahead *lookahead);
 
 // By rows and vectors, each less 1.
-extern const TileKernel LEVEL(tile_kernels)[TILE_ROWS][WIDE_VECTORS];
+typedef TileKernel TileKernels[TILE_ROWS][WIDE_VECTORS];
+extern const TileKernels LEVEL(tile_kernels);
+
+// The product on the calling thread, with those tiles.
+void LEVEL(gemm_in_tiles)(const Gemm *gemm, const TileKernels kernels);

@@ -32,7 +32,11 @@
 
 // Functions marked so are templates: their constant arguments unroll loops over registers.
 #define INLINE static inline __attribute__((always_inline))
+#ifdef TRESTLE_SANITIZE // Checking each access of the unrolled loops takes minutes to compile.
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 
 // The first `left` bytes of a whole that has `size`. The usual case compiles to a single move.
 INLINE void copy_part(void *to, const void *from, int64_t left, int size) {
@@ -60,6 +64,13 @@ INLINE void copy_part(void *to, const void *from, int64_t left, int size) {
 #define TILE_SHAPES(X) UP_TO_8_ROWS(X, 1) UP_TO_8_ROWS(X, 2) UP_TO_8_ROWS(X, 3)
 #endif
 // clang-format on
+
+#ifdef __AVX512F__
+enum { HAS_BF16 = true };
+#else
+enum { HAS_BF16 = false };
+Floats v_dot_pairs(Floats a, Floats b, Floats sums); // No call of it is left to link.
+#endif
 
 typedef int32_t Lanes __attribute__((vector_size(sizeof(Floats))));
 typedef float UnalignedFloats __attribute__((vector_size(sizeof(Floats)), aligned(4), may_alias));

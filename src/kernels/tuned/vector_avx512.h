@@ -32,6 +32,16 @@ INLINE Floats v_zip_high(Floats a, Floats b) {
       a, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), b);
 }
 
+// Only these two need AVX512-BF16. A lane holds two numbers, and those of `first` come first.
+INLINE Floats v_round_to_pairs(Floats first, Floats second) {
+  __asm__("vcvtne2ps2bf16 %0, %1, %0" : "+v"(first) : "v"(second));
+  return first;
+}
+INLINE Floats v_dot_pairs(Floats a, Floats b, Floats sums) {
+  __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
+
 typedef uint8_t Operand;
 
 // Only this instruction needs VNNI, and the dispatch asks for it.

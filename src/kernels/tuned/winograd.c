@@ -6,35 +6,6 @@
 // In floats: the transformed tiles of a task leave room for weights in the second cache.
 enum { BLOCK_SIZE = 48 << 10, MIN_BLOCK_TILES = 2 * TILE_ROWS };
 
-static int64_t tile_count(ImageShape out, int64_t size) {
-  return out.batch * divide_up(out.height, size) * divide_up(out.width, size);
-}
-
-// In the time of one multiplication of vectors.
-static double estimate_time(const ConvF32 *conv, FilterForm form) {
-  const double transform_time = 5, fetch_time = 0.8 * LANES; // For each vector; from memory.
-  FilterShape shape = conv->filter.shape;
-  double inputs = (double)divide_up(shape.inputs, LANES);
-  double outputs = (double)divide_up(shape.outputs, LANES);
-  double points = form ? (double)winograd_points(form) : 9;
-  double tiles = (double)tile_count(conv->output_shape, form ? form : 1);
-  double products = (double)shape.inputs * outputs * (fmax(tiles, fetch_time) + fetch_time / 4);
-  return points * (products + tiles * (form ? transform_time * (inputs + outputs) : inputs));
-}
-
-FilterForm LEVEL(conv_best_form)(const ConvF32 *conv) {
-  FilterShape shape = conv->filter.shape;
-  if (conv->transposed || shape.height != 3 || shape.width != 3 || shape.groups > 1 ||
-      conv->y.stride * conv->x.stride * conv->y.dilation * conv->x.dilation > 1)
-    return FILTER_DIRECT;
-  // Memory and the last digits are given up only for a clear gain.
-  double direct = 0.85 * estimate_time(conv, FILTER_DIRECT);
-  double small = estimate_time(conv, FILTER_WINOGRAD_2);
-  double large = estimate_time(conv, FILTER_WINOGRAD_4);
-  if (direct <= fmin(small, large)) return FILTER_DIRECT;
-  return small <= large ? FILTER_WINOGRAD_2 : FILTER_WINOGRAD_4;
-}
-
 typedef struct {
   const FilterSource *source;
   float *packed;

@@ -1,0 +1,35 @@
+// The cost model that chooses the form of a filter.
+#include "kernels/tuned/conv.h"
+
+// In the time of one multiplication of vectors.
+static double estimate_time(ConvF32 conv, FilterForm form) {
+  const double transform_time = 5, fetch_time = 0.8 * LANES; // For each vector; from memory.
+  FilterShape shape = conv.filter.shape;
+  conv.filter.form = form;
+  double inputs = (double)shape.inputs / LANES, outputs = (double)divide_up(shape.outputs, LANES);
+  double points = (double)(is_winograd(form) ? winograd_points(form) : shape.height * shape.width);
+  double tiles = (double)tile_count(conv.output_shape, max_int(form, 1));
+  double products = (double)shape.inputs * outputs * (fmax(tiles, fetch_time) + fetch_time / 4);
+  if (is_winograd(form))
+    return points * (products + tiles * transform_time * (ceil(inputs) + outputs));
+  double gathering = points == 1 || LEVEL(prefers_sliding)(&conv) ? 0 : 2 * ceil(inputs);
+  return points * (form == FILTER_BF16 ? products / 2 + tiles * (gathering + inputs)
+                                       : products + tiles * gathering);
+}
+
+FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv) {
+  FilterShape shape = conv->filter.shape;
+  if (conv->transposed || shape.groups > 1) return FILTER_DIRECT;
+  bool allows_winograd = shape.height == 3 && shape.width == 3 &&
+                         conv->y.stride * conv->x.stride * conv->y.dilation * conv->x.dilation == 1;
+  bool allows_bf16 = HAS_BF16 && cpu->uses_bf16 && filter_depth(shape) <= MAX_BF16_DEPTH;
+  // Memory and the last digits are given up only for a clear gain.
+  FilterForm best = FILTER_DIRECT;
+  double least = 0.85 * estimate_time(*conv, FILTER_DIRECT);
+  for (FilterForm form = FILTER_BF16; form <= FILTER_WINOGRAD_4; form *= 2) {
+    if (!(is_winograd(form) ? allows_winograd : allows_bf16) || estimate_time(*conv, form) >= least)
+      continue;
+    least = estimate_time(*conv, best = form);
+  }
+  return best;
+}

@@ -1,0 +1,88 @@
+// Convolution without gathering windows. In an image with its padding written out, the windows of
+// one row of the output already form a matrix, whose rows overlap and come in a run for each row of
+// taps. Each such row reads all the weights, so they must be few.
+#include "kernels/tuned/conv.h"
+
+enum { MAX_WEIGHTS = 48 << 10, MIN_WIDTH = 3 * TILE_ROWS, BAND_ROWS = 8, MAX_STEP = 4 };
+
+bool LEVEL(prefers_sliding)(const ConvF32 *conv) {
+  FilterShape shape = conv->filter.shape;
+  return conv->filter.form == FILTER_DIRECT && shape.groups == 1 && shape.width > 1 &&
+         conv->x.dilation * conv->y.dilation == 1 &&
+         max_int(conv->x.stride, conv->y.stride) <= MAX_STEP &&
+         conv->output_shape.width >= MIN_WIDTH &&
+         filter_depth(shape) * shape.outputs <= MAX_WEIGHTS;
+}
+
+typedef struct {
+  const ConvF32 *conv;
+  int64_t row_size, band_size; // Of the padded image.
+  float *scratch;
+} Plan;
+
+static Plan make_plan(const ConvF32 *conv, float *scratch) {
+  FilterShape shape = conv->filter.shape;
+  int64_t row_size = ((conv->output_shape.width - 1) * conv->x.stride + shape.width) * shape.inputs;
+  int64_t rows = (BAND_ROWS - 1) * conv->y.stride + shape.height;
+  return (Plan){conv, row_size, round_up(rows * row_size, LINE_FLOATS), scratch};
+}
+
+static void pad_row(const Plan *plan, int64_t image, int64_t y, float *to) {
+  ImageShape in = plan->conv->input_shape;
+  int64_t shift = plan->conv->x.padding * in.channels;
+  int64_t start = min_int(max_int(shift, 0), plan->row_size);
+  int64_t end = y < 0 || y >= in.height
+                    ? start
+                    : max_int(min_int(shift + in.width * in.channels, plan->row_size), start);
+  fill_floats(to, 0, start);
+  if (end > start)
+    copy_floats(to + start, plan->conv->input + pixel_offset(in, image, y, 0) + start - shift,
+                end - start);
+  fill_floats(to + end, 0, plan->row_size - end);
+}
+
+static void convolve_band(const Plan *plan, int64_t image, Span rows, float *padded) {
+  const ConvF32 *conv = plan->conv;
+  FilterShape shape = conv->filter.shape;
+  ImageShape out = conv->output_shape;
+  int64_t top = tap_position(conv->y, rows.start, 0), next = top;
+  for (int64_t y = rows.start; y < rows.end; y++) {
+    for (; next < tap_position(conv->y, y, shape.height); next++)
+      pad_row(plan, image, next, padded + (next - top) * plan->row_size);
+    int64_t offset = pixel_offset(out, image, y, 0);
+    Gemm gemm = {.rows = out.width,
+                 .depth = filter_depth(shape),
+                 .columns = shape.outputs,
+                 .a = padded + (tap_position(conv->y, y, 0) - top) * plan->row_size,
+                 .a_stride = conv->x.stride * shape.inputs,
+                 .run = shape.width * shape.inputs,
+                 .run_stride = plan->row_size,
+                 .b = group_panels(&conv->filter, 0),
+                 .output = conv->output + offset,
+                 .output_stride = out.channels,
+                 .epilogue = epilogue_at(conv->epilogue, offset, 0)};
+    LEVEL(gemm)(&gemm);
+  }
+}
+
+static void convolve_rows(void *context, int64_t start, int64_t end, int slot) {
+  const Plan *plan = context;
+  int64_t height = plan->conv->output_shape.height;
+  while (start < end) {
+    Span rows = span_at(start % height, min_int(end - start, BAND_ROWS), height);
+    convolve_band(plan, start / height, rows, plan->scratch + slot * plan->band_size);
+    start += span_size(rows);
+  }
+}
+
+size_t LEVEL(sliding_scratch)(const Cpu *cpu, const ConvF32 *conv) {
+  return thread_pool_size(cpu->pool) * make_plan(conv, NULL).band_size * sizeof(float);
+}
+
+void LEVEL(sliding)(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
+  ImageShape out = conv->output_shape;
+  Plan plan = make_plan(conv, scratch);
+  parallel_ranges(cpu->pool, out.batch * out.height,
+                  out.width * out.channels * filter_depth(conv->filter.shape), convolve_rows,
+                  &plan);
+}
