@@ -46,6 +46,10 @@ struct trestle_options {
   void (*show_progress)(const char *step, int64_t done, int64_t total);
 };
 
+static inline bool keeps_trained_ranges(const trestle_options *options) {
+  return options && options->quantize && !strcmp(options->quantize, "int8");
+}
+
 // The defaults in place of NULL. Fails if an option was given that is not for that use.
 trestle_status options_for(int use, const trestle_options **options);
 LoadOptions load_options(Arena *arena, const trestle_options *options);

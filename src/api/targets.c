@@ -70,7 +70,9 @@ static bool write_text_graph(Arena *arena, Op *module, const trestle_options *op
 }
 
 static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) {
-  buffer_puts(pipeline, "trestle-simplify, tf-saved-model-lower-global-tensors, tfl-pipeline");
+  buffer_puts(pipeline, "trestle-simplify, tf-saved-model-lower-global-tensors, ");
+  if (keeps_trained_ranges(options)) buffer_puts(pipeline, "tfl-keep-trained-ranges, ");
+  buffer_puts(pipeline, "tfl-pipeline");
   buffer_printf(pipeline, ", tfl-copy-moved-state, tfl-keep-tf-ops{flex=%d custom=%d}",
                 options->allow_flex, options->allow_custom_ops);
 }

@@ -76,12 +76,17 @@ static bool record_call(Arena *arena, Subject subject, const trestle_signature *
   return false;
 }
 
-static void survey(const Op *module, Trials *trials) {
+// Marks round some values the other way than fake quantization does, by a whole step.
+static const double TRAINED_RANGE_TOLERANCE = 0.05;
+
+static void survey(const Op *module, const trestle_options *options, Trials *trials) {
   trials->tolerance = rounding_tolerance(DT_F32);
   FOR_NESTED_OPS(op, module) {
     FOR_EACH(result, op->results) {
       trials->tolerance = fmax(trials->tolerance, rounding_tolerance(type_dtype(result->type)));
     }
+    if (keeps_trained_ranges(options) && str_starts_with(str(op_name(op)), "tf.FakeQuantWith"))
+      trials->tolerance = fmax(trials->tolerance, TRAINED_RANGE_TOLERANCE);
     for (int i = 0; i < op->info->effect_count; i++) {
       trials->draws_randomly |= !strcmp(op->info->effects[i].resource, "RandomGenerator");
       trials->has_state |= op->info->effects[i].kind == EFFECT_WRITE;
@@ -92,7 +97,7 @@ static void survey(const Op *module, Trials *trials) {
 bool record_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
                    Arrays given, Trials *trials, Error *error) {
   *trials = (Trials){0};
-  survey(module, trials);
+  survey(module, options, trials);
   Subject subject;
   if (!open_subject(module, path, options, &subject, error)) return false;
   for (int i = 0; i < trestle_model_signature_count(subject.model); i++) {

@@ -7,6 +7,8 @@
 #include "api/json.h"
 #include "cli/calls.h"
 
+enum { MOST_LISTED = 8 };
+
 static void draw_progress(const char *step, int64_t done, int64_t total) {
   static const char BAR[] = "##############################";
   int width = sizeof BAR - 1;
@@ -33,11 +35,14 @@ static void print_quantization(const json_t *report) {
     print_escaped(str(json_text_at(layer, "name")));
     putchar('\n');
   }
-  FOR_JSON(name, json_object_get(report, "float_layers")) {
+  const json_t *floats = json_object_get(report, "float_layers");
+  for (size_t i = 0; i < json_array_size(floats) && i < MOST_LISTED; i++) {
     fputs("  in float: ", stdout);
-    print_escaped(str(json_string_value(name)));
+    print_escaped(str(json_string_value(json_array_get(floats, i))));
     putchar('\n');
   }
+  if (json_array_size(floats) > MOST_LISTED)
+    printf("  in float: %zu more, which --json lists\n", json_array_size(floats) - MOST_LISTED);
 }
 
 static void warn_of_collapse(const json_t *report) {

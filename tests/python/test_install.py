@@ -163,3 +163,34 @@ def test_a_plugin_builds_against_the_installed_headers_for_python(checkout, pref
         spikes = np.float32([[1, 1, 1, 9, 1, 2, 2, 2, 2]] * 2)
         assert model(arg0=spikes)["output0"][0].tolist() == [1, 1, 1, 1, 2, 2, 2, 2, 2]
     """)
+
+
+def test_the_python_module_calibrates_on_any_iterable(python):
+    python("""
+        import pathlib
+        import numpy as np, pytest, trestle
+
+        def quantized(samples, model="examples/digits/model"):
+            report = trestle.convert(model, "m.tflite", quantize="int8", calibration=samples)
+            return report["quantization"]["samples"], pathlib.Path("m.tflite").read_bytes()
+
+        images = np.random.default_rng(0).random((12, 1, 8, 8, 1))
+        first = quantized({"image": image} for image in images)
+        assert first[0] == 12
+        for samples in images, images[:, 0], ([image] for image in images), {"image": images}:
+            assert quantized(samples) == first
+        images[7, 0, 3] = np.nan
+        with pytest.raises(trestle.Error, match="input 'image': sample 7 holds nan"):
+            quantized(iter(images))
+        with pytest.raises(trestle.Error, match="no samples"):
+            quantized(iter(()))
+        with pytest.raises(trestle.Error, match="sample 0: give several inputs as a dict"):
+            quantized([[images[0], images[1]]])
+
+        pathlib.Path("m.mlir").write_text('''
+          func.func @main(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+          %y = "tf.Relu"(%x) : (tensor<2x2xf32>) -> tensor<2x2xf32>
+          return %y : tensor<2x2xf32> }''')
+        with pytest.warns(UserWarning, match="1 of the 2 channels of the output 'output0'"):
+            quantized(np.random.default_rng(0).random((9, 2, 2)) * [1, 999], "m.mlir")
+    """)

@@ -3,29 +3,14 @@
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from integer_models import Tensor, integers, module_text, random_values
+from integer_models import IMAGE, Maker, Tensor, integers, lstm_text, module_text, random_values
 
 UNFUSED = 'fused_activation_function = "NONE"'
 STRIDES = "stride_h = {} : i32, stride_w = {} : i32"
-IMAGE = (2, 9, 7, 5)
 
 
-class Case:
+class Case(Maker):
     """Each method gives an op's name, operands, result and attributes, for one storage type."""
-
-    def __init__(self, storage, seed):
-        self.storage, self.random = storage, np.random.default_rng(seed)
-        self.steps = 2 ** int(storage[1:])
-        self.least = 0 if storage == "u8" else -self.steps // 2
-
-    def real(self, width, shape=IMAGE):
-        """A tensor whose range is about that wide."""
-        zero = 0 if self.storage == "i16" else self.least + int(self.random.integers(90, 166))
-        return Tensor(self.storage, shape, width * self.random.uniform(0.7, 1.4) / self.steps, zero)
-
-    def filled(self, tensor):
-        tensor.values = random_values(self.random, tensor)
-        return tensor
 
     def fused(self):
         kind = self.random.choice(["NONE", "RELU", "RELU6", "RELU_N1_TO_1"])
@@ -215,58 +200,6 @@ def test_an_op_is_within_one_step(trestle, storage, name):
         calls = [random_inputs(case.random, operands)]
         limit = TABLE_ERRORS.get(name, 1) if storage == "i16" else 1
         assert max(largest_differences(trestle, text, calls)) <= limit
-
-
-def lstm_text(case, features):
-    """Also gives the operands."""
-    random, cells, depth, batch = case.random, 21, 18, 3
-    # LiteRT takes the number of outputs for that of the peepholes.
-    outputs = 11 if "projection" in features and "peephole" not in features else cells
-    is_step, is_coupled = "one_step" in features, "coupled" in features
-    rows = (batch,) if is_step else (12, batch) if "time_major" in features else (batch, 12)
-    x, y = case.real(4, (*rows, depth)), case.real(2, (*rows, outputs))
-    hidden = case.real(2, (0,)) if "projection" in features else y.shaped(0)
-
-    def weights(storage, size, *shape):
-        steps = 2 ** (int(storage[1:]) - 1)
-        return case.filled(Tensor(storage, shape, size * random.uniform(0.7, 1.4) / steps))
-
-    def bias(scale, count):
-        return Tensor("i32", (count,), scale, values=random.normal(0, 0.5, count) / scale)
-
-    def per_gate(make, count=4, is_there=True):
-        return [make(i) if is_there and i >= is_coupled else None for i in range(count)]
-
-    inputs = per_gate(lambda _: weights("i8", 0.5, cells, depth))
-    norms = per_gate(lambda _: weights("i16", 1.5, cells), is_there="norm" in features)
-    projection = weights("i8", 0.5, outputs, cells) if "projection" in features else None
-    cell_scale = 2.0 ** -int(random.integers(9, 15))
-    operands = [
-        x,
-        *inputs,
-        *per_gate(lambda _: weights("i8", 0.5, cells, outputs)),
-        *per_gate(lambda _: weights("i16", 0.5, cells), 3, "peephole" in features),
-        *per_gate(
-            lambda i: bias(
-                norms[i].scales / 1024 if norms[i] else x.scales * inputs[i].scales, cells
-            )
-        ),
-        projection,
-        projection and bias(hidden.scales * projection.scales, outputs),
-        Tensor("i8", (batch, outputs), y.scales, y.zero, values=[y.zero] * batch * outputs),
-        Tensor("i16", (batch, cells), cell_scale, values=[0] * batch * cells),
-        *norms,
-    ]
-    sums = Tensor("i16", (0,), 2.0**-11 * 1.3) if "norm" in features else "tensor<0xf32>"
-    gates = ("input", "forget", "cell", "output")
-    attributes = [f"input_to_{gate}_intermediate = {sums}" for gate in gates]
-    attributes += [f"effective_hidden_scale_intermediate = {hidden}"]
-    attributes += ['fused_activation_function = "TANH"']
-    attributes += [] if is_step else [f"time_major = {str('time_major' in features).lower()}"]
-    attributes += ["cell_clip = 0.9 : f32, proj_clip = 0.6 : f32"] * ("clip" in features)
-    attributes += ['tfl.keeps_state = "state"'] * ("stateless" not in features)
-    name = "lstm" if is_step else "unidirectional_sequence_lstm"
-    return module_text(name, operands, y, ", ".join(attributes)), operands
 
 
 @pytest.mark.parametrize(

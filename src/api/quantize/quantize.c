@@ -17,9 +17,8 @@ trestle_status check_quantization_options(const trestle_options *options, const 
   if (strcmp(format, "tflite") != 0)
     return api_fail(TRESTLE_BAD_CALL, "--quantize is for tflite, not for %s", format);
   bool has_integers = has_integer_activations(options);
-  if (!options->calibration && (has_integers || options->max_error > 0))
-    return api_fail(TRESTLE_BAD_CALL, "%s needs typical inputs: give --calibration",
-                    has_integers ? "--quantize with integer activations" : "--max-error");
+  if (!options->calibration && options->max_error > 0)
+    return api_fail(TRESTLE_BAD_CALL, "--max-error needs typical inputs: give --calibration");
   if (options->ranges && !has_integers)
     return api_fail(TRESTLE_BAD_CALL, "--ranges does not go with --quantize %s", mode);
   if (io_type && strcmp(mode, strcmp(io_type, "int16") ? "int8" : "int16x8") != 0)
@@ -31,8 +30,14 @@ static bool is_returned(const Value *value) {
   return one_use(value) && value->uses->op->id == OP_FUNC_return;
 }
 
+// On 16 bits LiteRT interpolates these from tables, which are far off near 0.
+static bool has_coarse_table(const Op *layer) {
+  return layer->id == OP_TFL_log || layer->id == OP_TFL_rsqrt;
+}
+
 // A last softmax or the like has coarse, fixed steps. For float outputs there is no need for them.
 static bool is_better_in_float(const Op *layer, const trestle_options *options) {
+  if (has_wide_activations(options) && has_coarse_table(layer)) return true;
   return has_integer_activations(options) && !integer_io_type(options) &&
          fixed_result_type(layer, &(Scheme){.bits = 8}) && is_returned(op_result(layer, 0));
 }
@@ -81,10 +86,10 @@ static json_t *describe_worst_layers(Ops layers, double *errors) {
   return list;
 }
 
-static json_t *describe_float_layers(Ops layers, const bool *stays_float) {
+static json_t *describe_float_layers(Ops layers, const bool *is_float) {
   json_t *names = json_array();
   for (int i = 0; i < layers.count; i++)
-    if (stays_float[i]) json_array_append_new(names, json_text(layer_name(layers.items[i])));
+    if (is_float[i]) json_array_append_new(names, json_text(layer_name(layers.items[i])));
   return names;
 }
 
@@ -101,6 +106,13 @@ trestle_status quantize_model(Arena *arena, const char *path, Str content,
   trestle_status status = choose_float_layers(&study, layers, stays_float);
   if (status != TRESTLE_OK) return status;
 
+  if (has_integer_activations(options) && !options->calibration &&
+      (has_wide_activations(options) || !ops_of_kind(arena, module, OP_TFL_quantize).count))
+    return api_fail(TRESTLE_BAD_CALL, "--quantize %s needs typical inputs: give --calibration",
+                    options->quantize);
+  if (has_integer_activations(options))
+    study.distributions = NEW_ARRAY(arena, Distribution, activations_of(arena, module).count + 1);
+
   Error error;
   if (!options->calibration) {
     FOR_EACH(call, trials->calls)
@@ -112,10 +124,10 @@ trestle_status quantize_model(Arena *arena, const char *path, Str content,
   bool can_judge = study.samples.count;
   Variant variant;
   Fidelities fidelities = {0};
-  if (can_judge && !calibrate(&study, has_integer_activations(options))) return TRESTLE_FAILED;
+  if (can_judge && !calibrate(&study)) return TRESTLE_FAILED;
   if (study.distributions) keep_masks_float(&study, arena, module, stays_float);
   if ((options->max_error > 0 &&
-       !keep_float_for_limit(&study, options->max_error, stays_float, layers.count)) ||
+       !keep_float_for_limit(&study, options->max_error, layers, stays_float)) ||
       !make_variant(&study, arena, stays_float, &variant) ||
       (can_judge && !measure_fidelity(&study, arena, variant.with_float_ports, 1, &fidelities)))
     return TRESTLE_FAILED;
@@ -123,7 +135,7 @@ trestle_status quantize_model(Arena *arena, const char *path, Str content,
   json_t *report = json_pack("{s:s, s:i, s:o, s:o, s:o}", "mode", options->quantize, "samples",
                              study.samples.count, "outputs", describe_outputs(fidelities),
                              "worst_layers", describe_worst_layers(layers, variant.layer_errors),
-                             "float_layers", describe_float_layers(layers, stays_float));
+                             "float_layers", describe_float_layers(layers, variant.is_float));
   arena_defer(arena, release_json, report);
   *result = (Quantized){variant.content, variant.op_count, report};
   return TRESTLE_OK;

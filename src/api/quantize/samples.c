@@ -11,13 +11,13 @@ typedef struct {
   int64_t count;
 } Series;
 
-static bool find_array(Arrays arrays, const Signature *signature, const char *name, Tensor *tensor,
-                       Error *error) {
-  FOR_EACH(array, arrays)
-    if ((array.name && !strcmp(array.name, name)) ||
-        (arrays.count == 1 && signature->inputs.count == 1))
-      return tensor_of_array(&array, tensor, error);
-  return fail(error, "there is no array of that name");
+// A lone array serves a lone input, whatever their names.
+static const trestle_tensor *find_array(Arrays arrays, const char *name, bool is_lone_input) {
+  for (int i = 0; i < arrays.count; i++)
+    if ((is_lone_input && arrays.count == 1) ||
+        (arrays.items[i].name && !strcmp(arrays.items[i].name, name)))
+      return &arrays.items[i];
+  return NULL;
 }
 
 static bool split_into_samples(Arena *arena, const Tensor *all, Type type, Series *series,
@@ -41,31 +41,52 @@ static bool split_into_samples(Arena *arena, const Tensor *all, Type type, Serie
   return tensor_count(all) || fail(error, "the array is empty");
 }
 
-static bool check_finite(const Tensor *all, Series series, Error *error) {
+// `earlier` samples have come from other files.
+static bool check_finite(const Tensor *all, Series series, int earlier, Error *error) {
   int64_t count = dtype_is_float(all->dtype) ? tensor_count(all) : 0;
   for (int64_t i = 0; i < count; i++) {
     double value =
         all->dtype == DT_F32 ? ((const float *)all->data)[i] : load_float(all->dtype, all->data, i);
     if (!isfinite(value))
-      return fail(error, "sample %lld holds %g", (long long)(i / tensor_count(series.first)),
-                  value);
+      return fail(error, "sample %lld holds %g",
+                  (long long)(earlier + i / tensor_count(series.first)), value);
   }
   return true;
 }
 
-static bool add_samples(Arena *arena, Arrays arrays, const Signature *signature, Samples *samples,
-                        Error *error) {
+typedef struct {
+  Arena *arena;
+  Signatures signatures;
+  int *counts; // Of each signature's samples.
+  Samples *samples;
+  Error *error;
+} Reader;
+
+static bool read_series(const Reader *reader, const trestle_tensor *array, Type type, int earlier,
+                        Series *series) {
+  Tensor all;
+  if (!array)
+    return fail(reader->error, "from sample %d on, there is no array of that name", earlier);
+  if (!tensor_of_array(array, &all, reader->error) ||
+      !split_into_samples(reader->arena, &all, type, series, reader->error))
+    return fail_within(reader->error, "from sample %d on", earlier);
+  return check_finite(&all, *series, earlier, reader->error);
+}
+
+static bool add_samples(const Reader *reader, Arrays arrays, int index) {
+  const Signature *signature = &reader->signatures.items[index];
+  Arena *arena = reader->arena;
+  Samples *samples = reader->samples;
   int start = samples->count;
   if (!signature->inputs.count) vec_push(arena, samples, (Sample){signature->name, {0}});
   FOR_EACH(input, signature->inputs) {
-    Tensor all;
-    Series series;
-    if (!find_array(arrays, signature, input.name, &all, error) ||
-        !split_into_samples(arena, &all, input.type, &series, error) ||
-        !check_finite(&all, series, error))
-      return fail_within(error, "input '%s'", input.name);
+    Series series = {0};
+    bool is_lone = reader->signatures.count == 1 && signature->inputs.count == 1;
+    if (!read_series(reader, find_array(arrays, input.name, is_lone), input.type,
+                     reader->counts[index], &series))
+      return fail_within(reader->error, "input '%s'", input.name);
     if (samples->count > start && series.count != samples->count - start)
-      return fail(error, "input '%s' has %lld samples, but '%s' has %d", input.name,
+      return fail(reader->error, "input '%s' has %lld samples, but '%s' has %d", input.name,
                   (long long)series.count, signature->inputs.items[0].name, samples->count - start);
     for (int i = 0; i < series.count; i++) {
       if (start + i == samples->count) vec_push(arena, samples, (Sample){signature->name, {0}});
@@ -74,25 +95,43 @@ static bool add_samples(Arena *arena, Arrays arrays, const Signature *signature,
       vec_push(arena, &samples->items[start + i].inputs, array);
     }
   }
+  reader->counts[index] += samples->count - start;
   return true;
 }
 
-static bool read_file(Arena *arena, const char *path, Signatures signatures, Samples *samples,
-                      Error *error) {
-  Arrays arrays = {0};
-  if (!read_arrays(arena, path, &arrays, error)) return false;
-  FOR_EACH(signature, signatures)
-    if (!add_samples(arena, arrays, &signature, samples, error))
-      return fail_within(error, "%s", path);
+static bool has_all_inputs(Arrays arrays, const Signature *signature) {
+  FOR_EACH(input, signature->inputs)
+    if (!find_array(arrays, input.name, false)) return false;
   return true;
+}
+
+// A file serves the signatures whose inputs it has. If there is none, the first tells what it
+// lacks.
+static bool read_file(const Reader *reader, const char *path) {
+  Arrays arrays = {0};
+  if (!read_arrays(reader->arena, path, &arrays, reader->error)) return false;
+  bool serves = false, is_read = true;
+  for (int i = 0; is_read && i < reader->signatures.count; i++) {
+    if (!has_all_inputs(arrays, &reader->signatures.items[i])) continue;
+    serves = true;
+    is_read = add_samples(reader, arrays, i);
+  }
+  if (!serves && reader->signatures.count) is_read = add_samples(reader, arrays, 0);
+  return is_read || fail_within(reader->error, "%s", path);
 }
 
 bool read_samples(Arena *arena, const char *path, Signatures signatures, Samples *samples,
                   Error *error) {
-  if (!path_is_folder(path)) return read_file(arena, path, signatures, samples, error);
-  FOR_EACH(name, folder_entries(arena, path))
-    if (str_ends_with(name, ".npz") &&
-        !read_file(arena, format(arena, "%s/%s", path, name.data), signatures, samples, error))
+  Reader reader = {arena, signatures, NEW_ARRAY(arena, int, signatures.count), samples, error};
+  if (!path_is_folder(path) && !read_file(&reader, path)) return false;
+  FOR_EACH(name, path_is_folder(path) ? folder_entries(arena, path) : (Strs){0})
+    if (str_ends_with(name, ".npz") && !read_file(&reader, format(arena, "%s/%s", path, name.data)))
       return false;
-  return samples->count || fail(error, "%s: the folder has no .npz file", path);
+  if (!samples->count) return fail(error, "%s: the folder has no .npz file", path);
+  for (int i = 0; i < signatures.count; i++)
+    if (!reader.counts[i])
+      return fail(error,
+                  "%s: no sample has the inputs of '%s', such as '%s'; choose signatures with -s",
+                  path, signatures.items[i].name, signatures.items[i].inputs.items[0].name);
+  return true;
 }

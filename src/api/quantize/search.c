@@ -12,6 +12,7 @@ enum { RANKING_SAMPLES = 4 };
 
 typedef struct {
   int layer;
+  bool only_moves;
   double harm;
 } Candidate;
 typedef Vec(Candidate) Candidates;
@@ -38,28 +39,40 @@ static void keep_first(Candidates candidates, int count, bool *stays_float) {
   for (int i = 0; i < candidates.count; i++) stays_float[candidates.items[i].layer] = i < count;
 }
 
+// A layer that only moves values is never quantized alone, so it is judged by what sparing it
+// gains.
+static bool measure_harm(const Study *study, Candidates candidates, Candidate *candidate,
+                         double whole_error, int stride, bool *stays_float) {
+  keep_first(candidates, candidate->only_moves ? 0 : candidates.count, stays_float);
+  stays_float[candidate->layer] = candidate->only_moves;
+  if (!try_variant(study, stays_float, stride, &candidate->harm)) return false;
+  if (candidate->only_moves) candidate->harm = whole_error - candidate->harm;
+  return true;
+}
+
 static bool rank(const Study *study, Candidates candidates, bool *stays_float) {
   int stride = (int)divide_up(study->samples.count, RANKING_SAMPLES);
-  keep_first(candidates, candidates.count, stays_float);
+  double whole_error;
+  if (!try_variant(study, stays_float, stride, &whole_error)) return false;
   for (int i = 0; i < candidates.count; i++) {
-    Candidate *candidate = &candidates.items[i];
-    stays_float[candidate->layer] = false;
-    if (!try_variant(study, stays_float, stride, &candidate->harm)) return false;
-    stays_float[candidate->layer] = true;
+    if (!measure_harm(study, candidates, &candidates.items[i], whole_error, stride, stays_float))
+      return false;
     show_progress(study, "ranking layers", i + 1, candidates.count);
   }
+  keep_first(candidates, candidates.count, stays_float);
   if (candidates.count)
     qsort(candidates.items, candidates.count, sizeof(Candidate), by_falling_harm);
   return true;
 }
 
-bool keep_float_for_limit(const Study *study, double limit, bool *stays_float, int layer_count) {
+bool keep_float_for_limit(const Study *study, double limit, Ops layers, bool *stays_float) {
   double error;
   if (!try_variant(study, stays_float, 1, &error)) return false;
   if (error <= limit) return true;
   Candidates candidates = {0};
-  for (int i = 0; i < layer_count; i++)
-    if (!stays_float[i]) vec_push(study->arena, &candidates, (Candidate){i, 0});
+  for (int i = 0; i < layers.count; i++)
+    if (!stays_float[i])
+      vec_push(study->arena, &candidates, (Candidate){i, has_same_scale(layers.items[i]), 0});
   if (!rank(study, candidates, stays_float) || !try_variant(study, stays_float, 1, &error))
     return false;
   if (error > limit) {

@@ -149,7 +149,8 @@ static void record(void *state, int sample, const char *output, const Tensor *te
   vec_push(study->arena, &study->expected[sample], kept);
 }
 
-bool calibrate(Study *study, bool with_activations) {
+bool calibrate(Study *study) {
+  bool with_activations = study->distributions && study->options->calibration;
   Arena *arena = arena_create(study->arena);
   Op *module = load_variant(study, arena, study->content);
   if (!module) return false;
@@ -160,11 +161,8 @@ bool calibrate(Study *study, bool with_activations) {
                          port.name);
   Values activations = with_activations ? activations_of(arena, module) : NO_VALUES;
   study->expected = NEW_ARRAY(study->arena, NamedTensors, study->samples.count);
-  if (with_activations) {
-    study->distributions = NEW_ARRAY(study->arena, Distribution, activations.count + 1);
-    FOR_EACH(signature, distinct_signatures(arena, module))
-      tap(arena, signature.func, activations, study->samples.count);
-  }
+  FOR_EACH(signature, with_activations ? distinct_signatures(arena, module) : (Signatures){0})
+    tap(arena, signature.func, activations, study->samples.count);
   if (!run_samples(study, module, 1, "calibrating", record, &(Recorder){study, activations.count}))
     return false;
   arena_destroy(arena);

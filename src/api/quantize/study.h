@@ -54,8 +54,8 @@ typedef void (*Observer)(void *state, int sample, const char *output, const Tens
 // Runs the module, which is used up, on every `stride`th sample. `step` may be NULL.
 bool run_samples(const Study *study, Op *module, int stride, const char *step, Observer observe,
                  void *state);
-// Fills in what is expected and, if asked, the distributions.
-bool calibrate(Study *study, bool with_activations);
+// Fills in what is expected and, from calibration samples, the distributions.
+bool calibrate(Study *study);
 
 // Ranges (ranges.c).
 
@@ -71,6 +71,7 @@ typedef struct {
   Str content;
   Str with_float_ports; // The same, unless the options ask for integers there.
   int64_t op_count;
+  bool *is_float;       // For each layer: by its flag, or for want of a kernel or of ranges.
   double *layer_errors; // The largest relative error that a layer's own types cause in a tensor.
 } Variant;
 
@@ -90,4 +91,4 @@ typedef Vec(Fidelity) Fidelities;
 bool measure_fidelity(const Study *study, Arena *arena, Str content, int stride,
                       Fidelities *fidelities);
 // Flags few more layers, such that no channel is off by more than the limit (search.c).
-bool keep_float_for_limit(const Study *study, double limit, bool *stays_float, int layer_count);
+bool keep_float_for_limit(const Study *study, double limit, Ops layers, bool *stays_float);

@@ -142,8 +142,9 @@ static bool has_float_port(Arena *arena, Op *module, const char *io_type) {
     FOR_EACH(port, ports)
       if (type_dtype(port.type) == DT_F32)
         return !op_report(signature.func, SEVERITY_ERROR,
-                          "'%s' cannot be %s, since the samples give it no finite range", port.name,
-                          io_type);
+                          "'%s' cannot be %s, since it has no range: it is unused, or the samples "
+                          "give it no finite one",
+                          port.name, io_type);
   }
   return false;
 }
@@ -162,7 +163,12 @@ bool make_variant(const Study *study, Arena *arena, const bool *stays_float, Var
           ? quantize_weights(module, layers, errors)
           : run_passes(module,
                        "tfl-prepare-quantize-dynamic-range{exact enable-float16-quantization}");
-  *variant = (Variant){.layer_errors = errors};
+  *variant = (Variant){.is_float = NEW_ARRAY(arena, bool, layers.count), .layer_errors = errors};
+  for (int i = 0; i < layers.count; i++) {
+    const Op *layer = layers.items[i];
+    variant->is_float[i] = stays_float[i] || (study->distributions && !layer->erased &&
+                                              layer->results.count && is_real(op_result(layer, 0)));
+  }
   is_done = is_done && run_passes(module, "tfl-copy-moved-state") &&
             write_tflite(arena, module, &variant->with_float_ports);
   variant->content = variant->with_float_ports;

@@ -195,6 +195,12 @@ static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
       !complete(subgraph, &node, position))
     return false;
 
+  // Its operand was expanded when it was read.
+  if (node.id == OP_TFL_densify && node.operands.count == 1 && node.results.count == 1 &&
+      node.operands.items[0]->type == node.results.items[0]) {
+    subgraph->values[node.outputs.items[0]] = node.operands.items[0];
+    return true;
+  }
   Str name = str(format(reader->arena, "operator %d", position));
   if (node.outputs.count)
     name = flat_string(flat_at(subgraph->tensors, node.outputs.items[0]), TENSOR_NAME);

@@ -2,8 +2,7 @@
 // padding before them and the addition after them. Other quantized ops are computed in floats.
 //
 //   %a = tfl.conv_2d(%x, %filter, %bias)
-//   %y = tfl.add(%a, %skip)    =>    %y = exec.quantized_conv(%x, %skip) {filter = ..., levels =
-//   ...}
+//   %y = tfl.add(%a, %skip)    =>    %y = exec.quantized_conv(%x, %skip) {filter = ...}
 #include <math.h>
 
 #include "dialects/exec/fused.h"

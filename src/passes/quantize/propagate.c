@@ -66,9 +66,11 @@ static Type type_of_own_elements(const Propagation *state, const Value *value) {
   const Layer *layer = layer_of_weights(use);
   Attr constant = value_dense(value);
   bool is_wide = scheme->bits == 16;
-  if (layer && scheme->is_signed && !(is_wide && use->op->id == OP_TFL_batch_matmul))
-    return type_for_weights(constant, 8, scheme->per_channel ? layer->axis : PER_TENSOR,
-                            scheme->float_scales);
+  if (layer && scheme->is_signed && !(is_wide && use->op->id == OP_TFL_batch_matmul)) {
+    Type element = type_for_weights(constant, 8, scheme->per_channel ? layer->axis : PER_TENSOR,
+                                    scheme->float_scales);
+    return scheme->exact ? with_trained_steps(element, constant) : element;
+  }
   if (is_wide) {
     Range range = range_of_constant(constant);
     return activation_type(constant->context, scheme, PER_TENSOR, &range, 1);

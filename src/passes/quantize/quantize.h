@@ -103,6 +103,8 @@ Range range_of_constant(Attr constant);
 Type type_for_constant(Attr constant, Quantization storage, bool is_symmetric, bool float_scales);
 // Signed, narrow and symmetric.
 Type type_for_weights(Attr constant, int bits, int axis, bool float_scales);
+// The same, but a channel whose weights lie on a grid already, as after training, keeps that grid.
+Type with_trained_steps(Type element, Attr weights);
 // For products of values of both types, of which the second may be NULL. NULL if they do not agree.
 Type type_for_bias(Type first, Type second, double factor, int rank, int bits);
 // The same real values, stored with the other signedness.

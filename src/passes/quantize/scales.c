@@ -122,6 +122,38 @@ Type type_for_weights(Attr constant, int bits, int axis, bool float_scales) {
   return type_for_constant(constant, storage, true, float_scales);
 }
 
+// The first element of a channel that is no whole number of steps, looking from `start`; or -1.
+static int64_t off_grid(const float *values, Channels channels, int channel, double step,
+                        int64_t start) {
+  int64_t size = channels.elements / channels.count;
+  for (int64_t tried = 0, i = start; tried < size; tried++, i = (i + 1) % size) {
+    int64_t run = i / channels.run * channels.count + channel;
+    double steps = values[run * channels.run + i % channels.run] / step;
+    if (fabs(steps - (double)round_half_away(steps)) > 1e-3) return i;
+  }
+  return -1;
+}
+
+Type with_trained_steps(Type element, Attr weights) {
+  if (!element || weights->is_splat) return element;
+  Quantization form = quantization_of(element);
+  Channels channels = channels_of(weights, form.axis);
+  Arena *scratch = arena_create(weights->context->arena);
+  double *scales = arena_copy(scratch, form.scales, form.count * sizeof(double));
+  for (int channel = 0; channel < form.count && channels.elements; channel++) {
+    int64_t misfit = 0;
+    for (int64_t steps = form.max; steps > 0 && misfit >= 0; steps--) {
+      double step = form.scales[channel] * (double)form.max / (double)steps;
+      misfit = off_grid(weights->data, channels, channel, step, misfit);
+      if (misfit < 0) scales[channel] = step;
+    }
+  }
+  form.scales = scales;
+  element = quantized_type(weights->context, &form);
+  arena_destroy(scratch);
+  return element;
+}
+
 Type type_for_bias(Type first, Type second, double factor, int rank, int bits) {
   Quantization a = quantization_of(first),
                b = second ? quantization_of(second)
