@@ -41,6 +41,14 @@ static void infer_results(Arena *scratch, Op *op) {
   }
 }
 
+static void replace_if_valid(Arena *scratch, Op *op, Value *fixed) {
+  infer_results(scratch, fixed->op);
+  if (op_is_valid(fixed->op))
+    op_replace_with(op, fixed);
+  else
+    op_erase(fixed->op);
+}
+
 static void fix_form(Arena *scratch, Op *op, int form) {
   int kept = op->operands.count - forms[form].count;
   Attr attrs = dict_with(dict_with(op->attrs, "known_expanding_dimensions", NULL),
@@ -58,11 +66,26 @@ static void fix_form(Arena *scratch, Op *op, int form) {
   Builder builder = builder_before(op);
   Value *fixed = build(&builder, forms[form].fixed, SUBLIST(op->operands, 0, kept),
                        result_type(op, 0), attrs->entries);
-  infer_results(scratch, fixed->op);
-  if (op_is_valid(fixed->op))
-    op_replace_with(op, fixed);
-  else
-    op_erase(fixed->op);
+  replace_if_valid(scratch, op, fixed);
+}
+
+// A slice that ends a constant way beyond its start.
+static void fix_moving_slice(Arena *scratch, Op *op) {
+  Value *x = op_operand(op, 0), *start = op_operand(op, 1);
+  const Op *sum = defined_by(op_operand(op, 2), OP_STABLEHLO_add);
+  Ints sizes;
+  if (!sum || op_operand(sum, 0) != start || !value_ints(scratch, op_operand(sum, 1), &sizes) ||
+      !dense_is_all(value_dense(op_operand(op, 3)), 1) || !type_is_static(start->type))
+    return;
+  Builder builder = builder_before(op);
+  Values operands = {0};
+  vec_push(scratch, &operands, x);
+  for (int i = 0; i < sizes.count; i++)
+    vec_push(scratch, &operands,
+             hlo_reshape(&builder, hlo_slice_axis(&builder, start, 0, i, i + 1), NO_INTS));
+  replace_if_valid(scratch, op,
+                   build(&builder, OP_STABLEHLO_dynamic_slice, operands, result_type(op, 0),
+                         ATTRS({"slice_sizes", hlo_list(op->context, sizes)})));
 }
 
 // The value of an op that computes sizes from constants, or NULL.
@@ -133,6 +156,7 @@ static bool refine_block(Arena *scratch, Block *block) {
     if (is_met_assertion(op)) op_erase(op);
     for (int i = 0; !op->erased && i < COUNT_OF(forms); i++)
       if (op->id == forms[i].dynamic) fix_form(scratch, op, i);
+    if (!op->erased && op->id == OP_STABLEHLO_real_dynamic_slice) fix_moving_slice(scratch, op);
   }
   return true;
 }
