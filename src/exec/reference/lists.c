@@ -200,6 +200,23 @@ static const int64_t *read_indices(Call *call, int operand, int64_t *count) {
   return indices;
 }
 
+typedef struct {
+  const List *list;
+  const int64_t *indices;
+  char *to;
+  size_t item_size;
+} Gathering;
+
+static void copy_items(void *context, int64_t start, int64_t end, int slot UNUSED) {
+  const Gathering *gathering = context;
+  size_t size = gathering->item_size;
+  for (int64_t i = start; i < end; i++) {
+    const Tensor *item = &gathering->list->items[gathering->indices[i]].tensor;
+    char *to = gathering->to + (i * size);
+    item->dtype ? memcpy(to, item->data, size) : memset(to, 0, size);
+  }
+}
+
 static void gather(Call *call) {
   const List *list = read_list(call, 0);
   int64_t count = list->count;
@@ -210,10 +227,11 @@ static void gather(Call *call) {
   size_t size = shape_count(&shape) * dtype_size(list->dtype);
   for (int64_t i = 0; i < count; i++) {
     const Tensor *item = &item_at(call, list, indices[i])->tensor;
-    char *to = (char *)call->out[0]->data + i * size;
     if (item->dtype) call_same_dims(call, dims_of(item), shape_dims(&shape));
-    item->dtype ? memcpy(to, item->data, size) : memset(to, 0, size);
   }
+  // After a loop whose iterations overlap, this is most of what is left for one thread.
+  parallel_ranges(call->cpu->pool, count, (int64_t)size, copy_items,
+                  &(Gathering){list, indices, call->out[0]->data, size});
 }
 
 // The rows of an operand from `start`, as a view.
