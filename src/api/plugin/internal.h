@@ -44,6 +44,7 @@ typedef void (*ShapeFunction)(TF_ShapeInferenceContext *context, TF_Status *stat
 
 typedef struct PluginOp {
   ForeignOp base;
+  Arena *arena;          // It lives in this, for good.
   const AttrSpec *specs; // One for each declared attribute.
   ShapeFunction infer;   // May be NULL.
   const char *deprecation;

@@ -113,6 +113,7 @@ static void define(void *argument) {
                              .traits = builder->is_stateful ? TRAIT_TF_STATEFUL : TRAIT_PURE,
                              .hooks = &hooks},
                             &plugin_kernel},
+                   .arena = arena,
                    .infer = builder->infer,
                    .deprecated_since = builder->deprecated_since};
   if (builder->deprecation) op->deprecation = str_copy(arena, str(builder->deprecation));
