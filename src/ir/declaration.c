@@ -5,8 +5,9 @@
 #include "ir/groups.h"
 
 const AttrDecl *attr_decl(const OpInfo *info, const char *name) {
-  for (const AttrDecl *decl = info->attrs; decl != info->attrs + info->attr_count; decl++)
-    if (*decl->name == *name && strcmp(decl->name, name) == 0) return decl;
+  for (int i = 0; i < info->attr_count; i++)
+    if (*info->attrs[i].name == *name && strcmp(info->attrs[i].name, name) == 0)
+      return &info->attrs[i];
   return NULL;
 }
 

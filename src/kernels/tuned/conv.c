@@ -44,10 +44,12 @@ typedef struct {
 } Gathering;
 
 static Gathering plan_gathering(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
-  Gemm gemm = group_product(conv, 0);
-  Grid grid = LEVEL(grid)(cpu->pool, gemm.rows, gemm.depth * conv->filter.shape.groups,
-                          gemm.columns, LEVEL(gemm_row_block)(gemm.depth, gemm.columns));
-  return (Gathering){conv, grid, odd_lines(gemm.depth + LANES), scratch};
+  ImageShape out = conv->output_shape;
+  FilterShape shape = conv->filter.shape;
+  int64_t depth = filter_depth(shape), columns = group_outputs(shape);
+  Grid grid = LEVEL(grid)(cpu->pool, tile_count(out, 1), depth * shape.groups, columns,
+                          LEVEL(gemm_row_block)(depth, columns));
+  return (Gathering){conv, grid, odd_lines(depth + LANES), scratch};
 }
 
 static void gather_and_multiply(void *context, int64_t task, int slot) {

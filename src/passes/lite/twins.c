@@ -165,8 +165,8 @@ PATTERN(become_twin) {
   }
   const OpInfo *info = op_info_of(op->context, twin.id);
   NamedAttrs attrs = {0};
-  for (const AttrDecl *decl = info->attrs; decl < info->attrs + info->attr_count; decl++)
-    vec_push(scratch, &attrs, (NamedAttr){decl->name, twin_attr(op, decl)});
+  for (int i = 0; i < info->attr_count; i++)
+    vec_push(scratch, &attrs, (NamedAttr){info->attrs[i].name, twin_attr(op, &info->attrs[i])});
   return op_replace(
       op, build_op(builder, twin.id, operands, types_of(scratch, op->results), attrs)->results);
 }
