@@ -49,7 +49,7 @@ static bool check_finite(const Tensor *all, Series series, int earlier, Error *e
         all->dtype == DT_F32 ? ((const float *)all->data)[i] : load_float(all->dtype, all->data, i);
     if (!isfinite(value))
       return fail(error, "sample %lld holds %g",
-                  (long long)(earlier + i / tensor_count(series.first)), value);
+                  (long long)earlier + i / tensor_count(series.first), value);
   }
   return true;
 }

@@ -18,11 +18,11 @@ INLINE void add_rows(int rows, const SummaryF32 *summary, const float *input) {
   }
 }
 
-void LEVEL(summary)(const Cpu *cpu UNUSED, const SummaryF32 *shared) {
-  const SummaryF32 summary = *shared;
-  fill_floats(summary.output, 0, 3 * summary.columns);
+void LEVEL(summary)(const Cpu *cpu UNUSED, const SummaryF32 *summary) {
+  const SummaryF32 own = *summary; // So that no store can change it.
+  fill_floats(own.output, 0, 3 * own.columns);
   int64_t row = 0;
-  for (; row + BLOCK_ROWS <= summary.rows; row += BLOCK_ROWS)
-    add_rows(BLOCK_ROWS, &summary, summary.input + row * summary.columns);
-  for (; row < summary.rows; row++) add_rows(1, &summary, summary.input + row * summary.columns);
+  for (; row + BLOCK_ROWS <= own.rows; row += BLOCK_ROWS)
+    add_rows(BLOCK_ROWS, &own, own.input + row * own.columns);
+  for (; row < own.rows; row++) add_rows(1, &own, own.input + row * own.columns);
 }
