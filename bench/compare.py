@@ -8,6 +8,7 @@ over Trestle's, so above 1 Trestle is ahead.
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from peers import MODEL_FILES
 BENCH = Path(__file__).resolve().parent
 PACKAGES = {
     "tensorflow": "tensorflow",
+    "xla": "tensorflow",
     "litert": "ai_edge_litert",
     "onnxruntime": "onnxruntime",
     "openvino": "openvino",
@@ -62,9 +64,11 @@ def peer_command(peer: str, folder: Path, options: argparse.Namespace) -> list[s
 
 
 def trestle_command(verb: str, folder: Path, options: argparse.Namespace) -> list[str]:
-    model = folder / MODEL_FILES["litert_int8" if options.int8 else "tensorflow"]
+    model = (
+        folder / MODEL_FILES[options.peers[0] if options.int8 or options.tflite else "tensorflow"]
+    )
     flags = ["-i", str(folder / "inputs.npz"), "--threads", str(options.threads)]
-    return [str(options.trestle), verb, str(model), *flags]
+    return [str(options.trestle), verb, str(model), *flags, *["--precision=bf16"] * options.bf16]
 
 
 class Peer:
@@ -160,6 +164,9 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=int, default=1)
     add("--batch", type=int, default=1)
     add("--int8", action="store_true", help="compare with LiteRT on a file that it quantized")
+    add("--tflite", action="store_true", help="compare with LiteRT on its own file")
+    add("--bf16", action="store_true", help="compare with OpenVINO, both in bf16")
+    add("--avx2", action="store_true", help="compare with OpenVINO, both held to AVX2")
     add("--first-result", action="store_true", help="measure whole processes that make one call")
     add("--rounds", type=int, default=7)
     add("--seconds", type=float, default=0.3, help="for each runtime in each round")
@@ -167,7 +174,16 @@ def parse_options() -> argparse.Namespace:
     add("--cache", type=Path, default=BENCH.parent / "build/bench", help="for converted models")
     options = parser.parse_args()
     installed = [peer for peer, package in PACKAGES.items() if find_spec(package)]
-    options.peers = ["litert_int8"] if options.int8 else options.peers or installed
+    rivals = {
+        "int8": "litert_int8",
+        "tflite": "litert",
+        "bf16": "openvino_bf16",
+        "avx2": "openvino",
+    }
+    chosen = [peer for flag, peer in rivals.items() if getattr(options, flag)]
+    options.peers = chosen or options.peers or installed
+    if options.avx2:
+        os.environ.update(TRESTLE_ISA="avx2", ONEDNN_MAX_CPU_ISA="AVX2")
     return options
 
 

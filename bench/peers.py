@@ -11,6 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,12 @@ os.environ.update(ORT_DISABLE_TELEMETRY="1", TF_CPP_MIN_LOG_LEVEL="3", OPENBLAS_
 
 MODEL_FILES = {
     "tensorflow": "saved_model",
+    "xla": "saved_model",
     "litert": "model.tflite",
     "litert_int8": "int8.tflite",
     "onnxruntime": "model.onnx",
     "openvino": "model.xml",
+    "openvino_bf16": "model.xml",
 }
 
 
@@ -32,14 +35,16 @@ def input_for(name: str, inputs: Arrays) -> Any:
     return inputs[name.removesuffix(":0")]
 
 
-def load_tensorflow(path: Path, inputs: Arrays, threads: int) -> Call:
+def load_tensorflow(path: Path, inputs: Arrays, threads: int, compiles: bool = False) -> Call:
     import tensorflow as tf
 
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     model = tf.saved_model.load(str(path))
     tensors = {name: tf.constant(array) for name, array in inputs.items()}
-    return lambda: model.signatures["serving_default"](**tensors)
+    signature = model.signatures["serving_default"]
+    function = tf.function(signature, jit_compile=True) if compiles else signature
+    return lambda: (model, function(**tensors))  # The signature needs the model's variables.
 
 
 def load_litert(path: Path, inputs: Arrays, threads: int) -> Call:
@@ -75,20 +80,22 @@ def import_openvino() -> Any:
     return openvino
 
 
-def load_openvino(path: Path, inputs: Arrays, threads: int) -> Call:
-    options = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+def load_openvino(path: Path, inputs: Arrays, threads: int, precision: str = "f32") -> Call:
+    options = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": precision}
     model = import_openvino().Core().compile_model(path, "CPU", options)
     request = model.create_infer_request()
     feeds = [input_for(port.any_name, inputs) for port in model.inputs]
     return lambda: request.infer(feeds, share_inputs=True, share_outputs=True)
 
 
-LOADERS = {
+LOADERS: dict[str, Callable[[Path, Arrays, int], Call]] = {
     "tensorflow": load_tensorflow,
+    "xla": partial(load_tensorflow, compiles=True),
     "litert": load_litert,
     "litert_int8": load_litert,
     "onnxruntime": load_onnxruntime,
     "openvino": load_openvino,
+    "openvino_bf16": partial(load_openvino, precision="bf16"),
 }
 
 
@@ -105,6 +112,8 @@ def median_milliseconds(call: Call, seconds: float) -> float:
 def main(peer: str, folder: Path, threads: int) -> None:
     import numpy as np
 
+    # XLA has threads of its own, as many as it may use processors.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: threads if peer == "xla" else None])
     call = LOADERS[peer](folder / MODEL_FILES[peer], dict(np.load(folder / "inputs.npz")), threads)
     call()
     print("ready", flush=True)

@@ -72,6 +72,7 @@ WRITERS: dict[str, Callable[[Any, Arrays, Path], None]] = {
     "litert_int8": partial(write_litert, int8=True),
     "onnxruntime": write_onnx,
     "openvino": write_openvino,
+    "openvino_bf16": write_openvino,
 }
 
 

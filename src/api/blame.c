@@ -118,6 +118,9 @@ bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *er
   bool has_run = copy && replay_trials(arena, copy, watch->path, watch->options, watch->trials,
                                        &outcomes, error);
   arena_destroy(own);
+  if (copy && !has_run)
+    op_report(module, SEVERITY_WARNING, "the result of %s is unverified: %s", pass->name,
+              error->message);
   const Outcome *outcome = has_run ? first_fault(outcomes) : NULL;
   if (outcome) {
     const char *node =

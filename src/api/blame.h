@@ -23,5 +23,5 @@ typedef struct {
 // Records what a module gives on seeded inputs. NULL if it cannot run.
 NumericsWatch *watch_numerics(Arena *arena, const char *path, Op *module, Error *error);
 // To be called after each pass. Fails with a message that names the pass and the node if the module
-// no longer agrees with the trials. A module that cannot run at this stage passes.
+// no longer agrees with the trials. A module that cannot run at this stage gets a warning.
 bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *error);

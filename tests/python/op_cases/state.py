@@ -212,3 +212,12 @@ def tables(op, d):
             for wanted in (d.x([3, 4], key), listed)
         )
         return found, tf.equal(own, values), raw.LookupTableSizeV2(table_handle=table)
+
+
+@case("RngReadAndSkip")
+def skip_random_numbers(op, d):
+    handle = raw.VarHandleOp(dtype=tf.int64, shape=[3], shared_name="state")
+    start = raw.AssignVariableOp(resource=handle, value=d.edgy([3], tf.int64))
+    delta = d.x([], tf.uint64, 0, 1000)
+    old = after(start, lambda: op(handle, 1, delta))
+    return old, after(old, lambda: raw.ReadVariableOp(resource=handle, dtype=tf.int64))
