@@ -59,17 +59,18 @@ INLINE Floats padding_operands(const QuantizedLayer *layer) {
   return v_splat_byte(layer->input_zero - operand_offset(layer));
 }
 
+INLINE void store_operands(Operand *to, Floats operands) { memcpy(to, &operands, sizeof operands); }
+
 // These two may write up to a vector more.
 INLINE void make_operands(Operand *to, const char *from, int64_t count, bool is_unsigned,
                           int offset) {
   int64_t i = 0;
   for (; i + PER_VECTOR <= count; i += PER_VECTOR)
-    v_store((float *)(to + i), v_load_operands(from + i, PER_VECTOR, is_unsigned, offset));
-  if (i < count)
-    v_store((float *)(to + i), v_load_operands(from + i, count - i, is_unsigned, offset));
+    store_operands(to + i, v_load_operands(from + i, PER_VECTOR, is_unsigned, offset));
+  if (i < count) store_operands(to + i, v_load_operands(from + i, count - i, is_unsigned, offset));
 }
 INLINE void fill_operands(Operand *to, Floats operands, int64_t count) {
-  for (int64_t i = 0; i < count; i += PER_VECTOR) v_store((float *)(to + i), operands);
+  for (int64_t i = 0; i < count; i += PER_VECTOR) store_operands(to + i, operands);
 }
 
 // Those of the `count` positions from `first` on that an input of that `size` has, counted from 0.
