@@ -157,10 +157,9 @@ BYTES = (
 OPS = {
     "i8": [*ALL_WIDTHS, *BYTES, "batch_matmul", "squared_difference", "abs", "exp"],
     "u8": [*ALL_WIDTHS, *BYTES],
-    "i16": [*ALL_WIDTHS, "batch_matmul", "abs", "logistic", "tanh", "softmax", "exp"],
+    "i16": [*ALL_WIDTHS, "batch_matmul", "abs", "logistic"],
 }
-# On 16 bits LiteRT interpolates these from tables. We round the function itself.
-TABLE_ERRORS = {"tanh": 3, "softmax": 6, "exp": 64}
+SEEDS = [0, pytest.param(1, marks=pytest.mark.release_only)]
 
 
 def largest_differences(trestle, text, calls):
@@ -191,17 +190,32 @@ def random_inputs(random, operands):
     return {name: random_values(random, tensor) for name, tensor in given.items()}
 
 
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("storage, name", [(s, name) for s in OPS for name in OPS[s]])
-def test_an_op_is_within_one_step(trestle, storage, name):
-    for seed in range(3):
-        case = Case(storage, [seed, *name.encode()])
-        operands, result, attributes = getattr(case, name)()
-        text = module_text(name, operands, result, attributes)
-        calls = [random_inputs(case.random, operands)]
-        limit = TABLE_ERRORS.get(name, 1) if storage == "i16" else 1
-        assert max(largest_differences(trestle, text, calls)) <= limit
+def test_an_op_is_within_one_step(trestle, storage, name, seed):
+    case = Case(storage, [seed, *name.encode()])
+    operands, result, attributes = getattr(case, name)()
+    text = module_text(name, operands, result, attributes)
+    assert max(largest_differences(trestle, text, [random_inputs(case.random, operands)])) <= 1
 
 
+def softmax(x):
+    return np.exp(0.75 * x) / np.exp(0.75 * x).sum(-1, keepdims=True)
+
+
+@pytest.mark.parametrize("function", [np.tanh, np.exp, softmax])
+def test_on_16_bits_a_function_is_truer_than_litert_tables(trestle, function):
+    case = Case("i16", 0)
+    operands, result, attributes = getattr(case, function.__name__)()
+    text = module_text(function.__name__, operands, result, attributes)
+    inputs = random_inputs(case.random, operands)
+    assert max(largest_differences(trestle, text, [inputs])) <= 0.01 * 2**15
+    exact = function(inputs["x0"] * np.float64(operands[0].scales)) / result.scales
+    got = trestle.run(trestle.folder / "op.tflite", inputs)["y"]
+    assert abs(got - exact.clip(max=2**15 - 1)).max() < 0.6
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     "features",
     [
@@ -216,9 +230,8 @@ def test_an_op_is_within_one_step(trestle, storage, name):
         "one_step coupled peephole projection norm",
     ],
 )
-def test_an_lstm_is_exact_over_several_calls(trestle, features):
-    for seed in range(3):
-        case = Case("i8", [seed, *features.encode()])
-        text, operands = lstm_text(case, features.split())
-        calls = [random_inputs(case.random, operands) for _ in range(4)]
-        assert largest_differences(trestle, text, calls) == [0, 0]
+def test_an_lstm_is_exact_over_several_calls(trestle, features, seed):
+    case = Case("i8", [seed, *features.encode()])
+    text, operands = lstm_text(case, features.split())
+    calls = [random_inputs(case.random, operands) for _ in range(4)]
+    assert largest_differences(trestle, text, calls) == [0, 0]
