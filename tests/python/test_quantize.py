@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from conftest import BUILD
 from integer_models import Maker, lstm_text
@@ -38,12 +39,12 @@ class Model(NamedTuple):
     expected: np.ndarray
 
 
-def make_model(folder, function, samples):
+def make_model(folder, function, samples, state=()):
     spec = tf.TensorSpec(samples.shape[1:], tf.float32, "x")
     traced = tf.function(lambda x: {"y": function(x)}, autograph=False).get_concrete_function(spec)
-    tf.saved_model.save(
-        tf.Module(), str(folder / "model"), {"serving_default": traced, "twin": traced}
-    )
+    root = tf.Module()
+    root.state = list(state)
+    tf.saved_model.save(root, str(folder / "model"), {"serving_default": traced, "twin": traced})
     np.savez(folder / "samples.npz", x=samples[8:])
     expected = np.stack([function(tf.constant(x)) for x in samples[:8]])
     return Model(folder / "model", folder / "samples.npz", samples[:8], expected)
@@ -266,6 +267,22 @@ def test_an_lstm_gets_integer_states(trestle, features):
     got = run_litert(path, model.inputs, None)
     assert relative(got, run_litert(floats, model.inputs, None)) < 0.04
     assert np.allclose(trestle.run(path, {"x0": model.inputs[0]})["y"], got[0], atol=0.02)
+
+
+@pytest.mark.parametrize("mode", ["float16", "dynamic", "int8", "int16x8"])
+def test_loops_and_variables_survive(trestle, mode):
+    inner, outer, total = weights(40, 40), weights(40, 40), tf.Variable(tf.zeros([2, 40]))
+
+    def function(x):
+        step = lambda i, y: (i + 1, tf.tanh(y @ inner))  # noqa: E731
+        y = tf.while_loop(lambda i, _: i < 3, step, (0, x @ outer))[1]
+        return total.assign(0.5 * total + y) @ outer
+
+    model = make_model(trestle.folder, function, normal(30, 2, 40), [total])
+    path, _ = quantize(trestle, model, mode)
+    tensors = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0).buffers
+    assert max(len(buffer.data) for buffer in tensors if buffer.data is not None) < inner.nbytes
+    assert relative(run_litert(path, model.inputs), model.expected) < 0.05
 
 
 @pytest.mark.release_only

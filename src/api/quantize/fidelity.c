@@ -108,6 +108,7 @@ bool measure_fidelity(const Study *study, Arena *arena, Str content, int stride,
   Arena *own = arena_create(arena);
   Judge judge = {study, own, {0}};
   Op *module = load_variant(study, own, content);
+  if (module) merge_twin_signatures(own, module);
   bool has_run = module && run_samples(study, module, stride, NULL, observe, &judge);
   *fidelities = (Fidelities){0};
   FOR_EACH(tally, judge.tallies) vec_push(arena, fidelities, summarize(&tally));

@@ -95,11 +95,12 @@ static json_t *describe_float_layers(Ops layers, const bool *is_float) {
 
 static void release_json(void *json) { json_decref(json); }
 
-trestle_status quantize_model(Arena *arena, const char *path, Str content,
+trestle_status quantize_model(Arena *arena, const char *path, Str content, const char *pipeline,
                               const trestle_options *options, const Trials *trials,
                               Quantized *result) {
-  Study study = {.arena = arena, .path = path, .options = options, .content = content};
-  Op *module = load_variant(&study, arena, content);
+  Study study = {
+      .arena = arena, .path = path, .options = options, .content = content, .pipeline = pipeline};
+  Op *module = load_original(&study, arena);
   if (!module) return TRESTLE_FAILED;
   Ops layers = layers_of(arena, module);
   bool *stays_float = NEW_ARRAY(arena, bool, layers.count);

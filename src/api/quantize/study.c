@@ -4,22 +4,33 @@
 #include "api/model.h"
 #include "api/status.h"
 #include "dialects/exec/ids.h"
+#include "rewrite/pipeline.h"
 
 #define TAP_PREFIX "trestle.summary."
 
 enum { MOST_DRAWN = 1 << 17 }; // Of each activation, over all samples.
 
-// The writer sets a recurrent layer's state by a maximum of its start with itself.
-static void drop_state_copies(Arena *arena, Op *module) {
-  FOR_EACH(op, ops_of_kind(arena, module, OP_TFL_maximum))
-    if (op_operand(op, 0) == op_operand(op, 1) && operand_type(op, 0) == result_type(op, 0))
-      op_replace_with(op, op_operand(op, 0));
+Op *load_variant(const Study *study, Arena *arena, Str content) {
+  return load_model_content(api_context(arena, study->path), ".tflite", content, &(LoadOptions){0});
 }
 
-Op *load_variant(const Study *study, Arena *arena, Str content) {
-  Op *module =
-      load_model_content(api_context(arena, study->path), ".tflite", content, &(LoadOptions){0});
+// The writer sets a recurrent layer's state by a maximum of its start with itself.
+static void drop_state_copies(Arena *arena, Op *module) {
+  FOR_EACH(op, ops_of_kind(arena, module, OP_TFL_maximum)) {
+    const Use *use = op_result(op, 0)->uses;
+    if (use && tfl_is_state_operand(use->op, use_index(use)) &&
+        op_operand(op, 0) == op_operand(op, 1) && operand_type(op, 0) == result_type(op, 0))
+      op_replace_with(op, op_operand(op, 0));
+  }
+}
+
+Op *load_original(const Study *study, Arena *arena) {
+  Op *module = load_variant(study, arena, study->content);
   if (!module) return NULL;
+  // The reader has calls for loops, branches and initializers, which the writer does not take.
+  if (ops_of_kind(arena, module, OP_TF_StatefulPartitionedCall).count &&
+      !run_passes(module, study->pipeline))
+    return NULL;
   drop_state_copies(arena, module);
   merge_twin_signatures(arena, module);
   return module;
@@ -152,7 +163,7 @@ static void record(void *state, int sample, const char *output, const Tensor *te
 bool calibrate(Study *study) {
   bool with_activations = study->distributions && study->options->calibration;
   Arena *arena = arena_create(study->arena);
-  Op *module = load_variant(study, arena, study->content);
+  Op *module = load_original(study, arena);
   if (!module) return false;
   FOR_EACH(signature, distinct_signatures(arena, module))
     FOR_EACH(port, signature.outputs)

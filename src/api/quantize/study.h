@@ -13,6 +13,7 @@ typedef struct {
   const char *path;
   const trestle_options *options;
   Str content;
+  const char *pipeline; // The passes that made it.
   Samples samples;
   NamedTensors *expected;      // The outputs for each sample.
   Distribution *distributions; // For each of the `activations`. NULL unless they are quantized.
@@ -43,6 +44,8 @@ Signatures distinct_signatures(Arena *arena, const Op *module);
 static inline void show_progress(const Study *study, const char *step, int done, int total) {
   if (study->options->show_progress) study->options->show_progress(step, done, total);
 }
+// The float model, ready to be changed and written again.
+Op *load_original(const Study *study, Arena *arena);
 Op *load_variant(const Study *study, Arena *arena, Str content);
 // The ops that compute on real values or take real constants, at any depth.
 Ops layers_of(Arena *arena, const Op *module);

@@ -151,7 +151,7 @@ static bool has_float_port(Arena *arena, Op *module, const char *io_type) {
 
 bool make_variant(const Study *study, Arena *arena, const bool *stays_float, Variant *variant) {
   Arena *own = arena_create(arena);
-  Op *module = load_variant(study, own, study->content);
+  Op *module = load_original(study, own);
   if (!module) return false;
   Ops layers = layers_of(own, module);
   for (int i = 0; i < layers.count; i++)
@@ -169,8 +169,11 @@ bool make_variant(const Study *study, Arena *arena, const bool *stays_float, Var
     variant->is_float[i] = stays_float[i] || (study->distributions && !layer->erased &&
                                               layer->results.count && is_real(op_result(layer, 0)));
   }
-  is_done = is_done && run_passes(module, "tfl-copy-moved-state") &&
-            write_tflite(arena, module, &variant->with_float_ports);
+  is_done =
+      is_done &&
+      run_passes(module,
+                 "tfl-copy-shared-operands, tfl-copy-dynamic-outputs, tfl-copy-moved-state") &&
+      write_tflite(arena, module, &variant->with_float_ports);
   variant->content = variant->with_float_ports;
   const char *io_type = integer_io_type(study->options);
   if (is_done && io_type)
