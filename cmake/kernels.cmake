@@ -13,6 +13,11 @@ function(add_level name folder)
   target_include_directories(trestle_${name} PRIVATE src)
   target_compile_definitions(trestle_${name} PRIVATE LEVEL_NAME=${name})
   target_compile_options(trestle_${name} PRIVATE -O2 ${ARGN})
+  # Checking each access of the unrolled loops would take minutes to compile.
+  if(TRESTLE_SANITIZE OR TRESTLE_SANITIZE_THREADS)
+    target_compile_options(trestle_${name} PRIVATE -O1 -fno-unroll-loops)
+    target_compile_definitions(trestle_${name} PRIVATE UNROLL=)
+  endif()
   target_sources(trestle_library PRIVATE $<TARGET_OBJECTS:trestle_${name}>)
 endfunction()
 

@@ -3,6 +3,7 @@
 #include "api/source.h"
 #include "api/status.h"
 #include "formats/signature.h"
+#include "ir/verify.h"
 #include "rewrite/pipeline.h"
 
 enum { MAX_THREADS = 1024 };
@@ -22,7 +23,7 @@ static void destroy_mutex(void *mutex) { pthread_mutex_destroy(mutex); }
 
 trestle_status model_from_module(Op *module, const char *path, const char *pipeline,
                                  const trestle_options *options, trestle_model **result) {
-  if (!run_passes(module, pipeline)) return TRESTLE_FAILED;
+  if (!run_passes(module, pipeline) || !verify(module)) return TRESTLE_FAILED;
   Arena *arena = module->context->arena;
   trestle_model *model = NEW(arena, trestle_model);
   *model = (trestle_model){

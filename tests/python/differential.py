@@ -67,7 +67,9 @@ class Draw:
         shapes = {"static": values.shape, "ranked": [None] * values.ndim, "unranked": None}
         name = f"input{len(self.feeds)}"
         self.feeds[name] = values
-        return tf.compat.v1.placeholder(dtype, shapes[self.knowledge], name)
+        # An op leaves its control inputs to an operand that has them too, and feeding drops them.
+        with tf.control_dependencies(None):
+            return tf.compat.v1.placeholder(dtype, shapes[self.knowledge], name)
 
     def option(self, values, dtype=tf.int32):
         """Axes, sizes and the like: a constant or an input."""

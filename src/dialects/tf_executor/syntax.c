@@ -257,6 +257,8 @@ bool parse_control_trigger(Parser *parser, OpState *state) {
 }
 
 void print_control_trigger(Printer *printer, Op *op) {
+  // With nothing after its name, the next op's results would be read as its operands.
+  if (!op->operands.count && !op->attrs->entries.count) print_text(printer, " {}");
   if (op->operands.count) print_text(printer, " ");
   print_values(printer, op->operands);
   print_attrs(printer, op->attrs, NULL);

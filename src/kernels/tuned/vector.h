@@ -32,9 +32,7 @@
 
 // Functions marked so are templates: their constant arguments unroll loops over registers.
 #define INLINE static inline __attribute__((always_inline))
-#ifdef TRESTLE_SANITIZE // Checking each access of the unrolled loops takes minutes to compile.
-#define UNROLL
-#else
+#ifndef UNROLL
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
 

@@ -181,7 +181,11 @@ static bool functionalize(Arena *arena, Op *graph) {
   }
   build_op(&builder, OP_TF_EXECUTOR_yield, outputs, NO_TYPES, NO_ATTRS);
   op_set_operands(fetch, island->results);
-  while (island->previous) op_erase(island->previous);
+  while (island->previous) {
+    if (!op_is_unused(island->previous))
+      return op_error(island->previous, "is used outside of any conditional or loop");
+    op_erase(island->previous);
+  }
   return true;
 }
 

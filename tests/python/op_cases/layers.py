@@ -63,7 +63,9 @@ def pool(op, d):
     y = tf.nn.max_pool(x, **attrs) if rank == 2 else tf.nn.max_pool3d(x, **attrs)
     if "Avg" in op.name:
         return op(d.option(dims), y, **attrs)
-    return op(x, y, tf.sin(x if "GradGrad" in op.name else y), **attrs)
+    gradient = tf.sin(x if "GradGrad" in op.name else y)
+    # Fetching it too keeps TensorFlow from reusing its memory, which one kernel then zeroes.
+    return op(x, y, gradient, **attrs), gradient
 
 
 @case("Dilation2D")
