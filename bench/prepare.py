@@ -49,11 +49,18 @@ def write_litert(function: Any, inputs: Arrays, path: Path, int8: bool = False) 
 def write_onnx(function: Any, inputs: Arrays, path: Path) -> None:
     import tf2onnx
 
+    def spell_out_erfc(graph: Any, node: Any, name: str, _: Any) -> None:
+        """tf2onnx has no rule for it, and Keras writes GELU with it."""
+        one = graph.make_const(f"{name}/one", np.array(1, np.float32))
+        node.type = "Sub"
+        graph.replace_inputs(node, [*one.output, *graph.make_node("Erf", node.input[:]).output])
+
     tf2onnx.convert.from_graph_def(
         function.graph.as_graph_def(),
         input_names=[tensor.name for tensor in function.inputs],
         output_names=[tensor.name for tensor in function.outputs],
         opset=18,
+        custom_op_handlers={"Erfc": (spell_out_erfc, [])},
         output_path=str(path),
     )
 
