@@ -35,7 +35,7 @@ def choose_inputs(model: Path, signature: Any, batch: int) -> Arrays:
             name: random.random([size or 1 for size in spec.shape]).astype(spec.dtype.name)
             for name, spec in signature.structured_input_signature[1].items()
         }
-    return {name: np.repeat(array[:1], batch, axis=0) for name, array in samples.items()}
+    return {n: np.repeat(a[:1], batch, axis=0) if a.ndim else a for n, a in samples.items()}
 
 
 def write_litert(function: Any, inputs: Arrays, path: Path, int8: bool = False) -> None:

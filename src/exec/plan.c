@@ -305,6 +305,7 @@ static void plan_run(Runner *runner, Plan *plan) {
   bind_values(runner, plan);
   for (int i = 0; i < plan->calls.count; i++) {
     Call *call = &plan->calls.items[i].call;
+    limits_check();
     if (runner->cancellation) check_cancellation(runner);
     runner->op = call->op;
     double start = runner->profile ? clock_seconds() : 0;

@@ -220,6 +220,11 @@ Type type_with_element(Type type, Type element) {
   return type_intern(type->context, prototype);
 }
 
+Type type_permuted(Type type, Ints permutation) {
+  if (type->rank != permutation.count) return type_of_rank(type_element(type), permutation.count);
+  return type_with_dims(type, dims_permute(type->context->arena, type->dims, permutation));
+}
+
 Type type_with_dims(Type type, Ints dims) { return type_tensor(type_element(type), dims); }
 
 int64_t type_dim(Type type, int64_t axis) {

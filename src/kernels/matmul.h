@@ -14,6 +14,9 @@ typedef struct {
   const float *input;
   float *output;
   int64_t input_stride, output_stride; // Between rows. 0 stands for dense rows.
+  // Reads the weights from the last to the first, if there is one row. The result is the same,
+  // but a layer that alternates finds in the cache what it read last.
+  bool backwards;
 } DenseF32;
 
 void dense_f32(const Cpu *cpu, const DenseF32 *dense);

@@ -14,7 +14,7 @@
 #include "rewrite/pipeline.h"
 #include "wire/npy.h"
 
-static const trestle_options options = {.threads = 1, .max_memory = 256 << 20, .timeout = 2};
+static const trestle_options options = {.threads = 1, .max_memory = 32 << 20, .timeout = 2};
 
 typedef struct {
   Arena *arena;

@@ -192,6 +192,7 @@ static void dense(Trial *trial) {
   FilterShape shape = random_shape(trial, 1, 260);
   shape.groups = 1;
   dense.filter = random_filter(trial, shape, FILTER_DIRECT);
+  dense.backwards = one_in(trial, 2);
   dense.input_stride = shape.inputs + pick(trial, 0, 1);
   dense.output_stride = shape.outputs + pick(trial, 0, 1);
   dense.epilogue = random_epilogue(trial, shape.outputs, dense.rows * dense.output_stride);

@@ -33,10 +33,7 @@ Value *exec_cast(Builder *builder, Value *value, DType dtype) {
 }
 
 Value *exec_transpose(Builder *builder, Value *value, Ints permutation) {
-  Type type = type_of_rank(type_element(value->type), permutation.count);
-  if (value->type->rank == permutation.count)
-    type =
-        type_with_dims(type, dims_permute(builder->context->arena, value->type->dims, permutation));
+  Type type = type_permuted(value->type, permutation);
   Value *order = exec_ints(builder, permutation);
   return build(builder, OP_EXEC_transpose, VALUES(value, order), type, NO_ATTRS);
 }

@@ -67,8 +67,7 @@ Value *tf_reshape(Builder *builder, Value *value, DType index_dtype, Ints dims) 
 Value *tf_transpose(Builder *builder, Value *value, DType index_dtype, Ints permutation) {
   Value *order = tf_const_ints(builder, index_dtype, permutation);
   Type type = tf_drop_ref(value->type);
-  if (type_is_ranked(type))
-    type = type_with_dims(type, dims_permute(builder->context->arena, type->dims, permutation));
+  if (type_is_ranked(type)) type = type_permuted(type, permutation);
   return build(builder, OP_TF_Transpose, VALUES(value, order), type, NO_ATTRS);
 }
 

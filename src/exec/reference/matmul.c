@@ -1,5 +1,6 @@
 // Matrix products and einsum: sums of products over any strides.
 #include "base/einsum.h"
+#include "base/limits.h"
 #include "exec/reference/kernels.h"
 #include "exec/reference/numbers.h"
 #include "exec/reference/sweep.h"
@@ -13,6 +14,7 @@ static void contract(Call *call, const Sweep *sweep) {
   Tensor b = call_converted(call, call->in_count > 1 ? call->in[1] : &one, wide);
   Tensor sums = call_zeros(call, call->out[0], wide);
   FOR_ROWS(row, sweep) {
+    limits_check();
     multiply_add(row.length, (Lane){&sums, row.at.of[0], row.step.of[0]},
                  (Lane){&a, row.at.of[1], row.step.of[1]},
                  (Lane){&b, row.at.of[2], row.step.of[2]});

@@ -1,5 +1,7 @@
 #include "exec/reference/window.h"
 
+#include "base/limits.h"
+
 static Ints window_list(Call *call, const char *name, int count, int64_t absent) {
   Ints values = op_ints(call->arena, call->op, name);
   if (!values.count) return ints_filled(call->arena, count, absent);
@@ -39,6 +41,7 @@ Tap *call_tap_buffer(Call *call, const Windows *windows) {
 
 // From the last axis to the first, each repeats the taps of those after it.
 int64_t window_taps(const Windows *windows, int64_t output, Tap *taps) {
+  limits_check();
   int64_t count = 1;
   Tap stride = {1, 1};
   taps[0] = (Tap){0, 0};

@@ -168,6 +168,7 @@ static void dense_step(Call *call) {
   for (int64_t run = 0; run < state->runs.count; run++) {
     bind_run(call, state->runs, run, &dense->input, &dense->epilogue, &dense->output);
     dense_f32(call->cpu, dense);
+    dense->backwards = !dense->backwards;
   }
 }
 

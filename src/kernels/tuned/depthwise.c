@@ -3,6 +3,7 @@
 #include "kernels/tuned/conv.h"
 
 enum { RUN = 7 }; // With a row of weights, it fits in 16 registers.
+enum { BAND_ROWS = 8 };
 
 // One row of the output, and the rows of taps that fall inside the input.
 typedef struct {
@@ -47,27 +48,37 @@ INLINE void convolve_run(int width, int stride, const Row *row, int64_t x, int64
   activate_unless_clamp(epilogue.activation, row->output + x * channels, 1, count * channels, 0);
 }
 
-INLINE void convolve_runs(int width, int stride, const Row *row) {
-  const ConvF32 *conv = row->conv;
-  int reach = (RUN - 1) * stride + width;
-  for (int64_t x = 0; x < conv->output_shape.width; x += RUN) {
-    int64_t first = tap_position(conv->x, x, 0), count = conv->output_shape.width - x;
-    Span columns = taps_inside(conv->x, x, reach, conv->input_shape.width);
-    if (span_size(columns) == reach && count >= RUN)
+INLINE void convolve_run_at(int width, int stride, const Row *rows, int64_t row_count, int64_t x) {
+  const ConvF32 *conv = rows->conv;
+  const int reach = (RUN - 1) * stride + width;
+  // The usual padding leaves these inside, so that only the others need a test.
+  const uint32_t middle = (1U << (reach - width / 2)) - (1U << width / 2);
+  int64_t first = tap_position(conv->x, x, 0), count = min_int(conv->output_shape.width - x, RUN);
+  Span columns = taps_inside(conv->x, x, reach, conv->input_shape.width);
+  uint32_t inside = (1U << columns.end) - (1U << columns.start);
+  for (const Row *row = rows; row < rows + row_count; row++) {
+    if (count == RUN && span_size(columns) == reach)
       convolve_run(width, stride, row, x, RUN, first, UINT32_MAX);
+    else if (count == RUN && (inside & middle) == middle)
+      convolve_run(width, stride, row, x, RUN, first, inside | middle);
     else
-      convolve_run(width, stride, row, x, min_int(count, RUN), first,
-                   (1U << columns.end) - (1U << columns.start));
+      convolve_run(width, stride, row, x, count, first, inside);
   }
 }
 
-static void convolve_3(const Row *row) { convolve_runs(3, 1, row); }
-static void convolve_3_by_2(const Row *row) { convolve_runs(3, 2, row); }
-static void convolve_5(const Row *row) { convolve_runs(5, 1, row); }
-static void convolve_5_by_2(const Row *row) { convolve_runs(5, 2, row); }
-static void convolve_7(const Row *row) { convolve_runs(7, 1, row); }
+// Going down before going across finds the inputs that rows share still in the first cache.
+#define DEFINE_KERNEL(name, taps, stride)                                                          \
+  static void name(const Row *rows, int64_t count) {                                               \
+    for (int64_t x = 0; x < rows->conv->output_shape.width; x += RUN)                              \
+      convolve_run_at(taps, stride, rows, count, x);                                               \
+  }
+DEFINE_KERNEL(convolve_3, 3, 1)
+DEFINE_KERNEL(convolve_3_by_2, 3, 2)
+DEFINE_KERNEL(convolve_5, 5, 1)
+DEFINE_KERNEL(convolve_5_by_2, 5, 2)
+DEFINE_KERNEL(convolve_7, 7, 1)
 
-static void convolve_any(const Row *row) {
+static void convolve_row(const Row *row) {
   const ConvF32 *conv = row->conv;
   const Epilogue epilogue = row->epilogue;
   int64_t channels = conv->input_shape.channels, width = conv->filter.shape.width;
@@ -89,7 +100,11 @@ static void convolve_any(const Row *row) {
   LEVEL(activate)(epilogue.activation, row->output, 1, conv->output_shape.width * channels, 0);
 }
 
-typedef void (*RowKernel)(const Row *row);
+static void convolve_any(const Row *rows, int64_t count) {
+  for (int64_t i = 0; i < count; i++) convolve_row(&rows[i]);
+}
+
+typedef void (*RowKernel)(const Row *rows, int64_t count);
 
 static RowKernel choose_kernel(const ConvF32 *conv) {
   int64_t width = conv->filter.shape.width, stride = conv->x.stride;
@@ -105,17 +120,22 @@ static void convolve_rows(void *context, int64_t start, int64_t end, int slot) {
   ImageShape in = conv->input_shape, out = conv->output_shape;
   FilterShape shape = conv->filter.shape;
   RowKernel kernel = choose_kernel(conv);
+  Row rows[BAND_ROWS];
+  int count = 0;
   for (int64_t index = start; index < end; index++) {
     int64_t y = index % out.height, offset = index * out.width * out.channels;
     Span taps = taps_inside(conv->y, y, shape.height, in.height);
     int64_t top = span_size(taps) ? tap_position(conv->y, y, taps.start) : 0;
-    kernel(&(Row){.conv = conv,
-                  .input = conv->input + pixel_offset(in, index / out.height, top, 0),
-                  .weights = conv->filter.data + taps.start * shape.width * in.channels,
-                  .tap_rows = span_size(taps),
-                  .input_row_step = conv->y.dilation * in.width * in.channels,
-                  .output = conv->output + offset,
-                  .epilogue = epilogue_at(conv->epilogue, offset, 0)});
+    rows[count++] = (Row){.conv = conv,
+                          .input = conv->input + pixel_offset(in, index / out.height, top, 0),
+                          .weights = conv->filter.data + taps.start * shape.width * in.channels,
+                          .tap_rows = span_size(taps),
+                          .input_row_step = conv->y.dilation * in.width * in.channels,
+                          .output = conv->output + offset,
+                          .epilogue = epilogue_at(conv->epilogue, offset, 0)};
+    if (count < BAND_ROWS && index + 1 < end) continue;
+    kernel(rows, count);
+    count = 0;
   }
 }
 

@@ -39,8 +39,7 @@ Gemm LEVEL(gemm_block)(const Gemm *gemm, Span rows, Span columns) {
 // How many of the `left` panels the next strip takes. It avoids leaving a single one, whose tiles
 // load more than they multiply.
 static int strip_vectors(int64_t rows, int64_t left) {
-  if (rows == 1 && left >= WIDE_VECTORS / 2)
-    return left >= WIDE_VECTORS ? WIDE_VECTORS : WIDE_VECTORS / 2;
+  if (rows == 1 && left >= WIDE_VECTORS / 2) return WIDE_VECTORS / 2;
   if (TILE_VECTORS > 2 && left == TILE_VECTORS + 1) return TILE_VECTORS - 1;
   return (int)min_int(left, TILE_VECTORS);
 }
@@ -104,7 +103,23 @@ static void multiply_rows(const Gemm *gemm, const TileKernels kernels, int64_t r
   }
 }
 
+// Wide strips take as many columns as they can, in either order.
+static void multiply_one_row(const Gemm *gemm, const TileKernels kernels) {
+  const int64_t width = WIDE_VECTORS * LANES, strips = gemm->columns / width;
+  for (int64_t i = 0; i < strips; i++)
+    kernels[0][WIDE_VECTORS - 1](gemm, 0, (gemm->backwards ? strips - 1 - i : i) * width, 1,
+                                 &(Lookahead){0});
+  activate_unless_clamp(gemm->epilogue.activation, gemm->output, 1, strips * width, 0);
+  if (strips * width == gemm->columns) return;
+  Gemm rest = LEVEL(gemm_block)(gemm, (Span){0, 1}, (Span){strips * width, gemm->columns});
+  multiply_rows(&rest, kernels, 0, 1, NULL);
+}
+
 void LEVEL(gemm_in_tiles)(const Gemm *gemm, const TileKernels kernels) {
+  if (gemm->rows == 1) {
+    multiply_one_row(gemm, kernels);
+    return;
+  }
   if (gemm->rows <= 2 * TILE_ROWS) {
     multiply_rows(gemm, kernels, 0, gemm->rows, NULL);
     return;

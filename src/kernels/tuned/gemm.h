@@ -33,6 +33,7 @@ typedef struct {
   int64_t run, run_stride;
   Epilogue epilogue;
   const float *upcoming; // The panels that the caller will want next, to be prefetched; or NULL.
+  bool backwards;        // See DenseF32.
 } Gemm;
 
 // On the calling thread.

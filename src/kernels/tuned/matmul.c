@@ -4,16 +4,17 @@
 
 void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense) {
   FilterShape shape = dense->filter.shape;
-  LEVEL(parallel_gemm)
-  (cpu->pool, &(Gemm){.rows = dense->rows,
-                      .depth = shape.inputs,
-                      .columns = shape.outputs,
-                      .a = dense->input,
-                      .b = group_panels(&dense->filter, 0),
-                      .output = dense->output,
-                      .a_stride = dense->input_stride,
-                      .output_stride = dense->output_stride,
-                      .epilogue = dense->epilogue});
+  Gemm gemm = {.rows = dense->rows,
+               .depth = shape.inputs,
+               .columns = shape.outputs,
+               .a = dense->input,
+               .b = group_panels(&dense->filter, 0),
+               .output = dense->output,
+               .a_stride = dense->input_stride,
+               .output_stride = dense->output_stride,
+               .epilogue = dense->epilogue,
+               .backwards = dense->backwards};
+  LEVEL(parallel_gemm)(cpu->pool, &gemm);
 }
 
 enum { PACKED_BLOCK = 64 << 10, MAX_TASK_ROWS = 384 }; // The first counts floats.

@@ -28,17 +28,22 @@ INLINE void multiply_tiles(bool has_pairs, int rows, int vectors, const Gemm *ge
     }
 
     const float *a = gemm->a + row * a_stride, *weights = panels;
-    for (int64_t done = 0; done < depth; done += run, a += gemm->run_stride)
-      for (int64_t k = 0; k < run; k++, weights += b.depth_stride) {
+    for (int64_t done = 0; done < depth; done += run, a += gemm->run_stride) {
+      const float *upper = a, *lower = a + TILE_ROWS / 2 * a_stride * (rows > TILE_ROWS / 2);
+      for (; upper < a + run; upper++, lower++, weights += b.depth_stride) {
+        // Else the compiler keeps a pointer for each row, and runs out of registers.
+        __asm__("" : "+r"(upper), "+r"(lower));
         if (rows > 1) __builtin_prefetch(ahead.next, 0, 2), ahead.next += ahead.step;
         Floats loaded[WIDE_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++) loaded[v] = v_load(weights + v * b.panel_stride);
         FOR_TILE {
-          Floats value = v_splat(a[r * a_stride + k]);
+          Floats value =
+              v_splat((r < TILE_ROWS / 2 ? upper : lower)[r % (TILE_ROWS / 2) * a_stride]);
           sums[r][v] = has_pairs ? v_dot_pairs(value, loaded[v], sums[r][v])
                                  : v_fma(value, loaded[v], sums[r][v]);
         }
       }
+    }
 
     if (residual) {
       FOR_TILE {

@@ -2,7 +2,8 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "exec-outline-branches, exec-lower, canonicalize{exact}, cse, exec-fuse");
+  buffer_puts(text, "exec-outline-branches, exec-lower, canonicalize{exact},"
+                    "func.func(exec-merge-counters), cse, exec-fuse");
 }
 
 const Pass exec_pipeline = {

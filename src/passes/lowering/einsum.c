@@ -50,8 +50,7 @@ static Value *constant(Builder *builder, DType dtype, Ints values) {
 
 static Value *transpose(const Lowering *lowering, Value *value, Ints from, Ints to) {
   Ints order = positions_of(lowering->scratch, from, to);
-  Type type =
-      type_with_dims(value->type, dims_permute(lowering->scratch, value->type->dims, order));
+  Type type = type_permuted(value->type, order);
   return build(lowering->builder, OP_TF_Transpose,
                VALUES(value, constant(lowering->builder, DT_I32, order)), type, NO_ATTRS);
 }

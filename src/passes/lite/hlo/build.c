@@ -35,9 +35,9 @@ Value *transpose_by(Builder *builder, Value *value, Ints permutation) {
   if (ints_equal(permutation, unlisted_axes(context->arena, permutation.count, NO_INTS)))
     return value;
   Value *order = pseudo_const(builder, attr_int_vector(context, DT_I64, permutation));
-  Ints dims = dims_permute(context->arena, value->type->dims, permutation);
+
   return build(builder, OP_TFL_transpose, VALUES(value, cast_to_i32(builder, order)),
-               type_with_dims(value->type, dims), NO_ATTRS);
+               type_permuted(value->type, permutation), NO_ATTRS);
 }
 
 Value *broadcast_to(Builder *builder, Value *value, Ints dims) {

@@ -25,7 +25,7 @@ PATTERN(transpose_afterwards) {
     other = tfl_transpose(builder, other, back);
 
   Value *input = op_operand(moved->op, 0);
-  Type type = type_with_dims(result->type, dims_permute(scratch, result->type->dims, back));
+  Type type = type_permuted(result->type, back);
   Value *combined =
       copy_with(builder, op, first ? VALUES(other, input) : VALUES(input, other), type);
   return op_replace_with(
