@@ -45,7 +45,7 @@ def prepare(model: str, options: argparse.Namespace) -> tuple[Path, list[str]]:
         return bool((folder / MODEL_FILES[peer]).exists())
 
     missing = [p for p in options.peers if not has_file(p) and not any(folder.glob(f"{p}.failed"))]
-    if missing:
+    if missing or not (folder / "inputs.npz").exists():
         command = [
             sys.executable,
             str(BENCH / "prepare.py"),
@@ -146,10 +146,10 @@ def print_table(title: str, peers: list[str], rows: dict[str, Figures]) -> None:
     print_row(["---"] * (len(peers) + 3))
     leads = []
     for model, row in rows.items():
-        best = min((row[peer] for peer in peers if peer in row), default=float("nan"))
-        leads.append(best / row["trestle"])
+        ratios = [row[peer] / row["trestle"] for peer in peers if peer in row]
+        leads += [min(ratios)] if ratios else []
         cells = [cell(row, peer) for peer in peers]
-        print_row([model, number(row["trestle"]), *cells, f"{leads[-1]:.2f}×"])
+        print_row([model, number(row["trestle"]), *cells, f"{leads[-1]:.2f}×" if ratios else ""])
     if len(leads) > 1:
         mean = statistics.geometric_mean(leads)
         print_row(["geometric mean", *[""] * (len(peers) + 1), f"{mean:.2f}×"])

@@ -53,7 +53,7 @@ static void expand_run(PassRun *run, Buffer *text) {
   bool offloads = option_flag(run, "pjrt");
   if (!offloads)
     buffer_puts(text, "exec-form-quantized-layers, exec-form-quantized-lstms, "
-                      "exec-form-byte-maps, ");
+                      "exec-form-byte-maps, exec-form-large-convs, ");
   buffer_puts(text, "trestle-raise, trestle-virtual-devices, trestle-simplify, ");
   if (offloads) buffer_puts(text, "exec-offload-pipeline, ");
   buffer_puts(text, "exec-pipeline");

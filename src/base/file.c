@@ -4,21 +4,33 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
+typedef struct InputFile {
   int descriptor;
   void *mapping;
   size_t size;
+  LIST_ENTRY(InputFile) link;
 } InputFile;
+
+// All that are mapped, by any thread.
+static LIST_HEAD(, InputFile) mapped_files;
+static pthread_mutex_t mapped_files_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void release_input(void *object) {
   InputFile *input = object;
   if (input->descriptor >= 0) close(input->descriptor);
-  if (input->mapping != MAP_FAILED) munmap(input->mapping, input->size);
+  if (input->mapping == MAP_FAILED) return;
+  pthread_mutex_lock(&mapped_files_lock);
+  LIST_REMOVE(input, link);
+  pthread_mutex_unlock(&mapped_files_lock);
+  munmap(input->mapping, input->size);
 }
 
 static bool read_stream(Arena *arena, int descriptor, Str *content) {
@@ -38,18 +50,35 @@ static bool read_input(Arena *arena, InputFile *input, Str *content) {
     return read_stream(arena, input->descriptor, content);
   input->size = (size_t)status.st_size;
   input->mapping = mmap(NULL, input->size, PROT_READ, MAP_PRIVATE, input->descriptor, 0);
+  if (input->mapping == MAP_FAILED) return false;
+  pthread_mutex_lock(&mapped_files_lock);
+  LIST_INSERT_HEAD(&mapped_files, input, link);
+  pthread_mutex_unlock(&mapped_files_lock);
   *content = (Str){input->mapping, input->size};
-  return input->mapping != MAP_FAILED;
+  return true;
 }
 
 bool file_read(Arena *arena, const char *path, Str *content, Error *error) {
   InputFile *input = NEW(arena, InputFile);
-  *input = (InputFile){open(path, O_RDONLY | O_CLOEXEC), MAP_FAILED, 0};
+  *input = (InputFile){open(path, O_RDONLY | O_CLOEXEC), MAP_FAILED, 0, {0}};
   arena_defer(arena, release_input, input);
   if (!read_input(arena, input, content)) return fail(error, "%s: %s", path, strerror(errno));
   close(input->descriptor);
   input->descriptor = -1;
   return true;
+}
+
+void file_forget(Str part) {
+  enum { WORTH_FORGETTING = 32 << 10 };
+  if (part.size < WORTH_FORGETTING) return;
+  size_t lead = (uintptr_t)part.data % (size_t)getpagesize();
+  const InputFile *input;
+  pthread_mutex_lock(&mapped_files_lock);
+  LIST_FOREACH(input, &mapped_files, link) {
+    if ((uintptr_t)part.data - (uintptr_t)input->mapping < input->size) break;
+  }
+  pthread_mutex_unlock(&mapped_files_lock);
+  if (input) madvise((char *)part.data - lead, part.size + lead, MADV_DONTNEED);
 }
 
 bool path_exists(const char *path) { return access(path, F_OK) == 0; }

@@ -7,6 +7,9 @@
 
 // Maps a file until the arena goes. A pipe is read to its end instead. No NUL follows the content.
 bool file_read(Arena *arena, const char *path, Str *content, Error *error);
+// If `part` lies in a mapped file, its pages stop counting as the process's memory. They come back
+// from the system's cache when they are read again.
+void file_forget(Str part);
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 // The names in a folder, each followed by a NUL, in sorted order. None if it cannot be read.

@@ -21,7 +21,7 @@ struct Value {
   Op *op;       // The op that it is a result of, or NULL for an argument.
   Block *block; // The block that it is an argument of, or NULL for a result.
   int index;
-  int print_id; // The printer's own.
+  int mark; // Scratch for the printer and for shape inference. Neither runs within the other.
 };
 
 struct Op {

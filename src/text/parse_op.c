@@ -1,4 +1,5 @@
 // Ops, blocks and regions.
+#include "base/file.h"
 #include "text/reader.h"
 
 typedef struct {
@@ -221,11 +222,20 @@ static bool bind_results(Parser *parser, ResultNames names, const Op *op) {
   return true;
 }
 
+static void forget_text_read(Parser *parser) {
+  enum { STEP = 1 << 20 };
+  Str text = {parser->forgotten_end, (size_t)(parser->cursor - parser->forgotten_end)};
+  if (parser->cursor - parser->forgotten_end < STEP) return;
+  file_forget(text);
+  parser->forgotten_end = parser->cursor;
+}
+
 bool parser_read_op(Parser *parser, Block *block) {
   open_op(parser);
   ResultNames names = {0};
   Op *op = parse_result_names(parser, &names) ? parse_op_after_names(parser, block, true) : NULL;
   bool ok = op && bind_results(parser, names, op);
   close_op(parser);
+  forget_text_read(parser);
   return ok;
 }

@@ -27,7 +27,7 @@ static const char *take_name(Namer *namer, const char *hint) {
 }
 
 static void add_name(Printer *printer, Value *value, PrintedName name) {
-  value->print_id = printer->names.count;
+  value->mark = printer->names.count;
   vec_push(printer->arena, &printer->names, name);
 }
 
@@ -50,11 +50,11 @@ static void name_results(Namer *namer, const Op *op) {
     if (hint) {
       add_name(printer, op_result(op, i), (PrintedName){op, take_name(namer, hint), -1, i, 1});
     } else if (op->results.count == 1) {
-      op_result(op, i)->print_id = ~namer->next.value++;
+      op_result(op, i)->mark = ~namer->next.value++;
     } else if (i == 0) {
       add_name(printer, op_result(op, i), (PrintedName){op, NULL, namer->next.value++, 0, 1});
     } else {
-      op_result(op, i)->print_id = printer->names.count - 1;
+      op_result(op, i)->mark = printer->names.count - 1;
       vec_last(printer->names).count++;
     }
   }
@@ -121,9 +121,9 @@ static void print_name(Printer *printer, PrintedName name) {
 
 // One of no values for a value that has no name, as in IR that is invalid.
 static PrintedName name_of(const Printer *printer, const Value *value) {
-  if (!value || value->print_id >= printer->names.count) return (PrintedName){0};
-  if (value->print_id < 0) return (PrintedName){.number = ~value->print_id, .count = 1};
-  PrintedName name = printer->names.items[value->print_id];
+  if (!value || value->mark >= printer->names.count) return (PrintedName){0};
+  if (value->mark < 0) return (PrintedName){.number = ~value->mark, .count = 1};
+  PrintedName name = printer->names.items[value->mark];
   return name.owner == (value->op ? (const void *)value->op : value) ? name : (PrintedName){0};
 }
 

@@ -12,7 +12,8 @@ struct Parser {
   Context *context;
   Arena *arena; // Lasts for the parse.
   const char *start, *cursor, *end;
-  const char *previous_end; // Of the last token read.
+  const char *previous_end;  // Of the last token read.
+  const char *forgotten_end; // Of the text that no longer takes up memory.
   int error_count;
 
   // Lines are counted on demand. No line break lies between `line_start` and `line_scanned`.

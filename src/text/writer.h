@@ -26,7 +26,7 @@ struct Printer {
   PrintOptions options;
   int indent;
 
-  // A value's `print_id` is its place here or, for an only result with no hint, its number
+  // A value's `mark` is its place here or, for an only result with no hint, its number
   // inverted.
   Vec(PrintedName) names;
   PtrMap blocks; // Only those of regions that have several.

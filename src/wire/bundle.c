@@ -1,8 +1,6 @@
 #include "wire/bundle.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "wire/crc32c.h"
@@ -65,7 +63,7 @@ static bool find_stored_bytes(Bundle *bundle, const Tf__BundleEntry *entry, Str 
   const char *path = shard_path(bundle, entry->shard_id);
   Str *shard = strmap_get(&bundle->shards, str(path));
   if (!shard) {
-    // `forget_pages` is harmless only on the mapping of a regular file.
+    // A pipe or a device might never end.
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
       return fail(error, "%s is not a regular file", path);
@@ -81,14 +79,8 @@ static bool find_stored_bytes(Bundle *bundle, const Tf__BundleEntry *entry, Str 
   return fail(error, "%s is truncated: it has only %zu bytes", path, shard->size);
 }
 
-// Takes mapped pages out of the process's memory. They come back from the page cache when read.
-static void forget_pages(Str mapped) {
-  size_t lead = (uintptr_t)mapped.data % (size_t)getpagesize();
-  if (mapped.size) madvise((char *)mapped.data - lead, mapped.size + lead, MADV_DONTNEED);
-}
-
 static bool read_numbers(Bundle *bundle, Str bytes, Tensor *tensor, Crc *crc, Error *error) {
-  enum { STEP = 2 << 20, WORTH_FORGETTING = 32 << 10 };
+  enum { STEP = 2 << 20 };
   if (bytes.size != tensor_size(tensor))
     return fail(error, "%zu bytes do not match shape %s", bytes.size,
                 shape_text(&tensor->shape).text);
@@ -101,7 +93,7 @@ static bool read_numbers(Bundle *bundle, Str bytes, Tensor *tensor, Crc *crc, Er
     bytes_read(&rest, rest.size < STEP ? rest.size : STEP, &step);
     crc_add(crc, step);
     if (!borrowed) to = mempcpy(to, step.data, step.size);
-    if (step.size >= WORTH_FORGETTING) forget_pages(step);
+    file_forget(step);
   }
   if (bundle->big_endian) reverse_bytes(tensor->data, bytes.size, unit);
   if (tensor->dtype == DT_BOOL) normalise_bools(tensor->data, bytes.size);

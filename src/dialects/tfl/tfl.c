@@ -69,3 +69,11 @@ bool tfl_is_state_operand(const Op *op, int index) {
 const char *const intermediate_attrs[INTERMEDIATE_COUNT] = {
     "input_to_input_intermediate", "input_to_forget_intermediate", "input_to_cell_intermediate",
     "input_to_output_intermediate", "effective_hidden_scale_intermediate"};
+
+static Attr pair_of(const Op *op, const char *height, const char *width) {
+  if (!op_attr(op, height)) return NULL;
+  return attr_int_array(op->context, INTS(op_int(op, height), op_int(op, width)));
+}
+
+Attr tfl_strides(const Op *op) { return pair_of(op, "stride_h", "stride_w"); }
+Attr tfl_dilations(const Op *op) { return pair_of(op, "dilation_h_factor", "dilation_w_factor"); }

@@ -57,3 +57,7 @@ Value *tfl_binary(Builder *builder, OpId id, Value *x, Value *y);
 bool tfl_is_state_operand(const Op *op, int index);
 // Whether LiteRT has a kernel for the op as it stands. Reports nothing.
 bool tfl_is_supported(Op *op);
+
+// Those of a 2-D window, along the height and the width. NULL for an op that has none.
+Attr tfl_strides(const Op *op);
+Attr tfl_dilations(const Op *op);

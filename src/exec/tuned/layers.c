@@ -72,11 +72,13 @@ static bool prepare_conv(Call *call, Attr layer, ImageShape *image, ConvF32 *con
   Attr filter = dict_get(layer, "filter"), groups = dict_get(layer, "groups");
   if (!are_weights(filter) || filter->type->rank != 4 || !groups || groups->integer < 1)
     return false;
-  const int64_t *dims = filter->type->dims.items;
+  Attr transposed = dict_get(layer, "transposed");
+  bool outputs_first = transposed && transposed->integer;
+  const int64_t *dims = filter->type->dims.items + outputs_first;
   FilterShape shape = conv->filter.shape =
-      (FilterShape){dims[0], dims[1], dims[2], dims[3], groups->integer};
+      (FilterShape){dims[0], dims[1], dims[2], dims[outputs_first ? -1 : 3], groups->integer};
   if (shape.outputs % shape.groups) return false;
-  FilterSource layout = filter_hwio(shape, NULL);
+  FilterSource layout = (outputs_first ? filter_ohwi : filter_hwio)(shape, NULL);
   image->channels = shape.inputs * shape.groups;
   if (resolve_conv(call->arena, layer, *image, conv, &(Error){0})) {
     layout.form = conv_f32_best_form(call->cpu, conv);

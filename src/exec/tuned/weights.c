@@ -1,4 +1,5 @@
 // Packs a program's constant weights.
+#include "base/file.h"
 #include "exec/tuned/tuned.h"
 
 bool read_constant(Call *call, Attr attr, DType dtype, int64_t count, Tensor *tensor) {
@@ -31,6 +32,7 @@ Filter packed_weights(Call *call, Attr weights, Attr scale, FilterSource layout)
   *filter =
       filter_pack(call->cpu, &layout,
                   arena_alloc_data(call->arena, filter_packed_size(call->cpu, shape, layout.form)));
+  file_forget((Str){(const char *)layout.data, dense_count(weights) * sizeof(float)});
   map_put(call->shared, key, filter);
   return *filter;
 }

@@ -104,7 +104,7 @@ PATTERN(conv_of_concat) {
   if (!concat || concat->operands.count != 3 || !one_use(image) || !has_rank(image, 4) ||
       !value_int(op_operand(concat, 0), &axis) || (axis != 3 && axis != -1) ||
       op->operands.count > 1 || op_has_attr(op, "scale") || op_has_attr(op, "bias") ||
-      op_has_attr(op, "activation") || !attr_is(filter, ATTR_DENSE) ||
+      op_has_attr(op, "activation") || op_bool(op, "transposed") || !attr_is(filter, ATTR_DENSE) ||
       dense_dtype(filter) != DT_F32 || filter->type->rank != 4)
     return false;
   const int64_t sizes[] = {type_dim(operand_type(concat, 1), 3),

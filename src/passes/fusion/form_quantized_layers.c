@@ -86,11 +86,6 @@ static void absorb_padding(Arena *arena, Op *layer) {
   if (op_is_unused(pad)) op_erase(pad);
 }
 
-static Attr pair_of(const Op *op, const char *height, const char *width) {
-  if (op->id == OP_TFL_fully_connected) return NULL;
-  return attr_int_array(op->context, INTS(op_int(op, height), op_int(op, width)));
-}
-
 static void form_layer(Arena *arena, Op *op) {
   if (op->results.count != 1 || !is_quantized(result_type(op, 0))) return;
   Value *x = op_operand(op, 0), *weights = op_operand(op, 1), *result = op_result(op, 0);
@@ -110,8 +105,7 @@ static void form_layer(Arena *arena, Op *op) {
       {"filter", dense_reshape(filter, quantized_storage_type(weights->type))}, {"bias", bias},
       {"groups", attr_i64(context, groups_of(op, filter))},
       {"depthwise", op->id == OP_TFL_depthwise_conv_2d ? attr_bool(context, true) : NULL},
-      {"strides", pair_of(op, "stride_h", "stride_w")},
-      {"dilations", pair_of(op, "dilation_h_factor", "dilation_w_factor")},
+      {"strides", tfl_strides(op)}, {"dilations", tfl_dilations(op)},
       {"padding", op_attr(op, "padding")}, {"multipliers", multipliers},
       {"levels",
        attr_int_array(context, INTS(zero_of(x), zero_of(weights), zero_of(result), low, high))});

@@ -16,7 +16,7 @@ static Ints window_of(const Op *op) {
   bool is_quantized = op->id == OP_EXEC_quantized_conv;
   Attr filter = is_quantized || op->id == OP_EXEC_fused_conv ? op_attr(op, "filter") : NULL;
   return filter && filter->type->rank == 4 && op_has_attr(op, "padding")
-             ? SUBLIST(filter->type->dims, is_quantized, 2)
+             ? SUBLIST(filter->type->dims, is_quantized || op_bool(op, "transposed"), 2)
              : NO_INTS;
 }
 

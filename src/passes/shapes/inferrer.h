@@ -33,7 +33,6 @@ typedef struct {
   Function *functions; // By their position in `calls`.
   Function *current;
   Vec(Change) changes;
-  PtrMap original_types;
   PtrMap facts;           // See known_values.c.
   int64_t measured_count; // Of the values whose unknown dimensions facts refer to.
   PtrMap measured_at;     // The number that each of them has.

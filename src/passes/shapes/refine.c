@@ -19,11 +19,17 @@ Type type_refined_by(Type type, Type other) {
   return shaped ? with_refined_subtypes(shaped, other) : type;
 }
 
+// A changed value's mark is the place of its first change. Any other's is left from earlier work.
+static const Change *first_change(const Inferrer *inferrer, const Value *value) {
+  if (value->mark < 0 || value->mark >= inferrer->changes.count) return NULL;
+  const Change *change = &inferrer->changes.items[value->mark];
+  return change->value == value ? change : NULL;
+}
+
 bool refine(Inferrer *inferrer, Value *value, Type type) {
   Type refined = type ? type_refined_by(value->type, type) : value->type;
   if (refined == value->type) return false;
-  if (!map_has(&inferrer->original_types, value))
-    map_put(&inferrer->original_types, value, value->type);
+  if (!first_change(inferrer, value)) value->mark = inferrer->changes.count;
   vec_push(inferrer->arena, &inferrer->changes, (Change){value, value->type});
   value_set_type(value, refined);
   return true;
@@ -53,8 +59,8 @@ void undo_changes(Inferrer *inferrer, int count) {
 }
 
 Type original_type(const Inferrer *inferrer, const Value *value) {
-  Type type = map_get(&inferrer->original_types, value);
-  return type ? type : value->type;
+  const Change *change = first_change(inferrer, value);
+  return change ? change->old_type : value->type;
 }
 
 static void infer_by_shape_function(Inferrer *inferrer, Op *op) {

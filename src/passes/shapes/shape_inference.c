@@ -49,7 +49,6 @@ void infer_module(Op *module, Op *entry, Types entry_args, const Inferrer *setti
                        .arena = arena,
                        .scratch = arena_create(arena),
                        .calls = call_graph_of(arena, module),
-                       .original_types = {.arena = arena},
                        .facts = {.arena = arena},
                        .measured_at = {.arena = arena},
                        .queried_lists = {.arena = arena},
