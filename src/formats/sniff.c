@@ -75,6 +75,7 @@ bool sniff_file(const char *path, Str content, FileKind *kind, Error *error) {
   if (str_ends_with(str(path), ".tflite"))
     return fail(error, "it lacks the mark of a .tflite file");
   bool is_pbtxt = str_ends_with(str(path), ".pbtxt") || is_proto_text(content);
-  *kind = !is_text(content) ? FILE_PROTO : is_pbtxt ? FILE_PROTO_TEXT : FILE_MLIR;
+  bool is_binary = !is_text(content) && !str_ends_with(str(path), ".mlir");
+  *kind = is_binary ? FILE_PROTO : is_pbtxt ? FILE_PROTO_TEXT : FILE_MLIR;
   return true;
 }

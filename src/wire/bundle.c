@@ -137,7 +137,7 @@ static bool read_entry(Bundle *bundle, const Tf__BundleEntry *entry, Tensor *ten
       !(tensor->dtype == DT_STRING ? read_strings : read_numbers)(bundle, bytes, tensor, &crc,
                                                                   error))
     return false;
-  if (crc_masked(crc) == entry->crc32c) return true;
+  if (crc_matches(crc, entry->crc32c)) return true;
   return fail(error, "%s is damaged: the checksum is wrong", shard_path(bundle, entry->shard_id));
 }
 

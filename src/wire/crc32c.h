@@ -10,3 +10,11 @@ typedef struct {
 
 void crc_add(Crc *crc, Str bytes);
 uint32_t crc_masked(Crc crc);
+
+// A fuzzer could never get past a checksum, though the maker of a file can.
+static inline bool crc_matches(Crc crc, uint32_t masked) {
+#ifdef TRESTLE_FUZZ
+  masked = crc_masked(crc);
+#endif
+  return crc_masked(crc) == masked;
+}

@@ -38,7 +38,7 @@ static bool open_block(Table *table, Str handle, Str *entries) {
   table->block_bytes_left -= size;
   Crc crc = {0};
   crc_add(&crc, (Str){block.data, block.size + 1});
-  if (crc_masked(crc) != load_u32(trailer.data + 1))
+  if (!crc_matches(crc, load_u32(trailer.data + 1)))
     return fail(table->error, "the index is damaged: a block has a wrong checksum");
   if (trailer.data[0]) return fail(table->error, "a Snappy-compressed index is not supported");
   size_t restarts_size = 4 * ((size_t)load_u32(block.data + size - 4) + 1);

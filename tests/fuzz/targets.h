@@ -5,3 +5,6 @@
 #include <stdint.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+// libFuzzer's own.
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);

@@ -162,6 +162,13 @@ def random_program(v1, rng, values, depth):
     return result
 
 
+def test_the_pivots_of_a_branch_are_no_outputs(trestle, v1, tmp_path):
+    x = v1.placeholder(v1.float32, [], "x")
+    v1.identity(v1.cond(x > 0, lambda: x + x, lambda: -x), name="y")
+    (tmp_path / "m.pb").write_bytes(v1.get_default_graph().as_graph_def().SerializeToString())
+    assert trestle.run(tmp_path / "m.pb", {"x": -3.0}) == {"y": 3.0}
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_nested_switches_and_frames(trestle, v1, tmp_path, seed):
     rng = np.random.default_rng(seed)

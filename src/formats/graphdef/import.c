@@ -12,16 +12,24 @@ static bool gives_tensors(Importer *importer, const Tf__Node *node) {
   return !info->id || info->result_count;
 }
 
+// tf.cond leaves such a node for each branch, which has no value when the other branch is taken.
+static bool is_pivot(const Tf__Node *node, const StrMap *switches) {
+  return !strcmp(node->op, "Identity") && node->n_input &&
+         strmap_get(switches, edge_node(str(node->input[0])));
+}
+
 static bool find_unused_nodes(Importer *importer, Strs *names) {
-  StrMap used = {{.arena = importer->arena}};
+  StrMap used = {{.arena = importer->arena}}, switches = used;
   FOR_EACH(entry, importer->nodes.entries) {
     const Tf__Node *node = node_proto(importer, entry);
     if (!node) return false;
+    if (!strcmp(node->op, "Switch")) strmap_put(&switches, entry->name, node);
     for (size_t i = 0; i < node->n_input; i++)
       strmap_put(&used, edge_node(str(node->input[i])), node);
   }
   FOR_EACH(entry, importer->nodes.entries) {
-    if (!strmap_get(&used, entry->name) && gives_tensors(importer, entry->proto))
+    if (!strmap_get(&used, entry->name) && gives_tensors(importer, entry->proto) &&
+        !is_pivot(entry->proto, &switches))
       vec_push(importer->arena, names, entry->name);
   }
   return names->count || fail(importer->error, "the graph has no output; name one with --fetch");

@@ -4,6 +4,7 @@
 // In the time of one multiplication of vectors.
 static double estimate_time(ConvF32 conv, FilterForm form) {
   const double transform_time = 5, fetch_time = 0.8 * LANES; // For each vector; from memory.
+  const double rounding_time = 12;                           // For each row, however short.
   FilterShape shape = conv.filter.shape;
   conv.filter.form = form;
   double inputs = (double)shape.inputs / LANES, outputs = (double)divide_up(shape.outputs, LANES);
@@ -13,8 +14,9 @@ static double estimate_time(ConvF32 conv, FilterForm form) {
   if (is_winograd(form))
     return points * (products + tiles * transform_time * (ceil(inputs) + outputs));
   double gathering = points == 1 || LEVEL(prefers_sliding)(&conv) ? 0 : 2 * ceil(inputs);
-  return points * (form == FILTER_BF16 ? products / 2 + tiles * (gathering + inputs)
-                                       : products + tiles * gathering);
+  if (form == FILTER_BF16)
+    return points * (products / 2 + tiles * (gathering + inputs)) + tiles * rounding_time;
+  return points * (products + tiles * gathering);
 }
 
 FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv) {
