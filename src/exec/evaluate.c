@@ -8,6 +8,7 @@
 
 // What the values on the way to a result may take, beyond a multiple of the result's own limit.
 enum { INNER_ALLOWANCE = 1 << 16, INNER_FACTOR = 8 };
+enum { WORTH_KEEPING = 256 };
 
 static bool can_be_read(Attr operand, int64_t max_bytes) {
   if (!attr_is(operand, ATTR_DENSE)) return false;
@@ -69,13 +70,30 @@ static bool evaluate(Op *op, Attrs operands, int64_t max_bytes, Arena *arena, At
   return true;
 }
 
+// Where the result of an op on weights is kept. NULL for any other op.
+static Attr *kept_result(Arena *arena, const Op *op, Attrs operands, int64_t max_bytes) {
+  if (op->results.count != 1 || !operands.count || !operands.items[0] ||
+      operands.items[0]->size < WORTH_KEEPING)
+    return NULL;
+  Context *context = op->context;
+  Attrs inputs = {0};
+  vec_extend(arena, &inputs,
+             LIST_OF(Attrs, Attr, attr_string(context, op_name(op)), op->attrs,
+                     attr_type(result_type(op, 0)), attr_i64(context, max_bytes)));
+  vec_extend(arena, &inputs, operands);
+  return attr_derived_from(context, inputs);
+}
+
 bool exec_evaluate(Op *op, Attrs operands, int64_t max_bytes, Attr *results) {
   if (op->regions.count || !op->results.count || !op_is_pure(op)) return false;
   Context *context = op->context;
   Arena *arena = arena_create(context->arena);
   Listener *listener = context->listener;
   context->listener = NULL;
-  bool succeeded = evaluate(op, operands, max_bytes, arena, results);
+  Attr *kept = kept_result(arena, op, operands, max_bytes);
+  if (kept && *kept) *results = *kept;
+  bool succeeded = (kept && *kept) || evaluate(op, operands, max_bytes, arena, results);
+  if (kept && succeeded) *kept = *results;
   context->listener = listener;
   arena_destroy(arena);
   return succeeded;

@@ -100,6 +100,12 @@ Attr attr_literal(Context *context, const char *text) {
   return attr;
 }
 
+Attr *attr_derived_from(Context *context, Attrs inputs) {
+  Attr key = attr_array(context, inputs), *place = map_get(&context->derived, key);
+  if (!place) map_put(&context->derived, key, place = NEW(context->arena, Attr));
+  return place;
+}
+
 Attr attr_unit(Context *context) { return attr_intern(context, (AttrStorage){.kind = ATTR_UNIT}); }
 
 Attr attr_bool(Context *context, bool value) {

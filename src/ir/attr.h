@@ -62,6 +62,9 @@ static inline Attr attr_string(Context *context, const char *text) {
 Attr attr_type(Type type);
 Attr attr_symbol(Context *context, Str name);
 Attr attr_array(Context *context, Attrs items);
+// Where to keep what is computed from `inputs`; it holds NULL at first. The signatures of a model
+// mostly do the same to the same weights, which is then done once.
+Attr *attr_derived_from(Context *context, Attrs inputs);
 // [1, 2, 3], of i64.
 Attr attr_int_array(Context *context, Ints values);
 Attr attr_dialect(Context *context, const char *name, Attrs params);

@@ -16,6 +16,7 @@ Context *context_create(Arena *arena, const Registry *registry, DiagnosticSink s
       .attrs = {.arena = arena},
       .op_infos = {{.arena = arena}},
       .literals = {{.arena = arena}},
+      .derived = {.arena = arena},
       .symbol_suffixes = {.arena = arena},
       .scratch = arena_create(arena),
   };

@@ -41,6 +41,7 @@ struct Context {
   HashSet names, types, attrs;
   StrMap op_infos, literals;
   PtrMap symbol_suffixes; // The last one that `symbol_insert` gave to each name.
+  PtrMap derived;         // See attr_derived_from.
   Type dtype_types[DT_COUNT];
   Attr empty_dict;
   Arena *scratch; // For functions of the IR that call no hook while they hold its memory.

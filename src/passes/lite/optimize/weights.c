@@ -59,10 +59,14 @@ static Attr combine(OpId id, Attr weights, int axis, Attr vector) {
   if (is_single(weights) && is_single(vector))
     return attr_splat_float(weights->type,
                             combine_numbers(id, dense_float(weights, 0), dense_float(vector, 0)));
+  Context *context = weights->context;
+  Attr *kept = attr_derived_from(context, LIST_OF(Attrs, Attr, attr_i64(context, id), weights,
+                                                  attr_i64(context, axis), vector));
+  if (*kept) return *kept;
   DType dtype = dense_dtype(weights);
   int64_t count = dense_count(weights),
           run = is_single(vector) ? count : run_length(weights->type, axis);
-  void *data = arena_alloc_data(weights->context->arena, (size_t)count * dtype_size(dtype));
+  void *data = arena_alloc_data(context->arena, (size_t)count * dtype_size(dtype));
   bool scales_floats = dtype == DT_F32 && id == OP_TFL_mul && !weights->is_splat;
   for (int64_t start = 0; start < count; start += run) {
     double operand = dense_float(vector, start / run % dense_count(vector));
@@ -75,7 +79,7 @@ static Attr combine(OpId id, Attr weights, int axis, Attr vector) {
         store_float(dtype, data, i, combine_numbers(id, dense_float(weights, i), operand));
     }
   }
-  return attr_dense_borrowed(weights->type, data);
+  return *kept = attr_dense_borrowed(weights->type, data);
 }
 
 // What the layer gives, without its bias, where the input is `vector` along its last axis.
