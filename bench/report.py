@@ -14,7 +14,7 @@ from compare import BENCH
 
 PAGE = BENCH.parent / "docs/performance.md"
 # The page names the command of each figure, in a comment that stands before its tables.
-FIGURE = re.compile(r"(<!-- (\w+): (.*) -->\n)(?:\n|\|.*\n)*")
+FIGURE = re.compile(r"(<!-- (\w+): (.*) -->\n)(?:\n|(?:\||Measured on ).*\n)*")
 SEVEN = "mobilenet_v2 mobilenet_v3_small efficientnet_b0 resnet50 unet bert_mini lstm_classifier"
 
 
@@ -26,6 +26,11 @@ def measure(command: str, zoo: Path) -> str:
     ]
     output = subprocess.check_output([sys.executable, str(BENCH / script), *arguments], text=True)
     return "".join(line for line in output.splitlines(True) if line[0] in "|\n").strip()
+
+
+def processor() -> str:
+    names: list[str] = re.findall(r"Model name: *(.*)", subprocess.check_output("lscpu", text=True))
+    return names[0]
 
 
 def plot(table: str, path: Path) -> None:
@@ -58,9 +63,8 @@ def main() -> None:
         print(f"{name}\n{tables}\n", flush=True)
         page = PAGE.read_text()
         old = next(match for match in FIGURE.finditer(page) if match[2] == name)
-        PAGE.write_text(
-            f"{page[: old.start()]}{comment}\n{tables}\n\n{page[old.end() :]}".strip() + "\n"
-        )
+        new = f"{comment}\n{tables}\n\nMeasured on {processor()}.\n\n"
+        PAGE.write_text(f"{page[: old.start()]}{new}{page[old.end() :]}".strip() + "\n")
         if name == "calls":
             plot(tables, PAGE.with_suffix(".svg"))
 
