@@ -5,14 +5,12 @@ The two take turns, on the same processors. A ratio is JAX's time over Trestle's
 """
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
-from compare import BENCH, Figures, print_table
+from compare import BENCH, Figures, print_table, trestle_milliseconds
 from peers import median_milliseconds
 
 
@@ -27,14 +25,13 @@ def measure(name: str, batch: int, folder: Path, options: argparse.Namespace) ->
     model, inputs = folder / "model.mlir", folder / "inputs.npz"
     model.write_text(lowered.as_text())
     np.savez(inputs, arg0=array)
-    command = [options.trestle, "bench", model, "-i", inputs, "--json"]
+    command = [str(options.trestle), "bench", str(model), "-i", str(inputs)]
     command += ["--threads", str(options.threads)]
     times: dict[str, list[float]] = {"trestle": [], "jax": []}
     for _ in range(options.rounds):
         times["jax"].append(median_milliseconds(lambda: compiled(x).block_until_ready(), 0.3))
-        runs = str(max(3, int(300 / times["jax"][-1])))
-        report = subprocess.check_output([*command, "--runs", runs])
-        times["trestle"].append(json.loads(report)["median_ms"])
+        runs = max(3, int(300 / times["jax"][-1]))
+        times["trestle"].append(trestle_milliseconds(command, runs))
     return {runtime: statistics.median(values) for runtime, values in times.items()}
 
 

@@ -88,6 +88,12 @@ class Peer:
         return float(self.answers.readline())
 
 
+def trestle_milliseconds(command: list[str], runs: int) -> float:
+    """The median time of a call, by a `trestle bench` command."""
+    report = subprocess.check_output([*command, "--json", "--runs", str(runs)])
+    return float(json.loads(report)["median_ms"])
+
+
 def measure_calls(folder: Path, names: list[str], options: argparse.Namespace) -> Figures:
     """The median over the rounds of each runtime's median time for a call, in milliseconds."""
     peers = {name: Peer(peer_command(name, folder, options)) for name in names}
@@ -95,8 +101,7 @@ def measure_calls(folder: Path, names: list[str], options: argparse.Namespace) -
     times: dict[str, list[float]] = {name: [] for name in ["trestle", *ready]}
     command, runs = trestle_command("bench", folder, options), 5
     for _ in range(options.rounds):
-        report = subprocess.check_output([*command, "--json", "--runs", str(runs)])
-        times["trestle"].append(json.loads(report)["median_ms"])
+        times["trestle"].append(trestle_milliseconds(command, runs))
         runs = min(max(3, int(options.seconds * 1000 / times["trestle"][-1])), 100_000)
         for name, peer in ready.items():
             times[name].append(peer.measure(options.seconds))
