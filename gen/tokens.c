@@ -17,16 +17,11 @@ void error_at(Token token, const char *pattern, ...) {
 }
 
 void error_unknown(Token name, const char *what, Names known) {
-  const char *closest = NULL;
-  size_t least = strlen(name.text) / 3 + 2;
-  FOR_EACH(candidate, known) {
-    size_t distance = str_distance(arena, str(name.text), str(candidate));
-    if (distance >= least) continue;
-    least = distance;
-    closest = candidate;
-  }
+  Strs candidates = {0};
+  FOR_EACH(candidate, known) vec_push(arena, &candidates, str(candidate));
+  int closest = strs_find_similar(arena, candidates, str(name.text));
   error_at(name, "unknown %s '%s'%s", what, name.text,
-           closest ? format(arena, "; did you mean '%s'?", closest) : "");
+           closest < 0 ? "" : format(arena, "; did you mean '%s'?", known.items[closest]));
 }
 
 void error_expected(const Cursor *cursor, const char *what) {

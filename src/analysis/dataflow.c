@@ -35,13 +35,8 @@ Ops body_ops(Arena *arena, const Block *block) {
 }
 
 Values op_inputs(Arena *arena, const Op *op) {
-  Values inputs = {0};
   if (!op->regions.count) return op->operands;
-  PtrMap seen = {.arena = arena};
-  FOR_EACH(nested, ops_postorder(arena, op))
-    FOR_EACH(operand, nested->operands)
-      if (is_defined_above(operand, op) && map_add(&seen, operand))
-        vec_push(arena, &inputs, operand);
+  Values inputs = captured_values(arena, op->regions);
   vec_extend(arena, &inputs, op->operands);
   return inputs;
 }

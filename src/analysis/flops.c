@@ -1,6 +1,7 @@
 #include "analysis/flops.h"
 
 #include "base/einsum.h"
+#include "dialects/tf/data_format.h"
 #include "dialects/tf/ids.h"
 #include "dialects/tfl/ids.h"
 #include "ir/ir.h"
@@ -40,7 +41,7 @@ static double einsum_flops(const Op *op) {
 }
 
 static int64_t channels_of(const Op *op, const Value *image) {
-  return type_dim(image->type, str_starts_with(op_string(op, "data_format"), "NC") ? 1 : -1);
+  return type_dim(image->type, tf_is_channels_first(op) ? 1 : -1);
 }
 
 double op_flops(const Op *op) {

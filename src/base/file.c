@@ -68,6 +68,15 @@ bool file_read(Arena *arena, const char *path, Str *content, Error *error) {
   return true;
 }
 
+bool regular_file_read(Arena *arena, const char *path, Str *content, Error *error) {
+  struct stat status;
+  if (stat(path, &status) != 0) return fail(error, "%s: %s", path, strerror(errno));
+  if (!S_ISREG(status.st_mode)) return fail(error, "%s is not a regular file", path);
+  // The files of /proc have no size either, and some no end.
+  *content = str("");
+  return !status.st_size || file_read(arena, path, content, error);
+}
+
 void file_forget(Str part) {
   enum { WORTH_FORGETTING = 32 << 10 };
   if (part.size < WORTH_FORGETTING) return;

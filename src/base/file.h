@@ -7,6 +7,9 @@
 
 // Maps a file until the arena goes. A pipe is read to its end instead. No NUL follows the content.
 bool file_read(Arena *arena, const char *path, Str *content, Error *error);
+// The same for a file that a model brings with it. A pipe or a device, which might never end, is
+// refused.
+bool regular_file_read(Arena *arena, const char *path, Str *content, Error *error);
 // If `part` lies in a mapped file, its pages stop counting as the process's memory. They come back
 // from the system's cache when they are read again.
 void file_forget(Str part);

@@ -43,6 +43,12 @@ Strs str_split(Arena *arena, Str text, char separator) {
   return pieces;
 }
 
+int strs_find(Strs list, Str text) {
+  for (int i = 0; i < list.count; i++)
+    if (str_equal(list.items[i], text)) return i;
+  return -1;
+}
+
 bool str_to_int(Str text, int64_t *value) {
   int sign = str_consume(&text, "-") ? -1 : 1;
   *value = 0;
@@ -67,6 +73,19 @@ size_t str_distance(Arena *scratch, Str a, Str b) {
     }
   }
   return row[b.size];
+}
+
+int strs_find_similar(Arena *scratch, Strs known, Str text) {
+  enum { LONGEST = 200 };
+  int nearest = -1;
+  size_t least = text.size / 3 + 2;
+  for (int i = 0; i < known.count && text.size < LONGEST; i++) {
+    size_t distance = str_distance(scratch, text, known.items[i]);
+    if (distance >= least) continue;
+    least = distance;
+    nearest = i;
+  }
+  return nearest;
 }
 
 char *str_copy(Arena *arena, Str text) {

@@ -36,10 +36,14 @@ bool str_consume(Str *text, const char *prefix);
 Str str_trim(Str text);
 // The pieces between separators. An empty text has none.
 Strs str_split(Arena *arena, Str text, char separator);
+// The position of the first item that equals `text`, or -1.
+int strs_find(Strs list, Str text);
 // Reads a whole decimal integer that fits.
 bool str_to_int(Str text, int64_t *value);
 // The number of insertions, deletions and replacements that turn `a` into `b`.
 size_t str_distance(Arena *scratch, Str a, Str b);
+// For "did you mean": the position of the nearest of `known`, or -1 if none is near.
+int strs_find_similar(Arena *scratch, Strs known, Str text);
 
 // These results end in NUL.
 char *str_copy(Arena *arena, Str text);

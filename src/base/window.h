@@ -18,13 +18,3 @@ typedef struct {
 
 // Sets the output size and the padding, as TensorFlow does. What cannot be known is DYNAMIC.
 bool window_axis_resolve(WindowAxis *axis, Error *error);
-
-// Where the channels and the first spatial axis are, in a format such as "NHWC", "NCDHW" or
-// "NCHW_VECT_C", for a tensor of that rank.
-static inline bool format_is_channels_first(Str format) { return str_starts_with(format, "NC"); }
-static inline int format_channel_axis(Str format, int rank) {
-  return format_is_channels_first(format) ? 1 : rank - 1;
-}
-static inline int format_spatial_axis(Str format) {
-  return format_is_channels_first(format) ? 2 : 1;
-}

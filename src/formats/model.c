@@ -59,7 +59,7 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   FileKind kind;
   if (!sniff_file(path, content, &kind, error)) return NULL;
   bool is_proto = kind == FILE_PROTO || kind == FILE_PROTO_TEXT;
-  bool is_saved_model = is_proto && is_saved_model_file(path);
+  bool is_saved_model = is_proto && is_saved_model_file(path) && !starts_with_node(content, kind);
   if (!check_options(options, is_saved_model, is_proto && !is_saved_model, error)) return NULL;
   if (kind == FILE_MLIR) {
     Op *module = text_parse_module(context, content, path, 1);
@@ -68,8 +68,7 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   if (kind == FILE_TFLITE) return read_tflite(scratch, context, content, error);
   const ProtobufCMessageDescriptor *message =
       is_saved_model ? &tf__saved_model__descriptor : &tf__graph__descriptor;
-  if (kind == FILE_PROTO_TEXT &&
-      !proto_text_to_wire(scratch, message, without_bom(content), &content, error))
+  if (kind == FILE_PROTO_TEXT && !proto_text_to_wire(scratch, message, content, &content, error))
     return NULL;
   if (!is_saved_model) return import_graphdef(scratch, context, content, options->fetches, error);
   const char *folder = dirname(str_copy(scratch, str(path)));
@@ -91,8 +90,9 @@ Op *load_model_content(Context *context, const char *path, Str content,
 Op *load_model(Context *context, const char *path, const LoadOptions *options) {
   Error error;
   Str content;
-  const char *file = path_is_folder(path) ? find_in_folder(context->arena, path, &error) : path;
-  if (file && file_read(context->arena, file, &content, &error))
+  bool is_folder = path_is_folder(path);
+  const char *file = is_folder ? find_in_folder(context->arena, path, &error) : path;
+  if (file && (is_folder ? regular_file_read : file_read)(context->arena, file, &content, &error))
     return load_model_content(context, file, content, options);
   report(context, SEVERITY_ERROR, NULL, "%s", error.message);
   return NULL;

@@ -56,15 +56,14 @@ Signatures module_signatures(Arena *arena, const Op *module) {
   return signatures;
 }
 
-static int position_of(Strs names, Str name) {
-  for (int i = 0; i < names.count; i++)
-    if (str_equal(names.items[i], name)) return i;
-  return -1;
+Attr named_port_dict(Context *context, Str name) {
+  Attr path = attr_array(context, ATTR_LIST(attr_str(context, name)));
+  return attr_dict(context, ATTRS({SAVED_MODEL_INDEX_PATH, path}));
 }
 
 int signature_position(Arena *arena, Strs names, Str name, Error *error) {
-  int position = position_of(names, name.size ? name : str(DEFAULT_SIGNATURE));
-  if (position < 0 && !name.size) position = position_of(names, str("main"));
+  int position = strs_find(names, name.size ? name : str(DEFAULT_SIGNATURE));
+  if (position < 0 && !name.size) position = strs_find(names, str("main"));
   // A lone `main` also answers to the name that it has once it is converted.
   bool wants_default = !name.size || (str_is(name, DEFAULT_SIGNATURE) && names.count == 1 &&
                                       str_is(names.items[0], "main"));

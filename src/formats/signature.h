@@ -25,6 +25,8 @@ typedef Vec(Signature) Signatures;
 // public functions, under their own names. A port is named by its `tf_saved_model.index_path`, else
 // by the function's `tf.entry_function`, else arg0, arg1... and output0, output1...
 Signatures module_signatures(Arena *arena, const Op *module);
+// The dictionary that gives an argument or a result that name.
+Attr named_port_dict(Context *context, Str name);
 
 // Finds a signature by name. "" is the default one: serving_default, main, or the only one. The
 // message lists those there are.

@@ -79,3 +79,9 @@ bool sniff_file(const char *path, Str content, FileKind *kind, Error *error) {
   *kind = is_binary ? FILE_PROTO : is_pbtxt ? FILE_PROTO_TEXT : FILE_MLIR;
   return true;
 }
+
+bool starts_with_node(Str content, FileKind kind) {
+  // A line feed is the tag of a message in field 1.
+  if (kind == FILE_PROTO) return str_starts_with(content, "\n");
+  return str_starts_with(str_trim(without_bom(content)), "node");
+}

@@ -62,14 +62,18 @@ static void drop_derived_attrs(Op *op) {
   }
 }
 
+Types padded_result_types(const OpInfo *info, Types given, Type room[UINT8_MAX]) {
+  int least = 0;
+  for (int i = 0; i < info->result_count; i++) least += info->results[i].arity == ARITY_ONE;
+  if (given.count >= least) return given;
+  for (int i = 0; i < least; i++) room[i] = i < given.count ? given.items[i] : NULL;
+  return (Types){room, least, 0};
+}
+
 Op *build_op(Builder *builder, OpId id, Values operands, Types results, NamedAttrs attrs) {
   const OpInfo *info = op_info_of(builder->context, id);
   Type unknown[UINT8_MAX];
-  if (!results.count) {
-    results.items = unknown;
-    for (int i = 0; i < info->result_count; i++)
-      if (info->results[i].arity == ARITY_ONE) unknown[results.count++] = NULL;
-  }
+  if (!results.count) results = padded_result_types(info, results, unknown);
   OpState state = {
       .info = info, .loc = builder->loc, .operands = operands, .results = results, .attrs = attrs};
   Op *op = op_create(builder->context, &state);

@@ -23,6 +23,8 @@ Op *builder_insert(Builder *builder, Op *op);
 // NULL is inferred (infer.h); to give only its element type, pass the derived attribute.
 // NO_TYPES stands for a NULL for each result that the op must have.
 Op *build_op(Builder *builder, OpId id, Values operands, Types results, NamedAttrs attrs);
+// `given`, and a NULL for each further result that the op must have. `room` may hold the list.
+Types padded_result_types(const OpInfo *info, Types given, Type room[UINT8_MAX]);
 // An op with one result, and that result.
 Value *build(Builder *builder, OpId id, Values operands, Type type, NamedAttrs attrs);
 // A constant by the dialect's `materialize` hook, or NULL if it has none for that value.

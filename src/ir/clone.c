@@ -34,6 +34,8 @@ static Op *copy_op(const Op *op, PtrMap *mapping) {
                    .operands = op->operands,
                    .results = types_of(context->scratch, op->results),
                    .successors = op->successors};
+  for (int i = 0; i < op->regions.count; i++)
+    vec_push(context->scratch, &state.regions, region_create(context));
   Op *copy = op_create(context, &state);
   arena_reset(context->scratch);
   copy->attrs = op->attrs;
@@ -42,7 +44,7 @@ static Op *copy_op(const Op *op, PtrMap *mapping) {
     // Unlike those of `region_clone_into`, these arguments are never left out.
     FOR_BLOCKS(block, region)
       FOR_EACH(arg, block->args) map_put(mapping, arg, NULL);
-    copy_blocks(op_add_region(copy), region, mapping);
+    copy_blocks(op_region(copy, region->index), region, mapping);
   }
   return copy;
 }

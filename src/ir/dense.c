@@ -19,6 +19,11 @@ DType storage_dtype(Type element) {
   return is_number ? element->dtype : DT_STRING;
 }
 
+bool fills_storage(Type element) {
+  return element->kind != TYPE_INTEGER ||
+         (size_t)element->width == 8 * dtype_size(storage_dtype(element));
+}
+
 static bool all_equal(DType dtype, const void *data, int64_t count) {
   size_t size = dtype_size(dtype);
   if (dtype != DT_STRING)

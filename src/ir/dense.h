@@ -13,6 +13,8 @@ enum { MAX_LISTED_ELEMENTS = 1 << 20 };
 // How elements of a scalar type are stored. An index is an i64, an integer of odd width takes the
 // next wider dtype, and a type that is no number holds strings.
 DType storage_dtype(Type element);
+// Whether every bit of an element's storage belongs to its value.
+bool fills_storage(Type element);
 
 // In all of these `type` is shaped and static.
 

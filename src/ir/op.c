@@ -42,6 +42,7 @@ Op *op_create(Context *context, const OpState *state) {
   op->regions.items = cut(&memory, state->regions.count, sizeof(Region *));
   FOR_EACH(region, state->regions) {
     region->op = op;
+    region->index = op->regions.count;
     op->regions.items[op->regions.count++] = region;
   }
   op->successors.items = cut(&memory, state->successors.count, sizeof(Block *));

@@ -57,6 +57,7 @@ struct Region {
   Op *op; // NULL while the region is detached.
   Block *first, *last;
   StrMap *symbols; // Built by the first lookup.
+  int index;       // Among those of its op.
 };
 
 // These loops let the body erase or move the current item, but not the one after it.
@@ -100,6 +101,8 @@ void op_set_kind(Op *op, OpId id);
 // Reading ops.
 
 static inline const char *op_name(const Op *op) { return op->info->name; }
+// Without the dialect's name. The op must belong to a dialect.
+static inline const char *op_short_name(const Op *op) { return strchr(op_name(op), '.') + 1; }
 static inline bool op_is(const Op *op, OpId id) { return op && op->id == id; }
 static inline bool op_has_trait(const Op *op, Traits trait) { return op->info->traits & trait; }
 bool op_in_dialect(const Op *op, const char *dialect);

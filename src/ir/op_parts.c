@@ -132,6 +132,7 @@ Value *op_insert_result(Op *op, int index, Type type) {
 Region *op_add_region(Op *op) {
   Region *region = region_create(op->context);
   region->op = op;
+  region->index = op->regions.count;
   vec_push(op->context->arena, &op->regions, region);
   op->regions.capacity = 0;
   return region;

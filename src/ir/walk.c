@@ -17,11 +17,7 @@ static Op *first_op_of_regions(const Op *op, int start) {
 static Op *next_sibling(const Op *op) {
   if (op->next) return op->next;
   Op *next = first_op_from(op->block->next);
-  if (next) return next;
-  const Op *parent = op_parent(op);
-  int region = 0;
-  while (op_region(parent, region) != op->block->region) region++;
-  return first_op_of_regions(parent, region + 1);
+  return next ? next : first_op_of_regions(op_parent(op), op->block->region->index + 1);
 }
 
 Op *walk_next(const Op *op, const Op *root) {

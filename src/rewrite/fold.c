@@ -2,15 +2,21 @@
 
 // Moves constant operands to the right.
 static bool order_operands(Op *op) {
-  bool changed = false;
-  for (int i = 0, placed = 0; i < op->operands.count; i++) {
-    Value *operand = op_operand(op, i);
-    if (value_constant(operand)) continue;
-    for (int at = i; at > placed; at--) op_set_operand(op, at, op_operand(op, at - 1));
-    if (i != placed) op_set_operand(op, placed, operand);
-    changed |= i != placed++;
+  bool is_misplaced = false;
+  for (int i = 1; i < op->operands.count && !is_misplaced; i++)
+    is_misplaced = value_constant(op_operand(op, i - 1)) && !value_constant(op_operand(op, i));
+  if (!is_misplaced) return false;
+  Arena *arena = arena_create(op->context->arena);
+  Values ordered = {0}, constants = {0};
+  FOR_EACH(operand, op->operands) {
+    Values *list = value_constant(operand) ? &constants : &ordered;
+    vec_push(arena, list, operand);
   }
-  return changed;
+  vec_extend(arena, &ordered, constants);
+  for (int i = ordered.count - 1; i >= 0; i--)
+    if (op_operand(op, i) != ordered.items[i]) op_set_operand(op, i, ordered.items[i]);
+  arena_destroy(arena);
+  return true;
 }
 
 static Value *fold_by_traits(const Op *op) {

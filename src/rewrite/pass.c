@@ -83,10 +83,8 @@ static bool check_value(Arena *arena, const PassOption *option, const char *text
     return fail(error, "option '%s' is true or false, not '%s'", option->name, text);
   if (option->kind == OPTION_INT && !str_to_int(str(text), &number))
     return fail(error, "option '%s' is an integer, not '%s'", option->name, text);
-  if (!option->choices) return true;
-  FOR_EACH(choice, str_split(arena, str(option->choices), '|')) {
-    if (str_is(choice, text)) return true;
-  }
+  if (!option->choices || strs_find(str_split(arena, str(option->choices), '|'), str(text)) >= 0)
+    return true;
   return fail(error, "option '%s' is one of %s, not '%s'", option->name, option->choices, text);
 }
 

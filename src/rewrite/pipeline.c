@@ -31,16 +31,14 @@ static Pipeline *add_nested(Pipeline *pipeline, const char *anchor) {
 }
 
 static bool fail_unknown_pass(Context *context, Str name, Error *error) {
-  const char *nearest = NULL;
-  size_t least = name.size / 3 + 2;
-  for (const Pass *const *pass = context->registry->passes; *pass && name.size < 200; pass++) {
-    size_t distance = str_distance(context->scratch, name, str((*pass)->name));
-    if (distance >= least) continue;
-    least = distance;
-    nearest = (*pass)->name;
-  }
+  Arena *scratch = context->scratch;
+  Strs known = {0};
+  for (const Pass *const *pass = context->registry->passes; *pass; pass++)
+    vec_push(scratch, &known, str((*pass)->name));
+  int nearest = strs_find_similar(scratch, known, name);
   return fail(error, "'%.*s' does not refer to a registered pass or pass pipeline%s", STR_ARG(name),
-              nearest ? format(context->scratch, "; did you mean '%s'?", nearest) : "");
+              nearest < 0 ? ""
+                          : format(scratch, "; did you mean '%s'?", known.items[nearest].data));
 }
 
 static bool parse_steps(Pipeline *pipeline, Str text, Error *error);

@@ -1,18 +1,11 @@
 #include "rewrite/rule.h"
 
+#include <assert.h>
 #include <math.h>
 
-#include <assert.h>
-
 Op *rule_build(Builder *builder, OpId id, Values operands, Types types, NamedAttrs attrs) {
-  const OpInfo *info = op_info_of(builder->context, id);
-  int least = 0;
-  for (int i = 0; i < info->result_count; i++) least += info->results[i].arity == ARITY_ONE;
-  Type padded[UINT8_MAX];
-  if (types.count < least) {
-    for (int i = 0; i < least; i++) padded[i] = i < types.count ? types.items[i] : NULL;
-    types = (Types){padded, least, 0};
-  }
+  Type room[UINT8_MAX];
+  types = padded_result_types(op_info_of(builder->context, id), types, room);
   return build_op(builder, id, operands, types, attrs);
 }
 

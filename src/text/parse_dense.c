@@ -63,12 +63,6 @@ static int64_t extended(Type element, int64_t value) {
   return attr_int(element, value)->integer;
 }
 
-// Whether every bit of an element's storage belongs to its value.
-static bool fills_storage(Type element) {
-  return element->kind != TYPE_INTEGER ||
-         (size_t)element->width == 8 * dtype_size(storage_dtype(element));
-}
-
 static bool read_scalar(Parser *parser, Type type, void *data, int64_t index) {
   DType dtype = storage_dtype(type);
   const char *position = parser->cursor;

@@ -39,24 +39,14 @@ Op *text_parse_module(Context *context, Str text, const char *file, int first_li
   return module;
 }
 
-// Ends the parse of a single type or attribute.
-static bool finish(Parser *parser, bool ok) {
-  if (ok && parser->cursor < parser->end)
-    ok = syntax_error(parser, NULL, "found trailing characters");
-  arena_destroy(parser->arena);
-  return ok;
-}
-
 Attr text_parse_attr(Context *context, Str text) {
   Parser parser;
   parser_start(&parser, context, text, "<attribute>", 1);
   Attr attr = parse_attr(&parser);
-  return finish(&parser, attr != NULL) ? attr : NULL;
-}
-
-Type text_parse_type(Context *context, Str text) {
-  Parser parser;
-  parser_start(&parser, context, text, "<type>", 1);
-  Type type = parse_type(&parser);
-  return finish(&parser, type != NULL) ? type : NULL;
+  if (attr && parser.cursor < parser.end) {
+    syntax_error(&parser, NULL, "found trailing characters");
+    attr = NULL;
+  }
+  arena_destroy(parser.arena);
+  return attr;
 }

@@ -30,26 +30,31 @@ static void print_element(Printer *printer, Attr dense, int64_t index) {
   }
 }
 
-// Prints the elements from `*index` that fill the dimensions from `axis`.
-static void print_nested(Printer *printer, Attr dense, int axis, int64_t *index) {
-  if (axis == dense->type->rank) {
-    print_element(printer, dense, (*index)++);
+// How many of the nested lists start at that element, or end before it.
+static int lists_starting_at(Ints dims, int64_t index) {
+  int count = 0;
+  for (int axis = dims.count - 1; axis >= 0 && index % dims.items[axis] == 0; axis--, count++)
+    index /= dims.items[axis];
+  return count;
+}
+
+// It does not recurse, since the rank of a type has no limit.
+static void print_nested(Printer *printer, Attr dense) {
+  int brackets = dense->type->rank;
+  for (int64_t index = 0, count = dense_count(dense); index < count; index++) {
+    if (index) print_text(printer, ", ");
+    for (int i = 0; i < brackets; i++) print_char(printer, '[');
+    print_element(printer, dense, index);
+    brackets = lists_starting_at(dense->type->dims, index + 1);
+    for (int i = 0; i < brackets; i++) print_char(printer, ']');
     printer_drain(printer);
-    return;
   }
-  print_char(printer, '[');
-  for (int64_t i = 0; i < dense->type->dims.items[axis]; i++) {
-    if (i) print_text(printer, ", ");
-    print_nested(printer, dense, axis + 1, index);
-  }
-  print_char(printer, ']');
 }
 
 // MLIR stores an integer in the fewest whole bytes that hold it, with zeros above its width.
 static Str raw_bytes(Arena *arena, Attr dense) {
   Type element = dense->type->element;
-  if (element->kind != TYPE_INTEGER || (size_t)element->width == 8 * dtype_size(dense_dtype(dense)))
-    return (Str){dense->data, dense->size};
+  if (fills_storage(element)) return (Str){dense->data, dense->size};
   int64_t count = dense_count(dense), size = divide_up(element->width, 8);
   char *bytes = arena_alloc(arena, count, size);
   for (int64_t i = 0; i < count; i++) {
@@ -69,7 +74,6 @@ static bool prints_as_hex(const Printer *printer, Attr dense) {
 }
 
 static void print_elements(Printer *printer, Attr dense, bool may_be_hex) {
-  int64_t index = 0;
   if (!dense_count(dense)) return;
   if (dense->is_splat || dense_count(dense) == 1) {
     print_element(printer, dense, 0);
@@ -78,7 +82,7 @@ static void print_elements(Printer *printer, Attr dense, bool may_be_hex) {
     print_hex_string(printer, raw_bytes(scratch, dense));
     arena_destroy(scratch);
   } else {
-    print_nested(printer, dense, 0, &index);
+    print_nested(printer, dense);
   }
 }
 

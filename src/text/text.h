@@ -9,9 +9,8 @@
 // top level are wrapped in one. It is not verified, and does not borrow `text`. NULL after an error
 // has been reported.
 Op *text_parse_module(Context *context, Str text, const char *file, int first_line);
-// These take the whole of `text`. NULL after an error has been reported.
+// It takes the whole of `text`. NULL after an error has been reported.
 Attr text_parse_attr(Context *context, Str text);
-Type text_parse_type(Context *context, Str text);
 
 // Zero is MLIR's default.
 typedef struct {

@@ -1,7 +1,5 @@
 #include "wire/bundle.h"
 
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "wire/crc32c.h"
 #include "wire/saved_model.pb-c.h"
@@ -35,7 +33,7 @@ Bundle *bundle_open(Arena *scratch, Arena *storage, const char *prefix, Error *e
       (Bundle){scratch, storage, prefix, {{.arena = scratch}}, {{.arena = scratch}}, 0, false};
   const char *path = format(scratch, "%s.index", prefix);
   Str content;
-  if (!file_read(scratch, path, &content, error)) return NULL;
+  if (!regular_file_read(scratch, path, &content, error)) return NULL;
   const Tf__BundleHeader *header = NULL;
   if (table_read(scratch, content, &bundle->entries, error)) {
     const Str *encoded = strmap_get(&bundle->entries, str(""));
@@ -63,13 +61,8 @@ static bool find_stored_bytes(Bundle *bundle, const Tf__BundleEntry *entry, Str 
   const char *path = shard_path(bundle, entry->shard_id);
   Str *shard = strmap_get(&bundle->shards, str(path));
   if (!shard) {
-    // A pipe or a device might never end.
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-      return fail(error, "%s is not a regular file", path);
     shard = NEW(bundle->scratch, Str);
-    if (!file_read(bundle->storage, path, shard, error)) return false;
-    if (!status.st_size) shard->size = 0;
+    if (!regular_file_read(bundle->storage, path, shard, error)) return false;
     strmap_put(&bundle->shards, str(path), shard);
   }
   Str rest = *shard, before;

@@ -14,6 +14,7 @@ enum {
   FLEX_BLOB = 25,
   FLEX_VECTOR_BOOL = 36,
   MAX_FLEX_DEPTH = 16,
+  MAX_TEXT_GROWTH = 64,
 };
 
 typedef struct {
@@ -109,7 +110,8 @@ Str flex_encode(Arena *arena, const FlexValue *root) {
 typedef struct {
   Arena *arena;
   Str bytes;
-  size_t allowance; // Cells may share a child, so the tree could be far larger than the bytes.
+  // Cells may share a child, so the tree could be far larger than the bytes.
+  size_t cells_left, text_left;
   bool is_damaged;
 } Decoder;
 
@@ -134,6 +136,12 @@ static Str read_key(Decoder *decoder, size_t position) {
   return (Str){rest.data, strnlen(rest.data, rest.size)};
 }
 
+static FlexValue text_value(Decoder *decoder, Str text) {
+  decoder->is_damaged |= text.size > decoder->text_left;
+  decoder->text_left -= text.size;
+  return (FlexValue){FLEX_STRING, .text = text};
+}
+
 static FlexValue read_value(Decoder *decoder, size_t position, size_t width, int kind,
                             size_t child_width, int depth);
 
@@ -141,8 +149,8 @@ static FlexValue read_value(Decoder *decoder, size_t position, size_t width, int
 static FlexValues read_row(Decoder *decoder, size_t start, size_t width, int item_kind, int depth) {
   FlexValues items = {0};
   size_t count = read_cell(decoder, start - width, width);
-  decoder->is_damaged |= count > decoder->allowance || depth > MAX_FLEX_DEPTH;
-  decoder->allowance -= count;
+  decoder->is_damaged |= count > decoder->cells_left || depth > MAX_FLEX_DEPTH;
+  decoder->cells_left -= count;
   for (size_t i = 0; i < count && !decoder->is_damaged; i++) {
     int packed =
         item_kind < 0 ? (int)read_cell(decoder, start + count * width + i, 1) : item_kind << 2;
@@ -181,11 +189,10 @@ static FlexValue read_value(Decoder *decoder, size_t position, size_t width, int
   if (kind >= FLEX_INDIRECT_INT && kind <= FLEX_INDIRECT_FLOAT)
     return read_scalar(kind - FLEX_INDIRECT_INT + FLEX_INT, read_cell(decoder, child, child_width),
                        child_width);
-  if (kind == FLEX_KEY) return (FlexValue){FLEX_STRING, .text = read_key(decoder, child)};
+  if (kind == FLEX_KEY) return text_value(decoder, read_key(decoder, child));
   if (kind == FLEX_STRING || kind == FLEX_BLOB)
-    return (FlexValue){
-        FLEX_STRING,
-        .text = read_bytes(decoder, child, read_cell(decoder, child - child_width, child_width))};
+    return text_value(
+        decoder, read_bytes(decoder, child, read_cell(decoder, child - child_width, child_width)));
   if (kind == FLEX_MAP) return read_map(decoder, child, child_width, depth);
   decoder->is_damaged |= kind > FLEX_VECTOR_STRING && kind != FLEX_VECTOR_BOOL;
   int item_kind = kind == FLEX_VECTOR ? -1 : kind - FLEX_VECTOR_INT + FLEX_INT;
@@ -193,7 +200,7 @@ static FlexValue read_value(Decoder *decoder, size_t position, size_t width, int
 }
 
 bool flex_decode(Arena *arena, Str bytes, FlexValue *root) {
-  Decoder decoder = {arena, bytes, bytes.size, false};
+  Decoder decoder = {arena, bytes, bytes.size, MAX_TEXT_GROWTH * bytes.size, false};
   size_t width = read_cell(&decoder, bytes.size - 1, 1);
   int packed = (int)read_cell(&decoder, bytes.size - 2, 1);
   *root = read_value(&decoder, bytes.size - 2 - width, width, packed >> 2, 1U << (packed & 3), 0);

@@ -4,8 +4,6 @@
 #include "wire/flexbuffer.h"
 #include "wire/proto.h"
 
-static char *node_op_name(const Op *op) { return strchr(op_name(op), '.') + 1; }
-
 static bool replace(Arena *scratch, Op *op, const char *code, const FlexValue *options) {
   Builder builder = builder_before(op);
   Attr bytes = tfl_attr(op->context, TFL_BYTES_ATTR, flex_encode(scratch, options));
@@ -19,7 +17,7 @@ bool replace_by_flex_op(Arena *scratch, Op *op) {
   AttrEntries attrs = {0};
   if (!export_op_attrs(scratch, op, &attrs)) return false;
   Tf__Node *node = PROTO_NEW(scratch, tf__node);
-  node->op = node_op_name(op);
+  node->op = (char *)op_short_name(op);
   node->attr = attrs.items;
   node->n_attr = (size_t)attrs.count;
   node->input = NEW_ARRAY(scratch, char *, op->operands.count);
@@ -65,5 +63,5 @@ bool replace_by_custom_op(Arena *scratch, Op *op) {
     value.key = str(entry.name);
     vec_push(scratch, &options.items, value);
   }
-  return replace(scratch, op, node_op_name(op), &options);
+  return replace(scratch, op, op_short_name(op), &options);
 }

@@ -55,7 +55,7 @@ static Tf__Node *add_node(Scope *scope, char *name, const char *op, Texts inputs
 static const char *node_op_name(Arena *arena, const Op *op) {
   if (op->id == OP_TF_LegacyCall) return op_attr(op, "f")->text.data;
   if (op->id == OP_TF_EXECUTOR_NextIteration_Sink) return "NextIteration";
-  const char *name = strchr(op_name(op), '.') + 1;
+  const char *name = op_short_name(op);
   return op_bool(op, "is_stateless") ? format(arena, "Stateless%s", name) : name;
 }
 
@@ -82,7 +82,7 @@ static void add_inputs(Scope *scope, Values values, Texts *inputs) {
 
 static char *node_name(Scope *scope, const Op *op) {
   Loc origin = loc_find(op->loc, LOC_NAME);
-  return claim_name(scope, origin ? origin->name : strchr(op_name(op), '.') + 1);
+  return claim_name(scope, origin ? origin->name : op_short_name(op));
 }
 
 // The executor's own ops derive their attributes from the data that they pass on.

@@ -36,13 +36,11 @@ static bool find_unused_nodes(Importer *importer, Strs *names) {
 }
 
 static void feed_placeholders(Arena *arena, Op *func) {
-  Context *context = func->context;
   Attrs dicts = {0};
   FOR_OPS(node, op_body(func_graph(func), 0)) {
     Op *op = island_wrapped_op(node);
     if (!op_is(op, OP_TF_Placeholder) && !op_is(op, OP_TF_PlaceholderV2)) continue;
-    Attr path = attr_array(context, ATTR_LIST(attr_string(context, op->loc->name)));
-    vec_push(arena, &dicts, attr_dict(context, ATTRS({SAVED_MODEL_INDEX_PATH, path})));
+    vec_push(arena, &dicts, named_port_dict(func->context, str(op->loc->name)));
     replace_node_by_argument(node, block_add_arg(func_body(func), result_type(op, 0)));
   }
   func_update_type(func);

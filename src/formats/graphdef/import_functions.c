@@ -2,6 +2,7 @@
 #include "dialects/tf/types.h"
 #include "dialects/tf_saved_model/saved_model.h"
 #include "formats/graphdef/importer.h"
+#include "formats/signature.h"
 
 enum { GRAPH_NODE = 1, GRAPH_LIBRARY = 2, GRAPH_VERSIONS = 4 };
 enum { FUNCTION_SIGNATURE = 1, FUNCTION_NODE = 3 };
@@ -193,8 +194,7 @@ bool importer_finish(Importer *importer) {
 static Attr port_dict(Context *context, Endpoint endpoint) {
   if (endpoint.binding)
     return attr_dict(context, ATTRS({SAVED_MODEL_BOUND_INPUT, endpoint.binding}));
-  Attr path = attr_array(context, ATTR_LIST(attr_string(context, endpoint.name)));
-  return attr_dict(context, ATTRS({SAVED_MODEL_INDEX_PATH, path}));
+  return named_port_dict(context, str(endpoint.name));
 }
 
 Op *import_entry_point(Importer *importer, Str name, Endpoints feeds, Endpoints fetches) {

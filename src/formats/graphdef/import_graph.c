@@ -227,6 +227,8 @@ static bool close_loop(GraphBuilder *graph, const NodeState *node) {
   for (size_t i = 0; i < proto->n_input; i++)
     if (!start_edge(graph, str(proto->input[i])) || !finish_path(graph)) return false;
   Op *source = node->imported.op;
+  if (!op_is(source, OP_TF_EXECUTOR_NextIteration_Source))
+    return fail(graph->importer->error, "a function has the name of its op, '%s'", proto->op);
   Values operands = {0}, controls = {0};
   vec_push(graph->importer->arena, &operands, op_result(source, 1));
   if (!resolve_inputs(graph, proto, &operands, &controls, &graph->is_incomplete)) return false;

@@ -30,7 +30,7 @@ static OpId resource_form(Arena *arena, const Op *op) {
   if (op->id == OP_TF_AssignAdd) return OP_TF_AssignAddVariableOp;
   if (op->id == OP_TF_AssignSub) return OP_TF_AssignSubVariableOp;
   if (op->id == OP_TF_IsVariableInitialized) return OP_TF_VarIsInitializedOp;
-  const char *name = format(arena, "tf.Resource%s", op_name(op) + strlen("tf."));
+  const char *name = format(arena, "tf.Resource%s", op_short_name(op));
   return op_info_named(op->context, str(name))->id;
 }
 

@@ -285,7 +285,8 @@ static Op *read_function(Reader *reader, Op *func) {
 }
 
 bool is_mlrt_program(const Op *module) {
-  FOR_OPS(op, op_body(module, 0))
+  // It is not verified yet, and may lack its block.
+  for (const Op *op = walk_next(module, module); op; op = walk_skip(op, module))
     if (op_has_attr(op, TF_SIGNATURE_ATTR)) return true;
   return false;
 }

@@ -29,17 +29,11 @@ typedef struct {
   Ops entry_points;
 } Loader;
 
-static bool has_tag(Strs tags, Str tag) {
-  FOR_EACH(own, tags)
-    if (str_equal(own, tag)) return true;
-  return false;
-}
-
 static bool has_just_tags(Strs tags, Strs wanted) {
   FOR_EACH(tag, wanted)
-    if (!has_tag(tags, tag)) return false;
+    if (strs_find(tags, tag) < 0) return false;
   FOR_EACH(tag, tags)
-    if (!has_tag(wanted, tag)) return false;
+    if (strs_find(wanted, tag) < 0) return false;
   return true;
 }
 
@@ -122,7 +116,7 @@ static bool read_asset(Loader *loader, Op *asset) {
   if (!str_starts_with(str(file), format(loader->arena, "%s/", folder)))
     return fail(loader->error, "its asset '%s' lies outside the model's folder", name);
   Str content;
-  if (!file_read(loader->arena, file, &content, loader->error)) return false;
+  if (!regular_file_read(loader->arena, file, &content, loader->error)) return false;
   op_set_attr(asset, "content", attr_str(loader->context, content));
   return true;
 }

@@ -7,5 +7,6 @@
 // `sparsity` is the tensor's table of that name, which may be absent.
 Attr decode_elements(Arena *scratch, Type type, Str bytes, FlatTable sparsity, Error *error);
 
+// Strings are counted only until they pass FLAT_MAX_SIZE, and then cannot be encoded.
 size_t encoded_size(Attr dense);
 void encode_elements(Attr dense, char *bytes);

@@ -67,11 +67,10 @@ static void add_port(Reader *reader, PortNames *ports, FlatTable subgraph, int64
                      const Str *name) {
   Context *context = reader->context;
   Str own = flat_string(flat_at(flat_tables(subgraph, SUBGRAPH_TENSORS), tensor), TENSOR_NAME);
-  Attr path = attr_array(context, ATTR_LIST(attr_str(context, name ? *name : own)));
+  Attr dict = named_port_dict(context, name ? *name : own);
   vec_push(reader->arena, &ports->tensors, tensor);
   vec_push(reader->arena, &ports->dicts,
-           attr_dict(context, ATTRS({SAVED_MODEL_INDEX_PATH, path},
-                                    {TFLITE_TENSOR_NAME, attr_str(context, own)})));
+           dict_with(dict, TFLITE_TENSOR_NAME, attr_str(context, own)));
 }
 
 // In the subgraph's order. `signature` may be absent.

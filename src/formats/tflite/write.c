@@ -56,7 +56,27 @@ static void add_constant(Writer *writer, Model *model, Attr constant) {
   if (map_get_index(&writer->buffers, constant) >= 0) return;
   vec_push(writer->arena, &model->constants, constant);
   map_put_index(&writer->buffers, constant, model->constants.count);
-  model->constant_bytes += padded_size(constant);
+  // Splats can claim any size. A sum that no memory holds must not wrap around to one that fits.
+  model->constant_bytes =
+      (size_t)min_int((int64_t)(model->constant_bytes + padded_size(constant)), INT64_C(1) << 62);
+}
+
+// The writer adds these calls itself, for the module's initializers.
+static bool check_call_once(const Model *model, const Op *op) {
+  FOR_EACH(initializer, model->initializers)
+    if (str_equal(symbol_name(initializer), op_string(op, "session_init_function"))) return true;
+  return op_error(op, "calls a function that is no initializer of the module");
+}
+
+// Takes in what an op that can be written needs besides itself.
+static bool survey_op(Writer *writer, Model *model, const Op *op) {
+  if (op->id == OP_TFL_call_once) return check_call_once(model, op);
+  Attr constant = op->results.count ? stored_constant(op_result(op, 0)) : NULL;
+  if (!constant || !op_result(op, 0)->uses) return true;
+  if (dense_dtype(constant) == DT_STRING && encoded_size(constant) > FLAT_MAX_SIZE)
+    return op_error(op, "has more strings than the 2 GiB that a .tflite tensor holds");
+  add_constant(writer, model, constant);
+  return true;
 }
 
 static bool survey(Writer *writer, Model *model) {
@@ -74,8 +94,7 @@ static bool survey(Writer *writer, Model *model) {
     FOR_NESTED_OPS(op, func) {
       model->op_count++;
       if (can_write(op)) {
-        if (op->results.count && stored_constant(op_result(op, 0)) && op_result(op, 0)->uses)
-          add_constant(writer, model, stored_constant(op_result(op, 0)));
+        if (!survey_op(writer, model, op)) return false;
       } else if (!op_has_trait(op, TRAIT_TERMINATOR) || !first) {
         if (!first) first = op;
         if (map_add(&named, op->info))

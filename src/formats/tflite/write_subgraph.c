@@ -168,15 +168,16 @@ static void write_op(Subgraph *subgraph, const Op *op) {
   Writer *writer = subgraph->writer;
   Operator node = {.id = op->id, .op = op};
   for (int i = 0; i < op->operands.count; i++) {
-
     vec_push(writer->arena, &node.inputs,
              tfl_is_state_operand(op, i) ? state_tensor(subgraph, op, op_operand(op, i))
                                          : tensor_of(subgraph, op_operand(op, i)));
   }
   FOR_EACH(result, op->results)
     vec_push(writer->arena, &node.outputs, define_tensor(subgraph, result));
-  for (int i = 0; i < INTERMEDIATE_COUNT && op_has_attr(op, intermediate_attrs[i]); i++) {
-    Type type = type_with_dims(op_attr(op, intermediate_attrs[i])->type, INTS(0));
+  for (int i = 0; i < INTERMEDIATE_COUNT; i++) {
+    Attr intermediate = op_attr(op, intermediate_attrs[i]);
+    if (!attr_is(intermediate, ATTR_TYPE)) break;
+    Type type = type_with_dims(intermediate->type, INTS(0));
     vec_push(writer->arena, &node.intermediates,
              add_tensor(subgraph, type, intermediate_attrs[i], NULL, false));
   }
