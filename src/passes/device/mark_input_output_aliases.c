@@ -2,8 +2,8 @@
 // variable.
 //
 //   %0 = "tf.ReadVariableOp"(%v)
-//   %1 = "tf_device.cluster_func"(%0) <{func = @f}>    =>    @f(%arg0: ... {tf.aliasing_output =
-//   0}) "tf.AssignVariableOp"(%v, %1)
+//   %1 = "tf_device.cluster_func"(%0) <{func = @f}>   =>   @f(%arg0 {tf.aliasing_output = 0})
+//   "tf.AssignVariableOp"(%v, %1)
 #include "analysis/dataflow.h"
 #include "dialects/func/func.h"
 #include "passes/device/markers.h"

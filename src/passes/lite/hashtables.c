@@ -1,10 +1,9 @@
 // Lookup tables, from `tf` to `tfl`: all of a module's or none, since the two kinds cannot be
 // mixed. LiteRT's map strings to i64 or i64 to strings, and are filled once.
 //
-//   %0 = "tf.HashTableV2"() <{key_dtype = i64, shared_name = "words", value_dtype =
-//   !tf_type.string}>
+//   %0 = "tf.HashTableV2"() <{key_dtype = i64, shared_name = "words", ...}>
 // becomes
-//   %0 = "tfl.hashtable"() <{key_dtype = i64, table_id = 77, value_dtype = !tf_type.string}>
+//   %0 = "tfl.hashtable"() <{key_dtype = i64, table_id = 77, ...}>
 #include "passes/lite/lite.h"
 
 static OpId twin_of(const Op *op) {

@@ -2,8 +2,8 @@
 //
 //   %0 = "tf.MyOp"(%x) {size = 2}
 // becomes
-//   %0 = "tfl.custom_tf"(%x) ({ ^bb0(%y): %1 = "tf.MyOp"(%y) {size = 2}; "tfl.yield"(%1) }) {size =
-//   2}
+//   %0 = "tfl.custom_tf"(%x) ({
+//   ^bb0(%y): %1 = "tf.MyOp"(%y) {size = 2}; "tfl.yield"(%1) }) {size = 2}
 #include "passes/lite/lite.h"
 
 static void wrap(Op *op, Arena *scratch) {

@@ -43,8 +43,8 @@ static BlockShapes block_shapes(Arena *scratch, const Op *op, int block_rank) {
   return shapes;
 }
 
-// From [batch, outer0, block0, outer1, block1, ...] to [block0, block1, batch, outer0, outer1,
-// ...].
+// From [batch, outer0, block0, outer1, block1, ...]
+// to [block0, block1, batch, outer0, outer1, ...].
 static Ints blocks_first(Arena *scratch, int block_rank, int tiled_rank) {
   Ints order = {0};
   for (int i = 1; i <= block_rank; i++) vec_push(scratch, &order, 2 * i);

@@ -36,9 +36,8 @@ PATTERN(apply_in_turn) {
   return op_replace_with(op, value);
 }
 
-// Lanczos's approximation with g = 7, for x >= 1/2:
-// log(sqrt(2 pi)) + (x - 1/2) log(t) - t + log(c0 + c1 / x + c2 / (x + 1) + ...), where t = x + g -
-// 1/2.
+// Lanczos's approximation with g = 7, for x >= 1/2 and t = x + g - 1/2:
+// log(sqrt(2 pi)) + (x - 1/2) log(t) - t + log(c0 + c1 / x + c2 / (x + 1) + ...)
 static Value *lanczos_log_gamma(Builder *builder, Value *x) {
   static const double coefficients[] = {
       0.99999999999980993,  676.5203681218851,     -1259.1392167224028,

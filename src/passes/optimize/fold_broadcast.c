@@ -1,8 +1,7 @@
 // Leaves a broadcast to the ops that use it, where they would do the same by themselves.
 //
 //   %0 = "tf.BroadcastTo"(%y, %shape) : (tensor<7xf32>, ...) -> tensor<5x7xf32>
-//   %1 = "tf.Mul"(%x, %0)                                                          =>  "tf.Mul"(%x,
-//   %y)
+//   %1 = "tf.Mul"(%x, %0)    =>    %1 = "tf.Mul"(%x, %y)
 #include "dialects/tf/tf.h"
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"

@@ -1,10 +1,9 @@
 // Sends a value that all replicas need to the first alone. The others start from zeros, and a sum
 // over the replicas, which uses the links between the devices, gives it to them.
 //
-//   tf_device.replicate {n = 4} {              tf_device.replicate([%x, %zero, %zero, %zero] as %v)
-//   {
-//     "tf_device.cluster"() ({           =>      "tf_device.cluster"() ({
-//       "tf.Abs"(%x) ...                           "tf.Abs"("tf.XlaAllReduce"(%v, %all)) ...
+//   tf_device.replicate {n = 4} {          tf_device.replicate([%x, %zero, %zero, %zero] as %v) {
+//     "tf_device.cluster"() ({       =>      "tf_device.cluster"() ({
+//       "tf.Abs"(%x) ...                       "tf.Abs"("tf.XlaAllReduce"(%v, %all)) ...
 #include "analysis/dataflow.h"
 #include "dialects/tf_type/attrs.h"
 #include "passes/device/markers.h"

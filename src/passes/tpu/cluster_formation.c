@@ -1,9 +1,9 @@
 // Gathers the ops that `tpu.replicate` has traced into a cluster, with the attributes of their
 // tf.TPUReplicateMetadata, and in a replicate if there are several replicas.
 //
-//   %x = "tf.TPUReplicatedInput"(%a, %b)               tf_device.replicate([%a, %b] as %x) {n = 2}
-//   { %y = "tf.Abs"(%x) {_replication_info = "c"}  =>      "tf_device.cluster"() ({ %r:2 =
-//   "tf.TPUReplicatedOutput"(%y)                    "tf.Abs"(%x) ...
+//   %x = "tf.TPUReplicatedInput"(%a, %b)               tf_device.replicate([%a, %b] as %x) {
+//   %y = "tf.Abs"(%x) {_replication_info = "c"}   =>     "tf_device.cluster"() ({
+//   %r:2 = "tf.TPUReplicatedOutput"(%y)                    "tf.Abs"(%x) ...
 #include "analysis/dataflow.h"
 #include "analysis/functions.h"
 #include "analysis/side_effects.h"

@@ -2,8 +2,8 @@
 // then copies them to the device in that layout.
 //
 //   %x = "tf.IteratorGetNext"(%it)          %layout = "tf.TPUGetLayoutOp"(%key)
-//   "tf.TPUExecute"(%x, %key)         =>    "tf.TPUExecute"("tf.TPUCopyWithLayout"(%x, %layout),
-//   %key)
+//   "tf.TPUExecute"(%x, %key)         =>    %copy = "tf.TPUCopyWithLayout"(%x, %layout)
+//                                           "tf.TPUExecute"(%copy, %key)
 #include "analysis/dataflow.h"
 #include "dialects/tf/device_name.h"
 #include "passes/device/markers.h"

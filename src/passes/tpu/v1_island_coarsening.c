@@ -1,8 +1,8 @@
 // Merges the islands of each TPU computation in a TF1 graph, and leaves all others as they are.
 //
-//   tf_executor.island wraps "tf.TPUReplicatedInput"(%x)                tf_executor.island {
-//   tf_executor.island wraps "tf.Abs"(%0) {_replication_info}     => "tf.TPUReplicatedInput"(%x)
-//                                                                         "tf.Abs"(%0) ...
+//   tf_executor.island wraps "tf.TPUReplicatedInput"(%x)             tf_executor.island {
+//   tf_executor.island wraps "tf.Abs"(%0) {_replication_info}   =>     "tf.TPUReplicatedInput"(%x)
+//                                                                      "tf.Abs"(%0) ...
 #include "analysis/dataflow.h"
 #include "analysis/functions.h"
 #include "passes/device/markers.h"
@@ -12,7 +12,6 @@
 typedef struct {
   Arena *arena;
   PtrMap of_func; // The name of the cluster that a function holds ops of.
-
 } Clusters;
 
 static Attr own_cluster(const Op *op) {
@@ -117,7 +116,6 @@ static bool run_v1_island_coarsening(PassRun *run) {
       if (!has_metadata && own_cluster(op)) map_put(&clusters.of_func, func, own_cluster(op));
   }
   // What a tf.TPUPartitionedCall runs is bridged when it is called.
-
   FOR_EACH(call, ops_of_kind(arena, run->op, OP_TF_TPUPartitionedCall))
     FOR_EACH(func, funcs_callees_first(arena, call)) {
       op_set_attr(func, DEFERRED_ATTR, attr_bool(run->context, true));

@@ -1,7 +1,7 @@
 // Turns each cluster into a tf.XlaLaunch, which wants the resources last.
 //
-//   "tf_device.cluster_func"(%v, %x) <{func = @f}>    =>    "tf.XlaLaunch"(%x, %v) <{function =
-//   @f}>
+//   "tf_device.cluster_func"(%v, %x) <{func = @f}>
+//     =>    "tf.XlaLaunch"(%x, %v) <{function = @f}>
 #include "dialects/func/func.h"
 #include "passes/device/markers.h"
 #include "rewrite/pass.h"

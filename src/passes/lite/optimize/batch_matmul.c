@@ -1,8 +1,7 @@
 // Picks the op for each product of matrices: tfl.fully_connected for weights, whose kernel packs
 // them once, and tfl.batch_matmul for computed factors.
 //
-//   %0 = "tfl.batch_matmul"(%x, %weights)    =>    %0 = "tfl.fully_connected"(%x, %transposed,
-//   %none)
+//   "tfl.batch_matmul"(%x, %weights)    =>    "tfl.fully_connected"(%x, %transposed, %none)
 #include "dialects/quant/range.h"
 #include "passes/lite/optimize/optimize.h"
 #include "rewrite/greedy.h"
