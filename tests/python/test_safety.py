@@ -113,6 +113,24 @@ def test_growth_by_inlining_is_limited(trestle, tmp_path):
     assert "inlining may copy at most" in trestle.refuses("run", tmp_path / "bomb.mlir")
 
 
+def test_a_long_chain_of_calls_is_inlined_in_parts(trestle, tmp_path):
+    type = "tensor<i32>"
+    signature = f"(%x: {type}) -> {type}"
+    lines = [f"func.func private @f0{signature} {{ return %x : {type} }}"]
+    for level in range(1, 4501):
+        lines += [
+            f"func.func {'private' * (level < 4500)} @f{level}{signature} {{",
+            f"%0 = call @f{level - 1}(%x) : ({type}) -> {type}",
+            f'%1 = "tf.AddV2"(%0, %x) : ({type}, {type}) -> {type}',
+            f"return %1 : {type} }}",
+        ]
+    (tmp_path / "chain.mlir").write_text("\n".join(lines))
+    inlined = tmp_path / "inlined.mlir"
+    trestle("opt", tmp_path / "chain.mlir", "-inline=default-pipeline=", "-o", inlined)
+    assert inlined.read_text().count("call @") == 4
+    assert trestle.run(tmp_path / "chain.mlir", {"arg0": 2})["output0"] == 9002
+
+
 @pytest.mark.parametrize(
     "words", [["convert", "-o", "out.tflite"], ["run", "--batch", "99", "-o", "out.npz"]]
 )

@@ -25,7 +25,8 @@ Value *buffer_zeros(Builder *builder, Type type) {
   Value *zero = tf_const_int(builder, DT_I32, 0);
   if (type_dtype(type) != DT_I32)
     zero = build(builder, OP_TF_Cast, VALUES(zero), type_scalar_tensor(type->element), NO_ATTRS);
-  return emit(builder, OP_TF_BroadcastTo, VALUES(zero, tf_const_ints(builder, DT_I32, type->dims)));
+  return apply(builder, OP_TF_BroadcastTo,
+               VALUES(zero, tf_const_ints(builder, DT_I32, type->dims)));
 }
 
 Value *buffer_create(Builder *builder, const Op *op, Type element, Value *capacity) {
@@ -42,12 +43,12 @@ static Value *start_of_row(Builder *builder, Value *buffer, Value *index) {
   if (buffer->type->rank == 1) return index;
   Ints zeros = ints_filled(builder->context->arena, buffer->type->rank - 1, 0);
   Value *rest = tf_const_ints(builder, DT_I32, zeros);
-  return emit(builder, OP_TF_ConcatV2, VALUES(index, rest, tf_const_int(builder, DT_I32, 0)));
+  return apply(builder, OP_TF_ConcatV2, VALUES(index, rest, tf_const_int(builder, DT_I32, 0)));
 }
 
 Value *buffer_row(Builder *builder, Value *buffer, Value *index) {
   Value *size = const_with_first(builder, 1, buffer->type, false);
-  return emit(builder, OP_TF_Slice, VALUES(buffer, start_of_row(builder, buffer, index), size));
+  return apply(builder, OP_TF_Slice, VALUES(buffer, start_of_row(builder, buffer, index), size));
 }
 
 Value *buffer_get(Builder *builder, Value *buffer, Value *index) {
@@ -63,8 +64,8 @@ Value *buffer_as_row(Builder *builder, Value *buffer, Value *element) {
 
 Value *buffer_set(Builder *builder, Value *buffer, Value *index, Value *element) {
   Value *row = buffer_as_row(builder, buffer, element);
-  return emit(builder, OP_TF_XlaDynamicUpdateSlice,
-              VALUES(buffer, row, start_of_row(builder, buffer, index)));
+  return apply(builder, OP_TF_XlaDynamicUpdateSlice,
+               VALUES(buffer, row, start_of_row(builder, buffer, index)));
 }
 
 Value *buffer_add(Builder *builder, Value *a, Value *b) {
@@ -85,10 +86,11 @@ static int64_t start_of_run(const Value *indices) {
 Value *buffer_gather(Builder *builder, Value *buffer, Value *indices) {
   int64_t start = start_of_run(indices);
   if (start < 0)
-    return emit(builder, OP_TF_GatherV2, VALUES(buffer, indices, tf_const_int(builder, DT_I32, 0)));
+    return apply(builder, OP_TF_GatherV2,
+                 VALUES(buffer, indices, tf_const_int(builder, DT_I32, 0)));
   Value *begin = const_with_first(builder, start, buffer->type, true);
   Value *size = const_with_first(builder, type_dim(indices->type, 0), buffer->type, false);
-  return emit(builder, OP_TF_Slice, VALUES(buffer, begin, size));
+  return apply(builder, OP_TF_Slice, VALUES(buffer, begin, size));
 }
 
 static Value *scatter(Builder *builder, OpId id, Value *buffer, Value *indices, Value *rows) {
@@ -110,10 +112,10 @@ Value *buffer_scatter_add(Builder *builder, Value *buffer, Value *indices, Value
   Value *size = const_with_first(builder, 1, buffer->type, false);
   for (int64_t i = 0; i < count; i++) {
     Value *position = index_const(builder, i);
-    Value *index = emit(builder, OP_TF_Slice, VALUES(indices, position, index_const(builder, 1)));
+    Value *index = apply(builder, OP_TF_Slice, VALUES(indices, position, index_const(builder, 1)));
     Value *old = buffer_row(builder, buffer, index);
     Value *begin = const_with_first(builder, i, buffer->type, true);
-    Value *row = emit(builder, OP_TF_Slice, VALUES(rows, begin, size));
+    Value *row = apply(builder, OP_TF_Slice, VALUES(rows, begin, size));
     buffer = buffer_set(builder, buffer, index, buffer_add(builder, old, row));
   }
   return buffer;

@@ -2,12 +2,7 @@
 // Indices and sizes are tensors of one i32.
 #pragma once
 
-#include "dialects/tf/tf.h"
-
-// Builds an op without attributes, whose shape function gives its type.
-static inline Value *emit(Builder *builder, OpId id, Values operands) {
-  return build(builder, id, operands, NULL, NO_ATTRS);
-}
+#include "passes/lowering/lowering.h"
 
 // The type of one row. `rows` must have a rank of at least 1.
 Type row_type(Type rows);

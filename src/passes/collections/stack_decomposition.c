@@ -40,9 +40,9 @@ static bool rewrite(Decomposer *decomposer, Builder *builder, Op *op, Collection
   if (op->id == OP_TF_StackPushV2) {
     element = op_operand(op, 1);
     assign(builder, op_operand(op, 0), buffer_set(builder, buffer, size, element));
-    size = emit(builder, OP_TF_AddV2, VALUES(size, index_const(builder, 1)));
+    size = apply(builder, OP_TF_AddV2, VALUES(size, index_const(builder, 1)));
   } else {
-    size = emit(builder, OP_TF_Sub, VALUES(size, index_const(builder, 1)));
+    size = apply(builder, OP_TF_Sub, VALUES(size, index_const(builder, 1)));
     element = buffer_get(builder, buffer, size);
   }
   assign(builder, size_variable, size);

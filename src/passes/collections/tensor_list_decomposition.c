@@ -5,11 +5,11 @@
 //
 // A list whose size is that of its buffer for good is marked.
 #include "passes/collections/decomposer.h"
+#include "passes/collections/tensor_lists.h"
 
-static bool is_list_op(const Op *op) {
+static bool works_on_lists(const Op *op) {
   if (op->id == OP_TF_AddN || op->id == OP_TF_ZerosLike) return tf_is_variant(result_type(op, 0));
-  return op->id == OP_TF_EmptyTensorList ||
-         (op->id && str_starts_with(str(op_name(op)), "tf.TensorList"));
+  return is_list_op(op);
 }
 
 // `element` may be NULL.
@@ -52,7 +52,7 @@ static bool push_or_pop(Decomposer *decomposer, Builder *builder, Op *op, const 
   // A buffer stands for one list, so that a shorter list needs a value of its own.
   buffer =
       is_push ? buffer_set(builder, buffer, size, op_operand(op, 1)) : tf_identity(builder, buffer);
-  size = emit(builder, is_push ? OP_TF_AddV2 : OP_TF_Sub, VALUES(size, index_const(builder, 1)));
+  size = apply(builder, is_push ? OP_TF_AddV2 : OP_TF_Sub, VALUES(size, index_const(builder, 1)));
   Value *element = is_push ? NULL : buffer_get(builder, buffer, size);
   return give_list(decomposer, op, buffer, size, false, element);
 }
@@ -107,7 +107,7 @@ static bool rewrite(Decomposer *decomposer, Builder *builder, Op *op, Collection
 
 static bool decompose_lists(PassRun *run) {
   static const CollectionKind lists = {
-      "tensor list", "_tensorlist_decomposed", false, is_list_op, rewrite, NULL};
+      "tensor list", "_tensorlist_decomposed", false, works_on_lists, rewrite, NULL};
   return decompose_collections(run, &lists);
 }
 

@@ -8,10 +8,13 @@
 
 // A few functions that each call the next twice would otherwise fill the memory.
 enum { MAX_COPIED_OPS = 1 << 20, MAX_CALLSITE_DEPTH = 16 };
+// Each level of calls moves all the ops below it once more, so a longer chain keeps some calls.
+enum { MAX_INLINED_LEVELS = 1000 };
 
 typedef struct {
   Op *func;
   int64_t uses;
+  int64_t levels; // Of the calls that have been inlined into it.
   SymbolUses unvisited;
   bool is_visited, is_finished, is_recursive;
 } Callee;
@@ -51,8 +54,8 @@ static Callee *inlinable_callee(const Inliner *inliner, const Op *op) {
   if (!is_tf_call && op->id != OP_FUNC_call) return NULL;
   const Op *func = op_callee(op, is_tf_call ? "f" : "callee");
   Callee *callee = func ? map_get(&inliner->callees, func) : NULL;
-  if (!callee || callee->is_recursive || !func_return(func) ||
-      func_type(func)->inputs.count != op->operands.count ||
+  if (!callee || callee->is_recursive || callee->levels >= MAX_INLINED_LEVELS ||
+      !func_return(func) || func_type(func)->inputs.count != op->operands.count ||
       func_type(func)->results.count != op->results.count)
     return NULL;
   if (option_flag(inliner->run, "always")) return callee;
@@ -109,8 +112,22 @@ static bool inline_call(Inliner *inliner, Op *call, Callee *callee) {
   return true;
 }
 
+static bool inline_calls(Inliner *inliner, Callee *caller, bool *changed) {
+  Arena *arena = arena_create(inliner->run->scratch);
+  FOR_EACH(op, ops_preorder(arena, caller->func)) {
+    Callee *callee = inlinable_callee(inliner, op);
+    if (!callee) continue;
+    if (!inline_call(inliner, op, callee)) return false;
+    caller->levels = max_int(caller->levels, callee->levels + 1);
+    *changed = true;
+  }
+  arena_destroy(arena);
+  return true;
+}
+
 // Simplifying can turn a branch into a call, and inlining gives more to simplify.
-static bool inline_into(Inliner *inliner, Op *func) {
+static bool inline_into(Inliner *inliner, Callee *caller) {
+  Op *func = caller->func;
   const char *pipeline = option_string(inliner->run, "default-pipeline");
   int64_t rounds = option_int(inliner->run, "max-iterations");
   for (bool changed = true; changed && func_body(func);) {
@@ -121,11 +138,7 @@ static bool inline_into(Inliner *inliner, Op *func) {
     }
     changed = false;
     if (rounds-- <= 0) break;
-    FOR_EACH(op, ops_preorder(inliner->run->scratch, func)) {
-      Callee *callee = inlinable_callee(inliner, op);
-      if (callee && !inline_call(inliner, op, callee)) return false;
-      changed |= callee != NULL;
-    }
+    if (!inline_calls(inliner, caller, &changed)) return false;
   }
   return true;
 }
@@ -181,7 +194,7 @@ static bool inline_in_module(PassRun *run, Op *module) {
   FOR_EACH(func, funcs) order_callees(&inliner, map_get(&inliner.callees, func), &order);
   erase_unused(&inliner, order);
   FOR_EACH(callee, order) {
-    if (!callee->func->erased && !inline_into(&inliner, callee->func)) return false;
+    if (!callee->func->erased && !inline_into(&inliner, callee)) return false;
   }
   erase_unused(&inliner, order);
   return true;

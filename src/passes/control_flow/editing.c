@@ -82,6 +82,14 @@ bool plain_callees(Arena *arena, Op *op, Ops *callees) {
   return true;
 }
 
+Op *build_partitioned_call(Builder *builder, OpId id, Attr callee, Values arguments,
+                           Types results) {
+  Attr empty = attr_string(builder->context, "");
+  return build_op(
+      builder, id, arguments, results,
+      ATTRS({"f", callee}, {"config", empty}, {"config_proto", empty}, {"executor_type", empty}));
+}
+
 static void pad_dictionaries(Arena *arena, Op *func, const char *name, int count) {
   Attr old = op_attr(func, name);
   if (!old) return;
@@ -110,7 +118,7 @@ void erase_call_arguments(Arena *arena, Op *op, const bool *erase) {
 
 bool drop_forwarded_arguments(Op *loop) {
   Block *cond = op_body(loop, 0);
-  if (forwarded_by_condition(loop).count && !values_equal(forwarded_by_condition(loop), cond->args))
+  if (!has_plain_condition(loop))
     return op_error(loop,
                     "has a condition that changes the loop's variables, which is not supported");
   op_set_operands(cond->last, VALUES(op_operand(cond->last, 0)));

@@ -27,6 +27,9 @@ bool own_callees(Functions *functions, Op *op);
 // The op's `tf_callees`, if each has one block that fits the op. If not, it reports.
 bool plain_callees(Arena *arena, Op *op, Ops *callees);
 
+// A tf.PartitionedCall or a tf.StatefulPartitionedCall, with no configuration.
+Op *build_partitioned_call(Builder *builder, OpId id, Attr callee, Values arguments, Types results);
+
 // Updates the type and the attribute lists after arguments or returned values were appended or
 // retyped in place.
 void func_resync(Arena *arena, Op *func);
@@ -44,6 +47,11 @@ void erase_call_arguments(Arena *arena, Op *op, const bool *erase);
 static inline Values forwarded_by_condition(const Op *loop) {
   Values yielded = op_body(loop, 0)->last->operands;
   return SUBLIST(yielded, 1, yielded.count - 1);
+}
+// Whether that condition leaves the loop's variables as they are.
+static inline bool has_plain_condition(const Op *loop) {
+  Values forwarded = forwarded_by_condition(loop);
+  return !forwarded.count || values_equal(forwarded, op_body(loop, 0)->args);
 }
 // Makes that condition yield its predicate alone. Reports if it hands on more than its arguments.
 bool drop_forwarded_arguments(Op *loop);

@@ -3,6 +3,7 @@
 //   %r:2 = "tf.WhileRegion"(%a, %b) ({...}, {          %r = "tf.WhileRegion"(%b) ({...}, {
 //     "tf.Yield"(f(%arg0), g(%arg1)) })          =>      "tf.Yield"(g(%arg1)) })
 //   return %r#1                                        return %r
+#include "analysis/dataflow.h"
 #include "passes/control_flow/editing.h"
 
 typedef struct {
@@ -14,8 +15,7 @@ typedef struct {
 
 static void need_op(Liveness *liveness, Op *op) {
   if (!map_add(&liveness->needed, op)) return;
-  vec_extend(liveness->arena, &liveness->pending, op->operands);
-  vec_extend(liveness->arena, &liveness->pending, captured_values(liveness->arena, op->regions));
+  vec_extend(liveness->arena, &liveness->pending, op_inputs(liveness->arena, op));
 }
 
 static void spread(Liveness *liveness) {

@@ -2,7 +2,7 @@
 //
 //   %r = "tf_device.cluster"() ({
 //     %0 = "tf.Abs"(%x) ...          =>    %r = "tf_device.cluster_func"(%x) <{func = @_func}>
-#include "dialects/func/func.h"
+#include "passes/control_flow/outline.h"
 #include "passes/device/markers.h"
 #include "rewrite/pass.h"
 
@@ -10,16 +10,7 @@ static void outline(Arena *arena, Op *op, OpId call_kind) {
   Values inputs = captured_values(arena, op->regions);
   Types results = types_of(arena, op->results);
   Str name = op_has_attr(op, OUTLINED_NAME_ATTR) ? op_string(op, OUTLINED_NAME_ATTR) : str("_func");
-  Op *func = func_create(op->context, op->loc, name, types_of(arena, inputs), results);
-  Block *body = func_body(func);
-  block_splice(body, NULL, op_body(op, 0)->first, NULL);
-  op_set_kind(body->last, OP_FUNC_return);
-  PtrMap args = {.arena = arena};
-  map_values(&args, inputs, body->args);
-  FOR_NESTED_OPS(nested, func)
-    for (int i = 0; i < nested->operands.count; i++)
-      if (map_has(&args, op_operand(nested, i)))
-        op_set_operand(nested, i, map_get(&args, op_operand(nested, i)));
+  Op *func = outline_region(arena, op_region(op, 0), name.data, inputs);
   symbol_insert(symbol_table_of(op), func, NULL);
 
   Builder builder = builder_before(op);

@@ -1,5 +1,6 @@
 #include "passes/executor/frames.h"
 
+#include "analysis/dataflow.h"
 #include "dialects/tf/ids.h"
 #include "dialects/tf_executor/tf_executor.h"
 
@@ -108,9 +109,7 @@ static Item *source_of(Finder *finder, const Value *value) {
 
 static Items sources_of(Finder *finder, Item *item) {
   Items sources = {0};
-  Values used = captured_values(finder->arena, item->node->regions);
-  vec_extend(finder->arena, &used, item->node->operands);
-  FOR_EACH(value, used) {
+  FOR_EACH(value, op_inputs(finder->arena, item->node)) {
     Item *source = source_of(finder, value);
     if (!source) continue;
     vec_push(finder->arena, &sources, source);

@@ -6,6 +6,10 @@
 // On a graph that has no control edges yet: all its nodes run, in the order in which they stand.
 #define IN_ORDER_ATTR "_runs_in_order"
 
+// The one op that an island wraps, or else the node itself.
+static inline Op *unwrapped(Op *node) {
+  return island_wrapped_op(node) ? island_wrapped_op(node) : node;
+}
 // An island with a tf.NoOp, which is done when all of `controls` are.
 Op *build_barrier(Builder *builder, Values controls);
 // Gives an island that only yields the op that a GraphDef needs: tf.NoOp or an identity.

@@ -3,15 +3,13 @@
 //
 //   ^bb0(%a, %b): "tfl.yield"(%sum, %a)    =>    %0 = "tfl.reshape"(%a, %shape_of_a)
 //                                                "tfl.yield"(%sum, %0)
+#include "passes/lite/build.h"
 #include "passes/lite/lite.h"
 
 static Value *copy_of(Builder *builder, Value *value) {
   Type type = value->type;
-  Type shape_type = type_tensor(type_of_dtype(builder->context, DT_I32),
-                                INTS(type_is_ranked(type) ? type->rank : DYNAMIC));
-  Value *shape = type_is_static(type)
-                     ? tfl_i32_vector(builder, type->dims)
-                     : build(builder, OP_TFL_shape, VALUES(value), shape_type, NO_ATTRS);
+  Value *shape =
+      type_is_static(type) ? tfl_i32_vector(builder, type->dims) : shape_of(builder, value, DT_I32);
   return build(builder, OP_TFL_reshape, VALUES(value, shape), type, NO_ATTRS);
 }
 

@@ -2,10 +2,13 @@
 #include "dialects/quant/range.h"
 #include "passes/lite/lite.h"
 
-Value *quantize_and_back(Builder *builder, Value *value, Type element) {
+Value *build_quantize(Builder *builder, Value *value, Type element) {
   Type type = type_with_element(value->type, element);
-  Value *stored =
-      build(builder, OP_TFL_quantize, VALUES(value), type, ATTRS({"qtype", attr_type(type)}));
+  return build(builder, OP_TFL_quantize, VALUES(value), type, ATTRS({"qtype", attr_type(type)}));
+}
+
+Value *quantize_and_back(Builder *builder, Value *value, Type element) {
+  Value *stored = build_quantize(builder, value, element);
   return build(builder, OP_TFL_dequantize, VALUES(stored), value->type, NO_ATTRS);
 }
 

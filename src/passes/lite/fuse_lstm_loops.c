@@ -132,7 +132,7 @@ static bool has_fitting_shapes(const Lstm *lstm) {
   Type x = lstm->sequence->type;
   int64_t units = type_dim(lstm->recurrent->type, 0);
   Type state = type_with_dims(x, INTS(type_dim(x, 1), units));
-  return type_dtype(x) == DT_F32 && x->rank == 3 && type_element_count(x) > 0 &&
+  return type_dtype(x) == DT_F32 && x->rank == 3 && type_element_count(x) > 0 && units > 0 &&
          operand_type(lstm->loop, lstm->hidden->index) == state &&
          operand_type(lstm->loop, lstm->cell->index) == state &&
          ints_equal(lstm->kernel->type->dims, INTS(type_dim(x, 2), GATE_COUNT * units)) &&

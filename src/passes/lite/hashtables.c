@@ -53,14 +53,30 @@ static int32_t table_id(Str name) {
   return (int32_t)(mixed((seed ^ both * k0) + v[1]) * k2);
 }
 
-static void convert(Op *table) {
+typedef struct {
+  PtrMap by_name, taken;
+  uint64_t clashes;
+} TableIds;
+
+// Ops are one table if they have one container and one name. An op without a name shares nothing.
+static Attr id_of(TableIds *ids, const Op *table) {
+  Context *context = table->context;
+  Str name = op_string(table, "shared_name");
+  Attr key = attr_array(context, ATTR_LIST(op_attr(table, "container"), attr_str(context, name)));
+  if (name.size && map_has(&ids->by_name, key)) return map_get(&ids->by_name, key);
+  Attr id = attr_i32(context, table_id(name));
+  while (!map_add(&ids->taken, id))
+    id = attr_i32(context, (int32_t)hash_combine(id->integer, ++ids->clashes));
+  map_put(&ids->by_name, key, id);
+  return id;
+}
+
+static void convert(Op *table, Attr id) {
   Builder builder = builder_before(table);
   Type type = type_tensor(type_of_dtype(table->context, DT_RESOURCE), INTS(1));
-  Value *handle =
-      build(&builder, OP_TFL_hashtable, NO_VALUES, type,
-            ATTRS({"table_id", attr_i32(table->context, table_id(op_string(table, "shared_name")))},
-                  {"key_dtype", op_attr(table, "key_dtype")},
-                  {"value_dtype", op_attr(table, "value_dtype")}));
+  Value *handle = build(&builder, OP_TFL_hashtable, NO_VALUES, type,
+                        ATTRS({"table_id", id}, {"key_dtype", op_attr(table, "key_dtype")},
+                              {"value_dtype", op_attr(table, "value_dtype")}));
   op_replace_with(table, handle);
   FOR_USES(use, handle) {
     op_set_kind(use->op, twin_of(use->op));
@@ -72,7 +88,8 @@ static bool run(PassRun *run) {
   Ops tables = ops_of_kind(run->scratch, run->op, OP_TF_HashTableV2);
   FOR_EACH(table, tables)
     if (!can_convert(table)) return true;
-  FOR_EACH(table, tables) convert(table);
+  TableIds ids = {{.arena = run->scratch}, {.arena = run->scratch}, 0};
+  FOR_EACH(table, tables) convert(table, id_of(&ids, table));
   return true;
 }
 

@@ -54,7 +54,7 @@ static bool is_valid_tfl(Op *op) {
   return op->info->dialect == &tfl_dialect ? op_is_valid(op) : op->info->dialect != &tf_dialect;
 }
 
-static bool is_supported_tfl(Op *op) {
+bool is_supported_tfl(Op *op) {
   return is_valid_tfl(op) && (op->info->dialect != &tfl_dialect || tfl_is_supported(op));
 }
 

@@ -24,7 +24,11 @@ extern const PatternSet tfl_decompose_math_rules, tfl_decompose_array_rules,
 // Moves reshapes and transpositions before a tfl.quantize and its tfl.dequantize.
 extern const PatternSet tfl_fake_quant_rules;
 
-// A tfl.quantize of `value` to that element type, and a tfl.dequantize.
+// What legalization aims for: no `tf` op, and no `tfl` op that LiteRT lacks a kernel for.
+bool is_supported_tfl(Op *op);
+
+// A tfl.quantize of `value` to that element type; and the same with a tfl.dequantize after it.
+Value *build_quantize(Builder *builder, Value *value, Type element);
 Value *quantize_and_back(Builder *builder, Value *value, Type element);
 // The element type that a tf.FakeQuant* op stands for, or NULL if its range is not constant.
 // It has all the values of its storage type, unless `in_own_bits` limits it to `num_bits`.

@@ -1,4 +1,5 @@
 // The `tf` ops that have a `tfl` twin with the same operands and results.
+#include "passes/lite/build.h"
 #include "passes/lite/lite.h"
 
 enum { FIRST = 1, SECOND = 2, THIRD = 4, FOURTH = 8 };
@@ -153,10 +154,18 @@ static Attr twin_attr(const Op *op, const AttrDecl *decl) {
   return is_too_wide ? attr_i32(op->context, attr->integer) : attr;
 }
 
+// LiteRT's cast always rounds.
+static bool truncates_floats(const Op *op) {
+  if (op->id != OP_TF_Cast || !op_bool(op, "Truncate")) return false;
+  DType from = dtype_real_part(type_dtype(operand_type(op, 0))),
+        to = dtype_real_part(type_dtype(result_type(op, 0)));
+  return dtype_is_float(from) && dtype_is_float(to) && dtype_bits(to) < dtype_bits(from);
+}
+
 PATTERN(become_twin) {
   Twin twin = twin_of(op);
   Attr format = attr_decl(op->info, "data_format") ? op_attr(op, "data_format") : NULL;
-  if (!twin.id || (format && !attr_is_string(format, "NHWC"))) return false;
+  if (!twin.id || (format && !attr_is_string(format, "NHWC")) || truncates_floats(op)) return false;
   Values operands = {0};
   for (int i = 0; i < op->operands.count; i++) {
     bool is_narrowed = i < 4 && twin.narrowed >> i & 1;
@@ -171,17 +180,12 @@ PATTERN(become_twin) {
       op, build_op(builder, twin.id, operands, types_of(scratch, op->results), attrs)->results);
 }
 
-static Value *shape_of(Builder *builder, Value *value) {
-  Type type = type_tensor(type_of_dtype(builder->context, DT_I64), INTS(value->type->rank));
-  return build(builder, OP_TFL_shape, VALUES(value), type, NO_ATTRS);
-}
-
 // A condition comes last.
 static Value *common_shape(Builder *builder, Values operands) {
   int count = operands.count, first = count - 2;
-  Value *shape = shape_of(builder, operands.items[first]);
+  Value *shape = shape_of(builder, operands.items[first], DT_I64);
   for (int i = 1; i < count; i++) {
-    Value *other = shape_of(builder, operands.items[(first + i) % count]);
+    Value *other = shape_of(builder, operands.items[(first + i) % count], DT_I64);
     Type longer = type_dim(other->type, 0) > type_dim(shape->type, 0) ? other->type : shape->type;
     shape = build(builder, OP_TFL_broadcast_args, VALUES(shape, other), longer, NO_ATTRS);
   }

@@ -52,16 +52,11 @@ static bool holds_supported_type(const Value *handle) {
   return !subtype;
 }
 
-static bool is_legal(Op *op) {
-  return op->info->dialect == &tfl_dialect ? tfl_is_supported(op)
-                                           : op->info->dialect != &tf_dialect;
-}
-
 #include "passes/lite/variables.rules.inc"
 
 static bool convert(PassRun *run) {
   if (!op_has_attr(run->op, CAN_LEGALIZE) || op_bool(run->op, CAN_LEGALIZE))
-    legalize(run->op, (Target){PATTERN_SETS(&tfl_variable_rules), is_legal});
+    legalize(run->op, (Target){PATTERN_SETS(&tfl_variable_rules), is_supported_tfl});
   rewrite_greedily(run->op, (GreedyConfig){0});
   return true;
 }

@@ -1,6 +1,7 @@
 // Convolutions and poolings, from `tf` to `tfl`.
 #include "dialects/tf/data_format.h"
 #include "passes/layout/layout.h"
+#include "passes/lite/build.h"
 #include "passes/lite/lite.h"
 
 // The spatial items of a list such as `strides`. False unless the other two are 1.
@@ -15,36 +16,22 @@ static bool is_explicit(const Op *op) { return attr_is_string(op_attr(op, "paddi
 
 // The strides, dilations and padding of the `tfl` op `id`, which has `count` spatial axes. Explicit
 // padding is left to the caller.
-static bool window_attrs(Arena *arena, const Op *op, OpId id, int count, NamedAttrs *attrs) {
-  static const char *const stride_names[] = {"stride_d", "stride_h", "stride_w"};
-  static const char *const dilation_names[] = {"dilation_d_factor", "dilation_h_factor",
-                                               "dilation_w_factor"};
-  Context *context = op->context;
+static bool translate_window(Arena *arena, const Op *op, OpId id, int count, NamedAttrs *attrs) {
   Ints strides, dilations;
   if (!spatial_items(arena, op, "strides", count, &strides) ||
       !spatial_items(arena, op, "dilations", count, &dilations))
     return false;
-  *attrs = NO_ATTRS;
-  for (int i = 0, name = 3 - count; i < count; i++, name++) {
-    vec_push(arena, attrs, (NamedAttr){stride_names[name], attr_i32(context, strides.items[i])});
-    if (attr_decl(op_info_of(context, id), dilation_names[name]))
-      vec_push(arena, attrs,
-               (NamedAttr){dilation_names[name], attr_i32(context, dilations.items[i])});
-    else if (dilations.items[i] != 1)
-      return false;
-  }
-  vec_push(arena, attrs,
-           (NamedAttr){"padding",
-                       is_explicit(op) ? attr_string(context, "VALID") : op_attr(op, "padding")});
-  vec_push(arena, attrs, (NamedAttr){ACTIVATION, attr_string(context, "NONE")});
-  return true;
+  bool can_dilate = attr_decl(op_info_of(op->context, id), "dilation_w_factor");
+  *attrs = tfl_window_attrs(op->context, arena, strides, can_dilate ? dilations : NO_INTS,
+                            is_explicit(op) ? "VALID" : op_string(op, "padding").data);
+  return can_dilate || ints_equal(dilations, ints_filled(arena, count, 1));
 }
 
 PATTERN(legalize_pool) {
   OpId id = op->id == OP_TF_AvgPool ? OP_TFL_average_pool_2d : OP_TFL_max_pool_2d;
   NamedAttrs attrs;
   Ints window;
-  if (is_explicit(op) || !window_attrs(scratch, op, id, 2, &attrs) ||
+  if (is_explicit(op) || !translate_window(scratch, op, id, 2, &attrs) ||
       !spatial_items(scratch, op, "ksize", 2, &window))
     return false;
   vec_push(scratch, &attrs, (NamedAttr){"filter_height", attr_i32(op->context, window.items[0])});
@@ -61,7 +48,7 @@ PATTERN(legalize_pool) {
 PATTERN(legalize_transposed_conv) {
   NamedAttrs attrs;
   if (tf_is_channels_first(op) || is_explicit(op) ||
-      !window_attrs(scratch, op, OP_TFL_transpose_conv, 2, &attrs) ||
+      !translate_window(scratch, op, OP_TFL_transpose_conv, 2, &attrs) ||
       !dims_compatible(type_dim(result_type(op, 0), 3), type_dim(operand_type(op, 1), 2)))
     return false;
   Value *weights = tfl_transpose(builder, op_operand(op, 1), INTS(2, 0, 1, 3));
@@ -73,7 +60,7 @@ PATTERN(legalize_transposed_conv) {
 PATTERN(legalize_conv_3d) {
   OpId id = op->id == OP_TF_Conv3D ? OP_TFL_conv_3d : OP_TFL_conv_3d_transpose;
   NamedAttrs attrs;
-  if (tf_is_channels_first(op) || !window_attrs(scratch, op, id, 3, &attrs)) return false;
+  if (tf_is_channels_first(op) || !translate_window(scratch, op, id, 3, &attrs)) return false;
   Values operands = {0};
   vec_extend(scratch, &operands, op->operands);
   vec_push(scratch, &operands, tfl_none(builder));
@@ -97,7 +84,7 @@ PATTERN(legalize_any_conv) {
   Value *image = op_operand(op, 0), *filter = op_operand(op, 1);
   NamedAttrs attrs;
   if (!has_dtype(image, DT_F32) || tf_is_channels_first(op) || !has_rank(filter, 4) ||
-      !has_static_shape(filter) || !window_attrs(scratch, op, id, 2, &attrs))
+      !has_static_shape(filter) || !translate_window(scratch, op, id, 2, &attrs))
     return false;
   const int64_t *dims = filter->type->dims.items;
   int64_t channels = type_dim(image->type, 3), outputs = is_depthwise ? dims[2] * dims[3] : dims[3];

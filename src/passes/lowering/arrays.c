@@ -36,7 +36,7 @@ PATTERN(concatenate_expanded) {
   return replace_with_stack(builder, op, scratch, op->operands, op_int(op, "axis"));
 }
 
-// The verifier has seen to it that no index is negative or missing.
+// Indices that have become constant since they were verified may leave gaps.
 PATTERN(stitch_known_indices) {
   Values indices = op_group(op, "indices"), data = op_group(op, "data");
   Type type = result_type(op, 0);
@@ -50,7 +50,12 @@ PATTERN(stitch_known_indices) {
       if (position < 0 || position >= length) return false;
     }
   }
-  if (!type_is_static(type) || !length || given >= MAX_LISTED_ELEMENTS) return false;
+  if (!type_is_static(type) || !length || length > given || given >= MAX_LISTED_ELEMENTS)
+    return false;
+  bool *is_given = NEW_ARRAY(scratch, bool, length);
+  for (int i = 0; i < indices.count; i++)
+    FOR_EACH(position, positions[i]) is_given[position] = true;
+  if (memchr(is_given, false, length)) return false;
 
   Type item = type_with_dims(type, SUBLIST(type->dims, 1, type->rank - 1));
   Values items = {NEW_ARRAY(scratch, Value *, length), (int)length, 0};

@@ -120,9 +120,8 @@ PATTERN(move_batch_to_blocks) {
     begin.items[i + 1] = crops.items[2 * i];
     size.items[i + 1] = whole.items[i + 1] - cropped;
   }
-  Ints forward = blocks_first(scratch, blocks.count, blocks.count + dims.count),
-       back = ints_copy(scratch, forward);
-  for (int i = 0; i < forward.count; i++) back.items[forward.items[i]] = i;
+  Ints back =
+      inverse_permutation(scratch, blocks_first(scratch, blocks.count, blocks.count + dims.count));
   Value *tiled =
       tf_transpose(builder, tf_reshape(builder, input, DT_I64, dims_concat(scratch, blocks, dims)),
                    DT_I64, back);

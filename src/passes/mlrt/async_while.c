@@ -5,6 +5,7 @@
 //                                 tf_mlrt.tf_async_while @stage(%go, %i, %x, %n)
 #include "analysis/dataflow.h"
 #include "analysis/functions.h"
+#include "passes/control_flow/editing.h"
 #include "passes/mlrt/loops.h"
 
 // What is made of a condition and a body.
@@ -73,11 +74,9 @@ static Value *call_predicate(Arena *arena, Builder *builder, const Pipeline *pip
                              Values variables, const PtrMap *mapping) {
   Values args = {0};
   FOR_EACH(index, pipeline->tested) vec_push(arena, &args, mapped(mapping, variables.items[index]));
-  Attr empty = attr_string(builder->context, "");
-  return build(builder, OP_TF_PartitionedCall, args,
-               func_type(pipeline->predicate)->results.items[0],
-               ATTRS({"config", empty}, {"config_proto", empty}, {"executor_type", empty},
-                     {"f", symbol_ref(pipeline->predicate)}));
+  Op *call = build_partitioned_call(builder, OP_TF_PartitionedCall, symbol_ref(pipeline->predicate),
+                                    args, func_type(pipeline->predicate)->results);
+  return op_result(call, 0);
 }
 
 // The stage is first a copy of the body that waits for everything at its start and keeps its

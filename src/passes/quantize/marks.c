@@ -1,11 +1,6 @@
 // Building marks, and other small things that several of the passes do.
 #include "passes/quantize/quantize.h"
 
-Value *build_quantize(Builder *builder, Value *value, Type element) {
-  Type type = type_with_element(value->type, element);
-  return build(builder, OP_TFL_quantize, VALUES(value), type, ATTRS({"qtype", attr_type(type)}));
-}
-
 Value *build_dequantize(Builder *builder, Value *stored) {
   Type type = type_with_element(stored->type, type_of_dtype(builder->context, DT_F32));
   return build(builder, OP_TFL_dequantize, VALUES(stored), type, NO_ATTRS);

@@ -131,7 +131,6 @@ static inline Value *stored_source(const Value *value) {
 static inline Builder builder_after_value(const Value *value) {
   return value->op ? builder_after(value->op) : builder_at_start(value->block, value_loc(value));
 }
-Value *build_quantize(Builder *builder, Value *value, Type element);
 Value *build_dequantize(Builder *builder, Value *stored);
 Value *build_stored_constant(Builder *builder, Attr stored, Type type);
 // Gives all users the marked value, which it returns. The mark follows the definition.

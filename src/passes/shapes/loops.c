@@ -4,6 +4,7 @@
 // change. Solving such a loop guesses that it does not, and widens the guess by what the body gives
 // back until the guess holds.
 #include "dialects/tf_executor/ids.h"
+#include "passes/control_flow/editing.h"
 #include "passes/shapes/inferrer.h"
 
 typedef struct {
@@ -124,16 +125,8 @@ static bool refine_new_lists(Inferrer *inferrer, const Op *loop) {
   return has_changed;
 }
 
-// A condition may hand the body other values than its own arguments.
-static bool has_plain_condition(const Op *op) {
-  if (!op->regions.count) return true;
-  Block *cond = op_body(op, 0);
-  Values yielded = cond->last->operands;
-  return yielded.count == 1 || values_equal(SUBLIST(yielded, 1, yielded.count - 1), cond->args);
-}
-
 void infer_loop(Inferrer *inferrer, Op *op) {
-  if (op->operands.count != op->results.count || !has_plain_condition(op)) {
+  if (op->operands.count != op->results.count || (op->regions.count && !has_plain_condition(op))) {
     FOR_EACH(region, op->regions) infer_block(inferrer, region->first);
     return;
   }

@@ -1,6 +1,7 @@
 // The types that only a value's uses tell: what a new TensorList or variable will hold, and what a
 // checkpoint gives for a variable.
 #include "dialects/tf_executor/ids.h"
+#include "passes/control_flow/editing.h"
 #include "passes/shapes/inferrer.h"
 
 static bool is_new_list(const Op *op) {
@@ -45,13 +46,13 @@ static bool follow_inward(ListWalk *walk, Op *op, int index) {
     follow(walk, func_body(callee)->args, index);
   }
   FOR_EACH(region, op->regions) follow(walk, region->first->args, index);
-  if (op->id == OP_TF_While || op->id == OP_TF_WhileRegion) follow(walk, op->results, index);
+  if (is_loop(op)) follow(walk, op->results, index);
   return callees.count || op->regions.count;
 }
 
 // Out of a function or region of `op`, which hands the list back as its result `index`.
 static bool follow_outward(ListWalk *walk, Op *op, int index) {
-  if (op->id == OP_TF_While || op->id == OP_TF_WhileRegion) return follow_inward(walk, op, index);
+  if (is_loop(op)) return follow_inward(walk, op, index);
   follow(walk, op->results, index);
   return op->id == OP_TF_IfRegion || op->id == OP_TF_CaseRegion ||
          op->id == OP_TF_EXECUTOR_island || op->id == OP_TF_EXECUTOR_graph ||
@@ -93,7 +94,7 @@ static bool follow_use(ListWalk *walk, Op *user, int index) {
   case OP_TF_EXECUTOR_yield: return follow_outward(walk, op_parent(user), index);
   default:
     if (user->regions.count && user->id != OP_TF_WhileRegion) return false;
-    return follow_inward(walk, user, index - (user->id == OP_TF_If || user->id == OP_TF_Case));
+    return follow_inward(walk, user, index - first_argument(user));
   }
   follow(walk, user->results, 0);
   return index == 0;

@@ -30,22 +30,10 @@ static bool check_plain_accesses(const Value *handle, const Op *global) {
                    symbol_name(global).data);
 }
 
-// Gives each read the value that was last assigned, and leaves the last ones in `values`.
-static void forward_assignments(Block *body, PtrMap *values) {
-  FOR_OPS(op, body) {
-    if (!op->operands.count || !map_has(values, op_operand(op, 0))) continue;
-    if (op->id == OP_TF_ReadVariableOp) {
-      op_replace_with(op, map_get(values, op_operand(op, 0)));
-    } else if (op->id == OP_TF_AssignVariableOp) {
-      map_put(values, op_operand(op, 0), op_operand(op, 1));
-      op_erase(op);
-    }
-  }
-}
-
 static bool unbind_variables(Arena *arena, Op *func) {
   Block *body = func_body(func);
-  PtrMap values = {.arena = arena};
+  PtrMap by_handle = {.arena = arena};
+  Variable *variables = NEW_ARRAY(arena, Variable, body->args.count);
   Attrs arguments = {0}, results = {0};
   Values handles = {0}, returned = func_return(func)->operands;
   for (int i = 0; i < returned.count; i++) vec_push(arena, &results, func_result_attrs(func, i));
@@ -57,12 +45,13 @@ static bool unbind_variables(Arena *arena, Op *func) {
     vec_last(arguments) = port_attrs(op_attr(global, "sym_name"), op_attr(global, "value"));
     vec_push(arena, &results, port_attrs(op_attr(global, "sym_name"), NULL));
     vec_push(arena, &handles, argument);
-    map_put(&values, argument, argument);
+    variables[argument->index] = (Variable){.handle = argument, .current = argument};
+    map_put(&by_handle, argument, &variables[argument->index]);
     value_set_type(argument, op_attr(global, "value")->type);
   }
   if (!handles.count) return true;
-  forward_assignments(body, &values);
-  FOR_EACH(handle, handles) op_add_operand(body->last, map_get(&values, handle));
+  forward_values(body, &by_handle);
+  FOR_EACH(handle, handles) op_add_operand(body->last, variables[handle->index].current);
   func_update_type(func);
   func_set_all_arg_attrs(func, arguments);
   func_set_all_result_attrs(func, results);

@@ -5,11 +5,9 @@
 #include "analysis/dataflow.h"
 #include "dialects/func/func.h"
 #include "dialects/tf/device_name.h"
-#include "dialects/tf_executor/tf_executor.h"
 #include "passes/device/markers.h"
+#include "passes/executor/islands.h"
 #include "rewrite/pass.h"
-
-static Op *placed_op(Op *node) { return island_wrapped_op(node) ? island_wrapped_op(node) : node; }
 
 static bool ends_agree(const Op *source) {
   return str_equal(tf_device(source), tf_device(source_sink(source)));
@@ -32,7 +30,7 @@ static bool hands_on(const Op *op) {
 
 // Empty unless the value is on a TPU.
 static Str tpu_of(const Value *value) {
-  Str device = value->op ? tf_device(placed_op(value->op)) : argument_device(value);
+  Str device = value->op ? tf_device(unwrapped(value->op)) : argument_device(value);
   bool counts = !value->op || value->op->id == OP_TF_EXECUTOR_island || hands_on(value->op);
   return counts && device_has_type(device, "TPU") ? device : str("");
 }
@@ -53,7 +51,7 @@ static Str common_tpu(const Op *op) {
 static void propagate(Arena *arena, const Op *graph) {
   Ops pending = body_ops(arena, op_body(graph, 0));
   for (int i = 0; i < pending.count; i++) {
-    Op *node = pending.items[i], *op = placed_op(node);
+    Op *node = pending.items[i], *op = unwrapped(node);
     Str device = !tf_device(op).size && hands_on(op) ? common_tpu(op) : str("");
     if (!device.size) continue;
     set_device(op, device);

@@ -24,7 +24,5 @@ typedef struct {
 Attr program_compile_attrs(TpuProgram *program, bool readable);
 // Appends to the list of each core what it gets of each operand, which may need splitting.
 bool program_scatter(const TpuProgram *program, Builder *builder, Values *core_inputs);
-// The types of the results that a core gives.
-Types program_core_results(const TpuProgram *program, int core);
 // Replaces the cluster's results by those of the cores, which may need joining.
 bool program_gather(const TpuProgram *program, Builder *builder, Values *core_outputs);

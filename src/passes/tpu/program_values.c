@@ -58,16 +58,6 @@ bool program_scatter(const TpuProgram *program, Builder *builder, Values *core_i
   return true;
 }
 
-Types program_core_results(const TpuProgram *program, int core) {
-  Types types = {0};
-  FOR_EACH(result, program->cluster->results) {
-    const Sharding *sharding = &program->outputs[result->index];
-    if (sharding_uses_core(sharding, core))
-      vec_push(program->arena, &types, tile_type(program->arena, result->type, sharding->tiles));
-  }
-  return types;
-}
-
 static bool find_partition(const Value *result, Op **partition) {
   *partition = NULL;
   FOR_USES(use, result)

@@ -11,6 +11,7 @@
 #include "dialects/func/func.h"
 #include "passes/device/markers.h"
 #include "passes/tpu/program.h"
+#include "passes/tpu/tiles.h"
 #include "rewrite/pass.h"
 
 #define STATUS_ATTR "_tpu_compilation_status"
@@ -112,10 +113,12 @@ static bool execute_in_parallel(const TpuProgram *program, const Op *compile, Op
   Op *parallel = build_parallel_execute(&builder, others + cores);
   for (int i = 0; host && i < host->regions.count; i++)
     if (i != vacant) move_region(host, i, parallel, i < vacant ? i : i + cores - 1);
+  Types results = types_of(program->arena, program->cluster->results);
   for (int core = 0; core < cores; core++) {
     Builder inside = builder_before_end(op_body(parallel, vacant + core));
-    Op *launch = build_execute(program, &inside, core, values[core],
-                               program_core_results(program, core), compile);
+    Op *launch =
+        build_execute(program, &inside, core, values[core],
+                      core_types(program->arena, results, program->outputs, core), compile);
     values[core] = NO_VALUES;
     FOR_EACH(result, launch->results)
       vec_push(program->arena, &values[core],

@@ -10,10 +10,18 @@ static Type piece_type(Arena *arena, Type type, int axis, int64_t count) {
   return type_with_dims(type, dims);
 }
 
-Type tile_type(Arena *arena, Type type, Ints tiles) {
+static Type tile_type(Arena *arena, Type type, Ints tiles) {
   for (int axis = 0; axis < tiles.count; axis++)
     type = piece_type(arena, type, axis, tiles.items[axis]);
   return type;
+}
+
+Types core_types(Arena *arena, Types whole, const Sharding *shardings, int core) {
+  Types types = {0};
+  for (int i = 0; i < whole.count; i++)
+    if (sharding_uses_core(&shardings[i], core))
+      vec_push(arena, &types, tile_type(arena, whole.items[i], shardings[i].tiles));
+  return types;
 }
 
 static Value *inherit_marker(Value *value, const Value *source) {

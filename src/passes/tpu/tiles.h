@@ -3,7 +3,9 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "wire/sharding.h"
 
-Type tile_type(Arena *arena, Type type, Ints tiles);
+// The types of the shards that a core has, of values with those types and shardings.
+Types core_types(Arena *arena, Types whole, const Sharding *shardings, int core);
 Values split_into_tiles(Arena *arena, Builder *builder, Value *value, Ints tiles);
 Value *join_tiles(Arena *arena, Builder *builder, Values pieces, Ints tiles, Type type);

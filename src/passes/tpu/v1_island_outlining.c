@@ -7,6 +7,7 @@
 #include "analysis/functions.h"
 #include "dialects/func/func.h"
 #include "dialects/tf_executor/tf_executor.h"
+#include "passes/control_flow/editing.h"
 #include "passes/device/markers.h"
 #include "rewrite/pass.h"
 
@@ -40,12 +41,9 @@ static void outline(Arena *arena, Op *island, Op *module, int number) {
 
   Ops old = body_ops(arena, op_body(island, 0));
   Builder builder = builder_before(island_yield(island));
-  Attr empty = attr_string(context, "");
   Attr callee = attr_literal(context, intern(context, str(format(arena, "@" NESTED_MODULE "::@%s",
                                                                  symbol_name(func).data))));
-  Op *call = build_op(
-      &builder, OP_TF_PartitionedCall, inputs, results,
-      ATTRS({"f", callee}, {"config", empty}, {"config_proto", empty}, {"executor_type", empty}));
+  Op *call = build_partitioned_call(&builder, OP_TF_PartitionedCall, callee, inputs, results);
   op_set_operands(island_yield(island), call->results);
   while (old.count) op_erase(vec_pop(&old));
 }

@@ -1,6 +1,6 @@
 // Checks a traced graph for what would make the bridge fail later, with a less helpful message.
-#include "dialects/tf_executor/tf_executor.h"
 #include "passes/device/markers.h"
+#include "passes/executor/islands.h"
 #include "passes/tpu/replication.h"
 #include "rewrite/pass.h"
 #include "wire/sharding.h"
@@ -12,7 +12,6 @@ typedef struct {
   PtrMap metadata; // By the name of the cluster.
 } Validation;
 
-static Op *unwrap(Op *op) { return island_wrapped_op(op) ? island_wrapped_op(op) : op; }
 static Op *node_of(Op *op) { return island_wrapped_op(op_parent(op)) ? op_parent(op) : op; }
 static const char *cluster_name(const Op *op) { return op_string(op, TPU_REPLICATE_ATTR).data; }
 
@@ -84,7 +83,7 @@ static bool check_sharding(Arena *arena, const Op *op, const Op *metadata) {
 
 static bool check_cluster_op(const Validation *validation, const Op *op, const Op *metadata) {
   FOR_EACH(operand, op->operands)
-    if (operand->op && !check_boundary(unwrap(operand->op), metadata)) return false;
+    if (operand->op && !check_boundary(unwrapped(operand->op), metadata)) return false;
   bool gives_strings = false;
   FOR_EACH(result, op->results) gives_strings |= type_dtype(result->type) == DT_STRING;
   if (gives_strings && op->id != OP_TF_Const && !op_has_attr(op, OUTSIDE_ATTR) &&

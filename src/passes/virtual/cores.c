@@ -41,14 +41,6 @@ bool read_layout(Arena *arena, const Op *compile, const Op *entry, Layout *layou
                                    "is replicated, tiled or on one of its cores");
 }
 
-Types core_types(Arena *arena, Types whole, const Sharding *shardings, int core) {
-  Types types = {0};
-  for (int i = 0; i < whole.count; i++)
-    if (sharding_uses_core(&shardings[i], core))
-      vec_push(arena, &types, tile_type(arena, whole.items[i], shardings[i].tiles));
-  return types;
-}
-
 static Attr channel(Arena *arena, Context *context, const char *what, int core) {
   return attr_string(context, format(arena, "%s of core %d", what, core));
 }

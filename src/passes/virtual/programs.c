@@ -2,14 +2,14 @@
 // them once for each shape, as it does any function.
 #include "analysis/functions.h"
 #include "dialects/func/func.h"
+#include "passes/control_flow/editing.h"
+#include "passes/tpu/tiles.h"
 #include "passes/virtual/virtual.h"
 #include "text/text.h"
 
 Values build_plain_call(Builder *builder, const Op *callee, Values arguments, Types results) {
-  Attr empty = attr_string(builder->context, "");
-  return build_op(builder, OP_TF_StatefulPartitionedCall, arguments, results,
-                  ATTRS({"f", symbol_ref(callee)}, {"config", empty}, {"config_proto", empty},
-                        {"executor_type", empty}))
+  return build_partitioned_call(builder, OP_TF_StatefulPartitionedCall, symbol_ref(callee),
+                                arguments, results)
       ->results;
 }
 

@@ -28,8 +28,6 @@ typedef struct {
   Sharding *inputs, *outputs;
 } Layout;
 bool read_layout(Arena *arena, const Op *compile, const Op *entry, Layout *layout);
-// Those of the shards that a core has.
-Types core_types(Arena *arena, Types whole, const Sharding *shardings, int core);
 // Builds one core's part in a run of the program, from its shards to its shards.
 Values run_on_core(Arena *arena, Builder *builder, const Layout *layout, int core, Values inputs);
 

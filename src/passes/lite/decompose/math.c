@@ -1,7 +1,9 @@
 // Element-wise functions that LiteRT lacks, in forms that keep the precision of f32.
 #include <math.h>
 
+#include "base/floats.h"
 #include "dialects/tf/data_format.h"
+#include "passes/lite/build.h"
 #include "passes/lite/lite.h"
 
 // Coefficients from the highest power down, and a NaN. The series serve where `is_small`.
@@ -49,17 +51,18 @@ static Ints column_dims(Arena *arena, int rank) {
 }
 
 static Value *matrix_of(Builder *builder, Arena *arena, Value *value, bool is_transposed) {
-  int rank = value->type->rank;
-  Ints order = {0};
-  for (int axis = 0; axis < rank - 2; axis++) vec_push(arena, &order, axis);
-  return is_transposed ? tf_transpose(builder, value, DT_I32,
-                                      dims_concat(arena, order, INTS(rank - 1, rank - 2)))
-                       : value;
+  if (!is_transposed) return value;
+  return tf_transpose(builder, value, DT_I32, last_axes_swapped(arena, value->type->rank));
 }
 
 static Value *with_sign(Builder *builder, Value *x) {
   Type type = type_with_element(x->type, type_of_dtype(builder->context, DT_I32));
   return build(builder, OP_TF_Bitcast, VALUES(x), type, NO_ATTRS);
+}
+
+// What the last bit of a narrower float is worth among the bits of an f32.
+static double last_place_of(const Value *narrow) {
+  return ldexp(1, float_precision(DT_F32) - float_precision(type_dtype(narrow->type)));
 }
 
 static Value *powers_of_two(Builder *builder, Arena *scratch) {

@@ -14,10 +14,6 @@ Value *number_like(Builder *builder, const Value *like, double value) {
   return scalar_of(builder, type_element(like->type), value);
 }
 
-Value *pseudo_const(Builder *builder, Attr value) {
-  return build(builder, OP_TFL_pseudo_const, NO_VALUES, value->type, ATTRS({"value", value}));
-}
-
 Value *cast_to_i32(Builder *builder, Value *value) {
   Type type = type_with_element(value->type, type_of_dtype(builder->context, DT_I32));
   return build(builder, OP_TFL_cast, VALUES(value), type, NO_ATTRS);

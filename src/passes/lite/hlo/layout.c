@@ -131,8 +131,7 @@ PATTERN(dimension_size) {
   Value *x = op_operand(op, 0);
   int64_t axis = op_int(op, "dimension"), size = type_dim(x->type, axis);
   if (size != DYNAMIC) return op_replace_with(op, tfl_i32(builder, size));
-  Type type = type_tensor(type_of_dtype(context, DT_I64), INTS(x->type->rank));
-  Value *shape = build(builder, OP_TFL_shape, VALUES(x), type, NO_ATTRS);
+  Value *shape = shape_of(builder, x, DT_I64);
   Value *one = ints_constant(builder, DT_I64, INTS(1));
   Value *start = ints_constant(builder, DT_I64, INTS(axis));
   Value *item = build(builder, OP_TFL_slice, VALUES(shape, start, one), one->type, NO_ATTRS);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialects/stablehlo/idioms.h"
-#include "dialects/tfl/tfl.h"
+#include "passes/lite/build.h"
 #include "rewrite/pattern.h"
 
 // Several ops that together are one of tfl. These go first, and take their parts with them.
@@ -14,8 +14,6 @@ extern const PatternSet hlo_elementwise_rules, hlo_layout_rules, hlo_gather_rule
 // Constants: a vector, and a scalar with the element type of `like`.
 Value *ints_constant(Builder *builder, DType dtype, Ints values);
 Value *number_like(Builder *builder, const Value *like, double value);
-// A tfl.pseudo_const.
-Value *pseudo_const(Builder *builder, Attr value);
 // A tfl.cast, even of a constant or of an i32 tensor: the tfl passes fold those.
 Value *cast_to_i32(Builder *builder, Value *value);
 

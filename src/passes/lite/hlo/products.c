@@ -8,11 +8,6 @@ typedef struct {
   bool is_right;
 } Factor;
 
-static Value *shape_of(Builder *builder, Value *value) {
-  Type type = type_tensor(type_of_dtype(builder->context, DT_I32), INTS(value->type->rank));
-  return build(builder, OP_TFL_shape, VALUES(value), type, NO_ATTRS);
-}
-
 static Value *items_of(Builder *builder, Value *shape, Ints axes) {
   Context *context = builder->context;
   Value *positions = pseudo_const(builder, attr_int_vector(context, DT_I64, axes));
@@ -39,7 +34,7 @@ static Value *reshape_by(Builder *builder, Value *value, Values parts, Ints dims
 static Values matrix_shape(Builder *builder, Arena *scratch, Factor factor) {
   Context *context = builder->context;
   Type type = factor.value->type;
-  Value *shape = shape_of(builder, factor.value);
+  Value *shape = shape_of(builder, factor.value, DT_I32);
   Value *ids[2] = {segment_of(builder, scratch, type->rank, factor.free)}, *sizes[2];
   ids[1] = segment_of(builder, scratch, type->rank, factor.contracting);
   Value *one = pseudo_const(builder, attr_int_scalar(context, DT_I32, 1));
@@ -75,7 +70,8 @@ static Value *as_matrices(Builder *builder, Arena *scratch, Factor factor, Value
 static Value *unflatten_product(Builder *builder, Arena *scratch, Value *product, Ints dims,
                                 const Factor *factors) {
   if (!ints_contain(dims, DYNAMIC)) return reshape_to(builder, product, dims);
-  Value *left = shape_of(builder, factors[0].value), *right = shape_of(builder, factors[1].value);
+  Value *left = shape_of(builder, factors[0].value, DT_I32),
+        *right = shape_of(builder, factors[1].value, DT_I32);
   left = items_of(builder, left, dims_concat(scratch, factors[0].batch, factors[0].free));
   right = items_of(builder, right, factors[1].free);
   return reshape_by(builder, product, VALUES(left, right), dims);
@@ -121,25 +117,6 @@ static Value *zero_bias(Builder *builder, const Op *op) {
   return arith_constant(builder, attr_splat_int(type_with_dims(type, INTS(type_dim(type, -1))), 0));
 }
 
-static NamedAttrs window_attrs(Context *context, Arena *scratch, Ints strides, Ints dilations,
-                               const char *padding) {
-  static const char *const stride_names[] = {"stride_w", "stride_h", "stride_d"};
-  static const char *const dilation_names[] = {"dilation_w_factor", "dilation_h_factor",
-                                               "dilation_d_factor"};
-  NamedAttrs attrs = {0};
-  vec_extend(scratch, &attrs,
-             ATTRS({"padding", attr_string(context, padding)},
-                   {ACTIVATION, attr_string(context, "NONE")}));
-  for (int i = 0; i < strides.count; i++)
-    vec_push(scratch, &attrs,
-             (NamedAttr){stride_names[strides.count - 1 - i], attr_i32(context, strides.items[i])});
-  for (int i = 0; i < dilations.count; i++)
-    vec_push(scratch, &attrs,
-             (NamedAttr){dilation_names[dilations.count - 1 - i],
-                         attr_i32(context, dilations.items[i])});
-  return attrs;
-}
-
 static OpId convolution_for(Arena *scratch, const Op *op) {
   int64_t groups = op_int(op, "feature_group_count");
   if (has_layout(scratch, op, OHWI)) return OP_TFL_conv_2d;
@@ -156,7 +133,8 @@ PATTERN(convolution) {
   if (!id || !padding || !ints_are_all(window.base_dilations, 1) ||
       type_dim(result_type(op, 0), -1) == DYNAMIC)
     return false;
-  NamedAttrs attrs = window_attrs(op->context, scratch, window.strides, window.dilations, padding);
+  NamedAttrs attrs =
+      tfl_window_attrs(op->context, scratch, window.strides, window.dilations, padding);
   if (id == OP_TFL_depthwise_conv_2d) {
     int64_t multiplier = type_dim(result_type(op, 0), -1) / type_dim(x->type, -1);
     vec_push(scratch, &attrs, (NamedAttr){"depth_multiplier", attr_i32(op->context, multiplier)});
@@ -187,7 +165,7 @@ PATTERN(transposed_convolution) {
   Value *shape = tfl_i32_vector(builder, type->dims);
   return op_replace_with(
       op, build(builder, OP_TFL_transpose_conv, VALUES(shape, kernel, op_operand(op, 0), bias),
-                type, window_attrs(op->context, scratch, forward.strides, NO_INTS, padding)));
+                type, tfl_window_attrs(op->context, scratch, forward.strides, NO_INTS, padding)));
 }
 
 #include "passes/lite/hlo/products.rules.inc"

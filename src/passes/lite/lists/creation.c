@@ -45,14 +45,14 @@ static Value *initial_row_shape(Lists *lists, Builder *builder, Op *op, Type ele
   if (!type_is_static(element) && gives_shape(op) && !value_dense(given)) {
     given = tf_cast_elements(builder, given, DT_I32);
     if (lists->assumes_single_batch) return given;
-    Value *is_unknown = tf_binary(builder, OP_TF_Less, given, int_scalar(builder, 0));
-    return build(builder, OP_TF_SelectV2, VALUES(is_unknown, int_scalar(builder, 1), given),
+    Value *is_unknown = tf_binary(builder, OP_TF_Less, given, tfl_i32(builder, 0));
+    return build(builder, OP_TF_SelectV2, VALUES(is_unknown, tfl_i32(builder, 1), given),
                  given->type, NO_ATTRS);
   }
   Ints dims = ints_copy(lists->arena, element->dims);
   for (int i = 0; i < dims.count; i++)
     if (dims.items[i] == DYNAMIC) dims.items[i] = 1;
-  return int_vector(builder, dims);
+  return tfl_i32_vector(builder, dims);
 }
 
 Value *create_list(Lists *lists, Builder *builder, Op *op) {
@@ -61,8 +61,8 @@ Value *create_list(Lists *lists, Builder *builder, Op *op) {
   int64_t length = 0;
   if (op->id == OP_TF_TensorListReserve && (!value_int(op_operand(op, 1), &length) || length < 0))
     length = DYNAMIC;
-  Value *count =
-      length == DYNAMIC ? as_vector(builder, op_operand(op, 1)) : int_vector(builder, INTS(length));
+  Value *count = length == DYNAMIC ? as_vector(builder, op_operand(op, 1))
+                                   : tfl_i32_vector(builder, INTS(length));
   return zero_rows(builder, count, shape, rows_type(length, element));
 }
 

@@ -1,5 +1,4 @@
 // What each op on a list becomes.
-#include "dialects/arith/arith.h"
 #include "passes/lite/lists/lists.h"
 
 // A list with more elements than this is concatenated by a reshape.
@@ -11,7 +10,7 @@ static Value *fitted_to(Builder *builder, const Web *web, Value *rows, Value *it
 }
 
 static Value *plus(Builder *builder, Value *value, int64_t step) {
-  return tf_binary(builder, OP_TF_AddV2, value, int_scalar(builder, step));
+  return tf_binary(builder, OP_TF_AddV2, value, tfl_i32(builder, step));
 }
 
 static Value *set_item(Lists *lists, Builder *builder, Op *op, const Web *web) {
@@ -23,9 +22,8 @@ static Value *set_item(Lists *lists, Builder *builder, Op *op, const Web *web) {
 
 // The list grows to hold the largest index.
 static Value *scatter(Builder *builder, const Web *web, Value *rows, Value *items, Value *indices) {
-  Value *largest =
-      build(builder, OP_TF_Max, VALUES(indices, int_scalar(builder, 0)), NULL, NO_ATTRS);
-  largest = tf_binary(builder, OP_TF_Maximum, largest, int_scalar(builder, -1));
+  Value *largest = build(builder, OP_TF_Max, VALUES(indices, tfl_i32(builder, 0)), NULL, NO_ATTRS);
+  largest = tf_binary(builder, OP_TF_Maximum, largest, tfl_i32(builder, -1));
   rows = grow_rows(builder, rows, plus(builder, largest, 1));
   if (web->has_placeholders && items->type->rank > 0) {
     Type element =
@@ -38,7 +36,7 @@ static Value *scatter(Builder *builder, const Web *web, Value *rows, Value *item
 }
 
 static Value *scatter_into_new(Builder *builder, Op *op, const Web *web) {
-  Value *items = op_operand(op, 0), *count = int_scalar(builder, 0);
+  Value *items = op_operand(op, 0), *count = tfl_i32(builder, 0);
   if (op->id == OP_TF_TensorListScatterV2)
     count = tf_binary(builder, OP_TF_Maximum, op_operand(op, 3), count);
   count = as_vector(builder, count);
@@ -65,12 +63,12 @@ static Value *concatenate(Lists *lists, Builder *builder, Value *rows, Type type
   int64_t count = type_dim(rows->type, 0);
   if (count < 2 || count > MAX_UNPACKED_ROWS) {
     Value *rest = tf_slice(builder, tf_shape_of(builder, rows, DT_I32), INTS(2), INTS(-1));
-    Value *axis = int_scalar(builder, 0), *any = int_vector(builder, INTS(-1));
+    Value *axis = tfl_i32(builder, 0), *any = tfl_i32_vector(builder, INTS(-1));
     Value *shape = build(builder, OP_TF_Concat, VALUES(axis, any, rest), NULL, NO_ATTRS);
     return build(builder, OP_TF_Reshape, VALUES(rows, shape), type, NO_ATTRS);
   }
   Values items = tf_unpack(builder, rows, 0, (int)count), operands = {0};
-  vec_push(lists->arena, &operands, int_scalar(builder, 0));
+  vec_push(lists->arena, &operands, tfl_i32(builder, 0));
   vec_extend(lists->arena, &operands, items);
   return build(builder, OP_TF_Concat, operands, type, NO_ATTRS);
 }
@@ -79,7 +77,7 @@ static Value *concatenate(Lists *lists, Builder *builder, Value *rows, Type type
 static Value *lengths(Builder *builder, Value *rows, Type type) {
   if (type_element_count(type) == 0) return arith_constant(builder, attr_splat_int(type, 0));
   Value *shape = tf_shape_of(builder, rows, DT_I64);
-  Value *length = take_rows(builder, shape, int_scalar(builder, 1), NULL);
+  Value *length = take_rows(builder, shape, tfl_i32(builder, 1), NULL);
   return build(builder, OP_TF_Fill, VALUES(tf_slice(builder, shape, INTS(0), INTS(1)), length),
                type, NO_ATTRS);
 }

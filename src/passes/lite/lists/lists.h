@@ -4,7 +4,10 @@
 // as 1, and the tensor is broadcast to the shape of each element that is written.
 #pragma once
 
+#include "dialects/tfl/tfl.h"
+#include "passes/collections/tensor_lists.h"
 #include "passes/control_flow/editing.h"
+#include "passes/lowering/lowering.h"
 
 // All the values that may be one and the same list.
 typedef struct Web {
@@ -29,7 +32,6 @@ typedef struct {
 
 // webs.c
 
-bool is_list_op(const Op *op);
 void find_webs(Lists *lists);
 // The web of a value or of an op on a list, if it is to be lowered. Else NULL.
 Web *lowered_web(const Lists *lists, const void *member);
@@ -51,8 +53,6 @@ Value *constant_list(Lists *lists, Builder *builder, Op *op);
 Type rows_type(int64_t length, Type element);
 // The same rows, in a number that is not known.
 Type with_any_length(Type rows);
-Value *int_scalar(Builder *builder, int64_t value);
-Value *int_vector(Builder *builder, Ints values);
 // A tf.Shape whose type does not tell the rank.
 Value *loose_shape(Builder *builder, Value *value);
 Value *as_vector(Builder *builder, Value *scalar);

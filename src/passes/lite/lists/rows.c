@@ -1,13 +1,8 @@
 // Reading and changing the rows of the tensor that stands for a list.
-#include "dialects/arith/arith.h"
 #include "passes/lite/lists/lists.h"
 
 static Value *typed(Builder *builder, OpId id, Values operands, Type type) {
   return build(builder, id, operands, type, NO_ATTRS);
-}
-
-static Value *emit(Builder *builder, OpId id, Values operands) {
-  return typed(builder, id, operands, NULL);
 }
 
 Type rows_type(int64_t length, Type element) {
@@ -20,14 +15,6 @@ Type with_any_length(Type rows) {
   return type_with_dims(rows, dims_splice(rows->context->arena, rows->dims, 0, 1, INTS(DYNAMIC)));
 }
 
-Value *int_scalar(Builder *builder, int64_t value) {
-  return arith_constant(builder, attr_int_scalar(builder->context, DT_I32, value));
-}
-
-Value *int_vector(Builder *builder, Ints values) {
-  return arith_constant(builder, attr_int_vector(builder->context, DT_I32, values));
-}
-
 static Type loose_vector(const Builder *builder) {
   return type_of_rank(type_of_dtype(builder->context, DT_I32), 1);
 }
@@ -37,11 +24,11 @@ Value *loose_shape(Builder *builder, Value *value) {
 }
 
 Value *as_vector(Builder *builder, Value *scalar) {
-  return emit(builder, OP_TF_ExpandDims, VALUES(scalar, int_scalar(builder, 0)));
+  return apply(builder, OP_TF_ExpandDims, VALUES(scalar, tfl_i32(builder, 0)));
 }
 
 static Value *joined(Builder *builder, Value *a, Value *b, Type type) {
-  return typed(builder, OP_TF_Concat, VALUES(int_scalar(builder, 0), a, b), type);
+  return typed(builder, OP_TF_Concat, VALUES(tfl_i32(builder, 0), a, b), type);
 }
 
 Value *zero_rows(Builder *builder, Value *count, Value *row_shape, Type type) {
@@ -60,7 +47,7 @@ Value *take_rows(Builder *builder, Value *rows, Value *indices, Type type) {
 
 Value *row_count(Builder *builder, Value *rows) {
   Value *shape = tf_shape_of(builder, rows, DT_I32);
-  return take_rows(builder, shape, int_scalar(builder, 0), type_with_dims(shape->type, NO_INTS));
+  return take_rows(builder, shape, tfl_i32(builder, 0), type_with_dims(shape->type, NO_INTS));
 }
 
 Value *row_shape(Builder *builder, Value *rows) {
@@ -68,21 +55,21 @@ Value *row_shape(Builder *builder, Value *rows) {
 }
 
 Value *append_row(Builder *builder, Value *rows, Value *item) {
-  Value *zero = int_scalar(builder, 0);
-  Value *row = emit(builder, OP_TF_ExpandDims, VALUES(item, zero));
+  Value *zero = tfl_i32(builder, 0);
+  Value *row = apply(builder, OP_TF_ExpandDims, VALUES(item, zero));
   return typed(builder, OP_TF_Concat, VALUES(zero, rows, row), with_any_length(rows->type));
 }
 
 // `count` rows from `start` on, or all the rest for -1. `row_rank` is a vector of one element.
 static Value *slice_rows(Builder *builder, Value *rows, Value *start, Value *count, Value *row_rank,
                          Type type) {
-  Value *zeros = emit(builder, OP_TF_Fill, VALUES(row_rank, int_scalar(builder, 0)));
-  Value *axis = int_scalar(builder, 0);
-  Value *first = emit(builder, OP_TF_ExpandDims, VALUES(start, axis));
-  Value *begin = emit(builder, OP_TF_Concat, VALUES(axis, first, zeros));
-  Value *length = emit(builder, OP_TF_ExpandDims, VALUES(count, axis));
-  Value *whole = emit(builder, OP_TF_Fill, VALUES(row_rank, int_scalar(builder, -1)));
-  Value *size = emit(builder, OP_TF_Concat, VALUES(axis, length, whole));
+  Value *zeros = apply(builder, OP_TF_Fill, VALUES(row_rank, tfl_i32(builder, 0)));
+  Value *axis = tfl_i32(builder, 0);
+  Value *first = apply(builder, OP_TF_ExpandDims, VALUES(start, axis));
+  Value *begin = apply(builder, OP_TF_Concat, VALUES(axis, first, zeros));
+  Value *length = apply(builder, OP_TF_ExpandDims, VALUES(count, axis));
+  Value *whole = apply(builder, OP_TF_Fill, VALUES(row_rank, tfl_i32(builder, -1)));
+  Value *size = apply(builder, OP_TF_Concat, VALUES(axis, length, whole));
   return typed(builder, OP_TF_Slice, VALUES(rows, begin, size), type);
 }
 
@@ -91,15 +78,14 @@ static Value *rank_of(Builder *builder, Value *value) {
 }
 
 Value *first_rows(Builder *builder, Value *rows, Value *count) {
-  Value *zero = int_scalar(builder, 0), *one = int_vector(builder, INTS(1));
-  Value *row_rank = emit(builder, OP_TF_Sub, VALUES(rank_of(builder, rows), one));
+  Value *zero = tfl_i32(builder, 0), *one = tfl_i32_vector(builder, INTS(1));
+  Value *row_rank = apply(builder, OP_TF_Sub, VALUES(rank_of(builder, rows), one));
   return slice_rows(builder, rows, zero, count, row_rank, with_any_length(rows->type));
 }
 
 Value *grow_rows(Builder *builder, Value *rows, Value *count) {
-  Value *lacking = emit(builder, OP_TF_Sub, VALUES(count, row_count(builder, rows)));
-  lacking =
-      as_vector(builder, emit(builder, OP_TF_Maximum, VALUES(lacking, int_scalar(builder, 0))));
+  Value *lacking = apply(builder, OP_TF_Sub, VALUES(count, row_count(builder, rows)));
+  lacking = as_vector(builder, apply(builder, OP_TF_Maximum, VALUES(lacking, tfl_i32(builder, 0))));
   Type type = with_any_length(rows->type);
   return joined(builder, rows, zero_rows(builder, lacking, row_shape(builder, rows), type), type);
 }
@@ -113,10 +99,10 @@ Value *fit_rows(Builder *builder, Value *rows, Value *shape, Type element) {
 // The rows before the index, the item, and the rows after it.
 static Value *splice_row(Builder *builder, Value *rows, Value *index, Value *item) {
   Type loose = type_unranked(rows->type->element);
-  Value *rank = rank_of(builder, item), *zero = int_scalar(builder, 0);
-  Value *next = emit(builder, OP_TF_Add, VALUES(index, int_scalar(builder, 1)));
-  Value *row_rank = emit(builder, OP_TF_ExpandDims, VALUES(rank, zero));
-  Value *rest = int_scalar(builder, -1);
+  Value *rank = rank_of(builder, item), *zero = tfl_i32(builder, 0);
+  Value *next = apply(builder, OP_TF_Add, VALUES(index, tfl_i32(builder, 1)));
+  Value *row_rank = apply(builder, OP_TF_ExpandDims, VALUES(rank, zero));
+  Value *rest = tfl_i32(builder, -1);
   Value *before = slice_rows(builder, rows, zero, index, row_rank, loose);
   Value *after = slice_rows(builder, rows, next, rest, row_rank, loose);
   Value *row = typed(builder, OP_TF_ExpandDims, VALUES(item, zero), loose);
@@ -129,21 +115,22 @@ Value *set_row(const Lists *lists, Builder *builder, Value *rows, Value *index, 
     return splice_row(builder, rows, index, item);
   Value *start = as_vector(builder, index);
   if (rows->type->rank > 1)
-    start = joined(builder, start,
-                   int_vector(builder, ints_filled(lists->arena, rows->type->rank - 1, 0)), NULL);
-  Value *row = emit(builder, OP_TF_ExpandDims, VALUES(item, int_scalar(builder, 0)));
+    start =
+        joined(builder, start,
+               tfl_i32_vector(builder, ints_filled(lists->arena, rows->type->rank - 1, 0)), NULL);
+  Value *row = apply(builder, OP_TF_ExpandDims, VALUES(item, tfl_i32(builder, 0)));
   return typed(builder, OP_TF_XlaDynamicUpdateSlice, VALUES(rows, row, start), rows->type);
 }
 
 // The branches of a resize take the rows, their shape, the number to add and the new number.
 static Value *lengthened(Builder *builder, Values args) {
-  Value *rows = args.items[0], *rest = int_vector(builder, INTS(-1));
-  Value *axis = int_scalar(builder, 0), *one = int_vector(builder, INTS(1));
+  Value *rows = args.items[0], *rest = tfl_i32_vector(builder, INTS(-1));
+  Value *axis = tfl_i32(builder, 0), *one = tfl_i32_vector(builder, INTS(1));
   Value *shape =
       typed(builder, OP_TF_Slice, VALUES(args.items[1], one, rest), loose_vector(builder));
   Type type = with_any_length(rows->type);
   Value *added = zero_rows(builder, as_vector(builder, args.items[2]), shape, type);
-  int_scalar(builder, -1);
+  tfl_i32(builder, -1); // Unused, but the output of TensorFlow's pass has it.
   return typed(builder, OP_TF_Concat, VALUES(axis, rows, added), type);
 }
 
@@ -165,9 +152,9 @@ static Attr resize_branch(const Lists *lists, Loc loc, const char *name, Values 
 
 Value *resize_rows(const Lists *lists, Builder *builder, Value *rows, Value *count) {
   if (lists->updates_in_place) return first_rows(builder, grow_rows(builder, rows, count), count);
-  Value *zero = int_scalar(builder, 0);
-  Value *added = emit(builder, OP_TF_Sub, VALUES(count, row_count(builder, rows)));
-  Value *grows = emit(builder, OP_TF_Greater, VALUES(added, zero));
+  Value *zero = tfl_i32(builder, 0);
+  Value *added = apply(builder, OP_TF_Sub, VALUES(count, row_count(builder, rows)));
+  Value *grows = apply(builder, OP_TF_Greater, VALUES(added, zero));
   Values operands = VALUES(grows, rows, loose_shape(builder, rows), added, count);
   Values arguments = SUBLIST(operands, 1, operands.count - 1);
   Attr longer = resize_branch(lists, builder->loc, "cond_true", arguments, lengthened);

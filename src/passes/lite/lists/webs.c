@@ -2,11 +2,6 @@
 #include "analysis/call_graph.h"
 #include "passes/lite/lists/lists.h"
 
-bool is_list_op(const Op *op) {
-  return op->id == OP_TF_EmptyTensorList ||
-         (op->id && str_starts_with(str(op_name(op)), "tf.TensorList"));
-}
-
 Web *web_of(const Lists *lists, const void *member) {
   Web *web = map_get(&lists->webs, member);
   while (web && web->parent) {

@@ -30,9 +30,7 @@ static bool is_plain_product(const Value *layer) {
 
 static Value *swap_last_axes_if(Builder *builder, Arena *scratch, Value *value, bool swaps) {
   if (!swaps) return value;
-  Ints order = {0};
-  for (int axis = 0; axis < value->type->rank - 2; axis++) vec_push(scratch, &order, axis);
-  vec_extend(scratch, &order, INTS(value->type->rank - 1, value->type->rank - 2));
+  Ints order = last_axes_swapped(scratch, value->type->rank);
   Value *swapped = tfl_transpose(builder, value, order);
   if (is_quantized_per_axis(value->type))
     value_set_type(swapped, quantized_type_transposed(value->type, order));

@@ -21,10 +21,10 @@ static bool run_optimize(PassRun *run) {
                          .with_inexact_patterns = !option_flag(run, "exact")};
   add_sets(run, &config,
            PATTERN_SETS(&tfl_composite_rules, &tfl_activation_rules, &tfl_logic_rules,
-                        &tfl_weight_rules, &tfl_product_rules, &tfl_reshape_rules,
-                        &tfl_transpose_rules, &tfl_slice_rules, &tfl_inexact_activation_rules,
-                        &tfl_inexact_logic_rules, &tfl_inexact_weight_rules,
-                        &tfl_inexact_slice_rules));
+                        &tfl_weight_rules, &tfl_padding_rules, &tfl_product_rules,
+                        &tfl_reshape_rules, &tfl_transpose_rules, &tfl_slice_rules,
+                        &tfl_inexact_activation_rules, &tfl_inexact_logic_rules,
+                        &tfl_inexact_weight_rules, &tfl_inexact_slice_rules));
   if (!option_flag(run, "disable-fuse-mul-and-fc"))
     add_sets(run, &config, PATTERN_SETS(&tfl_scale_before_product_rules));
   rewrite_greedily(run->op, config);

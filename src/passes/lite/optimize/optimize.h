@@ -2,11 +2,12 @@
 #pragma once
 
 #include "dialects/tf/tf.h"
-#include "dialects/tfl/tfl.h"
+#include "passes/lite/build.h"
 #include "rewrite/rule.h"
 
 extern const PatternSet tfl_activation_rules, tfl_composite_rules, tfl_logic_rules,
-    tfl_weight_rules, tfl_product_rules, tfl_reshape_rules, tfl_transpose_rules, tfl_slice_rules;
+    tfl_weight_rules, tfl_padding_rules, tfl_product_rules, tfl_reshape_rules, tfl_transpose_rules,
+    tfl_slice_rules;
 // These would break up the forms that the others look for, so they come in a second round.
 extern const PatternSet tfl_late_weight_rules, tfl_late_product_rules, tfl_late_transpose_rules;
 // These change results by more than rounding; each rule says how.
@@ -43,11 +44,6 @@ static inline bool counts_from_zero(Attr constant) {
   for (int64_t i = 0; i < dense_count(constant); i++)
     if (dense_int(constant, i) != i) return false;
   return true;
-}
-
-// A constant that stays a tfl.pseudo_const until it is canonicalized.
-static inline Value *pseudo_const(Builder *builder, Attr value) {
-  return build(builder, OP_TFL_pseudo_const, NO_VALUES, value->type, ATTRS({"value", value}));
 }
 
 // The order of a tfl.transpose that defines `value`. False unless it is a constant permutation.

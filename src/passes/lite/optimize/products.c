@@ -19,10 +19,8 @@ static Ints leading_dims(const Value *value) {
 
 static bool swaps_last_axes(Arena *scratch, const Value *transposed) {
   Ints order;
-  if (!transposition_of(scratch, transposed, &order) || order.count < 2) return false;
-  for (int axis = 0; axis < order.count - 2; axis++)
-    if (order.items[axis] != axis) return false;
-  return vec_last(order) == order.count - 2;
+  return transposition_of(scratch, transposed, &order) && order.count >= 2 &&
+         ints_equal(order, last_axes_swapped(scratch, order.count));
 }
 
 // From [a, b, c] to [a, b c].
