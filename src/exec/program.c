@@ -1,6 +1,7 @@
 // Creating a program, and preparing its functions.
 #include "dialects/tf_saved_model/saved_model.h"
 #include "exec/devices/mpi.h"
+#include "exec/lower/lower.h"
 #include "exec/pjrt/device.h"
 #include "exec/runner.h"
 #include "exec/unsupported.h"
@@ -32,8 +33,7 @@ Function *program_declare(Program *program, Op *func) {
 const Slot *program_constant(Program *program, Attr dense) {
   Slot *slot = map_get(&program->constants, dense);
   if (slot) return slot;
-  // Whatever its type says, a constant that is no number holds strings.
-  if (dense_dtype(dense) == DT_STRING && type_dtype(dense->type) != DT_STRING) return NULL;
+  if (!holds_data(dense)) return NULL;
   slot = NEW(program->arena, Slot);
   if (!dense_to_tensor(program->arena, dense, &slot->tensor, &(Error){0})) return NULL;
   // While planning, data is NULL only where it is unknown.

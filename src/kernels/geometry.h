@@ -28,6 +28,11 @@ static inline int64_t tap_position(Sliding axis, int64_t output, int64_t tap) {
   return output * axis.stride + tap * axis.dilation - axis.padding;
 }
 
+// How many positions, padding included, the windows of that many neighbouring outputs span.
+static inline int64_t reach_of(Sliding axis, int64_t outputs, int64_t taps) {
+  return (outputs - 1) * axis.stride + (taps - 1) * axis.dilation + 1;
+}
+
 // From `start` up to `end`, which is left out and is not below `start`.
 typedef struct {
   int64_t start, end;

@@ -27,8 +27,8 @@ static int64_t count_rows(const StackF32 *stack, int64_t band, int64_t *rows) {
   rows[stack->count - 1] = band;
   for (int i = stack->count - 1; i > 0; i--) {
     const ConvF32 *conv = &stack->convs[i];
-    int64_t reach = tap_position(conv->y, rows[i] - 1, conv->filter.shape.height - 1);
-    rows[i - 1] = min_int(reach + conv->y.padding + 1, conv->input_shape.height);
+    rows[i - 1] =
+        min_int(reach_of(conv->y, rows[i], conv->filter.shape.height), conv->input_shape.height);
     size += rows[i - 1] * row_size(conv->input_shape);
   }
   return size;

@@ -7,13 +7,14 @@
 #include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/limits.h"
 
+static const double SPIN_SECONDS = 3e-4; // Longer than the serial gaps within a model's run.
+
 enum {
-  SPIN_NANOSECONDS = 300000, // Longer than the serial gaps within a model's run.
-  MIN_RANGE_COST = 50000,    // Less work than this is done before another thread has its data.
+  MIN_RANGE_COST = 50000, // Less work than this is done before another thread has its data.
   RANGES_PER_THREAD = 4,
   MAX_SHARES = 32,
 };
@@ -49,12 +50,6 @@ struct ThreadPool {
   pthread_cond_t changed;
 };
 
-static int64_t nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void spin_hint(void) {
 #ifdef __x86_64__
   __builtin_ia32_pause();
@@ -62,15 +57,15 @@ static void spin_hint(void) {
 }
 
 static void wait_until(ThreadPool *pool, bool (*holds)(void *), void *subject) {
-  int64_t deadline = 0;
+  double deadline = 0;
   do {
     for (int i = 0; i < 256; i++) {
       if (holds(subject)) return;
       spin_hint();
     }
-    if (!deadline) deadline = nanoseconds() + SPIN_NANOSECONDS;
+    if (!deadline) deadline = clock_seconds() + SPIN_SECONDS;
     sched_yield(); // The thread that we wait for may need this very processor.
-  } while (nanoseconds() < deadline);
+  } while (clock_seconds() < deadline);
 
   pthread_mutex_lock(&pool->mutex);
   pool->sleepers++;

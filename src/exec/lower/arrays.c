@@ -2,12 +2,8 @@
 #include "dialects/arith/ids.h"
 #include "dialects/shape/ids.h"
 #include "dialects/tensor/ids.h"
+#include "exec/lower/lower.h"
 #include "exec/lower/patterns.h"
-
-// A model cannot spell out a resource or a list.
-static bool holds_data(Attr dense) {
-  return dense_dtype(dense) != DT_STRING || type_dtype(dense->type) == DT_STRING;
-}
 
 // `x` itself, unless `type` knows more of its shape.
 static Value *retyped(Builder *builder, Value *x, Type type) {
@@ -31,17 +27,8 @@ PATTERN(shape_of_each) {
   return op_replace(op, shapes);
 }
 
-static Value *fitted_start(Builder *builder, Value *x, Value *start, Value *size) {
-  Value *shape = EXEC(builder, shape, x),
-        *latest = EXEC(builder, sub, shape, as_i64(builder, size));
-  Value *begin = EXEC(builder, min, as_i64(builder, start), latest);
-  return EXEC(builder, max, begin, exec_int(builder, 0));
-}
-
 static Value *unpadded_shape(Builder *builder, Value *x, Value *paddings) {
-  paddings = as_i64(builder, paddings);
-  Value *sums = build(builder, OP_EXEC_reduce, VALUES(paddings, exec_int(builder, 1)), NULL,
-                      ATTRS({"combiner", attr_string(builder->context, "add")}));
+  Value *sums = reduced(builder, as_i64(builder, paddings), exec_int(builder, 1), "add");
   return EXEC(builder, sub, EXEC(builder, shape, x), sums);
 }
 

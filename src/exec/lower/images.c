@@ -69,9 +69,7 @@ static Value *pixels_at(Builder *builder, Value *images, Value *owners, Value *y
   places =
       EXEC(builder, add, EXEC(builder, mul, places, dim(builder, images, 2)), as_i64(builder, x));
   Value *shape = joined(builder, VALUES(exec_int(builder, -1), dim(builder, images, 3)));
-  Value *pixels = build(builder, OP_EXEC_gather,
-                        VALUES(EXEC(builder, reshape, images, shape), places, exec_int(builder, 0)),
-                        NULL, ATTRS({"out_of_range", attr_string(builder->context, "skip")}));
+  Value *pixels = gathered_or_zeros(builder, EXEC(builder, reshape, images, shape), places, 0);
   return EXEC(builder, select, as_column(builder, is_inside), pixels, fill);
 }
 

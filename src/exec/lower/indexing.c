@@ -52,13 +52,6 @@ static double largest_finite(DType dtype) {
   return float_from_bits(dtype, float_to_bits(dtype, INFINITY) - 1);
 }
 
-static Value *scattered(Builder *builder, Value *x, Value *positions, Value *updates,
-                        const char *combiner, const char *out_of_range) {
-  return build(builder, OP_EXEC_scatter_nd, VALUES(x, positions, updates), NULL,
-               ATTRS({"combiner", attr_string(builder->context, combiner)},
-                     {"out_of_range", attr_string(builder->context, out_of_range)}));
-}
-
 static Value *segments(Builder *builder, Value *x, Value *ids, Value *count, const char *combiner) {
   Str name = str(combiner);
   double largest = largest_finite(type_dtype(x->type));

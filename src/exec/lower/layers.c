@@ -7,8 +7,7 @@ static Value *is_positive(Builder *builder, Value *x) {
 
 static Value *over_first_axes(Builder *builder, Value *x, Value *kept, const char *combiner) {
   Value *axes = iota(builder, EXEC(builder, sub, rank_of(builder, x), kept));
-  return build(builder, OP_EXEC_reduce, VALUES(x, axes), NULL,
-               ATTRS({"combiner", attr_string(builder->context, combiner)}));
+  return reduced(builder, x, axes, combiner);
 }
 
 static Value *per_channel(Builder *builder, Value *x, const char *combiner) {

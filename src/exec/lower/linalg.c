@@ -42,8 +42,7 @@ static Value *picked(Builder *builder, Value *x, Value *batch, Value *places) {
       EXEC(builder, slice, EXEC(builder, shape, x), dim(builder, batch, 0), exec_int(builder, -1));
   Value *flat =
       EXEC(builder, reshape, x, joined(builder, VALUES(batch, total(builder, rest, "mul"))));
-  return build(builder, OP_EXEC_gather, VALUES(flat, places, exec_int(builder, -1)), NULL,
-               ATTRS({"out_of_range", attr_string(builder->context, "skip")}));
+  return gathered_or_zeros(builder, flat, places, -1);
 }
 
 static Value *main_diagonal_of(Builder *builder, Value *x) {

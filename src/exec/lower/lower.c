@@ -33,6 +33,10 @@ bool has_lowering(OpId id) {
   return false;
 }
 
+bool holds_data(Attr dense) {
+  return dense_dtype(dense) != DT_STRING || type_dtype(dense->type) == DT_STRING;
+}
+
 static bool apply_first_pattern(Op *op, Arena *scratch) {
   Builder builder = builder_before(op);
   for (int i = 0; i < COUNT_OF(pattern_sets); i++)

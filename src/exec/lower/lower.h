@@ -11,3 +11,6 @@ void lower_op_to_exec(Op *op, Arena *arena);
 // Whether some pattern starts from ops of that kind. A tfl op is lowered as the tf ops it stands
 // for.
 bool has_lowering(OpId id);
+// Whether a dense constant can be a tensor. A model cannot spell out a resource or a list: whatever
+// its type says, a constant that is no number holds strings.
+bool holds_data(Attr dense);

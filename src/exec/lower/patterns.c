@@ -59,12 +59,34 @@ Value *offsets(Builder *builder, Value *shape) {
               shape);
 }
 
+Value *scattered(Builder *builder, Value *x, Value *positions, Value *updates, const char *combiner,
+                 const char *out_of_range) {
+  Context *context = builder->context;
+  return build(builder, OP_EXEC_scatter_nd, VALUES(x, positions, updates), NULL,
+               ATTRS({"combiner", combiner ? attr_string(context, combiner) : NULL},
+                     {"out_of_range", out_of_range ? attr_string(context, out_of_range) : NULL}));
+}
+
 Value *added_at(Builder *builder, Value *values, Value *places, Value *shape) {
   Value *zeros = flattened(builder, filled(builder, values, shape, 0));
-  Value *sums =
-      build(builder, OP_EXEC_scatter_nd, VALUES(zeros, as_column(builder, places), values), NULL,
-            ATTRS({"combiner", attr_string(builder->context, "add")}));
+  Value *sums = scattered(builder, zeros, as_column(builder, places), values, "add", NULL);
   return EXEC(builder, reshape, sums, shape);
+}
+
+Value *gathered_or_zeros(Builder *builder, Value *x, Value *indices, int64_t axis) {
+  return build(builder, OP_EXEC_gather, VALUES(x, indices, exec_int(builder, axis)), NULL,
+               ATTRS({"out_of_range", attr_string(builder->context, "skip")}));
+}
+
+Value *fitted_start(Builder *builder, Value *x, Value *start, Value *sizes) {
+  start = EXEC(builder, max, as_i64(builder, start), exec_int(builder, 0));
+  return EXEC(builder, min, start,
+              EXEC(builder, sub, EXEC(builder, shape, x), as_i64(builder, sizes)));
+}
+
+Value *reduced(Builder *builder, Value *x, Value *axes, const char *combiner) {
+  return build(builder, OP_EXEC_reduce, VALUES(x, axes), NULL,
+               ATTRS({"combiner", attr_string(builder->context, combiner)}));
 }
 
 Value *total(Builder *builder, Value *x, const char *combiner) {

@@ -51,6 +51,14 @@ Value *iota(Builder *builder, Value *count);
 Value *offsets(Builder *builder, Value *shape);
 // Where `values` go if they are added at `places` into zeros of `shape`, which is seen as flat.
 Value *added_at(Builder *builder, Value *values, Value *places, Value *shape);
+// `combiner` and `out_of_range` may be NULL.
+Value *scattered(Builder *builder, Value *x, Value *positions, Value *updates, const char *combiner,
+                 const char *out_of_range);
+// Gives zeros for an index that is out of range.
+Value *gathered_or_zeros(Builder *builder, Value *x, Value *indices, int64_t axis);
+// The start of a slice of those sizes, moved as far as it takes for the slice to lie within `x`.
+Value *fitted_start(Builder *builder, Value *x, Value *start, Value *sizes);
+Value *reduced(Builder *builder, Value *x, Value *axes, const char *combiner);
 // Over all the axes.
 Value *total(Builder *builder, Value *x, const char *combiner);
 // Fails at run time unless all of `condition` holds.

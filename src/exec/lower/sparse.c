@@ -86,9 +86,7 @@ PATTERN(ragged_to_dense) {
   Value *shape = EXEC(builder, select, EXEC(builder, less, asked, exec_int(builder, 0)),
                       joined(builder, VALUES(layout.bounds, own)), asked);
   Value *blank = EXEC(builder, broadcast, op_named(op, "default_value"), shape);
-  return op_replace_with(op,
-                         build(builder, OP_EXEC_scatter_nd, VALUES(blank, layout.positions, values),
-                               NULL, ATTRS({"out_of_range", attr_string(op->context, "skip")})));
+  return op_replace_with(op, scattered(builder, blank, layout.positions, values, NULL, "skip"));
 }
 
 // The values' own further axes count as ragged ones whose rows are all equally long.

@@ -14,10 +14,7 @@
 
 static bool are_numbers(Values values) {
   FOR_EACH(value, values) {
-    DType dtype = type_dtype(value->type);
-    if (!type_is_tensor(value->type) || dtype_class(dtype) == CLASS_OTHER ||
-        dtype_is_quantized(dtype))
-      return false;
+    if (!type_is_tensor(value->type) || !is_numeric(value->type)) return false;
   }
   return true;
 }

@@ -6,8 +6,6 @@
 #include "exec/reference/special.h"
 #include "exec/reference/text.h"
 
-typedef double complex Complex;
-
 static double negate(double x) { return -x; }
 static double sign(double x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
 static double rsqrt(double x) { return 1 / sqrt(x); }

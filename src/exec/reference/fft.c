@@ -4,8 +4,6 @@
 #include "exec/reference/kernels.h"
 #include "exec/reference/numbers.h"
 
-typedef double complex Complex;
-
 // A length that is no power of two becomes a convolution of a size that is (Bluestein's method).
 typedef struct {
   int64_t length, size;

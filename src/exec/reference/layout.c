@@ -1,7 +1,7 @@
 // Ops that copy elements along regular strides.
 #include <inttypes.h>
 
-#include "base/strided_slice.h"
+#include "dialects/tf/slice_spec.h"
 #include "exec/reference/kernels.h"
 #include "exec/reference/sweep.h"
 
@@ -103,16 +103,8 @@ static SlicePlace place_slice(Call *call) {
   Ints begin = call_ints(call, 1), end = call_ints(call, 2), steps = call_ints(call, 3);
   require(call, begin.count == end.count && begin.count == steps.count,
           "begin, end and strides differ in length");
-  const Op *op = call->op;
-  SliceSpec spec = {begin.count,
-                    begin.items,
-                    end.items,
-                    steps.items,
-                    op_int(op, "begin_mask"),
-                    op_int(op, "end_mask"),
-                    op_int(op, "ellipsis_mask"),
-                    op_int(op, "new_axis_mask"),
-                    op_int(op, "shrink_axis_mask")};
+  SliceSpec spec = tf_slice_spec(call->op, begin.count);
+  spec.begin = begin.items, spec.end = end.items, spec.strides = steps.items;
   StridedSlice slice;
   Ints own = dims_of(call->in[0]);
   call_check(call, strided_slice_resolve(call->arena, own, &spec, &slice, call_error(call)));
@@ -307,12 +299,10 @@ static void move_blocks(Call *call, bool in_batch, bool from_space) {
   vec_push(arena, &split, dims_product(SUBLIST(space, count + 1, space.count - count - 1)));
   order = dims_splice(arena, order, in_batch ? 0 : order.count, 0, places);
   vec_push(arena, &order, 2 * count + 1);
-  Ints inverse = ints_copy(arena, order);
-  for (int i = 0; i < order.count; i++) inverse.items[order.items[i]] = i;
   if (from_space)
     read_permuted(call, split, order, dims);
   else
-    read_permuted(call, dims_permute(arena, split, order), inverse, dims);
+    read_permuted(call, dims_permute(arena, split, order), inverse_permutation(arena, order), dims);
 }
 
 static void space_to_batch(Call *call) { move_blocks(call, true, true); }

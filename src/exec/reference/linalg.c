@@ -5,8 +5,6 @@
 #include "exec/reference/kernels.h"
 #include "exec/reference/numbers.h"
 
-typedef double complex Complex;
-
 typedef struct {
   int64_t rows, columns;
   Complex *data;

@@ -9,6 +9,8 @@
 #define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
 #endif
 
+typedef double complex Complex;
+
 typedef enum { DOMAIN_NONE, DOMAIN_INTEGER, DOMAIN_REAL, DOMAIN_COMPLEX, DOMAIN_STRING } Domain;
 
 // Bool counts as an integer.

@@ -65,16 +65,8 @@ static Number length_of(Call *call, Str text, int64_t index UNUSED) {
 }
 static void string_length(Call *call) { map_strings(call, DT_I64, length_of); }
 
-static bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
-
-static Str without_leading_space(Str text) {
-  while (text.size && is_space(*text.data)) text = str_slice(text, 1, text.size);
-  return text;
-}
-
 static Number stripped(Call *call UNUSED, Str text, int64_t index UNUSED) {
-  while (text.size && is_space(text.data[text.size - 1])) text.size--;
-  return (Number){.s = without_leading_space(text)};
+  return (Number){.s = str_trim(text)};
 }
 static void strip(Call *call) { map_strings(call, DT_STRING, stripped); }
 
@@ -141,7 +133,7 @@ static void hash(Call *call) { map_strings(call, DT_U64, hashed); }
 Number parse_number(Call *call, Str text, DType dtype) {
   if (dtype == DT_STRING) return (Number){.s = text};
   if (dtype_is_complex(dtype) || !domain_of(dtype)) call_refuse_dtype(call, dtype);
-  text = stripped(call, text, 0).s;
+  text = str_trim(text);
   char *start = str_copy(call->arena, text), *end;
   bool is_signed = dtype_class(dtype) == CLASS_SIGNED;
   errno = 0;
@@ -223,6 +215,13 @@ static void join(Call *call) {
   }
   for (int64_t i = 0; i < count; i++)
     ((Str *)call->out[0]->data)[i] = join_strings(call, ordered + i * length, length, separator);
+}
+
+static bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+static Str without_leading_space(Str text) {
+  while (text.size && is_space(*text.data)) text = str_slice(text, 1, text.size);
+  return text;
 }
 
 // Where the next separator starts, or the end; and how long it is.

@@ -1,31 +1,25 @@
 #include "exec/reference/window.h"
 
 #include "base/limits.h"
+#include "passes/exec/window.h"
 
-static Ints window_list(Call *call, const char *name, int count, int64_t absent) {
-  Ints values = op_ints(call->arena, call->op, name);
-  if (!values.count) return ints_filled(call->arena, count, absent);
-  require(call, values.count == count, "'%s' must have %d numbers, not %d", name, count,
-          values.count);
-  return values;
+static void check_length(Call *call, const char *name, int count) {
+  int given = op_ints(call->arena, call->op, name).count;
+  require(call, !given || given == count, "'%s' must have %d numbers, not %d", name, count, given);
 }
 
 Windows call_windows(Call *call, Ints input, Ints window) {
   int rank = input.count;
   require(call, window.count == rank, "a window of %s does not fit an input of %s",
           dims_text(window).text, dims_text(input).text);
-  Ints strides = window_list(call, "strides", rank, 1),
-       pads = window_list(call, "pads", 2 * rank, 0);
-  Ints dilations = window_list(call, "dilations", rank, 1);
-  Padding padding;
-  require(call, padding_from_name(op_string(call->op, "padding"), &padding), "unknown padding");
+  check_length(call, "strides", rank);
+  check_length(call, "pads", 2 * rank);
+  check_length(call, "dilations", rank);
   Windows windows = {rank, .output = ints_filled(call->arena, rank, 0)};
   for (int i = 0; i < rank; i++) {
     require(call, window.items[i] > 0, "a window of %s is empty", dims_text(window).text);
-    windows.axes[i] =
-        (WindowAxis){input.items[i], window.items[i],   strides.items[i],      dilations.items[i],
-                     padding,        pads.items[2 * i], pads.items[2 * i + 1], 0};
-    call_check(call, window_axis_resolve(&windows.axes[i], call_error(call)));
+    call_check(call, read_window_axis(call->arena, call->op->attrs, i, input.items[i],
+                                      window.items[i], &windows.axes[i], call_error(call)));
     windows.output.items[i] = windows.axes[i].output;
   }
   require(call, checked_element_count(window, &(int64_t){0}), "the window is too large");

@@ -37,10 +37,6 @@ static bool refuse(const Op *op, const char *reason) {
                    reason);
 }
 
-static bool is_numeric(Type type) {
-  return dtype_class(type_dtype(type)) != CLASS_OTHER && !dtype_is_quantized(type_dtype(type));
-}
-
 static bool check_elements(const Op *op, Values values) {
   FOR_EACH(value, values) {
     if (!is_numeric(value->type))

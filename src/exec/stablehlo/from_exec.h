@@ -14,6 +14,11 @@ extern const PatternSet hlo_from_moving_slices_rules;
 // Whether any `exec` op of that kind, control flow aside, can be translated.
 bool has_stablehlo_form(OpId id);
 
+// Whether StableHLO has the type's elements.
+static inline bool is_numeric(Type type) {
+  return dtype_class(type_dtype(type)) != CLASS_OTHER && !dtype_is_quantized(type_dtype(type));
+}
+
 // The elements of an operand that the op's shape depends on, which is therefore a constant.
 static inline Ints constant_ints(const Value *value) {
   return attr_ints(value->type->context->arena, value_dense(value));

@@ -1,5 +1,5 @@
 // The `exec` ops that move elements, as StableHLO.
-#include "base/strided_slice.h"
+#include "dialects/tf/slice_spec.h"
 #include "exec/stablehlo/from_exec.h"
 
 static Ints axes_of(Arena *scratch, const Value *list, const Value *x) {
@@ -117,15 +117,10 @@ static const int64_t *known_items(const Value *list) {
 }
 
 static bool resolve_slice(Arena *scratch, const Op *op, StridedSlice *slice) {
-  SliceSpec spec = {(int)type_element_count(operand_type(op, 1)),
-                    known_items(op_operand(op, 1)),
-                    known_items(op_operand(op, 2)),
-                    known_items(op_operand(op, 3)),
-                    op_int(op, "begin_mask"),
-                    op_int(op, "end_mask"),
-                    op_int(op, "ellipsis_mask"),
-                    op_int(op, "new_axis_mask"),
-                    op_int(op, "shrink_axis_mask")};
+  SliceSpec spec = tf_slice_spec(op, (int)type_element_count(operand_type(op, 1)));
+  spec.begin = known_items(op_operand(op, 1));
+  spec.end = known_items(op_operand(op, 2));
+  spec.strides = known_items(op_operand(op, 3));
   return strided_slice_resolve(scratch, operand_type(op, 0)->dims, &spec, slice, &(Error){0});
 }
 

@@ -1,7 +1,6 @@
 // Names the function of the default signature `main`, which is the one that compilers look for.
 //
-//   func.func @serving_default_1(...) attributes {tf_saved_model.exported_names =
-//   ["serving_default"]}
+//   func.func @serve(...) attributes {tf_saved_model.exported_names = ["serving_default"]}
 //     =>    func.func @main(...) attributes {tf_saved_model.exported_names = ["serving_default"]}
 #include "dialects/tf_saved_model/saved_model.h"
 #include "formats/signature.h"

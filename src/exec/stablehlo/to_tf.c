@@ -8,6 +8,7 @@
 #include "dialects/tf/build.h"
 #include "dialects/tfl/ids.h"
 #include "exec/lower/lower.h"
+#include "exec/reference/sweep.h"
 #include "exec/result_types.h"
 #include "exec/stablehlo/from_exec.h"
 #include "rewrite/greedy.h"
@@ -143,8 +144,7 @@ static bool can_address_rows(const Op *op) {
 static Rows address_rows(Builder *builder, Arena *scratch, const Op *op) {
   Value *x = op_operand(op, 0), *positions = tf_cast_elements(builder, op_operand(op, 1), DT_I64);
   int depth = (int)type_dim(positions->type, -1);
-  Ints sizes = SUBLIST(x->type->dims, 0, depth), strides = ints_filled(scratch, depth, 1);
-  for (int i = depth - 1; i > 0; i--) strides.items[i - 1] = strides.items[i] * sizes.items[i];
+  Ints sizes = SUBLIST(x->type->dims, 0, depth), strides = dense_strides(scratch, sizes);
   positions = shaped(builder, positions, INTS(type_element_count(positions->type) / depth, depth));
   Value *is_inside =
       tf_binary(builder, OP_TF_LogicalAnd,

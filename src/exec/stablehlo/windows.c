@@ -1,25 +1,13 @@
 // The convolutions, pools and resizes of `exec`, as StableHLO.
-#include "base/window.h"
 #include "exec/stablehlo/from_exec.h"
-
-static int64_t item_or(Ints list, int index, int64_t absent) {
-  return list.count ? list.items[index] : absent;
-}
+#include "passes/exec/window.h"
 
 // The op's windows of those sizes over those axes, with the padding spelled out.
 static HloWindow window_over(Arena *scratch, const Op *op, Ints input, Ints sizes) {
-  Ints strides = op_ints(scratch, op, "strides"), dilations = op_ints(scratch, op, "dilations");
-  Ints pads = op_ints(scratch, op, "pads");
   HloWindow window = {.sizes = sizes, .base_dilations = ints_filled(scratch, sizes.count, 1)};
   for (int i = 0; i < sizes.count; i++) {
-    WindowAxis axis = {input.items[i],
-                       sizes.items[i],
-                       item_or(strides, i, 1),
-                       item_or(dilations, i, 1),
-                       .pad_before = item_or(pads, 2 * i, 0),
-                       .pad_after = item_or(pads, 2 * i + 1, 0)};
-    padding_from_name(op_string(op, "padding"), &axis.padding);
-    window_axis_resolve(&axis, &(Error){0});
+    WindowAxis axis;
+    read_window_axis(scratch, op->attrs, i, input.items[i], sizes.items[i], &axis, &(Error){0});
     vec_push(scratch, &window.strides, axis.stride);
     vec_push(scratch, &window.dilations, axis.dilation);
     vec_push(scratch, &window.low, axis.pad_before);

@@ -1,32 +1,18 @@
 // Tuned convolution with weights that are not constant, transposed convolution, pooling and
 // resizing.
-#include "base/window.h"
 #include "exec/tuned/tuned.h"
 #include "kernels/bytes.h"
 #include "kernels/conv.h"
 #include "kernels/pooling.h"
-
-static int64_t item_or(Ints list, int index, int64_t absent) {
-  return index < list.count ? list.items[index] : absent;
-}
+#include "passes/exec/window.h"
 
 bool resolve_windows(Arena *arena, Attr attrs, int first, int64_t height, int64_t width,
                      ImageShape input, ImageShape *output, Sliding *y, Sliding *x, Error *error) {
-  Ints strides = attr_ints(arena, dict_get(attrs, "strides"));
-  Ints dilations = attr_ints(arena, dict_get(attrs, "dilations"));
-  Ints pads = attr_ints(arena, dict_get(attrs, "pads"));
-  Attr padding = dict_get(attrs, "padding");
   for (int i = 0; i < 2; i++) {
-    int at = first + i;
-    WindowAxis axis = {.input = i ? input.width : input.height,
-                       .size = i ? width : height,
-                       .stride = item_or(strides, at, 1),
-                       .dilation = item_or(dilations, at, 1),
-                       .pad_before = item_or(pads, 2 * at, 0),
-                       .pad_after = item_or(pads, 2 * at + 1, 0)};
-    if (!padding || !padding_from_name(padding->text, &axis.padding))
-      return fail(error, "the padding is of no known kind");
-    if (!window_axis_resolve(&axis, error)) return false;
+    WindowAxis axis;
+    if (!read_window_axis(arena, attrs, first + i, i ? input.width : input.height,
+                          i ? width : height, &axis, error))
+      return false;
     // Below this, the kernels' offsets cannot overflow.
     if (max_int(max_int(axis.stride, axis.dilation), max_int(axis.pad_before, axis.pad_after)) >
         1 << 20)
@@ -119,11 +105,12 @@ static void pool_step(Call *call) {
 }
 
 // Whether the pool's windows leave that axis as it is.
-static bool skips_axis(Call *call, int axis) {
-  Ints pads = op_ints(call->arena, call->op, "pads");
-  return item_or(op_ints(call->arena, call->op, "window"), axis, 1) == 1 &&
-         item_or(op_ints(call->arena, call->op, "strides"), axis, 1) == 1 &&
-         !item_or(pads, 2 * axis, 0) && !item_or(pads, 2 * axis + 1, 0);
+static bool skips_axis(Call *call, int index) {
+  WindowAxis axis;
+  return read_window_axis(call->arena, call->op->attrs, index, call->in[0]->shape.dims[index],
+                          op_ints(call->arena, call->op, "window").items[index], &axis,
+                          &(Error){0}) &&
+         axis.size == 1 && axis.stride == 1 && axis.output == axis.input;
 }
 
 static void byte_pool_step(Call *call) {

@@ -78,17 +78,3 @@ void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute) {
     permute->output[index] =
         permute->input[strided_offset(&permute->shape, permute->strides, index)];
 }
-
-void LEVEL(summary)(const Cpu *cpu UNUSED, const SummaryF32 *summary) {
-  for (int64_t column = 0; column < summary->columns; column++) {
-    float low = 0, high = 0;
-    double sum = 0;
-    for (int64_t row = 0; row < summary->rows; row++) {
-      float x = summary->input[row * summary->columns + column];
-      low = fminf(low, x), high = fmaxf(high, x), sum += x;
-    }
-    summary->output[column] = low;
-    summary->output[summary->columns + column] = high;
-    summary->output[2 * summary->columns + column] = (float)sum;
-  }
-}

@@ -1,4 +1,4 @@
-// Plain reductions, softmax and layer normalisation, summed in double precision.
+// Plain reductions, softmax, layer normalisation and summaries, summed in double precision.
 #include "kernels/plain/scalar.h"
 
 static double reduced(ReduceKind kind, const float *values, int64_t count, int64_t stride) {
@@ -48,5 +48,19 @@ void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm) {
     for (int64_t i = 0; i < norm->columns; i++)
       output[i] = (float)((input[i] - mean) / deviation * (norm->scale ? norm->scale[i] : 1) +
                           (norm->offset ? norm->offset[i] : 0));
+  }
+}
+
+void LEVEL(summary)(const Cpu *cpu UNUSED, const SummaryF32 *summary) {
+  for (int64_t column = 0; column < summary->columns; column++) {
+    float low = 0, high = 0;
+    double sum = 0;
+    for (int64_t row = 0; row < summary->rows; row++) {
+      float x = summary->input[row * summary->columns + column];
+      low = fminf(low, x), high = fmaxf(high, x), sum += x;
+    }
+    summary->output[column] = low;
+    summary->output[summary->columns + column] = high;
+    summary->output[2 * summary->columns + column] = (float)sum;
   }
 }

@@ -123,17 +123,13 @@ typedef struct {
   char *scratch;
 } Plan;
 
-static int64_t reach(Sliding axis, int64_t outputs, int64_t taps) {
-  return tap_position(axis, outputs - 1, taps - 1) + axis.padding + 1;
-}
-
 static void fill_patch(const QuantizedConv *conv, int64_t image, Span rows, Span columns,
                        Operand *patch) {
   const QuantizedLayer *layer = &conv->layer;
   ImageShape in = conv->input_shape;
   int64_t first = tap_position(conv->x, columns.start, 0);
-  int64_t height = reach(conv->y, span_size(rows), layer->shape.height),
-          width = reach(conv->x, span_size(columns), layer->shape.width);
+  int64_t height = reach_of(conv->y, span_size(rows), layer->shape.height),
+          width = reach_of(conv->x, span_size(columns), layer->shape.width);
   Floats padding = padding_operands(layer);
   for (int64_t i = 0; i<height; i += layer->shape.height> 1 ? 1 : conv->y.stride) {
     int64_t y = tap_position(conv->y, rows.start, 0) + i;
@@ -152,7 +148,8 @@ static void fill_patch(const QuantizedConv *conv, int64_t image, Span rows, Span
 static void list_offsets(const QuantizedConv *conv, int64_t rows, int64_t columns, int64_t *list) {
   FilterShape shape = conv->layer.shape;
   const int64_t pixel = conv->input_shape.channels * (int64_t)sizeof(Operand);
-  const int64_t row = reach(conv->x, columns, shape.width) * pixel, step = conv->x.stride * pixel;
+  const int64_t row = reach_of(conv->x, columns, shape.width) * pixel,
+                step = conv->x.stride * pixel;
   for (int64_t y = 0; y < rows; y++)
     for (int64_t x = 0, start = y * conv->y.stride * row; x < columns; x++)
       *list++ = start + x * step;
@@ -253,8 +250,8 @@ static Plan make_plan(const Cpu *cpu, const QuantizedConv *conv, void *scratch) 
   plan.column_parts = divide_up(out.width, plan.columns);
   plan.row_parts = divide_up(out.height, plan.rows);
   plan.count = out.batch * plan.row_parts * plan.column_parts * plan.channel_parts;
-  int64_t operands = reach(conv->y, plan.rows, shape.height) *
-                     reach(conv->x, plan.columns, shape.width) * conv->input_shape.channels;
+  int64_t operands = reach_of(conv->y, plan.rows, shape.height) *
+                     reach_of(conv->x, plan.columns, shape.width) * conv->input_shape.channels;
   int64_t offsets = plan.rows * plan.columns + segments_of(&conv->layer).count;
   plan.patch_size = round_up((operands + PER_VECTOR) * (int64_t)sizeof(Operand), 64);
   plan.task_size = plan.patch_size + round_up(offsets * (int64_t)sizeof(int64_t), 64);

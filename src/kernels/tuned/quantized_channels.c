@@ -18,10 +18,6 @@ typedef struct {
   float *scratch;
 } Plan;
 
-static int64_t columns_read(const QuantizedConv *conv, int64_t pixels) {
-  return (pixels - 1) * conv->x.stride + (conv->layer.shape.width - 1) * conv->x.dilation + 1;
-}
-
 static Plan make_plan(const QuantizedConv *conv, void *scratch) {
   ImageShape out = conv->output_shape;
   Plan plan = {conv, .planes = divide_up(conv->layer.shape.height, PER_WORD),
@@ -29,7 +25,8 @@ static Plan make_plan(const QuantizedConv *conv, void *scratch) {
   int64_t most = PLANES_SIZE / (plan.planes * out.channels * conv->x.stride);
   plan.pixels = divide_up(out.width, divide_up(out.width, max_int(most, LEAST_PIXELS)));
   plan.pieces = divide_up(out.width, plan.pixels);
-  plan.plane_size = odd_lines(columns_read(conv, plan.pixels) * out.channels + PER_VECTOR);
+  plan.plane_size = odd_lines(
+      reach_of(conv->x, plan.pixels, conv->layer.shape.width) * out.channels + PER_VECTOR);
   plan.task_size = odd_lines(plan.planes * plan.plane_size + 2 * plan.taps + plan.plane_size / 4);
   return plan;
 }
@@ -63,7 +60,7 @@ static void fill_planes(const Plan *plan, int64_t row, Span pixels, const char *
   ImageShape in = conv->input_shape;
   int64_t image = row / conv->output_shape.height, y = row % conv->output_shape.height;
   int64_t first = tap_position(conv->x, pixels.start, 0);
-  int64_t columns = columns_read(conv, span_size(pixels));
+  int64_t columns = reach_of(conv->x, span_size(pixels), layer->shape.width);
   Span inside = positions_inside(first, columns, in.width);
   for (int64_t tap = 0; tap < layer->shape.height; tap += PER_WORD, plane += plan->plane_size) {
     const char *rows[PER_WORD];

@@ -22,8 +22,8 @@ typedef struct {
 
 static Plan make_plan(const ConvF32 *conv, float *scratch) {
   FilterShape shape = conv->filter.shape;
-  int64_t row_size = ((conv->output_shape.width - 1) * conv->x.stride + shape.width) * shape.inputs;
-  int64_t rows = (BAND_ROWS - 1) * conv->y.stride + shape.height;
+  int64_t row_size = reach_of(conv->x, conv->output_shape.width, shape.width) * shape.inputs;
+  int64_t rows = reach_of(conv->y, BAND_ROWS, shape.height);
   return (Plan){conv, row_size, round_up(rows * row_size, LINE_FLOATS), scratch};
 }
 

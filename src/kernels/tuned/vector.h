@@ -5,10 +5,13 @@
 //
 //   TILE_ROWS, TILE_VECTORS       the largest block of sums that its registers hold
 //   v_splat(x)                    x in every lane
-//   v_load_first(p, count)        fewer than LANES numbers, then zeros; v_store_first is its
-//   inverse v_fma(a, b, c)                a * b + c, rounded once v_min(a, b), v_max(a, b)      NaN
-//   if `b` is v_floor, v_ceil, v_round, v_sqrt v_scale(x, n)                 x * 2^n, for whole n
-//   from -250 to 250 v_zip_low(a, b), v_zip_high   one half of each, interleaved
+//   v_load_first(p, count)        fewer than LANES numbers, then zeros
+//   v_store_first(p, x, count)    its inverse
+//   v_fma(a, b, c)                a * b + c, rounded once
+//   v_min(a, b), v_max(a, b)      NaN if `b` is
+//   v_floor, v_ceil, v_round, v_sqrt
+//   v_scale(x, n)                 x * 2^n, for whole n from -250 to 250
+//   v_zip_low(a, b), v_zip_high   one half of each, interleaved
 //
 // and for integers, which lie in the bits of `Floats`:
 //

@@ -10,6 +10,7 @@
 #include "analysis/functions.h"
 #include "dialects/func/func.h"
 #include "passes/exec/overlap.h"
+#include "passes/exec/timing.h"
 #include "passes/mlrt/streams.h"
 #include "rewrite/pass.h"
 

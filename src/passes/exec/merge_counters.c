@@ -3,26 +3,21 @@
 //
 //   exec.while(%zero, %zero) {                   exec.while(%zero) {
 //     exec.yield(%i + %one, %j + %one)     =>      exec.yield(%i + %one)
-#include "dialects/exec/exec.h"
+#include "passes/exec/counters.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
-// The addition that steps the variable by an amount from outside the loop, or NULL.
-static Op *step_of(const Op *loop, int index) {
-  Block *body = op_body(loop, 1);
-  Op *step = defined_by(op_operand(body->last, index), OP_EXEC_add);
-  return step && op_operand(step, 0) == block_arg(body, index) &&
-                 value_block(op_operand(step, 1)) != body
-             ? step
-             : NULL;
+// The amount from outside the loop that the variable steps by, or NULL.
+static Value *step_of(const Op *loop, int index) {
+  Value *step = counter_step(op_body(loop, 1), index);
+  return step && value_block(step) != op_body(loop, 1) ? step : NULL;
 }
 
 static bool count_alike(const Op *loop, int a, int b) {
   FOR_EACH(region, loop->regions) {
     if (block_arg(region->first, a)->type != block_arg(region->first, b)->type) return false;
   }
-  return result_type(loop, a) == result_type(loop, b) &&
-         op_operand(step_of(loop, a), 1) == op_operand(step_of(loop, b), 1);
+  return result_type(loop, a) == result_type(loop, b) && step_of(loop, a) == step_of(loop, b);
 }
 
 static void merge_counters(Arena *arena, Op *loop) {

@@ -8,6 +8,7 @@
 // The tail has all that needs the rest of the state, and all that changes anything.
 #include "dialects/func/func.h"
 #include "passes/exec/overlap.h"
+#include "passes/exec/timing.h"
 #include "rewrite/pass.h"
 
 typedef enum { LEAD, WORK, TAIL, STAGES } Stage;

@@ -4,7 +4,7 @@
 //   exec.while {                                    %all = exec.fused_dense(%sequence)
 //     %x = exec.gather(%sequence, %counter)    =>   exec.while {
 //     %y = exec.fused_dense(%x)                       %y = exec.gather(%all, %counter)
-#include "dialects/exec/exec.h"
+#include "passes/exec/counters.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
@@ -12,10 +12,9 @@
 static bool is_counter(const Value *value, const Block *body) {
   if (value->block != body || !has_rank(value, 0) || value->index >= body->last->operands.count)
     return false;
-  const Op *step = defined_by(op_operand(body->last, value->index), OP_EXEC_add);
+  const Value *step = counter_step(body, value->index);
   int64_t amount;
-  return step && op_operand(step, 0) == value && value_int(op_operand(step, 1), &amount) &&
-         amount == 1;
+  return step && value_int(step, &amount) && amount == 1;
 }
 
 static void hoist(Arena *arena, Op *dense) {

@@ -4,8 +4,8 @@
 //   %a = conv(%x, %skip) {strides = [1, 1]}    =>    %s = exec.strided_slice(%skip)
 //   %y = conv(%a) {strides = [2, 2]}                 %a = conv(%x, %s) {strides = [2, 2]}
 //                                                    %y = conv(%a) {strides = [1, 1]}
-#include "base/window.h"
 #include "dialects/exec/fused.h"
+#include "passes/exec/window.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
@@ -18,11 +18,6 @@ static Ints window_of(const Op *op) {
   return filter && filter->type->rank == 4 && op_has_attr(op, "padding")
              ? SUBLIST(filter->type->dims, is_quantized || op_bool(op, "transposed"), 2)
              : NO_INTS;
-}
-
-static int64_t item_or(Arena *arena, const Op *op, const char *name, int index, int64_t absent) {
-  Ints list = op_ints(arena, op, name);
-  return index < list.count ? list.items[index] : absent;
 }
 
 // The strides at which all users sample the image; or NULL.
@@ -40,15 +35,9 @@ static Attr common_strides(const Value *image) {
 }
 
 static bool resolve_axis(Arena *arena, const Op *conv, int i, WindowAxis *axis) {
-  *axis = (WindowAxis){.input = type_dim(operand_type(conv, 0), 1 + i),
-                       .size = window_of(conv).items[i],
-                       .stride = item_or(arena, conv, "strides", i, 1),
-                       .dilation = item_or(arena, conv, "dilations", i, 1),
-                       .pad_before = item_or(arena, conv, "pads", 2 * i, 0),
-                       .pad_after = item_or(arena, conv, "pads", 2 * i + 1, 0)};
-  return axis->input != DYNAMIC && axis->stride <= MAX_STRIDE &&
-         padding_from_name(op_string(conv, "padding"), &axis->padding) &&
-         window_axis_resolve(axis, &(Error){0});
+  return read_window_axis(arena, conv->attrs, i, type_dim(operand_type(conv, 0), 1 + i),
+                          window_of(conv).items[i], axis, &(Error){0}) &&
+         axis->input != DYNAMIC && axis->stride <= MAX_STRIDE;
 }
 
 static Type with_sides(Type image, int64_t height, int64_t width) {

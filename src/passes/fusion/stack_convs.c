@@ -2,8 +2,8 @@
 // expansion, the depthwise convolution and the projection of an inverted residual block.
 //
 //   %wide = exec.fused_conv(%x) {A}
-//   %y = exec.fused_conv(%wide, %skip) {B}    =>    %y = exec.conv_stack(%x, %skip) {layers = [A,
-//   B]}
+//   %y = exec.fused_conv(%wide, %skip) {B}
+//     =>    %y = exec.conv_stack(%x, %skip) {layers = [A, B]}
 #include "dialects/exec/fused.h"
 #include "kernels/stack.h"
 #include "rewrite/pass.h"

@@ -157,8 +157,7 @@ PATTERN(gather_one_slice) {
     int entry = ints_position(axes.index_map, axis);
     vec_push(scratch, &starts, entry < 0 ? zero : item(builder, vector, entry));
   }
-  Value *start = EXEC(builder, min, EXEC(builder, max, joined(builder, starts), zero),
-                      EXEC(builder, sub, EXEC(builder, shape, x), sizes));
+  Value *start = fitted_start(builder, x, joined(builder, starts), sizes);
   Value *dims =
       EXEC(builder, gather, sizes,
            exec_ints(builder, unlisted_axes(scratch, x->type->rank, axes.collapsed)), zero);

@@ -9,13 +9,11 @@ static Attr as_list(Attr dense) {
   return hlo_list(dense->context, attr_ints(dense->context->arena, dense));
 }
 
-// The start of a slice of those sizes, moved as far as it takes for the slice to lie within `x`.
 static Value *start_within(Builder *builder, Arena *scratch, Value *x, Values starts,
                            Value *sizes) {
   Values parts = {0};
   FOR_EACH(start, starts) vec_push(scratch, &parts, as_index(builder, start));
-  Value *start = EXEC(builder, max, joined(builder, parts), exec_int(builder, 0));
-  return EXEC(builder, min, start, EXEC(builder, sub, EXEC(builder, shape, x), sizes));
+  return fitted_start(builder, x, joined(builder, parts), sizes);
 }
 
 // Writes `x` into every few places of an array full of `padding`.
@@ -33,13 +31,13 @@ static Value *pad_interior(Builder *builder, Arena *scratch, Value *x, Value *pa
                       dims, NO_ATTRS);
 }
 
-// Negative padding is cut off after the rest is added.
 static Attr gaps_between(Arena *scratch, Attr steps) {
   Ints gaps = {0};
   FOR_EACH(step, attr_ints(scratch, steps)) vec_push(scratch, &gaps, max_int(step, 0) - 1);
   return hlo_list(steps->context, gaps);
 }
 
+// Negative padding is cut off after the rest is added.
 PATTERN(pad) {
   Value *x = op_operand(op, 0), *padding = op_operand(op, 1);
   Ints low = op_ints(scratch, op, "edge_padding_low"), cut = {0};

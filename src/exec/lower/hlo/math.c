@@ -133,9 +133,7 @@ PATTERN(bitcast) {
     x = EXEC(builder, shift_right, as_column(builder, x), places);
     x = EXEC(builder, and, x, exec_int(builder, (1 << to) - 1));
   } else if (from < to) {
-    x = build(builder, OP_EXEC_reduce,
-              VALUES(EXEC(builder, shift_left, x, places), exec_int(builder, -1)), NULL,
-              ATTRS({"combiner", attr_string(op->context, "add")}));
+    x = reduced(builder, EXEC(builder, shift_left, x, places), exec_int(builder, -1), "add");
   }
   x = exec_cast(builder, x, target);
   return op_replace_with(op, has_floats(result) ? bits_as(builder, x, type_dtype(result->type))
