@@ -78,17 +78,11 @@ static Value *blended(Builder *builder, Value *a, Value *b, Value *position, Val
   return EXEC(builder, add, a, EXEC(builder, mul, EXEC(builder, sub, b, a), share));
 }
 
-// Halves go away from 0.
-static Value *nearest_whole(Builder *builder, Value *x) {
-  Value *size = EXEC(builder, add, EXEC(builder, abs, x), number(builder, x, 0.5));
-  return EXEC(builder, mul, EXEC(builder, floor, size), EXEC(builder, sign, x));
-}
-
 static Value *sampled(Builder *builder, Value *images, Value *owners, Value *y, Value *x,
                       bool takes_nearest, Value *fill) {
   if (takes_nearest)
-    return pixels_at(builder, images, owners, nearest_whole(builder, y), nearest_whole(builder, x),
-                     fill);
+    return pixels_at(builder, images, owners, EXEC(builder, round_away, y),
+                     EXEC(builder, round_away, x), fill);
   Value *top = EXEC(builder, floor, y), *left = EXEC(builder, floor, x),
         *right = EXEC(builder, ceil, x);
   Value *rows[2] = {top, EXEC(builder, ceil, y)};
@@ -120,6 +114,10 @@ static Value *affine(Builder *builder, Value *transforms, int first, Value *x, V
   sum = EXEC(builder, add, sum, EXEC(builder, mul, channel(builder, rows, first + 1), y));
   return EXEC(builder, add, sum,
               first == 6 ? number(builder, x, 1) : channel(builder, rows, first + 2));
+}
+
+static bool is_interpolation(Str name) {
+  return str_is(name, "NEAREST") || str_is(name, "BILINEAR");
 }
 
 static bool is_fill_mode(Str mode) {

@@ -46,6 +46,13 @@ static Value *pushed(Builder *builder, Value *list, Value *x) {
                ATTRS({"grows", attr_bool(builder->context, true)}));
 }
 
+// -1 stands for any.
+static void ensure_length(Builder *builder, Value *list, int64_t length) {
+  if (length == -1) return;
+  ensure(builder, EXEC(builder, equal, EXEC(builder, list_length, list), exec_int(builder, length)),
+         "the list does not have num_elements items");
+}
+
 static Value *shape_value(Builder *builder, Attr shape) {
   Ints dims;
   return tf_shape_attr_dims(shape, &dims) ? exec_ints(builder, dims) : exec_int(builder, -1);

@@ -92,7 +92,8 @@ static Tensor transform_axis(Call *call, const Tensor *x, int axis, int64_t leng
 
 static void fft(Call *call) {
   Ints lengths = call_ints(call, 1);
-  const Tensor *x = call_min_rank(call, 0, (int)max_int(lengths.count, 1));
+  require(call, lengths.count, "a Fourier transform needs a length");
+  const Tensor *x = call_min_rank(call, 0, lengths.count);
   DType dtype = call_result_dtype(call, 0);
   call_wide_dtype(call, dtype);
   bool from_real = !dtype_is_complex(call_inexact_dtype(call, 0)),

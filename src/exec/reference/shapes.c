@@ -99,6 +99,7 @@ static int64_t range_count(Call *call, DType dtype) {
 
 static void range(Call *call) {
   DType dtype = call_common_dtype(call, 0, 3);
+  if (dtype_is_complex(dtype)) call_refuse_dtype(call, dtype);
   int64_t count = range_count(call, dtype);
   if (!call_result(call, 0, dtype, INTS(count))) return;
   Number start = load_number(call->in[0], 0), step = load_number(call->in[2], 0);

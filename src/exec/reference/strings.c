@@ -96,7 +96,13 @@ static Number recased(Call *call, Str text, int64_t index UNUSED) {
   }
   return (Number){.s = buffer_str(&out)};
 }
-static void change_case(Call *call) { map_strings(call, DT_STRING, recased); }
+
+static void change_case(Call *call) {
+  Str encoding = op_string(call->op, "encoding");
+  require(call, !encoding.size || str_is(encoding, "utf-8"), "the encoding '%.*s' is not supported",
+          STR_ARG(encoding));
+  map_strings(call, DT_STRING, recased);
+}
 
 // Where the text is after `count` units, or its end.
 static size_t skip_units(Call *call, Str text, size_t at, int64_t count) {

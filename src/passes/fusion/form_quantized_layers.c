@@ -118,7 +118,8 @@ static bool fuse_addition(Op *add, int side) {
   Value *own = op_operand(add, side), *residual = op_operand(add, 1 - side),
         *sum = op_result(add, 0);
   Op *layer = defined_by(own, OP_EXEC_quantized_conv);
-  if (!layer || !one_use(own) || layer->operands.count > 1 || layer->block != add->block)
+  if (!layer || !is_uniform_quantized(own->type) || !one_use(own) || layer->operands.count > 1 ||
+      layer->block != add->block)
     return false;
   bool is_signed = quantization_of(own->type).is_signed;
   int64_t low, high;

@@ -52,8 +52,18 @@ static bool has_small_integers(const Value *value) {
   return has_dtype(value, DT_I8) || has_dtype(value, DT_U8) || has_dtype(value, DT_I16);
 }
 
+// A tolerant comparison of shapes that cannot be broadcast has a result, where a chain would fail.
+static bool may_need_tolerance(const Op *op) {
+  if (!op_bool(op, "tolerant")) return false;
+  const Value *x = op_operand(op, 0), *y = op_operand(op, 1);
+  return !has_rank(x, 0) && !has_rank(y, 0) &&
+         !(has_static_shape(x) && has_static_shape(y) && type_broadcast(x->type, y->type));
+}
+
 static bool is_chainable(const Op *op) {
   if (!op || step_for(op) == CHAIN_CONSTANT) return false;
+  if ((op->id == OP_EXEC_equal || op->id == OP_EXEC_not_equal) && may_need_tolerance(op))
+    return false;
   if (op->id == OP_EXEC_cast) {
     const Value *from = op_operand(op, 0), *to = op_result(op, 0);
     if (has_dtype(from, DT_F32)) return has_small_integers(to);

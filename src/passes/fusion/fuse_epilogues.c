@@ -11,10 +11,15 @@
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
+static bool is_absent_or_f32(Attr attr) {
+  return !attr || (attr_is(attr, ATTR_DENSE) && dense_dtype(attr) == DT_F32);
+}
+
 static bool is_open_layer(const Op *op) {
   return (op_is(op, OP_EXEC_fused_conv) || op_is(op, OP_EXEC_fused_dense) ||
           op_is(op, OP_EXEC_layer_norm)) &&
-         !op_has_attr(op, "activation");
+         !op_has_attr(op, "activation") && is_absent_or_f32(op_attr(op, "scale")) &&
+         is_absent_or_f32(op_attr(op, "bias"));
 }
 
 // The last axes of the layer's result, which its scale and bias span. Empty if they are unknown.

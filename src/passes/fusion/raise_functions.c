@@ -187,7 +187,7 @@ PATTERN(drop_broadcast) {
   if (!op_has_trait(first, TRAIT_EXEC_ELEMENTWISE)) return false;
   if (!has_operand(first, y)) {
     Value *between = op_result(first, 0);
-    if (!one_use(between) || first->operands.count != 2 ||
+    if (!one_use(between) || first->operands.count != 2 || op_bool(first, "tolerant") ||
         !op_has_trait(between->uses->op, TRAIT_EXEC_ELEMENTWISE) ||
         !has_operand(between->uses->op, y))
       return false;
