@@ -40,6 +40,12 @@ bool read_arrays(Arena *arena, const char *source, Arrays *arrays, Error *error)
   return true;
 }
 
+bool read_all_arrays(Arena *arena, Strs sources, Arrays *arrays, Error *error) {
+  FOR_EACH(source, sources)
+    if (!read_arrays(arena, source.data, arrays, error)) return false;
+  return true;
+}
+
 static void fill_randomly(InputMaker *maker, const Tensor *tensor) {
   static const char *const words[] = {"a", "model", "is", "data"};
   DType part = dtype_real_part(tensor->dtype);

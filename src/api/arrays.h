@@ -14,6 +14,7 @@ bool tensor_of_array(const trestle_tensor *array, Tensor *tensor, Error *error);
 
 // Appends the arrays of "IN.npz", of "NAME=X.npy", or of "X.npy" without a name.
 bool read_arrays(Arena *arena, const char *source, Arrays *arrays, Error *error);
+bool read_all_arrays(Arena *arena, Strs sources, Arrays *arrays, Error *error);
 
 typedef struct {
   Random random;

@@ -1,6 +1,7 @@
 #include "api/blame.h"
 
 #include "api/status.h"
+#include "api/taps.h"
 #include "dialects/func/func.h"
 #include "formats/signature.h"
 #include "rewrite/pipeline.h"
@@ -32,9 +33,7 @@ static const char *node_name(Arena *arena, Loc loc) {
 
 // Makes the last op of each node an output of the function too.
 static void tap_nodes(Arena *arena, Op *func) {
-  Context *context = func->context;
-  Op *terminator = func_return(func);
-  if (!terminator) return;
+  if (!func_return(func)) return;
   StrMap last = {{.arena = arena}};
   FOR_OPS(op, func_body(func)) {
     const char *name = node_name(arena, op->loc);
@@ -43,19 +42,13 @@ static void tap_nodes(Arena *arena, Op *func) {
         dtype_class(type_dtype(result_type(op, 0))) != CLASS_OTHER)
       strmap_put(&last, str(name), op);
   }
-  Attrs dicts = {0};
-  for (int i = 0; i < terminator->operands.count; i++)
-    vec_push(arena, &dicts, func_result_attrs(func, i));
+  Taps taps = {0};
   FOR_OPS(op, func_body(func)) {
     const char *name = node_name(arena, op->loc);
-    if (!name || strmap_get(&last, str(name)) != op) continue;
-    Attr path =
-        attr_array(context, ATTR_LIST(attr_string(context, format(arena, TAP_PREFIX "%s", name))));
-    vec_push(arena, &dicts, attr_dict(context, ATTRS({"tf_saved_model.index_path", path})));
-    op_add_operand(terminator, op_result(op, 0));
+    if (name && strmap_get(&last, str(name)) == op)
+      vec_push(arena, &taps, (Tap){format(arena, TAP_PREFIX "%s", name), op_result(op, 0)});
   }
-  func_update_type(func);
-  func_set_all_result_attrs(func, dicts);
+  add_taps(arena, func, taps);
 }
 
 static bool run_tapped(Arena *arena, Str snapshot, const trestle_options *options,

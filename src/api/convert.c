@@ -195,10 +195,8 @@ static trestle_status convert(void *argument) {
   if (status != TRESTLE_OK) return status;
   conversion->arena = arena_create(NULL);
   Error error;
-  FOR_EACH(source, conversion->options->inputs) {
-    if (!read_arrays(conversion->arena, source.data, &conversion->inputs, &error))
-      return api_error(&error);
-  }
+  if (!read_all_arrays(conversion->arena, conversion->options->inputs, &conversion->inputs, &error))
+    return api_error(&error);
   Arena *step = arena_create(conversion->arena);
   status = translate(conversion->arena, step, conversion->path, conversion->target,
                      conversion->options, &conversion->result);

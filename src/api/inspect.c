@@ -14,7 +14,7 @@
 #include "formats/signature.h"
 #include "rewrite/pipeline.h"
 
-// Its element type, its shape if it has one, and for a quantized type its first parameters.
+// Its element type, its shape, and its scale and zero point if it has one of each.
 static json_t *describe_tensor(const char *name, Type type) {
   json_t *shape = type_is_ranked(type) ? json_array() : json_null();
   FOR_EACH(dim, type->dims)

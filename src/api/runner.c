@@ -1,9 +1,9 @@
 // Calls: matches the caller's arrays to a signature's inputs, and hands back its outputs.
+#include "api/runner.h"
+
 #include <stdlib.h>
 
-#include "api/arrays.h"
 #include "api/model.h"
-#include "api/profile.h"
 #include "api/status.h"
 #include "base/dims.h"
 
@@ -49,6 +49,14 @@ trestle_status trestle_runner_create(trestle_model *model, trestle_runner **resu
 void trestle_runner_free(trestle_runner *runner) {
   if (runner) arena_destroy(runner->arena);
   free(runner);
+}
+
+static void free_runner(void *runner) { trestle_runner_free(runner); }
+
+trestle_status runner_in_arena(Arena *arena, trestle_model *model, trestle_runner **runner) {
+  trestle_status status = trestle_runner_create(model, runner);
+  if (status == TRESTLE_OK) arena_defer(arena, free_runner, *runner);
+  return status;
 }
 
 typedef struct {
@@ -187,6 +195,15 @@ trestle_status trestle_run(trestle_runner *runner, const trestle_signature *sign
                            const trestle_tensor *inputs, int input_count,
                            const trestle_tensor **outputs) {
   return trestle_run_into(runner, signature, inputs, input_count, NULL, outputs);
+}
+
+trestle_status run_named(trestle_runner *runner, const char *name, Arrays inputs,
+                         const trestle_signature **signature, const trestle_tensor **outputs) {
+  const trestle_model *model = runner->model;
+  trestle_status status =
+      trestle_model_find_signature(model, model->names.count == 1 ? NULL : name, signature);
+  if (status != TRESTLE_OK) return status;
+  return trestle_run(runner, *signature, inputs.items, inputs.count, outputs);
 }
 
 Runner *inner_runner(const trestle_runner *runner) { return runner->runner; }

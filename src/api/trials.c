@@ -3,10 +3,9 @@
 #include <math.h>
 
 #include "api/compare.h"
+#include "api/runner.h"
 #include "api/status.h"
 #include "ir/ir.h"
-
-static void free_runner(void *runner) { trestle_runner_free(runner); }
 
 typedef struct {
   trestle_model *model;
@@ -16,9 +15,8 @@ typedef struct {
 static bool open_subject(Op *module, const char *path, const trestle_options *options,
                          Subject *subject, Error *error) {
   if (model_from_module(module, path, REFERENCE_PIPELINE, options, &subject->model) != TRESTLE_OK ||
-      trestle_runner_create(subject->model, &subject->runner) != TRESTLE_OK)
+      runner_in_arena(subject->model->arena, subject->model, &subject->runner) != TRESTLE_OK)
     return api_take_error(error);
-  arena_defer(subject->model->arena, free_runner, subject->runner);
   return true;
 }
 
@@ -37,11 +35,7 @@ static bool keep_output(Arena *arena, const trestle_tensor *array, NamedTensor *
 static bool make_call(Arena *arena, Subject subject, Trial *trial, Error *error) {
   const trestle_signature *signature;
   const trestle_tensor *outputs;
-  // A format that holds a single entry point may not keep its name.
-  const char *name = trestle_model_signature_count(subject.model) == 1 ? NULL : trial->signature;
-  if (trestle_model_find_signature(subject.model, name, &signature) != TRESTLE_OK ||
-      trestle_run(subject.runner, signature, trial->inputs.items, trial->inputs.count, &outputs) !=
-          TRESTLE_OK)
+  if (run_named(subject.runner, trial->signature, trial->inputs, &signature, &outputs) != TRESTLE_OK)
     return api_take_error(error);
   trial->outputs = (NamedTensors){0};
   for (int i = 0; i < signature->output_count; i++) {

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
+#include "api/runner.h"
 #include "api/status.h"
 #include "rewrite/pipeline.h"
 
 static void free_model(void *model) { trestle_model_free(model); }
-static void free_runner(void *runner) { trestle_runner_free(runner); }
 
 int open_model(const Request *request, const char *path, OpenModel *open) {
   trestle_status status = TRESTLE_OK;
@@ -17,9 +17,7 @@ int open_model(const Request *request, const char *path, OpenModel *open) {
   if (status == TRESTLE_OK) status = trestle_model_load(path, request->options, &open->model);
   if (status != TRESTLE_OK) return exit_status(status);
   arena_defer(request->arena, free_model, open->model);
-  status = trestle_runner_create(open->model, &open->runner);
-  if (status == TRESTLE_OK) arena_defer(request->arena, free_runner, open->runner);
-  return exit_status(status);
+  return exit_status(runner_in_arena(request->arena, open->model, &open->runner));
 }
 
 int prepare_call(Arena *arena, const OpenModel *open, const CallRequest *call,
@@ -28,10 +26,8 @@ int prepare_call(Arena *arena, const OpenModel *open, const CallRequest *call,
   if (status != TRESTLE_OK) return exit_status(status);
   Error error;
   InputMaker maker = {.open_dim = 1, .int_limit = 2, .open_rank = -1};
-  bool has_inputs = call->inputs.count || make_inputs(arena, *signature, &maker, inputs, &error);
-  FOR_EACH(source, call->inputs) {
-    has_inputs = has_inputs && read_arrays(arena, source.data, inputs, &error);
-  }
+  bool has_inputs = call->inputs.count ? read_all_arrays(arena, call->inputs, inputs, &error)
+                                       : make_inputs(arena, *signature, &maker, inputs, &error);
   return has_inputs ? 0 : exit_with(EXIT_BAD_INPUT, "%s", error.message);
 }
 

@@ -8,10 +8,8 @@
 int command_diff(const Request *request) {
   Arrays inputs = {0};
   Error error;
-  FOR_EACH(source, request->calls.items[0].inputs) {
-    if (!read_arrays(request->arena, source.data, &inputs, &error))
-      return exit_with(EXIT_BAD_INPUT, "%s", error.message);
-  }
+  if (!read_all_arrays(request->arena, request->calls.items[0].inputs, &inputs, &error))
+    return exit_with(EXIT_BAD_INPUT, "%s", error.message);
   Difference difference;
   int status = exit_status(diff_models(request->arena, request->models.items[0].data,
                                        request->models.items[1].data, request->options, inputs,

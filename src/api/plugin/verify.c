@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "api/plugin/internal.h"
+#include "dialects/builtin/verify.h"
 
 static bool verify_item(Op *op, const char *name, const AttrSpec *spec, Attr item) {
   bool is_allowed = !spec->choices.count;
@@ -54,12 +55,8 @@ static bool verify_version(Op *op) {
                   definition->deprecation);
 }
 
-static bool verify_shapes(Op *op) {
-  Arena *scratch = arena_create(op->context->arena);
-  Types types = types_of(scratch, op->results);
-  bool is_valid = infer_plugin_op(&(Inference){op, types.items, scratch, NULL});
-  arena_destroy(scratch);
-  return is_valid;
+static bool verify_shapes(Op *op, Arena *scratch) {
+  return infer_plugin_op(&(Inference){op, types_of(scratch, op->results).items, scratch, NULL});
 }
 
 bool verify_plugin_op(Op *op) {
@@ -70,5 +67,5 @@ bool verify_plugin_op(Op *op) {
     if (!verify_group(op, &info->operands[i], op_operand_group(op, i))) return false;
   for (int i = 0; i < info->result_count; i++)
     if (!verify_group(op, &info->results[i], op_result_group(op, i))) return false;
-  return verify_version(op) && verify_shapes(op);
+  return verify_version(op) && verify_with_scratch(op, verify_shapes);
 }

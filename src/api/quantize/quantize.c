@@ -93,8 +93,6 @@ static json_t *describe_float_layers(Ops layers, const bool *is_float) {
   return names;
 }
 
-static void release_json(void *json) { json_decref(json); }
-
 trestle_status quantize_model(Arena *arena, const char *path, Str content, const char *pipeline,
                               const trestle_options *options, const Trials *trials,
                               Quantized *result) {
@@ -137,7 +135,6 @@ trestle_status quantize_model(Arena *arena, const char *path, Str content, const
                              study.samples.count, "outputs", describe_outputs(fidelities),
                              "worst_layers", describe_worst_layers(layers, variant.layer_errors),
                              "float_layers", describe_float_layers(layers, variant.is_float));
-  arena_defer(arena, release_json, report);
-  *result = (Quantized){variant.content, variant.op_count, report};
+  *result = (Quantized){variant.content, variant.op_count, json_keep(arena, report)};
   return TRESTLE_OK;
 }

@@ -2,7 +2,9 @@
 #include "api/quantize/study.h"
 
 #include "api/model.h"
+#include "api/runner.h"
 #include "api/status.h"
+#include "api/taps.h"
 #include "dialects/exec/ids.h"
 #include "rewrite/pipeline.h"
 
@@ -71,18 +73,13 @@ Values activations_of(Arena *arena, const Op *module) {
   return activations;
 }
 
-static void free_runner(void *runner) { trestle_runner_free(runner); }
-
-static bool run_sample(const Study *study, trestle_model *model, trestle_runner *runner, int index,
+static bool run_sample(const Study *study, trestle_runner *runner, int index,
                        Observer observe, void *state) {
   const Sample *sample = &study->samples.items[index];
-  const char *name = trestle_model_signature_count(model) == 1 ? NULL : sample->signature;
   const trestle_signature *signature;
   const trestle_tensor *outputs;
   Error error;
-  if (trestle_model_find_signature(model, name, &signature) != TRESTLE_OK ||
-      trestle_run(runner, signature, sample->inputs.items, sample->inputs.count, &outputs) !=
-          TRESTLE_OK) {
+  if (run_named(runner, sample->signature, sample->inputs, &signature, &outputs) != TRESTLE_OK) {
     api_take_error(&error);
     api_fail(TRESTLE_FAILED, "sample %d: %s", index, error.message);
     return false;
@@ -100,11 +97,10 @@ bool run_samples(const Study *study, Op *module, int stride, const char *step, O
   trestle_model *model;
   trestle_runner *runner;
   if (model_from_module(module, study->path, "trestle-run", study->options, &model) != TRESTLE_OK ||
-      trestle_runner_create(model, &runner) != TRESTLE_OK)
+      runner_in_arena(model->arena, model, &runner) != TRESTLE_OK)
     return false;
-  arena_defer(model->arena, free_runner, runner);
   for (int i = 0; i < study->samples.count; i += stride) {
-    if (!run_sample(study, model, runner, i, observe, state)) return false;
+    if (!run_sample(study, runner, i, observe, state)) return false;
     if (step) show_progress(study, step, i + 1, study->samples.count);
   }
   return true;
@@ -113,10 +109,7 @@ bool run_samples(const Study *study, Op *module, int stride, const char *step, O
 // Makes a summary of each activation two more outputs of its function.
 static void tap(Arena *arena, Op *func, Values activations, int sample_count) {
   Context *context = func->context;
-  Op *terminator = func_return(func);
-  Attrs dicts = {0};
-  for (int i = 0; i < terminator->operands.count; i++)
-    vec_push(arena, &dicts, func_result_attrs(func, i));
+  Taps taps = {0};
   Type matrix = type_of_rank(type_of_dtype(context, DT_F32), 2);
   Attr draws = attr_i64(context, max_int(MOST_DRAWN / sample_count, 1));
   for (int i = 0; i < activations.count; i++) {
@@ -125,15 +118,10 @@ static void tap(Arena *arena, Op *func, Values activations, int sample_count) {
     Builder builder = builder_after_value(value);
     Op *summary = build_op(&builder, OP_EXEC_summarize, VALUES(value), TYPES(matrix, matrix),
                            ATTRS({"draws", draws}));
-    FOR_EACH(result, summary->results) {
-      Attr name = attr_string(context, format(arena, TAP_PREFIX "%d", 2 * i + result->index));
-      Attr path = attr_array(context, ATTR_LIST(name));
-      vec_push(arena, &dicts, attr_dict(context, ATTRS({"tf_saved_model.index_path", path})));
-      op_add_operand(terminator, result);
-    }
+    FOR_EACH(result, summary->results)
+      vec_push(arena, &taps, (Tap){format(arena, TAP_PREFIX "%d", 2 * i + result->index), result});
   }
-  func_update_type(func);
-  func_set_all_result_attrs(func, dicts);
+  add_taps(arena, func, taps);
 }
 
 typedef struct {

@@ -2,6 +2,8 @@
 //
 //   func.func private @f(%a: type {attrs}) -> (type {attrs}) attributes {...} { ... }
 //   func.call @f(%a) {attrs} : (type) -> type
+#include "dialects/func/syntax.h"
+
 #include "dialects/func/func.h"
 #include "dialects/func/hooks.h"
 #include "text/parser.h"
@@ -143,13 +145,17 @@ bool parse_call(Parser *parser, OpState *state) {
          parse_functional(parser, state);
 }
 
-void print_call(Printer *printer, Op *op) {
-  print_text(printer, " ");
-  print_attr(printer, op_attr(op, "callee"));
+void print_call_ending(Printer *printer, const Op *op, const char *const *elided) {
   print_text(printer, "(");
   print_values(printer, op->operands);
   print_text(printer, ")");
-  print_attrs(printer, op->attrs, ELIDE("callee"));
+  print_attrs(printer, op->attrs, elided);
   print_text(printer, " : ");
   print_functional_type(printer, op);
+}
+
+void print_call(Printer *printer, Op *op) {
+  print_text(printer, " ");
+  print_attr(printer, op_attr(op, "callee"));
+  print_call_ending(printer, op, ELIDE("callee"));
 }

@@ -1,4 +1,5 @@
 // The custom syntax of the mlrt, tf_mlrt and tf_mlrt_tpu dialects.
+#include "dialects/func/syntax.h"
 #include "dialects/mlrt/hooks.h"
 #include "dialects/mlrt/mlrt.h"
 #include "dialects/tf_mlrt/hooks.h"
@@ -138,10 +139,5 @@ bool parse_async_while(Parser *parser, OpState *state) {
 void print_async_while(Printer *printer, Op *op) {
   print_text(printer, " ");
   print_attr(printer, op_attr(op, "body_fn"));
-  print_text(printer, "(");
-  print_values(printer, op->operands);
-  print_text(printer, ")");
-  print_attrs(printer, op->attrs, ELIDE("body_fn"));
-  print_text(printer, " : ");
-  print_functional_type(printer, op);
+  print_call_ending(printer, op, ELIDE("body_fn"));
 }

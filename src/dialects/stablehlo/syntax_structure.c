@@ -5,6 +5,7 @@
 //   %0 = stablehlo.reduce(%x init: %zero) across dimensions = [0] : ...
 //          reducer(%a: tensor<f32>, %b: tensor<f32>) { ... }
 //   %0 = stablehlo.custom_call @target(%x) {attrs} : (...) -> ...
+#include "dialects/func/syntax.h"
 #include "dialects/stablehlo/hooks.h"
 #include "dialects/stablehlo/syntax.h"
 
@@ -222,12 +223,6 @@ void print_hlo_tuple_element(Printer *printer, Op *op) {
 
 // Calls.
 
-static void print_call_ending(Printer *printer, const Op *op, const char *elided) {
-  print_attrs(printer, op->attrs, ELIDE(elided));
-  print_text(printer, " : ");
-  print_functional_type(printer, op);
-}
-
 bool parse_hlo_composite(Parser *parser, OpState *state) {
   Operands operands = {0};
   Str name;
@@ -241,7 +236,9 @@ void print_hlo_composite(Printer *printer, Op *op) {
   print_text(printer, " ");
   print_string(printer, op_string(op, "name"));
   print_leading_operands(printer, op);
-  print_call_ending(printer, op, "name");
+  print_attrs(printer, op->attrs, ELIDE("name"));
+  print_text(printer, " : ");
+  print_functional_type(printer, op);
 }
 
 bool parse_hlo_custom_call(Parser *parser, OpState *state) {
@@ -252,8 +249,5 @@ bool parse_hlo_custom_call(Parser *parser, OpState *state) {
 void print_hlo_custom_call(Printer *printer, Op *op) {
   print_text(printer, " ");
   print_symbol_name(printer, op_string(op, "call_target_name"));
-  print_text(printer, "(");
-  print_values(printer, op->operands);
-  print_text(printer, ")");
-  print_call_ending(printer, op, "call_target_name");
+  print_call_ending(printer, op, ELIDE("call_target_name"));
 }

@@ -1,4 +1,5 @@
 // The verifiers of StableHLO: result types against the shape functions, and regions.
+#include "dialects/builtin/verify.h"
 #include "dialects/check/hooks.h"
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/shapes.h"
@@ -13,13 +14,6 @@ static bool check_types(const Op *op, const char *what, Values values, Types exp
   return true;
 }
 
-static bool with_scratch(Op *op, bool (*check)(Op *op, Arena *scratch)) {
-  Arena *scratch = arena_create(op->context->arena);
-  bool is_valid = check(op, scratch);
-  arena_destroy(scratch);
-  return is_valid;
-}
-
 static bool verify_results(Op *op, Arena *scratch) {
   Types types = types_of(scratch, op->results);
   FOR_EACH(type, types) {
@@ -30,7 +24,7 @@ static bool verify_results(Op *op, Arena *scratch) {
          check_types(op, "result", op->results, types);
 }
 
-bool hlo_verify(Op *op) { return with_scratch(op, verify_results); }
+bool hlo_verify(Op *op) { return verify_with_scratch(op, verify_results); }
 
 static bool check_region(const Op *op, int region, Types arguments, Types results) {
   const Block *block = op_body(op, region);
@@ -50,13 +44,13 @@ static bool verify_branches(Op *op, Arena *scratch) {
   return op->regions.count || op_error(op, "requires a branch");
 }
 
-bool hlo_verify_branches(Op *op) { return with_scratch(op, verify_branches); }
+bool hlo_verify_branches(Op *op) { return verify_with_scratch(op, verify_branches); }
 
 static bool verify_passes_through(Op *op, Arena *scratch) {
   return check_types(op, "result", op->results, types_of(scratch, op->operands));
 }
 
-bool hlo_verify_barrier(Op *op) { return with_scratch(op, verify_passes_through); }
+bool hlo_verify_barrier(Op *op) { return verify_with_scratch(op, verify_passes_through); }
 
 static bool verify_while(Op *op, Arena *scratch) {
   Types state = types_of(scratch, op->operands);
@@ -64,7 +58,7 @@ static bool verify_while(Op *op, Arena *scratch) {
          check_region(op, 0, state, TYPES(predicate_type(op))) && check_region(op, 1, state, state);
 }
 
-bool hlo_verify_while(Op *op) { return with_scratch(op, verify_while); }
+bool hlo_verify_while(Op *op) { return verify_with_scratch(op, verify_while); }
 
 static Types scalars_of(Arena *arena, Values values, int copies) {
   Types scalars = {0};
@@ -91,7 +85,7 @@ static bool verify_scalar_regions(Op *op, Arena *scratch) {
   }
 }
 
-bool hlo_verify_scalar_regions(Op *op) { return with_scratch(op, verify_scalar_regions); }
+bool hlo_verify_scalar_regions(Op *op) { return verify_with_scratch(op, verify_scalar_regions); }
 
 bool hlo_verify_composite(Op *op) {
   Op *func = op_callee(op, "decomposition");

@@ -13,7 +13,7 @@ bool tf_is_call(const Op *op) {
          op->id == OP_TF_TPUPartitionedCall || op->id == OP_TF_LegacyCall;
 }
 
-static Attrs callee_refs(Arena *arena, const Op *op) {
+Attrs tf_callee_refs(Arena *arena, const Op *op) {
   Attrs refs = {0};
   if (tf_is_call(op)) {
     vec_push(arena, &refs, op_attr(op, "f"));
@@ -31,7 +31,7 @@ static Attrs callee_refs(Arena *arena, const Op *op) {
 
 Ops tf_callees(Arena *arena, const Op *op) {
   Ops callees = {0};
-  FOR_EACH(ref, callee_refs(arena, op)) {
+  FOR_EACH(ref, tf_callee_refs(arena, op)) {
     Op *callee = symbol_lookup(op, ref);
     if (callee) vec_push(arena, &callees, callee);
   }

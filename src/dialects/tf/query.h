@@ -15,6 +15,8 @@ bool tf_is_call(const Op *op);
 // The functions that run in the op's place: the callee of a tf or func call, the branches of tf.If
 // and tf.Case in order, or the condition and the body of tf.While. Empty for any other op.
 Ops tf_callees(Arena *arena, const Op *op);
+// The attributes that name them.
+Attrs tf_callee_refs(Arena *arena, const Op *op);
 // The operands that become those functions' arguments: all but a branch selector or a TPU ordinal.
 Values tf_call_arguments(const Op *op);
 

@@ -1,6 +1,7 @@
 // The custom syntax of the tf_device ops.
 #include <inttypes.h>
 
+#include "dialects/func/syntax.h"
 #include "dialects/tf_device/hooks.h"
 #include "dialects/tf_device/tf_device.h"
 #include "text/parser.h"
@@ -139,12 +140,7 @@ void print_remote_run(Printer *printer, Op *op) {
   print_string_attr(printer, op, "host");
   print_text(printer, " ");
   print_attr(printer, op_attr(op, "callee"));
-  print_text(printer, "(");
-  print_values(printer, op->operands);
-  print_text(printer, ")");
-  print_attrs(printer, op->attrs, ELIDE("host", "callee"));
-  print_text(printer, " : ");
-  print_functional_type(printer, op);
+  print_call_ending(printer, op, ELIDE("host", "callee"));
 }
 
 // `"key" "host" {attrs} : type`.

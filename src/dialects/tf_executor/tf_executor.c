@@ -97,10 +97,8 @@ Op *island_wrap(Builder *builder, Op *op, Values controls) {
 
 Op *block_wrapped_op(const Block *block) {
   Op *op = block->first, *terminator = block->last;
-  if (!op || op->next != terminator || op->results.count != terminator->operands.count) return NULL;
-  for (int i = 0; i < op->results.count; i++)
-    if (op_result(op, i) != op_operand(terminator, i)) return NULL;
-  return op;
+  bool is_alone = op && op->next == terminator;
+  return is_alone && values_equal(op->results, terminator->operands) ? op : NULL;
 }
 
 Op *island_wrapped_op(const Op *island) {

@@ -1,5 +1,7 @@
 #include "dialects/tf_saved_model/saved_model.h"
 
+#include "dialects/tf/types.h"
+
 Attrs exported_names(const Op *op) {
   Attr names = dict_get(op->attrs, SAVED_MODEL_EXPORTED_NAMES);
   return attr_is(names, ATTR_ARRAY) ? names->items : (Attrs){0};
@@ -13,8 +15,7 @@ Type bound_input_type(const Op *symbol) {
   Context *context = symbol->context;
   if (op_is(symbol, OP_TF_SAVED_MODEL_asset))
     return type_scalar_tensor(type_of_dtype(context, DT_STRING));
-  Types held = TYPES(op_attr(symbol, "type")->type);
-  return type_scalar_tensor(type_with_members(type_of_dtype(context, DT_RESOURCE), held));
+  return tf_resource_type(op_attr(symbol, "type")->type);
 }
 
 Op *session_initializer(const Op *module) {

@@ -59,10 +59,6 @@ bool fold_tfl_same_type(Op *op, Folded *results) {
          fold_to_value(op, op_operand(op, 0), results);
 }
 
-bool fold_tfl_same_static_type(Op *op, Folded *results) {
-  return type_is_static(result_type(op, 0)) && fold_to_value(op, op_operand(op, 0), results);
-}
-
 static bool reshape_constant(Op *op, Folded *results, Arena *scratch) {
   Attr constant = value_dense(op_operand(op, 0));
   Type type = result_type(op, 0);
@@ -77,7 +73,7 @@ static bool reshape_constant(Op *op, Folded *results, Arena *scratch) {
 }
 
 bool fold_tfl_reshape(Op *op, Folded *results) {
-  return fold_tfl_same_static_type(op, results) ||
+  return tf_fold_same_static_type(op, results) ||
          (value_dense(op_operand(op, 0)) && fold_with_scratch(op, results, reshape_constant));
 }
 
@@ -92,7 +88,7 @@ bool fold_tfl_transpose(Op *op, Folded *results) {
 // With steps of 1, only the whole input has the input's shape.
 bool fold_tfl_strided_slice(Op *op, Folded *results) {
   return dense_is_all(value_dense(op_operand(op, 3)), 1) && !op_int(op, "shrink_axis_mask") &&
-         value_dense(op_operand(op, 1)) && fold_tfl_same_static_type(op, results);
+         value_dense(op_operand(op, 1)) && tf_fold_same_static_type(op, results);
 }
 
 // The start is clamped so that the update fits, so one of the whole shape replaces all.

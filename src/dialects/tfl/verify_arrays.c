@@ -16,21 +16,11 @@ static bool check_reshape(Op *op, Arena *scratch) {
         output_count, count);
   Ints request, dims;
   if (!value_ints(scratch, op_operand(op, 1), &request)) return true;
-  for (int i = 0, unknown = -1; i < request.count; i++) {
-    if (request.items[i] < -1)
-      return op_error(op,
-                      "requires 'shape' to have dimensions greater than -1, but got %" PRId64
-                      " at index %d",
-                      request.items[i], i);
-    if (request.items[i] == -1 && unknown >= 0)
-      return op_error(op,
-                      "requires 'shape' to have at most one dynamic dimension, but got multiple "
-                      "dynamic dimensions at indices %d and %d. You need to set up the unspecified "
-                      "size(s) to avoid this problem, for example,setting batch size in keras "
-                      "model or setting unspecified input size(s) with fixed ones.",
-                      unknown, i);
-    if (request.items[i] == -1) unknown = i;
-  }
+  if (!verify_requested_dims(op, request,
+                             ". You need to set up the unspecified size(s) to avoid this problem, "
+                             "for example,setting batch size in keras model or setting "
+                             "unspecified input size(s) with fixed ones."))
+    return false;
   Error error;
   if (!dims_reshape(scratch, count, request, &dims, &error))
     return op_error(op, "%s", error.message);

@@ -15,9 +15,7 @@ static int known_branch(const Op *op, int count) {
 }
 
 PATTERN(call_known_branch) {
-  Attrs branches = op->id == OP_TF_If
-                       ? ATTR_LIST(op_attr(op, "then_branch"), op_attr(op, "else_branch"))
-                       : op_attr(op, "branches")->items;
+  Attrs branches = tf_callee_refs(scratch, op);
   int branch = known_branch(op, branches.count);
   if (branch < 0) return false;
   Attr none = attr_string(op->context, "");

@@ -1,6 +1,6 @@
 // Folds ops that compute with shapes, from what the types know.
-#include "base/strided_slice.h"
 #include "dialects/tf/fold/common.h"
+#include "dialects/tf/slice_spec.h"
 
 // Values for result `index`, in a tensor of `dims`. NULL if one is unknown or too large.
 static Attr sizes_attr(const Op *op, int index, Ints dims, Ints sizes) {
@@ -47,15 +47,10 @@ static bool resolve_slice_of_shape(Arena *scratch, const Op *op, StridedSlice *s
   if (!value_int(op_operand(op, 1), &begin) || !value_int(op_operand(op, 2), &end) ||
       !value_int(op_operand(op, 3), &stride))
     return false;
-  SliceSpec spec = {1,
-                    &begin,
-                    &end,
-                    &stride,
-                    op_int(op, "begin_mask"),
-                    op_int(op, "end_mask"),
-                    op_int(op, "ellipsis_mask"),
-                    op_int(op, "new_axis_mask"),
-                    op_int(op, "shrink_axis_mask")};
+  SliceSpec spec = tf_slice_spec(op, 1);
+  spec.begin = &begin;
+  spec.end = &end;
+  spec.strides = &stride;
   Error ignored;
   return strided_slice_resolve(scratch, INTS(measured_value(op)->type->rank), &spec, slice,
                                &ignored);

@@ -1,6 +1,7 @@
 // Shape functions of the ops that stand for XLA's, and of those that shard tensors over devices.
 #include <inttypes.h>
 
+#include "dialects/stablehlo/stablehlo.h"
 #include "dialects/tf/shapes/shapes.h"
 #include "wire/proto.h"
 #include "wire/xla.pb-c.h"
@@ -34,7 +35,7 @@ static bool read_window(Inference *in, int axes, const char *const names[4], Xla
 }
 
 static int64_t dilated(int64_t size, int64_t dilation) {
-  return size == 0 ? 0 : dim_add(dim_multiply(size - 1, dilation), 1);
+  return padded_length(size, 0, 0, dilation - 1);
 }
 
 static int64_t window_output(const XlaWindow *window, int axis, int64_t input, int64_t size) {
@@ -202,13 +203,8 @@ bool tf_infer_xla_pad(Inference *in) {
       !infer_ints(in, 4, &interior) || low.count != dims.count || high.count != dims.count ||
       interior.count != dims.count)
     return set_rank(in, 0, rank_of(in, 0));
-  for (int i = 0; i < dims.count; i++) {
-    int64_t *dim = &dims.items[i];
-    *dim = dilated(*dim, dim_add(interior.items[i], 1));
-    if (*dim < 0 || __builtin_add_overflow(*dim, low.items[i], dim) ||
-        __builtin_add_overflow(*dim, high.items[i], dim))
-      *dim = DYNAMIC;
-  }
+  for (int i = 0; i < dims.count; i++)
+    dims.items[i] = padded_length(dims.items[i], low.items[i], high.items[i], interior.items[i]);
   return set_dims(in, 0, dims);
 }
 

@@ -220,20 +220,11 @@ bool tf_verify_pack(Op *op) {
 
 // Checks a constant shape, and works out its -1 if the operand's size is known.
 static bool resolve_requested_shape(Op *op, Ints dims) {
+  if (!verify_requested_dims(op, dims, "")) return false;
   int unknown = -1;
   int64_t product = 1;
   for (int i = 0; i < dims.count; i++) {
     int64_t dim = dims.items[i];
-    if (dim < -1)
-      return op_error(op,
-                      "requires 'shape' to have dimensions greater than -1, but got %" PRId64
-                      " at index %d",
-                      dim, i);
-    if (dim == -1 && unknown >= 0)
-      return op_error(op,
-                      "requires 'shape' to have at most one dynamic dimension, but got multiple "
-                      "dynamic dimensions at indices %d and %d",
-                      unknown, i);
     if (dim == -1) unknown = i;
     if (dim > 0) product = dim_multiply(product, dim);
   }

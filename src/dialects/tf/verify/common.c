@@ -5,11 +5,21 @@ const char *tf_dims_spelling(Context *context, Ints dims) {
   return str_copy(context->arena, str_slice(bracketed, 1, bracketed.size - 1));
 }
 
-bool verify_with_scratch(Op *op, bool (*check)(Op *op, Arena *scratch)) {
-  Arena *scratch = arena_create(op->context->arena);
-  bool is_valid = check(op, scratch);
-  arena_destroy(scratch);
-  return is_valid;
+bool verify_requested_dims(const Op *op, Ints dims, const char *advice) {
+  for (int i = 0, unknown = -1; i < dims.count; i++) {
+    if (dims.items[i] < -1)
+      return op_error(op,
+                      "requires 'shape' to have dimensions greater than -1, but got %" PRId64
+                      " at index %d",
+                      dims.items[i], i);
+    if (dims.items[i] == -1 && unknown >= 0)
+      return op_error(op,
+                      "requires 'shape' to have at most one dynamic dimension, but got multiple "
+                      "dynamic dimensions at indices %d and %d%s",
+                      unknown, i, advice);
+    if (dims.items[i] == -1) unknown = i;
+  }
+  return true;
 }
 
 static bool verify_inferred_type(Op *op, Arena *scratch) {

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "dialects/builtin/verify.h"
 #include "dialects/tf/constraints.h"
 #include "dialects/tf/hooks.h"
 #include "dialects/tf/tf.h"
@@ -30,8 +31,9 @@ static inline Attr short_constant(const Value *value) {
   return dense && dense_count(dense) <= MAX_LISTED_ELEMENTS ? dense : NULL;
 }
 
-// Calls `check` with an arena that lasts for the call.
-bool verify_with_scratch(Op *op, bool (*check)(Op *op, Arena *scratch));
+// That a constant shape to reshape to has at most one -1, and nothing lower. `advice` ends the
+// message about a second -1.
+bool verify_requested_dims(const Op *op, Ints dims, const char *advice);
 
 // For messages: "2, ?, 3".
 const char *tf_dims_spelling(Context *context, Ints dims);

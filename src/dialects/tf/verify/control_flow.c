@@ -31,9 +31,7 @@ static bool verify_branches_agree(Op *op, Arena *scratch, Types signatures, int 
 }
 
 static bool verify_branch_functions(Op *op, Arena *scratch) {
-  Attrs branches = op->id == OP_TF_If
-                       ? ATTR_LIST(op_attr(op, "then_branch"), op_attr(op, "else_branch"))
-                       : op_attr(op, "branches")->items;
+  Attrs branches = tf_callee_refs(scratch, op);
   TypeList inputs = {types_of(scratch, tf_call_arguments(op)), "input"};
   TypeList results = {types_of(scratch, op->results), "result"};
   Types signatures = {0};
