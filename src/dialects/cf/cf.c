@@ -9,19 +9,6 @@ Op *build_branch(Builder *builder, Block *target, Values operands) {
   return builder_insert(builder, op_create(builder->context, &state));
 }
 
-Op *build_conditional_branch(Builder *builder, Value *condition, Block *if_true,
-                             Values true_operands, Block *if_false, Values false_operands) {
-  Context *context = builder->context;
-  Attr sizes =
-      attr_dense_int_array(context, DT_I32, INTS(1, true_operands.count, false_operands.count));
-  OpState state = {op_info_of(context, OP_CF_cond_br), builder->loc, VALUES(condition),
-                   .attrs = ATTRS({"operandSegmentSizes", sizes}),
-                   .successors = LIST_OF(Blocks, Block *, if_true, if_false)};
-  vec_extend(context->arena, &state.operands, true_operands);
-  vec_extend(context->arena, &state.operands, false_operands);
-  return builder_insert(builder, op_create(context, &state));
-}
-
 bool verify_branch(Op *op) {
   for (int successor = 0; successor < op->successors.count; successor++) {
     Values passed = branch_operands(op, successor), taken = op->successors.items[successor]->args;

@@ -10,5 +10,3 @@ static inline Values branch_operands(const Op *op, int successor) {
 }
 
 Op *build_branch(Builder *builder, Block *target, Values operands);
-Op *build_conditional_branch(Builder *builder, Value *condition, Block *if_true,
-                             Values true_operands, Block *if_false, Values false_operands);

@@ -97,13 +97,6 @@ static void end_edit(PortList ports) {
   arena_destroy(ports.arena);
 }
 
-static void set_port_attr(Op *func, bool of_results, int index, const char *name, Attr value) {
-  if (dict_get(port_attrs(func, of_results, index), name) == value) return;
-  PortList ports = begin_edit(func, of_results);
-  ports.dicts.items[index] = dict_with(ports.dicts.items[index], name, value);
-  end_edit(ports);
-}
-
 static void insert_port(PortList *ports, int index, Type type) {
   vec_push(ports->arena, &ports->types, type);
   vec_push(ports->arena, &ports->dicts, NULL);
@@ -137,14 +130,6 @@ Attr func_result_attr(const Op *func, int index, const char *name) {
   return dict_get(func_result_attrs(func, index), name);
 }
 
-void func_set_arg_attr(Op *func, int index, const char *name, Attr value) {
-  set_port_attr(func, false, index, name, value);
-}
-
-void func_set_result_attr(Op *func, int index, const char *name, Attr value) {
-  set_port_attr(func, true, index, name, value);
-}
-
 void func_set_all_arg_attrs(Op *func, Attrs dicts) { set_all_attrs(func, false, dicts); }
 
 void func_set_all_result_attrs(Op *func, Attrs dicts) { set_all_attrs(func, true, dicts); }
@@ -154,13 +139,6 @@ Value *func_insert_arg(Op *func, int index, Type type) {
   insert_port(&args, index, type);
   end_edit(args);
   return block_insert_arg(func_body(func), index, type, NULL);
-}
-
-void func_add_result(Op *func, Value *value) {
-  PortList results = begin_edit(func, true);
-  insert_port(&results, results.types.count, value->type);
-  FOR_EACH(op, returns_of(results.arena, func)) op_add_operand(op, value);
-  end_edit(results);
 }
 
 void func_erase_args(Op *func, const bool *erase) {

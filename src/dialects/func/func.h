@@ -24,11 +24,9 @@ void func_set_type(Op *func, Types inputs, Types results);
 // Sets the type from the entry block's arguments and the operands of the first `func.return`.
 void func_update_type(Op *func);
 
-// NULL where absent. Setting NULL removes. Setting takes time in proportion to the arguments.
+// NULL where absent.
 Attr func_arg_attr(const Op *func, int index, const char *name);
 Attr func_result_attr(const Op *func, int index, const char *name);
-void func_set_arg_attr(Op *func, int index, const char *name, Attr value);
-void func_set_result_attr(Op *func, int index, const char *name, Attr value);
 // The dictionary of one argument or result, never NULL; and setting them all at once.
 Attr func_arg_attrs(const Op *func, int index);
 Attr func_result_attrs(const Op *func, int index);
@@ -38,6 +36,5 @@ void func_set_all_result_attrs(Op *func, Attrs dicts);
 // These keep the type, the attributes, the entry block and the returns in step, but not the
 // callers.
 Value *func_insert_arg(Op *func, int index, Type type);
-void func_add_result(Op *func, Value *value);
 void func_erase_args(Op *func, const bool *erase);
 void func_erase_results(Op *func, const bool *erase);

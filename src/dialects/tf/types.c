@@ -67,10 +67,3 @@ bool tf_all_cast_compatible(Types types) {
   }
   return true;
 }
-
-bool tf_lists_cast_compatible(Types a, Types b) {
-  if (a.count != b.count) return false;
-  for (int i = 0; i < a.count; i++)
-    if (!tf_cast_compatible(a.items[i], b.items[i])) return false;
-  return true;
-}

@@ -28,9 +28,6 @@ Type tf_variant_type(Type subtype);
 
 Type tf_drop_ref(Type type);
 Type tf_drop_subtypes(Type type);
-static inline Type tf_drop_ref_and_subtypes(Type type) {
-  return tf_drop_subtypes(tf_drop_ref(type));
-}
 
 // The type with all that either knows, or NULL if no value can have both. A ref type differs from
 // the type that it refers to: drop the ref first where it does not matter. Variants are compatible
@@ -45,5 +42,3 @@ static inline bool tf_elements_compatible(Type a, Type b) {
 Type tf_common_type(Type a, Type b);
 // Whether one value can have all the types.
 bool tf_all_cast_compatible(Types types);
-// Whether the lists are equally long, and compatible pair by pair.
-bool tf_lists_cast_compatible(Types a, Types b);

@@ -20,17 +20,6 @@ Values node_control_operands(const Op *node) {
   return SUBLIST(node->operands, start, node->operands.count - start);
 }
 
-void node_add_controls(Arena *scratch, Op *node, Values controls) {
-  Values operands = {0};
-  PtrMap seen = {.arena = scratch};
-  vec_extend(scratch, &operands, node_data_operands(node));
-  FOR_EACH(control, node_control_operands(node))
-    if (map_add(&seen, control)) vec_push(scratch, &operands, control);
-  FOR_EACH(control, controls)
-    if (map_add(&seen, control)) vec_push(scratch, &operands, control);
-  op_set_operands(node, operands);
-}
-
 static void add_producers(Arena *arena, Ops *inputs, const Op *user, const Block *graph) {
   FOR_EACH(operand, user->operands)
     if (operand->op && operand->op->block == graph) vec_push(arena, inputs, operand->op);

@@ -25,8 +25,6 @@ static inline Value *node_control(const Op *node) { return vec_last(node->result
 static inline Values node_outputs(const Op *node) {
   return SUBLIST(node->results, 0, node->results.count - 1);
 }
-// Appends those of `controls` that the node lacks, and drops the repeats that it had.
-void node_add_controls(Arena *scratch, Op *node, Values controls);
 // The nodes of its graph whose results `node` uses, also from within its regions. A node appears
 // once for each use.
 Ops node_inputs(Arena *arena, const Op *node);
