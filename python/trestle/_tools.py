@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,11 @@ Sample = Mapping[str, ArrayLike]
 
 
 def _save(path: Path, arrays: Mapping[str, Any]) -> Path:
-    np.savez(path, **arrays)
+    # np.savez would take an input named "file" for its own argument.
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
     return path
 
 

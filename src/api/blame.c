@@ -72,10 +72,7 @@ const char *find_parting_node(Arena *arena, Str before, Str after, const trestle
       !run_tapped(arena, after, options, trials, &bad))
     return NULL;
   for (int i = 0; i < trials->calls.count; i++) {
-    StrMap expected = {{.arena = arena}};
-    NamedTensors outputs = good.calls.items[i].outputs;
-    for (int at = 0; at < outputs.count; at++)
-      strmap_put(&expected, str(outputs.items[at].name), &outputs.items[at].tensor);
+    StrMap expected = outputs_by_name(arena, &good.calls.items[i]);
     FOR_EACH(output, bad.calls.items[i].outputs) {
       Str name = str(output.name);
       const Tensor *namesake = strmap_get(&expected, name);

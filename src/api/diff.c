@@ -14,8 +14,10 @@ static bool has_port(Ports ports, const char *name) {
 // Other tools rename a model's tensors. Where no name is shared, they go by their positions.
 static void adapt_names(Arena *arena, Trial *trial, const Signature *signature) {
   bool shares_input = false, shares_output = false;
-  FOR_EACH(input, trial->inputs) shares_input |= has_port(signature->inputs, input.name);
-  FOR_EACH(output, trial->outputs) shares_output |= has_port(signature->outputs, output.name);
+  FOR_EACH(input, trial->inputs)
+    shares_input = shares_input || has_port(signature->inputs, input.name);
+  FOR_EACH(output, trial->outputs)
+    shares_output = shares_output || has_port(signature->outputs, output.name);
   for (int i = 0; !shares_input && i < trial->inputs.count; i++) trial->inputs.items[i].name = NULL;
   if (shares_output || trial->outputs.count != signature->outputs.count) return;
   for (int i = 0; i < trial->outputs.count; i++)

@@ -35,7 +35,8 @@ static bool keep_output(Arena *arena, const trestle_tensor *array, NamedTensor *
 static bool make_call(Arena *arena, Subject subject, Trial *trial, Error *error) {
   const trestle_signature *signature;
   const trestle_tensor *outputs;
-  if (run_named(subject.runner, trial->signature, trial->inputs, &signature, &outputs) != TRESTLE_OK)
+  if (run_named(subject.runner, trial->signature, trial->inputs, &signature, &outputs) !=
+      TRESTLE_OK)
     return api_take_error(error);
   trial->outputs = (NamedTensors){0};
   for (int i = 0; i < signature->output_count; i++) {
@@ -45,10 +46,37 @@ static bool make_call(Arena *arena, Subject subject, Trial *trial, Error *error)
   return true;
 }
 
-static bool has_input(const trestle_signature *signature, const char *name) {
-  for (int i = 0; name && i < signature->input_count; i++)
-    if (!strcmp(signature->inputs[i].name, name)) return true;
-  return !name;
+// The position of the input that each array is for, or -1. One without a name goes by its own.
+static Ints ports_for(Arena *arena, const trestle_signature *signature, Arrays arrays) {
+  StrMap inputs = {{.arena = arena}};
+  for (int i = 0; i < signature->input_count; i++)
+    strmap_put(&inputs, str(signature->inputs[i].name), &signature->inputs[i]);
+  Ints ports = {0};
+  FOR_EACH(array, arrays) {
+    const trestle_tensor *input = array.name ? strmap_get(&inputs, str(array.name)) : NULL;
+    vec_push(arena, &ports, !array.name ? ports.count : input ? input - signature->inputs : -1);
+  }
+  return ports;
+}
+
+// Calls a signature on the trial's inputs, and then puts those in the signature's order, for a
+// model that takes them by position.
+static bool call_on_given(Arena *arena, Subject subject, const trestle_signature *signature,
+                          Trial *trial, Error *error) {
+  if (!make_call(arena, subject, trial, error)) return false;
+  Ints ports = ports_for(arena, signature, trial->inputs);
+  trestle_tensor *ordered = NEW_ARRAY(arena, trestle_tensor, ports.count);
+  for (int i = 0; i < ports.count; i++) ordered[ports.items[i]] = trial->inputs.items[i];
+  trial->inputs = (Arrays){ordered, ports.count, 0};
+  return true;
+}
+
+static Arrays arrays_for(Arena *arena, const trestle_signature *signature, Arrays given) {
+  Ints ports = ports_for(arena, signature, given);
+  Arrays taken = {0};
+  for (int i = 0; i < given.count; i++)
+    if (ports.items[i] >= 0) vec_push(arena, &taken, given.items[i]);
+  return taken;
 }
 
 static bool record_call(Arena *arena, Subject subject, const trestle_signature *signature,
@@ -56,10 +84,8 @@ static bool record_call(Arena *arena, Subject subject, const trestle_signature *
   // Nothing tells which sizes and indices a model accepts, so the more telling ones come first.
   static const InputMaker guesses[] = {{{1}, 2, 16, 2}, {{1}, 2, 2, 1}, {{1}, 1, 2, 4},
                                        {{1}, 32, 2, 3}, {{1}, 1, 1, 0}, {{1}, 128, 1, 2}};
-  *trial = (Trial){.signature = str_copy(arena, str(signature->name))};
-  FOR_EACH(array, given)
-    if (has_input(signature, array.name)) vec_push(arena, &trial->inputs, array);
-  if (trial->inputs.count) return make_call(arena, subject, trial, error);
+  *trial = (Trial){.signature = str_copy(arena, str(signature->name)), .inputs = given};
+  if (given.count) return call_on_given(arena, subject, signature, trial, error);
   for (int i = 0; i < COUNT_OF(guesses); i++) {
     InputMaker maker = guesses[i];
     Error later;
@@ -94,13 +120,17 @@ bool record_trials(Arena *arena, Op *module, const char *path, const trestle_opt
   survey(module, options, trials);
   Subject subject;
   if (!open_subject(module, path, options, &subject, error)) return false;
+  bool takes_given = false;
   for (int i = 0; i < trestle_model_signature_count(subject.model); i++) {
+    const trestle_signature *signature = trestle_model_signature(subject.model, i);
+    Arrays taken = arrays_for(arena, signature, given);
+    takes_given |= taken.count > 0;
     Trial trial;
-    if (!record_call(arena, subject, trestle_model_signature(subject.model, i), given, &trial,
-                     error))
-      return false;
+    if (!record_call(arena, subject, signature, taken, &trial, error)) return false;
     vec_push(arena, &trials->calls, trial);
   }
+  if (given.count && trials->calls.count && !takes_given)
+    return fail(error, "%s: no signature has an input '%s'", path, given.items[0].name);
   return trials->calls.count || fail(error, "%s: it has no signature", path);
 }
 
@@ -141,15 +171,11 @@ const char *describe_fault(Arena *arena, const Tensor *got, const Tensor *expect
                 allowed);
 }
 
-static Outcome judge(Arena *arena, const Trial *got, const NamedTensor *expected,
-                     double tolerance) {
-  Outcome outcome = {got->signature, expected->name, INFINITY, "it is missing"};
-  FOR_EACH(output, got->outputs) {
-    if (!strcmp(output.name, expected->name))
-      outcome.fault =
-          describe_fault(arena, &output.tensor, &expected->tensor, tolerance, &outcome.difference);
-  }
-  return outcome;
+StrMap outputs_by_name(Arena *arena, const Trial *trial) {
+  StrMap tensors = {{.arena = arena}};
+  for (int i = 0; i < trial->outputs.count; i++)
+    strmap_put(&tensors, str(trial->outputs.items[i].name), &trial->outputs.items[i].tensor);
+  return tensors;
 }
 
 bool replay_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
@@ -158,9 +184,15 @@ bool replay_trials(Arena *arena, Op *module, const char *path, const trestle_opt
   if (!repeat_calls(arena, module, path, options, trials, &repeated, error)) return false;
   *outcomes = (Outcomes){0};
   for (int i = 0; i < trials->calls.count; i++) {
+    StrMap results = outputs_by_name(arena, &repeated.calls.items[i]);
     FOR_EACH(expected, trials->calls.items[i].outputs) {
-      vec_push(arena, outcomes,
-               judge(arena, &repeated.calls.items[i], &expected, trials->tolerance));
+      const Tensor *got = strmap_get(&results, str(expected.name));
+      Outcome outcome = {trials->calls.items[i].signature, expected.name, INFINITY,
+                         "it is missing"};
+      if (got)
+        outcome.fault =
+            describe_fault(arena, got, &expected.tensor, trials->tolerance, &outcome.difference);
+      vec_push(arena, outcomes, outcome);
     }
   }
   return true;

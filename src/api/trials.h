@@ -21,10 +21,13 @@ typedef struct {
 } Trials;
 
 // Calls each signature on those of `given` that it takes, or else on seeded random ones. The module
-// is used up. The trials are copied into `arena`. Fails if it finds no inputs that the model takes.
+// is used up. The trials are copied into `arena`. Fails if it finds no inputs that the model takes,
+// or if some are given and it takes none of them.
 bool record_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
                    Arrays given, Trials *trials, Error *error);
 
+// A map to the trial's output tensors.
+StrMap outputs_by_name(Arena *arena, const Trial *trial);
 // The same call with its inputs and outputs named SIGNATURE/NAME.
 Trial trial_with_prefix(Arena *arena, Trial trial);
 

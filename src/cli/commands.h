@@ -38,6 +38,8 @@ typedef struct {
 Amount scaled_amount(double value);
 // Prints text from a model so that it cannot steer the terminal.
 void print_escaped(Str text);
+// The same on standard error, and with its line breaks and tabs.
+void print_message(Str text);
 // These print a message on standard error, and return the exit status.
 int exit_with(int status, const char *pattern, ...) PRINTF_LIKE(2);
 // For a call of the API, which may have succeeded.

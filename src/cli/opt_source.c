@@ -1,4 +1,5 @@
 // Shows diagnostics as compilers do: the place, the message, the source line and a caret.
+#include "cli/commands.h"
 #include "cli/opt.h"
 
 // Of a longer line, such as one with weights in it, this much on each side of the caret is shown.
@@ -19,21 +20,24 @@ static void show_line(OptSource *source, Loc place) {
   Str line = lines.items[place->line - 1];
   int64_t caret = min_int(max_int(place->column - 1, 0), (int64_t)line.size);
   int64_t start = max_int(caret - MARGIN, 0), end = min_int(caret + MARGIN, (int64_t)line.size);
-  fprintf(stderr, "%.*s\n%*s^\n", STR_ARG(str_slice(line, start, end)), (int)(caret - start), "");
+  print_message(str_slice(line, start, end));
+  fprintf(stderr, "\n%*s^\n", (int)(caret - start), "");
 }
 
 void opt_show(OptSource *source, Context *context, Severity severity, Loc loc,
               const char *message) {
   Loc place = loc_find(loc, LOC_FILE);
+  Buffer text = {.arena = source->arena};
   if (place) {
-    fprintf(stderr, "%s:%d:%d: ", place->name, place->line, place->column);
+    buffer_printf(&text, "%s:%d:%d", place->name, place->line, place->column);
   } else if (loc->kind == LOC_UNKNOWN) {
-    fprintf(stderr, "%s: ", source->name);
+    buffer_puts(&text, source->name);
   } else {
-    Buffer text = {.arena = source->arena};
+    buffer_puts(&text, "loc(");
     text_format_loc(&text, context, loc);
-    fprintf(stderr, "loc(%s): ", buffer_str(&text).data);
+    buffer_putc(&text, ')');
   }
-  fprintf(stderr, "%s: %s\n", severity_name(severity), message);
+  buffer_printf(&text, ": %s: %s\n", severity_name(severity), message);
+  print_message(buffer_str(&text));
   if (place) show_line(source, place);
 }

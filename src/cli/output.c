@@ -5,14 +5,22 @@
 #include "base/limits.h"
 #include "cli/commands.h"
 
-static void write_escaped(FILE *stream, Str text, bool keeps_lines) {
+// In whole runs, since standard error has no buffer.
+static void write_escaped(FILE *stream, Str text, bool keeps_layout) {
+  size_t start = 0;
   for (size_t i = 0; i < text.size; i++) {
     unsigned char byte = (unsigned char)text.data[i];
-    fprintf(stream, iscntrl(byte) && !(keeps_lines && byte == '\n') ? "\\x%02x" : "%c", byte);
+    if (!iscntrl(byte) || (keeps_layout && (byte == '\n' || byte == '\t'))) continue;
+    fwrite(text.data + start, 1, i - start, stream);
+    fprintf(stream, "\\x%02x", byte);
+    start = i + 1;
   }
+  if (start < text.size) fwrite(text.data + start, 1, text.size - start, stream);
 }
 
 void print_escaped(Str text) { write_escaped(stdout, text, false); }
+
+void print_message(Str text) { write_escaped(stderr, text, true); }
 
 Amount scaled_amount(double value) {
   static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
@@ -30,7 +38,7 @@ int exit_with(int status, const char *pattern, ...) {
   vsnprintf(message, sizeof message, pattern, arguments);
   va_end(arguments);
   fputs("trestle: ", stderr);
-  write_escaped(stderr, str(message), true);
+  print_message(str(message));
   fputc('\n', stderr);
   return status;
 }

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from conftest import ROOT
 
@@ -65,3 +66,27 @@ def test_diff_names_the_first_tensor_that_differs(trestle, two_steps):
     text = trestle("diff", two_steps("Sin"), two_steps("Cos"), status=1).stdout
     assert "main: output0: it is off by" in text
     assert "first part at 'a \"} <b>/second'" in text
+
+
+def subtraction(path, first, second):
+    path.write_text(f"""
+      func.func @main(%x: tensor<f32>, %y: tensor<f32>) -> tensor<f32>
+          attributes {{tf.entry_function = {{inputs = "{first},{second}", outputs = "z"}}}} {{
+        %0 = "tf.Sub"(%x, %y) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+        return %0 : tensor<f32>
+      }}""")
+    return path
+
+
+def test_renamed_inputs_go_by_the_first_models_order(trestle, tmp_path):
+    models = subtraction(tmp_path / "1.mlir", "a", "b"), subtraction(tmp_path / "2.mlir", "c", "d")
+    np.savez(tmp_path / "in.npz", b=np.float32(1), a=np.float32(5))
+    assert "The models agree." in trestle("diff", *models, "-i", tmp_path / "in.npz").stdout
+
+
+def test_what_would_have_no_effect_is_refused(trestle, tmp_path):
+    model, inputs = subtraction(tmp_path / "m.mlir", "a", "b"), tmp_path / "in.npz"
+    np.savez(inputs, c=np.float32(1))
+    for words in ("diff", model, model), ("convert", model, "-o", tmp_path / "m.tflite"):
+        assert "no signature has an input 'c'" in trestle.refuses(*words, "-i", inputs)
+    assert "--pjrt" in trestle.refuses("diff", model, model, "--pjrt", "device.so", status=2)

@@ -194,3 +194,17 @@ def test_the_python_module_calibrates_on_any_iterable(python):
         with pytest.warns(UserWarning, match="1 of the 2 channels of the output 'output0'"):
             quantized(np.random.default_rng(0).random((9, 2, 2)) * [1, 999], "m.mlir")
     """)
+
+
+def test_the_python_module_verifies_on_an_input_of_any_name(python):
+    python("""
+        import pathlib
+        import numpy as np, trestle
+
+        pathlib.Path("m.mlir").write_text('''
+          func.func @main(%x: tensor<2xf32>) -> tensor<2xf32>
+              attributes {tf.entry_function = {inputs = "file", outputs = "y"}} {
+          %y = "tf.Relu"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+          return %y : tensor<2xf32> }''')
+        assert trestle.convert("m.mlir", "m.tflite", input={"file": np.ones(2)})["verified"]
+    """)

@@ -73,8 +73,8 @@ Values activations_of(Arena *arena, const Op *module) {
   return activations;
 }
 
-static bool run_sample(const Study *study, trestle_runner *runner, int index,
-                       Observer observe, void *state) {
+static bool run_sample(const Study *study, trestle_runner *runner, int index, Observer observe,
+                       void *state) {
   const Sample *sample = &study->samples.items[index];
   const trestle_signature *signature;
   const trestle_tensor *outputs;

@@ -105,10 +105,16 @@ Value *parallel_execute_yield(Op *op, int region, Value *value) {
   return result;
 }
 
+// Any others have no uses.
+static Values returned_results(const Op *op) {
+  int count = (int)min_int(op->results.count, block_yields(op_body(op, 0)).count);
+  return SUBLIST(op->results, 0, count);
+}
+
 void device_op_drop_forwarded_results(Arena *scratch, Op *op) {
   Op *end = op_body(op, 0)->last;
-  bool *forwarded = NEW_ARRAY(scratch, bool, op->results.count);
-  FOR_EACH(result, op->results) {
+  bool *forwarded = NEW_ARRAY(scratch, bool, max_int(op->results.count, end->operands.count));
+  FOR_EACH(result, returned_results(op)) {
     Value *value = op_operand(end, result->index);
     forwarded[result->index] = value_block(value) != end->block;
     if (forwarded[result->index]) value_replace_uses(result, value);
@@ -146,5 +152,7 @@ Op *launch_wrapped_op(const Op *op) {
 void device_op_dissolve(Op *op) {
   Block *body = op_body(op, 0);
   block_splice(op->block, op, body->first, body->last);
-  op_replace(op, block_yields(body));
+  FOR_EACH(result, returned_results(op))
+    value_replace_uses(result, op_operand(body->last, result->index));
+  op_erase(op);
 }

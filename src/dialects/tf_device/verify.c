@@ -23,6 +23,17 @@ bool verify_device_regions(Op *op) {
   return true;
 }
 
+bool verify_device_results(Op *op) {
+  const Block *body = op_body(op, 0);
+  if (body->args.count) return op_error(op, "expects a body without arguments");
+  if (!op_is(body->last, OP_TF_DEVICE_return)) return true; // It has a check of its own.
+  // TensorFlow allows further results, which nothing can use.
+  for (int i = block_yields(body).count; i < op->results.count; i++)
+    if (op_result(op, i)->uses)
+      return op_error(op, "has a use of result #%d, which its body does not return", i);
+  return true;
+}
+
 bool verify_cluster_func(Op *op) {
   return op_callee(op, "func") ||
          op_report(op, SEVERITY_ERROR, "'func' attribute refers to an undefined function: %s",

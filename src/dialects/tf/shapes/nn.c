@@ -87,9 +87,10 @@ bool tf_infer_conv(Inference *in) {
 // The sizes may name the spatial axes alone. The batch and the channels follow from the others.
 static bool backprop_input(Inference *in, int rank, int64_t channels) {
   Ints sizes, dims = unknown_dims(in, rank);
-  if (infer_shape_operand(in, 0, &sizes) && sizes.count == rank) {
+  if (!infer_shape_operand(in, 0, &sizes)) sizes = NO_INTS;
+  if (sizes.count == rank) {
     dims = sizes;
-  } else if (dim_of(in, 0, 0) == rank - 2) {
+  } else if (sizes.count == rank - 2) {
     for (int i = 0; i < rank - 2; i++) dims.items[tf_spatial_axis(in->op, i)] = sizes.items[i];
     dims.items[tf_feature_axis(in->op, rank)] = channels;
   }

@@ -88,7 +88,9 @@ bool tf_verify_host_module(Op *op) {
   op->context->muted--;
   if (!module) return op_error(op, "attribute 'host_mlir_module' can not be deserialized.");
   const Op *function = symbol_find(module, str("host_func"));
-  Type type = op_is(function, OP_FUNC_func) ? func_type(function) : NULL;
+  // Nothing has verified this module.
+  Attr signature = op_is(function, OP_FUNC_func) ? op_attr(function, "function_type") : NULL;
+  Type type = attr_is(signature, ATTR_TYPE) ? signature->type : NULL;
   op_erase(module);
   if (!type)
     return op_error(

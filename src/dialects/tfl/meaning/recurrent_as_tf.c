@@ -282,7 +282,7 @@ PATTERN(raise_svdf) {
   int64_t filters = type_dim(time_weights->type, 0), memory = type_dim(time_weights->type, 1);
   int64_t rank = op_int(op, "rank");
   if (!tfl_is_plain(op) || !part(&cell, "activation_state", 0) || filters < 1 || memory < 1 ||
-      filters % rank)
+      filters % rank || dim_multiply(filters, memory) == DYNAMIC)
     return false;
   Value *earlier =
       tf_reshape(builder, load_state(builder, &cell, 0), DT_I32, INTS(DYNAMIC, filters, memory));

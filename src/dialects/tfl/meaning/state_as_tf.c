@@ -17,6 +17,7 @@ static bool replace_with_regions(Op *op, Op *raised) {
 }
 
 PATTERN(raise_while) {
+  if (op_body(op, 1)->last->operands.count != op->results.count) return false;
   Op *test = op_body(op, 0)->last;
   Builder inside = builder_before(test);
   op_set_operand(test, 0, tf_as_scalar(&inside, op_operand(test, 0)));
