@@ -9,9 +9,6 @@
 // A handle that may be any of more resources counts as unknown, which keeps the analysis linear.
 enum { MAX_RESOURCES_OF_HANDLE = 1024 };
 
-// The shared name that asks for a new resource at each run.
-#define ANONYMOUS_NAME "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-
 const Resource unknown_resource = {0};
 static const Resource *const only_unknown[] = {&unknown_resource};
 #define UNKNOWN ((Resources){(const Resource **)only_unknown, 1, 0})

@@ -92,8 +92,7 @@ static Str device_of(const Op *op) { return op_string(op, "device"); }
 // "model/dense" for "model/dense/MatMul", and for the parts of an op, as in
 // "model/dense/Pad/sizes". A .tflite name may list several nodes, with semicolons.
 static Str layer_of(const Op *op) {
-  Loc node = loc_find(op->loc, LOC_NAME);
-  const char *name = node ? node->name : "", *end = memrchr(name, '/', strcspn(name, ";"));
+  const char *name = loc_node_name(op->loc, ""), *end = memrchr(name, '/', strcspn(name, ";"));
   const char *outer = end ? memrchr(name, '/', (size_t)(end - name)) : NULL;
   if (outer && isupper((unsigned char)outer[1]) && islower((unsigned char)end[1])) end = outer;
   return (Str){name, end ? (size_t)(end - name) : 0};

@@ -146,3 +146,9 @@ Str buffer_str(Buffer *buffer) {
   *buffer_reserve(buffer, 0) = '\0';
   return (Str){buffer->data, buffer->size};
 }
+
+void buffer_put_utf8(Buffer *out, uint32_t code) {
+  int tail = code >= 0x10000 ? 3 : code >= 0x800 ? 2 : code >= 0x80;
+  buffer_putc(out, (char)((tail ? 0xff80 >> tail : 0) | code >> 6 * tail));
+  while (tail--) buffer_putc(out, (char)(0x80 | (code >> 6 * tail & 0x3f)));
+}

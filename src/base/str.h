@@ -60,6 +60,7 @@ typedef struct {
 // Makes room for `extra` more bytes and a NUL, and returns where they go.
 char *buffer_reserve(Buffer *buffer, size_t extra);
 void buffer_append(Buffer *buffer, Str text);
+void buffer_put_utf8(Buffer *out, uint32_t code);
 static inline void buffer_puts(Buffer *buffer, const char *text) {
   buffer_append(buffer, str(text));
 }

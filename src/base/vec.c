@@ -31,3 +31,16 @@ Ints ints_copy(Arena *arena, Ints list) {
   size_t size = (size_t)list.count * sizeof(int64_t);
   return (Ints){arena_copy(arena, list.items, size), list.count, list.count};
 }
+
+int ints_position(Ints list, int64_t value) {
+  for (int i = 0; i < list.count; i++)
+    if (list.items[i] == value) return i;
+  return -1;
+}
+
+bool ints_are_all(Ints list, int64_t value) {
+  FOR_EACH(item, list) {
+    if (item != value) return false;
+  }
+  return true;
+}

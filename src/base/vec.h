@@ -58,6 +58,9 @@ typedef Vec(int64_t) Ints;
 #define NO_INTS ((Ints){0})
 
 bool ints_equal(Ints a, Ints b);
+bool ints_are_all(Ints list, int64_t value);
+// -1 if it is absent.
+int ints_position(Ints list, int64_t value);
 bool ints_contain(Ints list, int64_t value);
 // A list of `count` copies of `value`.
 Ints ints_filled(Arena *arena, int count, int64_t value);

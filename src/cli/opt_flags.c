@@ -84,11 +84,10 @@ static bool fail_unknown(Arena *arena, Str name, Error *error) {
   for (int i = 0; i < COUNT_OF(flag_table); i++) vec_push(arena, &known, str(flag_table[i].name));
   for (const Pass *const *pass = trestle_registry.passes; *pass; pass++)
     vec_push(arena, &known, str((*pass)->name));
-  Str nearest = known.items[0];
-  FOR_EACH(other, known)
-    if (str_distance(arena, name, other) < str_distance(arena, name, nearest)) nearest = other;
+  int nearest = strs_find_similar(arena, known, name);
+  if (nearest < 0) return fail(error, "unknown flag or pass '%.*s'; see --help", STR_ARG(name));
   return fail(error, "unknown flag or pass '%.*s'; did you mean '%s'?", STR_ARG(name),
-              nearest.data);
+              known.items[nearest].data);
 }
 
 static bool set_flag(Arena *arena, OptFlags *flags, const Flag *flag, const char *value,

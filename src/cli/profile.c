@@ -7,10 +7,7 @@
 #include "cli/commands.h"
 #include "ir/ir.h"
 
-static const char *source_name(const Op *op) {
-  Loc name = loc_find(op->loc, LOC_NAME);
-  return name ? name->name : "";
-}
+static const char *source_name(const Op *op) { return loc_node_name(op->loc, ""); }
 
 typedef Vec(Timing) Timings;
 

@@ -72,3 +72,8 @@ Loc loc_find(Loc loc, LocKind kind) {
   }
   return NULL;
 }
+
+const char *loc_node_name(Loc loc, const char *otherwise) {
+  Loc node = loc_find(loc, LOC_NAME);
+  return node ? node->name : otherwise;
+}

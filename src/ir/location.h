@@ -28,3 +28,5 @@ Loc loc_fused(Context *context, Locs parts, Attr metadata);
 bool loc_equal(Loc a, Loc b);
 // The first location of that kind within `loc`, itself included, or NULL.
 Loc loc_find(Loc loc, LocKind kind);
+// The name of the first node within `loc`, or else `otherwise`.
+const char *loc_node_name(Loc loc, const char *otherwise);

@@ -190,6 +190,7 @@ void value_replace_uses(Value *from, Value *to);
 void value_replace_uses_except(Value *from, Value *to, const Op *except);
 void value_replace_uses_within(Value *from, Value *to, const Region *region);
 Types types_of(Arena *arena, Values values);
+Values values_joined(Arena *arena, Values first, Values second);
 bool values_equal(Values a, Values b);
 
 // Blocks and regions.

@@ -278,3 +278,5 @@ Type type_broadcast(Type a, Type b) {
   if (!dims_broadcast(a->context->scratch, a->dims, b->dims, &dims, &error)) return NULL;
   return with_scratch_dims(a, dims);
 }
+
+Type row_type(Type rows) { return type_with_dims(rows, SUBLIST(rows->dims, 1, rows->rank - 1)); }

@@ -70,6 +70,8 @@ Type type_of_rank(Type element, int rank);
 Type type_with_element(Type type, Type element);
 // The same element type in a tensor of other dimensions.
 Type type_with_dims(Type type, Ints dims);
+// The type of one row. `rows` must have a rank of at least 1.
+Type row_type(Type rows);
 // The type of a transposition. Its dimensions are unknown unless `type` has the permutation's rank.
 Type type_permuted(Type type, Ints permutation);
 

@@ -82,3 +82,10 @@ bool values_equal(Values a, Values b) {
   return a.count == b.count &&
          (!a.count || memcmp(a.items, b.items, (size_t)a.count * sizeof(Value *)) == 0);
 }
+
+Values values_joined(Arena *arena, Values first, Values second) {
+  Values both = {0};
+  vec_extend(arena, &both, first);
+  vec_extend(arena, &both, second);
+  return both;
+}

@@ -19,3 +19,19 @@ Patterns patterns_for(PatternIndex *index, const Op *op) {
   map_put(&index->lists, op->info, list);
   return *list;
 }
+
+bool has_pattern_for(PatternSets sets, OpId id) {
+  FOR_EACH(set, sets)
+    for (const Pattern *pattern = set->patterns; pattern < set->patterns + set->count; pattern++)
+      if (pattern->root == id) return true;
+  return false;
+}
+
+bool apply_first_pattern(PatternSets sets, Op *op, Arena *scratch) {
+  Builder builder = builder_before(op);
+  FOR_EACH(set, sets)
+    for (const Pattern *pattern = set->patterns; pattern < set->patterns + set->count; pattern++)
+      if ((!pattern->root || pattern->root == op->id) && pattern->apply(&builder, op, scratch))
+        return true;
+  return false;
+}

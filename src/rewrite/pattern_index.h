@@ -13,3 +13,8 @@ typedef struct {
 
 // In the order in which they are tried.
 Patterns patterns_for(PatternIndex *index, const Op *op);
+
+// For a driver that visits each op once: they look through the sets in order, whatever the
+// benefits.
+bool has_pattern_for(PatternSets sets, OpId id);
+bool apply_first_pattern(PatternSets sets, Op *op, Arena *scratch);

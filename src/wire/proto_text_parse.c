@@ -87,10 +87,7 @@ static int read_digits(Parser *parser, int base, int most, uint32_t *value) {
 
 static bool append_code_point(Parser *parser, uint32_t code) {
   if (code > 0x10ffff) return fail(parser->error, "the escape is no Unicode character");
-  static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-  int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  buffer_putc(&parser->wire, (char)(leads[more] | code >> (6 * more)));
-  while (more--) buffer_putc(&parser->wire, (char)(0x80 | ((code >> (6 * more)) & 0x3f)));
+  buffer_put_utf8(&parser->wire, code);
   return true;
 }
 

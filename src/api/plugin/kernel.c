@@ -21,8 +21,7 @@ struct TF_AsyncOpKernelDoneCallback {
 };
 
 TF_StringView node_name(const Op *op) {
-  Loc named = loc_find(op->loc, LOC_NAME);
-  const char *name = named ? named->name : op_name(op);
+  const char *name = loc_node_name(op->loc, op_name(op));
   return (TF_StringView){name, strlen(name)};
 }
 

@@ -53,10 +53,7 @@ Ops layers_of(Arena *arena, const Op *module) {
   return layers;
 }
 
-const char *layer_name(const Op *layer) {
-  Loc named = loc_find(layer->loc, LOC_NAME);
-  return named ? named->name : op_name(layer);
-}
+const char *layer_name(const Op *layer) { return loc_node_name(layer->loc, op_name(layer)); }
 
 static void add_reals(Arena *arena, Values *list, Values values) {
   FOR_EACH(value, values)

@@ -9,20 +9,6 @@
 // Whether the op is a declared one of stablehlo, mhlo or chlo.
 bool is_hlo_op(const Op *op);
 
-static inline bool ints_are_all(Ints list, int64_t value) {
-  FOR_EACH(item, list) {
-    if (item != value) return false;
-  }
-  return true;
-}
-
-// Of its first occurrence, or -1.
-static inline int ints_position(Ints list, int64_t value) {
-  for (int i = 0; i < list.count; i++)
-    if (list.items[i] == value) return i;
-  return -1;
-}
-
 // Attributes. `dialect` is &stablehlo_dialect, or an op's own.
 
 bool hlo_attr_is(Attr attr, const char *mnemonic);

@@ -7,3 +7,6 @@
 #include "dialects/tf/query.h"
 #include "dialects/tf/types.h"
 #include "ir/ir.h"
+
+// The shared name that asks for a new resource at each run, which nothing else can name.
+#define ANONYMOUS_NAME "cd2c89b7-88b7-44c8-ad83-06c2a9158347"

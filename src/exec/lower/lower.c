@@ -3,9 +3,10 @@
 #include "dialects/tfl/meaning/meaning.h"
 #include "exec/lower/hlo/patterns.h"
 #include "passes/lowering/lowering.h"
+#include "rewrite/pattern_index.h"
 
 // Tried in this order. The last sets write `tf` ops with other `tf` ops, which are lowered in turn.
-static const PatternSet *const pattern_sets[] = {
+static const PatternSet *all_sets[] = {
     &exec_from_math_rules,
     &exec_from_arrays_rules,
     &exec_from_indexing_rules,
@@ -26,26 +27,12 @@ static const PatternSet *const pattern_sets[] = {
     EXEC_FROM_HLO,
 };
 
-bool has_lowering(OpId id) {
-  for (int i = 0; i < COUNT_OF(pattern_sets); i++)
-    for (int k = 0; k < pattern_sets[i]->count; k++)
-      if (pattern_sets[i]->patterns[k].root == id) return true;
-  return false;
-}
+static const PatternSets pattern_sets = {all_sets, COUNT_OF(all_sets), 0};
+
+bool has_lowering(OpId id) { return has_pattern_for(pattern_sets, id); }
 
 bool holds_data(Attr dense) {
   return dense_dtype(dense) != DT_STRING || type_dtype(dense->type) == DT_STRING;
-}
-
-static bool apply_first_pattern(Op *op, Arena *scratch) {
-  Builder builder = builder_before(op);
-  for (int i = 0; i < COUNT_OF(pattern_sets); i++)
-    for (int k = 0; k < pattern_sets[i]->count; k++) {
-      const Pattern *pattern = &pattern_sets[i]->patterns[k];
-      if ((pattern->root == op->id || !pattern->root) && pattern->apply(&builder, op, scratch))
-        return true;
-    }
-  return false;
 }
 
 // A result of the op that is being lowered, and a place where its replacement will show up.
@@ -65,7 +52,7 @@ static bool lower_op(Op *op, Arena *scratch) {
   }
   Block *block = op->block;
   Op *previous = op->previous, *next = op->next;
-  if (!apply_first_pattern(op, scratch)) return false;
+  if (!apply_first_pattern(pattern_sets, op, scratch)) return false;
   PtrMap is_new = {.arena = scratch};
   for (Op *new_op = previous ? previous->next : block->first; new_op != next; new_op = new_op->next)
     map_add(&is_new, new_op);

@@ -1,15 +1,12 @@
 // Lowers variables, lists, arrays and stacks.
+#include "dialects/tf/tf.h"
 #include "dialects/tf_type/attrs.h"
 #include "exec/lower/patterns.h"
-
-// What TensorFlow calls a resource that is new each time its op runs.
-#define ANONYMOUS_NAME "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 Attr shared_name(const Op *op, Arena *scratch) {
   Str name = op_string(op, "shared_name"), container = op_string(op, "container");
   if (str_is(name, ANONYMOUS_NAME)) return NULL;
-  Loc node = loc_find(op->loc, LOC_NAME);
-  if (!name.size) name = str(node ? node->name : format(scratch, "%p", (const void *)op));
+  if (!name.size) name = str(loc_node_name(op->loc, format(scratch, "%p", (const void *)op)));
   if (container.size) name = str(format(scratch, "%.*s/%.*s", STR_ARG(container), STR_ARG(name)));
   return attr_str(op->context, name);
 }

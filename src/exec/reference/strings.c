@@ -37,12 +37,6 @@ size_t utf8_decode(Str text, uint32_t *code) {
   return length;
 }
 
-static void utf8_encode(Buffer *out, uint32_t code) {
-  int tail = code >= 0x10000 ? 3 : code >= 0x800 ? 2 : code >= 0x80;
-  buffer_putc(out, (char)((tail ? 0xff80 >> tail : 0) | code >> 6 * tail));
-  while (tail--) buffer_putc(out, (char)(0x80 | (code >> 6 * tail & 0x3f)));
-}
-
 // Runs `map` on each string of the first operand, for a result of that type.
 typedef Number (*StringMap)(Call *call, Str text, int64_t index);
 
@@ -92,7 +86,7 @@ static Number recased(Call *call, Str text, int64_t index UNUSED) {
     if (changed == code || (length == 1 && code >= 0x80))
       buffer_append(&out, str_slice(text, 0, length));
     else
-      utf8_encode(&out, changed);
+      buffer_put_utf8(&out, changed);
   }
   return (Number){.s = buffer_str(&out)};
 }

@@ -22,9 +22,7 @@ static const PatternSet *pattern_sets[] = {&hlo_from_math_rules, &hlo_from_layou
                                            &hlo_from_windows_rules};
 
 bool has_stablehlo_form(OpId id) {
-  for (int i = 0; i < COUNT_OF(pattern_sets); i++)
-    for (int k = 0; k < pattern_sets[i]->count; k++)
-      if (pattern_sets[i]->patterns[k].root == id) return true;
+  if (has_pattern_for((PatternSets){pattern_sets, COUNT_OF(pattern_sets), 0}, id)) return true;
   // These fold, or go.
   return id == OP_EXEC_const || id == OP_EXEC_broadcast_shapes || id == OP_EXEC_broadcast_axes ||
          id == OP_EXEC_to_bool || id == OP_EXEC_assert;
@@ -45,7 +43,7 @@ static bool check_elements(const Op *op, Values values) {
   return true;
 }
 
-static bool apply_first_pattern(PatternIndex *index, Op *op, Arena *scratch) {
+static bool apply_best_pattern(PatternIndex *index, Op *op, Arena *scratch) {
   Builder builder = builder_before(op);
   FOR_EACH(pattern, patterns_for(index, op)) {
     if (pattern->apply(&builder, op, scratch)) return true;
@@ -77,7 +75,7 @@ static bool translate_pure(Translator *translator, Op *op) {
   if (op->id == OP_EXEC_const)
     return op_replace_with(op, hlo_constant(&builder, op_attr(op, "value")));
   if (!exec_result_types(scratch, op, &types, &error))
-    return apply_first_pattern(&translator->moving, op, scratch) || refuse(op, error.message);
+    return apply_best_pattern(&translator->moving, op, scratch) || refuse(op, error.message);
   FOR_EACH(result, op->results) value_set_type(result, types.items[result->index]);
   if (fold_to_constants(op, scratch)) return true;
   if (has_only_empty_results(op))
@@ -85,7 +83,7 @@ static bool translate_pure(Translator *translator, Op *op) {
   if (op_has_trait(op, TRAIT_EXEC_ELEMENTWISE) && !op_bool(op, "tolerant"))
     for (int i = 0; i < op->operands.count; i++)
       op_set_operand(op, i, hlo_broadcast(&builder, op_operand(op, i), types.items[0]->dims));
-  return apply_first_pattern(&translator->shaped, op, scratch) ||
+  return apply_best_pattern(&translator->shaped, op, scratch) ||
          refuse(op, "there is no such op there, for these types and options");
 }
 

@@ -247,7 +247,7 @@ static bool is_listed(Strs names, const Op *op) {
     if (has_dtype(value, DT_U64) && !op->regions.count && !op_has_trait(op, TRAIT_TERMINATOR))
       return true;
   FOR_EACH(name, names)
-    if (str_is(name, strchr(op_name(op), '.') + 1)) return true;
+    if (str_is(name, op_short_name(op))) return true;
   return !names.count;
 }
 

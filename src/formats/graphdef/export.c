@@ -81,8 +81,7 @@ static void add_inputs(Scope *scope, Values values, Texts *inputs) {
 }
 
 static char *node_name(Scope *scope, const Op *op) {
-  Loc origin = loc_find(op->loc, LOC_NAME);
-  return claim_name(scope, origin ? origin->name : op_short_name(op));
+  return claim_name(scope, loc_node_name(op->loc, op_short_name(op)));
 }
 
 // The executor's own ops derive their attributes from the data that they pass on.

@@ -36,14 +36,6 @@ Gemm LEVEL(gemm_block)(const Gemm *gemm, Span rows, Span columns) {
   return block;
 }
 
-// How many of the `left` panels the next strip takes. It avoids leaving a single one, whose tiles
-// load more than they multiply.
-static int strip_vectors(int64_t rows, int64_t left) {
-  if (rows == 1 && left >= WIDE_VECTORS / 2) return WIDE_VECTORS / 2;
-  if (TILE_VECTORS > 2 && left == TILE_VECTORS + 1) return TILE_VECTORS - 1;
-  return (int)min_int(left, TILE_VECTORS);
-}
-
 // What the next block of rows will read and write, one array after another.
 typedef struct {
   const char *next[3];
@@ -87,7 +79,7 @@ static void multiply_rows(const Gemm *gemm, const TileKernels kernels, int64_t r
   int64_t panels = divide_up(gemm->columns, LANES);
   int64_t step = divide_up(TILE_VECTORS * sizeof(Floats), tiles);
   for (int64_t panel = 0; panel < panels;) {
-    int vectors = strip_vectors(rows, panels - panel);
+    int vectors = strip_vectors(rows, panels - panel, WIDE_VECTORS / 2);
     int64_t column = panel * LANES;
     panel += vectors;
     const float *next =

@@ -85,14 +85,6 @@ INLINE void multiply_tiles(int rows, int vectors, bool is_packed, Strip *strip, 
 
 TILES(DEFINE_TILE)
 
-// How many of the `left` panels the next strip takes. It avoids leaving a single one, whose tiles
-// load more than they multiply.
-static int strip_vectors(int64_t pixels, int64_t left) {
-  if (pixels == 1 && left >= MOST_VECTORS) return MOST_VECTORS;
-  if (TILE_VECTORS > 2 && left == TILE_VECTORS + 1) return TILE_VECTORS - 1;
-  return (int)min_int(left, TILE_VECTORS);
-}
-
 // Moves the strip over `count` channels.
 static void multiply_strips(Strip *strip, int64_t pixels, int64_t count) {
   static void (*const kernels[TILE_ROWS][MOST_VECTORS])(Strip *, int64_t,
@@ -101,7 +93,7 @@ static void multiply_strips(Strip *strip, int64_t pixels, int64_t count) {
   int64_t tiles = divide_up(pixels, TILE_ROWS), height = pixels / tiles, taller = pixels % tiles;
   strip->upcoming_step = divide_up(TILE_VECTORS * sizeof(Floats), tiles);
   for (; count > 0; count -= strip->left) {
-    int vectors = strip_vectors(pixels, divide_up(count, LANES));
+    int vectors = strip_vectors(pixels, divide_up(count, LANES), MOST_VECTORS);
     float *next = strip->packed.weights + vectors * strip->panel_size;
     strip->left = min_int(count, vectors * LANES);
     strip->upcoming = (const char *)next;

@@ -140,3 +140,11 @@ INLINE void copy_floats(float *to, const float *from, int64_t count) {
 INLINE void fill_floats(float *to, float value, int64_t count) {
   for (int64_t i = 0; i < count; i += LANES) v_store_part(to + i, v_splat(value), count - i);
 }
+
+// How many of the `left` panels the next strip takes: `widest` for a single row. It avoids leaving
+// a single panel, whose tiles load more than they multiply.
+INLINE int strip_vectors(int64_t rows, int64_t left, int widest) {
+  if (rows == 1 && left >= widest) return widest;
+  if (TILE_VECTORS > 2 && left == TILE_VECTORS + 1) return TILE_VECTORS - 1;
+  return left < TILE_VECTORS ? (int)left : TILE_VECTORS;
+}

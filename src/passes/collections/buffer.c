@@ -3,8 +3,6 @@
 // A scatter of more rows than this is one op, and not an update for each.
 enum { MAX_UNROLLED_ROWS = 32 };
 
-Type row_type(Type rows) { return type_with_dims(rows, SUBLIST(rows->dims, 1, rows->rank - 1)); }
-
 // `first`, and then the other dimensions of `rows`, or zeros in their place.
 static Value *const_with_first(Builder *builder, int64_t first, Type rows, bool as_zeros) {
   Ints values = ints_copy(builder->context->arena, rows->dims);

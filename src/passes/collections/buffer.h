@@ -4,8 +4,6 @@
 
 #include "passes/lowering/lowering.h"
 
-// The type of one row. `rows` must have a rank of at least 1.
-Type row_type(Type rows);
 Value *index_const(Builder *builder, int64_t index);
 Value *index_of_scalar(Builder *builder, Value *scalar);
 

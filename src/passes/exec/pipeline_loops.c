@@ -153,18 +153,12 @@ static StatePart state_part(const Staging *staging, const Op *loop, Stage stage)
   return part;
 }
 
-static Values joined(Arena *arena, Values a, Values b) {
-  Values all = SUBLIST(a, 0, a.count);
-  vec_extend(arena, &all, b);
-  return all;
-}
-
 // What the tail needs of a stage, once each.
 static Values tail_inputs(const Staging *staging, Values next, Stage stage) {
   Arena *arena = staging->arena;
   PtrMap seen = {.arena = arena};
   Values inputs = {0};
-  FOR_EACH(value, joined(arena, inputs_of(arena, staging->ops[TAIL]), next)) {
+  FOR_EACH(value, values_joined(arena, inputs_of(arena, staging->ops[TAIL]), next)) {
     if (value_stage(staging, value) == stage && !is_copied_where_used(value->op) &&
         map_add(&seen, value))
       vec_push(arena, &inputs, value);
@@ -193,18 +187,19 @@ static void build_pipeline(const Staging *staging, Op *loop) {
   Values for_work = inputs_of(arena, staging->ops[WORK]);
   Values passed = tail_inputs(staging, tail.next, LEAD),
          made = tail_inputs(staging, tail.next, WORK);
-  Values led = joined(arena, joined(arena, lead.next, captured), joined(arena, for_work, passed));
+  Values led = values_joined(arena, values_joined(arena, lead.next, captured),
+                             values_joined(arena, for_work, passed));
   Attr callees[] = {
-      build_condition(arena, loop, joined(arena, lead.in_condition, captured)),
-      copy_into_function(arena, loop, "lead", joined(arena, lead.in_body, captured),
+      build_condition(arena, loop, values_joined(arena, lead.in_condition, captured)),
+      copy_into_function(arena, loop, "lead", values_joined(arena, lead.in_body, captured),
                          staging->ops[LEAD], led),
       copy_into_function(arena, loop, "work", for_work, staging->ops[WORK], made),
       copy_into_function(arena, loop, "tail",
-                         joined(arena, tail.in_body, joined(arena, passed, made)),
+                         values_joined(arena, tail.in_body, values_joined(arena, passed, made)),
                          staging->ops[TAIL], tail.next),
   };
-  Values initial = joined(arena, joined(arena, lead.initial, captured), tail.initial);
-  Values ends = joined(arena, joined(arena, lead.results, captured), tail.results);
+  Values initial = values_joined(arena, values_joined(arena, lead.initial, captured), tail.initial);
+  Values ends = values_joined(arena, values_joined(arena, lead.results, captured), tail.results);
   Builder builder = builder_before(loop);
   Attr names = attr_array(loop->context, (Attrs){callees, COUNT_OF(callees), 0});
   Op *pipeline = build_op(&builder, OP_EXEC_pipeline, initial, types_of(arena, ends),

@@ -57,7 +57,7 @@ PATTERN(stitch_known_indices) {
     FOR_EACH(position, positions[i]) is_given[position] = true;
   if (memchr(is_given, false, length)) return false;
 
-  Type item = type_with_dims(type, SUBLIST(type->dims, 1, type->rank - 1));
+  Type item = row_type(type);
   Values items = {NEW_ARRAY(scratch, Value *, length), (int)length, 0};
   for (int i = 0; i < indices.count; i++) {
     if (!positions[i].count) continue;

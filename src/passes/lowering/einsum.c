@@ -23,15 +23,9 @@ typedef struct {
 // Axes that become one: for each axis of the result, the labels whose sizes it is the product of.
 typedef Vec(Ints) Grouping;
 
-static int position_of(Ints labels, int64_t label) {
-  for (int i = 0; i < labels.count; i++)
-    if (labels.items[i] == label) return i;
-  return -1;
-}
-
 static Ints positions_of(Arena *scratch, Ints labels, Ints wanted) {
   Ints positions = {0};
-  FOR_EACH(label, wanted) vec_push(scratch, &positions, position_of(labels, label));
+  FOR_EACH(label, wanted) vec_push(scratch, &positions, ints_position(labels, label));
   return positions;
 }
 
@@ -216,7 +210,7 @@ static Value *lower_unary(const Lowering *lowering) {
 
 static bool repeats_a_label(Ints labels) {
   for (int i = 0; i < labels.count; i++)
-    if (position_of(labels, labels.items[i]) != i) return true;
+    if (ints_position(labels, labels.items[i]) != i) return true;
   return false;
 }
 

@@ -63,7 +63,7 @@ Attr node_def_attr(Arena *arena, const Op *op) {
   AttrEntries attrs = {0};
   if (!export_op_attrs(arena, op, &attrs)) return NULL;
   Tf__Node *node = PROTO_NEW(arena, tf__node);
-  node->op = strchr(op_name(op), '.') + 1;
+  node->op = (char *)op_short_name(op);
   node->name = node_name(arena, op, node->op);
   node->device = str_copy(arena, tf_device(op));
   node->attr = attrs.items;

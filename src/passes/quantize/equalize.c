@@ -188,7 +188,7 @@ static double *factors_of(const Equalizer *state, const Value *value) {
 // Divides along the last axis, and multiplies along `axis`, which is the first or the last.
 static void rescale(Op *op, int index, const double *divisors, const double *factors, int axis) {
   Attr constant = value_dense(op_operand(op, index));
-  if (!constant || (!divisors && !factors)) return;
+  if (!constant || !dense_count(constant) || (!divisors && !factors)) return;
   int64_t count = dense_count(constant), last = type_dim(constant->type, -1);
   int64_t per_output = count / type_dim(constant->type, 0), step = !constant->is_splat;
   Arena *scratch = arena_create(op->context->arena);

@@ -1,8 +1,6 @@
 // Following the reads and writes of variables through one block.
+#include "dialects/tf/tf.h"
 #include "passes/resources/lifting.h"
-
-// The shared name by which TensorFlow asks for a variable that nothing else can name.
-#define ANONYMOUS_NAME "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 static bool is_access(const Op *op) {
   return op->id == OP_TF_ReadVariableOp || op->id == OP_TF_AssignVariableOp;

@@ -35,7 +35,7 @@ static void store(ListWalk *walk, Type element) {
 }
 
 static void store_rows(ListWalk *walk, Type rows) {
-  store(walk, rows->rank > 0 ? type_with_dims(rows, SUBLIST(rows->dims, 1, rows->rank - 1)) : rows);
+  store(walk, rows->rank > 0 ? row_type(rows) : rows);
 }
 
 // Into the functions or regions that the op runs, where its operand becomes argument `index`.

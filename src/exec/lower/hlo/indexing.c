@@ -184,7 +184,7 @@ static Values scatter_by_region(Builder *builder, Arena *scratch, const Block *b
                           updates.items[0]->type->dims,
                           ATTRS({"out_of_range", attr_string(builder->context, "skip")})));
   }
-  Values news = apply_region(builder, scratch, body, both_lists(scratch, olds, updates));
+  Values news = apply_region(builder, scratch, body, values_joined(scratch, olds, updates));
   for (int i = 0; i < inputs.count; i++)
     vec_push(scratch, &results,
              scatter_into(builder, inputs.items[i], positions, news.items[i], NULL));

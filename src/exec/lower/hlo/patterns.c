@@ -103,13 +103,6 @@ Values compute_in_region(Builder *builder, Arena *scratch, const Block *body, Va
   return results;
 }
 
-Values both_lists(Arena *scratch, Values first, Values second) {
-  Values both = {0};
-  vec_extend(scratch, &both, first);
-  vec_extend(scratch, &both, second);
-  return both;
-}
-
 Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index) {
   Ints rest = SUBLIST(x->type->dims, count, x->type->rank - count);
   x = hlo_reshape(builder, x,
@@ -119,7 +112,7 @@ Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *i
 }
 
 CountedLoop loop_open(Builder *builder, Arena *scratch, int64_t count, Values initial) {
-  Values state = both_lists(scratch, VALUES(exec_int(builder, 0)), initial);
+  Values state = values_joined(scratch, VALUES(exec_int(builder, 0)), initial);
   Types types = types_of(scratch, state);
   Op *loop = build_op(builder, OP_EXEC_while, state, types, NO_ATTRS);
   Block *test = region_add_block(loop->context, op_region(loop, 0), types);
@@ -133,6 +126,7 @@ CountedLoop loop_open(Builder *builder, Arena *scratch, int64_t count, Values in
 
 Values loop_close(CountedLoop *loop, Arena *scratch, Values next) {
   Value *step = EXEC(&loop->body, add, loop->step, exec_int(&loop->body, 1));
-  build_op(&loop->body, OP_EXEC_yield, both_lists(scratch, VALUES(step), next), NO_TYPES, NO_ATTRS);
+  build_op(&loop->body, OP_EXEC_yield, values_joined(scratch, VALUES(step), next), NO_TYPES,
+           NO_ATTRS);
   return SUBLIST(block_parent(loop->body.block)->results, 1, next.count);
 }

@@ -40,7 +40,6 @@ static inline Values apply_region(Builder *builder, Arena *scratch, const Block 
                                   Values arguments) {
   return compute_in_region(builder, scratch, body, arguments, body->last->operands);
 }
-Values both_lists(Arena *scratch, Values first, Values second);
 
 // Item `index` of `x`, whose first `count` axes are taken as one.
 Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index);

@@ -51,7 +51,7 @@ typedef Values (*Combine)(const Reducer *reducer, Values left, Values right);
 
 static Values apply_body(const Reducer *reducer, Values left, Values right) {
   return apply_region(reducer->builder, reducer->scratch, reducer->body,
-                      both_lists(reducer->scratch, left, right));
+                      values_joined(reducer->scratch, left, right));
 }
 
 // Every `step`th item along the first axis of each.
@@ -136,7 +136,7 @@ static Values scan_by_region(Builder *builder, Arena *scratch, const Block *body
   FOR_EACH(input, inputs)
     vec_push(scratch, &items, flat_item(&loop.body, scratch, input, 1, loop.step));
   Values next = apply_region(&loop.body, scratch, body,
-                             both_lists(scratch, SUBLIST(loop.state, 0, count), items));
+                             values_joined(scratch, SUBLIST(loop.state, 0, count), items));
   for (int i = 0; i < count; i++)
     vec_push(scratch, &next,
              EXEC(&loop.body, list_set, loop.state.items[count + i], loop.step, next.items[i]));

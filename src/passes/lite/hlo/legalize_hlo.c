@@ -10,14 +10,7 @@
 
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"
-
-static void apply_first_pattern(PatternSets sets, Op *op, Arena *scratch) {
-  Builder builder = builder_before(op);
-  FOR_EACH(set, sets) {
-    for (const Pattern *pattern = set->patterns; pattern < set->patterns + set->count; pattern++)
-      if (pattern->root == op->id && pattern->apply(&builder, op, scratch)) return;
-  }
-}
+#include "rewrite/pattern_index.h"
 
 static bool run(PassRun *run) {
   rewrite_greedily(

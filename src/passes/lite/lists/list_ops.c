@@ -26,8 +26,7 @@ static Value *scatter(Builder *builder, const Web *web, Value *rows, Value *item
   largest = tf_binary(builder, OP_TF_Maximum, largest, tfl_i32(builder, -1));
   rows = grow_rows(builder, rows, plus(builder, largest, 1));
   if (web->has_placeholders && items->type->rank > 0) {
-    Type element =
-        type_with_dims(items->type, SUBLIST(items->type->dims, 1, items->type->rank - 1));
+    Type element = row_type(items->type);
     rows = fit_rows(builder, rows, row_shape(builder, items), element);
   }
   Value *column = tf_reshape(builder, indices, DT_I32, INTS(DYNAMIC, 1));
