@@ -32,7 +32,7 @@ if(TRESTLE_SANITIZE)
   add_compile_definitions(TRESTLE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 elseif(TRESTLE_SANITIZE_THREADS)
-  add_compile_options(-O1 -g1 -fsanitize=thread)
+  add_compile_options(-O0 -g1 -fsanitize=thread) # Its few tests are quicker than optimising.
   add_link_options(-fsanitize=thread)
 elseif(CMAKE_BUILD_TYPE STREQUAL Release)
   add_compile_definitions(NDEBUG)
