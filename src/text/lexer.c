@@ -105,8 +105,7 @@ void lex_advance(Parser *parser, const char *token_end) {
     if (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t') {
       at++;
     } else if (*at == '/' && lex_byte(parser, at + 1) == '/') {
-      at = memchr(at, '\n', parser->end - at);
-      if (!at) at = parser->end;
+      while (at < parser->end && *at != '\n' && *at != '\r') at++;
     } else {
       break;
     }

@@ -68,6 +68,10 @@ def test_crlf_and_bom_change_nothing(trestle):
     )
 
 
+def test_a_carriage_return_ends_a_comment(trestle):
+    assert "@kept" in str(printed(trestle, b"// A comment.\rfunc.func private @kept()\r"))
+
+
 DEEP = 100_000
 TOO_DEEP = {
     "regions": '"tf.Op"() ({' * DEEP,
