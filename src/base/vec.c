@@ -15,12 +15,6 @@ bool ints_equal(Ints a, Ints b) {
          (!a.count || memcmp(a.items, b.items, (size_t)a.count * sizeof(int64_t)) == 0);
 }
 
-bool ints_contain(Ints list, int64_t value) {
-  for (int i = 0; i < list.count; i++)
-    if (list.items[i] == value) return true;
-  return false;
-}
-
 Ints ints_filled(Arena *arena, int count, int64_t value) {
   Ints list = {NEW_ARRAY(arena, int64_t, count), count, count};
   for (int i = 0; i < count; i++) list.items[i] = value;
@@ -44,3 +38,5 @@ bool ints_are_all(Ints list, int64_t value) {
   }
   return true;
 }
+
+bool ints_contain(Ints list, int64_t value) { return ints_position(list, value) >= 0; }

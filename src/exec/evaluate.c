@@ -78,8 +78,8 @@ static Attr *kept_result(Arena *arena, const Op *op, Attrs operands, int64_t max
   Context *context = op->context;
   Attrs inputs = {0};
   vec_extend(arena, &inputs,
-             LIST_OF(Attrs, Attr, attr_string(context, op_name(op)), op->attrs,
-                     attr_type(result_type(op, 0)), attr_i64(context, max_bytes)));
+             ATTR_LIST(attr_string(context, op_name(op)), op->attrs, attr_type(result_type(op, 0)),
+                       attr_i64(context, max_bytes)));
   vec_extend(arena, &inputs, operands);
   return attr_derived_from(context, inputs);
 }
@@ -91,9 +91,9 @@ bool exec_evaluate(Op *op, Attrs operands, int64_t max_bytes, Attr *results) {
   Listener *listener = context->listener;
   context->listener = NULL;
   Attr *kept = kept_result(arena, op, operands, max_bytes);
-  if (kept && *kept) *results = *kept;
-  bool succeeded = (kept && *kept) || evaluate(op, operands, max_bytes, arena, results);
-  if (kept && succeeded) *kept = *results;
+  bool succeeded =
+      (kept && *kept) || evaluate(op, operands, max_bytes, arena, kept ? kept : results);
+  if (kept && succeeded) *results = *kept;
   context->listener = listener;
   arena_destroy(arena);
   return succeeded;

@@ -6,6 +6,7 @@
 
 #include "api/arrays.h"
 #include "api/model.h"
+#include "api/runner.h"
 #include "api/source.h"
 #include "api/status.h"
 #include "api/targets.h"
@@ -21,17 +22,14 @@ typedef struct {
   Str bytes;
 } Input;
 
-static void free_runner(void *runner) { trestle_runner_free(runner); }
-
 static void run_model(Arena *arena, const char *path, Str content) {
   Op *module;
   trestle_model *model;
   trestle_runner *runner;
   if (load_source_content(api_context(arena, path), path, content, &options, &module) ||
       model_from_module(module, path, "trestle-run", &options, &model) ||
-      trestle_runner_create(model, &runner))
+      runner_in_arena(arena, model, &runner))
     return;
-  arena_defer(arena, free_runner, runner);
   for (int i = 0; i < trestle_model_signature_count(model); i++) {
     const trestle_signature *signature = trestle_model_signature(model, i);
     const trestle_tensor *outputs;

@@ -24,7 +24,7 @@ static bool translate_window(Arena *arena, const Op *op, OpId id, int count, Nam
   bool can_dilate = attr_decl(op_info_of(op->context, id), "dilation_w_factor");
   *attrs = tfl_window_attrs(op->context, arena, strides, can_dilate ? dilations : NO_INTS,
                             is_explicit(op) ? "VALID" : op_string(op, "padding").data);
-  return can_dilate || ints_equal(dilations, ints_filled(arena, count, 1));
+  return can_dilate || ints_are_all(dilations, 1);
 }
 
 PATTERN(legalize_pool) {

@@ -59,8 +59,8 @@ static Attr combine(OpId id, Attr weights, int axis, Attr vector) {
     return attr_splat_float(weights->type,
                             combine_numbers(id, dense_float(weights, 0), dense_float(vector, 0)));
   Context *context = weights->context;
-  Attr *kept = attr_derived_from(context, LIST_OF(Attrs, Attr, attr_i64(context, id), weights,
-                                                  attr_i64(context, axis), vector));
+  Attr *kept = attr_derived_from(
+      context, ATTR_LIST(attr_i64(context, id), weights, attr_i64(context, axis), vector));
   if (*kept) return *kept;
   DType dtype = dense_dtype(weights);
   int64_t count = dense_count(weights),
