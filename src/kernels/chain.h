@@ -12,7 +12,7 @@
 #include "kernels/epilogue.h"
 
 // Whoever builds chains splits longer ones.
-enum { CHAIN_MAX_INPUTS = 12, CHAIN_MAX_STEPS = 36, CHAIN_MAX_OUTPUTS = 4 };
+enum { CHAIN_MAX_INPUTS = 12, CHAIN_MAX_STEPS = 36 };
 
 // Results are within a few units in the last place, and follow C's on NaN and infinities. The
 // error of a GELU is that small beside its operand.
@@ -83,20 +83,19 @@ static inline float chain_element(const ChainInput *input, int64_t offset) {
   }
 }
 
-// It is dense, and has the chain's shape. It may be the same memory as a dense input of that shape
-// and type.
+// It gets the result of the last step, and is dense with the chain's shape. It may be the same
+// memory as a dense input of that shape and type.
 typedef struct {
   void *data;
-  int value;
   ChainType type;
 } ChainOutput;
 
 typedef struct {
   Shape shape;
-  int input_count, step_count, output_count;
+  int input_count, step_count; // There is at least one step.
   ChainInput inputs[CHAIN_MAX_INPUTS];
   ChainStep steps[CHAIN_MAX_STEPS];
-  ChainOutput outputs[CHAIN_MAX_OUTPUTS];
+  ChainOutput output;
 } ChainF32;
 
 // The input for dense floats of shape `own`, broadcast to `shape` as NumPy does.

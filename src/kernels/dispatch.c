@@ -37,11 +37,7 @@ void conv_f32(const Cpu *cpu, const ConvF32 *conv, void *scratch) {
 }
 
 void dense_f32(const Cpu *cpu, const DenseF32 *dense) {
-  if (!dense->rows || !dense->filter.shape.outputs) return;
-  DenseF32 strided = *dense;
-  if (!strided.input_stride) strided.input_stride = dense->filter.shape.inputs;
-  if (!strided.output_stride) strided.output_stride = dense->filter.shape.outputs;
-  level_of(cpu)->dense(cpu, &strided);
+  if (dense->rows && dense->filter.shape.outputs) level_of(cpu)->dense(cpu, dense);
 }
 
 static bool matmul_is_empty(const MatmulF32 *matmul) {

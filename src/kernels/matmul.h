@@ -13,7 +13,6 @@ typedef struct {
   Epilogue epilogue;
   const float *input;
   float *output;
-  int64_t input_stride, output_stride; // Between rows. 0 stands for dense rows.
   // Reads the weights from the last to the first, if there is one row. The result is the same,
   // but a layer that alternates finds in the cache what it read last.
   bool backwards;
@@ -27,14 +26,13 @@ typedef struct {
   int64_t batch[MAX_RANK], row, column;
 } MatrixStrides;
 
-// output[batch..., rows, columns] = epilogue(a[batch..., rows, depth] * b[batch..., depth,
-// columns]) for operands that are known only at run time.
+// output[batch..., rows, columns] = a[batch..., rows, depth] * b[batch..., depth, columns], for
+// operands that are known only at run time.
 typedef struct {
   Shape batch; // Of rank 0 for one product.
   int64_t rows, depth, columns;
   MatrixStrides a_strides, b_strides;
   MatrixStrides output_strides; // Its `column` is 1.
-  Epilogue epilogue;
   const float *a, *b;
   float *output;
 } MatmulF32;

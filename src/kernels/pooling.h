@@ -6,15 +6,13 @@
 
 typedef enum { POOLING_MAX, POOLING_AVERAGE } PoolingKind;
 
-// Padding takes no part in a maximum or an average, as in TensorFlow, unless `pads_with_zeros`,
-// which lets an explicit pad fold in. A window with no elements gives -infinity, or an average of
-// NaN. A NaN in a window gives NaN.
+// Padding takes no part in a maximum or an average, as in TensorFlow. A window with no elements
+// gives -infinity, or an average of NaN. A NaN in a window gives NaN.
 typedef struct {
   PoolingKind kind;
   ImageShape input_shape, output_shape;
   int64_t window_height, window_width;
   Sliding y, x;
-  bool pads_with_zeros;
   const float *input;
   float *output;
 } PoolingF32;

@@ -17,10 +17,9 @@ typedef struct {
 
 void reduce_f32(const Cpu *cpu, const ReduceF32 *reduce);
 
-// softmax(beta * input) along each row, or its logarithm. The output may be the input.
+// The softmax along each row, or its logarithm. The output may be the input.
 typedef struct {
   int64_t rows, columns;
-  float beta;
   bool logarithm;
   const float *input;
   float *output;

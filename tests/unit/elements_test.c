@@ -31,7 +31,7 @@ static float *hard_floats(Trial *trial, int64_t count) {
 
 static void function(Trial *trial) {
   ChainOp op = trial->random.state % CHAIN_OP_COUNT;
-  ChainF32 chain = {{1, {5003}}, 3, 1, 1, .steps = {{op, {0, 1, 2}, 7}}};
+  ChainF32 chain = {{1, {5003}}, 3, 1, .steps = {{op, {0, 1, 2}, 7}}};
   for (int i = 0; i < 3; i++)
     chain.inputs[i] = chain_input(&chain.shape, &chain.shape, hard_floats(trial, 5003));
   trial->tolerance = 5 * FLT_EPSILON;
@@ -42,7 +42,7 @@ static void function(Trial *trial) {
     for (int i = 0; i < 5003; i++)
       if (x[i] == -INFINITY) x[i] = -FLT_MAX; // There the limit and infinity times 0 are both fair.
   }
-  chain.outputs[0] = (ChainOutput){make_output(trial, 5003), 3, CHAIN_F32};
+  chain.output.data = make_output(trial, 5003);
   chain_f32(&trial->cpu, &chain);
 }
 
@@ -64,8 +64,7 @@ static void chain(Trial *trial) {
   const ChainOp exact[] = {CHAIN_CONSTANT, CHAIN_ADD, CHAIN_MULTIPLY, CHAIN_LESS, CHAIN_SELECT};
   ChainF32 chain = {.shape = random_shape(trial)};
   chain.input_count = (int)pick(trial, 1, 4);
-  chain.step_count = (int)pick(trial, 0, 6);
-  chain.output_count = (int)pick(trial, 1, 2);
+  chain.step_count = (int)pick(trial, 1, 6);
   for (int i = 0; i < chain.input_count; i++) chain.inputs[i] = random_input(trial, &chain.shape);
   for (int i = 0; i < chain.step_count; i++) {
     chain.steps[i] = (ChainStep){exact[pick(trial, 0, COUNT_OF(exact) - 1)], .constant = (float)i};
@@ -73,11 +72,7 @@ static void chain(Trial *trial) {
       chain.steps[i].operands[j] = (int)pick(trial, 0, chain.input_count + i - 1);
   }
   int64_t count = shape_count(&chain.shape);
-  float *output = make_output(trial, count * chain.output_count);
-  int last = chain.input_count + chain.step_count - 1;
-  for (int i = 0; i < chain.output_count; i++)
-    chain.outputs[i] =
-        (ChainOutput){output + i * count, i ? (int)pick(trial, 0, last) : last, CHAIN_F32};
+  float *output = chain.output.data = make_output(trial, count);
   if (one_in(trial, 3)) {
     memcpy(output, random_floats(trial, count, 1), count * sizeof(float));
     chain.inputs[0] = chain_input(&chain.shape, &chain.shape, output);
@@ -85,11 +80,10 @@ static void chain(Trial *trial) {
   trial->tolerance = 0;
   ChainType type = (ChainType)pick(trial, CHAIN_U8, CHAIN_I16);
   if (one_in(trial, 4))
-    chain.outputs[0] =
-        (ChainOutput){guarded_bytes(trial, type == CHAIN_I16 ? 2 * count : count), last, type};
+    chain.output = (ChainOutput){guarded_bytes(trial, type == CHAIN_I16 ? 2 * count : count), type};
   chain_f32(&trial->cpu, &chain);
-  for (int64_t i = 0; i < count && chain.outputs[0].type != CHAIN_F32; i++)
-    output[i] = chain_element(&(ChainInput){.data = chain.outputs[0].data, type}, i);
+  for (int64_t i = 0; i < count && chain.output.type != CHAIN_F32; i++)
+    output[i] = chain_element(&(ChainInput){.data = chain.output.data, type}, i);
 }
 
 static void permute(Trial *trial) {
@@ -120,7 +114,6 @@ static void pooling(Trial *trial) {
     int64_t stride = pick(trial, 1, 3), dilation = pick(trial, 1, 2);
     *(i ? &pooling.x : &pooling.y) = (Sliding){stride, dilation, pick(trial, -1, 2)};
   }
-  pooling.pads_with_zeros = one_in(trial, 2);
   int64_t count = image_count(pooling.input_shape);
   pooling.input =
       pooling.kind == POOLING_MAX ? hard_floats(trial, count) : random_floats(trial, count, 1);
@@ -156,7 +149,7 @@ static void softmax(Trial *trial) {
   int64_t rows = pick_size(trial, 50), columns = pick_size(trial, 200);
   float *input = random_floats(trial, rows * columns, 8);
   for (int64_t i = 0; i < rows * columns; i++) input[i] += one_in(trial, 50) ? -1e9F : 1000;
-  SoftmaxF32 softmax = {rows, columns, one_in(trial, 2) ? 1 : -0.3F, .input = input};
+  SoftmaxF32 softmax = {rows, columns, .input = input};
   softmax.logarithm = one_in(trial, 2);
   softmax.output = make_output(trial, rows * columns);
   if (one_in(trial, 2)) trial->output = softmax.output = input;

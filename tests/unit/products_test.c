@@ -193,11 +193,9 @@ static void dense(Trial *trial) {
   shape.groups = 1;
   dense.filter = random_filter(trial, shape, FILTER_DIRECT);
   dense.backwards = one_in(trial, 2);
-  dense.input_stride = shape.inputs + pick(trial, 0, 1);
-  dense.output_stride = shape.outputs + pick(trial, 0, 1);
-  dense.epilogue = random_epilogue(trial, shape.outputs, dense.rows * dense.output_stride);
-  dense.input = random_floats(trial, dense.rows * dense.input_stride, 1);
-  dense.output = make_output(trial, dense.rows * dense.output_stride);
+  dense.epilogue = random_epilogue(trial, shape.outputs, dense.rows * shape.outputs);
+  dense.input = random_floats(trial, dense.rows * shape.inputs, 1);
+  dense.output = make_output(trial, dense.rows * shape.outputs);
   dense_f32(&trial->cpu, &dense);
 }
 
@@ -223,7 +221,6 @@ static void matmul(Trial *trial) {
   matmul.a = random_matrices(trial, count, rows, depth, 1, &matmul.a_strides);
   matmul.b =
       random_matrices(trial, count, depth, columns, 2 / sqrt((double)depth), &matmul.b_strides);
-  matmul.epilogue = random_epilogue(trial, columns, count * rows * columns);
   matmul.output = make_output(trial, count * rows * columns);
   matmul_f32(&trial->cpu, &matmul, guarded_bytes(trial, matmul_f32_scratch(&trial->cpu, &matmul)));
 }

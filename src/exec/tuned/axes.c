@@ -14,7 +14,7 @@ void tuned_softmax(Call *call) {
   const Tensor *x = call->in[0];
   if (!is_f32(x)) return;
   int64_t columns = vec_last(dims_of(x));
-  SoftmaxF32 softmax = {tensor_count(x) / columns, columns, 1,
+  SoftmaxF32 softmax = {tensor_count(x) / columns, columns,
                         .logarithm = op_bool(call->op, "logarithm")};
   call->may_overwrite = 1;
   call_step(call, softmax_step, KEEP(call, softmax), 0);

@@ -19,7 +19,7 @@ static ChainType chain_type(Call *call, DType dtype) {
 static void chain_step(Call *call) {
   ChainF32 *chain = call->state;
   for (int i = 0; i < call->in_count; i++) chain->inputs[i].data = call->in[i]->data;
-  chain->outputs[0].data = call->out[0]->data;
+  chain->output.data = call->out[0]->data;
   chain_f32(call->cpu, chain);
 }
 
@@ -41,7 +41,6 @@ void fused_chain(Call *call) {
     chain->inputs[i].type = chain_type(call, input->dtype);
     call->may_overwrite |= (uint32_t)(input->dtype == dtype) << i;
   }
-  chain->outputs[chain->output_count++] =
-      (ChainOutput){NULL, chain->input_count + chain->step_count - 1, chain_type(call, dtype)};
+  chain->output.type = chain_type(call, dtype);
   call_step(call, chain_step, chain, 0);
 }

@@ -67,8 +67,7 @@ void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
     }
     for (int i = 0; i < chain->step_count; i++)
       values[chain->input_count + i] = evaluate(&chain->steps[i], values);
-    for (int i = 0; i < chain->output_count; i++)
-      store(&chain->outputs[i], index, values[chain->outputs[i].value]);
+    store(&chain->output, index, values[chain->input_count + chain->step_count - 1]);
   }
 }
 

@@ -18,8 +18,6 @@ static void multiply_row(void *context, int64_t task, int slot) {
     for (int64_t column = 0; column < matmul->columns; column++)
       sums[column] += value * matmul->b[b_offset + k * b->row + column * b->column];
   }
-  for (int64_t column = 0; column < matmul->columns; column++)
-    sums[column] = plain_finish(&matmul->epilogue, sums[column], column, offset + column);
 }
 
 size_t LEVEL(matmul_scratch)(const Cpu *cpu, const MatmulF32 *matmul) {
@@ -37,12 +35,13 @@ void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense) {
   MatmulF32 matmul = {.rows = dense->rows,
                       .depth = shape.inputs,
                       .columns = shape.outputs,
-                      .a_strides = {.row = dense->input_stride, .column = 1},
+                      .a_strides = {.row = shape.inputs, .column = 1},
                       .b_strides = {.row = shape.outputs, .column = 1},
-                      .output_strides = {.row = dense->output_stride, .column = 1},
-                      .epilogue = dense->epilogue,
+                      .output_strides = {.row = shape.outputs, .column = 1},
                       .a = dense->input,
                       .b = dense->filter.data,
                       .output = dense->output};
   LEVEL(matmul)(cpu, &matmul, NULL);
+  for (int64_t i = 0; i < dense->rows * shape.outputs; i++)
+    dense->output[i] = plain_finish(&dense->epilogue, dense->output[i], i % shape.outputs, i);
 }

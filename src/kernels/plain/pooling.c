@@ -8,8 +8,8 @@ static float pool_window(const PoolingF32 *pooling, int64_t image, int64_t y, in
   Span rows = taps_inside(pooling->y, y, pooling->window_height, in.height);
   Span columns = taps_inside(pooling->x, x, pooling->window_width, in.width);
   double count = (double)(rows.end - rows.start) * (double)(columns.end - columns.start);
-  double whole = (double)pooling->window_height * (double)pooling->window_width, sum = 0;
-  float maximum = pooling->pads_with_zeros && count < whole ? 0 : -INFINITY;
+  double sum = 0;
+  float maximum = -INFINITY;
   for (int64_t row = rows.start; row < rows.end; row++)
     for (int64_t column = columns.start; column < columns.end; column++) {
       int64_t pixel = pixel_offset(in, image, tap_position(pooling->y, y, row),
@@ -18,7 +18,7 @@ static float pool_window(const PoolingF32 *pooling, int64_t image, int64_t y, in
       sum += pooling->input[pixel + channel];
     }
   if (pooling->kind == POOLING_MAX) return maximum;
-  return (float)(sum / (pooling->pads_with_zeros ? whole : count));
+  return (float)(sum / count);
 }
 
 void LEVEL(pooling)(const Cpu *cpu, const PoolingF32 *pooling) {

@@ -27,11 +27,11 @@ void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax) {
   for (int64_t row = 0; row < softmax->rows; row++) {
     const float *input = softmax->input + row * softmax->columns;
     float *output = softmax->output + row * softmax->columns;
-    double largest = -INFINITY, sum = 0, beta = softmax->beta;
-    for (int64_t i = 0; i < softmax->columns; i++) largest = fmax(largest, beta * input[i]);
-    for (int64_t i = 0; i < softmax->columns; i++) sum += exp(beta * input[i] - largest);
+    double largest = -INFINITY, sum = 0;
+    for (int64_t i = 0; i < softmax->columns; i++) largest = fmax(largest, input[i]);
+    for (int64_t i = 0; i < softmax->columns; i++) sum += exp(input[i] - largest);
     for (int64_t i = 0; i < softmax->columns; i++) {
-      double shifted = beta * input[i] - largest;
+      double shifted = input[i] - largest;
       output[i] = (float)(softmax->logarithm ? shifted - log(sum) : exp(shifted) / sum);
     }
   }

@@ -15,7 +15,6 @@ typedef struct {
   int axis;
   int64_t inner, chunk, chunks;
   bool is_dense[CHAIN_MAX_INPUTS];
-  bool writes_in_place; // The last step makes the only output.
 } Plan;
 
 INLINE Floats v_truth(Lanes mask) { return (Floats)(mask & (Lanes)v_splat(1)); }
@@ -89,11 +88,7 @@ static void gather_run(const ChainInput *input, int64_t offset, int64_t stride, 
   }
 }
 
-static void store_run(ChainOutput output, int64_t offset, const float *values, int64_t count) {
-  if (output.type == CHAIN_F32) {
-    copy_floats((float *)output.data + offset, values, count);
-    return;
-  }
+static void store_integers(ChainOutput output, int64_t offset, const float *values, int64_t count) {
   bool is_wide = output.type == CHAIN_I16;
   float low = is_wide ? INT16_MIN : output.type == CHAIN_I8 ? INT8_MIN : 0;
   float high = is_wide ? INT16_MAX : low + UINT8_MAX;
@@ -150,29 +145,26 @@ static void run_pieces(void *context, int64_t start, int64_t end, int slot) {
       gathered_offset[i] = offset, gathered_count[i] = count;
     }
     for (int i = 0; i < chain->step_count; i++) {
-      bool is_output = plan->writes_in_place && i == chain->step_count - 1;
+      bool is_output = chain->output.type == CHAIN_F32 && i == chain->step_count - 1;
       float *result =
-          is_output ? (float *)chain->outputs[0].data + position : buffers[chain->input_count + i];
+          is_output ? (float *)chain->output.data + position : buffers[chain->input_count + i];
       if (chain->steps[i].op != CHAIN_CONSTANT || is_output || count > constants_count)
         run_step(&chain->steps[i], values, result, count);
       values[chain->input_count + i] = result;
     }
     constants_count = max_int(constants_count, count);
-    for (int i = 0; i < chain->output_count && !plan->writes_in_place; i++)
-      store_run(chain->outputs[i], position, values[chain->outputs[i].value], count);
+    if (chain->output.type != CHAIN_F32)
+      store_integers(chain->output, position, buffers[chain->input_count + chain->step_count - 1],
+                     count);
   }
 }
 
 static bool is_dense_in_piece(const Plan *plan, int input) {
-  const ChainF32 *chain = plan->chain;
-  // Another output may be written over it before it is copied.
-  for (int i = 0; i < chain->output_count; i++)
-    if (chain->outputs[i].value == input) return false;
   int64_t stride = 1;
   for (int axis = plan->shape.rank - 1; axis >= plan->axis; stride *= plan->shape.dims[axis--])
     if (plan->strides[input][axis] != stride && (axis > plan->axis || plan->chunk > 1))
       return false;
-  return chain->inputs[input].type == CHAIN_F32;
+  return plan->chain->inputs[input].type == CHAIN_F32;
 }
 
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
@@ -191,9 +183,6 @@ void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
   plan.chunk = min_int(PIECE / plan.inner, dims[plan.axis]);
   plan.chunks = divide_up(dims[plan.axis], plan.chunk);
   for (int i = 0; i < chain->input_count; i++) plan.is_dense[i] = is_dense_in_piece(&plan, i);
-  plan.writes_in_place = chain->output_count == 1 && chain->outputs[0].type == CHAIN_F32 &&
-                         chain->step_count &&
-                         chain->outputs[0].value == chain->input_count + chain->step_count - 1;
   parallel_ranges(cpu->pool, shape_product(&plan.shape, 0, plan.axis) * plan.chunks,
                   4 * plan.chunk * plan.inner * (chain->step_count + 1), run_pieces, &plan);
 }

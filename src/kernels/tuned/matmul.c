@@ -10,8 +10,8 @@ void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense) {
                .a = dense->input,
                .b = group_panels(&dense->filter, 0),
                .output = dense->output,
-               .a_stride = dense->input_stride,
-               .output_stride = dense->output_stride,
+               .a_stride = shape.inputs,
+               .output_stride = shape.outputs,
                .epilogue = dense->epilogue,
                .backwards = dense->backwards};
   LEVEL(parallel_gemm)(cpu->pool, &gemm);
@@ -81,7 +81,6 @@ static void multiply_block(void *context, int64_t task, int slot) {
     Span part = span_at(column, plan->packed_columns, columns.end);
     gemm.columns = span_size(part);
     gemm.output = matmul->output + offset + column;
-    gemm.epilogue = epilogue_at(matmul->epilogue, offset + column, column);
     // Packing does not pay for weights that are read once.
     if (gemm.rows <= TILE_ROWS && b->column == 1 && gemm.columns % LANES == 0) {
       gemm.b = (Panels){source.data + column, LANES, b->row, false};

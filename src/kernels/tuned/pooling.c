@@ -8,9 +8,9 @@ typedef struct {
   int64_t rows, columns, row_step, column_step;
 } Patch;
 
-// `start` is the least maximum, or the divisor of an average. A lane of all ones is a NaN.
-INLINE Floats pool_patch(PoolingKind kind, Patch patch, int64_t left, Floats start) {
-  Floats largest = start, sum = v_zero();
+// `count` is the divisor of an average. A lane of all ones is a NaN.
+INLINE Floats pool_patch(PoolingKind kind, Patch patch, int64_t left, float count) {
+  Floats largest = v_splat(-INFINITY), sum = v_zero();
   Lanes nans = {0};
   for (int64_t row = 0; row < patch.rows; row++)
     for (int64_t column = 0; column < patch.columns; column++) {
@@ -18,14 +18,13 @@ INLINE Floats pool_patch(PoolingKind kind, Patch patch, int64_t left, Floats sta
           v_load_part(patch.corner + row * patch.row_step + column * patch.column_step, left);
       sum += x, largest = v_max(largest, x), nans |= v_is_nan(x);
     }
-  return kind == POOLING_MAX ? (Floats)((Lanes)largest | nans) : sum / start;
+  return kind == POOLING_MAX ? (Floats)((Lanes)largest | nans) : sum / count;
 }
 
 INLINE void pool_row(PoolingKind kind, const PoolingF32 *pooling, int64_t row) {
   const ImageShape in = pooling->input_shape, out = pooling->output_shape;
   int64_t y = row % out.height, image = row / out.height;
   Span ys = taps_inside(pooling->y, y, pooling->window_height, in.height);
-  float whole = (float)pooling->window_height * (float)pooling->window_width;
   float *output = pooling->output + row * out.width * out.channels;
   for (int64_t x = 0; x < out.width; x++, output += out.channels) {
     Span xs = taps_inside(pooling->x, x, pooling->window_width, in.width);
@@ -35,10 +34,8 @@ INLINE void pool_row(PoolingKind kind, const PoolingF32 *pooling, int64_t row) {
     if (count > 0)
       patch.corner += pixel_offset(in, image, tap_position(pooling->y, y, ys.start),
                                    tap_position(pooling->x, x, xs.start));
-    bool has_zeros = pooling->pads_with_zeros && count < whole;
-    float start = kind == POOLING_MAX ? (has_zeros ? 0 : -INFINITY) : (has_zeros ? whole : count);
     for (int64_t i = 0, left = in.channels; left > 0; i += LANES, left -= LANES) {
-      v_store_part(output + i, pool_patch(kind, patch, left, v_splat(start)), left);
+      v_store_part(output + i, pool_patch(kind, patch, left, count), left);
       patch.corner += LANES;
     }
   }

@@ -105,15 +105,13 @@ static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
   for (int64_t row = start; row < end; row++) {
     const float *input = softmax.input + row * softmax.columns;
     float *output = softmax.output + row * softmax.columns;
-    // The largest product with beta comes from the smallest input if beta is negative.
-    float sign = softmax.beta < 0 ? -1 : 1;
-    Floats extreme = v_splat(-INFINITY), sum = v_zero();
+    Floats largest = v_splat(-INFINITY), sum = v_zero();
     FOR_VECTORS(softmax.columns) {
-      extreme = v_max(extreme, v_keep_part(v_load_part(input + i, left) * sign, left, -INFINITY));
+      largest = v_max(largest, v_keep_part(v_load_part(input + i, left), left, -INFINITY));
     }
-    extreme = v_max_across(extreme) * sign;
+    largest = v_max_across(largest);
     FOR_VECTORS(softmax.columns) {
-      Floats shifted = (v_load_part(input + i, left) - extreme) * softmax.beta;
+      Floats shifted = v_load_part(input + i, left) - largest;
       Floats power = v_exp(shifted);
       sum += v_keep_part(power, left, 0);
       v_store_part(output + i, softmax.logarithm ? shifted : power, left);

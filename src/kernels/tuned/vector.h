@@ -55,6 +55,17 @@ INLINE void copy_part(void *to, const void *from, int64_t left, int size) {
 #include "kernels/tuned/vector_neon.h"
 #endif
 
+#ifndef __AVX512F__ // It has masks for these.
+INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
+  copy_part(to, &x, count, most);
+}
+INLINE Floats v_load_byte_run(const void *from, int64_t count) {
+  Floats bytes = {0};
+  copy_part(&bytes, from, count, sizeof bytes);
+  return bytes;
+}
+#endif
+
 // Calls X(rows, vectors) for each shape of tile up to the largest.
 // clang-format off
 #define UP_TO_6_ROWS(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v)

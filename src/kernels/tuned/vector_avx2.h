@@ -98,14 +98,6 @@ INLINE Floats v_narrow_to_bytes(const Floats *four) {
 INLINE Floats v_max_bytes(Floats a, Floats b) {
   return (Floats)_mm256_max_epi8((__m256i)a, (__m256i)b);
 }
-INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
-  copy_part(to, &x, count, most);
-}
-INLINE Floats v_load_byte_run(const void *from, int64_t count) {
-  Floats bytes = {0};
-  copy_part(&bytes, from, count, sizeof bytes);
-  return bytes;
-}
 // A shuffle picks among 16 bytes, and gives 0 for an index whose top bit is set.
 INLINE Floats v_map_bytes(const uint8_t *table, Floats bytes) {
   __m256i x = (__m256i)bytes, result = {0};

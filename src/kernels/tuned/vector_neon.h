@@ -76,14 +76,6 @@ INLINE Floats v_narrow_to_bytes(const Floats *four) {
 INLINE Floats v_max_bytes(Floats a, Floats b) {
   return (Floats)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
 }
-INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
-  copy_part(to, &x, count, most);
-}
-INLINE Floats v_load_byte_run(const void *from, int64_t count) {
-  Floats bytes = {0};
-  copy_part(&bytes, from, count, sizeof bytes);
-  return bytes;
-}
 INLINE Floats v_map_bytes(const uint8_t *table, Floats bytes) {
   uint8x16_t x = (uint8x16_t)bytes, result = {0};
   UNROLL for (int i = 0; i < 4; i++, x -= 64) result =
