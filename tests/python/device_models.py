@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import tensorflow as tf
+from oracles import save_x_to_y
 from tensorflow.python.compiler.xla.experimental import xla_sharding
 from tensorflow.python.tpu import device_assignment, topology
 
@@ -27,16 +28,7 @@ class Model:
 
     def save(self, path):
         """Also makes three calls of `plain`, and keeps their inputs and outputs."""
-        root = tf.Module()
-        root.state = self.variables
-
-        def step(x):
-            return {"y": self.traced(x)}
-
-        function = tf.function(step, autograph=False)
-        signature = function.get_concrete_function(tf.TensorSpec(self.shape, name="x"))
-        tf.saved_model.save(root, str(path), signatures=signature)
-        self.path = path
+        self.path = save_x_to_y(path, self.traced, self.shape, self.variables)
         self.inputs = [
             numbers(*(size or 2 * call + 2 for size in self.shape), seed=call) for call in range(3)
         ]

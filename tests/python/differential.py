@@ -71,6 +71,10 @@ class Draw:
         with tf.control_dependencies(None):
             return tf.compat.v1.placeholder(dtype, shapes[self.knowledge], name)
 
+    def session_feeds(self):
+        # A variable may take over the array that it is fed, and change it.
+        return {f"{name}:0": values.copy() for name, values in self.feeds.items()}
+
     def option(self, values, dtype=tf.int32):
         """Axes, sizes and the like: a constant or an input."""
         return self.given(values, dtype) if self.flag() else tf.constant(values, dtype)
@@ -152,9 +156,7 @@ def compare_once(trestle, draw, build, label):
         try:
             names = name_outputs(draw, build(draw))
             with plain_session() as session:
-                # A variable may take over the array that it is fed, and change it.
-                feeds = {f"{name}:0": values.copy() for name, values in draw.feeds.items()}
-                expected = session.run([f"{name}:0" for name in names], feeds)
+                expected = session.run([f"{name}:0" for name in names], draw.session_feeds())
         except (tf.errors.OpError, TypeError, ValueError) as complaint:
             return complaint
     model, *flags = write_graph(trestle, graph, names)

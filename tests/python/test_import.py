@@ -2,16 +2,7 @@
 
 import numpy as np
 import pytest
-
-
-def save(tf, path, root, **signatures):
-    tf.saved_model.save(root, str(path), signatures=signatures)
-    return path
-
-
-def trace(tf, function, **specs):
-    named = [tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in specs.items()]
-    return tf.function(function, autograph=False).get_concrete_function(*named)
+from oracles import save, trace
 
 
 @pytest.fixture
@@ -24,20 +15,18 @@ def v1(tf):
 
 
 def test_variables_of_one_name_keep_their_own_values(trestle, tf, tmp_path):
-    root = tf.Module()
-    root.b, root.a = tf.Variable([1.0, 2.0], name="w"), tf.Variable([30.0, 40.0], name="w")
-    call = trace(tf, lambda x: {"y": x * root.a - root.b}, x=([2], tf.float32))
-    model = save(tf, tmp_path / "m", root, serving_default=call)
+    b, a = tf.Variable([1.0, 2.0], name="w"), tf.Variable([30.0, 40.0], name="w")
+    call = trace(lambda x: {"y": x * a - b}, x=([2], tf.float32))
+    model = save(tmp_path / "m", call, [b, a])
     np.testing.assert_array_equal(trestle.run(model, {"x": [1.0, 1.0]})["y"], [29, 38])
 
 
 @pytest.mark.parametrize("via", [None, "tf", "executor", "tflite"])
 def test_signatures_share_their_variables(trestle, tf, tmp_path, via):
-    root = tf.Module()
-    root.total = tf.Variable(10)
-    add = trace(tf, lambda n: {"total": root.total.assign_add(n)}, n=([], tf.int32))
-    read = trace(tf, lambda scale: {"total": root.total * scale}, scale=([], tf.int32))
-    model = save(tf, tmp_path / "m", root, add=add, read=read)
+    total = tf.Variable(10)
+    add = trace(lambda n: {"total": total.assign_add(n)}, n=([], tf.int32))
+    read = trace(lambda scale: {"total": total * scale}, scale=([], tf.int32))
+    model = save(tmp_path / "m", {"add": add, "read": read}, [total])
     if via:
         trestle("convert", model, "--to", via, "-o", tmp_path / "converted")
         model = tmp_path / "converted"
@@ -48,13 +37,11 @@ def test_signatures_share_their_variables(trestle, tf, tmp_path, via):
 
 
 def test_a_checkpoint_in_slices_and_shards(trestle, tf, tmp_path):
-    root = tf.Module()
     values = np.arange(6000, dtype=np.float32).reshape(300, 20)
-    root.table = tf.Variable(values)
-    call = trace(tf, lambda i: {"row": tf.gather(root.table, i)}, i=([None], tf.int32))
+    table = tf.Variable(values)
+    call = trace(lambda i: {"row": tf.gather(table, i)}, i=([None], tf.int32))
     policy = tf.train.experimental.MaxShardSizePolicy(max_shard_size=5000)
-    options = tf.saved_model.SaveOptions(experimental_sharding_callback=policy)
-    tf.saved_model.save(root, str(tmp_path / "m"), signatures=call, options=options)
+    save(tmp_path / "m", call, [table], experimental_sharding_callback=policy)
     assert len(list((tmp_path / "m/variables").glob("*.data-*"))) > 2
     np.testing.assert_array_equal(
         trestle.run(tmp_path / "m", {"i": [299, 0, 130]})["row"], values[[299, 0, 130]]
@@ -64,14 +51,13 @@ def test_a_checkpoint_in_slices_and_shards(trestle, tf, tmp_path):
 @pytest.fixture
 def vocabulary_model(tf, tmp_path):
     (tmp_path / "words.txt").write_text("zero\none\ntwo\n")
-    root = tf.Module()
     index = tf.lookup.TextFileIndex
     filler = tf.lookup.TextFileInitializer(
         str(tmp_path / "words.txt"), tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER
     )
-    root.table = tf.lookup.StaticHashTable(filler, -1)
-    call = trace(tf, lambda words: {"ids": root.table.lookup(words)}, words=([None], tf.string))
-    return save(tf, tmp_path / "m", root, serving_default=call)
+    table = tf.lookup.StaticHashTable(filler, -1)
+    call = trace(lambda words: {"ids": table.lookup(words)}, words=([None], tf.string))
+    return save(tmp_path / "m", call, [table])
 
 
 def test_a_table_is_filled_from_its_asset(trestle, tmp_path, vocabulary_model):
@@ -89,11 +75,10 @@ def test_an_asset_stays_inside_the_model(trestle, tmp_path, vocabulary_model):
 
 
 def test_a_mutable_table_is_restored(trestle, tf, tmp_path):
-    root = tf.Module()
-    root.table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, -1.0)
-    root.table.insert(tf.constant([4, 9], tf.int64), [0.5, 1.5])
-    call = trace(tf, lambda keys: {"found": root.table.lookup(keys)}, keys=([None], tf.int64))
-    model = save(tf, tmp_path / "m", root, serving_default=call)
+    table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, -1.0)
+    table.insert(tf.constant([4, 9], tf.int64), [0.5, 1.5])
+    call = trace(lambda keys: {"found": table.lookup(keys)}, keys=([None], tf.int64))
+    model = save(tmp_path / "m", call, [table])
     assert list(trestle.run(model, {"keys": [9, 5]})["found"]) == [1.5, -1]
 
 
@@ -102,9 +87,7 @@ def test_unsupported_ops_are_named_together(trestle, tf, tmp_path):
         tf.io.write_file(path, "text")
         return {"content": tf.io.read_file(path)}
 
-    model = save(
-        tf, tmp_path / "m", tf.Module(), serving_default=trace(tf, leak, path=([], tf.string))
-    )
+    model = save(tmp_path / "m", trace(leak, path=([], tf.string)))
     np.savez(tmp_path / "in.npz", path=bytes(tmp_path / "written"))
     message = trestle.refuses("run", model, "-i", tmp_path / "in.npz")
     assert "WriteFile" in message and "ReadFile" in message
@@ -189,22 +172,17 @@ def test_nested_switches_and_frames(trestle, v1, tmp_path, seed):
 
 
 def test_tensorflow_runs_an_exported_graph(trestle, tf, tmp_path):
-    root = tf.Module()
-    root.scale = tf.Variable([2.0, 3.0])
-    root.table = tf.lookup.StaticHashTable(
-        tf.lookup.KeyValueTensorInitializer([1, 2], [5.0, 7.0]), 0.0
-    )
+    scale = tf.Variable([2.0, 3.0])
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1, 2], [5.0, 7.0]), 0.0)
 
     def compute(x, n):
         def step(i, y):
-            return i + 1, tf.cond(i % 2 == 0, lambda: y * root.scale, lambda: tf.split(y, 2)[1] + y)
+            return i + 1, tf.cond(i % 2 == 0, lambda: y * scale, lambda: tf.split(y, 2)[1] + y)
 
-        return {"y": tf.while_loop(lambda i, _: i < n, step, (0, x))[1] + root.table.lookup(n)}
+        return {"y": tf.while_loop(lambda i, _: i < n, step, (0, x))[1] + table.lookup(n)}
 
-    call = trace(tf, compute, x=([2], tf.float32), n=([], tf.int32))
-    trestle(
-        "convert", save(tf, tmp_path / "m", root, serving_default=call), "-o", tmp_path / "m.pb"
-    )
+    call = trace(compute, x=([2], tf.float32), n=([], tf.int32))
+    trestle("convert", save(tmp_path / "m", call, [scale, table]), "-o", tmp_path / "m.pb")
     expected = call(tf.constant([1.0, 2.0]), tf.constant(2))["y"]
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf.import_graph_def(
@@ -237,9 +215,9 @@ def test_malformed_graphs(trestle, tmp_path, text, message):
 
 
 def test_each_signature_of_a_frozen_graph_keeps_its_inputs(trestle, tf, tmp_path):
-    first = trace(tf, lambda x, unused: {"y": -x}, x=(None, tf.float32), unused=([], tf.int32))
-    second = trace(tf, lambda n: {"z": n + 1}, n=([], tf.int32))
-    model = save(tf, tmp_path / "m", tf.Module(), serving_default=first, other=second)
+    first = trace(lambda x, unused: {"y": -x}, x=(None, tf.float32), unused=([], tf.int32))
+    second = trace(lambda n: {"z": n + 1}, n=([], tf.int32))
+    model = save(tmp_path / "m", {"serving_default": first, "other": second})
     report = trestle("convert", model, "-o", tmp_path / "m.pb").stdout
     assert "other/z: error 0" in report and ", verified" in report
     assert trestle.run(tmp_path / "m.pb", {"x": 2.0, "unused": 1}, "--fetch", "y")["y"] == -2

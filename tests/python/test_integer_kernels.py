@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from integer_models import IMAGE, Maker, Tensor, integers, lstm_text, module_text, random_values
+from oracles import reference_litert
 
 UNFUSED = 'fused_activation_function = "NONE"'
 STRIDES = "stride_h = {} : i32, stride_w = {} : i32"
@@ -167,7 +167,7 @@ def largest_differences(trestle, text, calls):
     source, path = trestle.folder / "op.mlir", trestle.folder / "op.tflite"
     source.write_text(text)
     trestle("convert", source, "-o", path, "--no-verify")
-    litert = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    litert = reference_litert(path)
     litert.allocate_tensors()
 
     def call(inputs):

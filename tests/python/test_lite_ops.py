@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from oracles import normal_numbers, save, trace
 
 RNG = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return RNG.normal(size=shape).astype(np.float32)
+normal = normal_numbers(RNG)
 
 
 INPUTS = {
@@ -156,10 +154,8 @@ def in_both(trestle, tf, expression):
             "result": eval(expression, {"tf": tf, "gradient": gradient, **CONSTANTS, **tensors})
         }
 
-    specs = {name: tf.TensorSpec(a.shape, a.dtype, name) for name, a in inputs.items()}
-    function = tf.function(compute, autograph=False).get_concrete_function(**specs)
-    source, converted = trestle.folder / "model", trestle.folder / "model.tflite"
-    tf.saved_model.save(tf.Module(), str(source), signatures=function)
+    function = trace(compute, **{name: (a.shape, a.dtype) for name, a in inputs.items()})
+    source, converted = save(trestle.folder / "model", function), trestle.folder / "model.tflite"
     np.savez(trestle.folder / "inputs.npz", **inputs)
     trestle("convert", source, "-o", converted, "-i", trestle.folder / "inputs.npz")
     runner = Interpreter(str(converted)).get_signature_runner()

@@ -8,6 +8,7 @@ import pytest
 from conftest import ROOT
 from differential import DRAWS, compare
 from op_cases import CASES
+from oracles import save, trace
 
 PLUGIN = distribution("xla-cpu-pjrt").locate_file("xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so")
 DIGITS = ROOT / "examples/digits"
@@ -43,16 +44,14 @@ def test_the_plugin_does_the_work_and_compiles_once_for_each_shape(trestle):
 @needs_plugin
 def test_replicas_of_a_tpu_computation_run_on_the_plugin_and_keep_their_state(trestle, tf):
     tpu = tf.compat.v1.tpu
-    root = tf.Module()
-    root.weights = tf.Variable(np.eye(3, dtype=np.float32))
+    weights = tf.Variable(np.eye(3, dtype=np.float32))
 
-    @tf.function(input_signature=[tf.TensorSpec([4, 3])], autograph=False)
     def step(x):
-        shards = [[shard, root.weights.read_value()] for shard in tf.split(x, 2)]
+        shards = [[shard, weights.read_value()] for shard in tf.split(x, 2)]
         sums = tpu.replicate(lambda x, w: tpu.cross_replica_sum(tf.transpose(x) @ (x @ w)), shards)
-        return {"weights": root.weights.assign_add(sums[0][0])}
+        return {"weights": weights.assign_add(sums[0][0])}
 
-    tf.saved_model.save(root, str(trestle.folder / "saved"), signatures=step)
+    save(trestle.folder / "saved", trace(step, x=[4, 3]), [weights])
     x = np.arange(12, dtype=np.float32).reshape(4, 3) / 8
     dump = trestle.folder / "dump"
     calls = [(None, {"x": x})] * 2

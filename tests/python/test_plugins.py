@@ -10,6 +10,7 @@ import pytest
 from ai_edge_litert.schema_py_generated import ModelT
 from conftest import ROOT
 from flatbuffers import flexbuffers
+from oracles import save, trace
 
 SOURCES = {
     "median": ROOT / "examples/plugin/median_filter.c",
@@ -49,12 +50,9 @@ def apply_op(tf, tmp_path_factory):
     )
 
 
-def save(tf, trestle, function, **specs):
+def save_and_load(tf, trestle, function, **specs):
     """Returns the path, and the signature as TensorFlow loads it."""
-    specs = {name: tf.TensorSpec(*spec, name=name) for name, spec in specs.items()}
-    signature = tf.function(function, autograph=False).get_concrete_function(**specs)
-    path = trestle.folder / "saved"
-    tf.saved_model.save(tf.Module(), str(path), signatures=signature)
+    path = save(trestle.folder / "saved", trace(function, **specs))
     loaded = tf.saved_model.load(str(path))
 
     def call(**inputs):
@@ -76,7 +74,7 @@ def denoiser(tf, trestle, apply_op):
         narrow = apply_op("MedianFilter", x=x * 2)
         return {"y": tf.nn.relu(apply_op("MedianFilter", x=narrow, window=5))}
 
-    return save(tf, trestle, denoise, x=[[None, 11]])
+    return save_and_load(tf, trestle, denoise, x=[None, 11])
 
 
 def test_the_example_gives_what_it_gives_in_tensorflow(trestle, plugins, denoiser):
@@ -113,7 +111,7 @@ def test_kernels_read_the_same_attributes_and_inputs(tf, trestle, plugins, apply
         given = apply_op("ProbeAttrs", **inputs, **attrs)[0]
         return {"defaults": defaults, "given": given, **{f"same{i}": same[i] for i in range(3)}}
 
-    path, in_tensorflow = save(tf, trestle, probe, x=[[3, 11]], word=[[], tf.string])
+    path, in_tensorflow = save_and_load(tf, trestle, probe, x=[3, 11], word=([], tf.string))
     inputs = {"x": X, "word": np.array(b"some text")}
     got = trestle.run(path, inputs, "--plugin", plugins.probe)
     assert_same(got, in_tensorflow(**inputs))
@@ -125,7 +123,7 @@ def test_lists_and_types_survive_a_tflite_file(tf, trestle, plugins, apply_op):
         report, same = apply_op("ProbeLists", parts=[x, x, x], others=[x > 0, x + 1], kind=tf.int8)
         return {"report": report, "y": same[1]}
 
-    path, in_tensorflow = save(tf, trestle, probe, x=[[3, 11]])
+    path, in_tensorflow = save_and_load(tf, trestle, probe, x=[3, 11])
     flags, output = ["--plugin", plugins.probe], trestle.folder / "model.tflite"
     trestle("convert", path, "-o", output, *flags)
     assert_same(trestle.run(output, {"x": X}, *flags), in_tensorflow(x=X))
@@ -138,7 +136,7 @@ def test_a_kernel_keeps_an_input_and_uses_files(tf, trestle, plugins, apply_op):
             "files": apply_op("ProbeFiles", folder=folder),
         }
 
-    path, in_tensorflow = save(tf, trestle, probe, x=[[3, 11]], folder=[[], tf.string])
+    path, in_tensorflow = save_and_load(tf, trestle, probe, x=[3, 11], folder=([], tf.string))
     calls = [{"x": X * i, "folder": np.array(bytes(trestle.folder / "work"))} for i in range(3)]
     got = trestle.run_calls(path, [(None, call) for call in calls], "--plugin", plugins.probe)
     for outputs, call in zip(got, calls, strict=True):

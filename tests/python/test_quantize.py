@@ -11,15 +11,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter
 from conftest import BUILD
 from integer_models import Maker, lstm_text
+from oracles import normal_numbers, plain_litert, reference_litert, save, trace
 
 RNG = np.random.default_rng(0)
-
-
-def normal(*shape, scale=1.0):
-    return (RNG.normal(size=shape) * scale).astype(np.float32)
+normal = normal_numbers(RNG)
 
 
 def weights(*shape):
@@ -40,11 +38,8 @@ class Model(NamedTuple):
 
 
 def make_model(folder, function, samples, state=()):
-    spec = tf.TensorSpec(samples.shape[1:], tf.float32, "x")
-    traced = tf.function(lambda x: {"y": function(x)}, autograph=False).get_concrete_function(spec)
-    root = tf.Module()
-    root.state = list(state)
-    tf.saved_model.save(root, str(folder / "model"), {"serving_default": traced, "twin": traced})
+    traced = trace(lambda x: {"y": function(x)}, x=list(samples.shape[1:]))
+    save(folder / "model", {"serving_default": traced, "twin": traced}, state)
     np.savez(folder / "samples.npz", x=samples[8:])
     expected = np.stack([function(tf.constant(x)) for x in samples[:8]])
     return Model(folder / "model", folder / "samples.npz", samples[:8], expected)
@@ -60,9 +55,7 @@ def quantize(trestle, model, mode, *flags):
 
 def run_litert(path, inputs, signature="serving_default"):
     """Real numbers go in and come out, whatever the file takes."""
-    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    litert = Interpreter(str(path), experimental_op_resolver_type=resolver)
-    runner = litert.get_signature_runner(signature)
+    runner = plain_litert(path).get_signature_runner(signature)
     ((name, port),) = runner.get_input_details().items()
     if (scale := port["quantization"][0]) > 0:
         limits = np.iinfo(port["dtype"])
@@ -183,7 +176,7 @@ def test_the_runtimes_shortcuts_keep_litert_results(trestle, side, stride):
     assert relative(trestle.run(model.path, inputs)["y"], model.expected[0]) < 1e-5
     path, _ = quantize(trestle, model, "int8")
     assert "exec.strided_slice" in trestle("bench", path, "--profile", "--runs", 1).stdout
-    litert = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    litert = reference_litert(path)
     expected = litert.get_signature_runner("serving_default")(**inputs)["y"]
     got = trestle.run(path, inputs, env={"TRESTLE_ISA": "reference"})["y"]
     assert relative(got, expected) < 0.003

@@ -6,8 +6,8 @@ The steps favour what the rewrites look for: constants beside layers, and change
 import numpy as np
 import pytest
 import tensorflow as tf
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from differential import DRAWS, Draw, assert_close, name_outputs, plain_session, write_graph
+from oracles import plain_litert
 
 STEPS = []
 
@@ -218,11 +218,7 @@ def shape_when_run(draw, value):
     if value.shape.is_fully_defined():
         return value.shape.as_list()
     with plain_session() as session:
-        return list(session.run(value, feeds_of(draw)).shape)
-
-
-def feeds_of(draw):
-    return {f"{name}:0": values for name, values in draw.feeds.items()}
+        return list(session.run(value, draw.session_feeds()).shape)
 
 
 def grow(draw):
@@ -239,24 +235,18 @@ def grow(draw):
     return [draw.values_so_far[-1][0], draw.pick(*draw.values_so_far)[0]]
 
 
-def run_in_litert(path, inputs):
-    plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    return Interpreter(str(path), experimental_op_resolver_type=plain).get_signature_runner()(
-        **inputs
-    )
-
-
 @pytest.mark.parametrize("number", range(50 * DRAWS))
 def test_a_random_graph(trestle, number):
     draw = Draw("graph", number)
     with tf.Graph().as_default() as graph:
         names = name_outputs(draw, grow(draw))
         with plain_session() as session:
-            expected = session.run([f"{name}:0" for name in names], feeds_of(draw))
+            expected = session.run([f"{name}:0" for name in names], draw.session_feeds())
     model, *flags = write_graph(trestle, graph, names)
     direct = trestle.run(model, draw.feeds, *flags, "--threads", draw.int(1, 2))
     converted = trestle.folder / "model.tflite"
     trestle("convert", model, *flags, "-o", converted, "-i", trestle.folder / "in0.npz")
-    for label, got in [("run", direct), ("LiteRT", run_in_litert(converted, draw.feeds))]:
+    in_litert = plain_litert(converted).get_signature_runner()(**draw.feeds)
+    for label, got in [("run", direct), ("LiteRT", in_litert)]:
         for name, values in zip(names, expected, strict=True):
             assert_close(got[name], values, draw.tolerance, f"{label}, {name}")

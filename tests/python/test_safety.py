@@ -9,6 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import BUILD, ROOT, Trestle
+from oracles import chain_of_nodes
 
 MODEL = ROOT / "examples/digits/model"
 MUTATIONS = int(os.environ.get("TRESTLE_MUTATIONS", "12"))
@@ -65,12 +66,13 @@ def test_damage_never_crashes(originals, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "target", ["mlir", "pbtxt", "pb", "tflite", "saved_model", "bundle", "npy"]
+    "target", ["mlir", "passes", "pbtxt", "pb", "tflite", "saved_model", "bundle", "npy"]
 )
 def test_fuzz_targets_replay_their_corpus(originals, tmp_path, target):
     seeds = {
         "saved_model": originals / FILES[4],
         "bundle": originals / FILES[5],
+        "passes": originals / "m.mlir",
         "npy": ROOT / "examples/digits/seven.npy",
     }
     files = [seeds.get(target, originals / f"m.{target}")]
@@ -148,9 +150,6 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, words):
 
 @pytest.mark.release_only
 def test_a_long_chain_needs_no_deep_stack(trestle, tmp_path):
-    attr = 'attr { key: "%s" value { type: DT_INT32 } }'
-    nodes = [f'node {{ name: "n0" op: "Placeholder" {attr % "dtype"} }}']
-    for i in range(1, 100001):
-        nodes.append(f'node {{ name: "n{i}" op: "AddV2" input: ["n{i - 1}", "n0"] {attr % "T"} }}')
+    nodes = list(chain_of_nodes(100000, ["AddV2"], "DT_INT32"))
     (tmp_path / "chain.pbtxt").write_text("\n".join(reversed(nodes)))
     assert trestle.run(tmp_path / "chain.pbtxt", {"n0": 2})["n100000"] == 200002

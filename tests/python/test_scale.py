@@ -4,42 +4,37 @@ import os
 
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from oracles import chain_of_nodes, plain_litert, save, trace
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TRESTLE_SCALE"), reason="needs TRESTLE_SCALE=1")
 
 
 def test_weights_beyond_4_gib(trestle, tf, tmp_path):
     width, rng = 15000, np.random.default_rng(0)
-    root = tf.Module()
-    root.layers = [tf.Variable(rng.random([width, width], np.float32) - 0.5) for _ in range(5)]
+    layers = [tf.Variable(rng.random([width, width], np.float32) - 0.5) for _ in range(5)]
 
     def compute(x):
-        for weights in root.layers:
+        for weights in layers:
             x = tf.tanh(x @ weights / 40)
         return {"y": x}
 
     x = rng.random([1, width], np.float32)
-    signature = tf.function(compute).get_concrete_function(tf.TensorSpec(x.shape, name="x"))
-    tf.saved_model.save(root, str(tmp_path / "m"), signatures=signature)
+    signature = trace(compute, x=[1, width])
+    save(tmp_path / "m", signature, layers)
     expected = signature(x=x)["y"].numpy()
     converted = tmp_path / "m.tflite"
     assert ", verified" in trestle("convert", tmp_path / "m", "-o", converted).stdout
     assert converted.stat().st_size > 4 << 30
     for model in (tmp_path / "m", converted):
         np.testing.assert_allclose(trestle.run(model, {"x": x})["y"], expected, atol=1e-4)
-    plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    runner = Interpreter(str(converted), experimental_op_resolver_type=plain).get_signature_runner()
+    runner = plain_litert(converted).get_signature_runner()
     np.testing.assert_allclose(runner(x=x)["y"], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("suffix", ["tflite", "pb", "mlir"])
 def test_a_million_nodes(trestle, tmp_path, suffix):
-    count, attr = 1_000_000, 'attr { key: "%s" value { type: DT_FLOAT } }'
-    nodes = [f'node {{ name: "n0" op: "Placeholder" {attr % "dtype"} }}']
-    for i in range(1, count + 1):
-        op = ["Maximum", "AddV2"][i % 2]
-        nodes.append(f'node {{ name: "n{i}" op: "{op}" input: ["n{i - 1}", "n0"] {attr % "T"} }}')
+    count = 1_000_000
+    nodes = chain_of_nodes(count, ["Maximum", "AddV2"], "DT_FLOAT")
     (tmp_path / "chain.pbtxt").write_text("\n".join(nodes))
     converted = tmp_path / f"chain.{suffix}"
     trestle("convert", tmp_path / "chain.pbtxt", "--shape", "n0=2", "-o", converted)

@@ -8,18 +8,15 @@ import jax.extend
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from conftest import ROOT
 from jax import lax
+from oracles import normal_numbers, plain_litert, save, save_x_to_y, trace
 
 sys.path.append(str(ROOT / "bench"))
 import jax_networks  # noqa: E402
 
 RNG = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return RNG.normal(size=shape).astype(np.float32)
+normal = normal_numbers(RNG)
 
 
 def assert_close(got, expected, label=""):
@@ -114,11 +111,7 @@ def check_here_and_in_litert(trestle, function, arguments, labels):
     path, inputs, expected = lower(trestle, function, arguments)
     here = trestle.run(path, inputs)
     trestle("convert", path, "-o", path.with_suffix(".tflite"))
-    interpreter = Interpreter(
-        str(path.with_suffix(".tflite")),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-    )
-    in_litert = interpreter.get_signature_runner()(**inputs)
+    in_litert = plain_litert(path.with_suffix(".tflite")).get_signature_runner()(**inputs)
     for index, label in enumerate(labels):
         assert_close(here[f"output{index}"], expected[index], f"here: {label}")
         assert_close(in_litert[f"output{index}"], expected[index], f"in LiteRT: {label}")
@@ -172,7 +165,7 @@ def test_a_call_into_xla_is_refused_by_name(trestle):
     assert "stablehlo.custom_call @lapack_sgetrf" in trestle.refuses("run", path)
 
 
-def test_bytecode_is_refused_by_name(trestle, tf):
+def test_bytecode_is_refused_by_name(trestle):
     exported = jax.export.export(jax.jit(jnp.sin))(normal(3))
     (trestle.folder / "sin.mlirbc").write_bytes(exported.mlir_module_serialized)
     assert "MLIR bytecode" in trestle.refuses("run", trestle.folder / "sin.mlirbc")
@@ -183,20 +176,11 @@ def test_bytecode_is_refused_by_name(trestle, tf):
         module = exported.mlir_module_serialized
         return {"y": xla_call_module([x], version=9, module=module, Tout=[x.dtype], Sout=[[3]])[0]}
 
-    message = trestle.refuses("run", save(tf, trestle, call, x=[3]))
+    message = trestle.refuses("run", save(trestle.folder / "saved", trace(call, x=[3])))
     assert "tf.XlaCallModule" in message and "MLIR bytecode" in message
 
 
 # To XLA.
-
-
-def save(tf, trestle, function, state=(), **shapes):
-    root = tf.Module()
-    root.state = list(state)
-    specs = {name: tf.TensorSpec(shape, name=name) for name, shape in shapes.items()}
-    signature = tf.function(function, autograph=False).get_concrete_function(**specs)
-    tf.saved_model.save(root, str(trestle.folder / "saved"), signatures=signature)
-    return trestle.folder / "saved"
 
 
 def convert(trestle, model, *flags):
@@ -266,7 +250,7 @@ def test_variables_become_arguments_and_results(trestle, tf):
         tf.while_loop(lambda index: index < 4, step, [0])
         return {"doubled": total * 2}
 
-    path = convert(trestle, save(tf, trestle, accumulate, [total], rows=[4, 3]))
+    path = convert(trestle, save(trestle.folder / "saved", trace(accumulate, rows=[4, 3]), [total]))
     rows = np.float32([[1, 2, 3], [-1, 9, 9], [2, 0, 1], [-3, 9, 9]])
     doubled, after = run_in_xla(path, rows, start)
     assert_close(doubled, accumulate(tf.constant(rows))["doubled"])
@@ -277,7 +261,18 @@ def test_variables_become_arguments_and_results(trestle, tf):
 
 
 def test_an_op_without_a_static_shape_is_named(trestle, tf):
-    saved = save(tf, trestle, lambda x: {"y": tf.where(x > 0, name="positives")}, x=[4])
+    saved = save_x_to_y(trestle.folder / "saved", lambda x: tf.where(x > 0, name="positives"), [4])
     message = trestle.refuses("convert", saved, "--to", "stablehlo", "-o", trestle.folder / "no")
     assert "node 'positives': 'where' cannot be written as StableHLO" in message
     assert not (trestle.folder / "no").exists()
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize(("method", "side"), [("bilinear", 700), ("nearest", 200000)])
+def test_xla_resizes_a_large_image(trestle, tf, method, side):
+    def shrink(x):
+        return tf.image.resize(x, [3, 40], method)
+
+    image = normal(1, 2, side, 1)
+    path = convert(trestle, save_x_to_y(trestle.folder / "saved", shrink, image.shape))
+    assert_close(run_in_xla(path, image)[0], shrink(image))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from oracles import save_x_to_y
 
 pytestmark = pytest.mark.concurrent
 CALLS = 5
@@ -15,15 +16,6 @@ def layers(tf, x, seed, depth=4):
     return x
 
 
-def save(tf, path, function, shape, variables=()):
-    root = tf.Module()
-    root.state = variables
-    traced = tf.function(lambda x: {"y": function(x)}, autograph=False)
-    signature = traced.get_concrete_function(tf.TensorSpec(shape, name="x"))
-    tf.saved_model.save(root, str(path / "model"), signatures=signature)
-    return path / "model"
-
-
 def overlapping_ops(trestle, model):
     path = trestle.folder / "simplified.mlir"
     trestle("convert", model, "--no-verify", "-o", path)
@@ -34,7 +26,7 @@ def overlapping_ops(trestle, model):
 
 def check(trestle, tf, function, shapes, kind, variables=()):
     """`shapes` has the signature's, and then that of each call's input."""
-    model = save(tf, trestle.folder, function, shapes[0], variables)
+    model = save_x_to_y(trestle.folder / "model", function, shapes[0], variables)
     program = trestle.folder / "program.mlir"
     trestle("convert", model, "--to", "mlrt", "--no-verify", "-o", program)
     rng = np.random.default_rng(0)
@@ -157,7 +149,7 @@ def test_a_failed_stream_cancels_the_others(trestle, tf, tmp_path, order):
         first, second = (branch(tf, x) for branch in [endless, look_up_too_far][::order])
         return first + second
 
-    model = save(tf, tmp_path, function, [16, WIDTH])
+    model = save_x_to_y(tmp_path / "model", function, [16, WIDTH])
     (line,) = trestle.refuses("run", model, "--threads", 2).splitlines()
     assert "too_far" in line and "777" in line
 
@@ -171,13 +163,13 @@ def test_a_failed_iteration_ends_its_loop(trestle, tf, tmp_path):
 
         return tf.while_loop(lambda i, _: i >= 0, body, (0, x[0]))[1]
 
-    model = save(tf, tmp_path, function, [16, WIDTH])
+    model = save_x_to_y(tmp_path / "model", function, [16, WIDTH])
     assert "pipeline" in overlapping_ops(trestle, model)
     (line,) = trestle.refuses("run", model, "--threads", 3).splitlines()
     assert "row" in line and "is not in [0, 16)" in line
 
 
 def test_the_timeout_stops_every_stream(trestle, tf, tmp_path):
-    model = save(tf, tmp_path, lambda x: endless(tf, x) + endless(tf, -x), [16, WIDTH])
+    model = save_x_to_y(tmp_path / "model", lambda x: endless(tf, x) + endless(tf, -x), [16, WIDTH])
     assert "streams" in overlapping_ops(trestle, model)
     assert "--timeout" in trestle.refuses("run", model, "--threads", 2, "--timeout", 0.3)

@@ -11,21 +11,14 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import flexbuffers
+from oracles import save_x_to_y
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 
 X = np.random.default_rng(0).normal(size=[2, 4, 4]).astype(np.float32)
 
 
-def traced(function):
-    spec = tf.TensorSpec(X.shape, tf.float32, "x")
-    return tf.function(lambda x: {"y": function(x)}, autograph=False).get_concrete_function(spec)
-
-
 def saved(path, function, state=()):
-    root = tf.Module()
-    root.state = list(state)
-    tf.saved_model.save(root, str(path), signatures=traced(function))
-    return path
+    return save_x_to_y(path, function, X.shape, state)
 
 
 def unpacked(path):
@@ -61,6 +54,18 @@ def test_an_op_without_a_builtin_needs_a_flag(trestle, tmp_path):
     assert "for tflite" in trestle.refuses(
         "convert", tmp_path / "m", "-o", tmp_path / "m.pb", "--allow-flex", status=2
     )
+
+
+@pytest.mark.parametrize("op", ["GatherNd", "TensorScatterAdd", "TensorScatterUpdate"])
+def test_an_op_that_ignores_bad_indices_has_no_builtin(trestle, tmp_path, op):
+    def compute(x):
+        operands = {"params": x} if op == "GatherNd" else {"tensor": x, "updates": x}
+        return getattr(tf.raw_ops, op)(**operands, indices=[[1], [5]], bad_indices_policy="IGNORE")
+
+    convert = ["convert", saved(tmp_path / "m", compute), "-o", tmp_path / "m.tflite"]
+    assert f"tf.{op}" in trestle.refuses(*convert, "--no-verify")
+    trestle(*convert, "--allow-flex")
+    np.testing.assert_array_equal(trestle.run(tmp_path / "m.tflite", {"x": X})["y"], compute(X))
 
 
 def test_a_flex_op_holds_a_node(trestle, tmp_path):

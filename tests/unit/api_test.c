@@ -61,7 +61,7 @@ static trestle_status call(Session *session, int64_t value, const trestle_buffer
                           buffers, &session->outputs);
 }
 
-static void outputs_go_into_the_callers_buffers(void **state UNUSED) {
+TEST(outputs_go_into_the_callers_buffers) {
   Session session = open_session(load_text(count_up_to, NULL, NULL));
   int64_t numbers[4] = {0};
   trestle_buffer buffer = {numbers, sizeof numbers};
@@ -74,7 +74,7 @@ static void outputs_go_into_the_callers_buffers(void **state UNUSED) {
   close_session(session);
 }
 
-static void a_runner_outlives_the_memory_limit(void **state UNUSED) {
+TEST(a_runner_outlives_the_memory_limit) {
   Session session = open_session(load_text(count_up_to, "max-memory", "16M"));
   assert_int_equal(call(&session, 1 << 22, NULL), TRESTLE_OUT_OF_MEMORY);
   assert_non_null(strstr(trestle_error(), "16 MiB"));
@@ -82,7 +82,7 @@ static void a_runner_outlives_the_memory_limit(void **state UNUSED) {
   close_session(session);
 }
 
-static void a_runner_outlives_the_timeout(void **state UNUSED) {
+TEST(a_runner_outlives_the_timeout) {
   Session session = open_session(load_text(spin_while_true, "timeout", "0.5"));
   assert_int_equal(call(&session, 1, NULL), TRESTLE_STOPPED);
   assert_int_equal(call(&session, 0, NULL), TRESTLE_OK);
@@ -94,7 +94,7 @@ static void *interrupt_until_told(void *is_stopped) {
   return NULL;
 }
 
-static void another_thread_interrupts(void **state UNUSED) {
+TEST(another_thread_interrupts) {
   Session session = open_session(load_text(spin_while_true, NULL, NULL));
   atomic_bool is_stopped = false;
   pthread_t thread;
@@ -131,7 +131,7 @@ static const char sum_rows[] = "!i = tensor<i64>\n !m = tensor<64x64xf32>\n !row
                                "  return %end#1 : !row\n"
                                "}";
 
-static void a_runner_outlives_failed_iterations(void **state UNUSED) {
+TEST(a_runner_outlives_failed_iterations) {
   char *text;
   assert_int_equal(trestle_opt(sum_rows, strlen(sum_rows), "trestle-run, exec-overlap", &text),
                    TRESTLE_OK);
@@ -190,7 +190,7 @@ static size_t call_on_threads(Caller *callers, int calls) {
   return mallinfo2().uordblks;
 }
 
-static void many_calls_keep_their_results_and_their_memory(void **state UNUSED) {
+TEST(many_calls_keep_their_results_and_their_memory) {
   trestle_model *model;
   assert_int_equal(trestle_model_load(EXAMPLES "/digits/model", NULL, &model), TRESTLE_OK);
   Caller callers[THREADS] = {0};
@@ -209,7 +209,7 @@ static void many_calls_keep_their_results_and_their_memory(void **state UNUSED) 
   trestle_model_free(model);
 }
 
-static void wrong_options_are_told_apart_from_bad_models(void **state UNUSED) {
+TEST(wrong_options_are_told_apart_from_bad_models) {
   trestle_options *options = trestle_options_create();
   trestle_model *model;
   assert_int_equal(trestle_model_load("absent", options, &model), TRESTLE_FAILED);
@@ -221,7 +221,7 @@ static void wrong_options_are_told_apart_from_bad_models(void **state UNUSED) {
   trestle_options_free(options);
 }
 
-static void passes_run_on_text(void **state UNUSED) {
+TEST(passes_run_on_text) {
   char *text;
   assert_int_equal(trestle_opt(count_up_to, strlen(count_up_to),
                                "func.func(tf-functional-to-executor-conversion)", &text),

@@ -65,9 +65,9 @@ static void fail_in_turn(trestle_status (*job)(void)) {
   assert_true(failures > total / stride / 2);
 }
 
-static void running(void **state UNUSED) { fail_in_turn(load_and_run); }
+TEST(running) { fail_in_turn(load_and_run); }
 
-static void converting(void **state UNUSED) { fail_in_turn(convert); }
+TEST(converting) { fail_in_turn(convert); }
 
 int main(void) {
   options = trestle_options_create();

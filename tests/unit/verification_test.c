@@ -27,7 +27,7 @@ const Pass *__wrap_pass_named(const Context *context, Str name) {
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-static void the_pass_and_the_node_are_named(void **state UNUSED) {
+TEST(the_pass_and_the_node_are_named) {
   const char *path = "planted.tflite";
   assert_int_equal(trestle_convert(EXAMPLES "/digits/model", path, NULL, NULL), TRESTLE_FAILED);
   assert_non_null(strstr(trestle_error(), "the pass planted changes the output"));
