@@ -5,31 +5,66 @@
 #include <stdlib.h>
 
 #include "api/arrays.h"
+#include "api/inspect.h"
 #include "api/model.h"
 #include "api/runner.h"
 #include "api/source.h"
 #include "api/status.h"
-#include "api/targets.h"
 #include "base/file.h"
-#include "ir/verify.h"
-#include "rewrite/pipeline.h"
+#include "base/map.h"
 #include "wire/npy.h"
 
-static const trestle_options options = {.threads = 1, .max_memory = 32 << 20, .timeout = 2};
+#define BOUNDS .threads = 1, .max_memory = 32 << 20, .timeout = 0.5
+
+static const trestle_options bounded = {BOUNDS};
+static const trestle_options conversions[] = {
+    {BOUNDS, .to = "tflite"},
+    {BOUNDS, .to = "tflite", .no_verify = true, .allow_flex = true, .allow_custom_ops = true},
+    {BOUNDS, .to = "tflite", .no_verify = true, .quantize = "dynamic"},
+    {BOUNDS, .to = "tflite", .no_verify = true, .quantize = "float16", .batch = 2},
+    {BOUNDS, .to = "graphdef", .no_verify = true},
+    {BOUNDS, .to = "graphdef", .no_verify = true, .target = "tpu"},
+    {BOUNDS, .to = "stablehlo", .no_verify = true},
+    {BOUNDS, .to = "mlrt", .no_verify = true},
+    {BOUNDS, .to = "executor", .no_verify = true, .target = "xla"},
+    {BOUNDS, .to = "tf"},
+};
 
 typedef struct {
   Arena *arena;
   Str bytes;
+  const char *path;
 } Input;
 
-static void run_model(Arena *arena, const char *path, Str content) {
+static const char *setting(const char *name) {
+  const char *value = getenv(name);
+  if (!value) abort();
+  return value;
+}
+
+static const char *scratch_path(const Input *input, const char *name) {
+  return format(input->arena, "%s/%s", setting("FUZZ_MODEL"), name);
+}
+
+static const char *write_input(const Input *input, const char *name) {
+  const char *path = scratch_path(input, name);
+  if (!file_write(input->arena, path, input->bytes, &(Error){0})) abort();
+  return path;
+}
+
+// A single file is read from memory, where AddressSanitizer sees its end.
+static trestle_status run_model(void *argument) {
+  const Input *input = argument;
+  Arena *arena = arena_create(input->arena);
+  Str content = path_is_folder(input->path) ? (Str){0} : input->bytes;
+  Context *context = api_context(arena, input->path);
   Op *module;
   trestle_model *model;
   trestle_runner *runner;
-  if (load_source_content(api_context(arena, path), path, content, &options, &module) ||
-      model_from_module(module, path, "trestle-run", &options, &model) ||
-      runner_in_arena(arena, model, &runner))
-    return;
+  if (load_source_content(context, input->path, content, &bounded, &module) ||
+      model_from_module(module, input->path, "trestle-run", &bounded, &model))
+    return TRESTLE_FAILED;
+  if (runner_in_arena(arena, model, &runner)) return TRESTLE_OK;
   for (int i = 0; i < trestle_model_signature_count(model); i++) {
     const trestle_signature *signature = trestle_model_signature(model, i);
     const trestle_tensor *outputs;
@@ -38,63 +73,68 @@ static void run_model(Arena *arena, const char *path, Str content) {
     if (make_inputs(arena, signature, &maker, &inputs, &(Error){0}))
       trestle_run(runner, signature, inputs.items, inputs.count, &outputs);
   }
+  return TRESTLE_OK;
 }
 
-static void convert_model(Arena *arena, const char *path, Str content, const char *to) {
-  trestle_options converting = options;
-  converting.to = to;
-  Op *module;
-  const Target *target;
-  Buffer pipeline = {.arena = arena};
-  if (choose_target("", &converting, &target) ||
-      load_source_content(api_context(arena, path), path, content, &options, &module))
-    return;
-  target->add_passes(&pipeline, &options);
-  if (run_passes(module, buffer_str(&pipeline).data) && verify(module))
-    target->write(arena, module, &options, &content);
+static trestle_status inspect(void *argument) {
+  const Input *input = argument;
+  const json_t *report;
+  Str dot;
+  return inspect_model(input->arena, input->path, &bounded, &report) ||
+         draw_model(input->arena, input->path, &bounded, &dot);
 }
 
-static void use_model(Arena *arena, const char *path, Str content) {
-  static const char *const formats[] = {"tflite", "graphdef", "stablehlo", "mlrt", "tf"};
-  run_model(arena_create(arena), path, content);
-  convert_model(arena_create(arena), path, content, formats[content.size % COUNT_OF(formats)]);
+// The bytes choose one use besides the run, so that a find repeats.
+static void use_model(Input *input, const char *path) {
+  input->path = path;
+  api_job(&bounded, run_model, input);
+  size_t choice = hash_bytes(input->bytes.data, input->bytes.size) % (COUNT_OF(conversions) + 1);
+  if (choice == COUNT_OF(conversions))
+    api_job(&bounded, inspect, input);
+  else
+    trestle_convert(path, scratch_path(input, "converted"), &conversions[choice], NULL);
 }
 
-// FUZZ_MODEL is a copy of a SavedModel, one of whose files is written over.
-static void use_saved_model(Input input, const char *file) {
-  const char *folder = getenv("FUZZ_MODEL");
-  if (!folder || !file_write(input.arena, format(input.arena, "%s/%s", folder, file), input.bytes,
-                             &(Error){0}))
-    abort();
-  use_model(input.arena, folder, (Str){0});
+static void use_saved_model(Input *input, const char *file) {
+  write_input(input, file);
+  use_model(input, setting("FUZZ_MODEL"));
 }
 
-static void use_array(Input input) {
+// The first line is a comment that holds a pipeline.
+static trestle_status use_passes(void *argument) {
+  const Input *input = argument;
+  Str text = input->bytes;
+  const char *end = memchr(text.data, '\n', text.size);
+  if (!end || !str_consume(&text, "//")) return TRESTLE_FAILED;
+  const char *pipeline = str_copy(input->arena, (Str){text.data, (size_t)(end - text.data)});
+  char *result;
+  trestle_status status = trestle_opt(input->bytes.data, input->bytes.size, pipeline, &result);
+  trestle_free(result);
+  return status;
+}
+
+static trestle_status use_array(void *argument) {
+  const Input *input = argument;
   Tensor tensor;
   Error error;
-  if (npy_decode(input.arena, input.bytes, &tensor, &error))
-    convert_tensor(input.arena, &tensor, DT_I16, &error);
-}
-
-static trestle_status fuzz(void *argument) {
-  Input *input = argument;
-  input->arena = arena_create(NULL);
-  const char *target = getenv("FUZZ_TARGET");
-  if (!target) abort();
-  if (!strcmp(target, "npy"))
-    use_array(*input);
-  else if (!strcmp(target, "saved_model"))
-    use_saved_model(*input, "saved_model.pb");
-  else if (!strcmp(target, "bundle"))
-    use_saved_model(*input, "variables/variables.index");
-  else // mlir, pbtxt, pb or tflite.
-    use_model(input->arena, format(input->arena, "model.%s", target), input->bytes);
+  if (npy_decode(input->arena, input->bytes, &tensor, &error))
+    convert_tensor(input->arena, &tensor, DT_I16, &error);
   return TRESTLE_OK;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  Input input = {NULL, size ? (Str){(const char *)data, size} : str("")};
-  api_job(&options, fuzz, &input);
+  Input input = {arena_create(NULL), size ? (Str){(const char *)data, size} : str(""), NULL};
+  const char *target = setting("FUZZ_TARGET");
+  if (!strcmp(target, "npy"))
+    api_job(&bounded, use_array, &input);
+  else if (!strcmp(target, "passes"))
+    api_job(&bounded, use_passes, &input);
+  else if (!strcmp(target, "saved_model"))
+    use_saved_model(&input, "saved_model.pb");
+  else if (!strcmp(target, "bundle"))
+    use_saved_model(&input, "variables/variables.index");
+  else // mlir, pbtxt, pb or tflite.
+    use_model(&input, write_input(&input, format(input.arena, "model.%s", target)));
   arena_destroy(input.arena);
   return 0;
 }
