@@ -9,11 +9,11 @@ import argparse
 import os
 import random
 import statistics
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from compare import run_once
 
 TENSOR = "tensor<8x16xf32>"
 
@@ -50,15 +50,11 @@ def weights(ops: int) -> Iterator[str]:
 
 
 def measure(tool: list[str], path: Path) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [*tool, "-allow-unregistered-dialect", path], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    """Millitime, and peak MiB."""
+    figures = run_once([*tool, "-allow-unregistered-dialect", str(path), "-o", os.devnull])
+    if figures is None:
         raise SystemExit(f"{tool[0]} failed on {path}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return figures
 
 
 def main() -> None:
@@ -79,13 +75,13 @@ def main() -> None:
                     file.writelines(line + "\n" for line in lines(ops))
             runs = [(ours, large), (theirs, large), (ours, small)]
             rounds = [[measure(*run) for run in runs] for _ in range(options.rounds)]
-            (seconds, size), (peer_seconds, peer_size), (tenth, _) = (
+            (time, size), (peer_time, peer_size), (tenth, _) = (
                 map(statistics.median, zip(*figures, strict=True))
                 for figures in zip(*rounds, strict=True)
             )
             print(
-                f"| {lines.__name__} | {seconds * 1000:.0f} | {peer_seconds / seconds:.1f} "
-                f"| {size:.0f} | {peer_size / size:.1f} | {seconds / tenth:.1f} |"
+                f"| {lines.__name__} | {time:.0f} | {peer_time / time:.1f} "
+                f"| {size:.0f} | {peer_size / size:.1f} | {time / tenth:.1f} |"
             )
 
 
