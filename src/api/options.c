@@ -7,28 +7,28 @@
 #include "kernels/threads.h"
 
 #define FIELD(name) offsetof(trestle_options, name)
-enum { FOR_BOTH = FOR_LOADING | FOR_CONVERTING };
+enum { FOR_RUNNING = FOR_LOADING | FOR_COMPARING, FOR_ALL = FOR_RUNNING | FOR_CONVERTING };
 
 const OptionSpec option_specs[] = {
-    {"signature", "NAME", FOR_BOTH, ADDS_TEXT, FIELD(signatures), NULL, "A signature to use"},
-    {"tags", "A,B", FOR_BOTH, SETS_TEXT, FIELD(tags), NULL,
+    {"signature", "NAME", FOR_ALL, ADDS_TEXT, FIELD(signatures), NULL, "A signature to use"},
+    {"tags", "A,B", FOR_ALL, SETS_TEXT, FIELD(tags), NULL,
      "The tags of the SavedModel's graph (default: serve)"},
-    {"fetch", "NODE", FOR_BOTH, ADDS_TEXT, FIELD(fetches), NULL,
+    {"fetch", "NODE", FOR_ALL, ADDS_TEXT, FIELD(fetches), NULL,
      "An output of a GraphDef (default: the nodes that nothing uses)"},
-    {"threads", "N", FOR_BOTH, SETS_COUNT, FIELD(threads), NULL,
+    {"threads", "N", FOR_ALL, SETS_COUNT, FIELD(threads), NULL,
      "Threads to compute on (default: one for each processor)"},
-    {"shape", "NAME=1x224x224x3", FOR_BOTH, ADDS_TEXT, FIELD(shapes), NULL,
+    {"shape", "NAME=1x224x224x3", FOR_ALL, ADDS_TEXT, FIELD(shapes), NULL,
      "Fix the shape of an input; ? leaves a dimension open"},
-    {"batch", "N", FOR_BOTH, SETS_COUNT, FIELD(batch), NULL,
+    {"batch", "N", FOR_ALL, SETS_COUNT, FIELD(batch), NULL,
      "Fix the first dimension of each input where it is open"},
-    {"max-memory", "SIZE", FOR_BOTH, SETS_BYTES, FIELD(max_memory), NULL,
+    {"max-memory", "SIZE", FOR_ALL, SETS_BYTES, FIELD(max_memory), NULL,
      "Stop beyond this much memory, such as 512M (default: the machine's)"},
-    {"timeout", "SECONDS", FOR_BOTH, SETS_NUMBER, FIELD(timeout), NULL, "Stop after this long"},
-    {"plugin", "LIBRARY.so", FOR_BOTH, ADDS_TEXT, FIELD(plugins), NULL,
+    {"timeout", "SECONDS", FOR_ALL, SETS_NUMBER, FIELD(timeout), NULL, "Stop after this long"},
+    {"plugin", "LIBRARY.so", FOR_ALL, ADDS_TEXT, FIELD(plugins), NULL,
      "Load the ops and kernels of a plugin"},
-    {"precision", "TYPE", FOR_LOADING, SETS_TEXT, FIELD(precision), "f32|bf16",
+    {"precision", "TYPE", FOR_RUNNING, SETS_TEXT, FIELD(precision), "f32|bf16",
      "With bf16, convolutions and dense layers round their operands (default: f32)"},
-    {"mpi", NULL, FOR_LOADING, SETS_FLAG, FIELD(mpi), NULL,
+    {"mpi", NULL, FOR_RUNNING, SETS_FLAG, FIELD(mpi), NULL,
      "Spread the replicas over the ranks of an MPI job"},
     {"pjrt", "PLUGIN.so", FOR_LOADING, SETS_TEXT, FIELD(pjrt), NULL,
      "Compute on the first device of a PJRT plugin"},

@@ -6,7 +6,7 @@
 #include "formats/model.h"
 
 // What an option is for.
-enum { FOR_LOADING = 1, FOR_CONVERTING = 2 };
+enum { FOR_LOADING = 1, FOR_CONVERTING = 2, FOR_COMPARING = 4 };
 
 typedef struct {
   const char *name;

@@ -130,3 +130,11 @@ bool dims_reshape(Arena *arena, int64_t count, Ints request, Ints *result, Error
   return fail(error, "%" PRId64 " elements cannot take the shape %s", count,
               dims_text(request).text);
 }
+
+int64_t padded_length(int64_t length, int64_t low, int64_t high, int64_t interior) {
+  int64_t spread = length ? dim_add(length, dim_multiply(length - 1, interior)) : 0, edges, total;
+  if (length == DYNAMIC || spread == DYNAMIC || __builtin_add_overflow(low, high, &edges) ||
+      __builtin_add_overflow(spread, edges, &total))
+    return DYNAMIC;
+  return total < 0 ? DYNAMIC : total;
+}

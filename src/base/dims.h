@@ -25,6 +25,9 @@ int64_t dims_product(Ints dims);
 int64_t dim_divide(int64_t a, int64_t b);
 // The number of steps from `start` up or down to `limit`, which is left out. `step` is not 0.
 int64_t range_length(int64_t start, int64_t limit, int64_t step);
+// The length of an axis after `interior` elements go between its own, and the edges are padded.
+// DYNAMIC if it is unknown, negative or too large.
+int64_t padded_length(int64_t length, int64_t low, int64_t high, int64_t interior);
 
 // Counts a negative axis from the end. False if it is outside [-rank, rank).
 bool axis_resolve(int64_t axis, int rank, int *resolved);

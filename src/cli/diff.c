@@ -6,8 +6,6 @@
 #include "cli/commands.h"
 
 int command_diff(const Request *request) {
-  // The models run without the passes that hand work to a device.
-  if (request->options->pjrt) return exit_with(EXIT_BAD_CALL, "--pjrt is not for `trestle diff`");
   Arrays inputs = {0};
   Error error;
   if (!read_all_arrays(request->arena, request->calls.items[0].inputs, &inputs, &error))

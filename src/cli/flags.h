@@ -7,7 +7,7 @@ typedef struct {
   const char *name;
   const char *synopsis, *summary, *examples;
   int model_count;
-  int option_use;    // Which of the library's options it takes: FOR_LOADING or FOR_CONVERTING.
+  int option_use;    // Which of the library's options it takes, such as FOR_LOADING.
   const char *flags; // The keys of its own flags.
   int (*run)(const Request *request);
 } Command;

@@ -26,7 +26,7 @@ static const Command commands[] = {
      "  trestle inspect model.tflite --dot | dot -Tsvg > model.svg\n",
      1, FOR_LOADING, "JD", command_inspect},
     {"diff", "A B [-i IN.npz]", "Run two models on the same inputs, and show where they part",
-     "  trestle diff model/ model.tflite -i batch.npz\n", 2, FOR_LOADING, "i", command_diff},
+     "  trestle diff model/ model.tflite -i batch.npz\n", 2, FOR_COMPARING, "i", command_diff},
     {.name = "opt", .summary = "Run passes on MLIR text, as tf-opt does"},
     {0},
 };

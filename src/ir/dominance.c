@@ -103,6 +103,10 @@ static bool ignores_order(const Block *block) {
                     (!parent->id && region_has_one_block(block->region)));
 }
 
+bool block_is_ordered(Dominance *dominance, const Block *block) {
+  return !ignores_order(block) && block_is_reachable(dominance, block);
+}
+
 bool value_reaches(Dominance *dominance, const Value *value, const Op *user) {
   const Block *home = value_block(value);
   if (!home) return false;

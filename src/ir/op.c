@@ -1,6 +1,7 @@
 // Creating, moving and erasing ops, and their order in a block.
 #include "ir/op.h"
 
+#include "base/limits.h"
 #include "ir/links.h"
 #include "ir/location.h"
 #include "ir/walk.h"
@@ -13,6 +14,7 @@ static void *cut(char **memory, int count, size_t item_size) {
 }
 
 Op *op_create(Context *context, const OpState *state) {
+  limits_check(); // A rewrite that never ends keeps making ops.
   int operands = state->operands.count, results = state->results.count;
   size_t size = sizeof(Op) + (size_t)operands * (sizeof(Value *) + sizeof(Use)) +
                 (size_t)results * (sizeof(Value *) + sizeof(Value)) +

@@ -7,7 +7,8 @@
 typedef struct {
   Arena *arena;
   Dominance dominance;
-  Ops symbol_users; // Their `verify_symbols` hooks run last.
+  Ops symbol_users;     // Their `verify_symbols` hooks run last.
+  PtrMap entered, left; // In the search for cycles.
 } Verifier;
 
 static bool verify_dialect(Op *op) {
@@ -92,6 +93,39 @@ static const Op *isolating_op(const Value *value, const Op *user) {
   return NULL;
 }
 
+// The known op that an op takes its input `index` from. The ends of its regions count as inputs.
+static const Op *source_of(const Op *op, int index) {
+  const Op *source = NULL;
+  if (index < op->operands.count)
+    source = op_operand(op, index)->op;
+  else if (op_region(op, index - op->operands.count)->last)
+    source = op_region(op, index - op->operands.count)->last->last;
+  return source && source->id ? source : NULL;
+}
+
+// Passes follow chains of known ops to their start, so there must be one.
+static bool verify_no_cycle(Verifier *verifier, const Op *start) {
+  typedef struct {
+    const Op *op;
+    int next;
+  } Visit;
+  Vec(Visit) path = {0};
+  if (start->id && map_add(&verifier->entered, start))
+    vec_push(verifier->arena, &path, (Visit){start, 0});
+  while (path.count) {
+    Visit *visit = &vec_last(path);
+    if (visit->next == visit->op->operands.count + visit->op->regions.count) {
+      map_add(&verifier->left, vec_pop(&path).op);
+      continue;
+    }
+    const Op *source = source_of(visit->op, visit->next++);
+    if (!source || map_has(&verifier->left, source)) continue;
+    if (!map_add(&verifier->entered, source)) return op_error(source, "depends on its own result");
+    vec_push(verifier->arena, &path, (Visit){source, 0});
+  }
+  return true;
+}
+
 static bool verify_operand(Verifier *verifier, const Op *op, int index) {
   const Value *value = op_operand(op, index);
   if (value->op && value->op->erased)
@@ -103,7 +137,9 @@ static bool verify_operand(Verifier *verifier, const Op *op, int index) {
   }
   if (value_reaches(&verifier->dominance, value, op) ||
       !block_is_reachable(&verifier->dominance, op->block))
-    return true;
+    return !value->op || !value->op->block || !value->op->block->region ||
+           block_is_ordered(&verifier->dominance, value->op->block) ||
+           verify_no_cycle(verifier, value->op);
   op_report(op, SEVERITY_ERROR, "operand #%d does not dominate this use", index);
   return report(op->context, SEVERITY_NOTE, value_loc(value), "operand defined here%s",
                 value->op && value->op->block == op->block ? " (op in the same block)" : "");
@@ -151,7 +187,10 @@ static bool verify_tree(Verifier *verifier, Op *op) {
 
 bool verify(Op *op) {
   Arena *arena = arena_create(op->context->arena);
-  Verifier verifier = {.arena = arena, .dominance = {{.arena = arena}}};
+  Verifier verifier = {.arena = arena,
+                       .dominance = {{.arena = arena}},
+                       .entered = {.arena = arena},
+                       .left = {.arena = arena}};
   bool is_valid = verify_tree(&verifier, op) &&
                   (op_has_trait(op, TRAIT_ISOLATED) || verify_uses_within(&verifier, op));
   FOR_EACH(user, verifier.symbol_users) {

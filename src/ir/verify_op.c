@@ -85,6 +85,32 @@ static bool verify_group_types(const Groups *groups, bool check_tensors) {
   return true;
 }
 
+// The attribute that says how long a variadic group is, or NULL.
+static const char *length_attr(const ValueDecl *decl) {
+  if (decl->arity != ARITY_VARIADIC) return NULL;
+  return decl->count_attr ? decl->count_attr : decl->type_attr;
+}
+
+static bool lengths_are_known(const Groups *groups) {
+  return groups->sizes_attr || groups->count - groups_fixed_count(groups) < 2;
+}
+
+// A list of results that is declared like a list of operands is as long.
+static bool verify_shared_lengths(const Groups *operands, const Groups *results) {
+  for (int r = 0; r < results->count; r++) {
+    const char *attr = length_attr(&results->decls[r]);
+    if (!attr || !lengths_are_known(operands) || !lengths_are_known(results)) continue;
+    for (int o = 0; o < operands->count; o++) {
+      const char *other = length_attr(&operands->decls[o]);
+      if (other && !strcmp(attr, other) &&
+          group_values(operands, o).count != group_values(results, r).count)
+        return op_error(operands->op, "requires '%s' and '%s' to have the same length",
+                        operands->decls[o].name, results->decls[r].name);
+    }
+  }
+  return true;
+}
+
 static bool verify_attrs(const Op *op) {
   const OpInfo *info = op->info;
   for (int i = 0; i < info->attr_count; i++) {
@@ -101,6 +127,16 @@ static bool verify_attrs(const Op *op) {
                       decl->constraint->description);
   }
   return true;
+}
+
+static bool verify_constant_shape(const Op *op) {
+  if (!op_has_trait(op, TRAIT_CONSTANT) || op->results.count != 1) return true;
+  Attr value = value_dense(op_result(op, 0));
+  // TensorFlow lets a single number be of any rank.
+  return !value || shapes_compatible(value->type, result_type(op, 0)) ||
+         (dense_count(value) == 1 && type_element_count(result_type(op, 0)) == 1) ||
+         op_error(op, "has a value of type '%s', which does not fit its result",
+                  type_text(value->type));
 }
 
 static bool verify_block_counts(const Op *op) {
@@ -139,7 +175,9 @@ bool verify_declared(Op *op) {
          verify_group_lengths(&results) && verify_attrs(op) &&
          verify_group_types(&operands, check_tensors) &&
          verify_group_types(&results, check_tensors) && verify_block_counts(op) &&
-         run_checks(op, false) && (!op->info->hooks->verify || op->info->hooks->verify(op));
+         run_checks(op, false) && (!op->info->hooks->verify || op->info->hooks->verify(op)) &&
+         verify_constant_shape(op) &&
+         (op->info->hooks->verify_symbols || verify_shared_lengths(&operands, &results));
 }
 
 bool op_is_valid(Op *op) {

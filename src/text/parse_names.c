@@ -71,6 +71,9 @@ bool parser_pop_scope(Parser *parser) {
 static bool resolve_forward(Parser *parser, Forward *forward, Str name, Values values) {
   if (forward->number >= values.count)
     return syntax_error(parser, forward->position, "reference to invalid result number");
+  // Its op is not made yet, and would keep the stand-in.
+  if (!forward->value.uses)
+    return syntax_error(parser, forward->position, "value is defined inside the op that uses it");
   Value *value = values.items[forward->number];
   if (value->type != forward->value.type) {
     syntax_error(parser, name.data, "definition of SSA value '%.*s#%d' has type '%s'",

@@ -20,6 +20,10 @@ static inline Type func_type(const Op *func) { return op_attr(func, "function_ty
 static inline Block *func_body(const Op *func) { return op_body(func, 0); }
 // The `func.return` of a function with one block, else NULL.
 Op *func_return(const Op *func);
+static inline bool func_fits(const Op *func, int input_count, int result_count) {
+  return func_type(func)->inputs.count == input_count &&
+         func_type(func)->results.count == result_count;
+}
 void func_set_type(Op *func, Types inputs, Types results);
 // Sets the type from the entry block's arguments and the operands of the first `func.return`.
 void func_update_type(Op *func);

@@ -196,6 +196,9 @@ static bool parse_axes_list(Parser *parser, bool is_kernel, Ints *axes) {
   Labels list = {is_kernel ? "i" : "b", is_kernel ? "o" : "f", {0}};
   if (!parse_delimited(parser, "[", "]", parse_label, &list)) return false;
   Ints places = list.labels;
+  if (places.count > MAX_RANK)
+    return parser_error(parser, position, "a convolution has more axes than the limit of %d",
+                        MAX_RANK);
   for (int i = 0; i < places.count; i++)
     places.items[i] = place_of(places.items[i], places.count, is_kernel);
   if (places.count < 2 || !is_permutation(places))

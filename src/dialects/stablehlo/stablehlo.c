@@ -75,14 +75,6 @@ Attr hlo_padding(Context *context, Ints low, Ints high) {
   return attr_dense_ints(type_tensor(type_of_dtype(context, DT_I64), INTS(low.count, 2)), pairs);
 }
 
-int64_t padded_length(int64_t length, int64_t low, int64_t high, int64_t interior) {
-  int64_t spread = length ? dim_add(length, dim_multiply(length - 1, interior)) : 0, edges, total;
-  if (length == DYNAMIC || spread == DYNAMIC || __builtin_add_overflow(low, high, &edges) ||
-      __builtin_add_overflow(spread, edges, &total))
-    return DYNAMIC;
-  return total < 0 ? DYNAMIC : total;
-}
-
 Ints hlo_reversed_axes(Arena *arena, const Op *op) {
   Ints flags = op_ints(arena, op, "window_reversal"), axes = {0};
   for (int i = 0; i < flags.count; i++)

@@ -67,9 +67,6 @@ static inline bool window_is_unpadded(HloWindow window) {
 }
 // The `padding` attribute.
 Attr hlo_padding(Context *context, Ints low, Ints high);
-// The length of an axis after `interior` elements go between its own, and the edges are padded.
-// DYNAMIC if it is unknown, negative or too large.
-int64_t padded_length(int64_t length, int64_t low, int64_t high, int64_t interior);
 
 // The spatial axes along which a convolution flips its kernel.
 Ints hlo_reversed_axes(Arena *arena, const Op *op);

@@ -145,3 +145,10 @@ void tf_copy_device_and_underscored_attrs(const Op *from, Op *to) {
   tf_copy_underscored_attrs(from, to);
   if (op_has_attr(from, "device")) op_set_attr(to, "device", op_attr(from, "device"));
 }
+
+Op *tf_partitioned_call(Builder *builder, OpId id, Attr callee, Values arguments, Types results) {
+  Attr empty = attr_string(builder->context, "");
+  return build_op(
+      builder, id, arguments, results,
+      ATTRS({"f", callee}, {"config", empty}, {"config_proto", empty}, {"executor_type", empty}));
+}

@@ -38,6 +38,8 @@ Value *tf_binary(Builder *builder, OpId id, Value *x, Value *y);
 // tf.ReadVariableOp of the resource's subtype, which must be known, and tf.AssignVariableOp.
 Value *tf_read_variable(Builder *builder, Value *resource);
 Op *tf_assign_variable(Builder *builder, Value *resource, Value *value);
+// A tf.PartitionedCall or a tf.StatefulPartitionedCall, with no configuration.
+Op *tf_partitioned_call(Builder *builder, OpId id, Attr callee, Values arguments, Types results);
 
 // Copies the attributes whose names start with an underscore; the second copies `device` too.
 void tf_copy_underscored_attrs(const Op *from, Op *to);

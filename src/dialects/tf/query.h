@@ -35,3 +35,8 @@ bool tf_can_stand_in(const Value *value, const Value *result);
 // Whether `user` broadcasts its operands, and would give the same static shape if operand `index`
 // were of the smaller `type`.
 bool tf_broadcasts_operand(const Op *user, int index, Type type);
+
+// Whether a gather or a scatter skips an index that is out of range, and does not fail.
+static inline bool tf_ignores_bad_indices(const Op *op) {
+  return str_is(op_string(op, "bad_indices_policy"), "IGNORE");
+}

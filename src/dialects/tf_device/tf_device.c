@@ -73,9 +73,10 @@ Op *build_replicate(Builder *builder, int64_t replicas) {
 
 Value *device_op_yield(Op *op, Value *value) {
   op_add_operand(op_body(op, 0)->last, value);
+  if (op->id != OP_TF_DEVICE_replicate) // It may have surplus results, which stay last.
+    return op_insert_result(op, block_yields(op_body(op, 0)).count - 1, value->type);
   Value *result = op_add_result(op, value->type);
-  if (op->id == OP_TF_DEVICE_replicate)
-    for (int64_t i = op_int(op, "n"); i > 1; i--) op_add_result(op, value->type);
+  for (int64_t i = op_int(op, "n"); i > 1; i--) op_add_result(op, value->type);
   return result;
 }
 

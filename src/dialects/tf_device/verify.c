@@ -27,6 +27,8 @@ bool verify_device_results(Op *op) {
   const Block *body = op_body(op, 0);
   if (body->args.count) return op_error(op, "expects a body without arguments");
   if (!op_is(body->last, OP_TF_DEVICE_return)) return true; // It has a check of its own.
+  if (block_yields(body).count > op->results.count)
+    return op_error(op, "has fewer results than its body returns");
   // TensorFlow allows further results, which nothing can use.
   for (int i = block_yields(body).count; i < op->results.count; i++)
     if (op_result(op, i)->uses)

@@ -23,24 +23,32 @@ PATTERN(dissolve_trivial_graph) {
   return true;
 }
 
-// For a node that has only a control result and waits for nothing.
-static bool erase_with_control_edges(Op *node) {
-  Value *control = node_control(node);
-  while (control->uses) op_erase_operand(control->uses->op, use_index(control->uses));
-  op_erase(node);
+// Whether it has only a control result, does nothing and waits for nothing.
+static bool is_idle(const Op *node) {
+  if (!node || node->operands.count || node->results.count != 1) return false;
+  return node->id == OP_TF_EXECUTOR_ControlTrigger ||
+         (node->id == OP_TF_EXECUTOR_island && island_is_empty(node));
+}
+
+// A user loses the edges of all its idle nodes at once, since each erasure moves its operands.
+PATTERN(drop_idle_node) {
+  if (!is_idle(op)) return false;
+  for (Value *control = node_control(op); control->uses;) {
+    Op *user = control->uses->op;
+    bool *erase = NEW_ARRAY(scratch, bool, user->operands.count);
+    for (int i = 0; i < user->operands.count; i++) erase[i] = is_idle(op_operand(user, i)->op);
+    op_erase_operands(user, erase);
+  }
+  op_erase(op);
   return true;
 }
 
 PATTERN(drop_empty_island) {
   if (op->operands.count || !island_is_empty(op)) return false;
-  int output_count = node_outputs(op).count;
-  if (!output_count) return erase_with_control_edges(op);
-  if (output_count > 1 || node_control(op)->uses) return false;
+  if (node_outputs(op).count != 1 || node_control(op)->uses) return false;
   value_replace_uses(op_result(op, 0), op_operand(island_yield(op), 0));
   op_erase(op);
   return true;
 }
-
-PATTERN(drop_empty_trigger) { return !op->operands.count && erase_with_control_edges(op); }
 
 #include "dialects/tf_executor/canonical.rules.inc"

@@ -91,8 +91,7 @@ Value *shape_channels_last(Builder *builder, const Op *op, Value *shape);
 
 // The `out_of_range` attribute for an op's `bad_indices_policy`.
 static inline Attr bad_index_policy(const Op *op) {
-  bool ignores = str_is(op_string(op, "bad_indices_policy"), "IGNORE");
-  return ignores ? attr_string(op->context, "skip") : NULL;
+  return tf_ignores_bad_indices(op) ? attr_string(op->context, "skip") : NULL;
 }
 // The name of the resource that an op's `shared_name` and `container` give, or NULL for a local
 // one.

@@ -101,13 +101,10 @@ typedef struct {
 
 static SlicePlace place_slice(Call *call) {
   Ints begin = call_ints(call, 1), end = call_ints(call, 2), steps = call_ints(call, 3);
-  require(call, begin.count == end.count && begin.count == steps.count,
-          "begin, end and strides differ in length");
-  SliceSpec spec = tf_slice_spec(call->op, begin.count);
-  spec.begin = begin.items, spec.end = end.items, spec.strides = steps.items;
-  StridedSlice slice;
   Ints own = dims_of(call->in[0]);
-  call_check(call, strided_slice_resolve(call->arena, own, &spec, &slice, call_error(call)));
+  StridedSlice slice;
+  call_check(call, tf_resolve_slice(call->arena, call->op, own, begin, end, steps, &slice,
+                                    call_error(call)));
   SlicePlace place = {0, ints_filled(call->arena, own.count, 0), strides_of(call, 0), slice.dims};
   for (int i = 0; i < own.count; i++) {
     SliceRange range = slice.ranges[i];

@@ -1,4 +1,5 @@
 // The convolutions, pools and resizes of `exec`, as StableHLO.
+#include "exec/evaluate.h"
 #include "exec/stablehlo/from_exec.h"
 #include "passes/exec/window.h"
 
@@ -182,6 +183,8 @@ PATTERN(patches) {
 
 // Resizes.
 
+enum { MAX_RESIZE_WEIGHTS = 1 << 28 }; // In bytes: enough for a side of 8,192.
+
 // What the op makes of `lines`, which is [length, count], when it resizes only along the length.
 static Value *resize_lines(Builder *builder, const Op *op, Value *lines, int64_t new_length) {
   Value *image = EXEC(builder, expand_dims, EXEC(builder, expand_dims, lines, exec_int(builder, 1)),
@@ -191,27 +194,44 @@ static Value *resize_lines(Builder *builder, const Op *op, Value *lines, int64_t
   return EXEC(builder, reshape, image, exec_ints(builder, INTS(new_length, -1)));
 }
 
+// The last result of a block that takes nothing. Folding would not make a constant so large.
+static Attr compute(Arena *scratch, const Block *block) {
+  PtrMap known = {.arena = scratch};
+  Attr result = NULL;
+  FOR_OPS(op, block) {
+    Attrs operands = {0};
+    FOR_EACH(operand, op->operands) vec_push(scratch, &operands, map_get(&known, operand));
+    result = value_dense(op_result(op, 0));
+    if (!result && !exec_evaluate(op, operands, MAX_RESIZE_WEIGHTS, &result)) return NULL;
+    map_put(&known, op_result(op, 0), result);
+  }
+  return result;
+}
+
 // A resize is linear, and does each axis by itself. So its weights are what it makes of an identity
-// matrix, which is a constant that folds.
+// matrix. To pick the nearest, it is enough to resize the positions.
+static Attr resize_weights(Arena *scratch, const Op *op, int axis, bool picks) {
+  Block *aside = block_create(op->context, NO_TYPES);
+  Builder *builder = (Builder[]){builder_at_end(aside, op->loc)};
+  Value *places = iota(builder, exec_int(builder, type_dim(operand_type(op, 0), axis)));
+  Value *lines = as_column(builder, places);
+  if (!picks) lines = as_type_of(builder, EXEC(builder, equal, lines, places), op_result(op, 0));
+  resize_lines(builder, op, lines, type_dim(result_type(op, 0), axis));
+  return compute(scratch, aside);
+}
+
 PATTERN(resize) {
+  bool picks = op->id == OP_EXEC_resize && str_is(op_string(op, "method"), "nearest");
+  Attr weights[] = {resize_weights(scratch, op, 1, picks), resize_weights(scratch, op, 2, picks)};
+  if (!weights[0] || !weights[1]) return false;
   Value *x = as_type_of(builder, op_operand(op, 0), op_result(op, 0));
-  if (value_dense(op_operand(op, 0))) return false;
   for (int axis = 1; axis <= 2; axis++) {
-    int64_t length = type_dim(operand_type(op, 0), axis),
-            new_length = type_dim(result_type(op, 0), axis);
-    Value *places = iota(builder, exec_int(builder, length));
-    if (op->id == OP_EXEC_resize && str_is(op_string(op, "method"), "nearest")) {
-      places = resize_lines(builder, op, as_column(builder, places), new_length);
-      x = EXEC(builder, gather, x, flattened(builder, as_i64(builder, places)),
-               exec_int(builder, axis));
-      continue;
-    }
-    Value *identity =
-        as_type_of(builder, EXEC(builder, equal, as_column(builder, places), places), x);
-    x = build(builder, OP_EXEC_einsum, VALUES(x, resize_lines(builder, op, identity, new_length)),
-              NULL,
-              ATTRS({"equation",
-                     attr_string(op->context, axis == 1 ? "bhwc,nh->bnwc" : "bhwc,nw->bhnc")}));
+    Value *each = exec_const(builder, weights[axis - 1]);
+    Attr equation = attr_string(op->context, axis == 1 ? "bhwc,nh->bnwc" : "bhwc,nw->bhnc");
+    x = picks
+            ? EXEC(builder, gather, x, flattened(builder, as_i64(builder, each)),
+                   exec_int(builder, axis))
+            : build(builder, OP_EXEC_einsum, VALUES(x, each), NULL, ATTRS({"equation", equation}));
   }
   return op_replace_with(op, x);
 }

@@ -4,14 +4,9 @@
 #include "formats/graphdef/importer.h"
 
 typedef struct {
-  int64_t index;
-  Value *value;
-} Feed;
-
-typedef struct {
   NodeEntry *entry;
   ImportedNode imported;
-  Vec(Feed) feeds;
+  StrMap *feeds; // By the bytes of an output's index. NULL if none is fed.
   size_t visited_inputs;
   bool is_started, is_done;
 } NodeState;
@@ -24,6 +19,7 @@ struct GraphBuilder {
   bool is_library; // Its edges are "node:output:index" and the names of arguments.
   Builder builder;
   PtrMap states;
+  PtrMap groups; // For each layout, its groups of outputs by name.
   NodeStates path, open_loops;
   Values fetches, control_fetches;
   bool is_incomplete; // A fetch depends on an unknown op.
@@ -70,7 +66,8 @@ GraphBuilder *graph_begin(Importer *importer, NodeTable *table, Op *func, bool i
                         .graph = graph,
                         .is_library = is_library,
                         .builder = builder_at_end(op_body(graph, 0), func->loc),
-                        .states = {.arena = importer->arena}};
+                        .states = {.arena = importer->arena},
+                        .groups = {.arena = importer->arena}};
   return arena_copy(importer->arena, &state, sizeof state);
 }
 
@@ -108,6 +105,11 @@ static bool parse_edge(GraphBuilder *graph, Str text, Edge *edge) {
   return true;
 }
 
+static Value *fed_value(Edge edge) {
+  Str key = {(const char *)&edge.index, sizeof edge.index};
+  return edge.node->feeds ? strmap_get(edge.node->feeds, key) : NULL;
+}
+
 Value *graph_feed(GraphBuilder *graph, Str text, Type type) {
   Arena *arena = graph->importer->arena;
   if (graph->is_library) {
@@ -117,19 +119,31 @@ Value *graph_feed(GraphBuilder *graph, Str text, Type type) {
   Edge edge;
   if (!parse_edge(graph, text, &edge)) return NULL;
   Value *value = block_add_arg(func_body(graph->func), type);
-  vec_push(arena, &edge.node->feeds, (Feed){edge.index, value});
+  if (!edge.node->feeds)
+    edge.node->feeds = arena_copy(arena, &(StrMap){{.arena = arena}}, sizeof(StrMap));
+  Str key = {arena_copy(arena, &edge.index, sizeof edge.index), sizeof edge.index};
+  if (!fed_value(edge)) strmap_put(edge.node->feeds, key, value);
   return value;
-}
-
-static Value *fed_value(Edge edge) {
-  FOR_EACH(feed, edge.node->feeds)
-    if (feed.index == edge.index) return feed.value;
-  return NULL;
 }
 
 // A node that is fed has as good as run, so a control edge from it means nothing.
 static bool is_fed(Edge edge) {
-  return edge.is_control ? edge.node->feeds.count > 0 : fed_value(edge) != NULL;
+  return edge.is_control ? edge.node->feeds != NULL : fed_value(edge) != NULL;
+}
+
+// The position of a group of outputs, or their count if none has that name.
+static int group_named(GraphBuilder *graph, const ImportedNode *node, Str name) {
+  const ValueDecl *groups = node->layout->results;
+  StrMap *by_name = map_get(&graph->groups, node->layout);
+  if (!by_name) {
+    by_name = NEW(graph->importer->arena, StrMap);
+    by_name->pairs.arena = graph->importer->arena;
+    for (int i = node->group_count - 1; i >= 0; i--)
+      strmap_put(by_name, str(groups[i].name), &groups[i]);
+    map_put(&graph->groups, node->layout, by_name);
+  }
+  const ValueDecl *group = strmap_get(by_name, name);
+  return group ? (int)(group - groups) : node->group_count;
 }
 
 // Appends the edge's value. Sets `is_incomplete` if its node has none, for an unknown op.
@@ -146,9 +160,9 @@ static bool resolve_edge(GraphBuilder *graph, Str text, Values *data, Values *co
   } else if (edge.is_control) {
     vec_push(arena, controls, node_control(node->op));
   } else {
-    int first = 0, last = layout_group_count(node->layout);
+    int first = 0, last = node->group_count;
     if (graph->is_library) {
-      while (first < last && !str_is(edge.output, node->layout->results[first].name)) first++;
+      first = group_named(graph, node, edge.output);
       last = (int)min_int(last, first + 1);
     }
     if (edge.index >= node->group_starts[last] - node->group_starts[first])

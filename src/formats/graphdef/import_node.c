@@ -59,7 +59,7 @@ static const OpInfo *layout_of_op_def(Importer *importer, const Tf__OpDef *def) 
   return arena_copy(importer->arena, &(OpInfo){.results = results}, sizeof(OpInfo));
 }
 
-int layout_group_count(const OpInfo *layout) {
+static int layout_group_count(const OpInfo *layout) {
   int count = layout->result_count;
   while (!layout->id && layout->results[count].name) count++;
   return count;
@@ -285,7 +285,8 @@ bool import_node(Importer *importer, Builder *builder, const NodeEntry *entry, V
                    .operands = inputs,
                    .results = types,
                    .attrs = node.attrs};
-  *imported = (ImportedNode){build_node(&node, builder, state, controls), layout, starts};
+  *imported =
+      (ImportedNode){build_node(&node, builder, state, controls), layout, starts, group_count};
   return true;
 }
 

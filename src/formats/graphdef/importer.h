@@ -95,9 +95,9 @@ typedef struct {
   Op *op;                  // In the graph. NULL if it, or one before it, has an unknown op.
   const OpInfo *layout;    // Names the groups of its outputs.
   const int *group_starts; // Where each group begins among the results, and where the last ends.
+  int group_count;
 } ImportedNode;
 
-int layout_group_count(const OpInfo *layout);
 // In old graphs, a placeholder or a variable with an empty shape may have any.
 static inline bool scalar_means_unknown(const Importer *importer) {
   return importer->producer <= 21;

@@ -55,8 +55,7 @@ static Callee *inlinable_callee(const Inliner *inliner, const Op *op) {
   const Op *func = op_callee(op, is_tf_call ? "f" : "callee");
   Callee *callee = func ? map_get(&inliner->callees, func) : NULL;
   if (!callee || callee->is_recursive || callee->levels >= MAX_INLINED_LEVELS ||
-      !func_return(func) || func_type(func)->inputs.count != op->operands.count ||
-      func_type(func)->results.count != op->results.count)
+      !func_return(func) || !func_fits(func, op->operands.count, op->results.count))
     return NULL;
   if (option_flag(inliner->run, "always")) return callee;
   if (is_tf_call && op_bool(func, "tf._noinline") && !op_has_attr(func, "tf._XlaMustCompile"))

@@ -82,14 +82,6 @@ bool plain_callees(Arena *arena, Op *op, Ops *callees) {
   return true;
 }
 
-Op *build_partitioned_call(Builder *builder, OpId id, Attr callee, Values arguments,
-                           Types results) {
-  Attr empty = attr_string(builder->context, "");
-  return build_op(
-      builder, id, arguments, results,
-      ATTRS({"f", callee}, {"config", empty}, {"config_proto", empty}, {"executor_type", empty}));
-}
-
 static void pad_dictionaries(Arena *arena, Op *func, const char *name, int count) {
   Attr old = op_attr(func, name);
   if (!old) return;

@@ -27,9 +27,6 @@ bool own_callees(Functions *functions, Op *op);
 // The op's `tf_callees`, if each has one block that fits the op. If not, it reports.
 bool plain_callees(Arena *arena, Op *op, Ops *callees);
 
-// A tf.PartitionedCall or a tf.StatefulPartitionedCall, with no configuration.
-Op *build_partitioned_call(Builder *builder, OpId id, Attr callee, Values arguments, Types results);
-
 // Updates the type and the attribute lists after arguments or returned values were appended or
 // retyped in place.
 void func_resync(Arena *arena, Op *func);

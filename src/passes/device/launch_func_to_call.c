@@ -9,8 +9,8 @@
 static bool run_launch_func_to_call(PassRun *run) {
   FOR_EACH(launch, ops_of_kind(run->scratch, run->op, OP_TF_DEVICE_launch_func)) {
     Builder builder = builder_before(launch);
-    Op *call = build_partitioned_call(&builder, OP_TF_PartitionedCall, op_attr(launch, "func"),
-                                      launch->operands, types_of(run->scratch, launch->results));
+    Op *call = tf_partitioned_call(&builder, OP_TF_PartitionedCall, op_attr(launch, "func"),
+                                   launch->operands, types_of(run->scratch, launch->results));
     op_set_attr(call, "device", op_attr(launch, "device"));
     op_replace(launch, call->results);
   }

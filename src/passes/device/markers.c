@@ -40,6 +40,6 @@ Str argument_device(const Value *value) {
 }
 
 bool runs_outside(const Op *op) {
-  while (op && !op_has_attr(op, OUTSIDE_ATTR)) op = op_parent(op);
+  while (op && !is_marked_outside(op)) op = op_parent(op);
   return op != NULL;
 }

@@ -47,3 +47,8 @@ static inline void set_device(Op *op, Str device) {
 static inline bool is_tf_op(const Op *op) { return op_in_dialect(op, "tf"); }
 // The `tf.device` of a function's argument; empty for any other value.
 Str argument_device(const Value *value);
+
+// The mark means nothing on a terminator, which cannot move.
+static inline bool is_marked_outside(const Op *op) {
+  return op_has_attr(op, OUTSIDE_ATTR) && !op_has_trait(op, TRAIT_TERMINATOR);
+}

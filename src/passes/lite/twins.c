@@ -165,7 +165,9 @@ static bool truncates_floats(const Op *op) {
 PATTERN(become_twin) {
   Twin twin = twin_of(op);
   Attr format = attr_decl(op->info, "data_format") ? op_attr(op, "data_format") : NULL;
-  if (!twin.id || (format && !attr_is_string(format, "NHWC")) || truncates_floats(op)) return false;
+  if (!twin.id || (format && !attr_is_string(format, "NHWC")) || truncates_floats(op) ||
+      tf_ignores_bad_indices(op))
+    return false;
   Values operands = {0};
   for (int i = 0; i < op->operands.count; i++) {
     bool is_narrowed = i < 4 && twin.narrowed >> i & 1;

@@ -74,8 +74,8 @@ static Value *call_predicate(Arena *arena, Builder *builder, const Pipeline *pip
                              Values variables, const PtrMap *mapping) {
   Values args = {0};
   FOR_EACH(index, pipeline->tested) vec_push(arena, &args, mapped(mapping, variables.items[index]));
-  Op *call = build_partitioned_call(builder, OP_TF_PartitionedCall, symbol_ref(pipeline->predicate),
-                                    args, func_type(pipeline->predicate)->results);
+  Op *call = tf_partitioned_call(builder, OP_TF_PartitionedCall, symbol_ref(pipeline->predicate),
+                                 args, func_type(pipeline->predicate)->results);
   return op_result(call, 0);
 }
 

@@ -14,7 +14,7 @@
 
 static bool holds_host_ops(const Op *root) {
   FOR_NESTED_OPS(op, root)
-    if (op_has_attr(op, OUTSIDE_ATTR)) return true;
+    if (is_marked_outside(op)) return true;
   return false;
 }
 
@@ -57,7 +57,7 @@ static void mirror_control_flow(const HostSide *host, Op *op) {
 
 static bool check_cluster(const Op *cluster) {
   FOR_NESTED_OPS(op, cluster)
-    if (op_has_attr(op, OUTSIDE_ATTR) && runs_outside(op_parent(op)))
+    if (is_marked_outside(op) && runs_outside(op_parent(op)))
       return op_error(op, "has an ancestor marked for outside compilation");
   return true;
 }

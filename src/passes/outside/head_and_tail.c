@@ -38,7 +38,7 @@ static Ops find_leaving(Arena *arena, const SideEffects *effects, const Op *clus
   OpSet leaving = op_set(arena);
   Block *body = op_body(cluster, 0);
   for (Op *op = by_tail ? body->last : body->first; op; op = by_tail ? op->previous : op->next)
-    if (op_has_attr(op, OUTSIDE_ATTR) && !op_has_attr(op, MAP_OUTSIDE_ATTR) &&
+    if (is_marked_outside(op) && !op_has_attr(op, MAP_OUTSIDE_ATTR) &&
         can_leave(arena, effects, &leaving, op, by_tail))
       op_set_add(&leaving, op);
   return ops_in_order(arena, leaving.list);

@@ -10,14 +10,14 @@
 static bool only_feeds_host(Arena *arena, const Op *op) {
   Ops users = op_users(arena, op);
   FOR_EACH(user, users)
-    if (!op_has_attr(user, OUTSIDE_ATTR)) return false;
+    if (!is_marked_outside(user)) return false;
   return users.count > 0;
 }
 
 static void expand(Arena *arena, const Op *cluster) {
   OpSet head = op_set(arena);
   FOR_OPS(op, op_body(cluster, 0)) {
-    bool fits = op->id == OP_TF_Cast || op->id == OP_TF_Identity || op_has_attr(op, OUTSIDE_ATTR);
+    bool fits = op->id == OP_TF_Cast || op->id == OP_TF_Identity || is_marked_outside(op);
     if (!fits) continue;
     FOR_EACH(input, op_inputs(arena, op))
       fits &= value_block(input) != op->block || op_set_has(&head, input->op);
@@ -25,7 +25,7 @@ static void expand(Arena *arena, const Op *cluster) {
   }
   while (head.list.count) {
     Op *op = vec_pop(&head.list);
-    if (!op_has_attr(op, OUTSIDE_ATTR) && only_feeds_host(arena, op))
+    if (!is_marked_outside(op) && only_feeds_host(arena, op))
       op_set_attr(op, OUTSIDE_ATTR, attr_string(op->context, ""));
   }
 }

@@ -68,7 +68,7 @@ bool shard_mapped_ops(HostSide *host) {
   Op *plain = NULL;
   Attr sharding = NULL;
   FOR_EACH(op, ops_preorder(host->arena, host->cluster)) {
-    if (!op_has_attr(op, OUTSIDE_ATTR)) continue;
+    if (!is_marked_outside(op)) continue;
     if (!op_has_attr(op, MAP_OUTSIDE_ATTR))
       plain = op;
     else if (shard_operands(host, op, &sharding) && shard_results(host, op, sharding))

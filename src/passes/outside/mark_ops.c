@@ -36,8 +36,7 @@ static void mark(Op *op, int *count) {
 
 static bool mark_uncompilable(Op *cluster, int *count) {
   for (Op *op = walk_next(cluster, cluster); op;) {
-    if (!op_has_attr(op, OUTSIDE_ATTR) && !op_has_trait(op, TRAIT_TERMINATOR) &&
-        !is_compilable(op)) {
+    if (!is_marked_outside(op) && !op_has_trait(op, TRAIT_TERMINATOR) && !is_compilable(op)) {
       // Strings without soft placement may yet be folded away, or belong to an assertion.
       if (op_bool(cluster, "allow_soft_placement"))
         mark(op, count);
@@ -45,7 +44,7 @@ static bool mark_uncompilable(Op *cluster, int *count) {
         return op_error(op, "isn't compilable for TPU device: enable soft device placement to run "
                             "it on the host");
     }
-    op = op_has_attr(op, OUTSIDE_ATTR) ? walk_skip(op, cluster) : walk_next(op, cluster);
+    op = is_marked_outside(op) ? walk_skip(op, cluster) : walk_next(op, cluster);
   }
   return true;
 }
@@ -54,7 +53,7 @@ static bool mark_uncompilable(Op *cluster, int *count) {
 static void mark_variant_neighbours(Arena *arena, const Op *cluster, int *count) {
   Ops pending = {0};
   FOR_NESTED_OPS(op, cluster)
-    if (op_has_attr(op, OUTSIDE_ATTR)) vec_push(arena, &pending, op);
+    if (is_marked_outside(op)) vec_push(arena, &pending, op);
   for (int i = 0; i < pending.count; i++) {
     Ops neighbours = {0};
     FOR_EACH(operand, pending.items[i]->operands)
@@ -77,8 +76,7 @@ static bool run_mark_ops(PassRun *run) {
     if (!mark_uncompilable(cluster, &count)) return false;
     mark_variant_neighbours(run->scratch, cluster, &count);
     FOR_NESTED_OPS(op, cluster)
-      if (op_has_attr(op, OUTSIDE_ATTR) && runs_outside(op_parent(op)))
-        op_set_attr(op, OUTSIDE_ATTR, NULL);
+      if (is_marked_outside(op) && runs_outside(op_parent(op))) op_set_attr(op, OUTSIDE_ATTR, NULL);
   }
   return true;
 }

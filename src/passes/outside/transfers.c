@@ -190,7 +190,7 @@ static bool is_needed_by_device(Arena *arena, const OpSet *group, const Op *op) 
 void move_to_host(const HostSide *host, const Block *block, const Block *target) {
   OpSet group = op_set(host->arena);
   FOR_OPS(op, block) {
-    bool is_marked = op_has_attr(op, OUTSIDE_ATTR);
+    bool is_marked = is_marked_outside(op);
     bool ends_group =
         group.list.count && (is_marked ? !any_dynamic(op_inputs(host->arena, op))
                                        : !op->next || is_needed_by_device(host->arena, &group, op));

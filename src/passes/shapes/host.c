@@ -11,8 +11,7 @@ void infer_host_module(Inferrer *inferrer, Op *op) {
   Op *module = text_parse_module(op->context, text, "host_mlir_module", 1);
   Op *func = module && verify(module) ? symbol_find(module, str("host_func")) : NULL;
   if (op_is(func, OP_FUNC_func) && func_body(func) &&
-      func_type(func)->inputs.count == op->operands.count &&
-      func_type(func)->results.count == op->results.count) {
+      func_fits(func, op->operands.count, op->results.count)) {
     infer_module(module, func, types_of(inferrer->arena, op->operands), inferrer);
     FOR_EACH(result, op->results) {
       refine(inferrer, result, func_type(func)->results.items[result->index]);

@@ -147,17 +147,11 @@ static void deal_out(Inferrer *inferrer, Op *op, Ints elements) {
 
 static bool strided_range(Inferrer *inferrer, Op *op, SliceRange *range) {
   Ints begin, end, strides;
-  if (!constant_ints(inferrer, op, 1, &begin) || !constant_ints(inferrer, op, 2, &end) ||
-      !constant_ints(inferrer, op, 3, &strides) || begin.count != end.count ||
-      begin.count != strides.count)
-    return false;
-  SliceSpec spec = tf_slice_spec(op, begin.count);
-  spec.begin = begin.items;
-  spec.end = end.items;
-  spec.strides = strides.items;
   StridedSlice slice;
-  Error error;
-  if (!strided_slice_resolve(inferrer->scratch, operand_type(op, 0)->dims, &spec, &slice, &error))
+  if (!constant_ints(inferrer, op, 1, &begin) || !constant_ints(inferrer, op, 2, &end) ||
+      !constant_ints(inferrer, op, 3, &strides) ||
+      !tf_resolve_slice(inferrer->scratch, op, operand_type(op, 0)->dims, begin, end, strides,
+                        &slice, &(Error){0}))
     return false;
   *range = slice.ranges[0];
   return true;

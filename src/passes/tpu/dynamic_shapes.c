@@ -31,7 +31,9 @@ static Type bounded_type(Arena *arena, Type type) {
 static void annotate_cluster(Arena *arena, Op *cluster) {
   Op *func = op_callee(cluster, "func");
   Attrs indices = {0};
-  for (int i = 0; func_body(func) && i < cluster->operands.count; i++) {
+  int count =
+      func_body(func) ? (int)min_int(func_body(func)->args.count, cluster->operands.count) : 0;
+  for (int i = 0; i < count; i++) {
     Value *arg = block_arg(func_body(func), i);
     if (!is_annotated(op_operand(cluster, i)) || type_dim(arg->type, 0) == DYNAMIC) continue;
     value_set_type(arg, bounded_type(arena, arg->type));

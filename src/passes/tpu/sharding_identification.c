@@ -192,6 +192,8 @@ static bool identify(Arena *arena, Op *cluster) {
   Search search = {arena, cluster, op_callee(cluster, "func"),
                    NEW_ARRAY(arena, Attr, cluster->operands.count + cluster->results.count), false};
   if (!func_return(search.func)) return op_error(cluster, "needs a function with one block");
+  if (!func_fits(search.func, cluster->operands.count, cluster->results.count))
+    return op_error(cluster, "does not fit the function that it runs");
   find_shardings(&search, true);
   // One program for all cores needs each value on all of them.
   if (!shardings_are_usable(&search)) {

@@ -43,7 +43,7 @@ static void outline(Arena *arena, Op *island, Op *module, int number) {
   Builder builder = builder_before(island_yield(island));
   Attr callee = attr_literal(context, intern(context, str(format(arena, "@" NESTED_MODULE "::@%s",
                                                                  symbol_name(func).data))));
-  Op *call = build_partitioned_call(&builder, OP_TF_PartitionedCall, callee, inputs, results);
+  Op *call = tf_partitioned_call(&builder, OP_TF_PartitionedCall, callee, inputs, results);
   op_set_operands(island_yield(island), call->results);
   while (old.count) op_erase(vec_pop(&old));
 }

@@ -8,8 +8,8 @@
 #include "text/text.h"
 
 Values build_plain_call(Builder *builder, const Op *callee, Values arguments, Types results) {
-  return build_partitioned_call(builder, OP_TF_StatefulPartitionedCall, symbol_ref(callee),
-                                arguments, results)
+  return tf_partitioned_call(builder, OP_TF_StatefulPartitionedCall, symbol_ref(callee), arguments,
+                             results)
       ->results;
 }
 

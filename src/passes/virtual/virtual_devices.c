@@ -29,8 +29,7 @@ static void replace_by_blanks(Arena *arena, Op *op) {
 static bool replace_by_call(Arena *arena, Op *op, const char *attr, Values arguments) {
   Builder builder = builder_before(op);
   Op *callee = op_callee(op, attr);
-  if (!callee || func_type(callee)->inputs.count != arguments.count ||
-      func_type(callee)->results.count != op->results.count)
+  if (!callee || !func_fits(callee, arguments.count, op->results.count))
     return op_error(op, "does not fit the function that it runs");
   return op_replace(op,
                     build_plain_call(&builder, callee, arguments, types_of(arena, op->results)));

@@ -111,3 +111,54 @@ tf.Nothing
 %x = "tf.Op"() : () -> i1
 // expected-error @+1 {{redefinition of SSA value '%x'}}
 %x = "tf.Op"() : () -> i1
+
+// -----
+
+func.func @operand_from_its_own_region(%a: tensor<f32>) {
+  // expected-error @+1 {{value is defined inside the op that uses it}}
+  tf_device.replicate([%a, %b] as %b: tensor<f32>) {n = 2 : i32} {
+    tf_device.return
+  }
+  return
+}
+
+// -----
+
+func.func @cycle_in_an_unreachable_block() {
+  return
+^unreachable:
+  %0 = "tf.Identity"(%1) : (tensor<f32>) -> tensor<f32>
+  // expected-error @+1 {{depends on its own result}}
+  %1 = "tf.Identity"(%0) : (tensor<f32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+// expected-error @+1 {{depends on its own result}}
+%0 = "tf_device.cluster"() ({
+  tf_device.return %0 : tensor<f32>
+}) : () -> tensor<f32>
+
+// -----
+
+func.func @lists_of_one_length(%x: tensor<f32>) {
+  // expected-error @+1 {{requires 'tensors' and 'tpu_tensors' to have the same length}}
+  %0:2 = "tf.TPUAnnotateTensorsWithDynamicShape"(%x) : (tensor<f32>) -> (tensor<f32>, tensor<f32>)
+  return
+}
+
+// -----
+
+// expected-error @+1 {{has a value of type 'tensor<0xi32>', which does not fit its result}}
+%0 = "tf.Const"() {value = dense<> : tensor<0xi32>} : () -> tensor<i32>
+
+// -----
+
+func.func @body_returns_too_much(%x: tensor<f32>) {
+  // expected-error @+1 {{has fewer results than its body returns}}
+  "tf_device.cluster"() ({
+    tf_device.return %x : tensor<f32>
+  }) : () -> ()
+  return
+}

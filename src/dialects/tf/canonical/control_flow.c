@@ -18,12 +18,9 @@ PATTERN(call_known_branch) {
   Attrs branches = tf_callee_refs(scratch, op);
   int branch = known_branch(op, branches.count);
   if (branch < 0) return false;
-  Attr none = attr_string(op->context, "");
-  Op *call = build_op(
-      builder, op_bool(op, "is_stateless") ? OP_TF_PartitionedCall : OP_TF_StatefulPartitionedCall,
-      tf_call_arguments(op), types_of(scratch, op->results),
-      ATTRS({"f", branches.items[branch]}, {"config", none}, {"config_proto", none},
-            {"executor_type", none}));
+  OpId id = op_bool(op, "is_stateless") ? OP_TF_PartitionedCall : OP_TF_StatefulPartitionedCall;
+  Op *call = tf_partitioned_call(builder, id, branches.items[branch], tf_call_arguments(op),
+                                 types_of(scratch, op->results));
   tf_copy_device_and_underscored_attrs(op, call);
   return op_replace(op, call->results);
 }

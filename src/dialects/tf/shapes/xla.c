@@ -1,7 +1,6 @@
 // Shape functions of the ops that stand for XLA's, and of those that shard tensors over devices.
 #include <inttypes.h>
 
-#include "dialects/stablehlo/stablehlo.h"
 #include "dialects/tf/shapes/shapes.h"
 #include "wire/proto.h"
 #include "wire/xla.pb-c.h"

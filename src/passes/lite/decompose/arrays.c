@@ -50,17 +50,12 @@ PATTERN(reverse_each_axis) {
 PATTERN(gather_each_axis) {
   Value *value = op_operand(op, 0);
   Ints begin, end, strides;
+  StridedSlice slice;
   if (!is_ranked(value) || !value_ints(scratch, op_operand(op, 1), &begin) ||
       !value_ints(scratch, op_operand(op, 2), &end) ||
-      !value_ints(scratch, op_operand(op, 3), &strides) || begin.count != end.count ||
-      begin.count != strides.count)
+      !value_ints(scratch, op_operand(op, 3), &strides) ||
+      !tf_resolve_slice(scratch, op, value->type->dims, begin, end, strides, &slice, &(Error){0}))
     return false;
-  SliceSpec spec = tf_slice_spec(op, begin.count);
-  spec.begin = begin.items;
-  spec.end = end.items;
-  spec.strides = strides.items;
-  StridedSlice slice;
-  if (!strided_slice_resolve(scratch, value->type->dims, &spec, &slice, &(Error){0})) return false;
   for (int axis = 0; axis < value->type->rank; axis++) {
     SliceRange range = slice.ranges[axis];
     if (range.is_whole) continue;
