@@ -61,13 +61,14 @@ static void store_bits(DType dtype, void *data, int64_t index, uint64_t bits) {
 }
 
 static int64_t wrap(DType dtype, uint64_t bits) {
+  if (!dtype_bits(dtype)) return 0; // It is no number.
   int unused = 64 - dtype_bits(dtype);
   bits <<= unused;
   return dtype_class(dtype) == CLASS_SIGNED ? (int64_t)bits >> unused : (int64_t)(bits >> unused);
 }
 
 static int64_t saturate(DType dtype, double value) {
-  if (isnan(value)) return 0;
+  if (isnan(value) || !dtype_bits(dtype)) return 0;
   bool is_signed = dtype_class(dtype) == CLASS_SIGNED;
   int value_bits = dtype_bits(dtype) - is_signed;
   uint64_t highest = UINT64_MAX >> (64 - value_bits);

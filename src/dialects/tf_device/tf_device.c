@@ -112,6 +112,12 @@ static Values returned_results(const Op *op) {
   return SUBLIST(op->results, 0, count);
 }
 
+void device_op_drop_surplus_results(Arena *scratch, Op *op) {
+  bool *is_surplus = NEW_ARRAY(scratch, bool, op->results.count);
+  for (int i = returned_results(op).count; i < op->results.count; i++) is_surplus[i] = true;
+  op_erase_results(op, is_surplus);
+}
+
 void device_op_drop_forwarded_results(Arena *scratch, Op *op) {
   Op *end = op_body(op, 0)->last;
   bool *forwarded = NEW_ARRAY(scratch, bool, max_int(op->results.count, end->operands.count));

@@ -33,6 +33,8 @@ Value *parallel_result_of(Value *value);
 static inline Op *parallel_or_self(Op *op) {
   return op_is(op_parent(op), OP_TF_DEVICE_parallel_execute) ? op_parent(op) : op;
 }
+// Drops the results of a launch or a cluster that its body does not return.
+void device_op_drop_surplus_results(Arena *scratch, Op *op);
 // Drops the results of a launch or a cluster that are values from outside it.
 void device_op_drop_forwarded_results(Arena *scratch, Op *op);
 

@@ -19,9 +19,14 @@ static inline bool is_numeric(Type type) {
   return dtype_class(type_dtype(type)) != CLASS_OTHER && !dtype_is_quantized(type_dtype(type));
 }
 
-// The elements of an operand that the op's shape depends on, which is therefore a constant.
+// The elements of an operand that the op's shape depends on, which is therefore a constant. As in
+// the kernels, they may be numbers of any type.
 static inline Ints constant_ints(const Value *value) {
-  return attr_ints(value->type->context->arena, value_dense(value));
+  Attr dense = value_dense(value);
+  Ints items = {0};
+  for (int64_t i = 0; dense && i < dense_count(dense); i++)
+    vec_push(value->type->context->arena, &items, dense_int(dense, i));
+  return items;
 }
 
 // Counted from the front.

@@ -6,7 +6,7 @@
 //     %1 = "tf.Neg"(%0)                         =>      %1 = "tf.Neg"(%0)
 //     "tf.AssignVariableOp"(%v, %1)                     tf_device.return %1 })
 //     tf_device.return })                             "tf.AssignVariableOp"(%v, %2)
-#include "dialects/tf_device/ids.h"
+#include "dialects/tf_device/tf_device.h"
 #include "passes/resources/lifting.h"
 
 static bool lift_from_clusters(PassRun *run) {
@@ -15,6 +15,7 @@ static bool lift_from_clusters(PassRun *run) {
     if (!untangle_handles(&lifter, func)) return false;
   }
   FOR_EACH(cluster, ops_of_kind(run->scratch, run->op, OP_TF_DEVICE_cluster)) {
+    device_op_drop_surplus_results(run->scratch, cluster);
     if (!lift_from_control_flow(&lifter, op_body(cluster, 0)) ||
         !lift_from_regions(&lifter, cluster))
       return false;
