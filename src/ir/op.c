@@ -52,29 +52,24 @@ Op *op_create(Context *context, const OpState *state) {
   return op;
 }
 
-enum { ORDER_STRIDE = 256, CROWDED_STRIDE = 8 };
+static const uint64_t ORDER_STRIDE = UINT64_C(1) << 32, ORDER_LIMIT = UINT64_C(1) << 62;
 
-// Numbers a new op between its neighbours. Where there is no room, it pushes the next few along.
+// Numbers a new op between its neighbours. Where there is no room, it spreads out the next few, up
+// to the first that is further away than the square of their count, as Dietz and Sleator do.
 static void number_op(Op *op) {
-  uint32_t order = op->previous ? op->previous->order : 0;
-  if (op->next && op->next->order - order >= 2) {
-    op->order = order + (op->next->order - order) / 2;
-    return;
-  }
-  uint32_t stride = op->next ? CROWDED_STRIDE : ORDER_STRIDE;
-  for (Op *at = op; at && (at == op || at->order <= order); at = at->next) {
-    if (__builtin_add_overflow(order, stride, &order)) op->block->order_is_valid = false;
-    at->order = order;
-  }
+  uint64_t order = op->previous ? op->previous->order : 0, count = 1;
+  Op *end = op->next;
+  for (; end && end->order - order <= count * count; end = end->next) count++;
+  uint64_t stride = end ? (end->order - order) / (count + 1) : ORDER_STRIDE;
+  for (Op *at = op; at != end; at = at->next) at->order = order += stride;
+  if (order > ORDER_LIMIT) op->block->order_is_valid = false;
 }
 
 bool op_is_before(const Op *a, const Op *b) {
   Block *block = a->block;
   if (!block->order_is_valid) {
-    uint32_t count = 0, order = 0;
-    FOR_OPS(op, block) count++;
-    uint32_t stride = (uint32_t)min_int(ORDER_STRIDE, UINT32_MAX / 2 / count);
-    FOR_OPS(op, block) op->order = order += stride;
+    uint64_t order = 0;
+    FOR_OPS(op, block) op->order = order += ORDER_STRIDE;
     block->order_is_valid = true;
   }
   return a->order < b->order;

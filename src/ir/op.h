@@ -27,7 +27,7 @@ struct Value {
 struct Op {
   const OpInfo *info;
   OpId id;
-  bool erased;
+  int worklist_slot; // The greedy driver's own.
   Context *context;
   Loc loc;
   Attr attrs; // A dictionary, never NULL: the declared attributes and all others.
@@ -39,8 +39,8 @@ struct Op {
   Op *previous, *next;
   // Kept apart from the lists, so that a copy of one never writes into the op's spare room.
   int operand_capacity, result_capacity;
-  uint32_t order;    // See op_is_before.
-  int worklist_slot; // The greedy driver's own.
+  uint64_t order : 63; // See op_is_before.
+  bool erased : 1;
 };
 
 struct Block {
@@ -123,7 +123,7 @@ Op *op_enclosing(const Op *op, OpId id);
 bool op_contains(const Op *outer, const Op *inner);
 // `op` or the op around it that lies directly in `block`, or NULL.
 Op *op_ancestor_in(Op *op, const Block *block);
-// For two ops of one block. Amortised constant time.
+// For two ops of one block. Amortised constant time; it makes an insertion take logarithmic time.
 bool op_is_before(const Op *a, const Op *b);
 bool op_is_unused(const Op *op);
 

@@ -89,3 +89,17 @@ def test_a_stray_attribute_is_no_intermediate_tensor(trestle, tmp_path):
     model = main_of(tmp_path, "tensor<f32>", "tensor<f32>", line)
     trestle("convert", model, "-o", tmp_path / "m.tflite")
     assert trestle.run(tmp_path / "m.tflite", {"arg0": np.float32(2)})["output0"] == -2
+
+
+@pytest.mark.release_only
+def test_a_tflite_file_with_thousands_of_inputs(trestle, tmp_path):
+    attr = 'attr { key: "%s" value { type: DT_FLOAT } }'
+    nodes = [
+        f'node {{ name: "x{i}" op: "Placeholder" {attr % "dtype"} }}'
+        f' node {{ name: "y{i}" op: "Neg" input: "x{i}" {attr % "T"} }}'
+        for i in range(9000)
+    ]
+    (tmp_path / "wide.pbtxt").write_text("\n".join(nodes))
+    shapes = [f"--shape=x{i}=2" for i in range(9000)]
+    report = trestle("convert", tmp_path / "wide.pbtxt", *shapes, "-o", tmp_path / "m.tflite").stdout
+    assert ", verified" in report

@@ -27,24 +27,28 @@ typedef struct {
 typedef struct {
   const Study *study;
   Arena *arena;
-  Vec(Tally) tallies;
+  Vec(Tally *) tallies;
+  StrMap by_signature; // An array with a tally for each expected output.
+  int next_output;     // They come in the order in which they are expected.
 } Judge;
 
 static int64_t channels_of(const Tensor *tensor) {
   return tensor->shape.rank > 1 ? max_int(tensor->shape.dims[tensor->shape.rank - 1], 1) : 1;
 }
 
-static Tally *tally_for(Judge *judge, const char *signature, const NamedTensor *expected) {
-  for (int i = 0; i < judge->tallies.count; i++) {
-    Tally *tally = &judge->tallies.items[i];
-    if (!strcmp(tally->signature, signature) && !strcmp(tally->output, expected->name))
-      return tally;
+static Tally *tally_for(Judge *judge, const char *signature, NamedTensors outputs, int index) {
+  Tally *all = strmap_get(&judge->by_signature, str(signature));
+  if (!all) {
+    all = NEW_ARRAY(judge->arena, Tally, outputs.count);
+    strmap_put(&judge->by_signature, str(signature), all);
   }
-  int64_t channels = channels_of(&expected->tensor);
-  vec_push(judge->arena, &judge->tallies,
-           (Tally){signature, expected->name, channels,
-                   NEW_ARRAY(judge->arena, ChannelTally, channels)});
-  return &vec_last(judge->tallies);
+  if (!all[index].output) {
+    int64_t channels = channels_of(&outputs.items[index].tensor);
+    all[index] = (Tally){signature, outputs.items[index].name, channels,
+                         NEW_ARRAY(judge->arena, ChannelTally, channels)};
+    vec_push(judge->arena, &judge->tallies, &all[index]);
+  }
+  return &all[index];
 }
 
 static void add_to_variety(Variety *variety, double value) {
@@ -73,10 +77,15 @@ static void add_to_tally(Tally *tally, const Tensor *got, const Tensor *expected
 
 static void observe(void *state, int sample, const char *output, const Tensor *tensor) {
   Judge *judge = state;
-  FOR_EACH(expected, judge->study->expected[sample])
-    if (!strcmp(expected.name, output))
-      add_to_tally(tally_for(judge, judge->study->samples.items[sample].signature, &expected),
-                   tensor, &expected.tensor);
+  NamedTensors outputs = judge->study->expected[sample];
+  for (int i = 0; i < outputs.count; i++) {
+    int index = (judge->next_output + i) % outputs.count;
+    if (strcmp(outputs.items[index].name, output) != 0) continue;
+    judge->next_output = index + 1;
+    const char *signature = judge->study->samples.items[sample].signature;
+    add_to_tally(tally_for(judge, signature, outputs, index), tensor, &outputs.items[index].tensor);
+    return;
+  }
 }
 
 static double relative(double noise, double power) {
@@ -106,12 +115,12 @@ static Fidelity summarize(const Tally *tally) {
 bool measure_fidelity(const Study *study, Arena *arena, Str content, int stride,
                       Fidelities *fidelities) {
   Arena *own = arena_create(arena);
-  Judge judge = {study, own, {0}};
+  Judge judge = {study, own, .by_signature = {{.arena = own}}};
   Op *module = load_variant(study, own, content);
   if (module) merge_twin_signatures(own, module);
   bool has_run = module && run_samples(study, module, stride, NULL, observe, &judge);
   *fidelities = (Fidelities){0};
-  FOR_EACH(tally, judge.tallies) vec_push(arena, fidelities, summarize(&tally));
+  FOR_EACH(tally, judge.tallies) vec_push(arena, fidelities, summarize(tally));
   arena_destroy(own);
   return has_run;
 }

@@ -169,11 +169,12 @@ static bool export_signature(Scope *scope, Signature signature, char **inputs, c
     node->input = prerequisites.items;
     node->n_input = (size_t)prerequisites.count;
   }
+  Values controls = node_control_operands(fetch);
   FOR_EACH(port, signature.outputs) {
     Texts edges = {0};
     AttrEntries attrs = {0};
     add_inputs(scope, VALUES(op_operand(fetch, port.index)), &edges);
-    add_inputs(scope, node_control_operands(fetch), &edges);
+    add_inputs(scope, controls, &edges);
     vec_extend(arena, &edges, unused_inputs);
     export_attr(arena, "T", attr_type(type_element(port.type)), &attrs);
     add_node(scope, outputs[port.index], "Identity", edges, attrs);

@@ -63,10 +63,10 @@ typedef struct {
   Attrs dicts;
 } PortNames;
 
-static void add_port(Reader *reader, PortNames *ports, FlatTable subgraph, int64_t tensor,
+static void add_port(Reader *reader, PortNames *ports, FlatTables all, int64_t tensor,
                      const Str *name) {
   Context *context = reader->context;
-  Str own = flat_string(flat_at(flat_tables(subgraph, SUBGRAPH_TENSORS), tensor), TENSOR_NAME);
+  Str own = flat_string(flat_at(all, tensor), TENSOR_NAME);
   Attr dict = named_port_dict(context, name ? *name : own);
   vec_push(reader->arena, &ports->tensors, tensor);
   vec_push(reader->arena, &ports->dicts,
@@ -79,24 +79,29 @@ static PortNames name_ports(Reader *reader, FlatTable subgraph, FlatTable signat
       flat_ints(reader->arena, subgraph, inputs ? SUBGRAPH_INPUTS : SUBGRAPH_OUTPUTS, DT_I32);
   FlatTables entries = flat_tables(signature, inputs ? SIGNATURE_INPUTS : SIGNATURE_OUTPUTS);
   bool *is_taken = NEW_ARRAY(reader->arena, bool, entries.count);
+  FlatTables all = flat_tables(subgraph, SUBGRAPH_TENSORS);
+  // The entries of each tensor, as a list that ends in their count.
+  Ints first = ints_filled(reader->arena, all.count, entries.count);
+  Ints next = ints_filled(reader->arena, entries.count, entries.count);
+  for (int at = entries.count - 1; at >= 0; at--) {
+    int64_t tensor = flat_int(flat_at(entries, at), ENTRY_INDEX, DT_U32, 0);
+    if (tensor >= all.count) continue;
+    next.items[at] = first.items[tensor];
+    first.items[tensor] = at;
+  }
   PortNames ports = {0};
   FOR_EACH(tensor, tensors) {
-    int at = 0;
-    while (at < entries.count &&
-           (is_taken[at] || flat_int(flat_at(entries, at), ENTRY_INDEX, DT_U32, 0) != tensor))
-      at++;
-    reader->file.allowance -= at / 64;
-    if (reader->file.allowance < 0) break;
+    int64_t at = tensor >= 0 && tensor < all.count ? first.items[tensor] : entries.count;
     Str name = at < entries.count ? flat_string(flat_at(entries, at), ENTRY_NAME) : str("");
-    if (at < entries.count) is_taken[at] = true;
+    if (at < entries.count) is_taken[at] = true, first.items[tensor] = next.items[at];
     if (at < entries.count || inputs || !signature.at)
-      add_port(reader, &ports, subgraph, tensor, at < entries.count ? &name : NULL);
+      add_port(reader, &ports, all, tensor, at < entries.count ? &name : NULL);
   }
   for (int at = 0; !inputs && at < entries.count; at++) {
     FlatTable entry = flat_at(entries, at);
     Str name = flat_string(entry, ENTRY_NAME);
     if (!is_taken[at])
-      add_port(reader, &ports, subgraph, flat_int(entry, ENTRY_INDEX, DT_U32, 0), &name);
+      add_port(reader, &ports, all, flat_int(entry, ENTRY_INDEX, DT_U32, 0), &name);
   }
   return ports;
 }
@@ -170,7 +175,11 @@ Op *read_tflite(Arena *scratch, Context *context, Str content, Error *error) {
                    .called_once = {.arena = scratch}};
   op_set_attr(reader.module, SAVED_MODEL_SEMANTICS, attr_unit(context));
   bool is_read = read_model(&reader, flat_root(&reader.file, content));
-  if (reader.file.is_damaged || reader.file.allowance < 0)
+  if (reader.file.allowance < 0)
+    is_read = fail(
+        error,
+        "the .tflite file is damaged, or shares its parts beyond the limit of 4 times its size");
+  else if (reader.file.is_damaged)
     is_read = fail(error, "the .tflite file is truncated or damaged");
   return is_read ? reader.module : NULL;
 }

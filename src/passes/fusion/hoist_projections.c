@@ -26,7 +26,7 @@ static void hoist(Arena *arena, Op *dense) {
     return;
   Value *sequence = op_operand(gather, 0), *result = op_result(dense, 0);
   if (value_block(sequence) == dense->block || value_constant(sequence) || !is_ranked(result) ||
-      !has_rank_at_least(sequence, (int)op_int(dense, "depth_rank") + 1))
+      !is_ranked(sequence) || sequence->type->rank <= op_int(dense, "depth_rank"))
     return;
   Ints dims = dims_concat(arena, INTS(type_dim(sequence->type, 0)), result->type->dims);
   Builder builder = builder_before(dense);
