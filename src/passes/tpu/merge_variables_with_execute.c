@@ -153,6 +153,7 @@ static bool run_merge_variables_with_execute(PassRun *run) {
   FOR_EACH(execute, ops_of_kind(arena, run->op, OP_TF_TPUExecute)) {
     Op *launch = op_parent(execute);
     if (launch_wrapped_op(launch) != execute) continue;
+    device_op_drop_surplus_results(arena, launch);
     Merge merge = {arena, aliases,          launch,          execute, parallel_or_self(launch),
                    {0},   {.arena = arena}, {.arena = arena}};
     if (!merge_variables(&merge)) return false;
