@@ -88,13 +88,17 @@ static bool prepare_conv(Call *call, Attr layer, ImageShape *image, ConvF32 *con
   return conv->filter.data && read_epilogue(call, layer, shape.outputs, &conv->epilogue);
 }
 
+// A type may claim any size. Past a few thousand, more of it does not change the best form.
+static int64_t expected_size(Type type, int axis, int64_t typical) {
+  return type_dim(type, axis) == DYNAMIC ? typical : min_int(type_dim(type, axis), 1 << 12);
+}
+
 const void *prepare_convs(Call *call) {
   Attrs layers = layers_of(call->op);
   if (!layers.count || layers.count > STACK_MAX_CONVS) return NULL;
   Type type = operand_type(call->op, 0);
-  ImageShape image = {max_int(type_dim(type, 0), 1), type_dim(type, 1), type_dim(type, 2), 0};
-  if (image.height == DYNAMIC) image.height = TYPICAL_SIDE;
-  if (image.width == DYNAMIC) image.width = TYPICAL_SIDE;
+  ImageShape image = {max_int(expected_size(type, 0, 1), 1), expected_size(type, 1, TYPICAL_SIDE),
+                      expected_size(type, 2, TYPICAL_SIDE), 0};
   StackF32 *stack = NEW(call->arena, StackF32);
   FOR_EACH(layer, layers)
     if (!prepare_conv(call, layer, &image, &stack->convs[stack->count++])) return NULL;
