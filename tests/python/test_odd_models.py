@@ -101,5 +101,7 @@ def test_a_tflite_file_with_thousands_of_inputs(trestle, tmp_path):
     ]
     (tmp_path / "wide.pbtxt").write_text("\n".join(nodes))
     shapes = [f"--shape=x{i}=2" for i in range(9000)]
-    report = trestle("convert", tmp_path / "wide.pbtxt", *shapes, "-o", tmp_path / "m.tflite").stdout
+    report = trestle(
+        "convert", tmp_path / "wide.pbtxt", *shapes, "-o", tmp_path / "m.tflite"
+    ).stdout
     assert ", verified" in report
