@@ -20,6 +20,7 @@ typedef struct {
   const OpDef *root;
   int temporary_count, matched_op_count, either_count, built_op_count;
   bool has_used_builder;
+  const char *guard; // C that comes first, if the root may have more results than are replaced.
 } Rule;
 
 // Appends a statement, which the C compiler will report at `token`.

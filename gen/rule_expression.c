@@ -243,9 +243,11 @@ static Expression parse_operation(Rule *rule, Cursor *cursor, bool may_be_replac
   return next_is(cursor, "with") ? parse_copy(rule, cursor, value, may_be_replacement) : value;
 }
 
-static void check_result_count(const Rule *rule, Token token, int count, bool may_have_more) {
+static void check_result_count(Rule *rule, Token token, int count, bool may_have_more) {
   int needed = rule->root->results.count;
-  if (has_fixed_size(rule->root->results) && (count < needed || (count > needed && !may_have_more)))
+  if (!has_fixed_size(rule->root->results))
+    rule->guard = format(arena, " if (op->results.count > %d) return false;", count);
+  else if (count < needed || (count > needed && !may_have_more))
     error_at(token, "%s has %d results, and the replacement has %d", rule->root->name.text, needed,
              count);
 }

@@ -90,7 +90,8 @@ static void emit_rule(RulesFile *file, RuleHead head, Cursor body) {
   Rule rule = {.model = file->model,
                .dialects = &file->dialects,
                .body = {.arena = arena},
-               .variables = {{.arena = arena}}};
+               .variables = {{.arena = arena}},
+               .guard = ""};
   parse_rule_body(&rule, body, file->followers);
   const char *function = format(arena, "%s_%s_%d", file->set.text ? file->set.text : "",
                                 head.name.text, file->patterns.count);
@@ -105,8 +106,8 @@ static void emit_rule(RulesFile *file, RuleHead head, Cursor body) {
     buffer_printf(&file->code, "static bool %s(%s) {\n", function, parameters);
   buffer_printf(
       &file->code,
-      "  Context *context = op->context; (void)context; (void)builder; (void)scratch;\n%s}\n",
-      buffer_str(&rule.body).data);
+      "  Context *context = op->context; (void)context; (void)builder; (void)scratch;%s\n%s}\n",
+      rule.guard, buffer_str(&rule.body).data);
   if (!rule.either_count) return;
   buffer_printf(&file->code,
                 "static bool %s(%s) {\n"

@@ -64,8 +64,9 @@ static Attr converted(Attr scalar, const Value *like) {
 PATTERN(look_up_rows) {
   const Op *hot = defined_by(op_operand(op, 0), OP_TFL_one_hot);
   Value *filter = op_operand(op, 1), *result = op_result(op, 0);
-  if (!hot || !tfl_is_unfused(op) || !is_none(op_operand(op, 2)) || !has_rank(filter, 2) ||
-      !is_plain(filter) || !dense_is_all(value_dense(op_named(hot, "on_value")), 1) ||
+  if (!hot || op->results.count != 1 || !tfl_is_unfused(op) || !is_none(op_operand(op, 2)) ||
+      !has_rank(filter, 2) || !is_plain(filter) ||
+      !dense_is_all(value_dense(op_named(hot, "on_value")), 1) ||
       !dense_is_all(value_dense(op_named(hot, "off_value")), 0))
     return false;
   Value *indices = op_operand(hot, 0);
