@@ -31,7 +31,7 @@ PATTERN(split) {
   int64_t start = 0;
   Values parts = {0};
   FOR_EACH(result, op->results) {
-    int64_t end = start + type_dim(result->type, axis);
+    int64_t end = dim_add(start, type_dim(result->type, axis));
     vec_push(scratch, &parts, hlo_slice_axis(builder, x, axis, start, end));
     start = end;
   }

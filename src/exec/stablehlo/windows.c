@@ -40,7 +40,7 @@ static Ints filter_axes(Type type) { return SUBLIST(type->dims, 0, type->rank - 
 static Ints grouped_dims(Arena *scratch, const Op *op, Type filter) {
   if (!op_bool(op, "depthwise")) return filter->dims;
   return dims_concat(scratch, filter_axes(filter),
-                     INTS(1, type_dim(filter, -2) * type_dim(filter, -1)));
+                     INTS(1, dim_multiply(type_dim(filter, -2), type_dim(filter, -1))));
 }
 
 PATTERN(conv) {

@@ -8,7 +8,8 @@
 #include "passes/collections/tensor_lists.h"
 
 static bool works_on_lists(const Op *op) {
-  if (op->id == OP_TF_AddN || op->id == OP_TF_ZerosLike) return tf_is_variant(result_type(op, 0));
+  if (op->id == OP_TF_AddN || op->id == OP_TF_ZerosLike)
+    return op->operands.count && tf_is_variant(operand_type(op, 0));
   return is_list_op(op);
 }
 
@@ -92,6 +93,7 @@ static bool rewrite(Decomposer *decomposer, Builder *builder, Op *op, Collection
   if (op->id == OP_TF_EmptyTensorList || op->id == OP_TF_TensorListReserve)
     return create(decomposer, builder, op);
   if (op->id == OP_TF_TensorListFromTensor) return from_tensor(decomposer, builder, op);
+  if (!list) return op_error(op, "cannot be decomposed");
   if (op->id == OP_TF_TensorListPushBack || op->id == OP_TF_TensorListPopBack)
     return push_or_pop(decomposer, builder, op, list);
   if (op->id == OP_TF_TensorListStack) {

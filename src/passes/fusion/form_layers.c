@@ -111,7 +111,7 @@ PATTERN(conv_of_concat) {
                            type_dim(operand_type(concat, 2), 3)};
   int64_t channels = type_dim(filter->type, 2);
   if (op_int(op, "groups") != 1 || sizes[0] < 1 || sizes[1] < 1 ||
-      sizes[0] + sizes[1] != channels || 2 * type_dim(filter->type, 3) > channels ||
+      dim_add(sizes[0], sizes[1]) != channels || type_dim(filter->type, 3) > channels / 2 ||
       dims_product(SUBLIST(image->type->dims, 1, 3)) < MIN_IMAGE)
     return false;
   Value *parts[2];

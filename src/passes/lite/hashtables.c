@@ -20,7 +20,7 @@ static bool can_convert(const Op *table) {
   DType keys = op_attr(table, "key_dtype")->type->dtype,
         values = op_attr(table, "value_dtype")->type->dtype;
   FOR_USES(use, op_result(table, 0))
-    if (!twin_of(use->op)) return false;
+    if (!twin_of(use->op) || use_index(use) != 0) return false;
   return (keys == DT_STRING && values == DT_I64) || (keys == DT_I64 && values == DT_STRING);
 }
 

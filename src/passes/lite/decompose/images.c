@@ -66,7 +66,7 @@ PATTERN(gather_patches) {
     image = apply(builder, OP_TF_Pad, VALUES(image, arith_constant(builder, pairs)));
   Value *windows = gather_windows(
       builder, scratch, gather_windows(builder, scratch, image, 2, &axes[1]), 1, &axes[0]);
-  int64_t depth = axes[0].size * axes[1].size * type_dim(image->type, 3);
+  int64_t depth = dims_product(INTS(axes[0].size, axes[1].size, type_dim(image->type, 3)));
   Value *patches = tf_transpose(builder, windows, DT_I32, INTS(0, 1, 3, 2, 4, 5));
   return replace_with_new(op, tf_reshape(builder, patches, DT_I32,
                                          INTS(DYNAMIC, axes[0].output, axes[1].output, depth)));
