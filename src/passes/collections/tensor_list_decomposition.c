@@ -8,8 +8,7 @@
 #include "passes/collections/tensor_lists.h"
 
 static bool works_on_lists(const Op *op) {
-  if (op->id == OP_TF_AddN || op->id == OP_TF_ZerosLike)
-    return op->operands.count && tf_is_variant(operand_type(op, 0));
+  if (op->id == OP_TF_AddN || op->id == OP_TF_ZerosLike) return tf_is_variant(result_type(op, 0));
   return is_list_op(op);
 }
 

@@ -5,6 +5,7 @@
 //     "tfl.yield"(%0) })                        "tfl.yield"(%0#0, %0#1) })
 #include "dialects/tf/tf.h"
 #include "dialects/tfl/ids.h"
+#include "ir/verify.h"
 #include "passes/control_flow/outline.h"
 #include "rewrite/pass.h"
 
@@ -67,7 +68,9 @@ static void outline_branches(Arena *arena, OpNamer *namer, Op *op) {
 static bool outline_all(PassRun *run, OpId id, void (*outline_one)(Arena *, OpNamer *, Op *)) {
   OpNamer namer = {{{.arena = run->scratch}}};
   FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
-    if (op->id == id) outline_one(run->scratch, &namer, op);
+    if (op->id != id) continue;
+    if (!verify_runtime_limits(op)) return false;
+    outline_one(run->scratch, &namer, op);
   }
   return true;
 }

@@ -154,8 +154,8 @@ static void route_results(const HostSide *host, Op *parallel) {
 
 static bool extract(HostSide *host) {
   if (!check_cluster(host->cluster) || !shard_mapped_ops(host)) return false;
-  int hosts =
-      host->is_mapped ? (int)min_int(cores_per_replica(host->cluster), MAX_CORES_PER_REPLICA) : 1;
+  if (host->is_mapped && !check_cores_per_replica(host->cluster)) return false;
+  int hosts = host->is_mapped ? (int)cores_per_replica(host->cluster) : 1;
   Builder builder = builder_before(host->cluster);
   Op *parallel = build_parallel_execute(&builder, hosts + 1);
   if (!open_host_side(host, parallel)) return false;

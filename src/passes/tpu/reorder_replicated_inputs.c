@@ -44,8 +44,8 @@ static bool reorder(Arena *arena, Op *input, const Op *metadata) {
   bool is_packed = op_bool(first, "is_packed");
   if (is_packed && !metadata)
     return op_error(first, "num cores per replica unavailable, metadata missing?");
-  int cores = metadata ? (int)min_int(cores_per_replica(metadata), MAX_CORES_PER_REPLICA)
-                       : first->operands.count;
+  if (metadata && !check_cores_per_replica(metadata)) return false;
+  int cores = metadata ? (int)cores_per_replica(metadata) : first->operands.count;
   if (!check_alike(input, is_packed ? 1 : cores)) return false;
   Builder builder = builder_before(input);
   Values parts = {0};

@@ -8,6 +8,13 @@ int64_t cores_per_replica(const Op *cluster) {
                                                        : 1;
 }
 
+bool check_cores_per_replica(const Op *cluster) {
+  int64_t cores = cores_per_replica(cluster);
+  return (cores >= 1 && cores <= MAX_CORES_PER_REPLICA) ||
+         op_error(cluster, "requires num_cores_per_replica to be from 1 to %d",
+                  MAX_CORES_PER_REPLICA);
+}
+
 // Finds the replicated inputs, also behind the partitioned ones, which move into the replicate.
 static bool find_inputs(Arena *arena, const Op *cluster, OpSet *replicated, OpSet *partitioned) {
   FOR_EACH(value, captured_values(arena, cluster->regions)) {

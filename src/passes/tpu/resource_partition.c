@@ -21,12 +21,13 @@ static Op *partition_of(const Op *access, OpId kind) {
 
 static bool partition_write(Arena *arena, const Op *cluster, Op *assign, Op *partition) {
   bool is_packed = op_bool(partition, "is_packed");
+  if (!check_cores_per_replica(cluster)) return false;
   int64_t cores = partition->operands.count;
   if (op_has_attr(cluster, "num_cores_per_replica"))
     cores = cores_per_replica(cluster);
   else if (is_packed)
     return op_error(partition, "num cores per replica unavailable");
-  if (partition->operands.count != (is_packed ? 1 : cores) || cores > MAX_CORES_PER_REPLICA)
+  if (partition->operands.count != (is_packed ? 1 : cores))
     return op_error(partition, "expects %d operands but found %d", is_packed ? 1 : (int)cores,
                     partition->operands.count);
   Types types = {0};

@@ -1,4 +1,5 @@
 // RUN: not trestle run %s 2>&1 | FileCheck %s
+// RUN: not trestle opt %s -tfl-while-loop-outline 2>&1 | FileCheck %s
 
 // A loop that does not yield its whole state has no meaning to run.
 // CHECK: tfl.while
