@@ -70,14 +70,17 @@ static bool dilated_attrs(Arena *arena, const Op *to_space, const Chain *chain, 
     int axis = 1 + i + (1 + i >= chain->unit_axis);
     if (axis > 2) return false;
     dilations.items[axis] = block.items[i];
-    for (int side = 0; side < 2; side++)
-      paddings.items[2 * axis + side] = pads.items[2 * i + side] - crops.items[2 * i + side];
+    for (int side = 0; side < 2; side++) {
+      int64_t pad = pads.items[2 * i + side], crop = crops.items[2 * i + side];
+      if (crop < 0 || pad < crop) return false;
+      paddings.items[2 * axis + side] = pad - crop;
+    }
   }
   bool is_valid = true, is_same = true;
   for (int axis = 1; axis <= 2; axis++) {
     int64_t before = paddings.items[2 * axis], after = paddings.items[2 * axis + 1];
-    int64_t total = (type_dim(operand_type(chain->conv, 1), axis - 1) - 1) * dilations.items[axis];
-    if (before < 0 || after < 0) return false;
+    int64_t total = dim_multiply(max_int(type_dim(operand_type(chain->conv, 1), axis - 1), 0) - 1,
+                                 dilations.items[axis]);
     is_valid &= !before && !after;
     is_same &= before == total / 2 && after == total - before;
   }

@@ -87,7 +87,9 @@ PATTERN(legalize_any_conv) {
       !has_static_shape(filter) || !translate_window(scratch, op, id, 2, &attrs))
     return false;
   const int64_t *dims = filter->type->dims.items;
-  int64_t channels = type_dim(image->type, 3), outputs = is_depthwise ? dims[2] * dims[3] : dims[3];
+  int64_t channels = type_dim(image->type, 3),
+          outputs = is_depthwise ? dim_multiply(dims[2], dims[3]) : dims[3];
+  if (outputs == DYNAMIC) return false;
   if (!is_depthwise && (!dims[2] || max_int(channels, 0) % dims[2])) return false;
   if (is_depthwise)
     vec_push(scratch, &attrs, (NamedAttr){"depth_multiplier", attr_i32(op->context, dims[3])});

@@ -35,8 +35,9 @@ static Value *pad_for_split(Arena *arena, Builder *builder, Value *value, int ax
   if (size == DYNAMIC || size % count == 0) return value;
   Ints paddings = ints_filled(arena, 2 * value->type->rank, 0),
        dims = ints_copy(arena, value->type->dims);
-  dims.items[axis] = round_up(size, count);
-  paddings.items[(2 * axis) + 1] = dims.items[axis] - size;
+  int64_t missing = count - size % count;
+  dims.items[axis] = dim_add(size, missing);
+  paddings.items[(2 * axis) + 1] = missing;
   Type table = type_tensor(type_of_dtype(builder->context, DT_I64), INTS(dims.count, 2));
   Value *amounts = tf_const(builder, attr_dense_ints(table, paddings));
   return inherit_marker(build(builder, OP_TF_Pad, VALUES(value, amounts),

@@ -42,6 +42,8 @@ static bool lower_all_to_all(Arena *arena, Builder *builder, Op *op) {
   int64_t count = op_int(op, "split_count"), axis = op_int(op, "split_dimension");
   if (count < 1 || count > MAX_VIRTUAL_DEVICES)
     return op_error(op, "has a split_count out of range");
+  if (axis < -MAX_RANK || axis >= MAX_RANK)
+    return op_error(op, "has a split_dimension out of range");
   Type any = type_unranked(type_element(result_type(op, 0)));
   Types types = {0};
   while (types.count < count) vec_push(arena, &types, any);
