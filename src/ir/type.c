@@ -220,6 +220,11 @@ Type type_with_element(Type type, Type element) {
   return type_intern(type->context, prototype);
 }
 
+Type type_real_part(Type type) {
+  Type element = type_element(type);
+  return element->kind == TYPE_COMPLEX ? type_with_element(type, element->element) : type;
+}
+
 Type type_permuted(Type type, Ints permutation) {
   if (type->rank != permutation.count) return type_of_rank(type_element(type), permutation.count);
   return type_with_dims(type, dims_permute(type->context->arena, type->dims, permutation));

@@ -68,6 +68,8 @@ static inline Type type_scalar_tensor(Type element) { return type_tensor(element
 Type type_of_rank(Type element, int rank);
 // The same shape with another element type. For a scalar type, `element` itself.
 Type type_with_element(Type type, Type element);
+// With each complex number replaced by one of its parts. Any other type stays as it is.
+Type type_real_part(Type type);
 // The same element type in a tensor of other dimensions.
 Type type_with_dims(Type type, Ints dims);
 // The type of one row. `rows` must have a rank of at least 1.

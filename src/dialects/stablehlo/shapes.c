@@ -87,9 +87,7 @@ bool hlo_infer_same_shape(Inference *inference) {
 }
 
 bool hlo_infer_real(Inference *inference) {
-  Type type = operand_type(inference->op, 0), element = type->element;
-  inference->results[0] =
-      element->kind == TYPE_COMPLEX ? type_with_element(type, element->element) : type;
+  inference->results[0] = type_real_part(operand_type(inference->op, 0));
   return true;
 }
 

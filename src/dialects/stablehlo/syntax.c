@@ -33,9 +33,7 @@ static bool has_short_types(OpId id) {
 }
 
 static Type short_operand_type(OpId id, Type result) {
-  Type element = type_element(result);
-  if (id != OP_STABLEHLO_complex || element->kind != TYPE_COMPLEX) return result;
-  return type_with_element(result, element->element);
+  return id == OP_STABLEHLO_complex ? type_real_part(result) : result;
 }
 
 bool parse_hlo_ending(Parser *parser, Operands operands, OpState *state) {

@@ -7,8 +7,7 @@
 enum { MAX_LENGTH = 4096 };
 
 static Value *part(Builder *builder, OpId id, Value *z) {
-  return build(builder, id, VALUES(z), type_with_element(z->type, z->type->element->element),
-               NO_ATTRS);
+  return build(builder, id, VALUES(z), type_real_part(z->type), NO_ATTRS);
 }
 static Value *re(Builder *builder, Value *z) { return part(builder, OP_TF_Real, z); }
 static Value *im(Builder *builder, Value *z) { return part(builder, OP_TF_Imag, z); }
