@@ -92,9 +92,10 @@ PATTERN(ragged_to_dense) {
 // The values' own further axes count as ragged ones whose rows are all equally long.
 PATTERN(ragged_to_sparse) {
   Value *values = op_named(op, "rt_dense_values");
-  if (!is_ranked(values)) return false;
+  Values all_splits = op_group(op, "rt_nested_splits");
+  if (!is_ranked(values) || !all_splits.count) return false;
   Layout layout = {0};
-  FOR_EACH(splits, op_group(op, "rt_nested_splits")) layout = split_layout(builder, layout, splits);
+  FOR_EACH(splits, all_splits) layout = split_layout(builder, layout, splits);
   for (int axis = 1; axis < values->type->rank; axis++) {
     Value *size = dim(builder, values, axis);
     Value *count = EXEC(builder, mul, dim(builder, layout.positions, 0), size);

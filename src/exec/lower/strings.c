@@ -2,7 +2,7 @@
 #include "exec/lower/patterns.h"
 
 PATTERN(join) {
-  Value *whole = op_operand(op, 0);
+  Value *whole = op->operands.count ? op_operand(op, 0) : tf_const_string(builder, str(""));
   Str separator = op_string(op, "separator");
   for (int i = 1; i < op->operands.count; i++) {
     if (separator.size) whole = EXEC(builder, add, whole, tf_const_string(builder, separator));
