@@ -134,11 +134,11 @@ void func_set_all_arg_attrs(Op *func, Attrs dicts) { set_all_attrs(func, false, 
 
 void func_set_all_result_attrs(Op *func, Attrs dicts) { set_all_attrs(func, true, dicts); }
 
-Value *func_insert_arg(Op *func, int index, Type type) {
+void func_insert_arg(Op *func, int index, Type type) {
   PortList args = begin_edit(func, false);
   insert_port(&args, index, type);
   end_edit(args);
-  return block_insert_arg(func_body(func), index, type, NULL);
+  if (func_body(func)) block_insert_arg(func_body(func), index, type, NULL);
 }
 
 void func_erase_args(Op *func, const bool *erase) {

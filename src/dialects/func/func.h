@@ -39,6 +39,6 @@ void func_set_all_result_attrs(Op *func, Attrs dicts);
 
 // These keep the type, the attributes, the entry block and the returns in step, but not the
 // callers.
-Value *func_insert_arg(Op *func, int index, Type type);
+void func_insert_arg(Op *func, int index, Type type);
 void func_erase_args(Op *func, const bool *erase);
 void func_erase_results(Op *func, const bool *erase);
