@@ -9,7 +9,7 @@ bool checked_element_count(Ints dims, int64_t *count) {
     if (dim < 0 || __builtin_mul_overflow(product, dim ? dim : 1, &product)) return false;
   }
   *count = ints_contain(dims, 0) ? 0 : product;
-  return product <= INT64_C(1) << 56;
+  return product <= MAX_TENSOR_ELEMENTS;
 }
 
 bool shape_from_dims(Ints dims, Shape *shape, Error *error) {

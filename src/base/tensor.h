@@ -24,6 +24,7 @@ typedef struct {
 } NamedTensor;
 typedef Vec(NamedTensor) NamedTensors;
 
+#define MAX_TENSOR_ELEMENTS (INT64_C(1) << 56)
 // The product of `dims`. False if one is negative, or if the others than 0 multiply to more than
 // 2^56: below that, sizes and strides in bytes cannot overflow.
 bool checked_element_count(Ints dims, int64_t *count);

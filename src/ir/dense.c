@@ -140,7 +140,12 @@ Attr dense_reshape(Attr dense, Type type) {
   return attr_intern(dense->context, prototype);
 }
 
-int64_t dense_count(Attr dense) { return type_element_count(dense->type); }
+// A splat can claim any shape. Sizes that follow from its count must be too large, and not wrap.
+int64_t dense_count(Attr dense) {
+  int64_t count = type_element_count(dense->type);
+  if (count == DYNAMIC) return type_is_static(dense->type) ? MAX_TENSOR_ELEMENTS + 1 : DYNAMIC;
+  return min_int(count, MAX_TENSOR_ELEMENTS + 1);
+}
 
 DType dense_dtype(Attr dense) { return storage_dtype(dense->type->element); }
 
