@@ -105,3 +105,33 @@ def test_a_tflite_file_with_thousands_of_inputs(trestle, tmp_path):
         "convert", tmp_path / "wide.pbtxt", *shapes, "-o", tmp_path / "m.tflite"
     ).stdout
     assert ", verified" in report
+
+
+def test_an_empty_constant_in_a_shape_past_the_limit(trestle, tmp_path):
+    empty, sizes, vast = "tensor<0xf32>", "tensor<3xi32>", "tensor<?x?x?xf32>"
+    model = main_of(
+        tmp_path,
+        "tensor<f32>",
+        vast,
+        f'%c = "tf.Const"() {{value = dense<> : {empty}}} : () -> {empty}',
+        f'%n = "tf.Const"() {{value = dense<[{2**30}, {2**30}, -1]> : {sizes}}} : () -> {sizes}',
+        f'%y = "tf.Reshape"(%c, %n) : ({empty}, {sizes}) -> {vast}',
+    )
+    trestle("convert", model, "-o", tmp_path / "m.tflite", "--no-verify")
+    assert (tmp_path / "m.tflite").stat().st_size < 2000
+
+
+def test_a_variable_in_more_parts_than_a_replica_has_cores(trestle, tmp_path):
+    value, handle = "tensor<f32>", "tensor<!tf_type.resource<tensor<f32>>>"
+    parts, types = ", ".join(["%x"] * 4097), ", ".join([handle] * 4097)
+    model = main_of(
+        tmp_path,
+        handle,
+        value,
+        f'%v = "tf.TPUPartitionedInputV2"({parts}) {{partition_dims = []}} : ({types}) -> {handle}',
+        '%z = "tf_device.cluster_func"() {func = @main, use_spmd_for_xla_partitioning = true}',
+        f": () -> {value}",
+        f'"tf.AssignVariableOp"(%v, %z) : ({handle}, {value}) -> ()',
+        f'%y = "tf.ReadVariableOp"(%x) : ({handle}) -> {value}',
+    )
+    assert "from 1 to 4096 parts" in trestle.refuses("opt", model, "-tf-tpu-resource-partition")

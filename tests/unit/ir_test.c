@@ -78,6 +78,17 @@ TEST(large_constants_are_equal_just_if_all_their_elements_are) {
   arena_destroy(arena);
 }
 
+TEST(a_splat_past_the_limit_has_a_count_past_it) {
+  Arena *arena = arena_create(NULL);
+  Context *context = context_create(arena, &trestle_registry, (DiagnosticSink){0});
+  for (int bits = 29; bits < 63; bits++) {
+    int64_t size = INT64_C(1) << bits;
+    Type type = type_tensor(type_of_dtype(context, DT_F32), INTS(size, size));
+    assert_int_equal(dense_count(attr_splat_float(type, 1)), MAX_TENSOR_ELEMENTS + 1);
+  }
+  arena_destroy(arena);
+}
+
 static FlexValue random_flex(Random *random, Arena *arena, int depth) {
   static const FlexKind kinds[] = {FLEX_INT,    FLEX_BOOL,   FLEX_FLOAT,
                                    FLEX_STRING, FLEX_VECTOR, FLEX_MAP};
@@ -123,6 +134,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(uses_and_order_survive_any_edit),
       cmocka_unit_test(large_constants_are_equal_just_if_all_their_elements_are),
+      cmocka_unit_test(a_splat_past_the_limit_has_a_count_past_it),
       cmocka_unit_test(flexbuffers_read_back_and_survive_damage),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -112,10 +112,8 @@ bool hlo_infer_fft(Inference *inference) {
       return op_error(op, "has lengths that are not those of '%s'", type_text(type));
   }
   vec_last(dims) = from_real ? half : length;
-  inference->results[0] = type_tensor(from_real ? type_complex(element)
-                                      : to_real ? element->element
-                                                : element,
-                                      dims);
+  if (from_real) element = type_complex(element);
+  inference->results[0] = type_tensor(to_real ? type_real_part(element) : element, dims);
   return true;
 }
 

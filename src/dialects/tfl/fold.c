@@ -67,9 +67,10 @@ static bool reshape_constant(Op *op, Folded *results, Arena *scratch) {
       !(value_ints(scratch, op_operand(op, 1), &request) &&
         dims_reshape(scratch, dense_count(constant), request, &dims, &(Error){0})))
     return false;
-  return type_element(type) == constant->type->element &&
-         dims_product(dims) == dense_count(constant) &&
-         fold_to_attr(dense_reshape(constant, type_with_dims(type, dims)), results);
+  type = type_with_dims(type, dims);
+  return type->element == constant->type->element &&
+         type_element_count(type) == dense_count(constant) &&
+         fold_to_attr(dense_reshape(constant, type), results);
 }
 
 bool fold_tfl_reshape(Op *op, Folded *results) {

@@ -92,7 +92,7 @@ static bool rewrite(Decomposer *decomposer, Builder *builder, Op *op, Collection
   if (op->id == OP_TF_EmptyTensorList || op->id == OP_TF_TensorListReserve)
     return create(decomposer, builder, op);
   if (op->id == OP_TF_TensorListFromTensor) return from_tensor(decomposer, builder, op);
-  if (!list) return op_error(op, "cannot be decomposed");
+  if (!list) return op_error(op, "has an operand that is not a tensor list");
   if (op->id == OP_TF_TensorListPushBack || op->id == OP_TF_TensorListPopBack)
     return push_or_pop(decomposer, builder, op, list);
   if (op->id == OP_TF_TensorListStack) {

@@ -27,6 +27,8 @@ static bool partition_write(Arena *arena, const Op *cluster, Op *assign, Op *par
     cores = cores_per_replica(cluster);
   else if (is_packed)
     return op_error(partition, "num cores per replica unavailable");
+  if (cores < 1 || cores > MAX_CORES_PER_REPLICA)
+    return op_error(partition, "requires from 1 to %d parts", MAX_CORES_PER_REPLICA);
   if (partition->operands.count != (is_packed ? 1 : cores))
     return op_error(partition, "expects %d operands but found %d", is_packed ? 1 : (int)cores,
                     partition->operands.count);
