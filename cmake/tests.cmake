@@ -31,3 +31,8 @@ if(TRESTLE_FUZZ)
 else()
   target_sources(fuzz PRIVATE tests/fuzz/replay.c)
 endif()
+
+# These are built elsewhere. Naming them here lets clang-tidy see them.
+file(GLOB other_sources CONFIGURE_DEPENDS examples/*/*.c tests/fuzz/mutate*.c tests/python/*.c)
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL ${other_sources})
+target_link_libraries(linted_only PRIVATE trestle_library)
