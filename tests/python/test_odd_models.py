@@ -135,3 +135,16 @@ def test_a_variable_in_more_parts_than_a_replica_has_cores(trestle, tmp_path):
         f'%y = "tf.ReadVariableOp"(%x) : ({handle}) -> {value}',
     )
     assert "from 1 to 4096 parts" in trestle.refuses("opt", model, "-tf-tpu-resource-partition")
+
+
+@pytest.mark.parametrize("value", ["i: 3", "f: 1.5", "b: true", "type: DT_FLOAT"])
+def test_a_constant_whose_value_is_no_tensor(trestle, tmp_path, value):
+    (tmp_path / "saved_model.pbtxt").write_text(
+        'meta_graphs { graph_def { node { name: "c" op: "Const"'
+        ' attr { key: "dtype" value { type: DT_FLOAT } }'
+        f' attr {{ key: "value" value {{ {value} }} }}'
+        ' attr { key: "_output_shapes" value { list { shape { } } } } } }'
+        ' signature_def { key: "serving_default"'
+        ' value { outputs { key: "y" value { name: "c:0" dtype: DT_FLOAT } } } } }'
+    )
+    assert "node 'c': 'tf.Const' op attribute 'value'" in trestle.refuses("run", tmp_path)

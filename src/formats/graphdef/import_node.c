@@ -177,8 +177,9 @@ static void refine_types(const NodeView *node, Types types) {
   OpId id = node->op->info->id;
   Attr shape = node_attr(node, "shape"), dtype = node_attr(node, "dtype");
   if (!attr_is_dialect(shape, TF_SHAPE_ATTR)) shape = NULL;
-  if (id == OP_TF_Const && node_attr(node, "value") && node_attr(node, "value")->type) {
-    types.items[0] = node_attr(node, "value")->type;
+  if (id == OP_TF_Const) {
+    Attr value = node_attr(node, "value"); // The verifier reports one that is no tensor.
+    if (value && value->type && type_is_shaped(value->type)) types.items[0] = value->type;
   } else if (id == OP_TF_VarHandleOp && shape && attr_is(dtype, ATTR_TYPE)) {
     types.items[0] = tf_resource_type(tf_shape_attr_type(shape, dtype->type));
   } else if (shape && (id == OP_TF_Placeholder || id == OP_TF_PlaceholderWithDefault ||
