@@ -64,7 +64,7 @@ typedef struct {
 
 typedef struct {
   const char *description, *code;
-  bool runtime_only;
+  const char *kind; // The name of a CheckKind.
 } CheckDef;
 
 typedef struct {

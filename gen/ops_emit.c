@@ -121,13 +121,14 @@ static Names check_rows(Shared *shared, const OpDef *op) {
   Names rows = {0};
   FOR_EACH(trait, op->traits) {
     if (trait->function)
-      vec_push(arena, &rows,
-               format(arena, "%s, %s, 0", text_or_null(trait->description), trait->function));
+      vec_push(
+          arena, &rows,
+          format(arena, "%s, %s, CHECK_VALID", text_or_null(trait->description), trait->function));
   }
   FOR_EACH(check, op->checks) {
     vec_push(arena, &rows,
-             format(arena, "%s, %s, %d", text_or_null(check.description),
-                    share_test(shared, "Op *", "op", check.code), check.runtime_only));
+             format(arena, "%s, %s, %s", text_or_null(check.description),
+                    share_test(shared, "Op *", "op", check.code), check.kind));
   }
   return rows;
 }

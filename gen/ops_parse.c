@@ -188,6 +188,14 @@ static void parse_group_override(const OpDef *op, Token keyword, Cursor *clause)
   clause->next = clause->end;
 }
 
+// NULL if the keyword starts no check.
+static const char *check_kind(Token keyword) {
+  if (token_is(keyword, "runtime_check")) return "CHECK_RUNTIME";
+  if (token_is(keyword, "kernel_check")) return "CHECK_KERNEL";
+  if (token_is(keyword, "accuracy_check")) return "CHECK_ACCURACY";
+  return token_is(keyword, "check") ? "CHECK_VALID" : NULL;
+}
+
 static void parse_clause(Scope scope, OpDef *op, Token keyword, Cursor *clause, bool extends) {
   if (token_is(keyword, "attr") || token_is(keyword, "derived")) {
     parse_attr(scope, op, clause, token_is(keyword, "derived"), extends);
@@ -202,10 +210,10 @@ static void parse_clause(Scope scope, OpDef *op, Token keyword, Cursor *clause, 
     while (accept(clause, ","));
   } else if (token_is(keyword, "effect")) {
     parse_effect(op, clause);
-  } else if (token_is(keyword, "check") || token_is(keyword, "runtime_check")) {
+  } else if (check_kind(keyword)) {
     const char *description = take_optional_text(clause);
     const char *code = expect_kind(clause, TOKEN_CODE, "C in backticks").text;
-    vec_push(arena, &op->checks, (CheckDef){description, code, !token_is(keyword, "check")});
+    vec_push(arena, &op->checks, (CheckDef){description, code, check_kind(keyword)});
   } else if (token_is(keyword, "operand") || token_is(keyword, "result")) {
     parse_group_override(op, keyword, clause);
   } else {

@@ -76,11 +76,19 @@ typedef struct {
   const char *group;    // The operand or result that is its handle, or NULL for the op as a whole.
 } EffectDecl;
 
+// The verifier runs the first kind. The others are limits of the target's kernels.
+typedef enum {
+  CHECK_VALID,
+  CHECK_RUNTIME,  // Those that TensorFlow's converter checks.
+  CHECK_KERNEL,   // Further ones, past which the kernel fails.
+  CHECK_ACCURACY, // Past these it runs, but is wrong, or fails under a delegate.
+} CheckKind;
+
 typedef struct {
   // If set, the verifier reports "failed to verify that <description>". If not, `holds` reports.
   const char *description;
   bool (*holds)(Op *op);
-  bool runtime_only; // A limit of the target's kernels: only `verify_runtime_limits` checks it.
+  CheckKind kind;
 } Check;
 
 // What one result folds to: a value that exists already, or a constant.
@@ -129,7 +137,7 @@ struct Dialect {
   const OpInfo *ops; // Sorted by name.
   int op_count;
   bool allows_unknown_ops;
-  // Its ops take any tensors, and only `verify_runtime_limits` holds those to their constraints.
+  // Its ops take any tensors, and only `verify_limits` holds those to their constraints.
   bool tensor_types_are_limits;
   // Builds a constant op, or returns NULL if the dialect has none for that value.
   Op *(*materialize)(Builder *builder, Attr value, Type type);

@@ -153,10 +153,10 @@ static bool verify_block_counts(const Op *op) {
   return true;
 }
 
-static bool run_checks(Op *op, bool runtime_only) {
+static bool run_checks(Op *op, CheckKind kind) {
   for (int i = 0; i < op->info->check_count; i++) {
     const Check *check = &op->info->checks[i];
-    if (check->runtime_only != runtime_only || check->holds(op)) continue;
+    if (check->kind != kind || check->holds(op)) continue;
     return check->description ? op_error(op, "failed to verify that %s", check->description)
                               : false;
   }
@@ -175,7 +175,7 @@ bool verify_declared(Op *op) {
          verify_group_lengths(&results) && verify_attrs(op) &&
          verify_group_types(&operands, check_tensors) &&
          verify_group_types(&results, check_tensors) && verify_block_counts(op) &&
-         run_checks(op, false) && (!op->info->hooks->verify || op->info->hooks->verify(op)) &&
+         run_checks(op, CHECK_VALID) && (!op->info->hooks->verify || op->info->hooks->verify(op)) &&
          verify_constant_shape(op) &&
          (op->info->hooks->verify_symbols || verify_shared_lengths(&operands, &results));
 }
@@ -187,11 +187,13 @@ bool op_is_valid(Op *op) {
   return is_valid;
 }
 
-bool verify_runtime_limits(Op *op) {
+bool verify_limits(Op *op, CheckKind strictest) {
   if (!op->id) return true;
   Groups operands = operand_groups(op), results = result_groups(op);
-  return verify_group_types(&operands, true) && verify_group_types(&results, true) &&
-         run_checks(op, true);
+  if (!verify_group_types(&operands, true) || !verify_group_types(&results, true)) return false;
+  for (CheckKind kind = CHECK_RUNTIME; kind <= strictest; kind++)
+    if (!run_checks(op, kind)) return false;
+  return true;
 }
 
 bool verify_parent(const Op *op, OpId parent) {

@@ -53,11 +53,11 @@ Value *tfl_binary(Builder *builder, OpId id, Value *x, Value *y) {
   return build(builder, id, VALUES(x, y), NULL, ATTRS({ACTIVATION, none}));
 }
 
-bool tfl_is_supported(Op *op) {
+bool tfl_is_within_limits(Op *op, CheckKind strictest) {
   op->context->muted++;
-  bool is_supported = verify_runtime_limits(op);
+  bool is_within = verify_limits(op, strictest);
   op->context->muted--;
-  return is_supported;
+  return is_within;
 }
 
 bool tfl_is_state_operand(const Op *op, int index) {

@@ -55,8 +55,10 @@ Value *tfl_binary(Builder *builder, OpId id, Value *x, Value *y);
 
 // Whether the op, which may be of any dialect, updates that operand in place.
 bool tfl_is_state_operand(const Op *op, int index);
-// Whether LiteRT has a kernel for the op as it stands. Reports nothing.
-bool tfl_is_supported(Op *op);
+// `verify_limits`, but it reports nothing.
+bool tfl_is_within_limits(Op *op, CheckKind strictest);
+// Whether LiteRT, with and without XNNPACK, runs the op rightly as it stands.
+static inline bool tfl_is_supported(Op *op) { return tfl_is_within_limits(op, CHECK_ACCURACY); }
 
 // Those of a 2-D window, along the height and the width. NULL for an op that has none.
 Attr tfl_strides(const Op *op);

@@ -39,7 +39,7 @@ static bool can_write(Op *op) {
   if (op_has_trait(op, TRAIT_CONSTANT) || op->id == OP_TFL_pseudo_qconst)
     return is_none(op_result(op, 0)) || stored_constant(op_result(op, 0));
   return op->id == OP_TFL_yield || op->id == OP_FUNC_return ||
-         (builtin_of_op(op->id) && tfl_is_supported(op));
+         (builtin_of_op(op->id) && tfl_is_within_limits(op, CHECK_KERNEL));
 }
 
 // With the types that set it apart from the forms of the op that LiteRT has.

@@ -54,6 +54,12 @@ static bool is_valid_tfl(Op *op) {
   return op->info->dialect == &tfl_dialect ? op_is_valid(op) : op->info->dialect != &tf_dialect;
 }
 
+// By the limits that TensorFlow's converter knows of.
+static bool passes_runtime_checks(Op *op) {
+  return is_valid_tfl(op) &&
+         (op->info->dialect != &tfl_dialect || tfl_is_within_limits(op, CHECK_RUNTIME));
+}
+
 bool is_supported_tfl(Op *op) {
   return is_valid_tfl(op) && (op->info->dialect != &tfl_dialect || tfl_is_supported(op));
 }
@@ -86,9 +92,9 @@ static bool run(PassRun *run) {
                             &tfl_decompose_complex_rules, &tfl_prepare_rules,
                             &tfl_any_convolution_rules, &tf_einsum_rules,
                             &tfl_decompose_type_rules));
-  legalize(run->op,
-           (Target){patterns, option_flag(run, "run-tfl-runtime-verification") ? is_supported_tfl
-                                                                               : is_valid_tfl});
+  Target target = {patterns, option_flag(run, "exact") ? is_supported_tfl : passes_runtime_checks};
+  if (!option_flag(run, "run-tfl-runtime-verification")) target.is_legal = is_valid_tfl;
+  legalize(run->op, target);
   return true;
 }
 

@@ -69,7 +69,7 @@ static bool outline_all(PassRun *run, OpId id, void (*outline_one)(Arena *, OpNa
   OpNamer namer = {{{.arena = run->scratch}}};
   FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
     if (op->id != id) continue;
-    if (!verify_runtime_limits(op)) return false;
+    if (!verify_limits(op, CHECK_RUNTIME)) return false;
     outline_one(run->scratch, &namer, op);
   }
   return true;

@@ -5,9 +5,10 @@
 #include "rewrite/pass.h"
 
 static bool run(PassRun *run) {
+  CheckKind strictest = option_flag(run, "exact") ? CHECK_ACCURACY : CHECK_RUNTIME;
   bool ok = true;
   FOR_NESTED_OPS(op, run->op)
-    if (op_in_dialect(op, "tfl")) ok &= verify_runtime_limits(op);
+    if (op_in_dialect(op, "tfl")) ok &= verify_limits(op, strictest);
   return ok;
 }
 
@@ -15,5 +16,8 @@ const Pass tfl_runtime_verify_pass = {
     .name = "tfl-runtime-verify",
     .summary = "Check that LiteRT has a kernel for each tfl op",
     .anchor = ON_FUNCTIONS,
+    .options =
+        PASS_OPTIONS({"exact", OPTION_FLAG, NULL,
+                      "Also check that it computes rightly, with and without XNNPACK", NULL}),
     .run = run,
 };
