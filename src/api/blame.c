@@ -5,21 +5,8 @@
 #include "dialects/func/func.h"
 #include "formats/signature.h"
 #include "rewrite/pipeline.h"
-#include "text/text.h"
 
 #define TAP_PREFIX "node "
-
-Str snapshot_of(Arena *arena, Op *module) {
-  Buffer text = {.arena = arena};
-  text_print(&text, module, (PrintOptions){.debug_info = true});
-  return buffer_str(&text);
-}
-
-Op *snapshot_restore(Arena *arena, const char *path, Str snapshot) {
-  Context *context = api_context(arena, path);
-  context->allow_unregistered_dialects = true;
-  return text_parse_module(context, snapshot, intern(context, str(path)), 1);
-}
 
 // A rewrite gives its ops the location of the op that they replace. Of fused ones, that is the
 // last.
@@ -65,6 +52,13 @@ static bool run_tapped(Arena *arena, Str snapshot, const trestle_options *option
   return has_run;
 }
 
+static bool strays(const Tensor *got, const Tensor *expected, const Trials *trials) {
+  Comparison comparison;
+  compare_tensors(got, expected, (Allowance){trials->tolerance, .saturates = true}, &comparison,
+                  &(Error){0});
+  return comparison.faults > 0;
+}
+
 const char *find_parting_node(Arena *arena, Str before, Str after, const trestle_options *options,
                               const Trials *trials) {
   Trials good, bad;
@@ -76,11 +70,10 @@ const char *find_parting_node(Arena *arena, Str before, Str after, const trestle
     FOR_EACH(output, bad.calls.items[i].outputs) {
       Str name = str(output.name);
       const Tensor *namesake = strmap_get(&expected, name);
-      double difference;
       // A node that has changed its shape is another step of a rewrite, not a fault.
       if (namesake && str_consume(&name, TAP_PREFIX) && namesake->dtype == output.tensor.dtype &&
           shape_equal(&namesake->shape, &output.tensor.shape) &&
-          describe_fault(arena, &output.tensor, namesake, trials->tolerance, &difference))
+          strays(&output.tensor, namesake, trials))
         return name.data;
     }
   }
@@ -96,7 +89,9 @@ NumericsWatch *watch_numerics(Arena *arena, const char *path, Op *module, Error 
   bool has_run = copy ? record_trials(arena, copy, path, watch.options, (Arrays){0}, trials, error)
                       : api_take_error(error);
   arena_destroy(own);
-  return has_run ? arena_copy(arena, &watch, sizeof watch) : NULL;
+  if (!has_run) return NULL;
+  trials->reference->snapshot = watch.last_good;
+  return arena_copy(arena, &watch, sizeof watch);
 }
 
 bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *error) {
@@ -105,13 +100,13 @@ bool numerics_hold(NumericsWatch *watch, const Pass *pass, Op *module, Error *er
   Op *copy =
       str_equal(snapshot, watch->last_good) ? NULL : snapshot_restore(own, watch->path, snapshot);
   Outcomes outcomes;
-  bool has_run = copy && replay_trials(arena, copy, watch->path, watch->options, watch->trials,
-                                       &outcomes, error);
+  bool has_run = copy && replay_trials(arena, copy, watch->path, watch->options, UNFUSED,
+                                       watch->trials, &outcomes, error);
   arena_destroy(own);
   if (copy && !has_run)
     op_report(module, SEVERITY_WARNING, "the result of %s is unverified: %s", pass->name,
               error->message);
-  const Outcome *outcome = has_run ? first_fault(outcomes) : NULL;
+  const Outcome *outcome = has_run ? first_wrong_result(outcomes) : NULL;
   if (outcome) {
     const char *node =
         find_parting_node(arena, watch->last_good, snapshot, watch->options, watch->trials);

@@ -1,11 +1,8 @@
 // Finds the pass, and the node, at which a model's results change.
 #pragma once
 
+#include "api/snapshot.h"
 #include "api/trials.h"
-
-// Running a module uses it up, so it is kept as text, and each run has a context of its own.
-Str snapshot_of(Arena *arena, Op *module);
-Op *snapshot_restore(Arena *arena, const char *path, Str snapshot);
 
 // The first node of `after` whose value differs from that of its namesake in `before`, or NULL.
 const char *find_parting_node(Arena *arena, Str before, Str after, const trestle_options *options,

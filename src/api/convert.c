@@ -113,8 +113,8 @@ static trestle_status replay(Conversion *conversion, Arena *arena, const Trials 
                                   &(LoadOptions){.fetches = fetches});
   Outcomes outcomes;
   Error error;
-  if (module && replay_trials(conversion->arena, module, path, conversion->options, trials,
-                              &outcomes, &error)) {
+  if (module && replay_trials(conversion->arena, module, path, conversion->options, AS_USERS_RUN_IT,
+                              trials, &outcomes, &error)) {
     vec_extend(conversion->arena, &conversion->outcomes, outcomes);
     return TRESTLE_OK;
   }
@@ -149,11 +149,15 @@ static trestle_status check_result(Conversion *conversion, Arena *arena) {
                ? replay_by_fetches(conversion, arena)
                : replay(conversion, arena, &conversion->trials, (Strs){0});
   arena_reset(arena);
-  const Outcome *outcome = first_fault(conversion->outcomes);
-  if (status != TRESTLE_OK || !outcome) return status;
-  if (!conversion->trials.draws_randomly) return blame(conversion, arena, outcome);
-  conversion->why_unverified = "the model draws random numbers";
-  conversion->outcomes.count = 0;
+  const Outcome *outcome = first_wrong_result(conversion->outcomes);
+  if (status != TRESTLE_OK) return status;
+  if (outcome && !conversion->trials.draws_randomly) return blame(conversion, arena, outcome);
+  FOR_EACH(each, conversion->outcomes) {
+    if (each.loses_nonfinite)
+      conversion->why_unverified = "the model gives NaNs or infinities that LiteRT does not keep";
+  }
+  if (outcome) conversion->why_unverified = "the model draws random numbers";
+  if (conversion->why_unverified) conversion->outcomes.count = 0;
   return TRESTLE_OK;
 }
 

@@ -38,17 +38,24 @@ static void adapt_trials(Arena *arena, Trials *trials, Signatures signatures) {
 }
 
 // Only a GraphDef takes fetches, and the other model may be of any kind.
-static trestle_status load(Arena *arena, const char *path, trestle_options options, Op **module) {
+static const trestle_options *options_of(Arena *arena, const char *path,
+                                         const trestle_options *options) {
+  trestle_options *own = arena_copy(arena, options, sizeof *options);
   if (!str_ends_with(str(path), ".pb") && !str_ends_with(str(path), ".pbtxt"))
-    options.fetches.count = 0;
-  return load_source(api_context(arena, path), path, &options, module);
+    own->fetches.count = 0;
+  return own;
+}
+
+static trestle_status load(Arena *arena, const char *path, const trestle_options *options,
+                           Op **module) {
+  return load_source(api_context(arena, path), path, options_of(arena, path, options), module);
 }
 
 static Str take_snapshot(Arena *arena, const char *path, const trestle_options *options) {
   Arena *step = arena_create(arena);
   Op *module;
   Str snapshot =
-      load(step, path, *options, &module) == TRESTLE_OK ? snapshot_of(arena, module) : str("");
+      load(step, path, options, &module) == TRESTLE_OK ? snapshot_of(arena, module) : str("");
   arena_destroy(step);
   return snapshot;
 }
@@ -59,18 +66,20 @@ trestle_status diff_models(Arena *arena, const char *first, const char *second,
   Op *module;
   Trials trials;
   Error error;
-  trestle_status status = load(step, first, *options, &module);
+  trestle_status status = load(step, first, options, &module);
   if (status != TRESTLE_OK) return status;
-  if (!record_trials(arena, module, first, options, inputs, &trials, &error))
+  if (!record_trials(arena, module, first, options_of(arena, first, options), inputs, &trials,
+                     &error))
     return api_error(&error);
   arena_reset(step);
-  status = load(step, second, *options, &module);
+  status = load(step, second, options, &module);
   if (status != TRESTLE_OK) return status;
   adapt_trials(arena, &trials, module_signatures(step, module));
   if (!trials.calls.count)
     return api_fail(TRESTLE_FAILED, "%s and %s have no signature in common", first, second);
   *difference = (Difference){0};
-  if (!replay_trials(arena, module, second, options, &trials, &difference->outcomes, &error))
+  if (!replay_trials(arena, module, second, options, AS_USERS_RUN_IT, &trials,
+                     &difference->outcomes, &error))
     return api_error(&error);
   arena_destroy(step);
   if (first_fault(difference->outcomes))

@@ -2,27 +2,44 @@
 #pragma once
 
 #include "api/arrays.h"
+#include "api/compare.h"
 #include "api/model.h"
 
-// What a model that is the judge of others goes through: none of the rewrites under test.
-#define REFERENCE_PIPELINE "trestle-raise, trestle-virtual-devices, trestle-freeze, exec-pipeline"
+// What the reference model goes through: none of the rewrites under test, and no fusion.
+#define REFERENCE_PIPELINE                                                                         \
+  "trestle-raise, trestle-virtual-devices, trestle-freeze, exec-pipeline{unfused}"
 
 typedef struct {
   const char *signature;
   Arrays inputs;
   NamedTensors outputs;
+  Sensitivity *sensitivities; // One for each output.
 } Trial;
+typedef Vec(Trial) Calls;
+
+// The model that the calls were recorded on. If a result strays, it is run again with its roundings
+// perturbed, to see whether they explain the difference.
+typedef struct {
+  Arena *arena;
+  const char *path;
+  const trestle_options *options;
+  Str snapshot; // Stands for the file, if it is set.
+  Calls calls;
+  int perturbed_runs; // So far.
+} Reference;
 
 typedef struct {
-  Vec(Trial) calls;
+  Calls calls;
+  Reference *reference;
   double tolerance;    // For floats, by the narrowest type that the model computes in.
   bool draws_randomly; // The model has random ops, so another may well disagree.
+  bool is_quantized;   // Fused integer kernels round otherwise than its ops do one by one.
   bool has_state;      // A call may depend on those before it.
 } Trials;
 
 // Calls each signature on those of `given` that it takes, or else on seeded random ones. The module
 // is used up. The trials are copied into `arena`. Fails if it finds no inputs that the model takes,
-// or if some are given and it takes none of them.
+// or if some are given and it takes none of them. `path` and `options` must load the module again.
 bool record_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
                    Arrays given, Trials *trials, Error *error);
 
@@ -35,18 +52,23 @@ typedef struct {
   const char *signature, *output;
   double difference; // See compare.h.
   const char *fault; // How it strays too far, or NULL if it does not.
+  // The only fault is that a model of `tfl` ops does not keep the reference's NaNs or infinities.
+  bool loses_nonfinite;
 } Outcome;
 typedef Vec(Outcome) Outcomes;
 
-// Gives an outcome for each output. The module is used up. Fails if it cannot make the calls.
+typedef enum { UNFUSED, AS_USERS_RUN_IT } Execution;
+
+// Gives an outcome for each output. The module is used up. Fails if it cannot make the calls. The
+// trials of a quantized model are always replayed unfused.
 bool replay_trials(Arena *arena, Op *module, const char *path, const trestle_options *options,
-                   const Trials *trials, Outcomes *outcomes, Error *error);
+                   Execution execution, const Trials *trials, Outcomes *outcomes, Error *error);
 // NULL if all agree.
 const Outcome *first_fault(Outcomes outcomes);
+// The same, but it passes over the outcomes that only lose NaNs or infinities.
+const Outcome *first_wrong_result(Outcomes outcomes);
 
-// Makes the trials' calls on a module, which is used up, and copies the outputs into `arena`.
+// Makes the trials' calls without fusion on a module, which is used up, and copies the outputs into
+// `arena`.
 bool repeat_calls(Arena *arena, Op *module, const char *path, const trestle_options *options,
                   const Trials *trials, Trials *repeated, Error *error);
-// How `got` strays too far from `expected`, or NULL if it does not.
-const char *describe_fault(Arena *arena, const Tensor *got, const Tensor *expected,
-                           double tolerance, double *difference);

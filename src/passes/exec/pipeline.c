@@ -1,14 +1,16 @@
 // From a module of functional `tf` ops to what `program_create` runs.
 #include "rewrite/pass.h"
 
-static void expand(PassRun *run UNUSED, Buffer *text) {
+static void expand(PassRun *run, Buffer *text) {
   buffer_puts(text, "exec-outline-branches, exec-lower, canonicalize{exact},"
-                    "func.func(exec-merge-counters), cse, exec-fuse");
+                    "func.func(exec-merge-counters), cse");
+  if (!option_flag(run, "unfused")) buffer_puts(text, ", exec-fuse");
 }
 
 const Pass exec_pipeline = {
     .name = "exec-pipeline",
     .summary = "Lower a module to the runtime's ops, and fuse them",
+    .options = PASS_OPTIONS({"unfused", OPTION_FLAG, NULL, "Leave out fusion", NULL}),
     .expand = expand,
 };
 

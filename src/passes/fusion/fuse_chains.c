@@ -142,9 +142,9 @@ static bool may_join(const Group *group, const Value *value) {
   return true;
 }
 
-static void fuse_from(Op *root, Arena *scratch) {
+static void fuse_from(Op *root, Arena *scratch, bool joins) {
   Group group = {.count = 1, .ops = {root}};
-  for (int i = 0; i < group.count; i++)
+  for (int i = 0; joins && i < group.count; i++)
     FOR_EACH(operand, group.ops[i]->operands) {
       if (!may_join(&group, operand)) continue;
       group.ops[group.count++] = operand->op;
@@ -161,10 +161,11 @@ static void fuse_from(Op *root, Arena *scratch) {
 
 static bool run(PassRun *run) {
   Ops ops = ops_preorder(run->scratch, run->op);
+  bool joins = !option_flag(run, "single-ops");
   while (ops.count) {
     Op *op = vec_pop(&ops);
     if (!op->erased && is_chainable(op) && !has_dtype(op_result(op, 0), DT_BOOL))
-      fuse_from(op, run->scratch);
+      fuse_from(op, run->scratch, joins);
   }
   return true;
 }
@@ -173,5 +174,7 @@ const Pass exec_fuse_chains_pass = {
     .name = "exec-fuse-chains",
     .summary = "Join element-wise arithmetic into chains that make one pass over memory",
     .anchor = ON_FUNCTIONS,
+    .options =
+        PASS_OPTIONS({"single-ops", OPTION_FLAG, NULL, "Make each op a chain of its own", NULL}),
     .run = run,
 };
