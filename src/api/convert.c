@@ -163,10 +163,9 @@ static trestle_status check_result(Conversion *conversion, Arena *arena) {
 
 static trestle_status quantize(Conversion *conversion) {
   Quantized result;
-  trestle_status status = quantize_model(
-      conversion->arena, conversion->path, conversion->result.content,
-      conversion_pipeline(conversion->arena, conversion->target, conversion->options),
-      conversion->options, &conversion->trials, &result);
+  trestle_status status =
+      quantize_model(conversion->arena, conversion->path, conversion->result.content,
+                     conversion->options, &conversion->trials, &result);
   if (status != TRESTLE_OK) return status;
   conversion->result = (Translation){.content = result.content, .op_count = result.op_count};
   conversion->quantization = result.report;

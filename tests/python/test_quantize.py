@@ -273,8 +273,11 @@ def test_loops_and_variables_survive(trestle, mode):
 
     model = make_model(trestle.folder, function, normal(30, 2, 40), [total])
     path, _ = quantize(trestle, model, mode)
-    tensors = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0).buffers
-    assert max(len(buffer.data) for buffer in tensors if buffer.data is not None) < inner.nbytes
+    file = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+    assert max(len(b.data) for b in file.buffers if b.data is not None) < inner.nbytes
+    # TensorFlow Lite Micro plans its memory by these shapes.
+    tensors = [tensor for graph in file.subgraphs for tensor in graph.tensors]
+    assert all(t.hasRank for t in tensors if t.type != schema.TensorType.RESOURCE)
     assert relative(run_litert(path, model.inputs), model.expected) < 0.05
 
 

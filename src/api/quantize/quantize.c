@@ -93,11 +93,10 @@ static json_t *describe_float_layers(Ops layers, const bool *is_float) {
   return names;
 }
 
-trestle_status quantize_model(Arena *arena, const char *path, Str content, const char *pipeline,
+trestle_status quantize_model(Arena *arena, const char *path, Str content,
                               const trestle_options *options, const Trials *trials,
                               Quantized *result) {
-  Study study = {
-      .arena = arena, .path = path, .options = options, .content = content, .pipeline = pipeline};
+  Study study = {.arena = arena, .path = path, .options = options, .content = content};
   Op *module = load_original(&study, arena);
   if (!module) return TRESTLE_FAILED;
   Ops layers = layers_of(arena, module);

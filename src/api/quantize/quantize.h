@@ -12,8 +12,7 @@ typedef struct {
 
 // Refuses options that do not go together, before any work is done.
 trestle_status check_quantization_options(const trestle_options *options, const char *format);
-// `pipeline` has made `content`.
 // Without calibration samples, the result is judged on the inputs of `trials`, if there are any.
-trestle_status quantize_model(Arena *arena, const char *path, Str content, const char *pipeline,
+trestle_status quantize_model(Arena *arena, const char *path, Str content,
                               const trestle_options *options, const Trials *trials,
                               Quantized *result);

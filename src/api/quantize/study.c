@@ -26,13 +26,37 @@ static void drop_state_copies(Arena *arena, Op *module) {
   }
 }
 
+// The reader makes a function of each subgraph, and has loops, branches and initializers call it.
+// The writer takes them inline. A loop's state gets back the shapes that the file gives it.
+static void inline_subgraphs(Arena *arena, Op *module) {
+  Ops pending = {0}, subgraphs = {0};
+  FOR_EACH(func, module_funcs(arena, module))
+    vec_push(arena, symbol_is_public(func) ? &pending : &subgraphs, func);
+  while (pending.count) {
+    Op *outer = vec_pop(&pending);
+    FOR_EACH(call, ops_of_kind(arena, outer, OP_TF_StatefulPartitionedCall)) {
+      const Op *callee = op_callee(call, "f");
+      PtrMap mapping = {.arena = arena};
+      map_values(&mapping, func_body(callee)->args, call->operands);
+      if (op_parent(call)->id == OP_TFL_while)
+        FOR_EACH(arg, func_body(callee)->args) value_set_type(mapped(&mapping, arg), arg->type);
+      Builder builder = builder_before(call);
+      FOR_OPS(op, func_body(callee))
+        if (op != func_return(callee))
+          vec_push(arena, &pending, builder_insert(&builder, op_clone(op, &mapping)));
+      Values results = {0};
+      FOR_EACH(result, func_return(callee)->operands)
+        vec_push(arena, &results, mapped(&mapping, result));
+      op_replace(call, results);
+    }
+  }
+  FOR_EACH(func, subgraphs) op_erase(func);
+}
+
 Op *load_original(const Study *study, Arena *arena) {
   Op *module = load_variant(study, arena, study->content);
   if (!module) return NULL;
-  // The reader has calls for loops, branches and initializers, which the writer does not take.
-  if (ops_of_kind(arena, module, OP_TF_StatefulPartitionedCall).count &&
-      !run_passes(module, study->pipeline))
-    return NULL;
+  inline_subgraphs(arena, module);
   drop_state_copies(arena, module);
   merge_twin_signatures(arena, module);
   return module;

@@ -13,7 +13,6 @@ typedef struct {
   const char *path;
   const trestle_options *options;
   Str content;
-  const char *pipeline; // The passes that made it.
   Samples samples;
   NamedTensors *expected;      // The outputs for each sample.
   Distribution *distributions; // For each of the `activations`. NULL unless they are quantized.
