@@ -57,7 +57,7 @@ def _warn_of_collapse(report: Mapping[str, Any]) -> None:
             message = (
                 "{collapsed_channels} of the {channels} channels of the output '{output}' collapse"
             )
-            warnings.warn(f"{message.format(**output)}; try max_error or keep_float", stacklevel=3)
+            warnings.warn(message.format(**output), stacklevel=3)
 
 
 def convert(

@@ -1,6 +1,7 @@
 #include "api/options.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "api/status.h"
@@ -54,8 +55,8 @@ const OptionSpec option_specs[] = {
      "How to choose scales (default: least-error)"},
     {"io-type", "TYPE", FOR_CONVERTING, SETS_TEXT, FIELD(io_type), "float32|int8|uint8|int16",
      "The type of a quantized model's inputs and outputs (default: float32)"},
-    {"max-error", "E", FOR_CONVERTING, SETS_NUMBER, FIELD(max_error), NULL,
-     "Keep layers in float until no channel of an output is off by more (relative L2)"},
+    {"max-error", "E|none", FOR_CONVERTING, SETS_LIMIT, FIELD(max_error), NULL,
+     "Keep layers wider until no channel is off by more (default: 0.1 for a whole output)"},
     {"keep-float", "NAME", FOR_CONVERTING, ADDS_TEXT, FIELD(keep_float), NULL,
      "A layer, or a kind of op, not to quantize"},
     {0},
@@ -124,6 +125,12 @@ static trestle_status store(trestle_options *options, const OptionSpec *spec, co
       return api_fail(TRESTLE_BAD_CALL, "--%s takes a size such as 512M or 4G, not '%s'",
                       spec->name, value);
     break;
+  case SETS_LIMIT:
+    if (!strcmp(value, "none")) {
+      *(double *)field = INFINITY;
+      break;
+    }
+    __attribute__((fallthrough));
   case SETS_NUMBER: {
     double number = strtod(value, &end);
     if (*end || !(number > 0))

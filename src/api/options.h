@@ -12,7 +12,7 @@ typedef struct {
   const char *name;
   const char *placeholder; // For its value in the help, or NULL if it takes none.
   int uses;
-  enum { SETS_FLAG, SETS_COUNT, SETS_BYTES, SETS_NUMBER, SETS_TEXT, ADDS_TEXT } kind;
+  enum { SETS_FLAG, SETS_COUNT, SETS_BYTES, SETS_NUMBER, SETS_LIMIT, SETS_TEXT, ADDS_TEXT } kind;
   size_t offset;       // Of its field, whose type goes with the kind.
   const char *choices; // "a|b", or NULL for any value.
   const char *summary;
@@ -40,7 +40,7 @@ struct trestle_options {
   bool no_verify, allow_flex, allow_custom_ops;
 
   const char *quantize, *calibration, *ranges, *io_type;
-  double max_error;
+  double max_error; // 0 for the default, and infinite for none.
   Strs keep_float;
   // Told how far a long step has come. May be NULL.
   void (*show_progress)(const char *step, int64_t done, int64_t total);

@@ -1,37 +1,42 @@
 // `trestle convert`.
 #include "api/convert.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "api/json.h"
 #include "cli/calls.h"
+#include "cli/progress.h"
 
 enum { MOST_LISTED = 8 };
 
-static void draw_progress(const char *step, int64_t done, int64_t total) {
-  static const char BAR[] = "##############################";
-  int width = sizeof BAR - 1;
-  fprintf(stderr, "\r%s [%-*.*s] %lld/%lld", step, width, (int)(width * done / total), BAR,
-          (long long)done, (long long)total);
-  if (done == total) fputs("\r\033[K", stderr);
+// The report has the largest number for an error that is infinite.
+static double error_at(const json_t *entry, const char *key) {
+  return json_number_at(entry, key) == DBL_MAX ? INFINITY : json_number_at(entry, key);
 }
 
 static void print_output_error(const json_t *entry) {
   print_escaped(str(json_text_at(entry, "signature")));
   fputs(": ", stdout);
   print_escaped(str(json_text_at(entry, "output")));
-  printf(": error %.2g", json_number_at(entry, "error"));
+  printf(": error %.2g", error_at(entry, "error"));
 }
 
 static void print_quantization(const json_t *report) {
   FOR_JSON(output, json_object_get(report, "outputs")) {
     print_output_error(output);
-    printf(", and %.2g in its worst channel, %.0f\n", json_number_at(output, "worst_channel_error"),
+    printf(", and %.2g in its worst channel, %.0f\n", error_at(output, "worst_channel_error"),
            json_number_at(output, "worst_channel"));
   }
   FOR_JSON(layer, json_object_get(report, "worst_layers")) {
     printf("  loses %-7.2g %-22s ", json_number_at(layer, "error"), json_text_at(layer, "op"));
+    print_escaped(str(json_text_at(layer, "name")));
+    putchar('\n');
+  }
+  FOR_JSON(layer, json_object_get(report, "widened_layers")) {
+    printf("  widened to %-12s %-22s ", json_text_at(layer, "precision"),
+           json_text_at(layer, "op"));
     print_escaped(str(json_text_at(layer, "name")));
     putchar('\n');
   }
@@ -51,8 +56,8 @@ static void warn_of_collapse(const json_t *report) {
     double collapsed = json_number_at(output, "collapsed_channels");
     if (collapsed > 0)
       exit_with(0,
-                "warning: %.0f of the %.0f channels of the output '%s' collapse; "
-                "try --max-error or --keep-float",
+                "warning: %.0f of the %.0f channels of the output '%s' collapse, as "
+                "they share a scale with far larger values",
                 collapsed, json_number_at(output, "channels"), json_text_at(output, "output"));
   }
 }
@@ -82,7 +87,7 @@ int command_convert(const Request *request) {
                           conversion_pipeline(request->arena, target, request->options));
   }
   if (!output) return exit_with(EXIT_BAD_CALL, "give the file to write with -o");
-  if (isatty(STDERR_FILENO)) request->options->show_progress = draw_progress;
+  show_progress_of(request->options);
   char *text;
   int status =
       exit_status(trestle_convert(request->models.items[0].data, output, request->options, &text));

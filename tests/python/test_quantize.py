@@ -193,12 +193,21 @@ def detector(tmp_path_factory):
     return make_model(tmp_path_factory.mktemp("detector"), function, normal(30, 16, 6))
 
 
-def test_a_collapse_gets_a_warning_and_max_error_mends_it(trestle, detector):
+@pytest.mark.parametrize("flag", ["--max-error none", "--io-type int8"])
+def test_a_collapse_that_is_asked_for_gets_a_warning(trestle, detector, flag):
     flags = ["-o", trestle.folder / "m.tflite", "--calibration", detector.calibration]
-    done = trestle("convert", detector.path, *flags, "--quantize", "int8")
+    done = trestle("convert", detector.path, *flags, "--quantize", "int8", *flag.split())
     assert "warning: 3 of the 7 channels of the output 'y' collapse" in done.stderr
     assert "worst channel" in done.stdout and "loses" in done.stdout
-    path, report = quantize(trestle, detector, "int8", "--max-error", "0.02")
+    assert "widened" not in done.stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--max-error", "0.02"]])
+def test_a_collapse_is_mended(trestle, detector, flags):
+    path, report = quantize(trestle, detector, "int8", *flags)
+    assert report["widened_layers"] == [
+        {"name": "y", "op": "tfl.concatenation", "precision": "float"}
+    ]
     got = run_litert(path, detector.inputs).reshape(-1, 7)
     assert relative(got, detector.expected.reshape(-1, 7), axis=0).max() < 0.02
     assert report["float_layers"] == ["y"]  # The concatenation.
@@ -221,7 +230,7 @@ def test_masked_attention_keeps_its_scores(trestle, by_adding):
     model = make_model(trestle.folder, function, samples)
     path, report = quantize(trestle, model, "int8")
     assert relative(run_litert(path, model.inputs), model.expected) < 0.05
-    assert bool(report["float_layers"]) == by_adding
+    assert op_kinds(path)["FULLY_CONNECTED int8 int8"] == 2 and not report["widened_layers"]
 
 
 def test_ranges_from_training_need_no_samples(trestle):

@@ -1,25 +1,35 @@
-"""Random graphs of float ops against TensorFlow: run directly, and as a .tflite file in LiteRT.
+"""Random graphs against TensorFlow: run directly, and in LiteRT in float and in each quantized mode.
 
-The steps favour what the rewrites look for: constants beside layers, and changes of layout.
+The steps favour what the rewrites look for: constants beside layers, and changes of layout. Every
+other graph also has harsh steps, of the kinds that quantization spoils.
 """
+
+import json
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from differential import DRAWS, Draw, assert_close, name_outputs, plain_session, write_graph
-from oracles import plain_litert
+from isolated_litert import IsolatedLiteRT
 
-STEPS = []
+STEPS, HARSH_STEPS = [], []
+MODES = ["float16", "dynamic", "int8", "int16x8"]
+SAMPLES = 24
 
 
-def step(weight=1, ranks=range(6)):
+def step(weight=1, ranks=range(6), steps=STEPS):
     """Registers `build(d, x, dims)`, where `dims` is the shape of x when the graph runs."""
 
     def register(build):
-        STEPS.extend([(build, ranks)] * weight)
+        steps.extend([(build, ranks)] * weight)
         return build
 
     return register
+
+
+def harsh_step(weight=1, ranks=range(6)):
+    return step(weight, ranks, HARSH_STEPS)
 
 
 def constant(d, dims, low=-1, high=1):
@@ -214,6 +224,86 @@ def control_flow(d, x, dims):
     return tf.while_loop(lambda i, _: i < turns, lambda i, y: (i + 1, tf.sin(y) + x), (0, x))[1]
 
 
+@harsh_step(4, range(1, 6))
+def norm(d, x, dims):
+    axis, epsilon = d.pick(-1, -1, d.axis(dims)), d.pick(1e-12, 1e-6, 1e-3)
+    if dims[axis] < 3:  # It would leave only the signs, or rounding noise.
+        return x
+    return d.pick(
+        lambda: tf.nn.batch_normalization(x, *tf.nn.moments(x, axis, None, True), 0.1, 2, epsilon),
+        lambda: x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), axis, True) + epsilon),
+        lambda: x / (tf.norm(x, axis=axis, keepdims=True) + epsilon),
+        lambda: tf.math.l2_normalize(x, axis),
+    )()
+
+
+@harsh_step(3)
+def logarithm(d, x, _):
+    positive = d.pick(tf.square, tf.abs, tf.nn.relu, tf.sigmoid)(x)
+    return d.pick(tf.math.log, tf.math.log, tf.sqrt)(positive + d.pick(1e-6, 1e-3))
+
+
+@harsh_step(3, range(1, 6))
+def division(d, x, dims):
+    positive = d.pick(tf.abs, tf.nn.relu)(x)
+    total, epsilon = tf.reduce_sum(positive, d.axis(dims), True), d.pick(1e-9, 1e-3)
+    return d.pick(
+        lambda: positive / (total + epsilon),
+        lambda: positive / tf.maximum(total, epsilon),
+        lambda: positive * tf.math.reciprocal(total + epsilon),
+        lambda: tf.math.divide_no_nan(positive, total),
+    )()
+
+
+@harsh_step(3, range(1, 6))
+def mask(d, x, dims):
+    is_kept = d.values(dims, tf.bool) | (np.arange(dims[-1]) == 0)
+    kept = d.pick(tf.constant(is_kept, tf.float32), tf.cast((x > -1) | is_kept, tf.float32))
+    vast = d.pick(-1e4, -1e9, np.finfo(np.float32).min / 2)
+    scores = d.pick(x + (1 - kept) * vast, x + (kept - 1) * -vast, tf.where(kept > 0, x, vast))
+    return d.pick(tf.nn.softmax(scores), tf.reduce_max(scores, -1, True), x * kept)
+
+
+@harsh_step(3)
+def comparison(d, x, _):
+    size = d.pick(1.0, 640.0, 1e-3)
+    compare = d.pick(tf.greater, tf.less, tf.greater_equal, tf.less_equal)
+    holds = compare(x * size, constant(d, []) * size)
+    return d.pick(tf.where(holds, x, 0.0), tf.cast(holds, tf.float32) + x)
+
+
+@harsh_step(3, range(1, 6))
+def dead_layer(d, x, dims):
+    weights = constant(d, [dims[-1]] * 2)
+    silent = tf.nn.relu(tf.tensordot(tf.tanh(x), weights, 1) - d.pick(2.0, 40.0, 1e4))
+    return x + d.pick(silent, silent * x, tf.tensordot(silent, weights, 1))
+
+
+@harsh_step(3, range(1, 6))
+def outlier(d, x, dims):
+    axis = d.axis(dims) % len(dims)
+    spike = np.float32(np.arange(dims[axis]) == 0).reshape([-1] + [1] * (len(dims) - axis - 1))
+    return d.pick(x + spike * d.pick(30, 1000), x * (1 + spike * d.pick(30, 1000)))
+
+
+@harsh_step(3, range(1, 6))
+def extreme_scale(d, x, dims):
+    scale = d.pick(1e-8, 1e-4, 1e4, 1e8)
+    inner = d.pick(dense, dense, lambda d, x, dims: tf.nn.relu(x) + x)(d, x * scale, dims)
+    return d.pick(inner, tf.abs(inner), tf.nn.relu(inner)) * (1 / scale)
+
+
+@harsh_step(6, range(1, 5))
+def wide_layers(d, x, dims):
+    """They have enough weights for dynamic-range quantization."""
+    window = [d.pick(1, 1, 3)] * 2 if len(dims) == 4 else []
+    for inputs, outputs in (dims[-1], 40), (40, 32):
+        weights = constant(d, [*window, inputs, outputs]) / (inputs * np.prod(window) / 3) ** 0.5
+        x = tf.nn.conv2d(x, weights, 1, "SAME") if window else tf.tensordot(x, weights, 1)
+        x = d.pick(tf.identity, tf.nn.relu)(x)
+    return x
+
+
 def shape_when_run(draw, value):
     if value.shape.is_fully_defined():
         return value.shape.as_list()
@@ -221,7 +311,7 @@ def shape_when_run(draw, value):
         return list(session.run(value, draw.session_feeds()).shape)
 
 
-def grow(draw):
+def grow(draw, steps):
     """Returns the last value and one before it. The input's first dimension may be open."""
     dims = draw.pick(draw.dims(1, 3), [draw.int(1, 2), *(draw.int(2, 9) for _ in range(3))])
     draw.feeds["x"] = draw.values(dims, tf.float32).astype(np.float32)
@@ -229,24 +319,71 @@ def grow(draw):
     draw.values_so_far = [(x, dims)]
     for _ in range(draw.int(3, 12)):
         x, dims = draw.values_so_far[-1] if draw.int(0, 6) else draw.pick(*draw.values_so_far)
-        y = draw.pick(*[build for build, ranks in STEPS if len(dims) in ranks])(draw, x, dims)
+        y = draw.pick(*[build for build, ranks in steps if len(dims) in ranks])(draw, x, dims)
         if np.prod(dims := shape_when_run(draw, y)) < 5000 and len(dims) <= 5:
             draw.values_so_far.append((y, dims))
     return [draw.values_so_far[-1][0], draw.pick(*draw.values_so_far)[0]]
 
 
-@pytest.mark.parametrize("number", range(50 * DRAWS))
-def test_a_random_graph(trestle, number):
-    draw = Draw("graph", number)
+@pytest.fixture(scope="module")
+def litert():
+    with IsolatedLiteRT() as runner:
+        yield runner
+
+
+def relative_error(got, expected):
+    got, expected = np.float64(got), np.float64(expected)
+    noise, size = np.linalg.norm(got - expected), np.linalg.norm(expected)
+    return noise / size if size else noise
+
+
+def check_quantized(trestle, litert, source, mode, samples):
+    """LiteRT's error must be what the report says, and within the default limit."""
+    path = trestle.folder / f"{mode}.tflite"
+    flags = ["--quantize", mode, "--calibration", trestle.folder / "samples.npz", "--json"]
+    report = json.loads(trestle("convert", *source, "-o", path, *flags).stdout)
+    assert report["verified"]
+    for with_xnnpack in False, True:
+        got = litert.run(path, samples.inputs, with_xnnpack)
+        for output in report["quantization"]["outputs"]:
+            name, reported = output["output"], output["error"]
+            error = relative_error(got[name], samples.outputs[name])
+            label = f"{mode}, {name}, {with_xnnpack=}: {error:.3g}, but {reported:.3g} is reported"
+            assert error <= min(1.25 * reported + 0.005, 0.13), label
+
+
+class Samples(NamedTuple):
+    """The inputs of each call, and TensorFlow's outputs for all calls by their names."""
+
+    inputs: list
+    outputs: dict
+
+
+@pytest.mark.parametrize("number", range(40 * DRAWS))
+def test_a_random_graph(trestle, litert, number):
+    draw, is_harsh = Draw("graph", number), number % 2
     with tf.Graph().as_default() as graph:
-        names = name_outputs(draw, grow(draw))
+        names = name_outputs(draw, grow(draw, STEPS + HARSH_STEPS * is_harsh))
+        first = draw.feeds["x"]
+        arrays = np.float32([first, *draw.values([SAMPLES - 1, *first.shape], tf.float32)])
         with plain_session() as session:
-            expected = session.run([f"{name}:0" for name in names], draw.session_feeds())
+            results = [session.run([f"{n}:0" for n in names], {"x:0": x.copy()}) for x in arrays]
+    outputs = dict(zip(names, map(np.stack, zip(*results, strict=True)), strict=True))
+    samples = Samples([{"x": x} for x in arrays], outputs)
+    np.savez(trestle.folder / "samples.npz", x=arrays)
     model, *flags = write_graph(trestle, graph, names)
+
     direct = trestle.run(model, draw.feeds, *flags, "--threads", draw.int(1, 2))
-    converted = trestle.folder / "model.tflite"
-    trestle("convert", model, *flags, "-o", converted, "-i", trestle.folder / "in0.npz")
-    in_litert = plain_litert(converted).get_signature_runner()(**draw.feeds)
-    for label, got in [("run", direct), ("LiteRT", in_litert)]:
-        for name, values in zip(names, expected, strict=True):
-            assert_close(got[name], values, draw.tolerance, f"{label}, {name}")
+    source, path = [model, *flags, "--threads", 1], trestle.folder / "float.tflite"
+    trestle("convert", *source, "-o", path, "-i", trestle.folder / "in0.npz")
+    in_litert = [litert.run(path, samples.inputs, with_xnnpack) for with_xnnpack in (False, True)]
+    for name, expected in outputs.items():
+        for label, got in zip(["LiteRT", "XNNPACK"], in_litert, strict=True):
+            assert relative_error(got[name], expected) <= 0.005, f"{label}, {name}"
+        # Harsh steps magnify rounding errors.
+        for label, got in (
+            [] if is_harsh else [("run", direct[name]), ("LiteRT", in_litert[0][name][0])]
+        ):
+            assert_close(np.asarray(got), expected[0], draw.tolerance, f"{label}, {name}")
+    for mode in MODES:
+        check_quantized(trestle, litert, source, mode, samples)

@@ -7,12 +7,12 @@
 typedef struct {
   Str content;
   int64_t op_count;
-  json_t *report; // As docs/quantization.md describes. The arena owns a reference.
+  json_t *report; // As docs/quantization.md describes. The arena owns a baseline.
 } Quantized;
 
 // Refuses options that do not go together, before any work is done.
 trestle_status check_quantization_options(const trestle_options *options, const char *format);
-// Without calibration samples, the result is judged on the inputs of `trials`, if there are any.
+// Without calibration samples, the result is measured on the inputs of `trials`, if there are any.
 trestle_status quantize_model(Arena *arena, const char *path, Str content,
                               const trestle_options *options, const Trials *trials,
                               Quantized *result);

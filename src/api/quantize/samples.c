@@ -11,13 +11,16 @@ typedef struct {
   int64_t count;
 } Series;
 
-// A lone array serves a lone input, whatever their names.
-static const trestle_tensor *find_array(Arrays arrays, const char *name, bool is_lone_input) {
+static const trestle_tensor *find_array(Arrays arrays, const char *name) {
   for (int i = 0; i < arrays.count; i++)
-    if ((is_lone_input && arrays.count == 1) ||
-        (arrays.items[i].name && !strcmp(arrays.items[i].name, name)))
-      return &arrays.items[i];
+    if (arrays.items[i].name && !strcmp(arrays.items[i].name, name)) return &arrays.items[i];
   return NULL;
+}
+
+// A lone array serves a lone input, whatever their names.
+static const trestle_tensor *array_for(Arrays arrays, const Signature *signature, Port input) {
+  return arrays.count == 1 && signature->inputs.count == 1 ? arrays.items
+                                                           : find_array(arrays, input.name);
 }
 
 static bool split_into_samples(Arena *arena, const Tensor *all, Type type, Series *series,
@@ -81,9 +84,8 @@ static bool add_samples(const Reader *reader, Arrays arrays, int index) {
   if (!signature->inputs.count) vec_push(arena, samples, (Sample){signature->name, {0}});
   FOR_EACH(input, signature->inputs) {
     Series series = {0};
-    bool is_lone = reader->signatures.count == 1 && signature->inputs.count == 1;
-    if (!read_series(reader, find_array(arrays, input.name, is_lone), input.type,
-                     reader->counts[index], &series))
+    if (!read_series(reader, array_for(arrays, signature, input), input.type, reader->counts[index],
+                     &series))
       return fail_within(reader->error, "input '%s'", input.name);
     if (samples->count > start && series.count != samples->count - start)
       return fail(reader->error, "input '%s' has %lld samples, but '%s' has %d", input.name,
@@ -99,25 +101,39 @@ static bool add_samples(const Reader *reader, Arrays arrays, int index) {
   return true;
 }
 
-static bool has_all_inputs(Arrays arrays, const Signature *signature) {
-  FOR_EACH(input, signature->inputs)
-    if (!find_array(arrays, input.name, false)) return false;
-  return true;
+// How well the arrays of a file suit a signature.
+typedef enum { LACKS_INPUTS, OTHER_SHAPES, FITS_BUT_FOR_NAME, FITS } Fit;
+
+static Fit fit_of(Arena *arena, Arrays arrays, const Signature *signature) {
+  Fit fit = FITS;
+  FOR_EACH(input, signature->inputs) {
+    const trestle_tensor *array = array_for(arrays, signature, input);
+    Tensor all;
+    if (!array) return LACKS_INPUTS;
+    if (!tensor_of_array(array, &all, &(Error){0}) ||
+        !split_into_samples(arena, &all, input.type, &(Series){0}, &(Error){0}))
+      fit = OTHER_SHAPES;
+    else if (fit == FITS && !find_array(arrays, input.name))
+      fit = FITS_BUT_FOR_NAME;
+  }
+  return fit;
 }
 
-// A file serves the signatures whose inputs it has. If there is none, the first tells what it
-// lacks.
+// A file serves the signatures that it suits best. If it fits none, the nearest tells what is
+// wrong.
 static bool read_file(const Reader *reader, const char *path) {
   Arrays arrays = {0};
   if (!read_arrays(reader->arena, path, &arrays, reader->error)) return false;
-  bool serves = false, is_read = true;
-  for (int i = 0; is_read && i < reader->signatures.count; i++) {
-    if (!has_all_inputs(arrays, &reader->signatures.items[i])) continue;
-    serves = true;
-    is_read = add_samples(reader, arrays, i);
+  Fit best = LACKS_INPUTS;
+  FOR_EACH(signature, reader->signatures) {
+    Fit fit = fit_of(reader->arena, arrays, &signature);
+    if (signature.inputs.count && fit > best) best = fit;
   }
-  if (!serves && reader->signatures.count) is_read = add_samples(reader, arrays, 0);
-  return is_read || fail_within(reader->error, "%s", path);
+  for (int i = 0; i < reader->signatures.count; i++)
+    if (fit_of(reader->arena, arrays, &reader->signatures.items[i]) >= best &&
+        !add_samples(reader, arrays, i))
+      return fail_within(reader->error, "%s", path);
+  return true;
 }
 
 bool read_samples(Arena *arena, const char *path, Signatures signatures, Samples *samples,
@@ -131,7 +147,7 @@ bool read_samples(Arena *arena, const char *path, Signatures signatures, Samples
   for (int i = 0; i < signatures.count; i++)
     if (!reader.counts[i])
       return fail(error,
-                  "%s: no sample has the inputs of '%s', such as '%s'; choose signatures with -s",
+                  "%s: no sample fits the inputs of '%s', such as '%s'; choose signatures with -s",
                   path, signatures.items[i].name, signatures.items[i].inputs.items[0].name);
   return true;
 }

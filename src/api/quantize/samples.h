@@ -1,4 +1,4 @@
-// The calls that a model is calibrated and judged on.
+// The calls that a model is calibrated and measured on.
 #pragma once
 
 #include "api/arrays.h"

@@ -1,83 +1,27 @@
-// Quantizes the study's model, but for some of its layers.
-#include <math.h>
-
-#include "api/quantize/study.h"
+// Quantizes a copy of the model, with each layer as wide as is asked.
+#include "api/quantize/quantizer.h"
+#include "api/quantize/ranges.h"
 #include "formats/tflite/tflite.h"
 #include "rewrite/pipeline.h"
 
-#define QUANTIZE_WEIGHTS                                                                           \
-  "tfl-prepare-quantize-dynamic-range{exact}, tfl-quantize{enable-dynamic-range-quantization},"
-#define TIDY "cse, tfl-split-merged-operands"
+#define TAKE_UP_MARKS "tfl-quantize{exact}, tfl-post-quantize{exact emit-quant-adaptor-ops}"
 
-// What a layer took and gave before it had marks: positions among the activations, or -1.
-typedef struct {
-  Ints operands, results;
-} Tensors;
-
-static Ints positions_of(Arena *arena, const PtrMap *positions, Values values) {
-  Ints list = {0};
-  FOR_EACH(value, values) vec_push(arena, &list, map_get_index(positions, value));
-  return list;
+static void set_constant_operand(Op *layer, int index, Attr constant) {
+  Builder builder = builder_before(layer);
+  op_set_operand(layer, index, arith_constant(&builder, constant));
 }
 
-// What the activations hold in this variant.
-typedef struct {
-  double **factors;
-  Histogram *histograms;
-} Contents;
-
-static void attach_statistics(const Study *study, Arena *arena, Values activations,
-                              Contents contents) {
-  Range *ranges = NEW_ARRAY(arena, Range, activations.count);
-  for (int i = 0; i < activations.count; i++) {
-    const Distribution *distribution = &study->distributions[i];
-    contents.histograms[i] = histogram_of(arena, distribution, contents.factors[i]);
-    ranges[i] = choose_range(study, activations.items[i], distribution, &contents.histograms[i]);
-  }
-  for (int i = 0; i < activations.count; i++) {
-    Value *value = activations.items[i];
-    if (!study->distributions[i].count || !isfinite((float)ranges[i].max - (float)ranges[i].min))
-      continue;
-    Builder builder = builder_after_value(value);
-    Value *measured = build_statistics(&builder, value, ranges[i]);
-    value_replace_uses_except(value, measured, measured->op);
-    if (value->op && is_lstm(value->op) && is_quantizable(value->op) &&
-        !has_wide_activations(study->options))
-      bound_lstm_states(value->op, ranges[i]);
-  }
+static void use_stored_weights(Op *layer, const LayerPlan *plan) {
+  Builder builder = builder_before(layer);
+  Value *stored = build_stored_constant(&builder, plan->stored, plan->stored_type);
+  op_set_operand(layer, plan->weights_index, build_dequantize(&builder, stored));
+  if (plan->bias) set_constant_operand(layer, layer_of(layer)->bias, plan->bias);
 }
 
-static double activation_error(Contents contents, int64_t position, const Value *stored) {
-  return stored && position >= 0 && !is_quantized_per_axis(stored->type)
-             ? storage_error(&contents.histograms[position], stored->type)
-             : 0;
-}
-
-static double weights_error(const Op *layer) {
-  Value *stored = layer_of(layer) ? stored_source(op_operand(layer, layer_of(layer)->weights)) : 0;
-  Attr weights =
-      stored && defined_by(stored, OP_TFL_quantize) ? value_dense(op_operand(stored->op, 0)) : NULL;
-  if (!weights || weights->is_splat) return 0;
-  Quantization form = quantization_of(stored->type);
-  double noise = 0, power = 0;
-  for (int i = 0; i < form.count; i++) noise += form.scales[i] * form.scales[i] / 12 / form.count;
-  const float *values = weights->data;
-  int64_t count = dense_count(weights);
-  for (int64_t i = 0; i < count; i++) power += (double)values[i] * values[i];
-  return power > 0 ? sqrt(noise * (double)count / power) : 0;
-}
-
-static double layer_error(Contents contents, const Op *layer, Tensors tensors) {
-  double error = weights_error(layer);
-  for (int i = 0; i < min_int(layer->operands.count, tensors.operands.count); i++)
-    error = fmax(error, activation_error(contents, tensors.operands.items[i],
-                                         stored_source(op_operand(layer, i))));
-  for (int i = 0; i < layer->results.count; i++) {
-    Op *quantizer = sole_quantizer(op_result(layer, i));
-    error = fmax(error, activation_error(contents, tensors.results.items[i],
-                                         quantizer ? op_result(quantizer, 0) : NULL));
-  }
-  return error;
+static void use_float_weights(Op *layer, const LayerPlan *plan, const Op *original) {
+  FOR_EACH(index, INTS(plan->weights_index, plan->bias ? layer_of(layer)->bias : -1))
+    if (index >= 0 && value_dense(op_operand(original, (int)index)))
+      set_constant_operand(layer, (int)index, value_dense(op_operand(original, (int)index)));
 }
 
 // They are to be integers even beside a layer that stays in float.
@@ -91,48 +35,122 @@ static void keep_marks_of_ports(Arena *arena, Op *module) {
   }
 }
 
-static bool quantize_activations(const Study *study, Arena *arena, Op *module, Ops layers,
-                                 double *errors) {
-  Values activations = activations_of(arena, module);
-  PtrMap positions = {.arena = arena};
-  for (int i = 0; i < activations.count; i++) map_put_index(&positions, activations.items[i], i);
-  Vec(Tensors) tensors = {0};
-  FOR_EACH(layer, layers)
-    vec_push(arena, &tensors,
-             (Tensors){positions_of(arena, &positions, layer->operands),
-                       positions_of(arena, &positions, layer->results)});
-  bool equalizes = minimizes_error(study->options) && !has_wide_activations(study->options);
-  Contents contents = {equalizes
-                           ? equalize_channels(arena, module, activations, study->distributions)
-                           : NEW_ARRAY(arena, double *, activations.count),
-                       NEW_ARRAY(arena, Histogram, activations.count)};
-  attach_statistics(study, arena, activations, contents);
-  if (!run_passes(module, format(arena,
-                                 "tfl-prepare-quantize{exact post-training-quantize "
-                                 "quantize-signed activation-number-of-bits=%d}",
-                                 has_wide_activations(study->options) ? 16 : 8)))
-    return false;
-  for (int i = 0; i < layers.count; i++) {
-    Op *layer = layers.items[i];
-    if (layer->erased || !is_quantizable(layer)) continue;
-    errors[i] = layer_error(contents, layer, tensors.items[i]);
-    int64_t input = tensors.items[i].operands.items[0];
-    if (input >= 0 && minimizes_error(study->options))
-      round_weights(layer, &study->distributions[input], contents.factors[input]);
-  }
-  if (integer_io_type(study->options)) keep_marks_of_ports(arena, module);
-  // Layers that have no ranges, as in loops, still get small weights.
-  return run_passes(
-      module,
-      "tfl-quantize{exact}, tfl-post-quantize{exact emit-quant-adaptor-ops}," QUANTIZE_WEIGHTS
-          TIDY);
+// The type of 16 bits for a value of the quantizer's module, or NULL if it has no range.
+static Type wide_type(const Quantizer *quantizer, const PtrMap *positions, const Value *value) {
+  int64_t position = map_get_index(positions, value);
+  if (position < 0 || !quantizer->calibration->distributions[position].count) return NULL;
+  Range range = with_headroom(quantizer->seen_ranges[position]);
+  return activation_type(value->type->context,
+                         &(Scheme){.is_signed = true, .bits = 16, .exact = true}, PER_TENSOR,
+                         &range, 1);
 }
 
-static bool quantize_weights(Op *module, Ops layers, double *errors) {
-  if (!run_passes(module, "tfl-prepare-quantize-dynamic-range{exact}")) return false;
-  for (int i = 0; i < layers.count; i++)
-    if (!layers.items[i]->erased) errors[i] = weights_error(layers.items[i]);
-  return run_passes(module, "tfl-quantize{enable-dynamic-range-quantization}," TIDY);
+// The marks on its operands are the layer's own, as their other users have 8 bits.
+static void mark_operand(Op *layer, int index, Type element) {
+  Builder builder = builder_before(layer);
+  Value *marked = quantize_and_back(&builder, op_operand(layer, index), element);
+  op_set_attr(stored_source(marked)->op, VOLATILE, attr_unit(layer->context));
+  op_set_operand(layer, index, marked);
+}
+
+static void mark_in_16_bits(const Quantizer *quantizer, const PtrMap *positions, int index,
+                            Op *layer) {
+  const Op *original = quantizer->layers.items[index];
+  const Layer *roles = layer_of(layer);
+  Type input = wide_type(quantizer, positions, op_operand(original, roles->input)),
+       result = wide_type(quantizer, positions, op_result(original, 0)),
+       weights = type_element(quantizer->plans[index].stored_type);
+  Type bias = input ? type_for_bias(input, weights, 1, 1, 64) : NULL;
+  if (!bias || !result) return;
+  mark_operand(layer, roles->input, input);
+  if (roles->bias >= 0 && !is_none(op_operand(layer, roles->bias)))
+    mark_operand(layer, roles->bias, bias);
+  mark_value(op_result(layer, 0), result, true);
+  set_keeps_float(layer, false);
+}
+
+// Comes after the layers of 8 bits have taken up their marks, and the other marks are gone.
+static bool quantize_to_16_bits(const Quantizer *quantizer, const ModelCopy *copy,
+                                const Width *widths) {
+  PtrMap positions = positions_of(copy->arena, activations_of(copy->arena, quantizer->module));
+  bool has_marks = false;
+  for (int i = 0; i < copy->layers.count; i++) {
+    Op *layer = copy->layers.items[i];
+    if (layer->erased) continue;
+    set_keeps_float(layer, true);
+    if (widths[i] != WIDE_ACTIVATIONS || !layer_of(layer) || !quantizer->plans[i].stored) continue;
+    mark_in_16_bits(quantizer, &positions, i, layer);
+    has_marks = true;
+  }
+  return !has_marks || run_passes(copy->module, TAKE_UP_MARKS);
+}
+
+static bool quantize_activations(const Quantizer *quantizer, const ModelCopy *copy,
+                                 const Width *widths) {
+  const trestle_options *options = quantizer->calibration->options;
+  if (!mark_activations(quantizer, copy)) return false;
+  if (integer_io_type(options)) keep_marks_of_ports(copy->arena, copy->module);
+  if (!run_passes(copy->module, TAKE_UP_MARKS)) return false;
+  return !quantizer->is_for_microcontrollers || !is_mode(options, "int8") ||
+         quantize_to_16_bits(quantizer, copy, widths);
+}
+
+static void keep_float_from(const ModelCopy *copy, const Width *widths, Width narrowest) {
+  for (int i = 0; i < copy->layers.count; i++)
+    if (!copy->layers.items[i]->erased)
+      set_keeps_float(copy->layers.items[i], widths[i] >= narrowest);
+}
+
+// The layers that compute in float still get small weights, if they have many.
+static bool quantize_weights(const Quantizer *quantizer, const ModelCopy *copy,
+                             const Width *widths) {
+  bool for_micro = quantizer->is_for_microcontrollers;
+  for (int i = 0; i < copy->layers.count; i++) {
+    Op *layer = copy->layers.items[i];
+    const Op *original = quantizer->layers.items[i];
+    const LayerPlan *plan = &quantizer->plans[i];
+    if (!layer->erased && plan->stored && is_real(op_result(layer, 0)) &&
+        (for_micro || weight_count(original) < MIN_QUANTIZED_WEIGHTS))
+      use_float_weights(layer, plan, original);
+  }
+  keep_float_from(copy, widths, ALL_FLOAT);
+  if (!run_passes(copy->module, format(copy->arena,
+                                       "tfl-prepare-quantize-dynamic-range{exact "
+                                       "enable-dynamic-range-per-channel-quantization=%d}",
+                                       !for_micro)))
+    return false;
+  keep_float_from(copy, widths, for_micro ? NARROW : WIDE_ACTIVATIONS);
+  return run_passes(copy->module, "tfl-quantize{exact enable-dynamic-range-quantization}");
+}
+
+static bool quantize_layers(const Quantizer *quantizer, const ModelCopy *copy,
+                            const Width *widths) {
+  if (is_mode(quantizer->calibration->options, "float16"))
+    return run_passes(copy->module,
+                      "tfl-prepare-quantize-dynamic-range{exact enable-float16-quantization}");
+  for (int i = 0; i < copy->layers.count; i++)
+    if (widths[i] != ALL_FLOAT && quantizer->plans[i].stored)
+      use_stored_weights(copy->layers.items[i], &quantizer->plans[i]);
+  return (!quantizer->ranges || quantize_activations(quantizer, copy, widths)) &&
+         quantize_weights(quantizer, copy, widths);
+}
+
+static Precision precision_of(const Op *layer, const trestle_options *options) {
+  if (layer->erased) return AS_MODE;
+  bool takes_integers = false, has_stored_weights = false;
+  FOR_EACH(operand, layer->operands) {
+    takes_integers |= is_uniform_quantized(operand->type);
+    const Op *restorer = defined_by(operand, OP_TFL_dequantize);
+    has_stored_weights |= restorer && stored_constant(op_operand(restorer, 0));
+  }
+  if (takes_integers && has_integer_activations(options) && !is_real(op_result(layer, 0)))
+    return layer_of(layer) && is_mode(options, "int8") &&
+                   is_quantized_as(result_type(layer, 0), true, 16)
+               ? INT16_ACTIVATIONS
+               : AS_MODE;
+  if (takes_integers) return has_integer_activations(options) ? HYBRID : AS_MODE;
+  if (has_stored_weights) return is_mode(options, "float16") ? AS_MODE : WEIGHTS_ONLY;
+  return UNQUANTIZED;
 }
 
 static bool has_float_port(Arena *arena, Op *module, const char *io_type) {
@@ -149,41 +167,32 @@ static bool has_float_port(Arena *arena, Op *module, const char *io_type) {
   return false;
 }
 
-bool make_variant(const Study *study, Arena *arena, const bool *stays_float, Variant *variant) {
-  Arena *own = arena_create(arena);
-  Op *module = load_original(study, own);
-  if (!module) return false;
-  Ops layers = layers_of(own, module);
-  for (int i = 0; i < layers.count; i++)
-    if (stays_float[i]) op_set_attr(layers.items[i], KEEP_FLOAT, attr_unit(module->context));
-  double *errors = NEW_ARRAY(arena, double, layers.count);
-  bool is_done =
-      study->distributions ? quantize_activations(study, own, module, layers, errors)
-      : !strcmp(study->options->quantize, "dynamic")
-          ? quantize_weights(module, layers, errors)
-          : run_passes(module,
-                       "tfl-prepare-quantize-dynamic-range{exact enable-float16-quantization}");
-  *variant = (Variant){.is_float = NEW_ARRAY(arena, bool, layers.count), .layer_errors = errors};
-  for (int i = 0; i < layers.count; i++) {
-    const Op *layer = layers.items[i];
-    variant->is_float[i] = stays_float[i] || (study->distributions && !layer->erased &&
-                                              layer->results.count && is_real(op_result(layer, 0)));
-  }
-  is_done =
-      is_done &&
-      run_passes(module,
-                 "tfl-copy-shared-operands, tfl-copy-dynamic-outputs, tfl-copy-moved-state") &&
-      write_tflite(arena, module, &variant->with_float_ports);
+static bool write_variant(Arena *arena, const ModelCopy *copy, const char *io_type,
+                          Variant *variant) {
+  Op *module = copy->module;
+  if (!run_passes(module, "cse, tfl-split-merged-operands, tfl-copy-shared-operands,"
+                          "tfl-copy-dynamic-outputs, tfl-copy-moved-state") ||
+      !write_tflite(arena, module, &variant->with_float_ports))
+    return false;
   variant->content = variant->with_float_ports;
-  const char *io_type = integer_io_type(study->options);
-  if (is_done && io_type)
-    is_done =
-        run_passes(module,
-                   format(own, "tfl-modify-io-nodes{test-io-types=%s,%s}", io_type, io_type)) &&
-        !has_float_port(own, module, io_type) && write_tflite(arena, module, &variant->content);
-  FOR_NESTED_OPS(op, module)
+  if (!io_type) return true;
+  const char *pass =
+      format(copy->arena, "tfl-modify-io-nodes{test-io-types=%s,%s}", io_type, io_type);
+  return run_passes(module, pass) && !has_float_port(copy->arena, module, io_type) &&
+         write_tflite(arena, module, &variant->content);
+}
+
+bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *widths, Variant *variant) {
+  const trestle_options *options = quantizer->calibration->options;
+  ModelCopy copy = copy_model(quantizer, arena_create(arena), widths);
+  if (!quantize_layers(quantizer, &copy, widths)) return false;
+  *variant = (Variant){.precisions = NEW_ARRAY(arena, Precision, copy.layers.count)};
+  for (int i = 0; i < copy.layers.count; i++)
+    variant->precisions[i] = precision_of(copy.layers.items[i], options);
+  if (!write_variant(arena, &copy, integer_io_type(options), variant)) return false;
+  FOR_NESTED_OPS(op, copy.module)
     variant->op_count += op->info->dialect == &tfl_dialect && op->operands.count &&
                          !op_has_trait(op, TRAIT_TERMINATOR);
-  arena_destroy(own);
-  return is_done;
+  arena_destroy(copy.arena);
+  return true;
 }

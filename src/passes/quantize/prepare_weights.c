@@ -8,7 +8,7 @@
 
 #include "passes/quantize/quantize.h"
 
-static const double LARGEST_HALF = 65504;
+static const double LARGEST_HALF = 65504, SMALLEST_NORMAL_HALF = 0x1p-14;
 
 typedef struct {
   Arena *scratch;
@@ -96,9 +96,12 @@ static Attr to_halves(Attr constant, Arena *scratch) {
   return constant->is_splat ? attr_splat(type, halves) : attr_dense(type, halves);
 }
 
-// Half precision would lose a small epsilon or a large bound, and save nothing on it.
+// Half precision would lose a small epsilon or a large bound, and save nothing on it. Nor does it
+// hold weights that are all tiny, or any that is huge.
 static bool is_worth_halving(Attr constant) {
-  return dense_count(constant) > 1 && magnitude(range_of_constant(constant)) <= LARGEST_HALF;
+  double size = magnitude(range_of_constant(constant));
+  return dense_count(constant) > 1 && size <= LARGEST_HALF &&
+         (size == 0 || size >= SMALLEST_NORMAL_HALF);
 }
 
 static void halve_constant(const Settings *settings, Value *value) {

@@ -98,6 +98,55 @@ static void quantize_op(const Settings *settings, Op *op) {
   }
 }
 
+static bool is_quantized_constant(const Settings *settings, const Value *stored) {
+  if (settings->exact) return defined_by(stored, OP_TFL_pseudo_qconst);
+  return defined_by(stored, OP_TFL_quantize) && value_dense(op_operand(stored->op, 0));
+}
+
+static bool has_unequal_scales(Type weights) {
+  Quantization form = quantization_of(weights);
+  for (int i = 1; i < form.count; i++)
+    if ((float)form.scales[i] != (float)form.scales[0]) return true;
+  return false;
+}
+
+static bool is_pointwise(const Op *conv) {
+  Type weights = operand_type(conv, 1);
+  return type_dim(weights, 1) == 1 && type_dim(weights, 2) == 1 && op_int(conv, "stride_h") == 1 &&
+         op_int(conv, "stride_w") == 1;
+}
+
+// Whether LiteRT rounds the input the same way with and without XNNPACK. Its own convolution is
+// symmetric unless the scales differ. XNNPACK has no hybrid depthwise one, and is quicker in float.
+static bool has_sound_hybrid_kernel(const Op *op, Values operands) {
+  if (op_has_attr(op, KEEP_FLOAT) || op->id == OP_TFL_depthwise_conv_2d) return false;
+  if (op->id != OP_TFL_conv_2d) return true;
+  Type weights = operands.items[1]->type;
+  bool is_grouped = !type_is_ranked(operand_type(op, 0)) ||
+                    type_dim(operand_type(op, 0), -1) != type_dim(weights, -1);
+  return !is_grouped && (is_pointwise(op) || has_unequal_scales(weights));
+}
+
+// XNNPACK gives each pixel of a 1x1 convolution a scale, and LiteRT's own kernel each image. For a
+// dense layer both do the former, which is finer.
+static void turn_into_dense_layer(Op *conv) {
+  Builder builder = builder_before(conv);
+  Value *filter = op_operand(conv, 1);
+  Type matrix =
+      type_with_dims(filter->type, INTS(type_dim(filter->type, 0), type_dim(filter->type, 3)));
+  Attr stored = stored_constant(filter);
+  op_set_operand(
+      conv, 1,
+      build_stored_constant(
+          &builder, dense_reshape(stored, type_with_dims(stored->type, matrix->dims)), matrix));
+  Attr yes = attr_bool(conv->context, true), activation = op_attr(conv, ACTIVATION);
+  op_set_kind(conv, OP_TFL_fully_connected);
+  op_set_attrs(conv, attr_dict(conv->context,
+                               ATTRS({ACTIVATION, activation}, {"keep_num_dims", yes},
+                                     {"asymmetric_quantize_inputs", yes},
+                                     {"weights_format", attr_string(conv->context, "DEFAULT")})));
+}
+
 static void take_quantized_weights(const Settings *settings, Op *op) {
   Str weight_only;
   bool is_hybrid = custom_op_entry(op, settings->weight_only_custom_ops, &weight_only)
@@ -108,15 +157,21 @@ static void take_quantized_weights(const Settings *settings, Op *op) {
   bool has_weights = false;
   FOR_EACH(operand, op->operands) {
     Value *stored = stored_source(operand);
-    bool is_weights =
-        stored && defined_by(stored, OP_TFL_quantize) && value_dense(op_operand(stored->op, 0)) &&
-        (operands.count || op->id == OP_TFL_custom) && is_quantized_as(stored->type, true, 8);
+    bool is_weights = stored && is_quantized_constant(settings, stored) &&
+                      (operands.count || op->id == OP_TFL_custom) &&
+                      is_quantized_as(stored->type, true, 8);
     vec_push(settings->scratch, &operands, is_weights ? stored : operand);
     has_weights |= is_weights;
   }
   if (!has_weights) return;
+  if (settings->exact && attr_decl(op->info, "asymmetric_quantize_inputs"))
+    op_set_attr(op, "asymmetric_quantize_inputs", attr_bool(op->context, true));
+  if (settings->exact && (!has_sound_hybrid_kernel(op, operands) ||
+                          !has_kernel(op, operands, types_of(settings->scratch, op->results))))
+    return;
   leave_float_copy(settings, op);
   op_set_operands(op, operands);
+  if (settings->exact && op->id == OP_TFL_conv_2d && is_pointwise(op)) turn_into_dense_layer(op);
 }
 
 // Rounding loses what it loses for good, so it comes last.
@@ -141,13 +196,15 @@ static bool run_quantize(PassRun *run) {
                        option_flag(run, "enable-weight-only-quantization"),
                        option_flag(run, "exact")};
   bool only_weights = option_flag(run, "enable-dynamic-range-quantization");
+  bool float_scales = option_flag(run, "legacy-quantize");
+  if (only_weights && settings.exact) store_constants(run->op, float_scales, run->scratch);
   FOR_EACH(op, ops_preorder(run->scratch, run->op))
     if (!op->erased) (only_weights ? take_quantized_weights : quantize_op)(&settings, op);
   const PatternSet *leftovers = settings.exact ? &inferred_constant_rules : &leftover_mark_rules;
   if (!only_weights)
     rewrite_greedily(run->op,
                      (GreedyConfig){.patterns = PATTERN_SETS(&round_trip_rules, leftovers)});
-  store_constants(run->op, option_flag(run, "legacy-quantize"), run->scratch);
+  store_constants(run->op, float_scales, run->scratch);
   rewrite_greedily(run->op, (GreedyConfig){0});
   return true;
 }

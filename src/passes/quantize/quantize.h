@@ -16,6 +16,12 @@
 #define VOLATILE "volatile"
 // On an op that is to stay in float.
 #define KEEP_FLOAT "tfl.keep_float"
+static inline void set_keeps_float(Op *op, bool keeps_float) {
+  op_set_attr(op, KEEP_FLOAT, keeps_float ? attr_unit(op->context) : NULL);
+}
+
+// A layer that computes in float keeps fewer weights than this as they are.
+enum { MIN_QUANTIZED_WEIGHTS = 1024 };
 
 typedef struct {
   bool is_signed;

@@ -1,6 +1,6 @@
 // Keras exports each model under two signatures. As one function with two names, it is calibrated,
-// quantized and judged only once.
-#include "api/quantize/study.h"
+// quantized and measured only once.
+#include "api/quantize/float_model.h"
 #include "dialects/tf_saved_model/saved_model.h"
 
 // Pairs them up for later, or checks them against the pairs that there are.
@@ -32,17 +32,17 @@ static bool match_regions(PtrMap *pairs, const Op *a, const Op *b) {
   return a->regions.count == b->regions.count;
 }
 
-static bool are_twins(Arena *arena, const Op *a, const Op *b) {
+static bool are_duplicates(Arena *arena, const Op *a, const Op *b) {
   return op_attr(a, "arg_attrs") == op_attr(b, "arg_attrs") &&
          op_attr(a, "res_attrs") == op_attr(b, "res_attrs") && is_exported(a) &&
          match_regions(&(PtrMap){.arena = arena}, a, b);
 }
 
-void merge_twin_signatures(Arena *arena, Op *module) {
+void merge_duplicate_signatures(Arena *arena, Op *module) {
   Op *kept = NULL;
   FOR_EACH(signature, module_signatures(arena, module)) {
     if (signature.func == kept || signature.func->erased) continue;
-    if (!kept || !are_twins(arena, kept, signature.func)) {
+    if (!kept || !are_duplicates(arena, kept, signature.func)) {
       kept = signature.func;
       continue;
     }

@@ -1,0 +1,18 @@
+// Finds few layers to keep wider, so that the error stays within its limit.
+#pragma once
+
+#include "api/quantize/fidelity.h"
+#include "api/quantize/quantizer.h"
+
+// For an output as a whole, unless --max-error gives one for each channel.
+#define DEFAULT_MAX_ERROR 0.1
+
+typedef struct {
+  Variant variant;
+  Measurement measurement; // On all samples.
+  bool *is_widened;        // For each layer: whether the search has changed it.
+} Solution;
+
+// `widths` are the narrowest that the layers may have. False after it has left a message.
+bool quantize_within_limit(const Quantizer *quantizer, const Baseline *baseline,
+                           const Width *widths, Solution *solution);
