@@ -1,4 +1,4 @@
-"""Random graphs against TensorFlow: run directly, and in LiteRT in float and in each quantized mode.
+"""Random graphs against TensorFlow: run directly, and in LiteRT in float and in each mode.
 
 The steps favour what the rewrites look for: constants beside layers, and changes of layout. Every
 other graph also has harsh steps, of the kinds that quantization spoils.
@@ -374,8 +374,8 @@ def test_a_random_graph(trestle, litert, number):
     model, *flags = write_graph(trestle, graph, names)
 
     direct = trestle.run(model, draw.feeds, *flags, "--threads", draw.int(1, 2))
-    source, path = [model, *flags, "--threads", 1], trestle.folder / "float.tflite"
-    trestle("convert", *source, "-o", path, "-i", trestle.folder / "in0.npz")
+    source = [model, *flags, "--threads", 1, "-i", trestle.folder / "in0.npz"]
+    trestle("convert", *source, "-o", path := trestle.folder / "float.tflite")
     in_litert = [litert.run(path, samples.inputs, with_xnnpack) for with_xnnpack in (False, True)]
     for name, expected in outputs.items():
         for label, got in zip(["LiteRT", "XNNPACK"], in_litert, strict=True):
