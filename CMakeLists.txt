@@ -12,6 +12,7 @@ endif()
 # Assertions state invariants of our own code. Only Debug and sanitizer builds check them.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
+option(TRESTLE_TEXT "Run regular expressions and case mapping, with PCRE2 and libunistring" ON)
 option(TRESTLE_WERROR "Treat warnings as errors" OFF)
 option(TRESTLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TRESTLE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
@@ -42,7 +43,14 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 set(DEPENDENCY_NAMES jansson libisal libprotobuf-c libxxhash libzip)
+set(PLAIN_LIBRARIES "") # Those that pkg-config does not know.
+if(TRESTLE_TEXT)
+  find_library(UNISTRING unistring REQUIRED)
+  list(APPEND DEPENDENCY_NAMES libpcre2-8>=10.40)
+  list(APPEND PLAIN_LIBRARIES unistring)
+endif()
 pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${DEPENDENCY_NAMES})
+target_link_libraries(PkgConfig::DEPENDENCIES INTERFACE ${PLAIN_LIBRARIES})
 
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 
@@ -54,6 +62,12 @@ target_link_libraries(trestle_base PUBLIC PkgConfig::DEPENDENCIES Threads::Threa
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|kernels)/")
+if(TRESTLE_TEXT)
+  set_property(SOURCE src/exec/registry.c src/exec/unsupported.c src/exec/lower/lower.c
+               APPEND PROPERTY COMPILE_DEFINITIONS TRESTLE_TEXT)
+else()
+  list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/exec/unicode/")
+endif()
 add_library(trestle_library STATIC ${LIBRARY_SOURCES})
 target_include_directories(trestle_library PUBLIC include ${GENERATED})
 target_link_libraries(trestle_library PUBLIC trestle_base)

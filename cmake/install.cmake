@@ -42,6 +42,9 @@ install(FILES packaging/completion.bash RENAME trestle
 # Both find the rest from where they lie, so the prefix may be chosen at installation.
 file(RELATIVE_PATH INCLUDE_FROM_LIB ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN DEPENDENCY_NAMES " " DEPENDENCY_LIST)
+string(REPLACE ">=" " >= " PC_REQUIRES "${DEPENDENCY_LIST}")
+list(TRANSFORM PLAIN_LIBRARIES PREPEND -l OUTPUT_VARIABLE PC_LIBS)
+list(JOIN PC_LIBS " " PC_LIBS)
 configure_file(packaging/trestle.pc.in trestle.pc @ONLY)
 configure_file(packaging/trestle-config.cmake.in trestle-config.cmake @ONLY)
 write_basic_package_version_file(trestle-config-version.cmake COMPATIBILITY AnyNewerVersion)

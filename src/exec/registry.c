@@ -3,14 +3,18 @@
 #include "exec/overlap/kernels.h"
 #include "exec/reference/arithmetic.h"
 #include "exec/reference/kernels.h"
+#include "exec/unicode/kernels.h"
 
 static const Kernel *const plain_lists[] = {
-    shape_kernels,    elementwise_kernels, layout_kernels,  indexing_kernels, reduce_kernels,
-    matmul_kernels,   conv_kernels,        pool_kernels,    resize_kernels,   order_kernels,
-    control_kernels,  variable_kernels,    list_kernels,    table_kernels,    string_kernels,
-    regex_kernels,    random_kernels,      fft_kernels,     box_kernels,      linalg_kernels,
-    parallel_kernels, traffic_kernels,     stream_kernels,  pipeline_kernels, fused_kernels,
-    expect_kernels,   offload_kernels,     perturb_kernels,
+#ifdef TRESTLE_TEXT
+    case_kernels,    regex_kernels,
+#endif
+    shape_kernels,   elementwise_kernels, layout_kernels,   indexing_kernels, reduce_kernels,
+    matmul_kernels,  conv_kernels,        pool_kernels,     resize_kernels,   order_kernels,
+    control_kernels, variable_kernels,    list_kernels,     table_kernels,    string_kernels,
+    random_kernels,  fft_kernels,         box_kernels,      linalg_kernels,   parallel_kernels,
+    traffic_kernels, stream_kernels,      pipeline_kernels, fused_kernels,    expect_kernels,
+    offload_kernels, perturb_kernels,
 };
 
 static const Kernel *find(const Kernel *list, OpId id) {

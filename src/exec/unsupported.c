@@ -17,6 +17,9 @@ static const struct {
     {"it reaches the network", "Rpc DeleteRpc DataService RegisterDataset RemoteCall"},
     {"it calls Python", "PyFunc EagerPyFunc"},
     {"it holds StableHLO as MLIR bytecode; export that as text", "XlaCallModule"},
+#ifndef TRESTLE_TEXT
+    {"this build has TRESTLE_TEXT off", "Regex StaticRegex StringLower StringUpper"},
+#endif
 };
 
 static const char *refusal_reason(Arena *scratch, const Op *op) {

@@ -122,6 +122,26 @@ static trestle_status use_array(void *argument) {
   return TRESTLE_OK;
 }
 
+// The lines are a pattern, a rewrite and, with all that follows, a text.
+static void use_regex(Input *input) {
+  Buffer model = {.arena = input->arena};
+  buffer_puts(&model, "!s = tensor<!tf_type.string>\nfunc.func @main() -> (!s, tensor<i1>) {\n");
+  Str rest = input->bytes;
+  for (int line = 0; line < 3; line++) {
+    buffer_printf(&model, "%%%d = \"tf.Const\"() {value = dense<\"", line);
+    for (; rest.size && (line == 2 || !str_consume(&rest, "\n"));
+         rest = str_slice(rest, 1, rest.size))
+      buffer_printf(&model, "\\%02X", (uint8_t)*rest.data);
+    buffer_puts(&model, "\"> : !s} : () -> !s\n");
+  }
+  buffer_puts(&model, "%3 = \"tf.RegexReplace\"(%2, %0, %1) : (!s, !s, !s) -> !s\n"
+                      "%4 = \"tf.RegexFullMatch\"(%2, %0) : (!s, !s) -> tensor<i1>\n"
+                      "return %3, %4 : !s, tensor<i1>\n}\n");
+  input->bytes = buffer_str(&model);
+  input->path = write_input(input, "regex.mlir");
+  api_job(&bounded, run_model, input);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Input input = {arena_create(NULL), size ? (Str){(const char *)data, size} : str(""), NULL};
   const char *target = setting("FUZZ_TARGET");
@@ -129,6 +149,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     api_job(&bounded, use_array, &input);
   else if (!strcmp(target, "passes"))
     api_job(&bounded, use_passes, &input);
+  else if (!strcmp(target, "regex"))
+    use_regex(&input);
   else if (!strcmp(target, "saved_model"))
     use_saved_model(&input, "saved_model.pb");
   else if (!strcmp(target, "bundle"))

@@ -66,13 +66,14 @@ def test_damage_never_crashes(originals, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "target", ["mlir", "passes", "pbtxt", "pb", "tflite", "saved_model", "bundle", "npy"]
+    "target", ["mlir", "passes", "pbtxt", "pb", "tflite", "saved_model", "bundle", "npy", "regex"]
 )
 def test_fuzz_targets_replay_their_corpus(originals, tmp_path, target):
     seeds = {
         "saved_model": originals / FILES[4],
         "bundle": originals / FILES[5],
         "passes": originals / "m.mlir",
+        "regex": ROOT / "tests/fuzz/corpus/regex/classes",
         "npy": ROOT / "examples/digits/seven.npy",
     }
     files = [seeds.get(target, originals / f"m.{target}")]

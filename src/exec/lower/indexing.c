@@ -97,10 +97,20 @@ Value *bin_counts(Builder *builder, Value *values, Value *rows, Value *leading, 
   return EXEC(builder, reshape, bins, shape);
 }
 
-static Value *f64_vector(Builder *builder, Arena *scratch, Attr list) {
+// TensorFlow compares a value with a float as C does, so it rounds an integer first.
+static DType bucketed_dtype(const Value *x) { return has_dtype(x, DT_F64) ? DT_F64 : DT_F32; }
+
+static Value *sorted_boundaries(Builder *builder, Arena *scratch, Attr list, DType dtype) {
   double *values = NEW_ARRAY(scratch, double, list->items.count);
-  for (int i = 0; i < list->items.count; i++) values[i] = list->items.items[i]->real;
-  Type type = type_tensor(type_of_dtype(builder->context, DT_F64), INTS(list->items.count));
+  bool is_sorted = true;
+  for (int i = 0; i < list->items.count; i++) {
+    values[i] = list->items.items[i]->real;
+    is_sorted &= !i || !(values[i] < values[i - 1]);
+  }
+  if (!is_sorted)
+    ensure(builder, exec_cast(builder, exec_int(builder, 0), DT_BOOL),
+           "the boundaries are not sorted");
+  Type type = type_tensor(type_of_dtype(builder->context, dtype), INTS(list->items.count));
   return exec_const(builder, attr_dense_floats(type, values));
 }
 

@@ -15,6 +15,9 @@ static const PatternSet *all_sets[] = {
     &exec_from_control_rules,
     &exec_from_state_rules,
     &exec_from_strings_rules,
+#ifdef TRESTLE_TEXT
+    &exec_from_unicode_rules,
+#endif
     &exec_from_random_rules,
     &exec_from_linalg_rules,
     &exec_from_images_rules,

@@ -11,7 +11,7 @@
 extern const PatternSet exec_from_math_rules, exec_from_arrays_rules, exec_from_indexing_rules,
     exec_from_layers_rules, exec_from_windows_rules, exec_from_control_rules, exec_from_state_rules,
     exec_from_strings_rules, exec_from_random_rules, exec_from_linalg_rules, exec_from_images_rules,
-    exec_from_sparse_rules;
+    exec_from_sparse_rules, exec_from_unicode_rules;
 
 // An op with one result and no attributes.
 #define EXEC(builder, name, ...) build(builder, OP_EXEC_##name, VALUES(__VA_ARGS__), NULL, NO_ATTRS)

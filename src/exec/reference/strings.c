@@ -1,10 +1,8 @@
 // Ops on strings. A result may point into the bytes of an operand.
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
-#include <wctype.h>
 
 #include "exec/reference/kernels.h"
 #include "exec/reference/sweep.h"
@@ -24,17 +22,8 @@ Str join_strings(Call *call, const Str *parts, int64_t count, Str separator) {
   return buffer_str(&joined);
 }
 
-static bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
-
-size_t utf8_decode(Str text, uint32_t *code) {
-  uint8_t first = text.data[0];
-  size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc2 ? 2 : 1;
-  *code = first;
-  for (size_t i = 1; i < length; i++)
-    if (i >= text.size || !is_continuation(text.data[i])) return 1;
-  if (length > 1) *code &= 0x7f >> length;
-  for (size_t i = 1; i < length; i++) *code = *code << 6 | (text.data[i] & 0x3f);
-  return length;
+Str call_keep_text(Call *call, const Buffer *text) {
+  return (Str){arena_copy(call_text_arena(call), text->data, text->size), text->size};
 }
 
 // Runs `map` on each string of the first operand, for a result of that type.
@@ -64,56 +53,38 @@ static Number stripped(Call *call UNUSED, Str text, int64_t index UNUSED) {
 }
 static void strip(Call *call) { map_strings(call, DT_STRING, stripped); }
 
-static void release_locale(void *locale) { freelocale(locale); }
-
-// The "C" locale changes the case of ASCII letters only.
-static const void *open_locale(Call *call) {
-  bool is_unicode = op_string(call->op, "encoding").size;
-  locale_t locale = newlocale(LC_CTYPE_MASK, is_unicode ? "C.UTF-8" : "C", NULL);
-  if (locale) arena_defer(call->arena, release_locale, locale);
-  return locale;
+// These move `*at` over `count` characters, and return whether the text has as many. Invalid text
+// is cut before each byte that is no continuation, as TensorFlow cuts it.
+static bool skip_characters(Str text, size_t *at, int64_t count) {
+  for (; count > 0 && *at < text.size; count--)
+    for (++*at; *at < text.size && is_continuation(text.data[*at]);) ++*at;
+  return count == 0;
 }
 
-static Number recased(Call *call, Str text, int64_t index UNUSED) {
-  locale_t locale = (locale_t)call->prepared;
-  require(call, locale, "the system lacks the C.UTF-8 locale");
-  bool is_upper = op_bool(call->op, "upper");
-  Buffer out = {.arena = call_text_arena(call)};
-  for (size_t length; text.size; text = str_slice(text, length, text.size)) {
-    uint32_t code;
-    length = utf8_decode(text, &code);
-    uint32_t changed = is_upper ? towupper_l(code, locale) : towlower_l(code, locale);
-    if (changed == code || (length == 1 && code >= 0x80))
-      buffer_append(&out, str_slice(text, 0, length));
-    else
-      buffer_put_utf8(&out, changed);
-  }
-  return (Number){.s = buffer_str(&out)};
-}
-
-static void change_case(Call *call) {
-  Str encoding = op_string(call->op, "encoding");
-  require(call, !encoding.size || str_is(encoding, "utf-8"), "the encoding '%.*s' is not supported",
-          STR_ARG(encoding));
-  map_strings(call, DT_STRING, recased);
-}
-
-// Where the text is after `count` units, or its end.
-static size_t skip_units(Call *call, Str text, size_t at, int64_t count) {
-  if (!counts_characters(call)) return at + min_int(count, (int64_t)(text.size - at));
-  while (count-- > 0 && at < text.size)
-    for (at++; at < text.size && is_continuation(text.data[at]);) at++;
-  return at;
+static bool skip_characters_back(Str text, size_t *at, int64_t count) {
+  for (; count > 0 && *at > 0; count--)
+    for (--*at; *at > 0 && is_continuation(text.data[*at]);) --*at;
+  return count == 0;
 }
 
 static Number part_of(Call *call, Str text, int64_t index) {
   int64_t start = load_number(call->in[1], index).i, count = load_number(call->in[2], index).i;
-  int64_t length = length_of(call, text, index).i;
-  require(call, start >= -length && start <= length,
-          "position %" PRId64 " is outside a string of length %" PRId64, start, length);
-  size_t first = skip_units(call, text, 0, start < 0 ? start + length : start);
-  return (Number){
-      .s = str_slice(text, first, skip_units(call, text, first, count < 0 ? length : count))};
+  int64_t size = (int64_t)text.size;
+  bool by_bytes = !counts_characters(call), fits = start >= -size && start <= size;
+  size_t first = start < 0 ? text.size : 0;
+  if (fits && by_bytes)
+    first += (size_t)start;
+  else if (fits)
+    fits = start < 0 ? count >= 0 && skip_characters_back(text, &first, -start)
+                     : skip_characters(text, &first, start);
+  require(call, fits, "position %" PRId64 " is outside a string of length %" PRId64, start,
+          length_of(call, text, index).i);
+  size_t end = first;
+  if (by_bytes) // A negative count means all the bytes, but no characters.
+    end = count < 0 ? text.size : first + (size_t)min_int(count, size - (int64_t)first);
+  else
+    skip_characters(text, &end, count);
+  return (Number){.s = str_slice(text, first, end)};
 }
 
 static void substring(Call *call) {
@@ -139,7 +110,7 @@ Number parse_number(Call *call, Str text, DType dtype) {
   errno = 0;
   Number number;
   if (dtype_is_float(dtype))
-    number.f = strtod(start, &end);
+    number.f = dtype == DT_F32 ? strtof(start, &end) : strtod(start, &end);
   else
     number.i = is_signed ? strtoll(start, &end, 10) : (int64_t)strtoull(start, &end, 10);
   bool fits = dtype_is_float(dtype) ||
@@ -168,14 +139,28 @@ static const char *number_format(Call *call, bool is_inexact) {
                 precision >= 0 && is_inexact ? format(call->arena, ".%d", (int)precision) : "");
 }
 
+static Number padded(Call *call, Str text, int64_t index UNUSED) {
+  int64_t missing = max_int(op_int(call->op, "width"), 0) - (int64_t)text.size;
+  if (missing <= 0) return (Number){.s = text};
+  Str spaces = str(format(call->arena, "%*s", (int)missing, ""));
+  bool is_left = str_is(op_string(call->op, "fill"), "-");
+  Str parts[] = {is_left ? text : spaces, is_left ? spaces : text};
+  return (Number){.s = join_strings(call, parts, 2, str(""))};
+}
+
 static void from_number(Call *call) {
   const Tensor *x = call->in[0];
+  if (x->dtype == DT_STRING) {
+    number_format(call, false); // Checks the attributes.
+    map_strings(call, DT_STRING, padded);
+    return;
+  }
   DType wide = call_wide_dtype(call, x->dtype);
   if (!call_result(call, 0, DT_STRING, dims_of(x))) return;
   const char *letter = op_bool(call->op, "shortest")     ? "g"
                        : op_bool(call->op, "scientific") ? "e"
                                                          : "f";
-  if (wide == DT_I64) letter = x->dtype == DT_U64 ? PRIu64 : PRId64;
+  if (wide == DT_I64) letter = dtype_class(x->dtype) == CLASS_SIGNED ? PRId64 : PRIu64;
   const char *pattern = format(call->arena, "%s%s", number_format(call, wide != DT_I64), letter);
   if (wide == DT_C128) pattern = format(call->arena, "(%s,%s)", pattern, pattern);
   Arena *arena = call_text_arena(call);
@@ -236,18 +221,26 @@ static size_t find_separator(Str text, Str separator, bool is_set, size_t *lengt
   return text.size;
 }
 
-static void split_string(Call *call, Str text, Str separator, Strs *pieces) {
-  bool is_set = op_bool(call->op, "any_of"), by_spaces = !is_set && !separator.size;
-  bool skips_empty = by_spaces || op_bool(call->op, "skip_empty");
-  int64_t splits = op_int(call->op, "maxsplit");
-  if (is_set && !text.size) return;
-  for (int64_t done = 0;;) {
-    if (by_spaces) text = without_leading_space(text);
-    size_t length, end = find_separator(text, separator, is_set, &length);
-    if (splits > 0 && done++ == splits) end = text.size;
-    if (end || !skips_empty) vec_push(call->arena, pieces, str_slice(text, 0, end));
-    if (end == text.size) return;
-    text = str_slice(text, end + length, text.size);
+typedef struct {
+  Str separator;
+  bool is_set, skips_empty;
+  int64_t max_splits; // Negative for no limit.
+} Splitter;
+
+static void split_string(Arena *arena, const Splitter *splitter, Str text, Strs *pieces) {
+  bool by_spaces = !splitter->is_set && !splitter->separator.size;
+  if (splitter->is_set && !text.size) return;
+  for (int64_t done = 0;; done++) {
+    if (by_spaces && splitter->max_splits) text = without_leading_space(text);
+    if (done == splitter->max_splits) {
+      vec_push(arena, pieces, text); // Even if it is empty.
+      return;
+    }
+    size_t length, end = find_separator(text, splitter->separator, splitter->is_set, &length);
+    if (end || !(by_spaces || splitter->skips_empty))
+      vec_push(arena, pieces, str_slice(text, 0, end));
+    if (end == text.size && !(by_spaces && end)) return;
+    text = str_slice(text, end == text.size ? end : end + length, text.size);
   }
 }
 
@@ -256,11 +249,13 @@ static void split(Call *call) {
   const Str *strings = call_strings(call, 0), *separator = call_strings(call, 1);
   require(call, tensor_count(call->in[1]) == 1, "the separator is not a scalar");
   int64_t rows = call_ranked(call, 0, 1)->shape.dims[0], widest = 0;
+  Splitter splitter = {*separator, op_bool(call->op, "any_of"), op_bool(call->op, "skip_empty"),
+                       op_int(call->op, "maxsplit")};
   Strs pieces = {0};
   Ints positions = {0};
   for (int64_t row = 0; row < rows; row++) {
     int start = pieces.count;
-    split_string(call, strings[row], *separator, &pieces);
+    split_string(call->arena, &splitter, strings[row], &pieces);
     for (int i = start; i < pieces.count; i++)
       vec_extend(call->arena, &positions, INTS(row, i - start));
     widest = max_int(widest, pieces.count - start);
@@ -290,7 +285,8 @@ static void ngrams(Call *call) {
   const Str *words = call_strings(call, 0);
   Ints splits = call_ints(call, 1), ends = ints_filled(call->arena, splits.count, 0);
   Strs grams = {0};
-  for (int i = 1; i < splits.count; i++) {
+  // With no words at all, TensorFlow makes no n-grams of padding either.
+  for (int i = 1; i < splits.count && tensor_count(call->in[0]); i++) {
     int64_t start = splits.items[i - 1], end = splits.items[i];
     require(call, start >= 0 && start <= end && end <= tensor_count(call->in[0]),
             "the splits are invalid");
@@ -310,7 +306,6 @@ static void ngrams(Call *call) {
 const Kernel string_kernels[] = {
     {OP_EXEC_string_length, .run = string_length},
     {OP_EXEC_string_strip, .run = strip},
-    {OP_EXEC_string_case, .run = change_case, .prepare = open_locale},
     {OP_EXEC_substring, .run = substring},
     {OP_EXEC_string_hash, .run = hash},
     {OP_EXEC_string_to_number, .run = to_number},

@@ -7,12 +7,11 @@
 const Str *call_strings(Call *call, int operand);
 // In the call's text arena.
 Str join_strings(Call *call, const Str *parts, int64_t count, Str separator);
+Str call_keep_text(Call *call, const Buffer *text);
 // For a string, `text` itself.
 Number parse_number(Call *call, Str text, DType dtype);
 
-// The character that `text`, which is not empty, starts with, and its length. A byte that starts no
-// valid character stands for itself.
-size_t utf8_decode(Str text, uint32_t *code);
+static inline bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 
 // FarmHash's Fingerprint64, and SipHash-2-4.
 uint64_t farm_fingerprint(Str text);
