@@ -14,7 +14,7 @@ from differential import DRAWS, Draw, assert_close, name_outputs, plain_session,
 from isolated_litert import IsolatedLiteRT
 
 STEPS, HARSH_STEPS = [], []
-MODES = ["float16", "dynamic", "int8", "int16x8"]
+MODES = ["int8", "int16x8", "float16", "dynamic"]
 SAMPLES = 24
 
 

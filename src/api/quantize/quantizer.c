@@ -26,6 +26,12 @@ bool has_middle_width(const Quantizer *quantizer, int layer) {
          (quantizer->plans[layer].stored || op_has_trait(op, TRAIT_TFL_HYBRID));
 }
 
+Width *all_float(const Quantizer *quantizer, Arena *arena) {
+  Width *widths = NEW_ARRAY(arena, Width, quantizer->layers.count);
+  for (int i = 0; i < quantizer->layers.count; i++) widths[i] = ALL_FLOAT;
+  return widths;
+}
+
 static void flag_float_layers(const Quantizer *quantizer, Ops layers, const Width *widths) {
   for (int i = 0; i < layers.count; i++) {
     bool lacks_ranges =

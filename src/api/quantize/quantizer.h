@@ -52,6 +52,9 @@ int64_t weight_count(const Op *layer);
 // Whether WIDE_ACTIVATIONS saves anything over ALL_FLOAT.
 bool has_middle_width(const Quantizer *quantizer, int layer);
 
+// A width for each layer.
+Width *all_float(const Quantizer *quantizer, Arena *arena);
+
 // A copy of the quantizer's module, with the lists that go by position.
 typedef struct {
   Arena *arena;

@@ -4,9 +4,6 @@
 #include "api/quantize/fidelity.h"
 #include "api/quantize/quantizer.h"
 
-// For an output as a whole, unless --max-error gives one for each channel.
-#define DEFAULT_MAX_ERROR 0.1
-
 typedef struct {
   Variant variant;
   Measurement measurement; // On all samples.

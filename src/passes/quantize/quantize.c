@@ -51,7 +51,7 @@ static bool has_usable_weights(const Op *op, Values operands) {
 
 // An op that only moves what a float op has made might as well do so before it is rounded.
 static bool moves_floats(const Op *op, Values operands) {
-  if (!has_same_scale(op)) return false;
+  if (!has_same_scale(op) && !reads_only_shape(op)) return false;
   bool is_computed = false;
   FOR_EACH(operand, operands) {
     if (!quantized_element(operand)) continue;

@@ -43,6 +43,9 @@ bool is_quantizable(const Op *op);
 static inline bool has_same_scale(const Op *op) {
   return op_has_trait(op, TRAIT_TFL_SAME_SCALE) && is_quantizable(op);
 }
+static inline bool reads_only_shape(const Op *op) {
+  return op->id == OP_TFL_shape || op->id == OP_TFL_rank;
+}
 static inline bool is_real(const Value *value) {
   return type_is_tensor(value->type) && has_dtype(value, DT_F32);
 }

@@ -1,0 +1,35 @@
+// The trials of a search: each makes a variant, runs it, and tells how far it is from the limit.
+#pragma once
+
+#include "api/quantize/fidelity.h"
+#include "api/quantize/quantizer.h"
+
+// What the variants of a model are held to.
+typedef struct {
+  const Quantizer *quantizer;
+  const Baseline *baseline;
+  bool is_per_channel; // Else the limits are for whole outputs.
+  double *limits;      // For each output.
+  bool forbids_collapse;
+} ErrorBudget;
+
+// By --max-error, or else the default one.
+ErrorBudget error_budget_for(const Quantizer *quantizer, const Baseline *baseline);
+// The error of an output that its limit applies to.
+double limited_error(const ErrorBudget *budget, Fidelity fidelity);
+
+typedef struct {
+  Arena *arena; // Holds all of it.
+  Variant variant;
+  Measurement measurement;
+  bool has_run;
+  Error error; // If it has not.
+} VariantTrial;
+
+// A variant that fails on a sample, as by an index that rounding has moved, is just a bad one.
+// False, with a message, if none can be made.
+bool try_variant(const ErrorBudget *budget, const Width *widths, Ints samples, VariantTrial *trial);
+// The worst output's error as a multiple of its limit, so that up to 1 passes. Always finite.
+double excess_of(const ErrorBudget *budget, const VariantTrial *trial);
+// Both of these, for a variant that is not needed afterwards.
+bool measure_excess(const ErrorBudget *budget, const Width *widths, Ints samples, double *excess);
