@@ -1,6 +1,7 @@
 // The tuned convolutions and matrix products.
 #include "kernels.h"
 #include "kernels/conv.h"
+#include "kernels/geometry.h"
 #include "kernels/matmul.h"
 #include "kernels/quantized.h"
 #include "kernels/stack.h"
@@ -25,13 +26,17 @@ static ConvF32 random_geometry(Trial *trial, FilterShape shape, int64_t size) {
   return conv;
 }
 
+static void convolve_input(Trial *trial, ConvF32 *conv) {
+  int64_t count = image_count(conv->output_shape);
+  conv->filter = random_filter(trial, conv->filter.shape, conv->filter.form);
+  conv->epilogue = random_epilogue(trial, conv->output_shape.channels, count);
+  conv->output = make_output(trial, count);
+  conv_f32(&trial->cpu, conv, guarded_bytes(trial, conv_f32_scratch(&trial->cpu, conv)));
+}
+
 static void convolve(Trial *trial, ConvF32 conv) {
-  int64_t count = image_count(conv.output_shape);
-  conv.filter = random_filter(trial, conv.filter.shape, conv.filter.form);
-  conv.epilogue = random_epilogue(trial, conv.output_shape.channels, count);
   conv.input = random_floats(trial, image_count(conv.input_shape), 1);
-  conv.output = make_output(trial, count);
-  conv_f32(&trial->cpu, &conv, guarded_bytes(trial, conv_f32_scratch(&trial->cpu, &conv)));
+  convolve_input(trial, &conv);
 }
 
 static FilterShape random_shape(Trial *trial, int64_t taps, int64_t channels) {
@@ -95,14 +100,50 @@ static void transposed(Trial *trial) {
   convolve(trial, conv);
 }
 
-static void winograd(Trial *trial) {
+static ConvF32 random_winograd(Trial *trial) {
   FilterShape shape = {3, 3, pick(trial, 1, 40), .groups = 1};
   shape.outputs = pick(trial, 1, 110);
   ConvF32 conv = random_geometry(trial, shape, 30);
   conv.y.stride = conv.x.stride = conv.y.dilation = conv.x.dilation = 1;
   conv.filter.form = one_in(trial, 2) ? FILTER_WINOGRAD_2 : FILTER_WINOGRAD_4;
   trial->tolerance = 3e-5;
-  convolve(trial, conv);
+  return conv;
+}
+
+static void winograd(Trial *trial) { convolve(trial, random_winograd(trial)); }
+
+// Of the outputs whose window holds the pixel, only whether they are finite is left to compare.
+static void forget_windows_over(const ConvF32 *conv, int64_t image, int64_t y, int64_t x) {
+  ImageShape out = conv->output_shape;
+  for (int tap = 0; tap < 9; tap++) {
+    int64_t row = y + conv->y.padding - tap / 3, column = x + conv->x.padding - tap % 3;
+    if (row < 0 || row >= out.height || column < 0 || column >= out.width) continue;
+    float *outputs = conv->output + pixel_offset(out, image, row, column);
+    for (int64_t i = 0; i < out.channels; i++) outputs[i] *= 0;
+  }
+}
+
+// A rectangle of pixels holds a marker for missing data, in one channel or in all.
+static void winograd_with_fill_values(Trial *trial) {
+  static const float markers[] = {NAN, INFINITY, -9999, -32768, 1e20F, 9.97e36F, -1e37F};
+  ConvF32 conv = random_winograd(trial);
+  ImageShape in = conv.input_shape;
+  if (!image_count(in)) return;
+  float *input = random_floats(trial, image_count(in), 1);
+  float marker = markers[pick(trial, 0, COUNT_OF(markers) - 1)];
+  int64_t top = pick(trial, 0, in.height - 1), left = pick(trial, 0, in.width - 1);
+  int64_t bottom = min_int(top + pick(trial, 1, 7), in.height);
+  int64_t right = min_int(left + pick(trial, 1, 7), in.width);
+  int64_t channels = one_in(trial, 2) ? 1 : in.channels;
+  for (int64_t y = top; y < bottom; y++)
+    for (int64_t x = left; x < right; x++)
+      for (int64_t i = 0; i < channels; i++) input[pixel_offset(in, 0, y, x) + i] = marker;
+  conv.input = input;
+  convolve_input(trial, &conv);
+  // The GELU of minus infinity may be 0 or NaN.
+  if (isinf(marker) && conv.epilogue.activation.kind == ACTIVATION_GELU) trial->output_count = 0;
+  for (int64_t y = top; y < bottom; y++)
+    for (int64_t x = left; x < right; x++) forget_windows_over(&conv, 0, y, x);
 }
 
 // The reference level runs the convolutions one by one, on whole images.
@@ -232,6 +273,7 @@ TEST(bf16_convolutions_are_close) { compare_levels(100, rounded); }
 TEST(depthwise_convolutions_agree) { compare_levels(300, depthwise); }
 TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
 TEST(winograd_convolutions_agree) { compare_levels(100, winograd); }
+TEST(a_fill_value_spoils_only_its_own_windows) { compare_levels(120, winograd_with_fill_values); }
 TEST(stacks_agree) { compare_levels(60, stack); }
 TEST(quantized_convolutions_agree) { compare_levels(300, quantized); }
 TEST(dense_products_agree) { compare_levels(200, dense); }
@@ -259,6 +301,7 @@ int main(void) {
       cmocka_unit_test(depthwise_convolutions_agree),
       cmocka_unit_test(transposed_convolutions_agree),
       cmocka_unit_test(winograd_convolutions_agree),
+      cmocka_unit_test(a_fill_value_spoils_only_its_own_windows),
       cmocka_unit_test(stacks_agree),
       cmocka_unit_test(quantized_convolutions_agree),
       cmocka_unit_test(dense_products_agree),

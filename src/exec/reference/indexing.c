@@ -123,18 +123,21 @@ static void scatter_nd(Call *call) {
   call->may_overwrite = 1;
   if (!call_result(call, 0, x->dtype, dims_of(x))) return;
   if (result->data != x->data) memcpy(result->data, x->data, tensor_size(x));
+  bool widens = op_bool(call->op, "rounds_once") && dtype_is_float(x->dtype);
+  Tensor wide = widens ? call_converted(call, result, DT_F64) : *result;
   Number old[BLOCK], new[BLOCK];
   for (int64_t i = 0; i < slices.count; i++) {
     int64_t slice = slice_at(call, &slices, i);
     for (int64_t done = 0; slice != SKIPPED && done < slices.length; done += BLOCK) {
       int64_t count = min_int(BLOCK, slices.length - done), at = slice * slices.length + done;
       load_numbers(updates, (i * slices.length + done) * step, step, count, new);
-      load_numbers(result, at, 1, count, old);
+      load_numbers(&wide, at, 1, count, old);
       for (int k = 0; combiner.binary && k < count; k++)
         new[k] = combine(&combiner, old[k], new[k]);
-      store_numbers(result, at, count, new);
+      store_numbers(&wide, at, count, new);
     }
   }
+  if (wide.data != result->data) convert_elements(result, &wide);
 }
 
 const Kernel indexing_kernels[] = {

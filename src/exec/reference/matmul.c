@@ -5,10 +5,15 @@
 #include "exec/reference/numbers.h"
 #include "exec/reference/sweep.h"
 
+enum { MAX_NARROW_TERMS = 1024 };
+
 // The sweep runs over the result and both operands. A missing second operand is a 1.
 static void contract(Call *call, const Sweep *sweep) {
-  // TensorFlow and XLA both sum c64 in single precision.
-  DType dtype = call->in[0]->dtype, wide = dtype == DT_C64 ? dtype : call_wide_dtype(call, dtype);
+  // TensorFlow and XLA both sum c64 in single precision, though long sums in blocks.
+  double terms = 1 / (double)tensor_count(call->out[0]);
+  for (int i = 0; i < sweep->rank; i++) terms *= (double)sweep->dims[i];
+  DType dtype = call->in[0]->dtype;
+  DType wide = dtype == DT_C64 && terms <= MAX_NARROW_TERMS ? dtype : call_wide_dtype(call, dtype);
   Tensor one = {DT_I64, {0}, &(int64_t){1}};
   Tensor a = call_converted(call, call->in[0], wide);
   Tensor b = call_converted(call, call->in_count > 1 ? call->in[1] : &one, wide);

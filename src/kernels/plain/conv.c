@@ -30,24 +30,26 @@ static int64_t source_of(bool transposed, Sliding axis, int64_t output, int64_t 
   return input >= 0 && input < size ? input : -1;
 }
 
-static void add_tap(FilterShape shape, const float *pixel, const float *weights, float *sums) {
+static void add_tap(FilterShape shape, const float *pixel, const float *weights, Span outputs,
+                    double *sums) {
   int64_t group_outputs = shape.outputs / shape.groups;
-  for (int64_t group = 0; group < shape.groups; group++)
+  for (int64_t group = outputs.start / group_outputs; group * group_outputs < outputs.end;
+       group++) {
+    int64_t start = max_int(group * group_outputs, outputs.start);
+    int64_t end = min_int((group + 1) * group_outputs, outputs.end);
     for (int64_t i = 0; i < shape.inputs; i++) {
-      float value = pixel[group * shape.inputs + i];
-      for (int64_t o = group * group_outputs; o < (group + 1) * group_outputs; o++)
-        sums[o] += value * weights[i * shape.outputs + o];
+      double value = pixel[group * shape.inputs + i];
+      for (int64_t o = start; o < end; o++)
+        sums[o - outputs.start] += value * weights[i * shape.outputs + o];
     }
+  }
 }
 
-static void convolve_pixel(void *context, int64_t pixel, int slot) {
-  (void)slot;
-  const ConvF32 *conv = context;
+static void convolve_strip(const ConvF32 *conv, int64_t pixel, Span outputs) {
   ImageShape in = conv->input_shape, out = conv->output_shape;
   FilterShape shape = conv->filter.shape;
   int64_t image = pixel / out.width / out.height, offset = pixel * out.channels;
-  float *sums = conv->output + offset;
-  memset(sums, 0, out.channels * sizeof(float));
+  double sums[PLAIN_STRIP] = {0};
   for (int64_t tap = 0; tap < shape.height * shape.width && shape.inputs; tap++) {
     int64_t y = source_of(conv->transposed, conv->y, pixel / out.width % out.height,
                           tap / shape.width, in.height);
@@ -55,10 +57,19 @@ static void convolve_pixel(void *context, int64_t pixel, int slot) {
         source_of(conv->transposed, conv->x, pixel % out.width, tap % shape.width, in.width);
     if (y < 0 || x < 0) continue;
     add_tap(shape, conv->input + pixel_offset(in, image, y, x),
-            conv->filter.data + tap * shape.inputs * shape.outputs, sums);
+            conv->filter.data + tap * shape.inputs * shape.outputs, outputs, sums);
   }
-  for (int64_t o = 0; o < out.channels; o++)
-    sums[o] = plain_finish(&conv->epilogue, sums[o], o, offset + o);
+  for (int64_t o = outputs.start; o < outputs.end; o++)
+    conv->output[offset + o] =
+        plain_finish(&conv->epilogue, (float)sums[o - outputs.start], o, offset + o);
+}
+
+static void convolve_pixel(void *context, int64_t pixel, int slot) {
+  (void)slot;
+  const ConvF32 *conv = context;
+  int64_t channels = conv->output_shape.channels;
+  for (int64_t first = 0; first < channels; first += PLAIN_STRIP)
+    convolve_strip(conv, pixel, span_at(first, PLAIN_STRIP, channels));
 }
 
 FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv) {

@@ -11,12 +11,15 @@ static void multiply_row(void *context, int64_t task, int slot) {
   int64_t b_offset = strided_offset(&matmul->batch, b->batch, product);
   int64_t offset = strided_offset(&matmul->batch, matmul->output_strides.batch, product) +
                    row * matmul->output_strides.row;
-  float *sums = matmul->output + offset;
-  memset(sums, 0, matmul->columns * sizeof(float));
-  for (int64_t k = 0; k < matmul->depth; k++) {
-    float value = matmul->a[a_offset + k * a->column];
-    for (int64_t column = 0; column < matmul->columns; column++)
-      sums[column] += value * matmul->b[b_offset + k * b->row + column * b->column];
+  for (int64_t first = 0; first < matmul->columns; first += PLAIN_STRIP) {
+    int64_t count = min_int(PLAIN_STRIP, matmul->columns - first);
+    double sums[PLAIN_STRIP] = {0};
+    for (int64_t k = 0; k < matmul->depth; k++) {
+      double value = matmul->a[a_offset + k * a->column];
+      for (int64_t i = 0; i < count; i++)
+        sums[i] += value * matmul->b[b_offset + k * b->row + (first + i) * b->column];
+    }
+    for (int64_t i = 0; i < count; i++) matmul->output[offset + first + i] = (float)sums[i];
   }
 }
 

@@ -5,6 +5,9 @@
 
 #include "kernels/level.h"
 
+// Products sum this many outputs at a time, in f64.
+enum { PLAIN_STRIP = 64 };
+
 static inline float plain_maximum(float a, float b) { return a > b || isnan(a) ? a : b; }
 static inline float plain_minimum(float a, float b) { return a < b || isnan(a) ? a : b; }
 static inline float plain_clamp(float x, float low, float high) {

@@ -16,6 +16,17 @@ INLINE void activate_unless_clamp(Activation activation, float *data, int64_t ro
   if (activation.kind > ACTIVATION_CLAMP) LEVEL(activate)(activation, data, rows, columns, stride);
 }
 
+// Applies the whole epilogue to one row of sums.
+INLINE void finish_row(Epilogue epilogue, const float *sums, float *output, int64_t count) {
+  for (int64_t i = 0, left = count; left > 0; i += LANES, left -= LANES) {
+    Floats sum = v_load_part(sums + i, left);
+    if (epilogue.bias) sum += v_load_part(epilogue.bias + i, left);
+    if (epilogue.residual) sum += v_load_part(epilogue.residual + i, left);
+    v_store_part(output + i, sum, left);
+  }
+  LEVEL(activate)(epilogue.activation, output, 1, count, 0);
+}
+
 // The same epilogue for a block of the output that starts at `offset`, which is in `channel`.
 INLINE Epilogue epilogue_at(Epilogue epilogue, int64_t offset, int64_t channel) {
   if (epilogue.bias) epilogue.bias += channel;

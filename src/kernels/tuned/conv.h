@@ -6,10 +6,12 @@
 
 #include "kernels/tuned/gemm.h"
 
-INLINE bool is_depthwise(FilterShape shape) {
-  return shape.inputs == 1 && shape.outputs == shape.groups && shape.groups > 1;
-}
 INLINE int64_t filter_depth(FilterShape shape) { return shape.height * shape.width * shape.inputs; }
+// One with very many taps counts as any other grouped filter, as the product keeps their digits.
+INLINE bool is_depthwise(FilterShape shape) {
+  return shape.inputs == 1 && shape.outputs == shape.groups && shape.groups > 1 &&
+         filter_depth(shape) <= LONG_SUM;
+}
 INLINE int64_t group_outputs(FilterShape shape) { return shape.outputs / shape.groups; }
 // Of one panel, in vectors.
 INLINE int64_t packed_depth(FilterShape shape, FilterForm form) {

@@ -126,9 +126,53 @@ void LEVEL(gemm_in_tiles)(const Gemm *gemm, const TileKernels kernels) {
   }
 }
 
+// A block of a product with a long depth. Its totals lie on the stack.
+enum {
+  LONG_ROWS = 4 * TILE_ROWS,
+  LONG_COLUMNS = 4 * TILE_VECTORS * LANES,
+  LONG_BLOCK = LONG_ROWS * LONG_COLUMNS
+};
+
+static void multiply_long_block(const Gemm *block) {
+  int64_t rows = block->rows, columns = block->columns;
+  float sums[LONG_BLOCK];
+  double totals[LONG_BLOCK];
+  memset(totals, 0, rows * columns * sizeof *totals);
+  Gemm part = *block;
+  part.output = sums;
+  part.output_stride = columns;
+  part.epilogue = (Epilogue){0};
+  part.upcoming = NULL;
+  for (int64_t done = 0; done < block->depth; done += BLOCK_TERMS) {
+    part.depth = min_int(BLOCK_TERMS, block->depth - done);
+    part.a = block->a + done;
+    part.b.data = block->b.data + done * block->b.depth_stride;
+    LEVEL(gemm_in_tiles)(&part, LEVEL(tile_kernels));
+    add_to_totals(totals, sums, rows, columns, columns);
+  }
+  store_totals(sums, totals, rows, columns, columns);
+  for (int64_t row = 0; row < rows; row++) {
+    int64_t offset = row * block->output_stride;
+    finish_row(epilogue_at(block->epilogue, offset, 0), sums + row * columns,
+               block->output + offset, columns);
+  }
+}
+
+static void multiply_long(const Gemm *gemm) {
+  int64_t width = gemm->rows == 1 ? WIDE_VECTORS * LANES : LONG_COLUMNS;
+  for (int64_t column = 0; column < gemm->columns; column += width)
+    for (int64_t row = 0; row < gemm->rows; row += LONG_ROWS) {
+      Gemm block = LEVEL(gemm_block)(gemm, span_at(row, LONG_ROWS, gemm->rows),
+                                     span_at(column, width, gemm->columns));
+      multiply_long_block(&block);
+    }
+}
+
 void LEVEL(gemm)(const Gemm *gemm) {
   if (HAS_BF16 && gemm->b.has_pairs)
     LEVEL(bf16_gemm)(gemm);
+  else if (gemm->depth > LONG_SUM)
+    multiply_long(gemm);
   else
     LEVEL(gemm_in_tiles)(gemm, LEVEL(tile_kernels));
 }

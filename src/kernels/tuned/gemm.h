@@ -6,6 +6,7 @@
 
 #include "kernels/geometry.h"
 #include "kernels/tuned/activate.h"
+#include "kernels/tuned/long_sums.h"
 
 typedef struct {
   const float *data;
@@ -30,6 +31,7 @@ typedef struct {
   float *output;
   int64_t a_stride, output_stride;
   // Unless `run` is 0, a row of `a` comes in runs of that length, which lie `run_stride` apart.
+  // The depth must then be LONG_SUM at the most.
   int64_t run, run_stride;
   Epilogue epilogue;
   const float *upcoming; // The panels that the caller will want next, to be prefetched; or NULL.

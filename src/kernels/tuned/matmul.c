@@ -18,14 +18,16 @@ void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense) {
 }
 
 enum { PACKED_BLOCK = 64 << 10, MAX_TASK_ROWS = 384 }; // The first counts floats.
+enum { LONG_DEPTH_STEP = 256 }; // Leaves room in that block for many columns.
 
 // A task takes a block of one product. Its scratch holds some panels of `b`, and then its rows of
-// `a` if those are not dense.
+// `a` if those are not dense. A long depth is packed a block at a time, and then the scratch starts
+// with the totals.
 typedef struct {
   const MatmulF32 *matmul;
   Grid grid;
   ThreadPool *pool;
-  int64_t tasks, packed_columns, a_offset, task_size;
+  int64_t tasks, depth_step, packed_columns, b_offset, a_offset, task_size;
   float *scratch;
 } Plan;
 
@@ -36,10 +38,14 @@ static Plan make_plan(const Cpu *cpu, const MatmulF32 *matmul, float *scratch) {
   plan.grid = LEVEL(grid)(inner, matmul->rows, depth, matmul->columns, MAX_TASK_ROWS);
   plan.pool = LEVEL(grid)(cpu->pool, products * matmul->rows, depth, matmul->columns, 1).pool;
   plan.tasks = products * plan.grid.count;
-  plan.packed_columns = min_int(round_up(PACKED_BLOCK / (depth + 1) + 1, TILE_VECTORS * LANES),
-                                plan.grid.column_step);
-  plan.a_offset = panels_size(depth, plan.packed_columns);
-  int64_t a_size = matmul->a_strides.column == 1 ? 0 : plan.grid.row_step * depth;
+  bool is_long = depth > LONG_SUM;
+  plan.depth_step = is_long ? LONG_DEPTH_STEP : depth;
+  plan.packed_columns =
+      min_int(round_up(PACKED_BLOCK / (plan.depth_step + 1) + 1, TILE_VECTORS * LANES),
+              plan.grid.column_step);
+  plan.b_offset = is_long ? round_up(2 * plan.grid.row_step * plan.packed_columns, LINE_FLOATS) : 0;
+  plan.a_offset = plan.b_offset + panels_size(plan.depth_step, plan.packed_columns);
+  int64_t a_size = matmul->a_strides.column == 1 ? 0 : plan.grid.row_step * plan.depth_step;
   plan.task_size = round_up(plan.a_offset + a_size, LINE_FLOATS);
   return plan;
 }
@@ -55,6 +61,38 @@ static void make_rows_dense(Gemm *gemm, int64_t column_stride, float *to) {
   gemm->a_stride = gemm->depth;
 }
 
+// Multiplies by those columns of `b`, which it packs into `panels`.
+static void multiply_columns(Gemm gemm, const FilterSource *b, Span columns, float *panels) {
+  gemm.columns = span_size(columns);
+  gemm.output += columns.start;
+  // Packing does not pay for weights that are read once.
+  if (gemm.rows <= TILE_ROWS && b->output_stride == 1 && gemm.columns % LANES == 0) {
+    gemm.b = (Panels){b->data + columns.start, LANES, b->input_stride, false};
+  } else {
+    LEVEL(pack_panels)(b, columns, panels);
+    gemm.b = packed_panels(panels, gemm.depth);
+  }
+  LEVEL(gemm)(&gemm);
+}
+
+static void multiply_long(const Plan *plan, Gemm whole, FilterSource b, Span columns,
+                          float *scratch) {
+  int64_t a_step = plan->matmul->a_strides.column, width = span_size(columns);
+  double *totals = memset(scratch, 0, whole.rows * width * sizeof *totals);
+  float *output = whole.output + columns.start;
+  for (int64_t done = 0; done < whole.depth; done += plan->depth_step) {
+    Gemm gemm = whole;
+    FilterSource part = b;
+    gemm.depth = part.shape.inputs = min_int(plan->depth_step, whole.depth - done);
+    gemm.a += done * a_step;
+    part.data += done * b.input_stride;
+    if (a_step != 1) make_rows_dense(&gemm, a_step, scratch + plan->a_offset);
+    multiply_columns(gemm, &part, columns, scratch + plan->b_offset);
+    add_to_totals(totals, output, whole.rows, width, whole.output_stride);
+  }
+  store_totals(output, totals, whole.rows, width, whole.output_stride);
+}
+
 static void multiply_block(void *context, int64_t task, int slot) {
   const Plan *plan = context;
   const MatmulF32 *matmul = plan->matmul;
@@ -68,10 +106,12 @@ static void multiply_block(void *context, int64_t task, int slot) {
                .depth = matmul->depth,
                .a = matmul->a + strided_offset(&matmul->batch, a->batch, product) +
                     rows.start * a->row,
+               .output = matmul->output + offset,
                .a_stride = a->row,
                .output_stride = matmul->output_strides.row};
   float *scratch = plan->scratch + slot * plan->task_size;
-  if (a->column != 1) make_rows_dense(&gemm, a->column, scratch + plan->a_offset);
+  bool is_long = plan->depth_step < matmul->depth;
+  if (a->column != 1 && !is_long) make_rows_dense(&gemm, a->column, scratch + plan->a_offset);
 
   FilterSource source = {.shape = {1, 1, matmul->depth, matmul->columns, 1},
                          .data = matmul->b + strided_offset(&matmul->batch, b->batch, product),
@@ -79,16 +119,10 @@ static void multiply_block(void *context, int64_t task, int slot) {
                          .output_stride = b->column};
   for (int64_t column = columns.start; column < columns.end; column += plan->packed_columns) {
     Span part = span_at(column, plan->packed_columns, columns.end);
-    gemm.columns = span_size(part);
-    gemm.output = matmul->output + offset + column;
-    // Packing does not pay for weights that are read once.
-    if (gemm.rows <= TILE_ROWS && b->column == 1 && gemm.columns % LANES == 0) {
-      gemm.b = (Panels){source.data + column, LANES, b->row, false};
-    } else {
-      LEVEL(pack_panels)(&source, part, scratch);
-      gemm.b = packed_panels(scratch, gemm.depth);
-    }
-    LEVEL(gemm)(&gemm);
+    if (is_long)
+      multiply_long(plan, gemm, source, part, scratch);
+    else
+      multiply_columns(gemm, &source, part, scratch);
   }
 }
 

@@ -1,6 +1,6 @@
 // Pooling and bilinear resizing, a vector of channels at a time.
 #include "kernels/geometry.h"
-#include "kernels/tuned/vector.h"
+#include "kernels/tuned/long_sums.h"
 
 // The part of a window that lies inside the input.
 typedef struct {
@@ -8,8 +8,23 @@ typedef struct {
   int64_t rows, columns, row_step, column_step;
 } Patch;
 
+static Floats average_long_patch(Patch patch, int64_t left) {
+  double totals[LANES] = {0}, count = (double)patch.rows * (double)patch.columns;
+  for (int64_t row = 0; row < patch.rows; row++)
+    for (int64_t first = 0; first < patch.columns; first += BLOCK_TERMS) {
+      Floats sum = v_zero();
+      for (int64_t column = first; column < min_int(first + BLOCK_TERMS, patch.columns); column++)
+        sum += v_load_part(patch.corner + row * patch.row_step + column * patch.column_step, left);
+      for (int i = 0; i < LANES; i++) totals[i] += sum[i];
+    }
+  Floats average;
+  for (int i = 0; i < LANES; i++) average[i] = (float)(totals[i] / count);
+  return average;
+}
+
 // `count` is the divisor of an average. A lane of all ones is a NaN.
 INLINE Floats pool_patch(PoolingKind kind, Patch patch, int64_t left, float count) {
+  if (kind == POOLING_AVERAGE && count > LONG_SUM) return average_long_patch(patch, left);
   Floats largest = v_splat(-INFINITY), sum = v_zero();
   Lanes nans = {0};
   for (int64_t row = 0; row < patch.rows; row++)

@@ -1,8 +1,12 @@
 // Reductions, softmax and layer normalisation.
+#include "kernels/geometry.h"
 #include "kernels/tuned/functions.h"
+#include "kernels/tuned/long_sums.h"
 
 // Long sums are made of partial ones of this many terms, which keeps their rounding errors small.
 enum { SUM_BLOCK = 256, SUMS = 4 };
+// Very long ones are cut again (long_sums.h), along a row or across that many rows.
+enum { ROW_BLOCK = 512 * LANES, COLUMN_BLOCK = 16 << 10, STRIP_VECTORS = 64 };
 
 // `kind` is a constant in these, so that each gets its own loops.
 
@@ -45,8 +49,12 @@ INLINE Floats combine_row(ReduceKind kind, const float *row, int64_t count) {
   return total;
 }
 
-static Floats mean_of_row(const float *row, int64_t count) {
-  return combine_row(REDUCE_SUM, row, count) / (float)count;
+static float mean_of_row(const float *row, int64_t count) {
+  if (count <= ROW_BLOCK) return combine_row(REDUCE_SUM, row, count)[0] / (float)count;
+  double total = 0;
+  for (int64_t start = 0; start < count; start += ROW_BLOCK)
+    total += combine_row(REDUCE_SUM, row + start, min_int(ROW_BLOCK, count - start))[0];
+  return (float)(total / (double)count);
 }
 
 // An item is one vector of the output. The middle axis is the outer loop, in blocks, so that the
@@ -91,13 +99,49 @@ static void reduce_items(void *context, int64_t start, int64_t end, int slot) {
     combine_items(REDUCE_SUM, *reduce, start, end);
 }
 
+// Reduces a block of the middle axis at a time into the output, for a strip of its vectors.
+static void sum_long_items(void *context, int64_t start, int64_t end, int slot) {
+  const ReduceF32 *reduce = context;
+  int64_t vectors = divide_up(reduce->inner, LANES);
+  for (int64_t item = start; item < end;) {
+    int64_t outer = item / vectors;
+    Span strip = span_at(item % vectors, min_int(end - item, STRIP_VECTORS), vectors);
+    int64_t width =
+        span_size(span_at(strip.start * LANES, span_size(strip) * LANES, reduce->inner));
+    ReduceF32 block = {REDUCE_SUM, .outer = 1, .inner = reduce->inner,
+                       .output = reduce->output + outer * reduce->inner};
+    float *sums = block.output + strip.start * LANES;
+    double totals[STRIP_VECTORS * LANES] = {0};
+    for (int64_t done = 0; done < reduce->count; done += COLUMN_BLOCK) {
+      block.count = min_int(COLUMN_BLOCK, reduce->count - done);
+      block.input = reduce->input + (outer * reduce->count + done) * reduce->inner;
+      reduce_items(&block, strip.start, strip.end, slot);
+      add_to_totals(totals, sums, 1, width, 0);
+    }
+    double divisor = reduce->kind == REDUCE_MEAN ? (double)reduce->count : 1;
+    for (int64_t i = 0; i < width; i++) sums[i] = (float)(totals[i] / divisor);
+    item += span_size(strip);
+  }
+}
+
 void LEVEL(reduce)(const Cpu *cpu, const ReduceF32 *reduce) {
+  bool is_long_sum =
+      reduce->count > COLUMN_BLOCK && (reduce->kind == REDUCE_SUM || reduce->kind == REDUCE_MEAN);
   parallel_ranges(cpu->pool, reduce->outer * divide_up(reduce->inner, LANES),
-                  reduce->count * (reduce->inner > 1 ? LANES : 1), reduce_items, (void *)reduce);
+                  reduce->count * (reduce->inner > 1 ? LANES : 1),
+                  is_long_sum ? sum_long_items : reduce_items, (void *)reduce);
 }
 
 // Over the vector at `i`, with `left` numbers from there on.
 #define FOR_VECTORS(count) for (int64_t i = 0, left = (count); left > 0; i += LANES, left -= LANES)
+
+// Adds a vector to the running sum of a row, and after each block moves that into `earlier`.
+INLINE void accumulate(Floats *sum, double *earlier, Floats x, int64_t position) {
+  *sum += x;
+  if (__builtin_expect((position + LANES) % ROW_BLOCK != 0, 1)) return;
+  *earlier += v_sum_across(*sum)[0];
+  *sum = v_zero();
+}
 
 static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
   (void)slot;
@@ -110,13 +154,14 @@ static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
       largest = v_max(largest, v_keep_part(v_load_part(input + i, left), left, -INFINITY));
     }
     largest = v_max_across(largest);
+    double earlier = 0;
     FOR_VECTORS(softmax.columns) {
       Floats shifted = v_load_part(input + i, left) - largest;
       Floats power = v_exp(shifted);
-      sum += v_keep_part(power, left, 0);
+      accumulate(&sum, &earlier, v_keep_part(power, left, 0), i);
       v_store_part(output + i, softmax.logarithm ? shifted : power, left);
     }
-    sum = v_sum_across(sum);
+    sum = v_sum_across(sum) + (float)earlier;
     Floats factor = softmax.logarithm ? v_splat(1) : 1 / sum;
     Floats term = softmax.logarithm ? -v_log(sum) : v_zero();
     FOR_VECTORS(softmax.columns) {
@@ -136,12 +181,14 @@ static void normalise_rows(void *context, int64_t start, int64_t end, int slot) 
   for (int64_t row = start; row < end; row++) {
     const float *input = norm.input + row * norm.columns;
     float *output = norm.output + row * norm.columns;
-    Floats mean = mean_of_row(input, norm.columns), squares = v_zero();
+    Floats mean = v_splat(mean_of_row(input, norm.columns)), squares = v_zero();
+    double earlier = 0;
     FOR_VECTORS(norm.columns) {
       Floats deviation = v_keep_part(v_load_part(input + i, left) - mean, left, 0);
-      squares = v_fma(deviation, deviation, squares);
+      accumulate(&squares, &earlier, deviation * deviation, i);
     }
-    Floats factor = 1 / v_sqrt(v_sum_across(squares) / (float)norm.columns + norm.epsilon);
+    squares = v_sum_across(squares) + (float)earlier;
+    Floats factor = 1 / v_sqrt(squares / (float)norm.columns + norm.epsilon);
     FOR_VECTORS(norm.columns) {
       Floats x = (v_load_part(input + i, left) - mean) * factor;
       if (norm.scale) x *= v_load_part(norm.scale + i, left);

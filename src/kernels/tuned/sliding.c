@@ -10,7 +10,7 @@ bool LEVEL(prefers_sliding)(const ConvF32 *conv) {
   return conv->filter.form == FILTER_DIRECT && shape.groups == 1 && shape.width > 1 &&
          conv->x.dilation * conv->y.dilation == 1 &&
          max_int(conv->x.stride, conv->y.stride) <= MAX_STEP &&
-         conv->output_shape.width >= MIN_WIDTH &&
+         conv->output_shape.width >= MIN_WIDTH && filter_depth(shape) <= LONG_SUM &&
          filter_depth(shape) * shape.outputs <= MAX_WEIGHTS;
 }
 

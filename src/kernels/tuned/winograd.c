@@ -1,10 +1,15 @@
 // 3x3 convolution by Winograd's method. The output is cut into square tiles. A task transforms the
 // inputs of a few tiles, makes one matrix product for each point, and transforms the results back.
-#include "kernels/tuned/conv.h"
-#include "kernels/tuned/winograd_transforms.h"
+//
+// A tile with a NaN, an infinity or an outlier is computed again by winograd_fallback.c. The test
+// for those costs a few operations for each vector of channels.
+#include "kernels/tuned/winograd.h"
 
 // In floats: the transformed tiles of a task leave room for weights in the second cache.
-enum { BLOCK_SIZE = 48 << 10, MIN_BLOCK_TILES = 2 * TILE_ROWS };
+enum { BLOCK_SIZE = 48 << 10, MIN_BLOCK_TILES = 2 * TILE_ROWS, MAX_BLOCK_TILES = 192 };
+
+// The corners of a transformed tile of even noise have 272 times the energy of one pixel.
+static const float SUSPECT_ENERGY_RATIO = 1 << 13;
 
 typedef struct {
   const FilterSource *source;
@@ -56,22 +61,43 @@ static Plan make_plan(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
   int64_t points = winograd_points(conv->filter.form);
   int64_t stride = round_up(max_int(shape.inputs, shape.outputs), LINE_FLOATS);
   int64_t block = round_up(max_int(BLOCK_SIZE / (points * stride), MIN_BLOCK_TILES), TILE_ROWS);
+  block = min_int(block, MAX_BLOCK_TILES);
   Grid grid = LEVEL(grid)(cpu->pool, tile_count(conv->output_shape, conv->filter.form),
                           points * shape.inputs, shape.outputs, block);
   int64_t point_stride = odd_lines(grid.row_step * stride);
-  return (Plan){conv, grid, stride, point_stride, (points + 1) * point_stride, scratch};
+  int64_t fallback = LEVEL(direct_tiles_scratch)(&conv->filter, grid.row_step);
+  int64_t size = max_int((points + 1) * point_stride, round_up(fallback, LINE_FLOATS));
+  return (Plan){conv, grid, stride, point_stride, size, scratch};
 }
 
-typedef struct {
-  int64_t image, y, x; // Of its first output.
-} Tile;
+INLINE void add_squares(Floats *sums, const Floats *two) {
+  sums[0] = v_fma(two[0], two[0], sums[0]);
+  sums[1] = v_fma(two[1], two[1], sums[1]);
+}
+
+// Adds the two halves of each vector, and interleaves the sums.
+INLINE Floats fold_pair(Floats a, Floats b) { return v_zip_low(a, b) + v_zip_high(a, b); }
+
+// Whether the sum of the lanes of `corners` is not finite, or dwarfs that of any of the `middle`.
+INLINE bool is_suspect(Floats corners, const Floats *middle) {
+  Floats share = corners * (1 / SUSPECT_ENERGY_RATIO);
+  Floats margins = fold_pair(fold_pair(middle[0] - share, middle[1] - share),
+                             fold_pair(middle[2] - share, middle[3] - share));
+  UNROLL for (int width = LANES; width > 4; width /= 2) margins = fold_pair(margins, margins);
+  UNROLL for (int width = 4; width > 1; width /= 2) margins =
+      v_min(v_zip_low(margins, margins), v_zip_high(margins, margins));
+  return !(margins[0] >= 0);
+}
 
 static Tile tile_at(ImageShape out, int size, int64_t index) {
   int64_t across = divide_up(out.width, size), down = divide_up(out.height, size);
   return (Tile){index / across / down, index / across % down * size, index % across * size};
 }
 
-INLINE void read_tile(int size, const Plan *plan, Tile tile, float *to) {
+// Returns whether a tile of F(4, 3) may hold an outlier. Every pixel goes into one of the four
+// transformed corners, in which no set of equal pixels cancels, and every window holds one of the
+// four middle pixels. So it is enough to compare those.
+INLINE bool read_tile(int size, const Plan *plan, Tile tile, float *to) {
   const ConvF32 *conv = plan->conv;
   const ImageShape in = conv->input_shape;
   const int64_t point_stride = plan->point_stride;
@@ -80,6 +106,7 @@ INLINE void read_tile(int size, const Plan *plan, Tile tile, float *to) {
   Span xs = taps_inside(conv->x, tile.x, side, in.width);
   int64_t corner = pixel_offset(in, tile.image, tile.y - conv->y.padding, tile.x - conv->x.padding);
   uint32_t columns = (1U << xs.end) - (1U << xs.start);
+  Floats corners = v_zero(), middle[4] = {0}; // Sums of squares.
   for (int64_t channel = 0, left = in.channels; left > 0; channel += LANES, left -= LANES) {
     Floats d[MAX_POINTS * MAX_POINTS];
     for (int y = 0; y < side; y++) {
@@ -89,6 +116,8 @@ INLINE void read_tile(int size, const Plan *plan, Tile tile, float *to) {
       UNROLL for (int x = 0; x < side; x++, offset += in.channels) {
         row[x] = inside >> x & 1 ? v_load_part(conv->input + offset, left) : v_zero();
       }
+      if (size == 4 && y == 2) add_squares(middle, row + 2);
+      if (size == 4 && y == 3) add_squares(middle + 2, row + 2);
       transform_inputs(size, row, 1);
       UNROLL for (int x = 0; x < side; x++) d[y * side + x] = row[x];
     }
@@ -97,11 +126,19 @@ INLINE void read_tile(int size, const Plan *plan, Tile tile, float *to) {
       UNROLL for (int y = 0; y < side; y++) {
         v_store(to + (y * side + x) * point_stride + channel, d[y * side + x]);
       }
+      if (size == 4 && x % 5 == 0) corners += d[x] * d[x] + d[30 + x] * d[30 + x];
     }
   }
+  if (size == 2) return false;
+  // A middle pixel that only outputs past the edge would need does not count.
+  ImageShape out = conv->output_shape;
+  if (out.height - tile.y < 4) middle[2] = middle[0], middle[3] = middle[1];
+  if (out.width - tile.x < 4) middle[1] = middle[0], middle[3] = middle[2];
+  return is_suspect(corners, middle);
 }
 
-INLINE void write_tile(int size, const Plan *plan, Tile tile, Span channels, const float *from) {
+// Returns whether a tile of F(2, 3) has overflowed. It mixes no pixels from outside a window.
+INLINE bool write_tile(int size, const Plan *plan, Tile tile, Span channels, const float *from) {
   const ConvF32 *conv = plan->conv;
   const ImageShape out = conv->output_shape;
   const Epilogue epilogue = conv->epilogue;
@@ -110,6 +147,7 @@ INLINE void write_tile(int size, const Plan *plan, Tile tile, Span channels, con
   int64_t height = min_int(size, out.height - tile.y), width = min_int(size, out.width - tile.x);
   int64_t corner = pixel_offset(out, tile.image, tile.y, tile.x);
   float *output = conv->output;
+  Floats total = v_zero();
   for (int64_t channel = channels.start; channel < channels.end; channel += LANES, from += LANES) {
     int64_t left = channels.end - channel;
     Floats m[MAX_POINTS * MAX_POINTS];
@@ -125,6 +163,7 @@ INLINE void write_tile(int size, const Plan *plan, Tile tile, Span channels, con
       int64_t offset = corner + y * out.width * out.channels + channel;
       UNROLL for (int x = 0; x < size; x++, offset += out.channels) {
         if (y >= height || x >= width) break;
+        if (size == 2) total += m[y * side + x];
         Floats sum = m[y * side + x] + bias;
         if (epilogue.residual) sum += v_load_part(epilogue.residual + offset, left);
         v_store_part(output + offset, clamp_in_registers(epilogue.activation, sum), left);
@@ -135,6 +174,7 @@ INLINE void write_tile(int size, const Plan *plan, Tile tile, Span channels, con
     activate_unless_clamp(epilogue.activation,
                           output + corner + y * out.width * out.channels + channels.start, width,
                           span_size(channels), out.channels);
+  return size == 2 && !isfinite(v_sum_across(total)[0]);
 }
 
 static void multiply_points(const Plan *plan, int64_t tiles, Span channels, float *scratch) {
@@ -159,13 +199,23 @@ INLINE void convolve_tiles(int size, const Plan *plan, int64_t task, int slot) {
   float *scratch = plan->scratch + slot * plan->task_size;
   ImageShape out = plan->conv->output_shape;
   Span tiles = grid_rows(&plan->grid, task), channels = grid_columns(&plan->grid, task);
-  for (int64_t i = 0; i < span_size(tiles); i++)
-    read_tile(size, plan, tile_at(out, size, tiles.start + i),
-              scratch + plan->point_stride + i * plan->tile_stride);
-  multiply_points(plan, span_size(tiles), channels, scratch);
-  for (int64_t i = 0; i < span_size(tiles); i++)
-    write_tile(size, plan, tile_at(out, size, tiles.start + i), channels,
-               scratch + i * plan->tile_stride);
+  Tile spoiled[MAX_BLOCK_TILES];
+  int64_t count = 0;
+  for (int64_t i = 0; i < span_size(tiles); i++) {
+    Tile tile = tile_at(out, size, tiles.start + i);
+    if (read_tile(size, plan, tile, scratch + plan->point_stride + i * plan->tile_stride) &&
+        LEVEL(tile_has_outlier)(plan->conv, tile))
+      spoiled[count++] = tile;
+  }
+  if (count < span_size(tiles)) {
+    multiply_points(plan, span_size(tiles), channels, scratch);
+    for (int64_t i = 0; i < span_size(tiles); i++) {
+      Tile tile = tile_at(out, size, tiles.start + i);
+      if (write_tile(size, plan, tile, channels, scratch + i * plan->tile_stride))
+        spoiled[count++] = tile;
+    }
+  }
+  if (count) LEVEL(direct_tiles)(plan->conv, spoiled, count, channels, scratch);
 }
 
 static void convolve_2(void *plan, int64_t task, int slot) { convolve_tiles(2, plan, task, slot); }
