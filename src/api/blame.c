@@ -43,7 +43,7 @@ static bool run_tapped(Arena *arena, Str snapshot, const trestle_options *option
   Arena *own = arena_create(arena);
   Error error;
   Op *module = snapshot_restore(own, "", snapshot);
-  bool has_run = module && run_passes(module, "trestle-raise, trestle-freeze");
+  bool has_run = module && run_passes(module, "tfl-lift-tflite-flex-ops, trestle-freeze");
   if (has_run)
     FOR_EACH(signature, module_signatures(own, module)) tap_nodes(own, signature.func);
   has_run = has_run && repeat_calls(arena, module, "", options, trials, tapped, &error);

@@ -13,12 +13,13 @@ const Pass functional_pipeline = {
 };
 
 static void expand_raise(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "tfl-lift-tflite-flex-ops, tfl-expand-quantization, tfl-raise-to-tf");
+  buffer_puts(text,
+              "tfl-lift-tflite-flex-ops, tfl-expand-quantization, tfl-raise-to-tf, exec-to-tf");
 }
 
 const Pass raise_pipeline = {
     .name = "trestle-raise",
-    .summary = "Turn what a .tflite file holds into tf ops",
+    .summary = "Turn what a .tflite file holds into tf ops, to convert it",
     .expand = expand_raise,
 };
 
@@ -50,12 +51,14 @@ const Pass simplify_pipeline = {
 };
 
 static void expand_run(PassRun *run, Buffer *text) {
-  bool offloads = option_flag(run, "pjrt");
-  if (!offloads)
-    buffer_puts(text, "exec-form-quantized-layers, exec-form-quantized-lstms, "
-                      "exec-form-byte-maps, exec-form-large-convs, ");
-  buffer_puts(text, "trestle-raise, trestle-virtual-devices, trestle-simplify, ");
-  if (offloads) buffer_puts(text, "exec-offload-pipeline, ");
+  // A device is given StableHLO, which is converted from tf ops.
+  if (option_flag(run, "pjrt"))
+    buffer_puts(text, "trestle-raise, trestle-virtual-devices, trestle-simplify,"
+                      "exec-offload-pipeline, ");
+  else
+    buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-simplify,"
+                      "exec-form-quantized-layers, exec-form-quantized-lstms,"
+                      "exec-form-byte-maps, ");
   buffer_puts(text, "exec-pipeline");
 }
 

@@ -25,7 +25,9 @@ typedef enum {
   CHAIN_SIGN,
   CHAIN_FLOOR,
   CHAIN_CEIL,
-  CHAIN_ROUND, // Ties go to even.
+  CHAIN_ROUND,      // Ties go to even.
+  CHAIN_ROUND_AWAY, // Ties go away from zero.
+  CHAIN_SATURATE,   // An infinity becomes the largest finite number of its sign.
   CHAIN_SQRT,
   CHAIN_RSQRT,
   CHAIN_EXP,

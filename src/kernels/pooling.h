@@ -15,6 +15,7 @@ typedef struct {
   Sliding y, x;
   const float *input;
   float *output;
+  bool saturates; // No result is infinite, and a maximum passes over NaN.
 } PoolingF32;
 
 void pooling_f32(const Cpu *cpu, const PoolingF32 *pooling);

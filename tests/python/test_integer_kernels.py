@@ -157,7 +157,7 @@ BYTES = (
 OPS = {
     "i8": [*ALL_WIDTHS, *BYTES, "batch_matmul", "squared_difference", "abs", "exp"],
     "u8": [*ALL_WIDTHS, *BYTES],
-    "i16": [*ALL_WIDTHS, "batch_matmul", "abs", "logistic"],
+    "i16": [*ALL_WIDTHS, "batch_matmul", "abs", "logistic", "tanh", "exp", "softmax"],
 }
 SEEDS = [0, pytest.param(1, marks=pytest.mark.release_only)]
 
@@ -197,22 +197,6 @@ def test_an_op_is_within_one_step(trestle, storage, name, seed):
     operands, result, attributes = getattr(case, name)()
     text = module_text(name, operands, result, attributes)
     assert max(largest_differences(trestle, text, [random_inputs(case.random, operands)])) <= 1
-
-
-def softmax(x):
-    return np.exp(0.75 * x) / np.exp(0.75 * x).sum(-1, keepdims=True)
-
-
-@pytest.mark.parametrize("function", [np.tanh, np.exp, softmax])
-def test_on_16_bits_a_function_is_truer_than_litert_tables(trestle, function):
-    case = Case("i16", 0)
-    operands, result, attributes = getattr(case, function.__name__)()
-    text = module_text(function.__name__, operands, result, attributes)
-    inputs = random_inputs(case.random, operands)
-    assert max(largest_differences(trestle, text, [inputs])) <= 0.01 * 2**15
-    exact = function(inputs["x0"] * np.float64(operands[0].scales)) / result.scales
-    got = trestle.run(trestle.folder / "op.tflite", inputs)["y"]
-    assert abs(got - exact.clip(max=2**15 - 1)).max() < 0.6
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -4,6 +4,8 @@
 // `exec_result_types`.
 #include "dialects/exec/exec.h"
 
+#include <math.h>
+
 #include "dialects/exec/hooks.h"
 
 Value *exec_const(Builder *builder, Attr value) {
@@ -36,6 +38,24 @@ Value *exec_transpose(Builder *builder, Value *value, Ints permutation) {
   Type type = type_permuted(value->type, permutation);
   Value *order = exec_ints(builder, permutation);
   return build(builder, OP_EXEC_transpose, VALUES(value, order), type, NO_ATTRS);
+}
+
+Value *exec_clamp(Builder *builder, Value *value, double low, double high) {
+  if (low > -INFINITY) value = EXEC(builder, max, value, exec_number(builder, value, low));
+  return high < INFINITY ? EXEC(builder, min, value, exec_number(builder, value, high)) : value;
+}
+
+Value *exec_reduce_keeping(Builder *builder, Value *value, Ints axes, const char *combiner) {
+  Context *context = builder->context;
+  Type type = value->type;
+  Ints dims = ints_copy(context->arena, type->dims);
+  FOR_EACH(axis, axes)
+    if (axis >= -dims.count && axis < dims.count)
+      dims.items[axis < 0 ? axis + dims.count : axis] = 1;
+  return build(
+      builder, OP_EXEC_reduce, VALUES(value, exec_ints(builder, axes)),
+      type_is_ranked(type) ? type_with_dims(type, dims) : type,
+      ATTRS({"combiner", attr_string(context, combiner)}, {"keep_dims", attr_bool(context, true)}));
 }
 
 Op *exec_materialize_constant(Builder *builder, Attr value, Type type) {

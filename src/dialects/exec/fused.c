@@ -6,15 +6,12 @@ static const char *const activation_names[ACTIVATION_COUNT] = {
     "swish", "hard_sigmoid", "hard_swish", "gelu",    "gelu_tanh"};
 
 static const char *const step_names[CHAIN_OP_COUNT] = {
-    "constant",  "copy",         "negate",     "abs",
-    "sign",      "floor",        "ceil",       "round",
-    "sqrt",      "rsqrt",        "exp",        "log",
-    "tanh",      "sigmoid",      "erf",        "erfc",
-    "swish",     "hard_sigmoid", "hard_swish", "gelu",
-    "gelu_tanh", "add",          "subtract",   "multiply",
-    "divide",    "minimum",      "maximum",    "squared_difference",
-    "equal",     "not_equal",    "less",       "less_equal",
-    "select"};
+    "constant", "copy",         "negate",     "abs",        "sign",      "floor",
+    "ceil",     "round",        "round_away", "saturate",   "sqrt",      "rsqrt",
+    "exp",      "log",          "tanh",       "sigmoid",    "erf",       "erfc",
+    "swish",    "hard_sigmoid", "hard_swish", "gelu",       "gelu_tanh", "add",
+    "subtract", "multiply",     "divide",     "minimum",    "maximum",   "squared_difference",
+    "equal",    "not_equal",    "less",       "less_equal", "select"};
 
 // The position in `names` of the array's first item, or -1.
 static int find_name(Attr attr, const char *const *names, int count) {

@@ -1,11 +1,6 @@
 // Lowers the ops on boxes and colours, and those that sample images at computed positions.
 #include "exec/lower/patterns.h"
 
-static Value *clamped(Builder *builder, Value *x, double low, double high) {
-  return EXEC(builder, max, EXEC(builder, min, x, number(builder, x, high)),
-              number(builder, x, low));
-}
-
 static Value *as_rows(Builder *builder, Value *x) {
   Value *width = total(builder, items(builder, EXEC(builder, shape, x), 1, INT64_MAX), "mul");
   return EXEC(builder, reshape, x, joined(builder, VALUES(dim(builder, x, 0), width)));
@@ -16,11 +11,13 @@ PATTERN(suppress) {
   Values operands = op->operands;
   if (operands.count == 5) vec_push(scratch, &operands, number(builder, scores, 0));
   Attr overlaps = attr_bool(op->context, op_is(op, OP_TF_NonMaxSuppressionWithOverlaps));
-  Op *nms = build_op(builder, OP_EXEC_nms, operands, TYPES(NULL, any_like(scores)),
-                     ATTRS({"overlaps", overlaps}));
+  bool is_builtin = op->info->dialect == &tfl_dialect;
+  Op *nms =
+      build_op(builder, is_builtin ? OP_EXEC_litert_nms : OP_EXEC_nms, operands,
+               TYPES(NULL, any_like(scores)), ATTRS({"overlaps", is_builtin ? NULL : overlaps}));
   Value *indices = exec_cast(builder, op_result(nms, 0), DT_I32), *count = dim(builder, indices, 0);
   scores = op_result(nms, 1);
-  if (op_bool(op, "pad_to_max_output_size")) {
+  if (is_builtin || op_bool(op, "pad_to_max_output_size")) {
     Value *missing = EXEC(builder, sub, as_i64(builder, op_operand(op, 2)), count);
     Value *paddings = joined(builder, VALUES(zero, missing));
     indices = EXEC(builder, pad, indices, paddings, number(builder, indices, 0));

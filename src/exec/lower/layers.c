@@ -83,7 +83,8 @@ PATTERN(batch_norm_gradient) {
 
 static Value *sum_of_neighbours(Builder *builder, const Op *op, Value *x) {
   Context *context = builder->context;
-  int64_t width = dim_add(dim_multiply(op_int(op, "depth_radius"), 2), 1);
+  int64_t radius = op_int(op, op->info->dialect == &tfl_dialect ? "radius" : "depth_radius");
+  int64_t width = dim_add(dim_multiply(radius, 2), 1);
   return build(builder, OP_EXEC_pool, VALUES(x), x->type,
                ATTRS({"combiner", attr_string(context, "add")},
                      {"window", attr_int_array(context, INTS(1, 1, 1, width))},
@@ -114,6 +115,18 @@ static Grid nudged_grid(Builder *builder, const Op *op, Value *min, Value *max) 
   grid.low = EXEC(builder, mul, EXEC(builder, sub, first, zero), grid.step);
   grid.high = EXEC(builder, mul, EXEC(builder, sub, last, zero), grid.step);
   return grid;
+}
+
+static Value *fake_quantized(Builder *builder, const Op *op, Value *x, Value *min, Value *max) {
+  Grid grid = nudged_grid(builder, op, min, max);
+  Value *zero = number(builder, x, 0);
+  Value *inside = EXEC(builder, max, EXEC(builder, min, x, grid.high), grid.low);
+  Value *level = EXEC(builder, mul, EXEC(builder, sub, inside, grid.low), grid.levels_per_unit);
+  level = EXEC(builder, floor, EXEC(builder, add, level, number(builder, x, 0.5)));
+  Value *is_empty =
+      EXEC(builder, and, EXEC(builder, equal, min, zero), EXEC(builder, equal, max, zero));
+  return EXEC(builder, select, is_empty, zero,
+              EXEC(builder, add, EXEC(builder, mul, level, grid.step), grid.low));
 }
 
 #include "exec/lower/layers.rules.inc"

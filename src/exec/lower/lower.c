@@ -1,7 +1,7 @@
 #include "exec/lower/lower.h"
 
-#include "dialects/tfl/meaning/meaning.h"
 #include "exec/lower/hlo/patterns.h"
+#include "exec/lower/tfl/patterns.h"
 #include "passes/lowering/lowering.h"
 #include "rewrite/pattern_index.h"
 
@@ -26,7 +26,8 @@ static const PatternSet *all_sets[] = {
     &tf_lower_layer_rules,
     &tf_lower_array_rules,
     &tf_decompose_resource_rules,
-    TFL_MEANING,
+    &tfl_recurrent_as_tf_rules,
+    EXEC_FROM_TFL,
     EXEC_FROM_HLO,
 };
 
@@ -47,6 +48,7 @@ typedef struct {
 
 // What was known of a result's shape holds for the new op that stands in for it.
 static bool lower_op(Op *op, Arena *scratch) {
+  if (op->info->dialect == &tfl_dialect && !tfl_is_plain(op)) return false;
   Vec(Witness) witnesses = {0};
   FOR_EACH(result, op->results) {
     if (!result->uses) continue;

@@ -5,6 +5,8 @@
 #include "exec/lower/lower.h"
 
 #include "dialects/func/func.h"
+#include "dialects/tfl/ids.h"
+#include "exec/lower/tfl/quantized.h"
 #include "rewrite/pass.h"
 
 static bool is_static_stablehlo(const Op *func) {
@@ -20,7 +22,10 @@ static bool is_static_stablehlo(const Op *func) {
 static bool run(PassRun *run) {
   if (!func_return(run->op)) return true;
   if (option_flag(run, "keep-stablehlo") && is_static_stablehlo(run->op)) return true;
+  if (!expand_quantization(run->op, run->scratch)) return false;
   lower_to_exec(func_body(run->op), run->scratch);
+  FOR_EACH(absent, ops_of_kind(run->scratch, run->op, OP_TFL_no_value))
+    if (op_is_unused(absent)) op_erase(absent);
   func_update_type(run->op);
   return true;
 }

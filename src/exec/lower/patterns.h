@@ -1,20 +1,19 @@
-// The patterns that lower `tf` ops to `exec`, and what they are written with. None needs to know
-// the rank of a value: shapes are computed by ops, which planning then takes out.
+// The patterns that lower `tf` ops to `exec`, with the `tfl` ops that mean the same, and what they
+// are written with. None needs to know the rank of a value: shapes are computed by ops, which
+// planning then takes out.
 #pragma once
 
 #include <math.h>
 
 #include "dialects/exec/exec.h"
 #include "dialects/tf/tf.h"
+#include "dialects/tfl/ids.h"
 #include "rewrite/rule.h"
 
 extern const PatternSet exec_from_math_rules, exec_from_arrays_rules, exec_from_indexing_rules,
     exec_from_layers_rules, exec_from_windows_rules, exec_from_control_rules, exec_from_state_rules,
     exec_from_strings_rules, exec_from_random_rules, exec_from_linalg_rules, exec_from_images_rules,
     exec_from_sparse_rules, exec_from_unicode_rules;
-
-// An op with one result and no attributes.
-#define EXEC(builder, name, ...) build(builder, OP_EXEC_##name, VALUES(__VA_ARGS__), NULL, NO_ATTRS)
 
 static inline Value *number(Builder *builder, const Value *like, double value) {
   return exec_number(builder, like, value);

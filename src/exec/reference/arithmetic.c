@@ -1,5 +1,6 @@
 #include "exec/reference/arithmetic.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/floats.h"
@@ -230,6 +231,12 @@ Combiner call_named_combiner(Call *call, DType dtype) {
     if (str_is(name, names[i].name)) return call_combiner(call, binary_of(names[i].op), dtype);
   call_fail(call, "unknown combiner '%.*s'", STR_ARG(name));
 }
+
+bool call_saturates(const Call *call) {
+  return call->in[0]->dtype == DT_F32 && op_bool(call->op, "saturate");
+}
+
+Number saturated(Number x) { return (Number){.f = minimum(maximum(x.f, -FLT_MAX), FLT_MAX)}; }
 
 Number combiner_identity(const Combiner *with) {
   switch (with->binary->op) {

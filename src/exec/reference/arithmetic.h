@@ -49,6 +49,10 @@ static inline Number combine(const Combiner *with, Number x, Number y) {
   return (Number){.c = binary->imaginary(x.c, y.c)};
 }
 
+// Whether the op has the attribute `saturate`, and is on f32; and what that does to a result.
+bool call_saturates(const Call *call);
+Number saturated(Number x);
+
 // What leaves any number unchanged.
 Number combiner_identity(const Combiner *with);
 // The mean of no integers is 0.

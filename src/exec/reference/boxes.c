@@ -77,6 +77,49 @@ static int64_t suppress(const Suppression *task, Candidate *heap, Candidate *cho
   return count;
 }
 
+// LiteRT keeps its candidates in libstdc++'s priority queue, whose order among equal scores follows
+// from how it moves them: a new one rises from the end, and the hole that the best one leaves sinks
+// to the bottom, where the last one rises from.
+static void rise_from(Candidate *heap, int64_t hole, Candidate candidate) {
+  for (; hole && heap[(hole - 1) / 2].score < candidate.score; hole = (hole - 1) / 2)
+    heap[hole] = heap[(hole - 1) / 2];
+  heap[hole] = candidate;
+}
+
+static Candidate take_best(Candidate *heap, int64_t *count) {
+  Candidate best = heap[0];
+  int64_t hole = 0;
+  --*count;
+  for (int64_t child; (child = 2 * hole + 1) < *count; hole = child) {
+    child += child + 1 < *count && !(heap[child + 1].score < heap[child].score);
+    heap[hole] = heap[child];
+  }
+  rise_from(heap, hole, heap[*count]);
+  return best;
+}
+
+static int64_t suppress_as_litert(const Suppression *task, Candidate *heap, Candidate *chosen) {
+  int64_t waiting = 0, count = 0;
+  for (int64_t i = 0; i < task->count; i++)
+    if (task->scores[i] > task->min_score)
+      rise_from(heap, waiting++, (Candidate){task->scores[i], i, 0});
+  for (int64_t limit = min_int(task->limit, waiting); waiting && count < limit;) {
+    Candidate best = take_best(heap, &waiting);
+    float score = best.score;
+    bool is_suppressed = false;
+    for (int64_t k = count - 1; k >= best.compared && best.score > task->min_score; k--) {
+      float overlap = overlap_of(task, best.index, chosen[k].index);
+      if ((is_suppressed = overlap >= task->max_overlap)) break;
+      if (task->softness > 0) best.score *= expf(-0.5F / task->softness * overlap * overlap);
+    }
+    if (is_suppressed) continue;
+    best.compared = count;
+    if (best.score == score) chosen[count++] = best;
+    if (best.score > task->min_score) rise_from(heap, waiting++, best);
+  }
+  return count;
+}
+
 static const float *floats_of(Call *call, int operand) {
   call_real_dtype(call, operand);
   return call_converted(call, call_needs_data(call, operand), DT_F32).data;
@@ -100,7 +143,8 @@ static void nms(Call *call) {
   task.softness = (float)call_float(call, 5);
   call_same_dims(call, dims_of(call->in[0]), INTS(task.count, task.has_overlaps ? task.count : 4));
   Candidate *chosen = BUFFER(call, Candidate, task.count);
-  int64_t count = suppress(&task, BUFFER(call, Candidate, task.count), chosen);
+  int64_t count = (call->op->id == OP_EXEC_nms ? suppress : suppress_as_litert)(
+      &task, BUFFER(call, Candidate, task.count), chosen);
   call_result(call, 0, DT_I64, INTS(count));
   if (!call_result(call, 1, call->in[1]->dtype, INTS(count))) return;
   for (int64_t i = 0; i < count; i++) {
@@ -131,6 +175,7 @@ static void class_nms(Call *call) {
 
 const Kernel box_kernels[] = {
     {OP_EXEC_nms, .run = nms},
+    {OP_EXEC_litert_nms, .run = nms},
     {OP_EXEC_class_nms, .run = class_nms},
     {0},
 };

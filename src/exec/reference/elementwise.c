@@ -78,10 +78,16 @@ static void apply_binary(const Map *map, int count, Operands x) {
   for (int i = 0; i < count; i++) x[0][i] = combine(&map->combiner, x[0][i], x[1][i]);
 }
 
+static void apply_saturating(const Map *map, int count, Operands x) {
+  for (int i = 0; i < count; i++) x[0][i] = saturated(combine(&map->combiner, x[0][i], x[1][i]));
+}
+
 static void binary(Call *call) {
   DType dtype = call_common_dtype(call, 0, 2);
   Combiner combiner = call_combiner(call, binary_of(call->op->id), dtype);
-  map_elements(call, dtype, &(Map){apply_binary, .combiner = combiner});
+  map_elements(
+      call, dtype,
+      &(Map){call_saturates(call) ? apply_saturating : apply_binary, .combiner = combiner});
 }
 
 static void apply_comparison(const Map *map, int count, Operands x) {

@@ -1,4 +1,6 @@
 // Ops that slide a window over all the axes of an array.
+#include <math.h>
+
 #include "exec/reference/arithmetic.h"
 #include "exec/reference/kernels.h"
 #include "exec/reference/window.h"
@@ -30,18 +32,22 @@ static void pool(Call *call) {
   Number *totals = BUFFER(call, Number, 2 * channels), *numbers = totals + channels;
   Number identity = combiner_identity(&combiner);
   Tap *taps = call_tap_buffer(call, &windows);
-  bool averages = is_mean(call);
+  bool averages = is_mean(call), saturates = call_saturates(call);
+  bool skips_nan = saturates && combiner.binary->op == OP_EXEC_max;
   for (int64_t pixel = 0; pixel < pixels; pixel++) {
     int64_t count = window_taps(&windows, pixel, taps);
     for (int64_t c = 0; c < channels; c++) totals[c] = identity;
     for (int64_t k = 0; k < count; k++) {
       load_numbers(x, taps[k].input * channels, 1, channels, numbers);
-      for (int64_t c = 0; c < channels; c++) totals[c] = combine(&combiner, totals[c], numbers[c]);
+      for (int64_t c = 0; c < channels; c++)
+        if (!skips_nan || !isnan(numbers[c].f))
+          totals[c] = combine(&combiner, totals[c], numbers[c]);
       for (int64_t c = 0; !averages && c < channels; c++)
         totals[c] = number_rounded(x->dtype, totals[c]);
     }
     for (int64_t c = 0; averages && c < channels; c++)
       totals[c] = mean_of(x->dtype, totals[c], count);
+    for (int64_t c = 0; saturates && c < channels; c++) totals[c] = saturated(totals[c]);
     store_numbers(call->out[0], pixel * channels, channels, totals);
   }
 }

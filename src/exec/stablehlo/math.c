@@ -1,4 +1,6 @@
 // Element-wise `exec` ops, as StableHLO.
+#include <float.h>
+
 #include "exec/stablehlo/from_exec.h"
 
 static bool is_unsigned(const Value *x) {

@@ -2,6 +2,9 @@
 // nothing close to reach a .tflite file: scatters, sorts, odd windows and reductions by a region.
 //
 //   %0 = stablehlo.log_plus_one %x    =>    %0 = "tf.Log1p"(%x)
+#include <math.h>
+
+#include "base/floats.h"
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/build.h"
 #include "dialects/stablehlo/idioms.h"
@@ -241,6 +244,24 @@ static void find_shapes(Arena *arena, Op *func) {
   }
 }
 
+static bool raise_exec_ops(PassRun *run) {
+  bool has_exec = false;
+  FOR_NESTED_OPS(op, run->op) has_exec |= is_exec(op);
+  if (!has_exec) return true;
+  rewrite_greedily(run->op, (GreedyConfig){.top_down = true, .filter = is_exec});
+  find_shapes(run->scratch, run->op);
+  rewrite_greedily(run->op, (GreedyConfig){PATTERN_SETS(&tf_from_exec_rules), .top_down = true,
+                                           .no_folding = true, .filter = is_exec});
+  return true;
+}
+
+const Pass exec_to_tf_pass = {
+    .name = "exec-to-tf",
+    .summary = "Rewrite the runtime's ops as tf ops",
+    .anchor = ON_FUNCTIONS,
+    .run = raise_exec_ops,
+};
+
 static bool is_listed(Strs names, const Op *op) {
   // LiteRT cannot compute in u64, but JAX's counters of that type are constants, which fold here.
   FOR_EACH(value, op->operands.count ? op->operands : op->results)
@@ -259,12 +280,7 @@ static bool run(PassRun *run) {
     lower_op_to_exec(op, run->scratch);
     has_lowered = true;
   }
-  if (!has_lowered) return true;
-  rewrite_greedily(run->op, (GreedyConfig){.top_down = true, .filter = is_exec});
-  find_shapes(run->scratch, run->op);
-  rewrite_greedily(run->op, (GreedyConfig){PATTERN_SETS(&tf_from_exec_rules), .top_down = true,
-                                           .no_folding = true, .filter = is_exec});
-  return true;
+  return !has_lowered || raise_exec_ops(run);
 }
 
 const Pass stablehlo_to_tf_pass = {

@@ -134,7 +134,8 @@ void tuned_pool(Call *call) {
                         .input_shape = image_of(dims_of(call->in[0])),
                         .output_shape = image_of(dims_of(call->out[0])),
                         .window_height = window.items[1],
-                        .window_width = window.items[2]};
+                        .window_width = window.items[2],
+                        .saturates = op_bool(call->op, "saturate")};
   if (resolve_windows(call->arena, call->op->attrs, 1, window.items[1], window.items[2],
                       pooling.input_shape, &(ImageShape){0}, &pooling.y, &pooling.x, &(Error){0}))
     call_step(call, on_bytes ? byte_pool_step : pool_step, KEEP(call, pooling), 0);

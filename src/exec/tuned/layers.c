@@ -1,4 +1,7 @@
 // The kernels of the fused convolutions, dense layers and layer normalisation.
+#include <float.h>
+#include <math.h>
+
 #include "dialects/exec/fused.h"
 #include "exec/tuned/tuned.h"
 #include "kernels/matmul.h"
@@ -18,8 +21,14 @@ static bool are_weights(Attr attr) {
 }
 
 static bool read_epilogue(Call *call, Attr attrs, int64_t channels, Epilogue *epilogue) {
-  return read_floats(call, dict_get(attrs, "bias"), channels, &epilogue->bias) &&
-         activation_read(dict_get(attrs, "activation"), &epilogue->activation);
+  Activation *activation = &epilogue->activation;
+  if (!activation_read(dict_get(attrs, "activation"), activation)) return false;
+  if (attr_is_true(dict_get(attrs, "saturate")) && activation->kind <= ACTIVATION_CLAMP) {
+    if (!activation->kind) *activation = (Activation){ACTIVATION_CLAMP, -FLT_MAX, FLT_MAX, 0};
+    activation->low = fmaxf(activation->low, -FLT_MAX);
+    activation->high = fminf(activation->high, FLT_MAX);
+  }
+  return read_floats(call, dict_get(attrs, "bias"), channels, &epilogue->bias);
 }
 
 bool plan_runs(Call *call, Ints dims, Runs *runs) {

@@ -16,6 +16,8 @@ static float evaluate(const ChainStep *step, const float *values) {
   case CHAIN_FLOOR: return floorf(a);
   case CHAIN_CEIL: return ceilf(a);
   case CHAIN_ROUND: return nearbyintf(a);
+  case CHAIN_ROUND_AWAY: return roundf(a);
+  case CHAIN_SATURATE: return plain_saturate(a);
   case CHAIN_SQRT: return sqrtf(a);
   case CHAIN_RSQRT: return 1 / sqrtf(a);
   case CHAIN_EXP: return expf(a);

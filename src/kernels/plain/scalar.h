@@ -1,6 +1,7 @@
 // The definitions of the activations, one number at a time.
 #pragma once
 
+#include <float.h>
 #include <math.h>
 
 #include "kernels/level.h"
@@ -37,4 +38,8 @@ static inline float plain_finish(const Epilogue *epilogue, float sum, int64_t ch
   if (epilogue->bias) sum += epilogue->bias[channel];
   if (epilogue->residual) sum += epilogue->residual[offset];
   return plain_activate(epilogue->activation, sum);
+}
+
+static inline float plain_saturate(float x) {
+  return plain_minimum(plain_maximum(x, -FLT_MAX), FLT_MAX);
 }

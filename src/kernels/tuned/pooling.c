@@ -23,16 +23,20 @@ static Floats average_long_patch(Patch patch, int64_t left) {
 }
 
 // `count` is the divisor of an average. A lane of all ones is a NaN.
-INLINE Floats pool_patch(PoolingKind kind, Patch patch, int64_t left, float count) {
-  if (kind == POOLING_AVERAGE && count > LONG_SUM) return average_long_patch(patch, left);
+INLINE Floats pool_patch(PoolingKind kind, bool saturates, Patch patch, int64_t left, float count) {
+  if (kind == POOLING_AVERAGE && count > LONG_SUM) {
+    Floats average = average_long_patch(patch, left);
+    return saturates ? v_saturate(average) : average;
+  }
   Floats largest = v_splat(-INFINITY), sum = v_zero();
   Lanes nans = {0};
   for (int64_t row = 0; row < patch.rows; row++)
     for (int64_t column = 0; column < patch.columns; column++) {
       Floats x =
           v_load_part(patch.corner + row * patch.row_step + column * patch.column_step, left);
-      sum += x, largest = v_max(largest, x), nans |= v_is_nan(x);
+      sum += x, largest = v_select(x > largest, x, largest), nans |= v_is_nan(x);
     }
+  if (saturates) return v_saturate(kind == POOLING_MAX ? largest : sum / count);
   return kind == POOLING_MAX ? (Floats)((Lanes)largest | nans) : sum / count;
 }
 
@@ -50,7 +54,7 @@ INLINE void pool_row(PoolingKind kind, const PoolingF32 *pooling, int64_t row) {
       patch.corner += pixel_offset(in, image, tap_position(pooling->y, y, ys.start),
                                    tap_position(pooling->x, x, xs.start));
     for (int64_t i = 0, left = in.channels; left > 0; i += LANES, left -= LANES) {
-      v_store_part(output + i, pool_patch(kind, patch, left, count), left);
+      v_store_part(output + i, pool_patch(kind, pooling->saturates, patch, left, count), left);
       patch.corner += LANES;
     }
   }

@@ -126,6 +126,7 @@ INLINE Floats v_with_sign(Floats magnitude, Floats sign) {
 INLINE Floats v_clamp(Floats x, float low, float high) {
   return v_min(v_splat(high), v_max(v_splat(low), x));
 }
+INLINE Floats v_saturate(Floats x) { return v_clamp(x, -__FLT_MAX__, __FLT_MAX__); }
 // NOLINTNEXTLINE(misc-redundant-expression)
 INLINE Lanes v_is_nan(Floats x) { return x != x; }
 // NaN if either operand is.

@@ -3,9 +3,8 @@
 //
 //   %a = tfl.conv_2d(%x, %filter, %bias)
 //   %y = tfl.add(%a, %skip)    =>    %y = exec.quantized_conv(%x, %skip) {filter = ...}
-#include <math.h>
-
 #include "dialects/exec/fused.h"
+#include "dialects/tfl/meaning/meaning.h"
 #include "dialects/tfl/tfl.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
@@ -26,25 +25,10 @@ static Attr filled_constant(const Value *value) {
 
 // The stored numbers that the op's fused activation lets through. False unless it is a clamp.
 static bool bounds_of(const Op *op, int64_t *low, int64_t *high) {
-  static const struct {
-    const char *name;
-    float low, high;
-  } clamps[] = {{"NONE", -INFINITY, INFINITY},
-                {"RELU", 0, INFINITY},
-                {"RELU6", 0, 6},
-                {"RELU_N1_TO_1", -1, 1}};
-  const Value *result = op_result(op, 0);
-  Quantization range = quantization_storage(quantization_of(result->type).is_signed, 8);
-  for (int i = 0; i < COUNT_OF(clamps); i++) {
-    if (!attr_is_string(op_attr(op, "fused_activation_function"), clamps[i].name)) continue;
-    float scale = (float)scale_of(result), zero = (float)zero_of(result);
-    *low = (int64_t)fminf(fmaxf(zero + roundf(clamps[i].low / scale), (float)range.min),
-                          (float)range.max);
-    *high = (int64_t)fmaxf(fminf(zero + roundf(clamps[i].high / scale), (float)range.max),
-                           (float)range.min);
-    return true;
-  }
-  return false;
+  float least, most;
+  if (!tfl_stored_activation_range(op, result_type(op, 0), &least, &most)) return false;
+  *low = (int64_t)least, *high = (int64_t)most;
+  return true;
 }
 
 // NULL unless the filter has one zero point, and its scales go by the output channel.

@@ -25,6 +25,7 @@ static ChainOp step_for(const Op *op) {
   case OP_EXEC_floor: return CHAIN_FLOOR;
   case OP_EXEC_ceil: return CHAIN_CEIL;
   case OP_EXEC_round: return CHAIN_ROUND;
+  case OP_EXEC_round_away: return CHAIN_ROUND_AWAY;
   case OP_EXEC_sqrt: return CHAIN_SQRT;
   case OP_EXEC_rsqrt: return CHAIN_RSQRT;
   case OP_EXEC_exp: return CHAIN_EXP;
@@ -125,6 +126,8 @@ static bool encode(Group *group) {
       numbers[i] = chain_append_activation(chain, activation, step.operands[0]);
     else
       numbers[i] = chain_append(chain, step);
+    if (op_bool(op, "saturate"))
+      numbers[i] = chain_append(chain, (ChainStep){CHAIN_SATURATE, .operands = {numbers[i]}});
   }
   return chain->input_count <= CHAIN_MAX_INPUTS && chain->step_count <= CHAIN_MAX_STEPS;
 }

@@ -146,8 +146,12 @@ static bool fuse_residual(Op *op, int side, Op *layer) {
 static bool fuse(Arena *arena, Op *op, int side) {
   Op *layer = layer_behind(op_operand(op, side));
   if (!layer) return false;
-  if (op->id != OP_EXEC_activate)
-    return fuse_constant(arena, op, side, layer) || fuse_residual(op, side, layer);
+  if (op->id != OP_EXEC_activate) {
+    if (!fuse_constant(arena, op, side, layer) && !fuse_residual(op, side, layer)) return false;
+    if (op_bool(op, "saturate") && layer->id != OP_EXEC_layer_norm)
+      op_set_attr(layer, "saturate", op_attr(op, "saturate"));
+    return true;
+  }
   if (layer->id == OP_EXEC_layer_norm) return false;
   op_set_attr(layer, "activation", op_attr(op, "activation"));
   return true;

@@ -2,6 +2,7 @@
 #include "dialects/tensor/ids.h"
 #include "dialects/tf_device/ids.h"
 #include "dialects/tf_executor/ids.h"
+#include "dialects/tfl/ids.h"
 #include "passes/shapes/inferrer.h"
 
 static bool is_sole_return(const Inferrer *inferrer, const Op *op) {
@@ -12,8 +13,9 @@ static bool is_sole_return(const Inferrer *inferrer, const Op *op) {
 // Whether the op stays valid when its operands know more. Calls are brought in line later.
 static bool accepts_refined(const Inferrer *inferrer, const Op *op) {
   return op->info->dialect == &tf_dialect || op->info->dialect == &tf_executor_dialect ||
-         op->id == OP_TF_DEVICE_return || (op->info->hooks->infer && op->id != OP_TENSOR_cast) ||
-         exact_callee(op) || is_sole_return(inferrer, op);
+         op->info->dialect == &tfl_dialect || op->id == OP_TF_DEVICE_return ||
+         (op->info->hooks->infer && op->id != OP_TENSOR_cast) || exact_callee(op) ||
+         is_sole_return(inferrer, op);
 }
 
 static Value *cast_to(Builder *builder, Value *value, Type type) {

@@ -1,9 +1,10 @@
-// The types of the variables of tf.While and tf.WhileRegion.
+// The types of the variables of tf.While, tf.WhileRegion and tfl.while.
 //
-// Without `shape_invariant` a variable keeps the type that it enters with. With it, the shape may
-// change. Solving such a loop guesses that it does not, and widens the guess by what the body gives
-// back until the guess holds.
+// Without `shape_invariant` a variable keeps the type that it enters with. With it, and in a
+// tfl.while, the shape may change. Solving such a loop guesses that it does not, and widens the
+// guess by what the body gives back until the guess holds.
 #include "dialects/tf_executor/ids.h"
+#include "dialects/tfl/ids.h"
 #include "passes/control_flow/editing.h"
 #include "passes/shapes/inferrer.h"
 
@@ -14,10 +15,13 @@ typedef struct {
   Values next;            // What the body gives back. Empty if that is unknown.
 } Loop;
 
+static bool shapes_may_change(const Op *loop) {
+  return loop->id == OP_TFL_while || op_has_attr(loop, "shape_invariant");
+}
+
 Type loop_variable_type(const Op *loop, int index) {
   Type operand = operand_type(loop, index);
-  return op_has_attr(loop, "shape_invariant") ? type_common_shape(operand, result_type(loop, index))
-                                              : operand;
+  return shapes_may_change(loop) ? type_common_shape(operand, result_type(loop, index)) : operand;
 }
 
 static Loop open_loop(Inferrer *inferrer, Op *op) {
@@ -102,7 +106,7 @@ static Types solve(Inferrer *inferrer, const Loop *loop) {
 
 static Types infer_variables(Inferrer *inferrer, const Loop *loop) {
   Op *op = loop->op;
-  bool may_change = op_has_attr(op, "shape_invariant");
+  bool may_change = shapes_may_change(op);
   if (may_change && inferrer->solve_loops && loop->blocks[1] && loop->next.count)
     return solve(inferrer, loop);
   Types types = types_of(inferrer->arena, op->operands);

@@ -2,6 +2,7 @@
 #include "dialects/tensor/ids.h"
 #include "dialects/tf_device/tf_device.h"
 #include "dialects/tf_executor/tf_executor.h"
+#include "dialects/tfl/ids.h"
 #include "passes/shapes/inferrer.h"
 
 static Type with_refined_subtypes(Type type, Type other) {
@@ -104,6 +105,7 @@ static void infer_region_op(Inferrer *inferrer, Op *op) {
     FOR_BLOCKS(block, region) infer_block(inferrer, block);
   }
   switch (op->id) {
+  case OP_TFL_if:
   case OP_TF_IfRegion:
   case OP_TF_CaseRegion: refine_from_branches(inferrer, op); break;
   case OP_TF_EXECUTOR_graph:
@@ -117,7 +119,7 @@ static void infer_region_op(Inferrer *inferrer, Op *op) {
 }
 
 static void infer_op(Inferrer *inferrer, Op *op) {
-  if (op->id == OP_TF_While || op->id == OP_TF_WhileRegion) {
+  if (op->id == OP_TF_While || op->id == OP_TF_WhileRegion || op->id == OP_TFL_while) {
     infer_loop(inferrer, op);
   } else if (op->regions.count) {
     infer_region_op(inferrer, op);

@@ -1,4 +1,4 @@
-// RUN: trestle opt %s -tfl-expand-quantization -tfl-raise-to-tf | FileCheck %s --implicit-check-not=quant.uniform
+// RUN: trestle opt %s -tfl-expand-quantization -tfl-raise-to-tf -exec-to-tf | FileCheck %s --implicit-check-not=quant.uniform
 
 // CHECK-LABEL: func @convolution
 // CHECK: %[[FILTER:.*]] = "tf.Transpose"(%arg1{{.*}} -> tensor<3x3x2x4xf32>

@@ -1,5 +1,6 @@
-// What each tfl op on plain (not quantized) tensors computes, written in tf ops. This is how tfl
-// ops are run, folded and converted to other formats.
+// What tfl ops on plain (not quantized) tensors compute, written in tf ops, for converting them to
+// other formats. They run through src/exec/lower/tfl, which also follows LiteRT on infinities, NaN
+// and its other corners, and which takes only the loops of the recurrent ops from here.
 #pragma once
 
 #include "rewrite/pattern.h"
@@ -12,10 +13,21 @@ Value *tfl_load_state(Builder *builder, const Op *op, const char *name, Value *f
 void tfl_store_state(Builder *builder, const Op *op, const char *name, const Value *first,
                      Value *state);
 
-// The rest serves this folder.
-
 // Whether no operand or result is quantized, and the activation function is one that is known.
 bool tfl_is_plain(const Op *op);
+// The bounds of the op's fused activation function, as real numbers or as the stored integers of
+// that type. False unless it is a clamp, or there is none.
+bool tfl_activation_range(const Op *op, float *low, float *high);
+bool tfl_stored_activation_range(const Op *op, Type result, float *low, float *high);
+
+// A hybrid (dynamic-range) layer quantizes its float input to 8 bits as it runs, with one scale for
+// the values along `axes`. This gives what is left of them, in `exec` ops.
+Value *tfl_round_activations(Builder *builder, Value *x, Ints axes, bool is_asymmetric);
+// On a recurrent op whose weights have been dequantized: it rounds what they multiply.
+#define TFL_HYBRID "tfl.hybrid"
+
+// The rest serves this folder.
+
 // `value` through the activation function of `op`.
 Value *tfl_activation(Builder *builder, const Op *op, Value *value);
 Value *tf_clamp(Builder *builder, Value *value, double low, double high);

@@ -40,7 +40,10 @@ static Value *apply(Builder *builder, OpId id, Value *x) {
   return build(builder, id, VALUES(x), x->type, NO_ATTRS);
 }
 
-static Value *times_weights(Builder *builder, Value *x, Value *weights) {
+static Value *times_weights(Builder *builder, const Cell *cell, Value *x, Value *weights) {
+  if (op_has_attr(cell->op, TFL_HYBRID))
+    x = tfl_round_activations(builder, x, INTS(-1),
+                              op_bool(cell->op, "asymmetric_quantize_inputs"));
   return build(builder, OP_TF_BatchMatMulV2, VALUES(x, weights), NULL,
                ATTRS({"adj_y", attr_bool(builder->context, true)}));
 }
@@ -185,7 +188,7 @@ static Value *clip(Builder *builder, Value *x, double limit) {
 
 static void lstm_step(Builder *builder, const Cell *cell, Value *projected, Value **state) {
   int first = first_gate(cell);
-  Value *all = add(builder, projected, times_weights(builder, state[0], cell->recurrent));
+  Value *all = add(builder, projected, times_weights(builder, cell, state[0], cell->recurrent));
   Types unknown = {(Type[GATE_COUNT]){0}, GATE_COUNT - first, 0};
   Op *split = build_op(builder, OP_TF_Split, VALUES(tf_const_int(builder, DT_I32, 1), all), unknown,
                        NO_ATTRS);
@@ -202,8 +205,8 @@ static void lstm_step(Builder *builder, const Cell *cell, Value *projected, Valu
   state[0] = multiply(builder, opening, tfl_activation(builder, cell->op, state[1]));
   Value *projection = part(cell, "projection_weights", 0);
   if (!projection) return;
-  Value *output =
-      add(builder, times_weights(builder, state[0], projection), part(cell, "projection_bias", 0));
+  Value *output = add(builder, times_weights(builder, cell, state[0], projection),
+                      part(cell, "projection_bias", 0));
   state[0] = clip(builder, output, op_float(cell->op, "proj_clip"));
 }
 
@@ -226,7 +229,8 @@ static bool make_lstm_cell(const Op *op, Arena *arena, const char *prefix, Cell 
 
 static Value *run_lstm(Builder *builder, Cell *cell, Value *x) {
   cell->recurrent = stack_gates(builder, cell, "recurrent_to_*_weights");
-  Value *projected = times_weights(builder, x, stack_gates(builder, cell, "input_to_*_weights"));
+  Value *projected =
+      times_weights(builder, cell, x, stack_gates(builder, cell, "input_to_*_weights"));
   return (cell->op->id == OP_TFL_lstm ? run_one_step : run_steps)(builder, cell, projected);
 }
 
@@ -261,7 +265,7 @@ PATTERN(raise_two_way_lstm) {
 }
 
 static void rnn_step(Builder *builder, const Cell *cell, Value *projected, Value **state) {
-  Value *sum = add(builder, projected, times_weights(builder, state[0], cell->recurrent));
+  Value *sum = add(builder, projected, times_weights(builder, cell, state[0], cell->recurrent));
   state[0] = tfl_activation(builder, cell->op, sum);
 }
 
@@ -269,8 +273,8 @@ PATTERN(raise_rnn) {
   Cell cell = {op, scratch, "", 1, {"hidden_state"}, op_operand(op, 2), rnn_step};
   if (!tfl_is_plain(op) || !part(&cell, "hidden_state", 0)) return false;
   Value *x = time_first(builder, op, op_operand(op, 0));
-  Value *projected =
-      add(builder, times_weights(builder, x, op_operand(op, 1)), part(&cell, "input_gate_bias", 0));
+  Value *projected = add(builder, times_weights(builder, &cell, x, op_operand(op, 1)),
+                         part(&cell, "input_gate_bias", 0));
   return replace_with_cast(builder, op,
                            time_first(builder, op, run_steps(builder, &cell, projected)));
 }
@@ -287,7 +291,7 @@ PATTERN(raise_svdf) {
   Value *earlier =
       tf_reshape(builder, load_state(builder, &cell, 0), DT_I32, INTS(DYNAMIC, filters, memory));
   earlier = tf_slice(builder, earlier, INTS(0, 0, 1), INTS(-1, filters, memory - 1));
-  Value *latest = times_weights(builder, op_operand(op, 0), op_operand(op, 1));
+  Value *latest = times_weights(builder, &cell, op_operand(op, 0), op_operand(op, 1));
   latest = tf_reshape(builder, latest, DT_I32, INTS(DYNAMIC, filters, 1));
   Value *history = join(builder, scratch, VALUES(earlier, latest), 2);
   Value *state = tf_reshape(builder, history, DT_I32, INTS(DYNAMIC, filters * memory));
