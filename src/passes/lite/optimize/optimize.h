@@ -17,6 +17,8 @@ extern const PatternSet tfl_scale_before_product_rules, tfl_transposed_factor_ru
 
 // LiteRT's element-wise kernels broadcast up to this rank.
 enum { MAX_BROADCAST_RANK = 4 };
+// Its kernels add in order, which keeps enough digits of this many terms (split_long_sums.c).
+enum { MAX_TERMS_IN_ORDER = 1 << 15 };
 
 // For the result of an op.
 static inline bool unfused(const Value *value) { return tfl_is_unfused(value->op); }
