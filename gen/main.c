@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/output.h"
 #include "ops_emit.h"
 #include "ops_parse.h"
 #include "registry.h"

@@ -1,6 +1,7 @@
 #include "tokens.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/file.h"

@@ -32,6 +32,14 @@ TRESTLE_API const char *trestle_error(void);
 // stays usable, but the variables of its model keep what the call had written.
 TRESTLE_API void trestle_interrupt(void);
 
+// For an interpreter, whose handler of SIGINT only takes note of the signal. From now on, if one
+// arrives while the main thread is in a load, a call, a conversion or `trestle_opt`, that handler
+// runs as ever, and soon afterwards the main thread calls `should_stop`, outside any signal
+// handler. If that returns nonzero, the main thread's call alone ends with TRESTLE_STOPPED. NULL
+// turns it off. `should_stop` may use the library, but not the runner or the variables that are in
+// use.
+TRESTLE_API void trestle_on_sigint(int (*should_stop)(void));
+
 // Tensors.
 
 // The numbers are those of TensorFlow's DataType, and its other types keep theirs.

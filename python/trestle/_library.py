@@ -1,13 +1,16 @@
 """The C API, through ctypes, which releases the GIL for each call."""
 
+import atexit
 import contextlib
 import ctypes
+import functools
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
-OUT_OF_MEMORY = 3
+OUT_OF_MEMORY, STOPPED = 3, 4
 
 
 class Error(Exception):
@@ -42,6 +45,7 @@ library = ctypes.CDLL(str(Path(__file__).parent / "lib/libtrestle.so"))
 for _name, _result, _arguments in [
     ("version", c_char_p, []),
     ("error", c_char_p, []),
+    ("on_sigint", None, [c_void_p]),
     ("free", None, [c_void_p]),
     ("dtype_name", c_char_p, [c_int]),
     ("options_create", c_void_p, []),
@@ -67,7 +71,37 @@ def version() -> str:
     return os.fsdecode(library.trestle_version())
 
 
+# What a handler of a signal has raised within the main thread's call.
+_raised: list[BaseException] = []
+
+
+def _run_signal_handlers() -> Iterator[bool]:
+    """Each step runs the pending handlers, and yields whether one has raised.
+
+    Python may run a handler as soon as it enters any code, and ctypes would swallow what that
+    raises. A generator, unlike a function, is entered inside its `try`.
+    """
+    while True:
+        try:
+            yield bool(_raised)
+            _raised.clear()
+            ctypes.pythonapi.PyErr_CheckSignals()
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            _raised.append(error)
+
+
+_handlers = _run_signal_handlers()
+next(_handlers)
+_should_stop = ctypes.CFUNCTYPE(c_int)(functools.partial(next, _handlers, True))
+library.trestle_on_sigint(_should_stop)
+atexit.register(library.trestle_on_sigint, None)
+
+
 def check(status: int) -> None:
+    if status == STOPPED and _raised and threading.current_thread() is threading.main_thread():
+        raise _raised.pop()
     if status:
         kind = MemoryError if status == OUT_OF_MEMORY else Error
         raise kind(library.trestle_error().decode(errors="replace"))

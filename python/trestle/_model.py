@@ -38,11 +38,11 @@ def _free(handle: ctypes.c_void_p, runners: list[ctypes.c_void_p], _content: obj
 class _Native:
     """The library's model, and the runners that no thread is using."""
 
-    def __init__(self, handle: ctypes.c_void_p, content: object) -> None:
-        self.handle = handle
+    def __init__(self, content: object) -> None:
+        self.handle = ctypes.c_void_p()  # Owned before it is set, as Ctrl-C may come at any line.
         self.idle: list[ctypes.c_void_p] = []
         # At exit, another thread may still be in a call.
-        weakref.finalize(self, _free, handle, self.idle, content).atexit = False
+        weakref.finalize(self, _free, self.handle, self.idle, content).atexit = False
 
     def take_runner(self) -> ctypes.c_void_p:
         try:
@@ -94,11 +94,13 @@ class Model:
 
 def load(model: str | os.PathLike[str] | bytes, /, **options: object) -> Model:
     """Loads a SavedModel, a GraphDef, a .tflite file or MLIR text. `bytes` are a file's content."""
-    handle = ctypes.c_void_p()
-    result = ctypes.byref(handle)
+    if isinstance(model, bytes):
+        options = {"files": "map", **options}  # Bytes cannot change, so they need no copy.
+    native = _Native(model)
+    result = ctypes.byref(native.handle)
     with native_options(options) as flags:
         if isinstance(model, bytes):
             check(library.trestle_model_load_memory(model, len(model), flags, result))
         else:
             check(library.trestle_model_load(os.fsencode(model), flags, result))
-    return Model(_Native(handle, model))
+    return Model(native)

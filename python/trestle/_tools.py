@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trestle._arrays import as_array, to_storable
 from trestle._library import Error, check, library, native_options, take_text
 
 PathLike = str | os.PathLike[str]
@@ -24,7 +25,7 @@ def _save(path: Path, arrays: Mapping[str, Any]) -> Path:
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)
+                np.save(member, to_storable(name, array))
     return path
 
 
@@ -37,7 +38,7 @@ def _arrays_of(index: int, sample: Any) -> dict[str, Any]:
             raise Error(f"calibration sample {index}: give several inputs as a dict, by name")
         sample = sample[0]
     named = sample if isinstance(sample, Mapping) else {"input": sample}
-    return {name: np.asarray(value)[None] for name, value in named.items()}
+    return {name: as_array(value)[None] for name, value in named.items()}
 
 
 def _save_samples(folder: Path, samples: Iterable[Sample | ArrayLike]) -> Path:

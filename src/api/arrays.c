@@ -23,11 +23,26 @@ bool tensor_of_array(const trestle_tensor *array, Tensor *tensor, Error *error) 
   return array->data || !tensor_count(tensor) || fail(error, "it has no data");
 }
 
-bool read_arrays(Arena *arena, const char *source, Arrays *arrays, Error *error) {
-  // A path may hold an equals sign too.
+// A path may hold an equals sign too.
+const char *arrays_path(const char *source) {
   const char *equals = path_exists(source) ? NULL : strchr(source, '=');
-  const char *name = equals ? str_copy(arena, (Str){source, (size_t)(equals - source)}) : NULL;
-  const char *path = equals ? equals + 1 : source;
+  return equals ? equals + 1 : source;
+}
+
+Strs sample_files(Arena *arena, const char *path) {
+  Strs files = {0};
+  if (!path_is_folder(path)) vec_push(arena, &files, str(path));
+  FOR_EACH(name, folder_entries(arena, path)) {
+    if (str_ends_with(name, ".npz"))
+      vec_push(arena, &files, str(format(arena, "%s/%s", path, name.data)));
+  }
+  return files;
+}
+
+bool read_arrays(Arena *arena, const char *source, Arrays *arrays, Error *error) {
+  const char *path = arrays_path(source);
+  const char *name =
+      path == source ? NULL : str_copy(arena, (Str){source, (size_t)(path - source - 1)});
   NamedTensors found = {0};
   if (!arrays_read(arena, path, &found, error)) return false;
   if (name && found.count != 1)

@@ -15,6 +15,10 @@ bool tensor_of_array(const trestle_tensor *array, Tensor *tensor, Error *error);
 // Appends the arrays of "IN.npz", of "NAME=X.npy", or of "X.npy" without a name.
 bool read_arrays(Arena *arena, const char *source, Arrays *arrays, Error *error);
 bool read_all_arrays(Arena *arena, Strs sources, Arrays *arrays, Error *error);
+// The path within such a source.
+const char *arrays_path(const char *source);
+// The file of samples at `path`, or the .npz files in that folder.
+Strs sample_files(Arena *arena, const char *path);
 
 typedef struct {
   Random random;

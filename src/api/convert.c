@@ -3,11 +3,12 @@
 
 #include "api/blame.h"
 #include "api/json.h"
+#include "api/overwrite.h"
 #include "api/quantize/quantize.h"
 #include "api/source.h"
 #include "api/status.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/output.h"
 #include "dialects/func/func.h"
 #include "formats/signature.h"
 #include "rewrite/pipeline.h"
@@ -197,6 +198,9 @@ static trestle_status convert(void *argument) {
     status = check_quantization_options(conversion->options, conversion->target->name);
   if (status != TRESTLE_OK) return status;
   conversion->arena = arena_create(NULL);
+  status = refuse_overwrite(conversion->arena, conversion->output_path, conversion->path, (Strs){0},
+                            conversion->options);
+  if (status != TRESTLE_OK) return status;
   Error error;
   if (!read_all_arrays(conversion->arena, conversion->options->inputs, &conversion->inputs, &error))
     return api_error(&error);
@@ -224,5 +228,9 @@ trestle_status trestle_convert(const char *path, const char *output_path,
   if (report) *report = NULL;
   trestle_status status = api_job(options, convert, &conversion);
   arena_destroy(conversion.arena);
+  if (status != TRESTLE_OK && report) {
+    trestle_free(*report);
+    *report = NULL;
+  }
   return status;
 }

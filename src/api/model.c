@@ -68,16 +68,24 @@ static trestle_status load(void *argument) {
   loading->arena = arena_create(NULL);
   Op *module;
   Context *context = api_context(loading->arena, loading->path);
-  status = load_source_content(context, loading->path, loading->content, loading->options, &module);
+  Str content = loading->content;
+  bool is_borrowed = content.data && maps_files(loading->options);
+  if (content.size && !is_borrowed)
+    content.data =
+        memcpy(arena_alloc_data(loading->arena, content.size), content.data, content.size);
+  status = load_source_content(context, loading->path, &content, loading->options, &module);
   if (status != TRESTLE_OK) return status;
-  return model_from_module(module, loading->path, pipeline_for_running(loading->options),
-                           loading->options, &loading->model);
+  status = model_from_module(module, loading->path, pipeline_for_running(loading->options),
+                             loading->options, &loading->model);
+  if (status == TRESTLE_OK && !is_borrowed)
+    program_take_weights(loading->model->program, module, content);
+  return status;
 }
 
 static trestle_status finish_loading(Loading loading, trestle_model **model) {
   trestle_status status = api_job(loading.options, load, &loading);
   if (status != TRESTLE_OK) arena_destroy(loading.arena);
-  *model = loading.model;
+  *model = status == TRESTLE_OK ? loading.model : NULL;
   return status;
 }
 
@@ -93,7 +101,7 @@ trestle_status trestle_model_load_memory(const void *content, size_t size,
 }
 
 void trestle_model_free(trestle_model *model) {
-  if (model) arena_destroy(model->arena);
+  if (model && program_can_be_freed(model->program)) arena_destroy(model->arena);
 }
 
 int trestle_model_signature_count(const trestle_model *model) { return model->names.count; }

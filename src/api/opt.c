@@ -38,5 +38,8 @@ trestle_status trestle_opt(const char *text, size_t size, const char *pipeline, 
   *result = NULL;
   trestle_status status = api_job(NULL, run_job, &job);
   arena_destroy(job.arena);
+  if (status == TRESTLE_OK) return status;
+  free(*result);
+  *result = NULL;
   return status;
 }

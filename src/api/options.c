@@ -25,6 +25,8 @@ const OptionSpec option_specs[] = {
     {"max-memory", "SIZE", FOR_ALL, SETS_BYTES, FIELD(max_memory), NULL,
      "Stop beyond this much memory, such as 512M (default: the machine's)"},
     {"timeout", "SECONDS", FOR_ALL, SETS_NUMBER, FIELD(timeout), NULL, "Stop after this long"},
+    {"files", "HOW", FOR_ALL, SETS_TEXT, FIELD(files), "copy|map",
+     "With copy, files may change once they are read (default: map; in the library, copy)"},
     {"plugin", "LIBRARY.so", FOR_ALL, ADDS_TEXT, FIELD(plugins), NULL,
      "Load the ops and kernels of a plugin"},
     {"precision", "TYPE", FOR_RUNNING, SETS_TEXT, FIELD(precision), "f32|bf16",

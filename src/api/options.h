@@ -31,6 +31,7 @@ struct trestle_options {
   int64_t batch;
   int64_t max_memory;
   double timeout;
+  const char *files;
 
   bool mpi;
   const char *pjrt;
@@ -45,6 +46,10 @@ struct trestle_options {
   // Told how far a long step has come. May be NULL.
   void (*show_progress)(const char *step, int64_t done, int64_t total);
 };
+
+static inline bool maps_files(const trestle_options *options) {
+  return options && options->files && !strcmp(options->files, "map");
+}
 
 static inline bool keeps_trained_ranges(const trestle_options *options) {
   return options && options->quantize && !strcmp(options->quantize, "int8");

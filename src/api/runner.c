@@ -6,12 +6,14 @@
 #include "api/model.h"
 #include "api/status.h"
 #include "base/dims.h"
+#include "base/fork.h"
 
 struct trestle_runner {
   trestle_model *model;
   Arena *arena;
   Arena *call_arena, *spare_arena; // The converted inputs of this call, and of the one before.
   Runner *runner;
+  unsigned busy_in; // The `fork_generation` while it is in a call, and else 0.
   // With room for any of the model's signatures.
   Tensor *inputs, *outputs;
   trestle_tensor *output_arrays;
@@ -46,8 +48,13 @@ trestle_status trestle_runner_create(trestle_model *model, trestle_runner **resu
   return status != TRESTLE_OK ? status : api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
 }
 
+// A thread of the parent was in a call with it, so what it holds can be neither used nor freed.
+static bool is_orphaned(const trestle_runner *runner) {
+  return runner->busy_in && runner->busy_in != fork_generation();
+}
+
 void trestle_runner_free(trestle_runner *runner) {
-  if (runner) arena_destroy(runner->arena);
+  if (runner && !is_orphaned(runner)) arena_destroy(runner->arena);
   free(runner);
 }
 
@@ -131,11 +138,13 @@ static void prepare(void *argument) {
 static bool prepare_once(Call *call) {
   if (call->signature->function) return true;
   trestle_model *model = call->runner->model;
+  fork_hold(HOLD_TO_THE_END);
   pthread_mutex_lock(&model->preparing);
   bool had_memory = !model->is_half_prepared && call_guarded(prepare, call);
   model->is_half_prepared = !had_memory;
   bool is_prepared = call->signature->function != NULL;
   pthread_mutex_unlock(&model->preparing);
+  fork_release(HOLD_TO_THE_END);
   if (!had_memory) out_of_memory();
   return is_prepared;
 }
@@ -163,6 +172,8 @@ static trestle_status make_call(void *argument) {
   if ((uintptr_t)call->signature - (uintptr_t)model->signatures >=
       (size_t)model->names.count * sizeof(ModelSignature))
     return api_fail(TRESTLE_BAD_CALL, "the signature is not one of the runner's model");
+  if (is_orphaned(runner)) create_runner(runner);
+  runner->busy_in = fork_generation();
   // An input may be an output of the call before, and that may borrow a converted input.
   Arena *spare = runner->spare_arena;
   runner->spare_arena = runner->call_arena;
@@ -187,6 +198,7 @@ trestle_status trestle_run_into(trestle_runner *runner, const trestle_signature 
   call.buffers = buffers;
   trestle_status status =
       api_call_limited(runner->model->budget, runner->model->timeout, make_call, &call);
+  if (!is_orphaned(runner)) runner->busy_in = 0;
   *outputs = status == TRESTLE_OK ? runner->output_arrays : NULL;
   return status;
 }

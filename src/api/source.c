@@ -62,7 +62,7 @@ static trestle_status fix_input(Arena *arena, const Signature *signature, Port p
   return TRESTLE_OK;
 }
 
-trestle_status load_source_content(Context *context, const char *path, Str content,
+trestle_status load_source_content(Context *context, const char *path, Str *content,
                                    const trestle_options *options, Op **module) {
   Arena *arena = context->arena;
   Error error;
@@ -74,8 +74,9 @@ trestle_status load_source_content(Context *context, const char *path, Str conte
       return api_fail(TRESTLE_BAD_CALL, "--shape is like image=1x224x224x3, not '%s'",
                       options->shapes.items[i].data);
   LoadOptions load = load_options(arena, options);
-  *module = content.data ? load_model_content(context, path, content, &load)
-                         : load_model(context, path, &load);
+  const char *file = path;
+  if (!content->data && !read_model_file(context, &file, content)) return TRESTLE_FAILED;
+  *module = load_model_content(context, file, *content, &load);
   if (!*module) return TRESTLE_FAILED;
   if (!options->shapes.count && !options->batch) return TRESTLE_OK;
   FOR_EACH(signature, module_signatures(arena, *module)) {

@@ -5,7 +5,10 @@
 
 #include "api/options.h"
 #include "api/registry.h"
+#include "base/c_locale.h"
 #include "base/dtype.h"
+#include "base/file_log.h"
+#include "base/sigint.h"
 #include "ir/location.h"
 
 static _Thread_local char message[4096];
@@ -26,7 +29,9 @@ trestle_status api_fail(trestle_status status, const char *pattern, ...) {
   if (used) message[used++] = '\n';
   va_list arguments;
   va_start(arguments, pattern);
+  locale_t outer = c_locale_enter();
   vsnprintf(message + used, sizeof message - used, pattern, arguments);
+  uselocale(outer);
   va_end(arguments);
   return status;
 }
@@ -51,12 +56,17 @@ static void make_call(void *argument) {
 trestle_status api_call(trestle_status (*body)(void *), void *argument) {
   message[0] = '\0';
   Call call = {body, argument, TRESTLE_OK};
-  if (call_guarded(make_call, &call)) return call.status;
+  locale_t outer = c_locale_enter();
+  bool had_memory = call_guarded(make_call, &call);
+  uselocale(outer);
+  if (had_memory) return call.status;
   message[0] = '\0';
   return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
 }
 
 void trestle_interrupt(void) { limits_interrupt(); }
+
+void trestle_on_sigint(int (*should_stop)(void)) { sigint_set_callback(should_stop); }
 
 static trestle_status explain_stop(const Limits *limits, double seconds) {
   message[0] = '\0';
@@ -74,9 +84,34 @@ trestle_status api_call_limited(Budget *budget, double seconds, trestle_status (
   Limits limits;
   limits_init(&limits, budget, seconds);
   limits_enter(&limits);
+  bool is_watched = sigint_watch(&limits);
   trestle_status status = api_call(body, argument);
+  if (is_watched) sigint_unwatch();
   limits_enter(NULL);
+  // The program must hear of it, even if the work has reached its end.
+  if (limits.is_cancelled) {
+    limits.stop = STOPPED_BY_INTERRUPT;
+    status = TRESTLE_STOPPED;
+  }
   return status != TRESTLE_OK && limits.stop ? explain_stop(&limits, seconds) : status;
+}
+
+typedef struct {
+  Call call;
+  FileLog files;
+} Job;
+
+// Whatever has failed, a file that has changed is the likely cause.
+static trestle_status run_job(void *argument) {
+  Job *job = argument;
+  if (!file_log_current()) limits_current()->files = &job->files;
+  trestle_status status = job->call.body(job->call.argument);
+  const char *changed = status == TRESTLE_FAILED ? file_log_find_stale(file_log_current()) : NULL;
+  if (!changed) return status;
+  Error error;
+  fail_as_changed(&error, changed);
+  message[0] = '\0';
+  return api_error(&error);
 }
 
 trestle_status api_job(const trestle_options *options, trestle_status (*body)(void *),
@@ -84,7 +119,10 @@ trestle_status api_job(const trestle_options *options, trestle_status (*body)(vo
   message[0] = '\0';
   Budget *budget = budget_create(options ? (size_t)options->max_memory : 0);
   if (!budget) return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
-  trestle_status status = api_call_limited(budget, options ? options->timeout : 0, body, argument);
+  Job job = {{.body = body, .argument = argument}, {.maps = maps_files(options)}};
+  trestle_status status = api_call_limited(budget, options ? options->timeout : 0, run_job, &job);
+  if (file_log_current() == &job.files) limits_current()->files = NULL;
+  file_log_release(&job.files);
   budget_release(budget);
   return status;
 }

@@ -3,91 +3,157 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_log.h"
+#include "base/fork.h"
+#include "base/limits.h"
+
 typedef struct InputFile {
+  const char *path;
   int descriptor;
-  void *mapping;
-  size_t size;
+  struct stat status;
+  void *mapping; // May be NULL.
   LIST_ENTRY(InputFile) link;
 } InputFile;
 
 // All that are mapped, by any thread.
 static LIST_HEAD(, InputFile) mapped_files;
-static pthread_mutex_t mapped_files_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static size_t size_of(const InputFile *input) { return (size_t)input->status.st_size; }
+
+static bool fail_with_errno(Error *error, const char *path) {
+  return fail(error, "%s: %s", path, strerror(errno));
+}
+
+static void close_input(InputFile *input) {
+  if (input->descriptor >= 0) close(input->descriptor);
+  input->descriptor = -1;
+}
 
 static void release_input(void *object) {
   InputFile *input = object;
-  if (input->descriptor >= 0) close(input->descriptor);
-  if (input->mapping == MAP_FAILED) return;
-  pthread_mutex_lock(&mapped_files_lock);
+  close_input(input);
+  if (!input->mapping) return;
+  process_lock();
   LIST_REMOVE(input, link);
-  pthread_mutex_unlock(&mapped_files_lock);
-  munmap(input->mapping, input->size);
+  process_unlock();
+  munmap(input->mapping, size_of(input));
 }
 
-static bool read_stream(Arena *arena, int descriptor, Str *content) {
+static bool open_input(InputFile *input, Error *error) {
+  input->descriptor = open(input->path, O_RDONLY | O_CLOEXEC);
+  if (input->descriptor >= 0 && fstat(input->descriptor, &input->status) == 0) return true;
+  return fail_with_errno(error, input->path);
+}
+
+static bool read_stream(Arena *arena, const InputFile *input, Str *content, Error *error) {
   enum { PIECE = 64 << 10 };
   Buffer buffer = {.arena = arena};
-  ssize_t size;
-  while ((size = read(descriptor, buffer_reserve(&buffer, PIECE), PIECE)) > 0)
-    buffer.size += (size_t)size;
+  for (ssize_t size; (size = read(input->descriptor, buffer_reserve(&buffer, PIECE), PIECE));) {
+    if (size < 0 && errno != EINTR) return fail_with_errno(error, input->path);
+    if (size > 0) buffer.size += (size_t)size;
+    limits_check();
+  }
   *content = buffer_str(&buffer);
-  return size == 0;
+  return true;
 }
 
-static bool read_input(Arena *arena, InputFile *input, Str *content) {
-  struct stat status;
-  if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0) return false;
-  if (!S_ISREG(status.st_mode) || !status.st_size)
-    return read_stream(arena, input->descriptor, content);
-  input->size = (size_t)status.st_size;
-  input->mapping = mmap(NULL, input->size, PROT_READ, MAP_PRIVATE, input->descriptor, 0);
-  if (input->mapping == MAP_FAILED) return false;
-  pthread_mutex_lock(&mapped_files_lock);
-  LIST_INSERT_HEAD(&mapped_files, input, link);
-  pthread_mutex_unlock(&mapped_files_lock);
-  *content = (Str){input->mapping, input->size};
+static bool copy_part(const InputFile *input, size_t offset, size_t size, char *to, Error *error) {
+  for (size_t done = 0; done < size;) {
+    ssize_t piece = pread(input->descriptor, to + done, size - done, (off_t)(offset + done));
+    if (piece < 0 && errno != EINTR) return fail_with_errno(error, input->path);
+    if (!piece) return fail_as_changed(error, input->path);
+    if (piece > 0) done += (size_t)piece;
+  }
+  struct stat now;
+  if (fstat(input->descriptor, &now) != 0) return fail_with_errno(error, input->path);
+  return is_same_version(&input->status, &now) || fail_as_changed(error, input->path);
+}
+
+static bool copy_whole(Arena *arena, const InputFile *input, Str *content, Error *error) {
+  enum { STEP = 64 << 20 };
+  char *data = arena_alloc_data(arena, size_of(input));
+  *content = (Str){data, size_of(input)};
+  for (size_t at = 0; at < content->size; at += STEP) {
+    limits_check();
+    size_t left = content->size - at;
+    if (!copy_part(input, at, left < STEP ? left : STEP, data + at, error)) return false;
+  }
   return true;
+}
+
+static bool map_whole(InputFile *input, Str *content, Error *error) {
+  void *mapping = mmap(NULL, size_of(input), PROT_READ, MAP_PRIVATE, input->descriptor, 0);
+  if (mapping == MAP_FAILED) return fail_with_errno(error, input->path);
+  input->mapping = mapping;
+  process_lock();
+  LIST_INSERT_HEAD(&mapped_files, input, link);
+  process_unlock();
+  *content = (Str){mapping, size_of(input)};
+  return true;
+}
+
+static bool read_input(Arena *arena, InputFile *input, Str *content, Error *error) {
+  if (!S_ISREG(input->status.st_mode)) return read_stream(arena, input, content, error);
+  FileLog *log = file_log_current();
+  if (!file_log_add(log, input->path, &input->status, error)) return false;
+  if (!size_of(input)) return read_stream(arena, input, content, error);
+  return file_log_wants_mapping(log, input->path, input->descriptor)
+             ? map_whole(input, content, error)
+             : copy_whole(arena, input, content, error);
 }
 
 bool file_read(Arena *arena, const char *path, Str *content, Error *error) {
   InputFile *input = NEW(arena, InputFile);
-  *input = (InputFile){open(path, O_RDONLY | O_CLOEXEC), MAP_FAILED, 0, {0}};
+  *input = (InputFile){.path = path, .descriptor = -1};
   arena_defer(arena, release_input, input);
-  if (!read_input(arena, input, content)) return fail(error, "%s: %s", path, strerror(errno));
-  close(input->descriptor);
-  input->descriptor = -1;
-  return true;
+  bool is_read = open_input(input, error) && read_input(arena, input, content, error);
+  close_input(input);
+  return is_read;
+}
+
+bool regular_file_size(const char *path, size_t *size, Error *error) {
+  struct stat status;
+  if (stat(path, &status) != 0) return fail_with_errno(error, path);
+  if (!S_ISREG(status.st_mode)) return fail(error, "%s is not a regular file", path);
+  *size = (size_t)status.st_size;
+  return file_log_add(file_log_current(), path, &status, error);
 }
 
 bool regular_file_read(Arena *arena, const char *path, Str *content, Error *error) {
-  struct stat status;
-  if (stat(path, &status) != 0) return fail(error, "%s: %s", path, strerror(errno));
-  if (!S_ISREG(status.st_mode)) return fail(error, "%s is not a regular file", path);
+  size_t size = 0;
+  if (!regular_file_size(path, &size, error)) return false;
   // The files of /proc have no size either, and some no end.
   *content = str("");
-  return !status.st_size || file_read(arena, path, content, error);
+  return !size || file_read(arena, path, content, error);
+}
+
+bool regular_file_copy(const char *path, size_t offset, size_t size, void *to, Error *error) {
+  InputFile input = {.path = path};
+  bool is_copied = open_input(&input, error) && copy_part(&input, offset, size, to, error);
+  close_input(&input);
+  return is_copied && file_log_add(file_log_current(), path, &input.status, error);
+}
+
+bool file_is_mapped(const void *address) {
+  const InputFile *input;
+  process_lock();
+  LIST_FOREACH(input, &mapped_files, link) {
+    if ((uintptr_t)address - (uintptr_t)input->mapping < size_of(input)) break;
+  }
+  process_unlock();
+  return input != NULL;
 }
 
 void file_forget(Str part) {
   enum { WORTH_FORGETTING = 32 << 10 };
-  if (part.size < WORTH_FORGETTING) return;
+  if (part.size < WORTH_FORGETTING || !file_is_mapped(part.data)) return;
   size_t lead = (uintptr_t)part.data % (size_t)getpagesize();
-  const InputFile *input;
-  pthread_mutex_lock(&mapped_files_lock);
-  LIST_FOREACH(input, &mapped_files, link) {
-    if ((uintptr_t)part.data - (uintptr_t)input->mapping < input->size) break;
-  }
-  pthread_mutex_unlock(&mapped_files_lock);
-  if (input) madvise((char *)part.data - lead, part.size + lead, MADV_DONTNEED);
+  madvise((char *)part.data - lead, part.size + lead, MADV_DONTNEED);
 }
 
 bool path_exists(const char *path) { return access(path, F_OK) == 0; }
@@ -100,55 +166,6 @@ bool path_is_folder(const char *path) {
 Str without_bom(Str text) {
   str_consume(&text, "\xef\xbb\xbf");
   return text;
-}
-
-static void release_output(void *object) {
-  OutputFile *output = object;
-  if (output->stream) fclose(output->stream);
-  if (output->temporary) unlink(output->temporary);
-}
-
-// Not mkstemp, whose files ignore the user's umask.
-static void open_temporary(Arena *arena, OutputFile *output) {
-  char resolved[PATH_MAX];
-  output->target = str_copy(arena, str(realpath(output->path, resolved) ? resolved : output->path));
-  for (int attempt = 0; !output->stream; attempt++) {
-    char *name = format(arena, "%s.%d-%d.partial", output->target, (int)getpid(), attempt);
-    output->stream = fopen(name, "wbxe");
-    if (output->stream) output->temporary = name;
-    if (!output->stream && errno != EEXIST) return;
-  }
-}
-
-OutputFile *output_open(Arena *arena, const char *path, Error *error) {
-  OutputFile *output = NEW(arena, OutputFile);
-  output->path = path;
-  arena_defer(arena, release_output, output);
-  struct stat status;
-  if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-    output->stream = fopen(path, "wbe");
-  else
-    open_temporary(arena, output);
-  if (output->stream) return output;
-  fail(error, "cannot write %s: %s", path, strerror(errno));
-  return NULL;
-}
-
-bool output_commit(OutputFile *output, Error *error) {
-  bool written = !ferror(output->stream);
-  written &= fclose(output->stream) == 0;
-  output->stream = NULL;
-  if (!written || (output->temporary && rename(output->temporary, output->target) != 0))
-    return fail(error, "cannot write %s: %s", output->path, strerror(errno));
-  output->temporary = NULL;
-  return true;
-}
-
-bool file_write(Arena *arena, const char *path, Str content, Error *error) {
-  OutputFile *output = output_open(arena, path, error);
-  if (!output) return false;
-  if (content.size) fwrite(content.data, 1, content.size, output->stream);
-  return output_commit(output, error);
 }
 
 static void close_folder(void *folder) { closedir(folder); }

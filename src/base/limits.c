@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/sigint.h"
 
 struct Budget {
   size_t max_bytes;
@@ -32,11 +33,21 @@ static void refund(Budget *budget, size_t size) {
 
 void budget_release(Budget *budget) { refund(budget, 1); }
 
+void budget_credit(Budget *budget, size_t size) {
+  if (budget) budget->held -= size;
+}
+
+void budget_debit(Budget *budget, size_t size) {
+  if (budget) budget->held += size;
+}
+
 void limits_init(Limits *limits, Budget *budget, double seconds) {
   limits->budget = budget;
   limits->deadline = seconds > 0 ? clock_seconds() + seconds : 0;
   limits->interrupts = atomic_load_explicit(&interrupts, memory_order_relaxed);
+  atomic_init(&limits->is_cancelled, false);
   atomic_init(&limits->stop, NOT_STOPPED);
+  limits->files = NULL;
 }
 
 Limits *limits_enter(Limits *limits) {
@@ -54,7 +65,9 @@ static _Noreturn void stop(Stop reason) {
 
 void limits_check(void) {
   if (!current) return;
-  if (current->interrupts != atomic_load_explicit(&interrupts, memory_order_relaxed))
+  sigint_poll();
+  if (current->interrupts != atomic_load_explicit(&interrupts, memory_order_relaxed) ||
+      atomic_load_explicit(&current->is_cancelled, memory_order_relaxed))
     stop(STOPPED_BY_INTERRUPT);
   if (current->deadline && clock_seconds() > current->deadline) stop(STOPPED_BY_TIME);
 }

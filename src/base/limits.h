@@ -17,14 +17,20 @@ Budget *budget_create(size_t max_bytes);
 size_t budget_max_bytes(const Budget *budget);
 // Accepts NULL.
 void budget_release(Budget *budget);
+// For memory that has gone back to the system while its allocation lasts. It must be charged again
+// before that is freed.
+void budget_credit(Budget *budget, size_t size);
+void budget_debit(Budget *budget, size_t size);
 
 typedef enum { NOT_STOPPED, STOPPED_BY_MEMORY, STOPPED_BY_TIME, STOPPED_BY_INTERRUPT } Stop;
 
 typedef struct {
-  Budget *budget;      // NULL for no limit.
-  double deadline;     // On `clock_seconds`; 0 for none.
-  unsigned interrupts; // How many there had been when the job began.
-  _Atomic Stop stop;   // The latest reason to unwind.
+  Budget *budget;           // NULL for no limit.
+  double deadline;          // On `clock_seconds`; 0 for none.
+  unsigned interrupts;      // How many there had been when the job began.
+  atomic_bool is_cancelled; // It alone has been interrupted.
+  _Atomic Stop stop;        // The latest reason to unwind.
+  struct FileLog *files;    // What it has read. May be NULL.
 } Limits;
 
 // `seconds` may be 0, for no limit.

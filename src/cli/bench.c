@@ -82,6 +82,7 @@ int command_bench(const Request *request) {
   while (!status && warm_up.count < WARM_UP_RUNS) status = time_call(arena, &subject, &warm_up);
   for (start = clock_seconds(); !status && needs_more(request, times.count, start);)
     status = time_call(arena, &subject, &times);
+  if (!status) status = check_mapped_files();
   if (!status) status = report_ops(request, &subject, times.count);
   if (status || mpi_rank()) return status;
 

@@ -11,16 +11,20 @@ typedef struct {
   Strs inputs;
   const char *output;
 } CallRequest;
+typedef Vec(CallRequest) CallRequests;
 
 // A command line, once its flags are read.
 typedef struct {
   Arena *arena;
   Strs models;
   trestle_options *options;
-  Vec(CallRequest) calls; // At least one.
-  int64_t runs;           // 0 if it is not given.
-  const char *trace;      // May be NULL.
+  CallRequests calls; // At least one.
+  int64_t runs;       // 0 if it is not given.
+  const char *trace;  // May be NULL.
   bool profile, json, dot, print_pipeline;
+  // All that `opt` has, as it reads LLVM's style of flags itself. `argv[0]` is its name.
+  int argc;
+  char **argv;
 } Request;
 
 int command_run(const Request *request);
@@ -28,8 +32,7 @@ int command_bench(const Request *request);
 int command_convert(const Request *request);
 int command_inspect(const Request *request);
 int command_diff(const Request *request);
-// It reads LLVM's style of flags itself. `argv[0]` is its name.
-int command_opt(int argc, char **argv);
+int command_opt(const Request *request);
 
 // "14.2 M", for a unit to follow.
 typedef struct {
@@ -44,3 +47,5 @@ void print_message(Str text);
 int exit_with(int status, const char *pattern, ...) PRINTF_LIKE(2);
 // For a call of the API, which may have succeeded.
 int exit_status(trestle_status status);
+// Comes before a result is printed. It fails if a mapped file has changed under the command.
+int check_mapped_files(void);

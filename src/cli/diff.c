@@ -14,6 +14,7 @@ int command_diff(const Request *request) {
   int status = exit_status(diff_models(request->arena, request->models.items[0].data,
                                        request->models.items[1].data, request->options, inputs,
                                        &difference));
+  if (!status) status = check_mapped_files();
   if (status) return status;
   FOR_EACH(outcome, difference.outcomes) {
     print_escaped(str(format(request->arena, "%s: %s: ", outcome.signature, outcome.output)));

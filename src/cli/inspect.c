@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "api/json.h"
+#include "base/file_log.h"
 #include "cli/commands.h"
 
 enum { SHOWN_VARIABLES = 12 };
@@ -91,6 +92,9 @@ int command_inspect(const Request *request) {
       exit_status(request->dot ? draw_model(request->arena, path, request->options, &dot)
                                : inspect_model(request->arena, path, request->options, &report));
   if (status) return status;
+  // The model has been read once for each target.
+  const char *changed = file_log_find_stale(file_log_current());
+  if (changed) return exit_with(EXIT_BAD_INPUT, "%s" CHANGED_IN_USE, changed);
   if (request->dot) {
     fputs(dot.data, stdout);
   } else if (request->json) {

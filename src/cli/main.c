@@ -1,11 +1,11 @@
-#include <math.h>
-#include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "api/options.h"
+#include "api/overwrite.h"
 #include "api/status.h"
+#include "base/output.h"
 #include "cli/flags.h"
+#include "cli/signals.h"
 
 static const Command commands[] = {
     {"run", "MODEL [-s SIGNATURE] [-i IN.npz] [-o OUT.npz] [--then ...]",
@@ -31,24 +31,7 @@ static const Command commands[] = {
     {0},
 };
 
-enum { EXIT_INTERRUPTED = 128 + SIGINT };
-
-static volatile sig_atomic_t is_interrupted;
-
-// The library looks for a reason to stop between its steps. This ends one step that goes on too
-// long.
-static void on_alarm(int signal UNUSED) {
-  const char *message =
-      is_interrupted ? "trestle: interrupted\n" : "trestle: stopped at the limit of --timeout\n";
-  _exit(write(STDERR_FILENO, message, strlen(message)) && is_interrupted ? EXIT_INTERRUPTED
-                                                                         : EXIT_BAD_INPUT);
-}
-
-static void on_interrupt(int signal UNUSED) {
-  is_interrupted = true;
-  trestle_interrupt(); // NOLINT(bugprone-signal-handler): it only adds to an atomic count.
-  alarm(1);
-}
+static const Command opt_command = {.name = "opt", .run = command_opt};
 
 typedef struct {
   int argc;
@@ -64,35 +47,60 @@ static trestle_status read_request(void *argument) {
   request->arena = arena_create(NULL);
   request->options = trestle_options_create();
   if (!request->options) out_of_memory();
-  process->status =
-      read_command_line(process->argc, process->argv, commands, request, &process->command);
+  request->options->files = "map";
+  if (process->argc > 1 && !strcmp(process->argv[1], "opt")) {
+    request->argc = process->argc - 1;
+    request->argv = process->argv + 1;
+    process->command = &opt_command;
+  } else {
+    process->status =
+        read_command_line(process->argc, process->argv, commands, request, &process->command);
+  }
   return TRESTLE_OK;
 }
 
-// A command that a limit has stopped leaves the message to its caller.
-static trestle_status run_command(void *argument) {
-  Process *process = argument;
-  process->status = process->command->run(&process->request);
-  return process->status && limits_current()->stop ? TRESTLE_STOPPED : TRESTLE_OK;
+// Nothing may overwrite an input, and what goes to standard output has it to itself.
+static int prepare_output(const Request *request, const char *output, Strs inputs) {
+  if (!output) return 0;
+  if (output_is_stdout(request->arena, output)) stdout = stderr;
+  return exit_status(refuse_overwrite(request->arena, output, request->models.items[0].data, inputs,
+                                      request->options));
 }
 
-static trestle_status run_within_limits(Process *process) {
-  const trestle_options *options = process->request.options;
-  signal(SIGALRM, on_alarm);
-  signal(SIGINT, on_interrupt);
-  // A write past the limit on file sizes then fails as one to a full disk does.
-  signal(SIGXFSZ, SIG_IGN);
-  if (options->timeout) alarm((unsigned)fmin(options->timeout + 2, INT32_MAX));
-  return api_job(options, run_command, process);
+static void run_command(void *argument) {
+  Process *process = argument;
+  const Request *request = &process->request;
+  int status = 0;
+  FOR_EACH(call, request->print_pipeline ? (CallRequests){0} : request->calls) {
+    if (!status) status = prepare_output(request, call.output, call.inputs);
+    if (!status) status = prepare_output(request, request->trace, call.inputs);
+  }
+  process->status = status ? status : process->command->run(request);
+}
+
+// A command that a limit has stopped leaves the message to its caller. Any other failure may
+// come of a file that has changed.
+static trestle_status run_job(void *argument) {
+  Process *process = argument;
+  blame_faults_on(file_log_current());
+  bool had_memory = call_guarded(run_command, process);
+  blame_faults_on(NULL);
+  if (!had_memory) out_of_memory();
+  if (process->status && limits_current()->stop) return TRESTLE_STOPPED;
+  const char *changed = process->status ? file_log_find_overwritten(file_log_current()) : NULL;
+  if (changed && !strstr(trestle_error(), CHANGED_IN_USE)) process->status = check_mapped_files();
+  return TRESTLE_OK;
 }
 
 int main(int argc, char **argv) {
-  if (argc > 1 && !strcmp(argv[1], "opt")) return command_opt(argc - 1, argv + 1);
   Process process = {.argc = argc, .argv = argv};
   trestle_status status = api_call(read_request, &process);
-  if (process.command) status = run_within_limits(&process);
+  if (process.command) {
+    catch_signals(process.request.options->timeout);
+    status = api_job(process.request.options, run_job, &process);
+  }
   if (status != TRESTLE_OK) process.status = exit_status(status);
-  if (process.status && is_interrupted) process.status = EXIT_INTERRUPTED;
+  if (process.status && was_interrupted()) process.status = EXIT_INTERRUPTED;
   arena_destroy(process.request.arena);
   trestle_options_free(process.request.options);
   if (fflush(stdout) != 0 || ferror(stdout))

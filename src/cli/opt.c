@@ -3,9 +3,11 @@
 
 #include <errno.h>
 
+#include "api/overwrite.h"
 #include "api/plugin/plugin.h"
 #include "api/registry.h"
 #include "base/file.h"
+#include "base/output.h"
 #include "cli/commands.h"
 
 #define SPLIT_MARKER "// -----"
@@ -19,7 +21,6 @@ typedef struct {
   OptTrace trace;
   DiagnosticSink sink;
   FILE *out;
-  int status;
 } Opt;
 
 static int complain(int status, const Error *error) {
@@ -126,8 +127,12 @@ static int run(Opt *opt) {
   opt->trace = opt_trace_start(opt->arena, flags);
   bool from_stdin = is_standard(flags->input);
   opt->source = (OptSource){opt->arena, .name = from_stdin ? "<stdin>" : flags->input};
+  const char *input = from_stdin ? "/dev/stdin" : flags->input;
+  if (flags->output && refuse_overwrite(opt->arena, flags->output, input, (Strs){0},
+                                        &(trestle_options){.plugins = flags->plugins}))
+    return exit_status(TRESTLE_BAD_CALL);
   OutputFile *output = NULL;
-  if (!file_read(opt->arena, from_stdin ? "/dev/stdin" : flags->input, &opt->source.text, &error) ||
+  if (!file_read(opt->arena, input, &opt->source.text, &error) ||
       (!is_standard(flags->output) && !(output = output_open(opt->arena, flags->output, &error))))
     return complain(EXIT_BAD_INPUT, &error);
   opt->source.text = without_bom(opt->source.text);
@@ -139,22 +144,13 @@ static int run(Opt *opt) {
   bool ok = process_pieces(opt);
   if (expected) ok = opt_expected_finish(expected);
   opt_trace_report(&opt->trace);
-  if (!ok) return EXIT_BAD_INPUT;
+  if (!ok || check_mapped_files()) return EXIT_BAD_INPUT;
   bool is_written = output ? output_commit(output, &error)
                            : (fflush(stdout) == 0 && !ferror(stdout)) ||
                                  fail(&error, "cannot write the output: %s", strerror(errno));
   return is_written ? 0 : complain(EXIT_BAD_INPUT, &error);
 }
 
-static void run_guarded(void *argument) {
-  Opt *opt = argument;
-  opt->arena = arena_create(NULL);
-  opt->status = run(opt);
-}
-
-int command_opt(int argc, char **argv) {
-  Opt opt = {.argc = argc, .argv = argv, .status = EXIT_BAD_INPUT};
-  if (!call_guarded(run_guarded, &opt)) fputs("trestle opt: out of memory\n", stderr);
-  arena_destroy(opt.arena);
-  return opt.status;
+int command_opt(const Request *request) {
+  return run(&(Opt){.arena = request->arena, .argc = request->argc, .argv = request->argv});
 }

@@ -2,6 +2,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "api/status.h"
+#include "base/file_log.h"
 #include "base/limits.h"
 #include "cli/commands.h"
 
@@ -49,4 +51,12 @@ int exit_status(trestle_status status) {
   if (limits_current() && limits_current()->stop) return EXIT_BAD_INPUT;
   return exit_with(status == TRESTLE_BAD_CALL ? EXIT_BAD_CALL : EXIT_BAD_INPUT, "%s",
                    trestle_error());
+}
+
+int check_mapped_files(void) {
+  const char *changed = file_log_find_overwritten(file_log_current());
+  if (!changed) return 0;
+  Error error;
+  fail_as_changed(&error, changed);
+  return exit_status(api_error(&error));
 }

@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "cli/commands.h"
 #include "ir/ir.h"
 

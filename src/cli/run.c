@@ -71,6 +71,7 @@ static int make_call(Arena *arena, const OpenModel *model, const CallRequest *ca
   if (!status)
     status =
         exit_status(trestle_run(model->runner, signature, inputs.items, inputs.count, &results));
+  if (!status) status = check_mapped_files();
   // Every rank of an MPI job has all the outputs, and the first writes them.
   if (status || mpi_rank()) return status;
   NamedTensors outputs = {0};

@@ -3,6 +3,7 @@
 #include "dialects/func/func.h"
 #include "exec/overlap/kernels.h"
 #include "exec/runner.h"
+#include "exec/weights.h"
 
 // A block that is being compiled.
 typedef struct Scope {
@@ -86,7 +87,38 @@ static const void *prepare(Compiler *compiler, const Instruction *instruction,
                                  .in_count = instruction->operand_count,
                                  .cpu = &compiler->program->cpu,
                                  .shared = &compiler->program->prepared,
+                                 .weights = compiler->program->weights,
                                  .arena = compiler->program->arena});
+}
+
+static void prepare_kernels(Compiler *compiler, Instruction *instruction) {
+  Program *program = compiler->program;
+  const Op *op = instruction->op;
+  // Folded values must not depend on the processor, and those of a transposition cannot.
+  instruction->tuned =
+      program->is_plain && !op_is(op, OP_EXEC_transpose) ? NULL : tuned_kernel(op->id);
+  const Instruction *earlier = map_get(&program->prepared_ops, op);
+  instruction->prepared =
+      earlier ? earlier->prepared : prepare(compiler, instruction, instruction->kernel);
+  instruction->tuned_prepared =
+      earlier ? earlier->tuned_prepared : prepare(compiler, instruction, instruction->tuned);
+  if (!program->weights || (!instruction->prepared && !instruction->tuned_prepared)) return;
+  map_put(&program->prepared_ops, op, instruction);
+  weights_free_packed(program->weights);
+}
+
+// Without a constant operand, an op is prepared alike wherever it stands.
+static void prepare_ahead(Compiler *compiler, const Op *op) {
+  Program *program = compiler->program;
+  if (is_plugin_op(op) || !plain_kernel(op->id) || map_has(&program->prepared_ops, op)) return;
+  for (int i = 0; i < op->operands.count; i++)
+    if (value_dense(op_operand(op, i)) || op_is(op_operand(op, i)->op, OP_EXEC_resource)) return;
+  Instruction *instruction = NEW(program->arena, Instruction);
+  *instruction = (Instruction){.op = op,
+                               .kernel = plain_kernel(op->id),
+                               .operands = NEW_ARRAY(program->arena, Operand, op->operands.count),
+                               .operand_count = op->operands.count};
+  prepare_kernels(compiler, instruction);
 }
 
 static void compile_body(Compiler *compiler, const Scope *outer, Block *block, Body *body);
@@ -153,11 +185,9 @@ static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruc
     vec_push(program->arena, &compiler->function->unsupported, op);
     return;
   }
-  // Folded values must not depend on the processor, and those of a transposition cannot.
-  instruction->tuned =
-      program->is_plain && !op_is(op, OP_EXEC_transpose) ? NULL : tuned_kernel(op->id);
-  instruction->prepared = prepare(compiler, instruction, instruction->kernel);
-  instruction->tuned_prepared = prepare(compiler, instruction, instruction->tuned);
+  prepare_kernels(compiler, instruction);
+  for (const Op *holder; (holder = weights_next_holder(program->weights));)
+    prepare_ahead(compiler, holder);
   instruction->is_pure = op_has_trait(op, TRAIT_PURE);
   note_effects(compiler->function, op);
   compile_regions(compiler, scope, op, instruction);

@@ -33,7 +33,8 @@ struct Call {
   Arena *arena;         // While planning it lasts as long as the plan, and else for this call.
   const void *prepared; // What the kernel's `prepare` returned.
 
-  PtrMap *shared; // While preparing: what the program's kernels keep for one another.
+  PtrMap *shared;          // While preparing: what the program's kernels keep for one another.
+  struct Weights *weights; // While preparing, for `call_packed`.
 
   // Set by `call_step`.
   Step step;
@@ -72,6 +73,10 @@ typedef struct {
 extern const Kernel tuned_kernels[];
 // Those of the ops that fusion makes.
 extern const Kernel fused_kernels[];
+
+// For `prepare`: says that the op's kernels will never read this attribute's elements again, as
+// they have a packed copy. The elements may then be freed (weights.h).
+void call_packed(Call *call, Attr dense);
 
 // Failing. The runner adds the node's name to the message.
 

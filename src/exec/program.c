@@ -13,9 +13,10 @@ Program *program_create_plain(Arena *arena) {
                        .functions = {.arena = arena},
                        .constants = {.arena = arena},
                        .prepared = {.arena = arena},
+                       .prepared_ops = {.arena = arena},
                        .resources = {{.arena = arena}},
                        .assets = {{.arena = arena}},
-                       .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+                       .lock = PTHREAD_RWLOCK_INITIALIZER};
   return program;
 }
 
@@ -163,6 +164,7 @@ Program *program_create(Op *module, ProgramOptions options, Error *error) {
   Program *program = program_create_plain(arena_create(module->context->arena));
   program->is_plain = false;
   program->uses_mpi = options.uses_mpi;
+  state_lock_create(program);
   if (!isa_choose(&program->cpu.isa, error) || (options.uses_mpi && !mpi_start(error))) return NULL;
   if (options.pjrt_plugin && !(program->device = device_open(options.pjrt_plugin, error)))
     return NULL;

@@ -30,6 +30,13 @@ Program *program_create(Op *module, ProgramOptions options, Error *error);
 // run, the message names them all.
 const Function *program_function(Program *program, Op *func, Error *error);
 
+// Lets the program free the weights that it has packed, and all of `file`, the content that the
+// module was read from, that no constant lies in. The module's constants must be in its context's
+// arena or in mapped files, and nothing else may read them from now on.
+void program_take_weights(Program *program, Op *module, Str file);
+// False in a forked child, for a program whose state the fork has left unsound.
+bool program_can_be_freed(const Program *program);
+
 // The runner lives in `arena`, which must go before the program's. Calls use the arena too, so it
 // is best a root of its own.
 Runner *runner_create(Arena *arena, Program *program);

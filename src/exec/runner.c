@@ -191,13 +191,16 @@ typedef struct {
   const Function *function;
   const Tensor *inputs;
   Tensor *outputs;
-  bool succeeded;
+  bool is_locked, succeeded;
 } OuterCall;
 
 static void run_outer_call(void *argument) {
   OuterCall *call = argument;
   Runner *runner = call->runner;
   const Body *body = &call->function->body;
+  // A branch is covered by the lock of the call that it is a part of.
+  call->is_locked = !runner->branch && state_lock(runner->program, call->function, &runner->error);
+  if (!runner->branch && !call->is_locked) return;
   jmp_buf unwind;
   runner->unwind = &unwind;
   if (setjmp(unwind)) return;
@@ -233,14 +236,10 @@ bool runner_call(Runner *runner, const Function *function, const Tensor *inputs,
   runner->results = spare;
   runner->op = NULL;
 
-  pthread_rwlock_t *lock = &runner->program->lock;
-  // A branch is covered by the lock of the call that it is a part of.
-  bool locks = !runner->branch && (function->writes_state || function->reads_state);
-  if (locks) (function->writes_state ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(lock);
-  OuterCall call = {runner, function, inputs, outputs, false};
+  OuterCall call = {runner, function, inputs, outputs, false, false};
   if (!call_guarded(run_outer_call, &call)) fail(&runner->error, "out of memory");
   runner_end_call(runner);
-  if (locks) pthread_rwlock_unlock(lock);
+  if (call.is_locked) state_unlock(runner->program, function);
 
   clear_results(&runner->previous_results);
   if (call.succeeded) return true;

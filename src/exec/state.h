@@ -19,6 +19,11 @@ struct Program {
   StrMap assets;          // From file names to contents, as string attributes.
   // Held for a whole call: by one call that writes variables or tables, or by any that read them.
   pthread_rwlock_t lock;
+  bool is_being_written;
+  // In a forked child: the parent was writing its state, or it runs on threads that are not ours.
+  bool is_torn, has_lost_device;
+  struct Weights *weights; // NULL unless it has taken them over.
+  PtrMap prepared_ops;     // With those: to the instruction that has what `prepare` returned.
   bool uses_mpi;
   const struct Device *device; // Of a PJRT plugin. May be NULL.
 };
@@ -29,6 +34,13 @@ Program *program_create_plain(Arena *arena);
 Function *program_declare(Program *program, Op *func);
 // NULL for a constant that no tensor can hold.
 const Slot *program_constant(Program *program, Attr dense);
+
+// state_lock.c. The first waits for its turn at the variables and tables, if the function uses
+// any. It unwinds if a limit stops the wait, and only on success is the second to be called.
+bool state_lock(Program *program, const Function *function, Error *error);
+void state_unlock(Program *program, const Function *function);
+// Makes the lock prefer writers, and keeps it sound in forked children.
+void state_lock_create(Program *program);
 
 // What an element of a resource tensor points to. It is a variable or a table.
 struct Resource {

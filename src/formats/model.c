@@ -3,6 +3,7 @@
 #include <libgen.h>
 
 #include "base/file.h"
+#include "base/file_log.h"
 #include "formats/graphdef/import.h"
 #include "formats/mlrt/read.h"
 #include "formats/saved_model/import.h"
@@ -81,19 +82,55 @@ Op *load_model_content(Context *context, const char *path, Str content,
   Error error = {{0}};
   Op *module = import_file(scratch, context, path, content, options, &error);
   arena_destroy(scratch);
+  // The files of a SavedModel are read one after another, and must all be of one version.
+  const char *changed =
+      module && is_saved_model_file(path) ? file_log_find_stale(file_log_current()) : NULL;
+  if (changed) {
+    fail_as_changed(&error, changed);
+    module = NULL;
+  }
   if (module && verify(module) && module_keep_signatures(module, options->signatures, &error))
     return module;
   if (*error.message) report(context, SEVERITY_ERROR, NULL, "%s", error.message);
   return NULL;
 }
 
-Op *load_model(Context *context, const char *path, const LoadOptions *options) {
+bool read_model_file(Context *context, const char **path, Str *content) {
   Error error;
-  Str content;
-  bool is_folder = path_is_folder(path);
-  const char *file = is_folder ? find_in_folder(context->arena, path, &error) : path;
-  if (file && (is_folder ? regular_file_read : file_read)(context->arena, file, &content, &error))
-    return load_model_content(context, file, content, options);
+  bool is_folder = path_is_folder(*path);
+  if (is_folder) *path = find_in_folder(context->arena, *path, &error);
+  if (*path && (is_folder ? regular_file_read : file_read)(context->arena, *path, content, &error))
+    return true;
   report(context, SEVERITY_ERROR, NULL, "%s", error.message);
-  return NULL;
+  return false;
+}
+
+Op *load_model(Context *context, const char *path, const LoadOptions *options) {
+  Str content;
+  if (!read_model_file(context, &path, &content)) return NULL;
+  return load_model_content(context, path, content, options);
+}
+
+static void add_saved_model_parts(Arena *arena, const char *folder, Strs *parts) {
+  static const char *const names[] = {
+      "saved_model.pb", "saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb", "variables",
+      "assets",         "assets.extra",      "debug"};
+  for (int i = 0; saved_model_file(arena, folder) && i < COUNT_OF(names); i++)
+    vec_push(arena, parts, str(format(arena, "%s/%s", folder, names[i])));
+}
+
+Strs model_parts(Arena *arena, const char *path) {
+  Strs parts = {0};
+  if (path_is_folder(path)) {
+    add_saved_model_parts(arena, path, &parts);
+    FOR_EACH(name, folder_entries(arena, path)) {
+      if (str_to_int(name, &(int64_t){0}))
+        add_saved_model_parts(arena, format(arena, "%s/%s", path, name.data), &parts);
+    }
+  } else if (path_exists(path)) {
+    vec_push(arena, &parts, str(path));
+    if (is_saved_model_file(path))
+      add_saved_model_parts(arena, dirname(str_copy(arena, str(path))), &parts);
+  }
+  return parts;
 }

@@ -16,3 +16,9 @@ typedef struct {
 Op *load_model(Context *context, const char *path, const LoadOptions *options);
 // The same for a file that is in memory, and stays there as long as the context.
 Op *load_model_content(Context *context, const char *path, Str content, const LoadOptions *options);
+// The first step of `load_model`: finds and reads the model's main file, and sets `path` to it.
+// Returns false after it has reported an error.
+bool read_model_file(Context *context, const char **path, Str *content);
+
+// The files and folders that belong to the model at `path`, or would if they were there.
+Strs model_parts(Arena *arena, const char *path);

@@ -46,7 +46,7 @@ static bool has_magic(Str content, size_t offset, const char *magic) {
 static bool is_text(Str content) {
   for (size_t i = 0; i < content.size && i < 512; i++) {
     unsigned char byte = (unsigned char)content.data[i];
-    if (byte < ' ' && !isspace(byte)) return false;
+    if (byte < ' ' && !isspace(byte) && byte != '\033') return false;
   }
   return true;
 }

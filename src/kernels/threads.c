@@ -1,6 +1,8 @@
 // The thread pool. Each worker has a mailbox: the caller of a loop offers it to the workers whose
 // mailboxes are empty, and at its end withdraws the offers that nobody took up. So a caller waits
-// only for threads that are running its own tasks, and locks are needed only to sleep.
+// only for threads that are running its own tasks, and locks are needed only to sleep. A
+// loop is thus complete even with no worker running, as in a forked child until its first loop has
+// started them anew.
 #include "kernels/threads.h"
 
 #include <pthread.h>
@@ -8,8 +10,11 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "base/c_locale.h"
 #include "base/clock.h"
+#include "base/fork.h"
 #include "base/limits.h"
+#include "base/sigint.h"
 
 static const double SPIN_SECONDS = 3e-4; // Longer than the serial gaps within a model's run.
 
@@ -43,8 +48,8 @@ typedef struct {
 
 struct ThreadPool {
   Worker *workers;
-  int worker_count;
-  atomic_bool stopping;
+  int worker_count, started_count;
+  atomic_bool is_forked, stopping;
   atomic_int sleepers;
   pthread_mutex_t mutex;
   pthread_cond_t changed;
@@ -69,7 +74,7 @@ static void wait_until(ThreadPool *pool, bool (*holds)(void *), void *subject) {
 
   pthread_mutex_lock(&pool->mutex);
   pool->sleepers++;
-  while (!holds(subject)) pthread_cond_wait(&pool->changed, &pool->mutex);
+  while (!holds(subject)) sigint_cond_wait(&pool->changed, &pool->mutex);
   pool->sleepers--;
   pthread_mutex_unlock(&pool->mutex);
 }
@@ -97,6 +102,7 @@ static bool has_mail(void *subject) {
 
 static void *work(void *subject) {
   Worker *worker = subject;
+  c_locale_enter();
   while (!worker->pool->stopping) {
     wait_until(worker->pool, has_mail, worker);
     void *offer = worker->mailbox;
@@ -114,9 +120,33 @@ static void stop_workers(void *subject) {
   ThreadPool *pool = subject;
   pool->stopping = true;
   wake_sleepers(pool);
-  for (int i = 0; i < pool->worker_count; i++) pthread_join(pool->workers[i].thread, NULL);
+  for (int i = 0; i < pool->started_count; i++) pthread_join(pool->workers[i].thread, NULL);
   pthread_cond_destroy(&pool->changed);
   pthread_mutex_destroy(&pool->mutex);
+}
+
+static void reset_pool(ThreadPool *pool) {
+  for (int i = 0; i < pool->worker_count; i++) pool->workers[i] = (Worker){.pool = pool};
+  pool->started_count = 0;
+  pool->sleepers = 0;
+  pthread_mutex_init(&pool->mutex, NULL);
+  pthread_cond_init(&pool->changed, NULL);
+}
+
+static void reset_in_child(void *subject) {
+  ThreadPool *pool = subject;
+  reset_pool(pool);
+  pool->is_forked = true;
+}
+
+// Returns 0 or an errno.
+static int start_workers(ThreadPool *pool) {
+  for (; pool->started_count < pool->worker_count; pool->started_count++) {
+    Worker *worker = &pool->workers[pool->started_count];
+    int status = pthread_create(&worker->thread, NULL, work, worker);
+    if (status) return status;
+  }
+  return 0;
 }
 
 ThreadPool *thread_pool_create(Arena *arena, int threads, Error *error) {
@@ -126,19 +156,14 @@ ThreadPool *thread_pool_create(Arena *arena, int threads, Error *error) {
   }
   ThreadPool *pool = NEW(arena, ThreadPool);
   pool->workers = arena_alloc_data(arena, threads * sizeof(Worker));
-  pthread_mutex_init(&pool->mutex, NULL);
-  pthread_cond_init(&pool->changed, NULL);
+  pool->worker_count = threads - 1;
+  reset_pool(pool);
   arena_defer(arena, stop_workers, pool);
-  for (; pool->worker_count < threads - 1; pool->worker_count++) {
-    Worker *worker = &pool->workers[pool->worker_count];
-    *worker = (Worker){.pool = pool};
-    int status = pthread_create(&worker->thread, NULL, work, worker);
-    if (status) {
-      fail(error, "cannot start %d threads: %s", threads, strerror(status));
-      return NULL;
-    }
-  }
-  return pool;
+  fork_on_child(arena, reset_in_child, pool);
+  int status = start_workers(pool);
+  if (!status) return pool;
+  fail(error, "cannot start %d threads: %s", threads, strerror(status));
+  return NULL;
 }
 
 int thread_pool_size(const ThreadPool *pool) { return pool ? pool->worker_count + 1 : 1; }
@@ -165,6 +190,7 @@ void parallel_for(ThreadPool *pool, int64_t count, ParallelTask task, void *cont
     for (int64_t i = 0; i < count; i++) task(context, i, 0);
     return;
   }
+  if (pool->is_forked && atomic_exchange(&pool->is_forked, false)) start_workers(pool);
   Loop loop; // Only the shares in use are set.
   loop.limits = limits_current();
   loop.task = task;

@@ -10,7 +10,8 @@ enum { MAX_THREADS = 256 };
 
 typedef struct ThreadPool ThreadPool;
 
-// `threads` counts the caller, so 1 starts nothing. The workers stop when the arena goes.
+// `threads` counts the caller, so 1 starts nothing. The workers stop when the arena goes. A
+// forked child gets its own on first need.
 ThreadPool *thread_pool_create(Arena *arena, int threads, Error *error);
 // A NULL pool has one thread, here and below.
 int thread_pool_size(const ThreadPool *pool);

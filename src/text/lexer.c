@@ -58,10 +58,20 @@ Loc parser_loc(Parser *parser, const char *position) {
   return loc_file(parser->context, parser->file, parser->line, column);
 }
 
+static bool line_has_colours(const Parser *parser, const char *position) {
+  const char *start = memrchr(parser->start, '\n', position - parser->start);
+  const char *end = memchr(position, '\n', parser->end - position);
+  if (!start) start = parser->start;
+  return memmem(start, (end ? end : parser->end) - start, "\033[", 2) != NULL;
+}
+
 static void report_error(Parser *parser, const char *position, const char *op, const char *pattern,
                          va_list arguments) {
   const char *message = format_list(parser->arena, pattern, arguments);
   if (op) message = format(parser->arena, "custom op '%s' %s", op, message);
+  if (line_has_colours(parser, parser->cursor))
+    message = format(parser->arena,
+                     "%s; the text has terminal colour codes, so save it without them", message);
   Loc loc = parser_loc(parser, position ? position : parser->cursor);
   report(parser->context, SEVERITY_ERROR, loc, "%s", message);
   parser->error_count++;

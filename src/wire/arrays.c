@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include "base/file.h"
+#include "base/output.h"
 #include "wire/npy.h"
 
 #define SUFFIX ".npy"
@@ -75,7 +76,9 @@ static bool read_archive(Arena *arena, Arena *scratch, Str content, NamedTensors
   return true;
 }
 
-static bool decode_arrays(Arena *arena, Str content, NamedTensors *arrays, Error *error) {
+// `holder` has the content. An array may borrow from it; the members of an archive do not.
+static bool decode_arrays(Arena *arena, Arena *holder, Str content, NamedTensors *arrays,
+                          Error *error) {
   if (npy_has_magic(content)) {
     NamedTensor array = {.name = ""};
     if (!npy_decode(arena, content, &array.tensor, error)) return false;
@@ -85,16 +88,16 @@ static bool decode_arrays(Arena *arena, Str content, NamedTensors *arrays, Error
   if (!str_starts_with(content, "PK"))
     return fail(error, "%s; save arrays with numpy.save or numpy.savez",
                 content.size ? "not a .npy or .npz file" : "the file is empty");
-  Arena *scratch = arena_create(arena);
-  bool read = read_archive(arena, scratch, content, arrays, error);
-  arena_destroy(scratch);
+  bool read = read_archive(arena, holder, content, arrays, error);
+  arena_destroy(holder);
   return read;
 }
 
 bool arrays_read(Arena *arena, const char *path, NamedTensors *arrays, Error *error) {
+  Arena *holder = arena_create(arena);
   Str content;
-  if (!file_read(arena, path, &content, error)) return false;
-  return decode_arrays(arena, content, arrays, error) || fail_within(error, "%s", path);
+  if (!file_read(holder, path, &content, error)) return false;
+  return decode_arrays(arena, holder, content, arrays, error) || fail_within(error, "%s", path);
 }
 
 static bool add_member(Arena *arena, zip_t *archive, const NamedTensor *array, Error *error) {

@@ -1,6 +1,8 @@
 #include "wire/bundle.h"
 
 #include "base/file.h"
+#include "base/file_log.h"
+#include "base/limits.h"
 #include "wire/crc32c.h"
 #include "wire/saved_model.pb-c.h"
 #include "wire/table.h"
@@ -10,7 +12,7 @@ struct Bundle {
   Arena *scratch, *storage;
   const char *prefix;
   StrMap entries; // To each encoded entry.
-  StrMap shards;  // From a path to its content.
+  StrMap shards;  // From a path to its content, which has no data unless it is mapped.
   int shard_count;
   bool big_endian;
 };
@@ -56,47 +58,69 @@ static const char *shard_path(Bundle *bundle, int shard) {
                 bundle->shard_count);
 }
 
-static bool find_stored_bytes(Bundle *bundle, const Tf__BundleEntry *entry, Str *bytes,
-                              Error *error) {
+// Where a tensor lies. Unless files are mapped, only the tensors that are asked for are read.
+typedef struct {
+  const char *path;
+  size_t offset, size;
+  const char *data; // NULL until it is in memory.
+} Stored;
+
+static bool find_stored(Bundle *bundle, const Tf__BundleEntry *entry, Stored *stored,
+                        Error *error) {
   const char *path = shard_path(bundle, entry->shard_id);
   Str *shard = strmap_get(&bundle->shards, str(path));
   if (!shard) {
     shard = NEW(bundle->scratch, Str);
-    if (!regular_file_read(bundle->storage, path, shard, error)) return false;
+    bool maps = file_log_current() && file_log_current()->maps;
+    if (maps ? !regular_file_read(bundle->storage, path, shard, error)
+             : !regular_file_size(path, &shard->size, error))
+      return false;
     strmap_put(&bundle->shards, str(path), shard);
   }
-  Str rest = *shard, before;
-  if (bytes_read(&rest, (uint64_t)entry->offset, &before) &&
-      bytes_read(&rest, (uint64_t)entry->size, bytes))
-    return true;
-  return fail(error, "%s is truncated: it has only %zu bytes", path, shard->size);
+  *stored = (Stored){path, (size_t)entry->offset, (size_t)entry->size, NULL};
+  if (stored->offset > shard->size || stored->size > shard->size - stored->offset)
+    return fail(error, "%s is truncated: it has only %zu bytes", path, shard->size);
+  if (shard->data) stored->data = shard->data + stored->offset;
+  return true;
 }
 
-static bool read_numbers(Bundle *bundle, Str bytes, Tensor *tensor, Crc *crc, Error *error) {
-  enum { STEP = 2 << 20 };
-  if (bytes.size != tensor_size(tensor))
-    return fail(error, "%zu bytes do not match shape %s", bytes.size,
+// In steps, so that each is still in the cache for its checksum.
+static bool read_numbers(Bundle *bundle, Stored stored, Tensor *tensor, Crc *crc, Error *error) {
+  size_t step_size = stored.data ? 2 << 20 : 512 << 10;
+  if (stored.size != tensor_size(tensor))
+    return fail(error, "%zu bytes do not match shape %s", stored.size,
                 shape_text(&tensor->shape).text);
   size_t unit = dtype_size(dtype_real_part(tensor->dtype));
-  bool borrowed =
-      (uintptr_t)bytes.data % unit == 0 && !bundle->big_endian && tensor->dtype != DT_BOOL;
-  tensor->data = borrowed ? (void *)bytes.data : arena_alloc_data(bundle->storage, bytes.size);
-  char *to = tensor->data;
-  for (Str rest = bytes, step; rest.size;) {
-    bytes_read(&rest, rest.size < STEP ? rest.size : STEP, &step);
+  bool borrowed = stored.data && (uintptr_t)stored.data % unit == 0 && !bundle->big_endian &&
+                  tensor->dtype != DT_BOOL;
+  char *to = tensor->data =
+      borrowed ? (void *)stored.data : arena_alloc_data(bundle->storage, stored.size);
+  for (size_t at = 0; at < stored.size; at += step_size) {
+    limits_check();
+    Str step = {(stored.data ? stored.data : to) + at,
+                stored.size - at < step_size ? stored.size - at : step_size};
+    if (!stored.data &&
+        !regular_file_copy(stored.path, stored.offset + at, step.size, to + at, error))
+      return false;
     crc_add(crc, step);
-    if (!borrowed) to = mempcpy(to, step.data, step.size);
+    if (stored.data && !borrowed) memcpy(to + at, step.data, step.size);
     file_forget(step);
   }
-  if (bundle->big_endian) reverse_bytes(tensor->data, bytes.size, unit);
-  if (tensor->dtype == DT_BOOL) normalise_bools(tensor->data, bytes.size);
+  if (bundle->big_endian) reverse_bytes(tensor->data, stored.size, unit);
+  if (tensor->dtype == DT_BOOL) normalise_bools(tensor->data, stored.size);
   return true;
 }
 
 // The lengths as varints, a checksum of them, and then the strings. The entry's checksum covers
 // the lengths at a fixed width.
-static bool read_strings(Bundle *bundle, Str bytes, Tensor *tensor, Crc *crc, Error *error) {
+static bool read_strings(Bundle *bundle, Stored stored, Tensor *tensor, Crc *crc, Error *error) {
   enum { LENGTH_CHECKSUM_SIZE = 4 };
+  Str bytes = {stored.data, stored.size};
+  if (!bytes.data) {
+    bytes.data = arena_alloc_data(bundle->storage, bytes.size);
+    if (!regular_file_copy(stored.path, stored.offset, bytes.size, (char *)bytes.data, error))
+      return false;
+  }
   int64_t count = tensor_count(tensor);
   Str *strings = tensor->data = strings_decode(bundle->storage, bytes, count, LENGTH_CHECKSUM_SIZE);
   if (!strings) return fail(error, "its strings are damaged");
@@ -124,10 +148,10 @@ static const Tf__BundleEntry *find_entry(Bundle *bundle, Str key, Tensor *tensor
 }
 
 static bool read_entry(Bundle *bundle, const Tf__BundleEntry *entry, Tensor *tensor, Error *error) {
-  Str bytes = {0};
+  Stored stored = {0};
   Crc crc = {0};
-  if (!find_stored_bytes(bundle, entry, &bytes, error) ||
-      !(tensor->dtype == DT_STRING ? read_strings : read_numbers)(bundle, bytes, tensor, &crc,
+  if (!find_stored(bundle, entry, &stored, error) ||
+      !(tensor->dtype == DT_STRING ? read_strings : read_numbers)(bundle, stored, tensor, &crc,
                                                                   error))
     return false;
   if (crc_matches(crc, entry->crc32c)) return true;

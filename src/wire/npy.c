@@ -19,6 +19,7 @@ static const DType numpy_dtypes[] = {DT_BOOL, DT_I8,  DT_I16, DT_I32, DT_I64, DT
 
 typedef struct {
   Str descr;
+  Str size_descr; // Of a record of a size and bytes, whose second field `descr` is then about.
   bool fortran_order, has_shape;
   Ints dims;
 } Header;
@@ -27,6 +28,7 @@ typedef struct {
   char kind;
   bool big_endian;
   size_t size;
+  size_t prefix_size; // Of the field that holds a string's size, which `size` includes.
   DType dtype;
 } Item;
 
@@ -64,11 +66,20 @@ static bool read_dims(Arena *arena, Str *rest, Ints *dims) {
   return true;
 }
 
+static bool read_field(Str *rest, const char *name, Str *descr) {
+  Str found;
+  return accept(rest, "(") && read_quoted(rest, &found) && str_is(found, name) &&
+         accept(rest, ",") && read_quoted(rest, descr) && accept(rest, ")");
+}
+
 static bool read_entry(Arena *arena, Str *rest, Header *header) {
   Str key;
   if (!read_quoted(rest, &key) || !accept(rest, ":")) return false;
   if (str_is(key, "descr")) {
     if (!accept(rest, "[")) return read_quoted(rest, &header->descr);
+    if (read_field(rest, "size", &header->size_descr) && accept(rest, ",") &&
+        read_field(rest, "bytes", &header->descr) && accept(rest, "]"))
+      return true;
     header->descr = str("[");
     return false;
   }
@@ -98,7 +109,9 @@ static bool read_header(Arena *arena, Str *rest, Header *header, Error *error) {
     accept(&text, ",");
   }
   if (str_is(header->descr, "["))
-    return fail(error, "a structured array is no tensor; save each field as its own array");
+    return fail(error,
+                "a structured array is no tensor, unless its fields are a string's 'size' and "
+                "'bytes'; save each field as its own array");
   if (!valid || !header->descr.size || !header->has_shape)
     return fail(error, "the array's header is damaged");
   return true;
@@ -118,18 +131,33 @@ static bool read_item(Str descr, Item *item, Error *error) {
   if (!str_consume(&rest, "<") && !str_consume(&rest, "|")) str_consume(&rest, "=");
   if (str_starts_with(rest, "O"))
     return fail(error, "a pickled object array is not read; save it with a numeric type, or "
-                       "strings with .astype('S')");
+                       "strings with .astype('S') or, if they may end in NUL, as records of a "
+                       "'size' and 'bytes'");
   int64_t size;
   if (rest.size && str_to_int(str_slice(rest, 1, rest.size), &size) && size > 0 &&
       size <= INT32_MAX) {
     item->kind = rest.data[0];
     item->size = (size_t)size * (item->kind == 'U' ? 4 : 1);
-    item->dtype =
-        item->kind == 'S' || item->kind == 'U' ? DT_STRING : numpy_dtype(item->kind, item->size);
+    item->dtype = item->kind == 'S' || item->kind == 'U' || item->kind == 'V'
+                      ? DT_STRING
+                      : numpy_dtype(item->kind, item->size);
   }
   if (item->dtype != DT_INVALID) return true;
   return fail(error, "numpy's type '%.*s' is not supported; convert the array with .astype()",
               STR_ARG(descr));
+}
+
+static bool read_items(const Header *header, Item *item, Error *error) {
+  if (!read_item(header->descr, item, error)) return false;
+  if (!header->size_descr.data) return true;
+  Item size = {0};
+  if (!read_item(header->size_descr, &size, error)) return false;
+  if (!dtype_is_integer(size.dtype) || size.big_endian || (item->kind != 'S' && item->kind != 'V'))
+    return fail(
+        error, "a string's 'size' must be a little-endian integer, and its 'bytes' of type S or V");
+  item->prefix_size = size.size;
+  item->size += size.size;
+  return true;
 }
 
 static void copy_from_fortran(char *to, const char *from, const Shape *shape, size_t item_size) {
@@ -172,8 +200,19 @@ static bool convert_to_utf8(Arena *arena, Str *data, size_t item_size, Error *er
 static bool decode_strings(Arena *arena, Str data, const Item *item, Tensor *tensor, Error *error) {
   if (item->kind == 'U' && !convert_to_utf8(arena, &data, item->size, error)) return false;
   Str *strings = tensor->data = NEW_ARRAY(arena, Str, tensor_count(tensor));
-  for (size_t at = 0; at < data.size; at += item->size)
-    *strings++ = without_padding(str_slice(data, at, at + item->size));
+  for (size_t at = 0; at < data.size; at += item->size, strings++) {
+    *strings = str_slice(data, at + item->prefix_size, at + item->size);
+    if (item->prefix_size) {
+      uint64_t size = 0;
+      memcpy(&size, data.data + at, item->prefix_size);
+      if (size > strings->size)
+        return fail(error, "the size of string %zu is not from 0 to %zu", at / item->size,
+                    strings->size);
+      strings->size = size;
+    } else if (item->kind != 'V') {
+      *strings = without_padding(*strings);
+    }
+  }
   return true;
 }
 
@@ -196,7 +235,7 @@ static Str normalised(Arena *arena, Str data, const Item *item, const Shape *sha
 bool npy_decode(Arena *arena, Str content, Tensor *tensor, Error *error) {
   Header header = {0};
   Item item = {0};
-  if (!read_header(arena, &content, &header, error) || !read_item(header.descr, &item, error) ||
+  if (!read_header(arena, &content, &header, error) || !read_items(&header, &item, error) ||
       !shape_from_dims(header.dims, &tensor->shape, error))
     return false;
   tensor->dtype = item.dtype;
@@ -212,15 +251,30 @@ bool npy_decode(Arena *arena, Str content, Tensor *tensor, Error *error) {
   return true;
 }
 
+// numpy drops the NULs at the end of an `S`. Strings that have any go as `V` if all are of one
+// size, and else each behind its size.
+static Item string_item(const Str *strings, size_t count) {
+  Item item = {.kind = 'S', .size = 1};
+  bool sizes_differ = false;
+  for (size_t i = 0; i < count; i++) {
+    if (strings[i].size > item.size) item.size = strings[i].size;
+    if (strings[i].size && !strings[i].data[strings[i].size - 1]) item.kind = 'V';
+    sizes_differ |= strings[i].size != strings[0].size;
+  }
+  if (item.kind == 'V' && sizes_differ) item.prefix_size = sizeof(int64_t);
+  item.size += item.prefix_size;
+  return item;
+}
+
 static Str encode_strings(Arena *arena, const Tensor *tensor, Item *item) {
   const Str *strings = tensor->data;
   size_t count = (size_t)tensor_count(tensor);
-  *item = (Item){.kind = 'S', .size = 1};
-  for (size_t i = 0; i < count; i++)
-    if (strings[i].size > item->size) item->size = strings[i].size;
+  *item = string_item(strings, count);
   char *data = arena_alloc(arena, count, item->size);
-  for (size_t i = 0; i < count; i++)
-    if (strings[i].size) memcpy(data + i * item->size, strings[i].data, strings[i].size);
+  for (size_t i = 0; i < count; i++) {
+    char *to = mempcpy(data + i * item->size, &(uint64_t){strings[i].size}, item->prefix_size);
+    if (strings[i].size) memcpy(to, strings[i].data, strings[i].size);
+  }
   return (Str){data, count * item->size};
 }
 
@@ -240,8 +294,13 @@ static Str encode_header(Arena *arena, const Item *item, const Shape *shape) {
   enum { LENGTH_AT = 8, PREFIX = 10, ALIGNMENT = 64 };
   Buffer out = {.arena = arena};
   buffer_append(&out, (Str){MAGIC "\1\0\0\0", PREFIX});
-  buffer_printf(&out, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-                item->kind == 'S' || item->size == 1 ? '|' : '<', item->kind, item->size);
+  if (item->prefix_size)
+    buffer_printf(&out, "{'descr': [('size', '<i8'), ('bytes', '|V%zu')]",
+                  item->size - item->prefix_size);
+  else
+    buffer_printf(&out, "{'descr': '%c%c%zu'",
+                  strchr("SV", item->kind) || item->size == 1 ? '|' : '<', item->kind, item->size);
+  buffer_puts(&out, ", 'fortran_order': False, 'shape': (");
   for (int i = 0; i < shape->rank; i++)
     buffer_printf(&out, "%s%" PRId64, i ? ", " : "", shape->dims[i]);
   buffer_puts(&out, shape->rank == 1 ? ",), }" : "), }");

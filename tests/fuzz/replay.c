@@ -1,4 +1,6 @@
 // Runs a fuzz target on each file of the command line.
+#include <stdio.h>
+
 #include "base/file.h"
 #include "targets.h"
 

@@ -12,6 +12,7 @@
 #include "api/status.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/output.h"
 #include "wire/npy.h"
 
 #define BOUNDS .threads = 1, .max_memory = 32 << 20, .timeout = 0.5
@@ -61,7 +62,7 @@ static trestle_status run_model(void *argument) {
   Op *module;
   trestle_model *model;
   trestle_runner *runner;
-  if (load_source_content(context, input->path, content, &bounded, &module) ||
+  if (load_source_content(context, input->path, &content, &bounded, &module) ||
       model_from_module(module, input->path, "trestle-run", &bounded, &model))
     return TRESTLE_FAILED;
   if (runner_in_arena(arena, model, &runner)) return TRESTLE_OK;

@@ -1,7 +1,10 @@
 """Fixtures for the tests that drive the executable. TRESTLE_BUILD names the build folder."""
 
 import os
+import shutil
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +61,37 @@ class Trestle:
 @pytest.fixture
 def trestle(tmp_path):
     return Trestle(tmp_path)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A folder that looks like a built checkout, to write in."""
+    (tmp_path / "build").symlink_to(BUILD)
+    for folder in ("examples", "include"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    return tmp_path
+
+
+@pytest.fixture
+def python(checkout):
+    """Runs a script with the module, laid out as in a wheel, and returns what it prints."""
+    package = shutil.copytree(ROOT / "python/trestle", checkout / "site/trestle")
+    (package / "lib").symlink_to(BUILD)
+
+    def run(script, **env):
+        (checkout / "script.py").write_text(textwrap.dedent(script))
+        done = subprocess.run(
+            [sys.executable, "script.py"],
+            cwd=checkout,
+            env={**os.environ, "PYTHONPATH": str(package.parent), **env},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0 and "Exception ignored" not in done.stderr, done.stderr
+        return done.stdout
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,7 @@
 
 import os
 import re
-import shutil
 import subprocess
-import sys
-import textwrap
 
 import pytest
 from conftest import BUILD, ROOT
@@ -32,28 +29,6 @@ def prefix(tmp_path_factory):
 @pytest.fixture(scope="module")
 def library_folder(prefix):
     return next(prefix.rglob("libtrestle.so")).parent
-
-
-@pytest.fixture
-def checkout(tmp_path):
-    """A folder that looks like a built checkout, to write in."""
-    (tmp_path / "build").symlink_to(BUILD)
-    for folder in ("examples", "include"):
-        (tmp_path / folder).symlink_to(ROOT / folder)
-    return tmp_path
-
-
-@pytest.fixture
-def python(checkout, library_folder):
-    """Runs a script with the module, laid out as in a wheel."""
-    package = shutil.copytree(ROOT / "python/trestle", checkout / "site/trestle")
-    (package / "lib").symlink_to(library_folder)
-
-    def run(script):
-        (checkout / "script.py").write_text(textwrap.dedent(script))
-        return shell(f"'{sys.executable}' script.py", checkout, PYTHONPATH=package.parent)
-
-    return run
 
 
 def test_the_libraries_export_only_the_api(library_folder):

@@ -5,6 +5,7 @@
 
 #include "api/plugin/internal.h"
 #include "api/status.h"
+#include "base/fork.h"
 #include "base/library.h"
 #include "dialects/tf/ids.h"
 
@@ -90,12 +91,14 @@ static const Plugin *open_plugin(const char *path, Plugin *fresh, Error *error) 
 bool plugin_load(const char *path, Error *error) {
   Plugin *fresh = calloc(1, sizeof *fresh);
   if (!fresh) out_of_memory();
+  fork_hold(HOLD_TO_THE_END);
   pthread_mutex_lock(&mutex);
   Plugin *outer = loading;
   loading = fresh;
   const Plugin *plugin = open_plugin(path, fresh, error);
   loading = outer;
   pthread_mutex_unlock(&mutex);
+  fork_release(HOLD_TO_THE_END);
   if (plugin != fresh) free(fresh);
   if (!plugin) return false;
   if (plugin->status.code != TF_OK) return fail(error, "%s: %s", path, TF_Message(&plugin->status));

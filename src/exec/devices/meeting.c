@@ -1,5 +1,7 @@
 #include "exec/devices/meeting.h"
 
+#include "base/sigint.h"
+
 void meeting_changed(Meeting *meeting) {
   meeting->waiting = 0;
   meeting->changes++;
@@ -16,7 +18,7 @@ void meeting_wait(Meeting *meeting, Call *call, const char *what) {
   if (!meeting->failure.is_set && ++meeting->waiting < meeting->running) {
     // A spurious wake-up must not count this thread twice.
     for (int64_t seen = meeting->changes; seen == meeting->changes;)
-      pthread_cond_wait(&meeting->changed, &meeting->mutex);
+      sigint_cond_wait(&meeting->changed, &meeting->mutex);
     return;
   }
   pthread_mutex_unlock(&meeting->mutex);

@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/fork.h"
+
 #define LIBRARY "libmpi.so.40"
 enum { THREAD_SERIALIZED = 2 };
 
@@ -18,12 +20,13 @@ static struct {
   int (*allgather)(const void *, int, void *, void *, int, void *, void *);
   int (*allgatherv)(const void *, int, void *, void *, const int *, const int *, void *, void *);
   int rank, size;
+  unsigned generation; // Of the process that started it.
   Error error;
 } mpi = {.size = 1};
 
 // A rank that fails leaves without a word, which makes the launcher end the others.
 static void leave(int status, void *unused UNUSED) {
-  if (!status) mpi.finalize();
+  if (!status && mpi.generation == fork_generation()) mpi.finalize();
 }
 
 static bool load(Error *error) {
@@ -47,6 +50,7 @@ static bool load(Error *error) {
 
 static void start(void) {
   int level;
+  mpi.generation = fork_generation();
   if (!load(&mpi.error)) return;
   if (mpi.init_thread(NULL, NULL, THREAD_SERIALIZED, &level) || level < THREAD_SERIALIZED ||
       mpi.comm_rank(mpi.world, &mpi.rank) || mpi.comm_size(mpi.world, &mpi.size))
@@ -58,6 +62,8 @@ static void start(void) {
 bool mpi_start(Error *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start);
+  if (mpi.generation != fork_generation())
+    return fail(error, "MPI was started before a fork, and does not work in the child");
   *error = mpi.error;
   return !error->message[0];
 }

@@ -1,4 +1,6 @@
 // Runs functions at once, each on a thread and a runner of its own.
+#include "base/c_locale.h"
+#include "base/sigint.h"
 #include "exec/devices/ranks.h"
 
 // For one call, however its ops nest. A level of those takes as much stack as several calls.
@@ -63,6 +65,7 @@ static void end_part(Crew *crew, const Error *error) {
 static void *run_part(void *argument) {
   Part *part = argument;
   Error error;
+  c_locale_enter();
   limits_enter(part->limits);
   bool succeeded = runner_call(part->runner, part->function, part->inputs, part->outputs, &error);
   if (!succeeded && part->branch.crew == part->branch.replicas)
@@ -98,7 +101,7 @@ static void run_parts(Crew *crew, Part *parts) {
   }
   if (own) run_part(own);
   for (Part *part = parts; part < parts + crew->size; part++)
-    if (part->has_thread) pthread_join(part->thread, NULL);
+    if (part->has_thread) sigint_join(part->thread);
 }
 
 // Returns whether all has gone well, here and in the rest of the meeting.

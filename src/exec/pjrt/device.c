@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/fork.h"
 #include "base/library.h"
 #include "exec/pjrt/abi.h"
 
 struct Device {
+  unsigned generation; // The `fork_generation` in which it was connected.
   const PjrtApi *api;
   PjrtClient *client;
   PjrtDevice *first;
@@ -64,9 +66,12 @@ static bool connect(Device *device, Error *error) {
 
 static Device *find_or_connect(const PjrtApi *api, Error *error) {
   static Device *devices;
-  for (Device *device = devices; device; device = device->next)
-    if (device->api == api) return device;
-  Device fresh = {.api = api, .next = devices};
+  for (Device *device = devices; device; device = device->next) {
+    if (device->api != api) continue;
+    if (device->generation == fork_generation()) return device;
+    return fail(error, "it was started before a fork, and does not work in the child"), NULL;
+  }
+  Device fresh = {.api = api, .generation = fork_generation(), .next = devices};
   if (!connect(&fresh, error)) return NULL;
   Device *kept = malloc(sizeof fresh);
   if (!kept) return fail(error, "out of memory"), NULL;
@@ -83,9 +88,11 @@ const Device *device_open(const char *plugin_path, Error *error) {
     fail(error, "%s is no PJRT plugin: it has no function " PJRT_ENTRY, plugin_path);
     return NULL;
   }
+  fork_hold(HOLD_TO_THE_END);
   pthread_mutex_lock(&mutex);
   const Device *device = find_or_connect(get_api(), error);
   pthread_mutex_unlock(&mutex);
+  fork_release(HOLD_TO_THE_END);
   if (!device) fail_within(error, "%s", plugin_path);
   return device;
 }

@@ -1,5 +1,4 @@
 // Packs a program's constant weights.
-#include "base/file.h"
 #include "exec/tuned/tuned.h"
 
 bool read_constant(Call *call, Attr attr, DType dtype, int64_t count, Tensor *tensor) {
@@ -23,7 +22,10 @@ Filter packed_weights(Call *call, Attr weights, Attr scale, FilterSource layout)
   Attr key = attr_array(context,
                         ATTR_LIST(weights, scale ? scale : weights, attr_int_array(context, how)));
   Filter *filter = map_get(call->shared, key);
-  if (filter) return *filter;
+  if (filter) {
+    call_packed(call, weights);
+    return *filter;
+  }
 
   if (!read_floats(call, weights, dense_count(weights), &layout.data) ||
       !read_floats(call, scale, shape.outputs, &layout.scale))
@@ -32,7 +34,7 @@ Filter packed_weights(Call *call, Attr weights, Attr scale, FilterSource layout)
   *filter =
       filter_pack(call->cpu, &layout,
                   arena_alloc_data(call->arena, filter_packed_size(call->cpu, shape, layout.form)));
-  file_forget((Str){(const char *)layout.data, dense_count(weights) * sizeof(float)});
+  call_packed(call, weights);
   map_put(call->shared, key, filter);
   return *filter;
 }

@@ -1,0 +1,189 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file_log.h"
+
+// Where a path leads.
+typedef struct {
+  int descriptor; // -1 unless it names one of this process.
+  char *path;     // With no symbolic link at its end. The file need not exist.
+  bool exists;
+  struct stat status;
+} Destination;
+
+static const char *_Atomic latest_temporary;
+
+static char *folder_of(Arena *arena, const char *path) {
+  return dirname(str_copy(arena, str(path)));
+}
+
+static char *name_of(Arena *arena, const char *path) {
+  return basename(str_copy(arena, str(path)));
+}
+
+static bool is_inode_at(const struct stat *status, const char *path) {
+  struct stat other;
+  return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
+         other.st_ino == status->st_ino;
+}
+
+static bool have_one_folder(Arena *arena, const char *a, const char *b) {
+  struct stat folder;
+  return stat(folder_of(arena, a), &folder) == 0 && is_inode_at(&folder, folder_of(arena, b));
+}
+
+// To open such a name would open its file anew, and lose the position and the mode of appending.
+static int descriptor_named(Arena *arena, const char *path) {
+  int64_t number;
+  bool is_named = str_to_int(str(name_of(arena, path)), &number) && number >= 0 &&
+                  number <= INT_MAX &&
+                  (have_one_folder(arena, path, "/proc/self/fd/0") ||
+                   have_one_folder(arena, path, "/proc/thread-self/fd/0"));
+  return is_named ? (int)number : -1;
+}
+
+static Destination destination_of(Arena *arena, const char *path) {
+  enum { MAX_LINKS = 40 };
+  Destination end = {.descriptor = strcmp(path, "-") ? -1 : STDOUT_FILENO,
+                     .path = str_copy(arena, str(path))};
+  for (int links = 0; end.descriptor < 0 && links < MAX_LINKS; links++) {
+    end.descriptor = descriptor_named(arena, end.path);
+    char link[PATH_MAX];
+    ssize_t size = readlink(end.path, link, sizeof link);
+    if (size <= 0) break;
+    end.path = *link == '/' ? str_copy(arena, (Str){link, (size_t)size})
+                            : format(arena, "%s/%.*s", folder_of(arena, end.path), (int)size, link);
+  }
+  end.exists =
+      (end.descriptor >= 0 ? fstat(end.descriptor, &end.status) : stat(path, &end.status)) == 0;
+  return end;
+}
+
+bool output_is_stdout(Arena *arena, const char *path) {
+  Destination end = destination_of(arena, path);
+  bool is_replaced = end.descriptor < 0 && S_ISREG(end.status.st_mode);
+  bool is_discarded = end.descriptor < 0 && is_inode_at(&end.status, "/dev/null");
+  return end.descriptor == STDOUT_FILENO ||
+         (end.exists && !is_replaced && !is_discarded && is_inode_at(&end.status, "/dev/stdout"));
+}
+
+static void close_tree(void *tree) { fts_close(tree); }
+
+static bool lies_in_tree(Arena *arena, const Destination *end, const char *root) {
+  struct stat folder;
+  bool has_folder = stat(folder_of(arena, end->path), &folder) == 0;
+  FTS *tree = fts_open((char *[]){(char *)root, NULL},
+                       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+  if (!tree) return false;
+  arena_defer(arena, close_tree, tree);
+  for (const FTSENT *entry; (entry = fts_read(tree));)
+    if (entry->fts_info == FTS_D ? has_folder && is_inode_at(&folder, entry->fts_path)
+                                 : end->exists && is_inode_at(&end->status, entry->fts_path))
+      return true;
+  return false;
+}
+
+bool output_lies_on(Arena *arena, const char *path, const char *source) {
+  Destination end = destination_of(arena, path);
+  if (end.exists && !S_ISREG(end.status.st_mode)) return false;
+  struct stat status;
+  if (stat(source, &status) != 0)
+    return !strcmp(name_of(arena, end.path), name_of(arena, source)) &&
+           have_one_folder(arena, end.path, source);
+  if (S_ISDIR(status.st_mode)) return lies_in_tree(arena, &end, source);
+  return end.exists && is_inode_at(&end.status, source);
+}
+
+static void forget_temporary(OutputFile *output) {
+  atomic_compare_exchange_strong(&latest_temporary, &(const char *){output->temporary}, NULL);
+  output->temporary = NULL;
+}
+
+static void release_output(void *object) {
+  OutputFile *output = object;
+  if (output->stream) fclose(output->stream);
+  if (output->temporary) unlink(output->temporary);
+  forget_temporary(output);
+}
+
+void output_abandon(void) {
+  const char *temporary = latest_temporary;
+  if (temporary) unlink(temporary);
+}
+
+// A change of owner clears the set-ID bits, so it comes first. Where the group cannot be kept, the
+// new one gets no more rights than everyone had. A file system may have no modes to set.
+static void copy_permissions(int descriptor, const struct stat *old) {
+  mode_t mode = old->st_mode & ALLPERMS;
+  if (fchown(descriptor, old->st_uid, (gid_t)-1) != 0) mode &= ~S_ISUID;
+  if (fchown(descriptor, (uid_t)-1, old->st_gid) != 0)
+    mode &= ~(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
+  fchmod(descriptor, mode);
+}
+
+// Not mkstemp, whose files ignore the user's umask.
+static int open_temporary(Arena *arena, OutputFile *output, const Destination *end) {
+  output->target = end->path;
+  for (int attempt = 0;; attempt++) {
+    char *name = format(arena, "%s/%.100s.%d-%d.partial", folder_of(arena, end->path),
+                        name_of(arena, end->path), (int)getpid(), attempt);
+    int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                          end->exists ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    if (descriptor < 0 && errno == EEXIST) continue;
+    if (descriptor >= 0) latest_temporary = output->temporary = name;
+    if (descriptor >= 0 && end->exists) copy_permissions(descriptor, &end->status);
+    return descriptor;
+  }
+}
+
+static int open_destination(Arena *arena, OutputFile *output) {
+  Destination end = destination_of(arena, output->path);
+  if (!end.exists && errno != ENOENT) return -1;
+  if (end.exists) file_log_drop(file_log_current(), &end.status);
+  if (end.descriptor >= 0) return fcntl(end.descriptor, F_DUPFD_CLOEXEC, 0);
+  if (end.exists && !S_ISREG(end.status.st_mode)) return open(output->path, O_WRONLY | O_CLOEXEC);
+  return open_temporary(arena, output, &end);
+}
+
+static bool check_inputs(Error *error) {
+  const char *changed = file_log_find_overwritten(file_log_current());
+  return !changed || fail_as_changed(error, changed);
+}
+
+OutputFile *output_open(Arena *arena, const char *path, Error *error) {
+  if (!check_inputs(error)) return NULL;
+  OutputFile *output = NEW(arena, OutputFile);
+  output->path = path;
+  arena_defer(arena, release_output, output);
+  int descriptor = open_destination(arena, output);
+  if (descriptor >= 0 && (output->stream = fdopen(descriptor, "w"))) return output;
+  fail(error, "cannot write %s: %s", path, strerror(errno));
+  if (descriptor >= 0) close(descriptor);
+  return NULL;
+}
+
+bool output_commit(OutputFile *output, Error *error) {
+  bool written = !ferror(output->stream);
+  written &= fclose(output->stream) == 0;
+  output->stream = NULL;
+  if (written && !check_inputs(error)) return false;
+  if (!written || (output->temporary && rename(output->temporary, output->target) != 0))
+    return fail(error, "cannot write %s: %s", output->path, strerror(errno));
+  forget_temporary(output);
+  return true;
+}
+
+bool file_write(Arena *arena, const char *path, Str content, Error *error) {
+  OutputFile *output = output_open(arena, path, error);
+  if (!output) return false;
+  if (content.size) fwrite(content.data, 1, content.size, output->stream);
+  return output_commit(output, error);
+}

@@ -1,0 +1,32 @@
+// Writing files whole or not at all. Messages name the path.
+//
+// Output goes to a temporary file beside the target, and `output_commit` renames it. It takes on
+// the mode and, where that is allowed, the owner of the file that it replaces. Symbolic links are
+// followed, and stay. A device or a pipe is written directly, and so is an open descriptor, from
+// where it stands: "-" for standard output, /dev/stdout, /dev/fd/3.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+typedef struct {
+  FILE *stream;
+  const char *path;
+  char *target, *temporary;
+} OutputFile;
+
+// The temporary file is removed if the arena goes before the commit.
+OutputFile *output_open(Arena *arena, const char *path, Error *error);
+// Also reports any earlier failure to write to `stream`. Both functions fail if a file that the
+// job has mapped has changed, since the output may then be wrong.
+bool output_commit(OutputFile *output, Error *error);
+bool file_write(Arena *arena, const char *path, Str content, Error *error);
+
+// Removes the latest temporary file. It is for a signal handler that ends the process.
+void output_abandon(void);
+
+bool output_is_stdout(Arena *arena, const char *path);
+// Whether to write `path` would change the regular file `source`, under whatever name, or make a
+// file of that name. If `source` is a folder, the same for anything within it.
+bool output_lies_on(Arena *arena, const char *path, const char *source);
