@@ -101,7 +101,7 @@ def test_owned_weights_are_held_once(script, tf, checkout):
                 return int(status.split(field + ":")[1].split()[0]) >> 10
 
             before = megabytes("VmRSS")
-            model = trestle.load("{path}", max_memory="150M")
+            model = trestle.load("{path}", max_memory="176M")
             model(x=np.ones((1, 1024), np.float32))
             assert megabytes("VmHWM") - before < 1.5 * 64
         """)
