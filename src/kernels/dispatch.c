@@ -76,6 +76,10 @@ void summary_f32(const Cpu *cpu, const SummaryF32 *summary) {
   if (summary->columns) level_of(cpu)->summary(cpu, summary);
 }
 
+void rounding_f32(const Cpu *cpu, const RoundingF32 *rounding) {
+  if (rounding->rows && rounding->columns) level_of(cpu)->rounding(cpu, rounding);
+}
+
 void chain_f32(const Cpu *cpu, const ChainF32 *chain) {
   if (shape_count(&chain->shape)) level_of(cpu)->chain(cpu, chain);
 }

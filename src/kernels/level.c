@@ -16,6 +16,7 @@ const Level LEVEL(level) = {
     .softmax = LEVEL(softmax),
     .layer_norm = LEVEL(layer_norm),
     .summary = LEVEL(summary),
+    .rounding = LEVEL(rounding),
     .chain = LEVEL(chain),
     .permute = LEVEL(permute),
     .quantized_size = LEVEL(quantized_size),

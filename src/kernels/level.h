@@ -11,6 +11,7 @@
 #include "kernels/permute.h"
 #include "kernels/pooling.h"
 #include "kernels/quantized.h"
+#include "kernels/rounding.h"
 #include "kernels/rows.h"
 
 // A dense output, and the input's stride along each of its axes.
@@ -37,6 +38,7 @@ typedef struct {
   void (*softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
   void (*layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
   void (*summary)(const Cpu *cpu, const SummaryF32 *summary);
+  void (*rounding)(const Cpu *cpu, const RoundingF32 *rounding);
   void (*chain)(const Cpu *cpu, const ChainF32 *chain);
   void (*permute)(const Cpu *cpu, const Permute32 *permute);
   size_t (*quantized_size)(const QuantizedLayer *layer);
@@ -68,6 +70,7 @@ void LEVEL(reduce)(const Cpu *cpu, const ReduceF32 *reduce);
 void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax);
 void LEVEL(layer_norm)(const Cpu *cpu, const LayerNormF32 *norm);
 void LEVEL(summary)(const Cpu *cpu, const SummaryF32 *summary);
+void LEVEL(rounding)(const Cpu *cpu, const RoundingF32 *rounding);
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain);
 void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute);
 size_t LEVEL(quantized_size)(const QuantizedLayer *layer);

@@ -6,6 +6,7 @@
 #include "kernels/chain.h"
 #include "kernels/permute.h"
 #include "kernels/pooling.h"
+#include "kernels/rounding.h"
 #include "kernels/rows.h"
 
 static Shape random_shape(Trial *trial) {
@@ -105,7 +106,8 @@ static ImageShape random_image(Trial *trial, int64_t batch, int64_t channels) {
 
 static void pooling(Trial *trial) {
   int64_t batch = pick(trial, 1, 2), channels = pick_size(trial, 40);
-  PoolingF32 pooling = {.kind = one_in(trial, 2) ? POOLING_MAX : POOLING_AVERAGE};
+  PoolingF32 pooling = {.kind = one_in(trial, 2) ? POOLING_MAX : POOLING_AVERAGE,
+                        .saturates = one_in(trial, 2)};
   pooling.input_shape = random_image(trial, batch, channels);
   pooling.output_shape = random_image(trial, batch, channels);
   pooling.window_height = pick(trial, 1, 4);
@@ -174,6 +176,15 @@ static void summary(Trial *trial) {
   summary_f32(&trial->cpu, &(SummaryF32){rows, columns, input, make_output(trial, 3 * columns)});
 }
 
+static void rounding(Trial *trial) {
+  RoundingF32 rounding = {pick_size(trial, 20), pick_size(trial, 200), one_in(trial, 2)};
+  int64_t count = rounding.rows * rounding.columns;
+  float *input = random_floats(trial, count, 4);
+  if (count && one_in(trial, 3)) memset(input, 0, rounding.columns * sizeof *input);
+  rounding.input = input, rounding.output = make_output(trial, count);
+  rounding_f32(&trial->cpu, &rounding);
+}
+
 static void expect_bytes(Trial *trial, const uint8_t *bytes, int64_t count) {
   float *output = make_output(trial, count);
   for (int64_t i = 0; i < count; i++) output[i] = bytes[i];
@@ -212,6 +223,7 @@ TEST(reductions_agree) { compare_levels(200, reduce); }
 TEST(softmaxes_agree) { compare_levels(100, softmax); }
 TEST(layer_norms_agree) { compare_levels(100, layer_norm); }
 TEST(summaries_agree) { compare_levels(100, summary); }
+TEST(roundings_agree) { compare_levels(100, rounding); }
 TEST(tables_agree) { compare_levels(100, table); }
 TEST(poolings_of_bytes_agree) { compare_levels(100, pooling_of_bytes); }
 
@@ -226,6 +238,7 @@ int main(void) {
       cmocka_unit_test(softmaxes_agree),
       cmocka_unit_test(layer_norms_agree),
       cmocka_unit_test(summaries_agree),
+      cmocka_unit_test(roundings_agree),
       cmocka_unit_test(tables_agree),
       cmocka_unit_test(poolings_of_bytes_agree),
   };

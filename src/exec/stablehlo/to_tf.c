@@ -64,6 +64,21 @@ PATTERN(reduce) {
       build(builder, tf_combiner(op)->reduction, operands, NULL, ATTRS({"keep_dims", keeps})));
 }
 
+// Of each row of an exec.round_rows.
+static Value *row_extreme(Builder *builder, Arena *scratch, const Op *op, Value *x,
+                          const char *combiner) {
+  Ints axes = {0};
+  while (axes.count < min_int(op_int(op, "row_rank"), MAX_RANK))
+    axes = dims_concat(scratch, INTS(-1 - axes.count), axes);
+  return exec_reduce_keeping(builder, x, axes, combiner);
+}
+
+// 1 for a row of zeros, which any scale serves.
+static Value *nonzero(Builder *builder, Value *range) {
+  Value *is_zero = EXEC(builder, equal, range, exec_number(builder, range, 0));
+  return EXEC(builder, select, is_zero, exec_number(builder, range, 1), range);
+}
+
 // Windows.
 
 // Pads one axis with what changes nothing under the op's combiner.

@@ -8,6 +8,7 @@ const Kernel fused_kernels[] = {
     {.op = OP_EXEC_quantized_conv, fused_quantized_conv, prepare_quantized_conv},
     {.op = OP_EXEC_quantized_lstm, fused_quantized_lstm, prepare_quantized_lstm},
     {.op = OP_EXEC_map_bytes, fused_byte_map},
+    {.op = OP_EXEC_round_rows, fused_rounding},
     {.op = OP_EXEC_summarize, fused_summary},
     {.op = OP_EXEC_activate, fused_chain},
     {.op = OP_EXEC_chain, fused_chain},
@@ -24,5 +25,6 @@ const Kernel tuned_kernels[] = {
     {.op = OP_EXEC_softmax, tuned_softmax},
     {.op = OP_EXEC_reduce, tuned_reduce},
     {.op = OP_EXEC_transpose, tuned_transpose},
+    {.op = OP_EXEC_gather, tuned_table_gather},
     {0},
 };

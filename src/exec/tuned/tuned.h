@@ -17,6 +17,7 @@ void fused_layer_norm(Call *call);
 void fused_quantized_conv(Call *call);
 void fused_quantized_lstm(Call *call);
 void fused_byte_map(Call *call);
+void fused_rounding(Call *call);
 void fused_summary(Call *call);
 void fused_chain(Call *call);
 
@@ -31,6 +32,7 @@ void tuned_einsum(Call *call);
 void tuned_softmax(Call *call);
 void tuned_reduce(Call *call);
 void tuned_transpose(Call *call);
+void tuned_table_gather(Call *call);
 
 // A copy of a step's state that lasts as long as the plan.
 #define KEEP(call, state) arena_copy((call)->arena, &(state), sizeof(state))

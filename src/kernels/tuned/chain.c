@@ -7,9 +7,6 @@
 
 enum { PIECE = 512 };
 
-// Adding a whole half would round the float just below it up to 1.
-static const float BELOW_HALF = 0x1.fffffep-2F;
-
 // A piece has up to `chunk` indices of `axis`, and all of the later axes.
 typedef struct {
   const ChainF32 *chain;
@@ -40,7 +37,7 @@ static void run_step(const ChainStep *step, const float *const *values, float *r
   case CHAIN_FLOOR: MAP(v_floor(A));
   case CHAIN_CEIL: MAP(v_ceil(A));
   case CHAIN_ROUND: MAP(v_round(A));
-  case CHAIN_ROUND_AWAY: MAP(v_with_sign(v_floor(v_abs(A) + BELOW_HALF), A));
+  case CHAIN_ROUND_AWAY: MAP(v_round_away(A));
   case CHAIN_SATURATE: MAP(v_saturate(A));
   case CHAIN_SQRT: MAP(v_sqrt(A));
   case CHAIN_RSQRT: MAP(1 / v_sqrt(A));

@@ -123,6 +123,8 @@ INLINE Floats v_abs(Floats x) { return (Floats)((Lanes)x & INT32_MAX); }
 INLINE Floats v_with_sign(Floats magnitude, Floats sign) {
   return (Floats)((Lanes)magnitude | ((Lanes)sign & INT32_MIN));
 }
+// Halves go away from zero. Adding a whole half would round the float just below it up to 1.
+INLINE Floats v_round_away(Floats x) { return v_with_sign(v_floor(v_abs(x) + 0x1.fffffep-2F), x); }
 INLINE Floats v_clamp(Floats x, float low, float high) {
   return v_min(v_splat(high), v_max(v_splat(low), x));
 }

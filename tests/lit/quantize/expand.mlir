@@ -22,8 +22,7 @@ func.func @images(%x: tensor<1x3x3x1x!e>) -> tensor<1x1x1x1x!e> {
 
 // A hybrid layer rounds each row of its input, and takes the bytes of old weights as signed.
 // CHECK-LABEL: @hybrid
-// CHECK: "exec.reduce"({{.*}}combiner = "max"{{.*}} -> tensor<3x1xf32>
-// CHECK: "exec.round_away"
+// CHECK: "exec.round_rows"(%arg0) <{asymmetric = false, row_rank = 1 : i64}>
 // CHECK: %[[WEIGHTS:.*]] = "exec.const"() <{value = dense<{{\[}}[-5.000000e-01, 1.000000e+00]]>
 // CHECK: "tfl.fully_connected"(%{{.*}}, %[[WEIGHTS]]
 func.func @hybrid(%x: tensor<3x2xf32>) -> tensor<3x1xf32> {

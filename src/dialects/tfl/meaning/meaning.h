@@ -21,8 +21,8 @@ bool tfl_activation_range(const Op *op, float *low, float *high);
 bool tfl_stored_activation_range(const Op *op, Type result, float *low, float *high);
 
 // A hybrid (dynamic-range) layer quantizes its float input to 8 bits as it runs, with one scale for
-// the values along `axes`. This gives what is left of them, in `exec` ops.
-Value *tfl_round_activations(Builder *builder, Value *x, Ints axes, bool is_asymmetric);
+// the values along its last `row_rank` axes. This gives what is left of them.
+Value *tfl_round_activations(Builder *builder, Value *x, int row_rank, bool is_asymmetric);
 // On a recurrent op whose weights have been dequantized: it rounds what they multiply.
 #define TFL_HYBRID "tfl.hybrid"
 

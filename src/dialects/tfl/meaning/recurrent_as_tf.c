@@ -42,8 +42,7 @@ static Value *apply(Builder *builder, OpId id, Value *x) {
 
 static Value *times_weights(Builder *builder, const Cell *cell, Value *x, Value *weights) {
   if (op_has_attr(cell->op, TFL_HYBRID))
-    x = tfl_round_activations(builder, x, INTS(-1),
-                              op_bool(cell->op, "asymmetric_quantize_inputs"));
+    x = tfl_round_activations(builder, x, 1, op_bool(cell->op, "asymmetric_quantize_inputs"));
   return build(builder, OP_TF_BatchMatMulV2, VALUES(x, weights), NULL,
                ATTRS({"adj_y", attr_bool(builder->context, true)}));
 }

@@ -145,16 +145,30 @@ static bool has_asymmetric_input(const Op *op, Type x, Type weights) {
   }
 }
 
-static Value *rounded_input(Builder *builder, const Op *op, Value *x, Type weights) {
+// Swaps the last two axes.
+static Value *transposed(Builder *builder, Value *x) {
+  Value *last = EXEC(builder, sub, rank_of(builder, x), exec_int(builder, 1));
+  Value *batch_rank = EXEC(builder, sub, last, exec_int(builder, 1));
+  Value *order = joined(builder, VALUES(iota(builder, batch_rank), last, batch_rank));
+  return build(builder, OP_EXEC_transpose, VALUES(x, order),
+               is_ranked(x) ? type_of_rank(type_element(x->type), x->type->rank) : x->type,
+               NO_ATTRS);
+}
+
+static Value *rounded_input(Builder *builder, Op *op, Value *x, Type weights) {
+  if (op_bool(op, "adj_x")) {
+    x = transposed(builder, x);
+    op_set_attr(op, "adj_x", attr_bool(op->context, false));
+  }
   bool is_asymmetric = has_asymmetric_input(op, x->type, weights);
   if (op->id != OP_TFL_fully_connected && op->id != OP_TFL_batch_matmul)
-    return tfl_round_activations(builder, x, INTS(1, 2, 3), is_asymmetric);
+    return tfl_round_activations(builder, x, 3, is_asymmetric);
   int64_t depth = type_dim(weights, 1);
   if (op->id == OP_TFL_batch_matmul || (is_ranked(x) && type_dim(x->type, -1) == depth))
-    return tfl_round_activations(builder, x, INTS(op_bool(op, "adj_x") ? -2 : -1), is_asymmetric);
+    return tfl_round_activations(builder, x, 1, is_asymmetric);
   Value *rows = build(builder, OP_EXEC_reshape, VALUES(x, exec_ints(builder, INTS(-1, depth))),
                       type_with_dims(x->type, INTS(DYNAMIC, depth)), NO_ATTRS);
-  rows = tfl_round_activations(builder, rows, INTS(-1), is_asymmetric);
+  rows = tfl_round_activations(builder, rows, 1, is_asymmetric);
   return build(builder, OP_EXEC_reshape, VALUES(rows, EXEC(builder, shape, x)), x->type, NO_ATTRS);
 }
 
@@ -215,7 +229,9 @@ static void expand_unscaled(Expander *expander, Op *op) {
     Type floats = type_with_element(type, type_of_dtype(op->context, DT_F32));
     y = op_result(rule_copy(&builder, op, operands, TYPES(floats), ATTRS({ACTIVATION, none})), 0);
   }
-  y = exec_clamp(&builder, EXEC(&builder, round_away, y), low, high);
+  if (op->id == OP_TFL_average_pool_2d || op->id == OP_TFL_resize_bilinear)
+    y = EXEC(&builder, round_away, y);
+  if (!tfl_is_unfused(op)) y = exec_clamp(&builder, y, low, high);
   replace_with_stored(expander, op, exec_cast(&builder, y, type_dtype(result->type)));
 }
 
@@ -360,6 +376,8 @@ static void expand_tfl(Expander *expander, Op *op) {
     // Falls through.
   case OP_TFL_average_pool_2d:
   case OP_TFL_resize_bilinear:
+  case OP_TFL_select:
+  case OP_TFL_select_v2:
   case OP_TFL_maximum:
   case OP_TFL_minimum:
   case OP_TFL_reduce_max:

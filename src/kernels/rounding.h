@@ -1,0 +1,33 @@
+// Dynamic quantization: each row of floats is rounded to 8 bits, by a scale of its own, and taken
+// back to floats. It is what LiteRT's hybrid layers do to their inputs.
+#pragma once
+
+#include <math.h>
+
+#include "kernels/cpu.h"
+
+// A row that holds a NaN or an infinity is spoilt. The output may be the input.
+typedef struct {
+  int64_t rows, columns;
+  bool is_asymmetric;
+  const float *input;
+  float *output;
+} RoundingF32;
+
+void rounding_f32(const Cpu *cpu, const RoundingF32 *rounding);
+
+// x becomes (clamp(round(x * factor + zero), -128, 127) - zero) * scale. Halves go away from zero,
+// and the product is rounded before the sum, which `a * b + c` does not promise in C.
+typedef struct {
+  float factor, zero, scale;
+} RowScale;
+
+// For a row whose extremes, with 0 among them, are `low` and `high`. A symmetric scale takes the
+// largest magnitude to 127, and an asymmetric one spreads the range over all 256 bytes.
+static inline RowScale row_scale(bool is_asymmetric, float low, float high) {
+  if (low == high) return (RowScale){1, 0, 1};
+  if (!is_asymmetric)
+    return (RowScale){INT8_MAX / fmaxf(-low, high), 0, fmaxf(-low, high) / INT8_MAX};
+  double scale = ((double)high - low) / UINT8_MAX;
+  return (RowScale){1 / (float)scale, (float)round(INT8_MIN - low / scale), (float)scale};
+}
