@@ -177,7 +177,8 @@ static void summary(Trial *trial) {
 }
 
 static void rounding(Trial *trial) {
-  RoundingF32 rounding = {pick_size(trial, 20), pick_size(trial, 200), one_in(trial, 2)};
+  RoundingF32 rounding = {pick_size(trial, 20), pick_size(trial, 200),
+                          .is_asymmetric = one_in(trial, 2)};
   int64_t count = rounding.rows * rounding.columns;
   float *input = random_floats(trial, count, 4);
   if (count && one_in(trial, 3)) memset(input, 0, rounding.columns * sizeof *input);
