@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 """Times ops on strings in Trestle and in TensorFlow, on one thread, and prints a Markdown table.
 
-The two run in turn. A round takes the best call of each; a figure is the median over the rounds.
+The two run in turn, and each figure is the median over the rounds of a ratio of processor times.
 TensorFlow's time is that of a concrete function on tensors, less that of one that does nothing.
 """
 
 import argparse
-import json
 import os
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -22,11 +22,15 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 import tensorflow as tf
 
 RANDOM = np.random.default_rng(0)
-ALPHABETS = {"ASCII": "etaoinshrdlucmfwyETA", "mixed": "etaoinéüßпривдОСαβγΣ東京語"}
+ALPHABETS = {
+    "ASCII": ["etaoinshrdlucmfwyETA"],
+    "mixed": ["etaoinsrdlmEAéüß", "оеаинтсрвлОС", "αεοιντρκμΑΣ", "東京語日本のには"],
+}
 
 
-def words(alphabet: str, count: int) -> list[str]:
-    return ["".join(RANDOM.choice(list(alphabet), RANDOM.integers(2, 9))) for _ in range(count)]
+def words(alphabets: list[str], count: int) -> list[str]:
+    scripts = RANDOM.choice(alphabets, count)
+    return ["".join(RANDOM.choice(list(letters), RANDOM.integers(2, 9))) for letters in scripts]
 
 
 def text(vocabulary: list[str], count: int) -> bytes:
@@ -56,27 +60,40 @@ def ops(vocabulary: list[str]) -> dict[str, Callable[[Any], Any]]:
     }
 
 
-def tensorflow_ms(function: Any, x: Any) -> float:
-    times: list[float] = []
-    while sum(times) < 0.05 or len(times) < 3:
-        start = time.process_time()
+def tensorflow_seconds(function: Any, x: Any) -> float:
+    function(x)
+    start, runs = time.process_time(), 0
+    while time.process_time() - start < 0.05:
         function(x)
-        times.append(time.process_time() - start)
-    return min(times) * 1e3
+        runs += 1
+    return (time.process_time() - start) / runs
+
+
+def trestle_seconds(command: list[str], folder: str, runs: int) -> float:
+    """Of one call, without the time to start and to load."""
+
+    def used(count: int) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.check_output([*command, "--runs", str(count)], cwd=folder)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    return (used(runs + 1) - used(1)) / runs
 
 
 def speedup(op: Callable[[Any], Any], texts: list[bytes], trestle: Path, rounds: int) -> float:
     spec, x = tf.TensorSpec([None], tf.string, "x"), tf.constant(texts)
-    function, idle = (tf.function(f).get_concrete_function(spec) for f in (op, tf.size))
+    function = tf.function(lambda x: op(x)).get_concrete_function(spec)
+    idle = tf.function(lambda x: tf.size(x)).get_concrete_function(spec)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "m.pb").write_bytes(function.graph.as_graph_def().SerializeToString())
         np.savez(Path(folder, "x.npz"), x=np.array(texts))
         command = [str(trestle.resolve()), "bench", "m.pb", "-i", "x.npz", "--threads", "1"]
         ratios = []
         for _ in range(rounds):
-            theirs = tensorflow_ms(function, x) - tensorflow_ms(idle, x)
-            output = subprocess.check_output([*command, "--runs", "9", "--json"], cwd=folder)
-            ratios.append(theirs / json.loads(output)["min_ms"])
+            theirs = tensorflow_seconds(function, x) - tensorflow_seconds(idle, x)
+            runs = 20_000_000 // sum(map(len, texts))
+            ratios.append(theirs / trestle_seconds(command, folder, runs))
     return float(statistics.median(ratios))
 
 
@@ -88,8 +105,8 @@ def main() -> None:
     tf.config.threading.set_intra_op_parallelism_threads(1)
     rows: dict[str, list[float]] = {}
     header = []
-    for script, alphabet in ALPHABETS.items():
-        vocabulary = words(alphabet, 2000)
+    for script, alphabets in ALPHABETS.items():
+        vocabulary = words(alphabets, 2000)
         for count, length in ((64, 12), (5000, 30), (1, 150000)):
             header.append(f"{count:,} × {length:,} words, {script}")
             texts = [text(vocabulary, length) for _ in range(count)]

@@ -24,7 +24,8 @@ const Pass raise_pipeline = {
 };
 
 static void expand_freeze(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "trestle-functional, tf-functional-control-flow-to-regions,"
+  buffer_puts(text, "trestle-functional, tf-xla-expand-random,"
+                    "tf-functional-control-flow-to-regions,"
                     "stablehlo-bind-variables, stablehlo-legalize-composite-to-call, inline{always "
                     "default-pipeline=},"
                     "tf-saved-model-optimize-global-tensors,"

@@ -1,4 +1,6 @@
 // Creating a program, and preparing its functions.
+#include <sys/random.h>
+
 #include "dialects/tf_saved_model/saved_model.h"
 #include "exec/devices/mpi.h"
 #include "exec/lower/lower.h"
@@ -160,12 +162,25 @@ static bool run_initializer(Program *program, Op *func, Error *error) {
   return succeeded;
 }
 
+// Every rank runs the host's program, so all take the first one's seed.
+static bool choose_random_seed(Program *program, Error *error) {
+  uint64_t *seed = &program->random_seed;
+  if (getentropy(seed, sizeof *seed)) return fail(error, "the system gave no random seed");
+  if (!program->uses_mpi) return true;
+  Str *seeds = NEW_ARRAY(program->arena, Str, mpi_size());
+  if (!mpi_all_gather(program->arena, (Str){(char *)seed, sizeof *seed}, seeds, error))
+    return false;
+  memcpy(seed, seeds[0].data, sizeof *seed);
+  return true;
+}
+
 Program *program_create(Op *module, ProgramOptions options, Error *error) {
   Program *program = program_create_plain(arena_create(module->context->arena));
   program->is_plain = false;
   program->uses_mpi = options.uses_mpi;
   state_lock_create(program);
   if (!isa_choose(&program->cpu.isa, error) || (options.uses_mpi && !mpi_start(error))) return NULL;
+  if (!choose_random_seed(program, error)) return NULL;
   if (options.pjrt_plugin && !(program->device = device_open(options.pjrt_plugin, error)))
     return NULL;
   program->cpu.uses_bf16 = options.uses_bf16;

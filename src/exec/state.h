@@ -25,6 +25,7 @@ struct Program {
   struct Weights *weights; // NULL unless it has taken them over.
   PtrMap prepared_ops;     // With those: to the instruction that has what `prepare` returned.
   bool uses_mpi;
+  uint64_t random_seed;        // For the random ops that have none. All ranks of MPI have the same.
   const struct Device *device; // Of a PJRT plugin. May be NULL.
 };
 

@@ -208,3 +208,56 @@ def test_a_rank_runs_only_its_own_replicas(trestle):
     done = mpirun(rank(0, 1), rank(0, 99))
     assert done.returncode == 1
     assert re.search("rank 1: replica 1: .*99", done.stderr)
+
+
+NOISY_STEP = """
+func.func @main(%a: tensor<f32>) -> (tensor<2x8xf32>, tensor<2x8xf32>, tensor<2x4xf32>) {
+  %size = "tf.Const"() {value = dense<[4]> : tensor<1xi32>} : () -> tensor<1xi32>
+  %axis = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
+  %items = "tf.Const"() {value = dense<[0., 1., 2., 3., 4., 5., 6., 7.]> : tensor<8xf32>}
+      : () -> tensor<8xf32>
+  %uniform = "tf.RandomUniform"(%size) : (tensor<1xi32>) -> tensor<4xf32>
+  %normal = "tf.RandomStandardNormal"(%size) : (tensor<1xi32>) -> tensor<4xf32>
+  %noise = "tf.ConcatV2"(%uniform, %normal, %axis)
+      : (tensor<4xf32>, tensor<4xf32>, tensor<i32>) -> tensor<8xf32>
+  %order = "tf.RandomShuffle"(%items) : (tensor<8xf32>) -> tensor<8xf32>
+  %y:6 = tf_device.replicate([%a, %a] as %x: tensor<f32>) {n = 2 : i32} {
+    %0 = "tf.Mul"(%noise, %x) : (tensor<8xf32>, tensor<f32>) -> tensor<8xf32>
+    %1 = "tf.Mul"(%order, %x) : (tensor<8xf32>, tensor<f32>) -> tensor<8xf32>
+    %own = "tf.RandomUniform"(%size) : (tensor<1xi32>) -> tensor<4xf32>
+    tf_device.return %0, %1, %own : tensor<8xf32>, tensor<8xf32>, tensor<4xf32>
+  }
+  %0 = "tf.Pack"(%y#0, %y#1) : (tensor<8xf32>, tensor<8xf32>) -> tensor<2x8xf32>
+  %1 = "tf.Pack"(%y#2, %y#3) : (tensor<8xf32>, tensor<8xf32>) -> tensor<2x8xf32>
+  %2 = "tf.Pack"(%y#4, %y#5) : (tensor<4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+  return %0, %1, %2 : tensor<2x8xf32>, tensor<2x8xf32>, tensor<2x4xf32>
+}
+"""
+
+
+@pytest.mark.release_only
+def test_ranks_share_the_hosts_random_numbers_but_not_the_replicas(trestle):
+    folder = trestle.folder
+    (folder / "noisy.mlir").write_text(NOISY_STEP)
+    np.savez(folder / "one.npz", arg0=np.float32(1))
+    call = ["-i", folder / "one.npz", "-o"]
+    words = [
+        "run",
+        folder / "noisy.mlir",
+        *call,
+        folder / "0.npz",
+        "--then",
+        *call,
+        folder / "1.npz",
+    ]
+    drawn = []
+    for _ in range(2):
+        done = mpirun(words, words)
+        assert done.returncode == 0, done.stderr
+        for name in ("0.npz", "1.npz"):
+            noise, order, own = np.load(folder / name).values()
+            np.testing.assert_array_equal(noise[0], noise[1])
+            np.testing.assert_array_equal(order[0], order[1])
+            drawn += [noise[0, :4], *own]
+    # Each op, replica, call and job has numbers of its own.
+    assert len({values.tobytes() for values in drawn}) == len(drawn)

@@ -9,11 +9,28 @@ static void require_philox(Builder *builder, Value *algorithm) {
          "the ThreeFry generator is not supported");
 }
 
-static Values stream(Builder *builder, const Op *op, Value *shape) {
-  Value *count = total(builder, as_i64(builder, shape), "mul");
-  return build_op(builder, OP_EXEC_random_stream, VALUES(count), NO_TYPES,
+static Values reserved(Builder *builder, const Op *op, Value *blocks) {
+  return build_op(builder, OP_EXEC_random_stream, VALUES(blocks), NO_TYPES,
                   ATTRS({"seed", op_attr(op, "seed")}, {"seed2", op_attr(op, "seed2")}))
       ->results;
+}
+
+// TensorFlow sets 256 blocks aside for each element.
+static Values stream(Builder *builder, const Op *op, Value *shape) {
+  Value *count = total(builder, as_i64(builder, shape), "mul");
+  return reserved(builder, op, EXEC(builder, mul, count, exec_int(builder, 256)));
+}
+
+// How many blocks it takes to hold `count + offset` words.
+static Value *blocks_of(Builder *builder, Value *count, int offset) {
+  Value *padded = EXEC(builder, add, as_i64(builder, count), exec_int(builder, offset + 3));
+  return EXEC(builder, div, padded, exec_int(builder, 4));
+}
+
+// Each row has whole blocks, and each sample two words.
+static Values categories_stream(Builder *builder, const Op *op, Value *logits, Value *count) {
+  Value *rows = dim(builder, logits, 0), *blocks = blocks_of(builder, count, 0);
+  return stream(builder, op, joined(builder, VALUES(rows, blocks, exec_int(builder, 8))));
 }
 
 static Values scrambled(Builder *builder, Value *seed) {

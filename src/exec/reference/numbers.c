@@ -85,6 +85,9 @@ bool number_is_zero(DType dtype, Number number) {
 static Number convert_number(DType to, DType from, Number number) {
   if (to == DT_BOOL) return (Number){.i = !number_is_zero(from, number)};
   if (domain_of(from) != DOMAIN_INTEGER) return number_of(to, number.f);
+  // By way of a double, an integer of 64 bits would be rounded twice.
+  if (to == DT_F32 || to == DT_C64)
+    return (Number){.c = from == DT_U64 ? (float)(uint64_t)number.i : (float)number.i};
   return (Number){.c = from == DT_U64 ? (double)(uint64_t)number.i : (double)number.i};
 }
 

@@ -2,9 +2,9 @@
 // values.
 #include <math.h>
 #include <stdatomic.h>
-#include <sys/random.h>
 
 #include "base/floats.h"
+#include "exec/devices/meeting.h"
 #include "exec/reference/kernels.h"
 #include "exec/reference/numbers.h"
 
@@ -70,6 +70,31 @@ static void draw_normals(Philox start, Tensor *result, bool is_truncated) {
   }
 }
 
+static void draw_uniform(Philox philox, Tensor *result) {
+  DType dtype = result->dtype;
+  int64_t count = tensor_count(result);
+  if (dtype == DT_F32)
+    for (int64_t i = 0; i < count; i++)
+      ((float *)result->data)[i] = (float)(next_word(&philox) & 0x7fffff) * 0x1p-23F;
+  else if (dtype_is_float(dtype))
+    for (int64_t i = 0; i < count; i++)
+      store_number(result, i, (Number){.f = next_uniform(&philox, dtype)});
+  else
+    for (int64_t i = 0; i < count; i++)
+      store_int(dtype, result->data, i,
+                (int64_t)(dtype_bits(dtype) > 32 ? next_long(&philox) : next_word(&philox)));
+}
+
+// The Fisher-Yates shuffle of 0, 1, 2 and so on.
+static void draw_permutation(Philox philox, int64_t *order, int64_t count) {
+  for (int64_t i = 0; i < count; i++) order[i] = i;
+  for (int64_t i = 0; i + 1 < count; i++) {
+    int64_t other = i + next_word(&philox) % (count - i), moved = order[other];
+    order[other] = order[i];
+    order[i] = moved;
+  }
+}
+
 static uint64_t word_at(Call *call, int operand, int index) {
   const Tensor *words = call->in[operand];
   require(call, dtype_is_integer(words->dtype) && index < tensor_count(words),
@@ -84,19 +109,19 @@ static unsigned __int128 counter_at(Call *call, int operand) {
 static void draw(Call *call) {
   DType dtype = call_result_dtype(call, 0);
   Str distribution = op_string(call->op, "distribution");
-  bool is_uniform = str_is(distribution, "uniform");
-  if (!dtype_is_float(dtype) && !(is_uniform && dtype_is_integer(dtype)))
+  bool is_uniform = str_is(distribution, "uniform"), shuffles = str_is(distribution, "permutation");
+  if (shuffles ? dtype != DT_I64
+               : !dtype_is_float(dtype) && !(is_uniform && dtype_is_integer(dtype)))
     call_refuse_dtype(call, dtype);
   if (!call_result(call, 0, dtype, call_ints(call, 0))) return;
   Tensor *result = call->out[0];
   Philox philox = {.key = word_at(call, 1, 0), .counter = counter_at(call, 2)};
-  if (!is_uniform) draw_normals(philox, result, str_is(distribution, "truncated_normal"));
-  for (int64_t i = 0; is_uniform && i < tensor_count(result); i++)
-    if (dtype_is_float(dtype))
-      store_number(result, i, (Number){.f = next_uniform(&philox, dtype)});
-    else
-      store_int(dtype, result->data, i,
-                (int64_t)(dtype_bits(dtype) > 32 ? next_long(&philox) : next_word(&philox)));
+  if (is_uniform)
+    draw_uniform(philox, result);
+  else if (shuffles)
+    draw_permutation(philox, result->data, tensor_count(result));
+  else
+    draw_normals(philox, result, str_is(distribution, "truncated_normal"));
 }
 
 static bool shape_key_and_counter(Call *call) {
@@ -118,23 +143,33 @@ static void scramble_seed(Call *call) {
 
 typedef struct {
   uint64_t seeds[2];
+  uint64_t number; // In the order of compilation, which is the same on every rank of MPI.
   _Atomic uint64_t *position;
 } Stream;
 
 static const void *start_stream(Call *call) {
+  const Stream *previous = map_get(call->shared, random_kernels);
   Stream *stream = NEW(call->arena, Stream);
   *stream = (Stream){{op_int(call->op, "seed"), op_int(call->op, "seed2")},
+                     previous ? previous->number + 1 : 0,
                      NEW(call->arena, _Atomic uint64_t)};
-  bool is_seeded = stream->seeds[0] || stream->seeds[1];
-  return is_seeded || getrandom(stream->seeds, sizeof stream->seeds, 0) > 0 ? stream : NULL;
+  map_put(call->shared, random_kernels, stream);
+  return stream;
 }
 
+// An op without seeds draws from the program's, which all ranks share. Its number keeps it apart
+// from other ops, and the replica from the copies of it that other ranks run.
 static void advance_stream(Call *call) {
   const Stream *stream = call->prepared;
-  require(call, stream, "the system gave no random seed");
   if (!shape_key_and_counter(call)) return;
-  uint64_t position = atomic_fetch_add(stream->position, word_at(call, 0, 0) * BLOCKS_PER_ELEMENT);
-  give_key_and_counter(call, stream->seeds[0], position, stream->seeds[1]);
+  uint64_t position = atomic_fetch_add(stream->position, word_at(call, 0, 0));
+  const Branch *branch = call->runner->branch;
+  uint64_t replica = branch && branch->replicas ? (uint64_t)branch->replica + 1 : 0;
+  if (stream->seeds[0] || stream->seeds[1])
+    give_key_and_counter(call, stream->seeds[0], position, stream->seeds[1]);
+  else
+    give_key_and_counter(call, call->runner->program->random_seed, position,
+                         stream->number << 32 | replica);
 }
 
 const Kernel random_kernels[] = {

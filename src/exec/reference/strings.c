@@ -93,13 +93,18 @@ static void substring(Call *call) {
   map_strings(call, DT_STRING, part_of);
 }
 
-static Number hashed(Call *call, Str text, int64_t index UNUSED) {
+static void hash(Call *call) {
+  const Str *strings = call_strings(call, 0);
   Ints key = op_ints(call->arena, call->op, "key");
   require(call, key.count == 0 || key.count == 2, "the key must have two numbers");
-  return (Number){
-      .i = (int64_t)(key.count ? sip_hash((uint64_t *)key.items, text) : farm_fingerprint(text))};
+  if (!call_result(call, 0, DT_I64, dims_of(call->in[0]))) return;
+  uint64_t *buckets = call->out[0]->data, bucket_count = (uint64_t)op_int(call->op, "num_buckets");
+  require(call, bucket_count, "there are no buckets");
+  for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
+    buckets[i] =
+        (key.count ? sip_hash((uint64_t *)key.items, strings[i]) : farm_fingerprint(strings[i])) %
+        bucket_count;
 }
-static void hash(Call *call) { map_strings(call, DT_U64, hashed); }
 
 Number parse_number(Call *call, Str text, DType dtype) {
   if (dtype == DT_STRING) return (Number){.s = text};

@@ -144,9 +144,10 @@ PATTERN(arg_max) {
   return op_replace_with(op, hlo_reduce(builder, OP_STABLEHLO_minimum, places, INTS(axis)));
 }
 
+// From the right, a NaN goes after all the elements.
 static Value *comes_before(Builder *builder, const Op *op, Value *element, Value *value) {
-  return build(builder, op_bool(op, "right") ? OP_EXEC_less_equal : OP_EXEC_less,
-               VALUES(element, value), NULL, NO_ATTRS);
+  if (!op_bool(op, "right")) return EXEC(builder, less, element, value);
+  return EXEC(builder, not, EXEC(builder, less, value, element));
 }
 
 #include "exec/stablehlo/indexing.rules.inc"

@@ -26,9 +26,10 @@ struct RegexNode {
   int copies;       // The largest product of the nested counts of repeats within it.
   int height;
 
-  const char *pcre; // A character or an assertion, in PCRE2's syntax.
-  uint32_t literal; // Nonzero if the set is one character. Equal for equal sets.
-  bool has_only_ascii, has_all_but_ascii;
+  const char *pcre;       // A character or an assertion, in PCRE2's syntax.
+  uint32_t literal;       // Nonzero if the set is one character. Equal for equal sets.
+  bool has_only_ascii;    // So has each set within it.
+  bool has_all_but_ascii; // The set has every other character.
 
   int group;    // Of a capture.
   int min, max; // Of a repeat. `max` is -1 for no limit.
@@ -38,6 +39,7 @@ struct RegexNode {
 typedef struct {
   const RegexNode *root;
   int group_count;
+  bool needs_decoding;    // Some set has more than ASCII. Otherwise PCRE2 reads any text as bytes.
   bool splits_characters; // A match can start or end within a character.
   bool has_nullable_loop;
 } RegexTree;

@@ -183,7 +183,7 @@ static RegexNode *set_node(const RegexParser *parser, const Set *set, bool is_ne
       parser, (RegexNode){REGEX_CHARACTER,
                           .pcre = format(parser->arena, "(?%s)[%s%s]", folds ? "i" : "-i",
                                          is_negated != inverts ? "^" : "", buffer_str(&items).data),
-                          .has_only_ascii = is_negated ? set->has_all_others : !lists_others,
+                          .has_only_ascii = is_negated ? inverts : !lists_others,
                           .has_all_but_ascii = is_negated ? !lists_others : set->has_all_others});
 }
 

@@ -216,6 +216,7 @@ RegexTree regex_parse(Call *call, Arena *arena, Str pattern) {
   const RegexNode *root = read_alternatives(&parser, 0);
   expect(&parser, !parser.rest.size, "an unmatched ')'");
   parser.tree.root = root;
+  parser.tree.needs_decoding = !root->has_only_ascii;
   // \B holds between the bytes of a character.
   parser.tree.splits_characters |= parser.has_non_boundary && root->is_nullable;
   return parser.tree;

@@ -62,7 +62,9 @@ static inline int read_number(RegexParser *parser, int base, int min_digits, int
 static inline RegexNode *new_node(const RegexParser *parser, RegexNode fields) {
   RegexNode *node = arena_copy(parser->arena, &fields, sizeof fields);
   node->copies = 1;
+  node->has_only_ascii |= node->kind != REGEX_CHARACTER;
   FOR_EACH(child, node->children) {
+    node->has_only_ascii &= child->has_only_ascii;
     node->copies = (int)max_int(node->copies, child->copies);
     node->height = (int)max_int(node->height, child->height + 1);
   }

@@ -12,7 +12,7 @@
 #include "base/limits.h"
 #include "exec/reference/text.h"
 #include "exec/runner.h"
-#include "exec/unicode/ascii.h"
+#include "exec/unicode/encoding.h"
 #include "exec/unicode/regex.h"
 
 enum {
@@ -106,12 +106,13 @@ static void compile(Regex *regex, Compiled *compiled) {
                       regex->last_group);
   pcre2_compile_context *context = pcre2_compile_context_create(regex->memory);
   check_memory(regex);
-  pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
+  uint32_t options = PCRE2_ALLOW_EMPTY_CLASS | (regex->tree.needs_decoding ? PCRE2_UTF : 0);
+  if (options & PCRE2_UTF)
+    pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
   pcre2_set_parens_nest_limit(context, MAX_PARENTHESES);
   int status;
-  pcre2_code *code =
-      pcre2_compile((PCRE2_SPTR)translation.text.data, translation.text.size,
-                    PCRE2_UTF | PCRE2_ALLOW_EMPTY_CLASS, &status, &(size_t){0}, context);
+  pcre2_code *code = pcre2_compile((PCRE2_SPTR)translation.text.data, translation.text.size,
+                                   options, &status, &(size_t){0}, context);
   check_memory(regex);
   if (!code) {
     PCRE2_UCHAR message[128];
@@ -193,8 +194,8 @@ static Str bytes_as_codes(Buffer *out, Str text) {
 
 void regex_set_text(Regex *regex, Str text) {
   if (!text.size) text = str("");
-  bool expands = !is_ascii(text) &&
-                 (regex->tree.splits_characters || u8_check((const uint8_t *)text.data, text.size));
+  bool expands = regex->tree.needs_decoding && !is_ascii(text) &&
+                 (regex->tree.splits_characters || !is_valid_utf8(text));
   regex->form = expands || regex->tree.has_nullable_loop ? REGEX_BYTEWISE : REGEX_PLAIN;
   regex->text = text;
   regex->subject = expands ? bytes_as_codes(&regex->expanded, text) : text;
@@ -227,7 +228,8 @@ static bool search_plain(Regex *regex, size_t *from) {
   Str subject = regex->subject;
   for (;;) {
     size_t end = (size_t)min_int((int64_t)*from + WINDOW, (int64_t)subject.size);
-    while (end < subject.size && is_continuation(subject.data[end])) end++;
+    while (regex->tree.needs_decoding && end < subject.size && is_continuation(subject.data[end]))
+      end++;
     count_work(regex, end - *from + 1);
     int status = run(regex, *from, end, regex->limited);
     if (status >= 0) return true;

@@ -10,6 +10,8 @@
 // The older spellings, which GraphDefs have.
 #define TPU_REPLICATE_ATTR "_tpu_replicate"
 #define MUST_COMPILE_ATTR "_XlaMustCompile"
+// The `xla.compile` that an op belongs to.
+#define COMPILE_ID_ATTR "_xla_compile_id"
 // An op in a cluster that runs on the host.
 #define OUTSIDE_ATTR "_xla_outside_compilation"
 // Such an op that runs once for each core, on that core's part of its operands.

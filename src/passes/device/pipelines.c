@@ -76,7 +76,7 @@ const Pass tpu_clustering_pipeline = {
 static void expand_model_clustering(PassRun *run, Buffer *text) {
   buffer_printf(text,
                 "trestle-tpu-add-devices{count=%lld},tf-functionalize-control-flow,"
-                "tf-replicated-clustering-bridge-v2{exact}",
+                "tf-xla-expand-random,tf-replicated-clustering-bridge-v2{exact}",
                 (long long)option_int(run, "devices"));
 }
 

@@ -96,7 +96,8 @@ static bool run_virtual_devices(PassRun *run) {
         op_in_dialect(op, "tf_device") || strstr(op_name(op), "TPU") || strstr(op_name(op), "Xla");
   }
   if (!uses_devices) return true;
-  if (!run_passes(run->op, is_traced ? "trestle-tpu-clustering" : "trestle-functional") ||
+  if (!run_passes(run->op, "tf-xla-expand-random{launches}") ||
+      !run_passes(run->op, is_traced ? "trestle-tpu-clustering" : "trestle-functional") ||
       (!is_traced && !settle_shared_variables(run->op)))
     return false;
   FOR_EACH(op, ops_postorder(arena, run->op))

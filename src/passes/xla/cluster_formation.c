@@ -26,8 +26,6 @@ static void wrap_in_cluster(Arena *arena, Op *call) {
               attr_str(call->context, symbol_name(op_callee(call, "f"))));
 }
 
-#define COMPILE_ID_ATTR "_xla_compile_id"
-
 static void gather_marked(Arena *arena, const SideEffects *effects, Ops marked) {
   Ops members = ops_in_order(arena, marked);
   Ops followers = ops_reached_between(arena, effects, members, true);

@@ -109,7 +109,7 @@ def stateless_random(op, d):
 
 @case("RandomShuffle")
 def shuffle(op, d):
-    return tf.sort(op(d.x([7])))
+    return op(d.x([7, 2]), seed=d.int(1, 99), seed2=d.int(0, 99))
 
 
 def sparse(d, is_ordered=True):

@@ -1,0 +1,39 @@
+// Quick tests of how a text is encoded.
+#pragma once
+
+#include "base/str.h"
+
+static inline bool is_ascii(Str text) {
+  uint64_t all = 0, word;
+  size_t at = 0;
+  for (; at + sizeof word <= text.size; at += sizeof word) {
+    memcpy(&word, text.data + at, sizeof word);
+    all |= word;
+  }
+  for (; at < text.size; at++) all |= (uint8_t)text.data[at];
+  return !(all & 0x8080808080808080);
+}
+
+// Whether the byte may not follow those three in UTF-8.
+static inline uint8_t breaks_utf8(uint8_t third, uint8_t second, uint8_t last, uint8_t byte) {
+  uint8_t continues = (last >= 0xc0) | (second >= 0xe0) | (third >= 0xf0);
+  return (continues ^ ((byte & 0xc0) == 0x80)) | (last >= 0xf5) | ((last & 0xfe) == 0xc0) |
+         ((last == 0xe0) & (byte < 0xa0)) | ((last == 0xed) & (byte >= 0xa0)) |
+         ((last == 0xf0) & (byte < 0x90)) | ((last == 0xf4) & (byte >= 0x90));
+}
+
+// Without branches, so that it is vectorized: u8_check takes longer than most searches.
+static inline bool is_valid_utf8(Str text) {
+  enum { BLOCK_SIZE = 64, HISTORY = 3 };
+  uint8_t block[HISTORY + BLOCK_SIZE] = {0}, faults = 0;
+  for (size_t at = 0; at <= text.size; at += BLOCK_SIZE) {
+    memcpy(block, block + BLOCK_SIZE, HISTORY);
+    memset(block + HISTORY, 0, BLOCK_SIZE);
+    memcpy(block + HISTORY, text.data + at,
+           text.size - at < BLOCK_SIZE ? text.size - at : BLOCK_SIZE);
+#pragma omp simd reduction(| : faults)
+    for (int i = 0; i < BLOCK_SIZE; i++)
+      faults |= breaks_utf8(block[i], block[i + 1], block[i + 2], block[i + 3]);
+  }
+  return !faults;
+}
