@@ -1,5 +1,7 @@
 """Where LiteRT's own kernels differ from TensorFlow's or from real arithmetic, we follow them."""
 
+import platform
+
 import numpy as np
 import pytest
 from builtin_models import Tensor, constant, one_builtin, result, run_in_litert
@@ -106,6 +108,13 @@ def test_layers_saturate(agrees, activation, has_bias):
 def test_pools_saturate_and_a_maximum_passes_over_nan(agrees, rng, name):
     image = rng.choice(f32([np.inf, -np.inf, np.nan, 6, 12, 18, 24, 30]), (1, 4, 9, 19))
     agrees(name, [image], [result(f32, (1, 3, 4, 19))], "Pool2D", padding=1, **WINDOW)
+
+
+@pytest.mark.parametrize("name", ["REDUCE_MAX", "REDUCE_MIN"])
+@pytest.mark.parametrize("axes, shape", [([2], (4, 5)), ([1], (4, 19)), ([0, 2], (5,))])
+def test_an_extreme_starts_again_after_nan(agrees, rng, name, axes, shape):
+    x = np.where(rng.random((4, 5, 19)) < 0.15, np.nan, f32(rng.normal(size=(4, 5, 19))))
+    agrees(name, [x, ints(*axes)], [result(f32, shape)], "Reducer")
 
 
 def test_floor_division_has_double_precision(agrees):
@@ -343,6 +352,31 @@ def test_comparisons_round_to_256ths(agrees, name):
 def test_an_order_on_16_bits_goes_by_the_stored_integers(agrees, rng):
     sides = [Tensor(stored(rng, i16, 50), scale) for scale in (0.001, 0.1)]
     agrees("LESS", sides, [result(bool, 50)])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors saturate")
+@pytest.mark.parametrize("dtype, zero", [(i8, -5), (i8, 0), (i8, 5), (u8, 5), (i16, 0)])
+def test_quantizing_a_vast_number_overflows(agrees, dtype, zero):
+    x = np.concatenate([EXTREMES, f32([1e9, -1e9, 2e9, -2e9])])
+    agrees("QUANTIZE", [x], [result(dtype, x.shape, 0.5, zero)], converts=True)
+
+
+@pytest.mark.parametrize("dtype", [i8, u8, i16])
+@pytest.mark.parametrize("name", ["Add", "Sub", "Mul", "Quantize"])
+@pytest.mark.parametrize("ratio", [0.5, 0.25, 2**-8])
+def test_exact_halves_go_the_same_way(agrees, rng, dtype, name, ratio):
+    scale, zero = f32(1 / 127), {i8: -9, u8: 99, i16: 0}[dtype]
+    values = [stored(rng, dtype, 301) >> (7 * (dtype == i16)) for _ in range(2)]
+    sides = [
+        Tensor(values[0], scale, zero),
+        Tensor(values[1], 1 if name == "Mul" else 2 * scale, zero),
+    ]
+    y = [result(dtype, 301, scale / ratio, zero)]
+    if name == "Quantize":
+        # On bytes, LiteRT's vector loop and its last elements round the second time differently.
+        agrees("QUANTIZE", sides[:1], y, within=ratio < 0.5 and dtype != i16, converts=True)
+    else:
+        agrees(name.upper(), sides, y, name, converts=True)
 
 
 def test_a_unit_vector_has_no_epsilon(agrees, rng):

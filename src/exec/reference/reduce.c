@@ -7,7 +7,7 @@
 
 typedef struct {
   Combiner combiner;
-  bool is_mean;
+  bool is_mean, restarts;
   Sweep sweep; // The totals and the operand.
 } Reduction;
 
@@ -24,7 +24,9 @@ static void reduce_step(Call *call) {
       int64_t count = min_int(BLOCK, row.length - done);
       load_numbers(x, row.at.of[1] + done, 1, count, block);
       for (int i = 0; i < count; i++, total += row.step.of[0])
-        *total = combine(&reduction->combiner, *total, block[i]);
+        *total = reduction->restarts && isnan(total->f)
+                     ? block[i]
+                     : combine(&reduction->combiner, *total, block[i]);
     }
   }
   for (int64_t i = 0; reduction->is_mean && i < total_count; i++)
@@ -42,6 +44,7 @@ static void reduce(Call *call) {
   Reduction *reduction = NEW(call->arena, Reduction);
   *reduction = (Reduction){call_named_combiner(call, x->dtype),
                            str_is(op_string(call->op, "combiner"), "mean"),
+                           x->dtype == DT_F32 && op_bool(call->op, "restarts_after_nan"),
                            sweep_broadcast(own, 2, (Ints[]){kept, own})};
   call_result(call, 0, x->dtype,
               dims_reduce(call->arena, own, is_reduced, op_bool(call->op, "keep_dims")));

@@ -1,4 +1,6 @@
 // Tuned softmax, reductions and transposition.
+#include <math.h>
+
 #include "exec/tuned/tuned.h"
 #include "kernels/permute.h"
 #include "kernels/rows.h"
@@ -27,6 +29,20 @@ static void reduce_step(Call *call) {
   reduce_f32(call->cpu, reduce);
 }
 
+// The few results that are NaN are worked out again, an element at a time.
+static void restarting_step(Call *call) {
+  const ReduceF32 *reduce = call->state;
+  reduce_step(call);
+  for (int64_t i = 0; i < reduce->outer * reduce->inner; i++) {
+    float *extreme = &reduce->output[i];
+    if (!isnan(*extreme)) continue;
+    const float *x =
+        reduce->input + i / reduce->inner * reduce->count * reduce->inner + i % reduce->inner;
+    for (int64_t k = 0; k < reduce->count; k++, x += reduce->inner)
+      if (!(reduce->kind == REDUCE_MAX ? *extreme > *x : *extreme < *x)) *extreme = *x;
+  }
+}
+
 // Takes the axes if they are neighbours.
 void tuned_reduce(Call *call) {
   static const char *const combiners[] = {
@@ -47,7 +63,8 @@ void tuned_reduce(Call *call) {
   ReduceF32 reduce = {(ReduceKind)kind, shape_product(shape, 0, start),
                       shape_product(shape, start, end),
                       .inner = shape_product(shape, end, shape->rank)};
-  call_step(call, reduce_step, KEEP(call, reduce), 0);
+  call_step(call, op_bool(call->op, "restarts_after_nan") ? restarting_step : reduce_step,
+            KEEP(call, reduce), 0);
 }
 
 static void transpose_step(Call *call) {

@@ -3,8 +3,7 @@
 // with many small terms. Here its result is listed for all 65,536 inputs, and the op is a gather.
 #include <stdlib.h>
 
-#include "exec/lower/tfl/patterns.h"
-#include "exec/lower/tfl/quantized.h"
+#include "exec/lower/tfl/expander.h"
 #include "kernels/fixed_point.h"
 
 enum { INPUT_COUNT = 1 << 16, SEGMENT_BITS = 7, SEGMENTS = INPUT_COUNT >> SEGMENT_BITS };

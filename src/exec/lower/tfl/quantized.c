@@ -9,14 +9,8 @@
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/stablehlo.h"
 #include "dialects/tfl/meaning/meaning.h"
-#include "exec/lower/tfl/patterns.h"
+#include "exec/lower/tfl/expander.h"
 #include "rewrite/pass.h"
-
-// The types that values had before they became stored integers.
-typedef struct {
-  Arena *arena;
-  PtrMap types;
-} Expander;
 
 static bool strip(Expander *expander, Values values, const Op *owner) {
   FOR_EACH(value, values) {
@@ -31,25 +25,20 @@ static bool strip(Expander *expander, Values values, const Op *owner) {
   return true;
 }
 
-static Stored stored_of(const Expander *expander, Value *value) {
-  return (Stored){value, map_get(&expander->types, value)};
-}
-
-static bool replace_with_stored(Expander *expander, Op *op, Value *stored) {
+bool replace_with_stored(Expander *expander, Op *op, Value *stored) {
   Type type = map_get(&expander->types, op_result(op, 0));
   if (type) map_put(&expander->types, stored, type);
   value_set_type(stored, result_type(op, 0));
   return op_replace_with(op, stored);
 }
 
-// The type with one scale and zero point in place of its own.
-static Type with_scale(Type type, double scale, int64_t zero_point) {
+Type with_scale(Type type, double scale, int64_t zero_point) {
   Quantization form = quantization_of(type);
   form.axis = PER_TENSOR, form.count = 1, form.scales = &scale, form.zero_points = &zero_point;
   return type_with_element(type, quantized_type(type->context, &form));
 }
 
-static void dequantize_operand(Expander *expander, Op *op, int index, Stored stored) {
+void dequantize_operand(Expander *expander, Op *op, int index, Stored stored) {
   if (stored.type)
     op_set_operand(op, index,
                    dequantized((Builder[]){builder_before(op)}, expander->arena, stored));
@@ -60,9 +49,10 @@ static void dequantize_operands(Expander *expander, Op *op) {
     dequantize_operand(expander, op, i, stored_of(expander, op_operand(op, i)));
 }
 
-// Makes the result a float, and hands its users what `store` makes of that.
-static void store_result(Expander *expander, Value *result,
-                         Value *(*store)(Builder *builder, Arena *arena, Value *x, Type type)) {
+typedef Value *Quantizer(Builder *builder, Arena *arena, Value *x, Type type);
+
+// Makes the result a float, and hands its users what the quantizer makes of that.
+static void store_result(Expander *expander, Value *result, Quantizer *quantizer) {
   Type type = map_get(&expander->types, result);
   if (!type) return;
   Builder builder = builder_after(result->op);
@@ -70,17 +60,19 @@ static void store_result(Expander *expander, Value *result,
   Value *stand_in = build(&builder, OP_EXEC_identity, VALUES(result), result->type, NO_ATTRS);
   value_replace_uses_except(result, stand_in, stand_in->op);
   value_set_type(result, type_with_element(type, type_of_dtype(type->context, DT_F32)));
-  Value *stored = store(&builder, expander->arena, result, type);
+  Value *stored = quantizer(&builder, expander->arena, result, type);
   map_put(&expander->types, stored, type);
   op_replace_with(stand_in->op, stored);
 }
 
 // Ops on real numbers.
 
-static void expand_real(Expander *expander, Op *op) {
+void expand_real(Expander *expander, Op *op) {
+  Quantizer *quantizer = is_hlo_op(op) ? quantized_for_hlo : quantized_for_tfl;
+  if (op->id == OP_TFL_quantize && has_floats(op_operand(op, 0)))
+    quantizer = quantized_with_overflow;
   dequantize_operands(expander, op);
-  FOR_EACH(result, op->results)
-    store_result(expander, result, is_hlo_op(op) ? quantized_for_hlo : quantized_for_tfl);
+  FOR_EACH(result, op->results) store_result(expander, result, quantizer);
   if (op->id == OP_TFL_quantize || op->id == OP_TFL_dequantize ||
       op->id == OP_STABLEHLO_uniform_quantize || op->id == OP_STABLEHLO_uniform_dequantize)
     op_replace_with(op, build((Builder[]){builder_before(op)}, OP_EXEC_cast, op->operands,
@@ -105,85 +97,6 @@ static void dequantize_bias(Expander *expander, Op *op, Type input, Type weights
   dequantize_operand(expander, op, op->operands.count - 1, (Stored){bias, type});
 }
 
-// Hybrid ops, whose weights alone are quantized.
-
-// LiteRT ignores their zero points, and takes the uint8 of old files for int8.
-static Stored symmetric_weights(const Expander *expander, Builder *builder, Value *weights) {
-  Type type = map_get(&expander->types, weights);
-  if (!type) return (Stored){weights, NULL};
-  Quantization own = quantization_of(type), form = quantization_storage(true, own.bits);
-  form.expressed = own.expressed, form.axis = own.axis, form.count = own.count;
-  form.scales = own.scales, form.zero_points = NEW_ARRAY(expander->arena, int64_t, own.count);
-  type = type_with_element(type, quantized_type(type->context, &form));
-  Type stored = quantized_storage_type(type);
-  if (own.is_signed) return (Stored){weights, type};
-  if (value_dense(weights) && has_static_shape(weights))
-    return (Stored){exec_const(builder, dense_reshape(value_dense(weights), stored)), type};
-  return (Stored){build(builder, OP_EXEC_bitcast, VALUES(weights), stored, NO_ATTRS), type};
-}
-
-static bool has_unequal_scales(Type type) {
-  Quantization form = quantization_of(type);
-  for (int i = 1; i < form.count; i++)
-    if (form.scales[i] != form.scales[0]) return true;
-  return false;
-}
-
-static bool has_asymmetric_input(const Op *op, Type x, Type weights) {
-  int64_t depth = type_dim(weights, -1);
-  switch (op->id) {
-  case OP_TFL_depthwise_conv_2d:
-  case OP_TFL_transpose_conv: return true;
-  case OP_TFL_conv_2d:
-    return has_unequal_scales(weights) || !dims_compatible(type_dim(x, -1), depth);
-  case OP_TFL_fully_connected: // The fast kernel for 4 bits is always symmetric.
-    if (quantization_of(weights).bits == 4 && depth >= 32 && depth % 2 == 0 &&
-        type_dim(weights, 0) >= 4)
-      return false;
-    // Falls through.
-  default: return op_bool(op, "asymmetric_quantize_inputs");
-  }
-}
-
-// Swaps the last two axes.
-static Value *transposed(Builder *builder, Value *x) {
-  Value *last = EXEC(builder, sub, rank_of(builder, x), exec_int(builder, 1));
-  Value *batch_rank = EXEC(builder, sub, last, exec_int(builder, 1));
-  Value *order = joined(builder, VALUES(iota(builder, batch_rank), last, batch_rank));
-  return build(builder, OP_EXEC_transpose, VALUES(x, order),
-               is_ranked(x) ? type_of_rank(type_element(x->type), x->type->rank) : x->type,
-               NO_ATTRS);
-}
-
-static Value *rounded_input(Builder *builder, Op *op, Value *x, Type weights) {
-  if (op_bool(op, "adj_x")) {
-    x = transposed(builder, x);
-    op_set_attr(op, "adj_x", attr_bool(op->context, false));
-  }
-  bool is_asymmetric = has_asymmetric_input(op, x->type, weights);
-  if (op->id != OP_TFL_fully_connected && op->id != OP_TFL_batch_matmul)
-    return tfl_round_activations(builder, x, 3, is_asymmetric);
-  int64_t depth = type_dim(weights, 1);
-  if (op->id == OP_TFL_batch_matmul || (is_ranked(x) && type_dim(x->type, -1) == depth))
-    return tfl_round_activations(builder, x, 1, is_asymmetric);
-  Value *rows = build(builder, OP_EXEC_reshape, VALUES(x, exec_ints(builder, INTS(-1, depth))),
-                      type_with_dims(x->type, INTS(DYNAMIC, depth)), NO_ATTRS);
-  rows = tfl_round_activations(builder, rows, 1, is_asymmetric);
-  return build(builder, OP_EXEC_reshape, VALUES(rows, EXEC(builder, shape, x)), x->type, NO_ATTRS);
-}
-
-static void expand_hybrid(Expander *expander, Op *op, int input) {
-  Builder builder = builder_before(op);
-  if (op_is_pure(op))
-    op_set_operand(op, input,
-                   rounded_input(&builder, op, op_operand(op, input),
-                                 stored_of(expander, op_operand(op, 1)).type));
-  else
-    op_set_attr(op, TFL_HYBRID, attr_unit(op->context));
-  for (int i = 0; i < op->operands.count; i++)
-    dequantize_operand(expander, op, i, symmetric_weights(expander, &builder, op_operand(op, i)));
-}
-
 // A product, or a recurrent op.
 static void expand_layer(Expander *expander, Op *op) {
   int input = op->id == OP_TFL_transpose_conv ? 2 : 0;
@@ -196,14 +109,6 @@ static void expand_layer(Expander *expander, Op *op) {
   }
   if (x && weights) dequantize_bias(expander, op, x, weights);
   expand_real(expander, op);
-}
-
-static void expand_lookup(Expander *expander, Op *op) {
-  if (!has_floats(op_result(op, 0)) || !stored_of(expander, op_operand(op, 1)).type) return;
-  Builder builder = builder_before(op);
-  Stored table = symmetric_weights(expander, &builder, op_operand(op, 1));
-  op_replace_with(op, dequantized_rows(&builder, expander->arena, table, op_operand(op, 0),
-                                       result_type(op, 0)));
 }
 
 // Ops that ignore scales.
@@ -329,6 +234,7 @@ static void expand_tfl(Expander *expander, Op *op) {
   case OP_TFL_add:
   case OP_TFL_sub:
   case OP_TFL_mul:
+  case OP_TFL_quantize: expand_arithmetic(expander, op); break;
   case OP_TFL_div:
   case OP_TFL_squared_difference:
   case OP_TFL_abs:
@@ -345,7 +251,6 @@ static void expand_tfl(Expander *expander, Op *op) {
   case OP_TFL_mean:
   case OP_TFL_sum:
   case OP_TFL_reduce_prod:
-  case OP_TFL_quantize:
   case OP_TFL_dequantize: expand_real(expander, op); break;
   case OP_TFL_exp:
   case OP_TFL_log:

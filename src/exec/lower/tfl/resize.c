@@ -1,7 +1,6 @@
 // Bilinear resizing of signed integers. LiteRT rounds the step between outputs to 10 bits after the
 // point, so along a wide image the positions drift from those of the float kernel.
-#include "exec/lower/tfl/patterns.h"
-#include "exec/lower/tfl/quantized.h"
+#include "exec/lower/tfl/expander.h"
 
 enum { ONE = 1 << 10 };
 

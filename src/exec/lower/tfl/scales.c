@@ -1,6 +1,5 @@
 // From stored integers to real numbers and back.
-#include "exec/lower/tfl/patterns.h"
-#include "exec/lower/tfl/quantized.h"
+#include "exec/lower/tfl/expander.h"
 
 typedef struct {
   Value *scale, *zero_point;
@@ -79,14 +78,30 @@ static Value *stored_as(Builder *builder, Value *x, Quantization range, Type typ
                quantized_storage_type(type), NO_ATTRS);
 }
 
+static Value *steps_of(Builder *builder, Value *x, Parameters parameters) {
+  x = EXEC(builder, div, exec_cast(builder, x, DT_F32), parameters.scale);
+  return EXEC(builder, round_away, x);
+}
+
+static Value *stored_steps(Builder *builder, Value *steps, Parameters parameters, Type type) {
+  Quantization form = quantization_of(type);
+  if (!dense_is_all(value_dense(parameters.zero_point), 0))
+    steps = EXEC(builder, add, steps, parameters.zero_point);
+  return stored_as(builder, steps, quantization_storage(form.is_signed, form.bits), type);
+}
+
 Value *quantized_for_tfl(Builder *builder, Arena *arena, Value *x, Type type) {
   Parameters parameters = parameters_of(builder, arena, type);
-  Quantization form = quantization_of(type);
-  x = EXEC(builder, round_away,
-           EXEC(builder, div, exec_cast(builder, x, DT_F32), parameters.scale));
-  if (!dense_is_all(value_dense(parameters.zero_point), 0))
-    x = EXEC(builder, add, x, parameters.zero_point);
-  return stored_as(builder, x, quantization_storage(form.is_signed, form.bits), type);
+  return stored_steps(builder, steps_of(builder, x, parameters), parameters, type);
+}
+
+Value *quantized_with_overflow(Builder *builder, Arena *arena, Value *x, Type type) {
+  Parameters parameters = parameters_of(builder, arena, type);
+  Value *steps = steps_of(builder, x, parameters);
+  Value *fits = EXEC(builder, less, EXEC(builder, abs, steps), number(builder, steps, 0x1p31));
+  double wrapped = quantization_of(type).zero_points[0] < 0 ? INFINITY : -INFINITY;
+  steps = EXEC(builder, select, fits, steps, number(builder, steps, wrapped));
+  return stored_steps(builder, steps, parameters, type);
 }
 
 Value *quantized_for_hlo(Builder *builder, Arena *arena, Value *x, Type type) {
