@@ -42,7 +42,7 @@ test-threads: $(VENV)/installed
 	$(MAKE) all BUILD=$(THREADS) CMAKE_FLAGS="$(CMAKE_FLAGS) -DTRESTLE_SANITIZE_THREADS=ON"
 	cmake --build $(THREADS) --target api_test process_test
 	$(THREADS)/unit/api_test
-	TSAN_OPTIONS=die_after_fork=0 $(THREADS)/unit/process_test
+	$(THREADS)/unit/process_test
 	$(VENV)/bin/lit --succinct --verbose --param build=$(THREADS) tests/lit/concurrency
 	TRESTLE_BUILD=$(THREADS) $(PYTHON) -m pytest --quiet -m concurrent
 

@@ -1,7 +1,7 @@
 // Trestle: loads, runs and converts TensorFlow models.
 //
 // A function that can fail returns a status, and `trestle_error` then says why. Nothing here
-// prints, aborts or exits. docs/c-api.md has an example.
+// prints, aborts or exits, or depends on the locale. docs/c-api.md has an example.
 #ifndef TRESTLE_TRESTLE_H
 #define TRESTLE_TRESTLE_H
 
@@ -22,7 +22,7 @@ typedef enum {
   TRESTLE_FAILED = 1,        // A model or an input is bad or unsupported, or a check failed.
   TRESTLE_BAD_CALL = 2,      // An option is unknown, malformed or out of place.
   TRESTLE_OUT_OF_MEMORY = 3, // The machine's, or what the option max-memory allows.
-  TRESTLE_STOPPED = 4,       // By the option timeout, or by `trestle_interrupt`.
+  TRESTLE_STOPPED = 4,       // By the option timeout, `trestle_interrupt` or `trestle_on_sigint`.
 } trestle_status;
 
 // The message of this thread's latest failure. It lasts until the thread's next call.
@@ -96,16 +96,18 @@ TRESTLE_API void trestle_options_free(trestle_options *options);
 // every model that the process loads from then on.
 TRESTLE_API trestle_status trestle_plugin_load(const char *path);
 
-// Models. Any number of threads may use one at once.
+// Models. Any number of threads may use one at once. After `fork`, a child may call and free those
+// that it has inherited; docs/c-api.md has the details.
 
 typedef struct trestle_model trestle_model;
 
-// `path` is a SavedModel folder, a GraphDef, a .tflite file or MLIR text. Its files are mapped, and
-// must not change until the model is freed.
+// `path` is a SavedModel folder, a GraphDef, a .tflite file or MLIR text. The model keeps a copy of
+// what it needs, so its files may change afterwards. If they change meanwhile, it fails. With the
+// option ("files", "map") they are mapped instead, and must not change until the model is freed.
 TRESTLE_API trestle_status trestle_model_load(const char *path, const trestle_options *options,
                                               trestle_model **model);
-// The same for the content of a GraphDef, a .tflite or an MLIR file. It is not copied, and must
-// last until the model is freed.
+// The same for the content of a GraphDef, a .tflite or an MLIR file. With ("files", "map") it is
+// not copied, and must then last until the model is freed.
 TRESTLE_API trestle_status trestle_model_load_memory(const void *content, size_t size,
                                                      const trestle_options *options,
                                                      trestle_model **model);
@@ -161,7 +163,8 @@ TRESTLE_API trestle_status trestle_run_into(trestle_runner *runner,
 
 // Converts the model at `path`, checks the result against it, and writes `output_path` whole or not
 // at all. If `report` is not NULL it is set to a JSON object that docs/commands.md describes, which
-// the caller frees with `trestle_free`.
+// the caller frees with `trestle_free`. An `output_path` of "-" is standard output, and one that
+// would overwrite the model or another input is a TRESTLE_BAD_CALL.
 TRESTLE_API trestle_status trestle_convert(const char *path, const char *output_path,
                                            const trestle_options *options, char **report);
 

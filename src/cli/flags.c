@@ -13,7 +13,7 @@ static const struct {
 } own_flags[] = {
     {'s', true, "signature", "NAME", "The signature to call (default: serving_default)"},
     {'i', true, "input", "FILE", "Inputs: IN.npz or NAME=X.npy (default: seeded random ones)"},
-    {'o', true, "output", "FILE", "The file to write"},
+    {'o', true, "output", "FILE", "The file to write, or - for standard output"},
     {'T', false, "then", NULL, "Start another call on the same loaded model"},
     {'R', false, "runs", "N", "How many calls to time (default: a second's worth)"},
     {'F', false, "profile", NULL, "Print the time and the speed of each op"},

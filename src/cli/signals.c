@@ -56,8 +56,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
   sigaction(number, NULL, &earlier_actions[number]);
   if (earlier_actions[number].sa_handler == SIG_IGN && handler == pass_on) return;
-  struct sigaction action = {.sa_sigaction = handler,
-                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+  struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK};
   sigaction(number, &action, NULL);
 }
 

@@ -16,6 +16,8 @@ import ctypes, locale, multiprocessing, os, pathlib, shutil, signal, subprocess,
 import numpy as np, pytest, trestle
 from process_models import *
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without.
+
 def ctrl_c(after=0.1):
     threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT)).start()
 

@@ -11,6 +11,17 @@
 
 enum { THREADS = 3, FORKS = 12, BATCH = 256, CHILD_SECONDS = 60 };
 
+// AddressSanitizer's allocator stays locked in a child if another thread was in it, so there the
+// calls end before the forks. ThreadSanitizer cannot start a thread in a child, so it sees only the
+// parent's side.
+#if defined(__SANITIZE_THREAD__)
+enum { CALLS_GO_ON = true, CHILDREN_WORK = false };
+#elif defined(TRESTLE_SANITIZE)
+enum { CALLS_GO_ON = false, CHILDREN_WORK = true };
+#else
+enum { CALLS_GO_ON = true, CHILDREN_WORK = true };
+#endif
+
 // Each call adds n to two variables in turn, and gives the difference that they had before.
 static const char twin_counters[] =
     "!i = tensor<i64>\n !v = tensor<!tf_type.resource<!i>>\n"
@@ -108,7 +119,8 @@ static bool note_scores(const Caller *caller) {
 
 static void *keep_calling(void *argument) {
   Caller *caller = argument;
-  while (!caller->is_stopping) caller->faults += !caller->call(caller);
+  do caller->faults += !caller->call(caller);
+  while (CALLS_GO_ON && !caller->is_stopping);
   return NULL;
 }
 
@@ -134,16 +146,17 @@ static void fork_beside_calls(trestle_model *(*reload)(void), bool (*call)(const
     assert_int_equal(trestle_runner_create(model, &callers[i].runner), TRESTLE_OK);
     pthread_create(&callers[i].thread, NULL, keep_calling, &callers[i]);
   }
+  for (int i = 0; !CALLS_GO_ON && i < THREADS; i++) pthread_join(callers[i].thread, NULL);
   int failed_children = 0;
   for (int i = 0; i < FORKS; i++) {
     pid_t child = fork();
-    if (!child) _exit(!live_as_child(callers, reload));
+    if (!child) _exit(CHILDREN_WORK && !live_as_child(callers, reload));
     int status;
     failed_children += waitpid(child, &status, 0) != child || status != 0;
   }
   for (int i = 0; i < THREADS; i++) callers[i].is_stopping = true;
   for (int i = 0; i < THREADS; i++) {
-    pthread_join(callers[i].thread, NULL);
+    if (CALLS_GO_ON) pthread_join(callers[i].thread, NULL);
     assert_int_equal(callers[i].faults, 0);
     trestle_runner_free(callers[i].runner);
   }
