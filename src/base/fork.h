@@ -18,8 +18,8 @@ typedef enum {
 void fork_hold(ForkHold kind);
 void fork_release(ForkHold kind);
 
-// Until the arena goes, each child calls `reset(object)` before `fork` returns in it.
-void fork_on_child(Arena *arena, void (*reset)(void *), void *object);
+// Until the arena goes, each child calls `function(object)` before `fork` returns in it.
+void fork_on_child(Arena *arena, void (*function)(void *), void *object);
 // Starts at 1, and is one higher in a child than in its parent.
 unsigned fork_generation(void);
 

@@ -47,5 +47,7 @@ void print_message(Str text);
 int exit_with(int status, const char *pattern, ...) PRINTF_LIKE(2);
 // For a call of the API, which may have succeeded.
 int exit_status(trestle_status status);
+// Says that a file has changed under the command, unless that has been said.
+int exit_as_changed(const char *path);
 // Comes before a result is printed. It fails if a mapped file has changed under the command.
 int check_mapped_files(void);

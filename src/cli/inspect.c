@@ -94,7 +94,7 @@ int command_inspect(const Request *request) {
   if (status) return status;
   // The model has been read once for each target.
   const char *changed = file_log_find_stale(file_log_current());
-  if (changed) return exit_with(EXIT_BAD_INPUT, "%s" CHANGED_IN_USE, changed);
+  if (changed) return exit_as_changed(changed);
   if (request->dot) {
     fputs(dot.data, stdout);
   } else if (request->json) {

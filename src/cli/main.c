@@ -87,8 +87,7 @@ static trestle_status run_job(void *argument) {
   blame_faults_on(NULL);
   if (!had_memory) out_of_memory();
   if (process->status && limits_current()->stop) return TRESTLE_STOPPED;
-  const char *changed = process->status ? file_log_find_overwritten(file_log_current()) : NULL;
-  if (changed && !strstr(trestle_error(), CHANGED_IN_USE)) process->status = check_mapped_files();
+  if (process->status) check_mapped_files();
   return TRESTLE_OK;
 }
 

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "api/status.h"
 #include "base/file_log.h"
 #include "base/limits.h"
 #include "cli/commands.h"
@@ -53,10 +52,15 @@ int exit_status(trestle_status status) {
                    trestle_error());
 }
 
+int exit_as_changed(const char *path) {
+  static bool is_told;
+  if (!is_told && !strstr(trestle_error(), CHANGED_IN_USE))
+    exit_with(EXIT_BAD_INPUT, "%s" CHANGED_IN_USE, path);
+  is_told = true;
+  return EXIT_BAD_INPUT;
+}
+
 int check_mapped_files(void) {
   const char *changed = file_log_find_overwritten(file_log_current());
-  if (!changed) return 0;
-  Error error;
-  fail_as_changed(&error, changed);
-  return exit_status(api_error(&error));
+  return changed ? exit_as_changed(changed) : 0;
 }

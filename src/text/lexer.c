@@ -58,20 +58,24 @@ Loc parser_loc(Parser *parser, const char *position) {
   return loc_file(parser->context, parser->file, parser->line, column);
 }
 
-static bool line_has_colours(const Parser *parser, const char *position) {
-  const char *start = memrchr(parser->start, '\n', position - parser->start);
-  const char *end = memchr(position, '\n', parser->end - position);
+// What a terminal or a web page leaves in copied text cannot be seen in the line of an error.
+static const char *hidden_cause(const Parser *parser) {
+  const char *start = memrchr(parser->start, '\n', parser->cursor - parser->start);
+  const char *end = memchr(parser->cursor, '\n', parser->end - parser->cursor);
   if (!start) start = parser->start;
-  return memmem(start, (end ? end : parser->end) - start, "\033[", 2) != NULL;
+  if (memmem(start, (end ? end : parser->end) - start, "\033[", 2))
+    return "the text has terminal colour codes, so save it without them";
+  if (str_starts_with((Str){parser->cursor, parser->end - parser->cursor}, "\xc2\xa0"))
+    return "the text has a no-break space (U+00A0), so put a plain one in its place";
+  return NULL;
 }
 
 static void report_error(Parser *parser, const char *position, const char *op, const char *pattern,
                          va_list arguments) {
   const char *message = format_list(parser->arena, pattern, arguments);
   if (op) message = format(parser->arena, "custom op '%s' %s", op, message);
-  if (line_has_colours(parser, parser->cursor))
-    message = format(parser->arena,
-                     "%s; the text has terminal colour codes, so save it without them", message);
+  const char *cause = hidden_cause(parser);
+  if (cause) message = format(parser->arena, "%s; %s", message, cause);
   Loc loc = parser_loc(parser, position ? position : parser->cursor);
   report(parser->context, SEVERITY_ERROR, loc, "%s", message);
   parser->error_count++;

@@ -219,7 +219,9 @@ def test_strings_keep_their_nuls(trestle, tmp_path):
         assert "not from 0 to 8" in trestle.refuses("run", model, "-i", tmp_path / "wrong.npy")
 
 
-def test_colour_codes_are_named(trestle, tmp_path):
+def test_what_copying_leaves_in_text_is_named(trestle, tmp_path):
     for name in ("coloured.mlir", "coloured.txt"):
         (tmp_path / name).write_text(models.COUNT.replace("func.func", "\033[1mfunc.func\033[0m"))
         assert "terminal colour codes" in trestle.refuses("run", tmp_path / name)
+    (tmp_path / "spaced.mlir").write_text(models.COUNT.replace(" @main", "\u00a0@main"), "utf-8")
+    assert "no-break space" in trestle.refuses("run", tmp_path / "spaced.mlir")
