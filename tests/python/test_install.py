@@ -146,8 +146,9 @@ def test_the_python_module_calibrates_on_any_iterable(python):
         import pathlib
         import numpy as np, pytest, trestle
 
-        def quantized(samples, model="examples/digits/model"):
-            report = trestle.convert(model, "m.tflite", quantize="int8", calibration=samples)
+        def quantized(samples, model="examples/digits/model", **options):
+            report = trestle.convert(model, "m.tflite", quantize="int8",
+                                     calibration=samples, **options)
             return report["quantization"]["samples"], pathlib.Path("m.tflite").read_bytes()
 
         images = np.random.default_rng(0).random((12, 1, 8, 8, 1))
@@ -168,7 +169,8 @@ def test_the_python_module_calibrates_on_any_iterable(python):
           %y = "tf.Relu"(%x) : (tensor<2x2xf32>) -> tensor<2x2xf32>
           return %y : tensor<2x2xf32> }''')
         with pytest.warns(UserWarning, match="1 of the 2 channels of the output 'output0'"):
-            quantized(np.random.default_rng(0).random((9, 2, 2)) * [1, 999], "m.mlir")
+            quantized(np.random.default_rng(0).random((9, 2, 2)) * [1, 999], "m.mlir",
+                      max_error="none")
     """)
 
 
