@@ -16,6 +16,7 @@ typedef struct {
   const float *input;
   float *output;
   bool saturates; // No result is infinite, and a maximum passes over NaN.
+  bool skips_nan; // Only the latter.
 } PoolingF32;
 
 void pooling_f32(const Cpu *cpu, const PoolingF32 *pooling);

@@ -52,9 +52,9 @@ def chain_of_nodes(count, ops, dtype):
 
 
 def save_graph(path, function, **arrays):
-    """Writes y = function(**arrays) as a GraphDef, with a placeholder for each array."""
+    """Writes y = function(*arrays) as a GraphDef, with a placeholder for each array."""
     with tf.Graph().as_default() as graph:
-        inputs = {n: tf.compat.v1.placeholder(a.dtype, a.shape, n) for n, a in arrays.items()}
-        tf.identity(function(**inputs), "y")
+        inputs = [tf.compat.v1.placeholder(a.dtype, a.shape, n) for n, a in arrays.items()]
+        tf.identity(function(*inputs), "y")
     path.write_bytes(graph.as_graph_def().SerializeToString())
     return path

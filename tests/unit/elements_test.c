@@ -110,6 +110,7 @@ static void pooling(Trial *trial) {
                         .saturates = one_in(trial, 2)};
   pooling.input_shape = random_image(trial, batch, channels);
   pooling.output_shape = random_image(trial, batch, channels);
+  pooling.skips_nan = one_in(trial, 2);
   pooling.window_height = pick(trial, 1, 4);
   pooling.window_width = pick(trial, 1, 4);
   for (int i = 0; i < 2; i++) {

@@ -1,5 +1,6 @@
 // Lowers activations, losses and normalisations.
 #include "exec/lower/patterns.h"
+#include "passes/common/safe_folding.h"
 
 static Value *is_positive(Builder *builder, Value *x) {
   return EXEC(builder, less, number(builder, x, 0), x);
@@ -57,7 +58,10 @@ PATTERN(batch_norm) {
   }
   Value *factor =
       EXEC(builder, mul, inverse_deviation(builder, op, variance), op_named(op, "scale"));
-  if (!is_training) offset = EXEC(builder, sub, offset, EXEC(builder, mul, mean, factor));
+  if (may_fold_batch_mean(op))
+    offset = EXEC(builder, sub, offset, EXEC(builder, mul, mean, factor));
+  else if (!is_training)
+    x = EXEC(builder, sub, x, mean);
   Value *y = EXEC(builder, add, EXEC(builder, mul, x, factor), offset);
   y = channels_back(builder, op, as_type_of(builder, y, op_result(op, 0)));
   Values results = VALUES(y, next_mean, next_variance, mean, variance, number(builder, mean, 0));

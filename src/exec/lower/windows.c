@@ -38,7 +38,8 @@ static Value *pooled(Builder *builder, const Op *op, OpId id, Values operands,
                      const char *combiner) {
   return slid(builder, op, id, operands,
               ATTRS({"window", axis_list(op, "ksize", 1, false, 1)},
-                    {"combiner", combiner ? attr_string(op->context, combiner) : NULL}));
+                    {"combiner", combiner ? attr_string(op->context, combiner) : NULL},
+                    {"skips_nan", op->id == OP_TF_MaxPool ? attr_bool(op->context, true) : NULL}));
 }
 
 static Value *largest_places(Builder *builder, const Op *op, Value *x) {

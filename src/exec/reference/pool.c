@@ -33,7 +33,8 @@ static void pool(Call *call) {
   Number identity = combiner_identity(&combiner);
   Tap *taps = call_tap_buffer(call, &windows);
   bool averages = is_mean(call), saturates = call_saturates(call);
-  bool skips_nan = saturates && combiner.binary->op == OP_EXEC_max;
+  bool skips_nan = (saturates || (op_bool(call->op, "skips_nan") && dtype_is_float(x->dtype))) &&
+                   combiner.binary->op == OP_EXEC_max;
   for (int64_t pixel = 0; pixel < pixels; pixel++) {
     int64_t count = window_taps(&windows, pixel, taps);
     for (int64_t c = 0; c < channels; c++) totals[c] = identity;

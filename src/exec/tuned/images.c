@@ -135,7 +135,8 @@ void tuned_pool(Call *call) {
                         .output_shape = image_of(dims_of(call->out[0])),
                         .window_height = window.items[1],
                         .window_width = window.items[2],
-                        .saturates = op_bool(call->op, "saturate")};
+                        .saturates = op_bool(call->op, "saturate"),
+                        .skips_nan = op_bool(call->op, "skips_nan")};
   if (resolve_windows(call->arena, call->op->attrs, 1, window.items[1], window.items[2],
                       pooling.input_shape, &(ImageShape){0}, &pooling.y, &pooling.x, &(Error){0}))
     call_step(call, on_bytes ? byte_pool_step : pool_step, KEEP(call, pooling), 0);

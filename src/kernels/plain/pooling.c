@@ -14,8 +14,8 @@ static float pool_window(const PoolingF32 *pooling, int64_t image, int64_t y, in
     for (int64_t column = columns.start; column < columns.end; column++) {
       int64_t pixel = pixel_offset(in, image, tap_position(pooling->y, y, row),
                                    tap_position(pooling->x, x, column));
-      maximum =
-          (pooling->saturates ? fmaxf : plain_maximum)(maximum, pooling->input[pixel + channel]);
+      maximum = (pooling->saturates || pooling->skips_nan ? fmaxf : plain_maximum)(
+          maximum, pooling->input[pixel + channel]);
       sum += pooling->input[pixel + channel];
     }
   float result = pooling->kind == POOLING_MAX ? maximum : (float)(sum / count);

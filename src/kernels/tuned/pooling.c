@@ -23,7 +23,9 @@ static Floats average_long_patch(Patch patch, int64_t left) {
 }
 
 // `count` is the divisor of an average. A lane of all ones is a NaN.
-INLINE Floats pool_patch(PoolingKind kind, bool saturates, Patch patch, int64_t left, float count) {
+INLINE Floats pool_patch(PoolingKind kind, const PoolingF32 *pooling, Patch patch, int64_t left,
+                         float count) {
+  bool saturates = pooling->saturates;
   if (kind == POOLING_AVERAGE && count > LONG_SUM) {
     Floats average = average_long_patch(patch, left);
     return saturates ? v_saturate(average) : average;
@@ -37,6 +39,7 @@ INLINE Floats pool_patch(PoolingKind kind, bool saturates, Patch patch, int64_t 
       sum += x, largest = v_select(x > largest, x, largest), nans |= v_is_nan(x);
     }
   if (saturates) return v_saturate(kind == POOLING_MAX ? largest : sum / count);
+  if (kind == POOLING_MAX && pooling->skips_nan) return largest;
   return kind == POOLING_MAX ? (Floats)((Lanes)largest | nans) : sum / count;
 }
 
@@ -54,7 +57,7 @@ INLINE void pool_row(PoolingKind kind, const PoolingF32 *pooling, int64_t row) {
       patch.corner += pixel_offset(in, image, tap_position(pooling->y, y, ys.start),
                                    tap_position(pooling->x, x, xs.start));
     for (int64_t i = 0, left = in.channels; left > 0; i += LANES, left -= LANES) {
-      v_store_part(output + i, pool_patch(kind, pooling->saturates, patch, left, count), left);
+      v_store_part(output + i, pool_patch(kind, pooling, patch, left, count), left);
       patch.corner += LANES;
     }
   }

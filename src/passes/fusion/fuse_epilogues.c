@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "dialects/exec/fused.h"
+#include "passes/common/safe_folding.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
@@ -109,6 +110,17 @@ static Op *scalable_residual(const Op *layer) {
              : NULL;
 }
 
+static bool may_scale(const Op *layer, const double *factors) {
+  Attr bias = op_attr(layer, "bias");
+  double largest = 0;
+  for (int64_t i = 0, count = dims_product(channel_dims(layer)); i < count; i++) {
+    largest = fmax(largest, fabs(factors[i]));
+    if (bias && i < dense_count(bias) && fabs(dense_float(bias, i) * factors[i]) > MAX_SCALED_BIAS)
+      return false;
+  }
+  return is_safe_factor(largest);
+}
+
 static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
   bool scales = op->id == OP_EXEC_mul || op->id == OP_EXEC_div;
   bool inverts = op->id == OP_EXEC_sub || op->id == OP_EXEC_div;
@@ -122,7 +134,9 @@ static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
     numbers[i] = scales ? 1 / numbers[i] : -numbers[i];
     if (!isfinite((float)numbers[i])) return false;
   }
-  if (scales && layer->operands.count > 1) scale_layer(arena, scalable_residual(layer), numbers);
+  Op *other = scales && layer->operands.count > 1 ? scalable_residual(layer) : NULL;
+  if ((scales && !may_scale(layer, numbers)) || (other && !may_scale(other, numbers))) return false;
+  if (other) scale_layer(arena, other, numbers);
   if (scales)
     scale_layer(arena, layer, numbers);
   else

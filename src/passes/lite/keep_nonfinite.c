@@ -188,23 +188,31 @@ static Value *restore_infinities(Builder *builder, const Op *op, Value *y) {
   }
 }
 
-// Runs an op of kind `id` and otherwise like `op` on an indicator of the input's NaNs, with ones
-// for any weights, to find the outputs that see one.
-static Value *restore_in_windows(Builder *builder, const Op *op, OpId id, Value *y) {
+// A copy of the op on another input, with no activation.
+static Value *applied_to(Builder *builder, const Op *op, Value *input) {
+  Op *copy = rule_copy(builder, op, op->operands, NO_TYPES, NO_ATTRS);
+  op_set_operand(copy, 0, input);
+  if (!tfl_is_unfused(op)) op_set_attr(copy, ACTIVATION, attr_string(op->context, "NONE"));
+  return op_result(copy, 0);
+}
+
+// The maximum, an op of kind `id`, of an indicator of the NaNs tells which results see one.
+static Value *restore_in_extremes(Builder *builder, const Op *op, OpId id, Value *y) {
   Value *zero = scalar(builder, y, 0);
   Value *indicator = TF(SelectV2, is_nan(builder, op_operand(op, 0)), scalar(builder, y, 1), zero);
-  Op *count = rule_copy(builder, op, op->operands, NO_TYPES, NO_ATTRS);
-  op_set_kind(count, id);
-  op_set_operand(count, 0, indicator);
-  if (!tfl_is_unfused(op)) op_set_attr(count, ACTIVATION, attr_string(op->context, "NONE"));
-  if (id == OP_TFL_conv_3d || id == OP_TFL_depthwise_conv_2d) {
-    Value *filter = op_operand(op, 1), *bias = op_operand(op, 2);
-    op_set_operand(count, 1,
-                   build(builder, OP_TF_OnesLike, VALUES(filter), filter->type, NO_ATTRS));
-    if (!is_none(bias))
-      op_set_operand(count, 2, build(builder, OP_TF_ZerosLike, VALUES(bias), bias->type, NO_ATTRS));
-  }
-  return TF(SelectV2, TF(Greater, op_result(count, 0), zero), scalar(builder, y, NAN), y);
+  Value *seen = applied_to(builder, op, indicator);
+  op_set_kind(seen->op, id);
+  return TF(SelectV2, TF(Greater, seen, zero), scalar(builder, y, NAN), y);
+}
+
+// These kernels clamp a NaN to one end of the range. It stays there if the input is negated, where
+// a true infinity changes its sign.
+static Value *restore_in_linear_op(Builder *builder, const Op *op, Value *y) {
+  Value *x = op_operand(op, 0);
+  Value *plain = tfl_is_unfused(op) ? op_result(op, 0) : applied_to(builder, op, x);
+  Value *is_extreme = TF(GreaterEqual, TF(Abs, plain), scalar(builder, y, FLT_MAX));
+  Value *stays = TF(Equal, plain, applied_to(builder, op, TF(Neg, x)));
+  return TF(SelectV2, TF(LogicalAnd, is_extreme, stays), scalar(builder, y, NAN), y);
 }
 
 static Value *restore_nans(Builder *builder, Op *op, Value *y) {
@@ -218,13 +226,13 @@ static Value *restore_nans(Builder *builder, Op *op, Value *y) {
     }
     return y;
   case OP_TFL_reduce_max:
-  case OP_TFL_reduce_min: return restore_in_windows(builder, op, OP_TFL_reduce_max, y);
+  case OP_TFL_reduce_min: return restore_in_extremes(builder, op, OP_TFL_reduce_max, y);
   case OP_TFL_unsorted_segment_max:
   case OP_TFL_unsorted_segment_min:
-    return restore_in_windows(builder, op, OP_TFL_unsorted_segment_max, y);
+    return restore_in_extremes(builder, op, OP_TFL_unsorted_segment_max, y);
   case OP_TFL_average_pool_2d: // In XNNPACK.
   case OP_TFL_conv_3d:
-  case OP_TFL_depthwise_conv_2d: return restore_in_windows(builder, op, op->id, y);
+  case OP_TFL_depthwise_conv_2d: return restore_in_linear_op(builder, op, y);
   default: return y;
   }
 }

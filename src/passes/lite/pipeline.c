@@ -6,6 +6,7 @@
 #define OPTIMIZE SIMPLIFY "tfl-optimize-batch-matmul, tfl-optimize{exact},"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "tfl-mark-ieee-arithmetic,");
   // tfl-legalize-hlo loses precision in the first ops here, and takes only tame cases of the rest.
   buffer_puts(text,
               "stablehlo-to-tf{only=log_plus_one,exponential_minus_one,"
@@ -19,7 +20,8 @@ static void expand(PassRun *run UNUSED, Buffer *text) {
   // Only now, so that what LiteRT has one op for, such as gelu, has been recognised.
   buffer_puts(text,
               "tfl-legalize-tf{exact decompose}, tfl-legalize-hashtables-tf,"
-              "tfl-legalize-variables-tf, tfl-legalize-tf-while," OPTIMIZE SIMPLIFY
+              "tfl-legalize-variables-tf, tfl-legalize-tf-while," OPTIMIZE
+              "tfl-split-long-sums, tfl-keep-nonfinite," SIMPLIFY
               "tfl-split-merged-operands, tfl-copy-shared-operands, tfl-copy-dynamic-outputs");
 }
 

@@ -6,6 +6,7 @@
 //   %0 = "tf.Transpose"(%w, [3, 0, 1, 2])
 //   %1 = "tfl.conv_2d"(%x, %0, %zeros) <{padding = "SAME", stride_h = 2, stride_w = 2, ...}>
 #include "dialects/tf/data_format.h"
+#include "passes/common/safe_folding.h"
 #include "passes/lite/lite.h"
 #include "rewrite/greedy.h"
 
@@ -84,8 +85,9 @@ static Value *batch_mean(Builder *builder, Value *x, Arena *scratch) {
                ATTRS({"keep_dims", attr_bool(builder->context, false)}));
 }
 
-// y = x * k + (offset - mean * k), where k = scale / sqrt(variance + epsilon).
-PATTERN(expand_batch_norm) {
+// y = x * k + (offset - mean * k), where k = scale / sqrt(variance + epsilon); or if it `centres`,
+// y = (x - mean) * k + offset.
+static bool expand_norm(Builder *builder, Op *op, Arena *scratch, bool centres) {
   Value *x = op_operand(op, 0), *mean = op_named(op, "mean"), *variance = op_named(op, "variance");
   bool is_training = op_bool(op, "is_training");
   if (!has_dtype(x, DT_F32) || tf_is_channels_first(op) || (is_training && !is_ranked(x)))
@@ -102,13 +104,21 @@ PATTERN(expand_batch_norm) {
       tf_binary(builder, OP_TF_Add, variance, scalar(builder, x, op_float(op, "epsilon")));
   Value *factor = tf_binary(builder, OP_TF_Mul, op_named(op, "scale"),
                             apply(builder, OP_TF_Rsqrt, VALUES(padded)));
-  Value *scaled = tf_binary(builder, OP_TF_Mul, x, factor);
-  Value *shift = tf_binary(builder, OP_TF_Sub, op_named(op, "offset"),
-                           tf_binary(builder, OP_TF_Mul, mean, factor));
+  if (centres) x = tf_binary(builder, OP_TF_Sub, x, mean);
+  Value *scaled = tf_binary(builder, OP_TF_Mul, x, factor), *shift = op_named(op, "offset");
+  if (!centres)
+    shift = tf_binary(builder, OP_TF_Sub, shift, tf_binary(builder, OP_TF_Mul, mean, factor));
   value_replace_uses(op_result(op, 0), build(builder, OP_TF_Add, VALUES(scaled, shift),
                                              result_type(op, 0), NO_ATTRS));
   op_erase(op);
   return true;
+}
+
+PATTERN(expand_batch_norm) { return expand_norm(builder, op, scratch, !may_fold_batch_mean(op)); }
+
+PATTERN(fold_unknown_batch_mean) {
+  return (op_bool(op, "is_training") || !value_dense(op_named(op, "mean"))) &&
+         expand_norm(builder, op, scratch, false);
 }
 
 #include "passes/lite/prepare_tf.rules.inc"

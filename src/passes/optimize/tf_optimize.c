@@ -5,6 +5,7 @@
 //   %1 = "tf.Mul"(%0, %scale)        =>    %1 = "tf.Conv2D"(%x, %scaled_filter)
 #include "dialects/arith/arith.h"
 #include "dialects/tf/tf.h"
+#include "passes/common/safe_folding.h"
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"

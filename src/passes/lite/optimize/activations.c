@@ -47,10 +47,11 @@ static bool is_between(const Value *value, double low, double high) {
   return is_uniform(value, &number) && number >= low && number <= high;
 }
 
-// Along the last axis, and shaped so that it broadcasts back along that axis.
+// Along the last axis, and shaped so that it broadcasts back along that axis. A long one stays a
+// sum, which can be split.
 static bool is_sum_of_squares(const Value *total, const Value *x) {
   const Op *sum = defined_by(total, OP_TFL_sum);
-  if (!sum || !is_last_axis(op_operand(sum, 1), x) ||
+  if (!sum || type_dim(x->type, -1) > MAX_TERMS_IN_ORDER || !is_last_axis(op_operand(sum, 1), x) ||
       !(op_bool(sum, "keep_dims") || has_rank(x, 1)))
     return false;
   const Op *square = op_operand(sum, 0)->op;

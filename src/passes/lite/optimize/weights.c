@@ -1,4 +1,7 @@
 // Folds constant arithmetic before and after a layer into its filter and bias.
+#include <math.h>
+
+#include "passes/common/safe_folding.h"
 #include "passes/lite/optimize/optimize.h"
 
 // A larger filter is not worth copying.
@@ -81,14 +84,21 @@ static Attr combine(OpId id, Attr weights, int axis, Attr vector) {
   return *kept = attr_dense_borrowed(weights->type, data);
 }
 
-// What the layer gives, without its bias, where the input is `vector` along its last axis.
+// What the layer gives, without its bias, where the input is `vector` along its last axis. NULL if
+// that, or its terms, are too large to be taken away again by a bias.
 static Attr response(Arena *scratch, const Layer *layer, Attr filter, Attr vector) {
   int64_t channels = type_dim(filter->type, layer->output_axis),
           run = run_length(filter->type, layer->output_axis);
   double *sums = NEW_ARRAY(scratch, double, channels);
-  for (int64_t i = 0; i < dense_count(filter); i++)
-    sums[i / run % channels] +=
-        dense_float(filter, i) * dense_float(vector, i % dense_count(vector));
+  double *squares = NEW_ARRAY(scratch, double, channels);
+  for (int64_t i = 0; i < dense_count(filter); i++) {
+    double term = dense_float(filter, i) * dense_float(vector, i % dense_count(vector));
+    sums[i / run % channels] += term;
+    squares[i / run % channels] += term * term;
+  }
+  for (int64_t i = 0; i < channels; i++)
+    if (!(fabs(sums[i]) <= MAX_WEIGHTED_SHIFT && sqrt(squares[i]) <= MAX_WEIGHTED_SHIFT))
+      return NULL;
   return attr_dense_floats(type_with_dims(filter->type, INTS(channels)), sums);
 }
 
@@ -213,7 +223,8 @@ PATTERN(scale_filter) {
   Value *bias = bias_of(&layer), *filter = NULL;
   Attr biases = is_single(factors) ? value_dense(bias) : bias_vector(&layer, channel_count(&layer));
   Attr weights = value_dense(op_operand(layer.op, FILTER));
-  if (!biases && !is_none(bias)) return false;
+  if ((!biases && !is_none(bias)) || !may_fold_scale(biases, factors, op->id == OP_TFL_div))
+    return false;
   Value *(*constant)(Builder *, Attr) =
       layer.op->id == OP_TFL_fully_connected ? pseudo_const : arith_constant;
   if (is_foldable_filter(weights, &layer) &&
@@ -249,13 +260,24 @@ static Value *folded_constant(Builder *builder, Attr value, Attr operand) {
   return operand->type->rank == 1 ? arith_constant(builder, value) : pseudo_const(builder, value);
 }
 
+// Whether the product scales up a sum with a constant. It then stays, and with it the sum.
+static bool standardises_large_mean(const Op *product, Attr factors) {
+  const Op *sum = op_operand(product, 0)->op;
+  Attr shift =
+      op_is(sum, OP_TFL_add) || op_is(sum, OP_TFL_sub) ? value_dense(op_operand(sum, 1)) : NULL;
+  return shift &&
+         !(largest_product(shift, factors, product->id == OP_TFL_div) <= MAX_WEIGHTED_SHIFT);
+}
+
 static bool absorb_scale(Builder *builder, Op *op, bool takes_vectors) {
   Attr filter = value_dense(op_operand(op, FILTER));
   Layer layer;
   Attr factors = input_constant(op, filter, &layer);
   const Op *product = op_operand(op, 0)->op;
   if (!factors || (product->id != OP_TFL_mul && product->id != OP_TFL_div) ||
-      (dense_count(factors) > 1) != takes_vectors)
+      (dense_count(factors) > 1) != takes_vectors ||
+      !may_fold_scale(NULL, factors, product->id == OP_TFL_div) ||
+      standardises_large_mean(product, factors))
     return false;
   op_set_operand(op, FILTER,
                  folded_constant(builder, combine(product->id, filter, 1, factors), factors));
@@ -272,11 +294,11 @@ static bool absorb_shift(Builder *builder, Op *op, Arena *scratch, Attr filter) 
       attr_is_string(op_attr(op, "padding"), "SAME") || is_none(bias_of(&layer)))
     return false;
   Attr bias = bias_vector(&layer, type_dim(filter->type, layer.output_axis));
-  if (!bias) return false;
-  op_set_operand(
-      op, layer.bias_index,
-      folded_constant(builder, combine(sum->id, bias, 0, response(scratch, &layer, filter, shift)),
-                      shift));
+  if (!bias || !(largest_product(shift, NULL, false) <= MAX_FOLDED_SHIFT)) return false;
+  Attr change = response(scratch, &layer, filter, shift);
+  if (!change) return false;
+  op_set_operand(op, layer.bias_index,
+                 folded_constant(builder, combine(sum->id, bias, 0, change), shift));
   op_set_operand(op, 0, op_operand(sum, 0));
   return true;
 }
