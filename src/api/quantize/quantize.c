@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "api/quantize/batches.h"
 #include "api/quantize/report.h"
 #include "api/quantize/sensitive.h"
 #include "api/status.h"
@@ -65,12 +66,9 @@ static trestle_status gather_samples(Calibration *calibration, const Op *module,
                                      const Trials *trials) {
   const trestle_options *options = calibration->options;
   Arena *arena = calibration->arena;
-  Error error;
   if (options->calibration)
-    return read_samples(arena, options->calibration, distinct_signatures(arena, module),
-                        &calibration->samples, &error)
-               ? TRESTLE_OK
-               : api_error(&error);
+    return load_samples(calibration, distinct_signatures(arena, module)) ? TRESTLE_OK
+                                                                         : TRESTLE_FAILED;
   bool has_trained_ranges =
       is_mode(options, "int8") && ops_of_kind(arena, module, OP_TFL_quantize).count;
   if (has_integer_activations(options) && !has_trained_ranges)

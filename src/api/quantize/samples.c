@@ -11,6 +11,15 @@ typedef struct {
   int64_t count;
 } Series;
 
+typedef struct {
+  Arena *arena;
+  Signatures signatures;
+  bool splits_open_batches;
+  int *counts; // Of each signature's samples.
+  Samples *samples;
+  Error *error;
+} Reader;
+
 static const trestle_tensor *find_array(Arrays arrays, const char *name) {
   for (int i = 0; i < arrays.count; i++)
     if (arrays.items[i].name && !strcmp(arrays.items[i].name, name)) return &arrays.items[i];
@@ -23,15 +32,15 @@ static const trestle_tensor *array_for(Arrays arrays, const Signature *signature
                                                            : find_array(arrays, input.name);
 }
 
-static bool split_into_samples(Arena *arena, const Tensor *all, Type type, Series *series,
+static bool split_into_samples(const Reader *reader, const Tensor *all, Type type, Series *series,
                                Error *error) {
-  Tensor *first = arena_copy(arena, all, sizeof *all);
+  Tensor *first = arena_copy(reader->arena, all, sizeof *all);
   Ints dims = shape_dims(&all->shape);
   *series = (Series){first, 1};
   if (dims.count && (!type_is_ranked(type) || dims.count == type->rank + 1)) {
     series->count = dims.items[0];
     if (!shape_from_dims(SUBLIST(dims, 1, dims.count - 1), &first->shape, error)) return false;
-  } else if (dims.count) {
+  } else if (dims.count && (reader->splits_open_batches || type_dim(type, 0) != DYNAMIC)) {
     int64_t batch = max_int(type_dim(type, 0), 1);
     if (dims.items[0] % batch == 0) {
       series->count = dims.items[0] / batch;
@@ -57,21 +66,13 @@ static bool check_finite(const Tensor *all, Series series, int earlier, Error *e
   return true;
 }
 
-typedef struct {
-  Arena *arena;
-  Signatures signatures;
-  int *counts; // Of each signature's samples.
-  Samples *samples;
-  Error *error;
-} Reader;
-
 static bool read_series(const Reader *reader, const trestle_tensor *array, Type type, int earlier,
                         Series *series) {
   Tensor all;
   if (!array)
     return fail(reader->error, "from sample %d on, there is no array of that name", earlier);
   if (!tensor_of_array(array, &all, reader->error) ||
-      !split_into_samples(reader->arena, &all, type, series, reader->error))
+      !split_into_samples(reader, &all, type, series, reader->error))
     return fail_within(reader->error, "from sample %d on", earlier);
   return check_finite(&all, *series, earlier, reader->error);
 }
@@ -104,14 +105,14 @@ static bool add_samples(const Reader *reader, Arrays arrays, int index) {
 // How well the arrays of a file suit a signature.
 typedef enum { LACKS_INPUTS, OTHER_SHAPES, FITS_BUT_FOR_NAME, FITS } Fit;
 
-static Fit fit_of(Arena *arena, Arrays arrays, const Signature *signature) {
+static Fit fit_of(const Reader *reader, Arrays arrays, const Signature *signature) {
   Fit fit = FITS;
   FOR_EACH(input, signature->inputs) {
     const trestle_tensor *array = array_for(arrays, signature, input);
     Tensor all;
     if (!array) return LACKS_INPUTS;
     if (!tensor_of_array(array, &all, &(Error){0}) ||
-        !split_into_samples(arena, &all, input.type, &(Series){0}, &(Error){0}))
+        !split_into_samples(reader, &all, input.type, &(Series){0}, &(Error){0}))
       fit = OTHER_SHAPES;
     else if (fit == FITS && !find_array(arrays, input.name))
       fit = FITS_BUT_FOR_NAME;
@@ -126,19 +127,21 @@ static bool read_file(const Reader *reader, const char *path) {
   if (!read_arrays(reader->arena, path, &arrays, reader->error)) return false;
   Fit best = LACKS_INPUTS;
   FOR_EACH(signature, reader->signatures) {
-    Fit fit = fit_of(reader->arena, arrays, &signature);
+    Fit fit = fit_of(reader, arrays, &signature);
     if (signature.inputs.count && fit > best) best = fit;
   }
   for (int i = 0; i < reader->signatures.count; i++)
-    if (fit_of(reader->arena, arrays, &reader->signatures.items[i]) >= best &&
+    if (fit_of(reader, arrays, &reader->signatures.items[i]) >= best &&
         !add_samples(reader, arrays, i))
       return fail_within(reader->error, "%s", path);
   return true;
 }
 
-bool read_samples(Arena *arena, const char *path, Signatures signatures, Samples *samples,
-                  Error *error) {
-  Reader reader = {arena, signatures, NEW_ARRAY(arena, int, signatures.count), samples, error};
+bool read_samples(Arena *arena, const char *path, Signatures signatures, bool splits_open_batches,
+                  Samples *samples, Error *error) {
+  Reader reader = {
+      arena,   signatures, splits_open_batches, NEW_ARRAY(arena, int, signatures.count),
+      samples, error};
   if (!path_is_folder(path) && !read_file(&reader, path)) return false;
   FOR_EACH(name, path_is_folder(path) ? folder_entries(arena, path) : (Strs){0})
     if (str_ends_with(name, ".npz") && !read_file(&reader, format(arena, "%s/%s", path, name.data)))

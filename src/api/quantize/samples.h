@@ -11,6 +11,7 @@ typedef struct {
 typedef Vec(Sample) Samples;
 
 // Appends the samples in an .npz file, or in a folder of them. An array is named after its input,
-// and has either an axis of samples in front, or the samples' batches one after another.
-bool read_samples(Arena *arena, const char *path, Signatures signatures, Samples *samples,
-                  Error *error);
+// and has either an axis of samples in front, or the samples' batches one after another. An open
+// batch is 1 if `splits_open_batches`, and else all of the array.
+bool read_samples(Arena *arena, const char *path, Signatures signatures, bool splits_open_batches,
+                  Samples *samples, Error *error);

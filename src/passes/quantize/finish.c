@@ -23,8 +23,12 @@ PATTERN(rescale_at_source) {
   if (!one_use(source) || !has_free_scale(source) || !is_uniform_quantized(target)) return false;
   Quantization storage = quantization_of(source->type);
   if (!is_quantized_as(target, storage.is_signed, storage.bits)) return false;
+  Type own = source->type;
+  bool was_supported = tfl_is_supported(source->op);
   value_set_type(source, target);
-  return op_replace_with(op, source);
+  if (!was_supported || tfl_is_supported(source->op)) return op_replace_with(op, source);
+  value_set_type(source, own);
+  return false;
 }
 
 static Attr laid_out(Arena *scratch, const Op *op, Attr stored) {
@@ -82,6 +86,15 @@ static void quantize_signature(Op *func) {
   func_update_type(func);
 }
 
+// The kernel that rescales integers has limits on the ratio of the scales.
+static void rescale_through_floats(Op *func, Arena *scratch) {
+  FOR_EACH(op, ops_of_kind(scratch, func, OP_TFL_quantize)) {
+    if (!quantized_element(op_operand(op, 0)) || tfl_is_supported(op)) continue;
+    Builder builder = builder_before(op);
+    op_set_operand(op, 0, build_dequantize(&builder, op_operand(op, 0)));
+  }
+}
+
 static bool run_finish(PassRun *run) {
   Op *func = run->op;
   erase_unused_layers(func, option_list(run, "enable-no-side-effect"), run->scratch);
@@ -89,6 +102,9 @@ static bool run_finish(PassRun *run) {
   if (!keeps_signature && func_return(func)) quantize_signature(func);
   const PatternSet *marks = option_flag(run, "exact") ? &any_mark_rules : &inner_mark_rules;
   rewrite_greedily(func, (GreedyConfig){.patterns = PATTERN_SETS(marks, &finishing_rules)});
+  if (!option_flag(run, "exact")) return true;
+  apply_patterns(func, &direct_rounding_rules);
+  rescale_through_floats(func, run->scratch);
   return true;
 }
 
