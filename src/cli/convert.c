@@ -1,19 +1,18 @@
 // `trestle convert`.
 #include "api/convert.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "api/json.h"
+#include "api/quantize/quantize.h"
 #include "cli/calls.h"
 #include "cli/progress.h"
 
 enum { MOST_LISTED = 8 };
 
-// The report has the largest number for an error that is infinite.
 static double error_at(const json_t *entry, const char *key) {
-  return json_number_at(entry, key) == DBL_MAX ? INFINITY : json_number_at(entry, key);
+  return json_number_at(entry, key) >= INFINITE_ERROR ? INFINITY : json_number_at(entry, key);
 }
 
 static void print_output_error(const json_t *entry) {

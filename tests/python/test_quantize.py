@@ -1,11 +1,8 @@
 """convert --quantize: LiteRT runs the results, and TensorFlow says what they should give."""
 
-import json
 import os
 import pty
 import subprocess
-from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,70 +11,30 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from conftest import BUILD
 from integer_models import Maker, lstm_text
-from oracles import normal_numbers, plain_litert, reference_litert, save, trace
-
-RNG = np.random.default_rng(0)
-normal = normal_numbers(RNG)
-
-
-def weights(*shape):
-    return normal(*shape, scale=np.prod(shape[:-1]) ** -0.5)
-
-
-def relative(got, expected, axis=None):
-    return np.linalg.norm(got - expected, axis=axis) / np.linalg.norm(expected, axis=axis)
-
-
-class Model(NamedTuple):
-    """A SavedModel from `x` to `y`, its calibration file, and other inputs with their outputs."""
-
-    path: object
-    calibration: object
-    inputs: np.ndarray
-    expected: np.ndarray
+from oracles import reference_litert
+from quantizing import (
+    RNG,
+    Model,
+    make_model,
+    normal,
+    op_kinds,
+    quantize,
+    relative,
+    reseed,
+    run_litert,
+    weights,
+)
 
 
-def make_model(folder, function, samples, state=()):
-    traced = trace(lambda x: {"y": function(x)}, x=list(samples.shape[1:]))
-    save(folder / "model", {"serving_default": traced, "twin": traced}, state)
-    np.savez(folder / "samples.npz", x=samples[8:])
-    expected = np.stack([function(tf.constant(x)) for x in samples[:8]])
-    return Model(folder / "model", folder / "samples.npz", samples[:8], expected)
-
-
-def quantize(trestle, model, mode, *flags):
-    """The file, and the quantization's part of the report."""
-    path = trestle.folder / "quantized.tflite"
-    flags = ["--quantize", mode, "--calibration", model.calibration, *flags]
-    done = trestle("convert", model.path, "-o", path, "--json", *flags)
-    return path, json.loads(done.stdout)["quantization"]
-
-
-def run_litert(path, inputs, signature="serving_default"):
-    """Real numbers go in and come out, whatever the file takes."""
-    runner = plain_litert(path).get_signature_runner(signature)
-    ((name, port),) = runner.get_input_details().items()
-    if (scale := port["quantization"][0]) > 0:
-        limits = np.iinfo(port["dtype"])
-        inputs = np.clip(np.round(inputs / scale) + port["quantization"][1], limits.min, limits.max)
-    outputs = np.float64([runner(**{name: x.astype(port["dtype"])})["y"] for x in inputs])
-    scale, zero = runner.get_output_details()["y"]["quantization"]
-    return (outputs - zero) * scale if scale else outputs
-
-
-def op_kinds(path):
-    """Counts the first subgraph's ops by their names and the types of their first two operands."""
-    litert = Interpreter(str(path))
-    types = {tensor["index"]: tensor["dtype"].__name__ for tensor in litert.get_tensor_details()}
-    return Counter(
-        " ".join([op["op_name"], *(types.get(index, "none") for index in op["inputs"][:2])])
-        for op in litert._get_ops_details()
-    )
+@pytest.fixture(autouse=True)
+def same_numbers_in_any_order():
+    reseed()
 
 
 @pytest.fixture(scope="module")
 def network(tmp_path_factory):
     """It has channels of unlike sizes, and each kind of op that equalization passes through."""
+    reseed()
     sizes = np.exp(normal(24))
     first, each = weights(3, 3, 3, 24) * sizes, weights(3, 3, 24, 1) * 5 / sizes[:, None]
     mix, back, last = weights(1, 1, 24, 24), weights(3, 3, 24, 24), weights(48, 32)
@@ -116,8 +73,7 @@ def test_litert_runs_each_mode(trestle, network, mode, kind, limit):
     assert mode == "int16x8" or not report["float_layers"]
     (output,) = report["outputs"]
     assert output["collapsed_channels"] == 0
-    # LiteRT also rounds the inputs of layers with dynamic ranges, which Trestle leaves as they are.
-    assert error / (4 if mode == "dynamic" else 1.3) < output["error"] < error * 1.3
+    assert error / 1.3 < output["error"] < error * 1.3
 
 
 @pytest.mark.release_only
@@ -179,12 +135,13 @@ def test_the_runtimes_shortcuts_keep_litert_results(trestle, side, stride):
     litert = reference_litert(path)
     expected = litert.get_signature_runner("serving_default")(**inputs)["y"]
     got = trestle.run(path, inputs, env={"TRESTLE_ISA": "reference"})["y"]
-    assert relative(got, expected) < 0.003
+    assert relative(got, expected) < 0.015  # A step of the swish may round the other way.
 
 
 @pytest.fixture(scope="module")
 def detector(tmp_path_factory):
     """One scale for its boxes and its scores rounds each score to 0."""
+    reseed()
     boxes, scores = weights(6, 4), weights(6, 3)
 
     def function(x):

@@ -29,9 +29,11 @@ static Sample with_next_row(Arena *arena, Sample row) {
 static bool is_second_half(const Tensor *half, const Tensor *whole) {
   Tensor second = *half;
   second.data = (char *)whole->data + tensor_size(half);
-  double difference;
+  Comparison comparison;
   return tensor_size(whole) == 2 * tensor_size(half) &&
-         compare_tensors(&second, half, &difference, &(Error){0}) && difference <= TOLERANCE;
+         compare_tensors(&second, half, (Allowance){.tolerance = TOLERANCE}, &comparison,
+                         &(Error){0}) &&
+         !comparison.faults;
 }
 
 // `rows` are two from one array.

@@ -40,10 +40,13 @@ static bool is_last_activation(const Op *layer) {
 static void keep_sensitive_layers(const Calibration *calibration, Op *module, Ops layers,
                                   Width *widths) {
   PtrMap sensitive = find_sensitive_layers(calibration->arena, module, calibration->distributions);
-  for (int i = 0; i < layers.count; i++)
-    if (map_has(&sensitive, layers.items[i]) ||
-        (!integer_io_type(calibration->options) && is_last_activation(layers.items[i])))
-      widths[i] = ALL_FLOAT;
+  for (int i = 0; i < layers.count; i++) {
+    const Op *layer = layers.items[i];
+    if (widths[i] == NARROW &&
+        (map_has(&sensitive, layer) ||
+         (!integer_io_type(calibration->options) && is_last_activation(layer))))
+      widths[i] = layer_of(layer) ? WIDE_ACTIVATIONS : ALL_FLOAT;
+  }
 }
 
 static trestle_status keep_named_layers(const Calibration *calibration, Ops layers, Width *widths) {

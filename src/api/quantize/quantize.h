@@ -4,6 +4,9 @@
 #include "api/json.h"
 #include "api/trials.h"
 
+// What the report gives for an infinite error, as JSON has no infinity.
+#define INFINITE_ERROR 1e308
+
 typedef struct {
   Str content;
   int64_t op_count;

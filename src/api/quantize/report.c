@@ -1,12 +1,12 @@
 #include "api/quantize/report.h"
 
-#include <float.h>
 #include <math.h>
+
+#include "api/quantize/quantize.h"
 
 enum { WORST_LAYER_COUNT = 5 };
 
-// JSON has no infinity.
-static double as_json_number(double error) { return fmin(error, DBL_MAX); }
+static double as_json_number(double error) { return fmin(error, INFINITE_ERROR); }
 
 static json_t *describe_outputs(const Baseline *baseline, const Measurement *measurement) {
   json_t *list = json_array();

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/file.h"
 #include "ir/ir.h"
 
 // The samples of one input: the first of them, and how many follow each other in memory.
@@ -142,10 +141,8 @@ bool read_samples(Arena *arena, const char *path, Signatures signatures, bool sp
   Reader reader = {
       arena,   signatures, splits_open_batches, NEW_ARRAY(arena, int, signatures.count),
       samples, error};
-  if (!path_is_folder(path) && !read_file(&reader, path)) return false;
-  FOR_EACH(name, path_is_folder(path) ? folder_entries(arena, path) : (Strs){0})
-    if (str_ends_with(name, ".npz") && !read_file(&reader, format(arena, "%s/%s", path, name.data)))
-      return false;
+  FOR_EACH(file, sample_files(arena, path))
+    if (!read_file(&reader, file.data)) return false;
   if (!samples->count) return fail(error, "%s: the folder has no .npz file", path);
   for (int i = 0; i < signatures.count; i++)
     if (!reader.counts[i])

@@ -98,7 +98,7 @@ static bool makes_mask(const Op *op) {
   return false;
 }
 
-// One that comes from outside, or is made in some other way.
+// One that comes from outside, or has become part of a bias.
 static bool holds_mask(Range range) {
   return range.min < MASK_VALUE && range.max < -range.min / 100;
 }
@@ -118,7 +118,11 @@ PtrMap find_sensitive_layers(Arena *arena, Op *module, const Distribution *distr
     keep_huge(&state, op_result(layer, 0), true);
   }
   Values activations = activations_of(arena, module);
-  for (int i = 0; i < activations.count; i++)
-    if (holds_mask(distributions[i].range)) keep_huge(&state, activations.items[i], true);
+  for (int i = 0; i < activations.count; i++) {
+    Value *value = activations.items[i];
+    if (!holds_mask(distributions[i].range)) continue;
+    if (value->op) map_add(&state.layers, value->op);
+    keep_huge(&state, value, true);
+  }
   return state.layers;
 }
