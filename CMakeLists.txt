@@ -63,10 +63,10 @@ target_link_libraries(trestle_base PUBLIC PkgConfig::DEPENDENCIES Threads::Threa
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|kernels)/")
 if(TRESTLE_TEXT)
-  set_property(SOURCE src/exec/registry.c src/exec/unsupported.c src/exec/lower/lower.c
+  set_property(SOURCE src/runtime/registry.c src/convert/exec_to_program/unsupported.c src/exec/lower/lower.c
                APPEND PROPERTY COMPILE_DEFINITIONS TRESTLE_TEXT)
 else()
-  list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/exec/unicode/")
+  list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/runtime/unicode/")
 endif()
 add_library(trestle_library STATIC ${LIBRARY_SOURCES})
 target_include_directories(trestle_library PUBLIC include ${GENERATED})

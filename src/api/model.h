@@ -5,7 +5,7 @@
 
 #include "api/options.h"
 #include "base/limits.h"
-#include "exec/program.h"
+#include "runtime/program.h"
 
 typedef struct {
   trestle_signature view; // First, so that the API's pointer leads back here.

@@ -3,7 +3,7 @@
 #include <registry.h>
 
 #include "api/plugin/plugin.h"
-#include "exec/evaluate.h"
+#include "convert/exec_to_program/evaluate.h"
 #include "text/text.h"
 
 const Registry trestle_registry = {

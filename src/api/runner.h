@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/arrays.h"
-#include "exec/profile.h"
+#include "runtime/profile.h"
 
 // A runner that is freed with the arena.
 trestle_status runner_in_arena(Arena *arena, trestle_model *model, trestle_runner **runner);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "cli/calls.h"
 #include "cli/profile.h"
-#include "exec/devices/mpi.h"
+#include "runtime/devices/mpi.h"
 
 enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 10, MOST_RUNS = 1000000, PROFILED_RUNS = 30 };
 

@@ -4,7 +4,7 @@
 
 #include "api/options.h"
 #include "cli/calls.h"
-#include "exec/devices/mpi.h"
+#include "runtime/devices/mpi.h"
 #include "wire/arrays.h"
 
 enum { SHOWN_ELEMENTS = 10, SHOWN_BYTES = 60 };

@@ -1,6 +1,6 @@
 #include "exec/result_types.h"
 
-#include "exec/runner.h"
+#include "runtime/runner.h"
 
 static bool describe_operand(Arena *arena, const Value *value, Tensor *tensor, Error *error) {
   Attr dense = value_dense(value);

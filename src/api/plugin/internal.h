@@ -5,7 +5,7 @@
 #include <tensorflow/c/ops.h>
 
 #include "api/plugin/plugin.h"
-#include "exec/kernel.h"
+#include "runtime/kernel.h"
 
 struct TF_Status {
   TF_Code code;

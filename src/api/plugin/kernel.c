@@ -2,7 +2,7 @@
 #include <semaphore.h>
 
 #include "api/plugin/internal.h"
-#include "exec/devices/meeting.h"
+#include "runtime/devices/meeting.h"
 
 typedef struct {
   const TF_KernelBuilder *kernel;

@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 
 #include "api/plugin/internal.h"
-#include "exec/storage.h"
+#include "runtime/storage.h"
 
 enum { ALIGNMENT = 64 };
 

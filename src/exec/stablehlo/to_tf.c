@@ -11,11 +11,11 @@
 #include "dialects/tf/build.h"
 #include "dialects/tfl/ids.h"
 #include "exec/lower/lower.h"
-#include "exec/reference/sweep.h"
 #include "exec/result_types.h"
 #include "exec/stablehlo/from_exec.h"
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"
+#include "runtime/reference/sweep.h"
 
 #define TF(builder, name, ...) build(builder, OP_TF_##name, VALUES(__VA_ARGS__), NULL, NO_ATTRS)
 

@@ -1,5 +1,5 @@
 // The convolutions, pools and resizes of `exec`, as StableHLO.
-#include "exec/evaluate.h"
+#include "convert/exec_to_program/evaluate.h"
 #include "exec/stablehlo/from_exec.h"
 #include "passes/exec/window.h"
 

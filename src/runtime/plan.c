@@ -1,0 +1,354 @@
+#include "runtime/plan.h"
+
+#include "runtime/workspace.h"
+
+enum {
+  MAX_PLANS = 16,         // Kept for one site.
+  MAX_KNOWN_COUNT = 1024, // The most elements of a result that is computed while planning.
+};
+
+typedef enum {
+  PLACE_KNOWN,     // A constant, or computed while planning.
+  PLACE_INPUT,     // In a slot that was filled before the plan.
+  PLACE_WORKSPACE, // It dies within the plan.
+  PLACE_STORAGE,   // It, or a view of it, outlives the plan.
+} Place;
+
+typedef struct Planned {
+  Slot value; // First, so that a kernel's tensor leads here.
+  int slot;
+  struct Planned *root; // Whose memory it lies in: itself, unless it is a view.
+  int64_t offset;       // In that memory.
+  int last_use;
+  // Of a root.
+  Place place;
+  Lifetime lifetime;
+} Planned;
+typedef Vec(Planned *) PlannedList;
+
+typedef struct {
+  Call call;
+  Planned *scratch; // May be NULL.
+} PlannedCall;
+
+typedef struct Plan {
+  struct Plan *next;
+  Arena *arena;
+  int end;
+  PlannedList inputs;  // Their shapes are the plan's key.
+  PlannedList stored;  // The roots in PLACE_STORAGE.
+  PlannedList moving;  // Views whose root may lie elsewhere on each run.
+  PlannedList fixed;   // All that lies in the workspace.
+  PlannedList outputs; // All that later instructions use.
+  PlannedList owners;  // All that may hold storage.
+  Vec(PlannedCall) calls;
+  SlotList dying;
+  size_t workspace_size;
+  const void *workspace; // What `fixed` points into.
+} Plan;
+
+typedef struct Planner {
+  Runner *runner;
+  Plan *plan;
+  Arena *scratch;
+  const Body *body;
+  PtrMap by_slot;
+  PlannedList values; // Of the instructions that are in the plan so far.
+  int input_count;    // Likewise.
+} Planner;
+
+static bool same_form(const Tensor *a, const Tensor *b) {
+  if (a->dtype != b->dtype || a->shape.rank != b->shape.rank) return false;
+  for (int i = 0; i < a->shape.rank; i++)
+    if (a->shape.dims[i] != b->shape.dims[i]) return false;
+  return true;
+}
+
+// Making a plan.
+
+static Planned *planned_create(Planner *planner, Place place, int slot) {
+  Planned *planned = NEW(planner->plan->arena, Planned);
+  *planned = (Planned){.slot = slot, .root = planned, .place = place};
+  if (slot >= 0) map_put(&planner->by_slot, &planner->runner->frame->slots[slot], planned);
+  return planned;
+}
+
+static Planned *planned_operand(Planner *planner, const Operand *operand) {
+  if (operand->constant) {
+    Planned *constant = planned_create(planner, PLACE_KNOWN, -1);
+    constant->value = *operand->constant;
+    return constant;
+  }
+  const Slot *slot = &planner->runner->frame->slots[operand->slot];
+  Planned *planned = map_get(&planner->by_slot, slot);
+  if (planned) return planned;
+  planned = planned_create(planner, PLACE_INPUT, operand->slot);
+  planned->value.tensor = (Tensor){slot->tensor.dtype, slot->tensor.shape, NULL};
+  vec_push(planner->plan->arena, &planner->plan->inputs, planned);
+  return planned;
+}
+
+void plan_view(Tensor *result, const Tensor *operand, int64_t offset) {
+  Planned *view = (Planned *)result;
+  const Planned *viewed = (const Planned *)operand;
+  view->root = viewed->root;
+  view->offset = viewed->offset + offset;
+}
+
+static bool is_view(const Planned *planned) { return planned->root != planned; }
+
+// The bytes of strings last for one call only, so no plan holds any.
+static bool can_compute_now(const Call *call) {
+  if (!call->instruction->is_pure) return false;
+  for (int i = 0; i < call->in_count && !call->instruction->kernel->ignores_data; i++)
+    if (!call->in[i]->data) return false;
+  for (int i = 0; i < call->out_count; i++)
+    if (tensor_count(call->out[i]) > MAX_KNOWN_COUNT || call->out[i]->dtype == DT_STRING)
+      return false;
+  return true;
+}
+
+static void compute_now(Planner *planner, const Call *call) {
+  for (int i = 0; i < call->out_count; i++) {
+    Planned *result = (Planned *)call->out[i];
+    *result = (Planned){.slot = result->slot, .root = result, .place = PLACE_KNOWN};
+    vec_push(planner->plan->arena, &planner->plan->owners, result);
+  }
+  planner->runner->planner = NULL;
+  run_alone(planner->runner, call->instruction, call->in);
+  planner->runner->planner = planner;
+}
+
+// Whether the call is the last to read the operand's memory, and reads all of it in one way only.
+static bool may_reuse(const Call *call, int operand, int position) {
+  const Planned *planned = (const Planned *)call->in[operand], *root = planned->root;
+  size_t size = tensor_size(call->out[0]);
+  if (root->place != PLACE_WORKSPACE || root->lifetime.last != position ||
+      root->lifetime.size != size)
+    return false;
+  for (int i = 0; i < call->in_count; i++) {
+    if (((const Planned *)call->in[i])->root != root) continue;
+    if (i >= 32 || !(call->may_overwrite >> i & 1) || tensor_size(call->in[i]) != size)
+      return false;
+  }
+  return true;
+}
+
+static void add_call(Planner *planner, const Call *call, int position) {
+  for (int i = 0; i < call->in_count && i < 32; i++)
+    if (call->may_overwrite >> i & 1 && may_reuse(call, i, position)) {
+      plan_view(call->out[0], call->in[i], 0);
+      break;
+    }
+  PlannedCall planned = {*call, NULL};
+  planned.call.is_planning = false;
+  planned.call.arena = planner->runner->scratch;
+  if (!call->step) planned.call.step = call->instruction->kernel->run;
+  if (call->scratch_size) {
+    planned.scratch = planned_create(planner, PLACE_WORKSPACE, -1);
+    planned.scratch->last_use = position;
+    planned.scratch->lifetime = (Lifetime){position, position, call->scratch_size, 0};
+    vec_push(planner->scratch, &planner->values, planned.scratch);
+  }
+  vec_push(planner->plan->arena, &planner->plan->calls, planned);
+}
+
+static bool has_work(const Call *call) {
+  for (int i = 0; i < call->out_count; i++)
+    if (!is_view((const Planned *)call->out[i]) && tensor_count(call->out[i])) return true;
+  return !call->instruction->is_pure;
+}
+
+static void plan_instruction(Planner *planner, int position) {
+  const Instruction *instruction = &planner->body->instructions[position];
+  Arena *arena = planner->plan->arena;
+  int in_count = instruction->operand_count, out_count = instruction->result_count;
+  Tensor **ports = NEW_ARRAY(arena, Tensor *, in_count + out_count);
+  for (int i = 0; i < in_count; i++)
+    ports[i] = &planned_operand(planner, &instruction->operands[i])->value.tensor;
+  for (int i = 0; i < out_count; i++)
+    ports[in_count + i] =
+        &planned_create(planner, PLACE_WORKSPACE, instruction->first_result + i)->value.tensor;
+
+  Call call = call_of(planner->runner, instruction, ports);
+  call.arena = arena;
+  call_plan(&call);
+  runner_end_kernel(planner->runner);
+  if (can_compute_now(&call))
+    compute_now(planner, &call);
+  else if (has_work(&call))
+    add_call(planner, &call, position);
+
+  for (int i = 0; i < out_count; i++) {
+    Planned *result = (Planned *)call.out[i];
+    result->last_use = instruction->last_uses[i];
+    if (!is_view(result))
+      result->lifetime = (Lifetime){position, position, tensor_size(call.out[i]), 0};
+    result->root->lifetime.last = (int)max_int(result->root->lifetime.last, result->last_use);
+    vec_push(planner->scratch, &planner->values, result);
+  }
+  planner->input_count = planner->plan->inputs.count;
+}
+
+// An instruction that fails here will run alone, and fail again, once those before it have run.
+static void plan_instructions(Planner *planner) {
+  Runner *runner = planner->runner;
+  Plan *plan = planner->plan;
+  Site *sites = runner->frame->sites;
+  const Instruction *instructions = planner->body->instructions;
+  jmp_buf unwind, *outer = runner->unwind;
+  runner->unwind = &unwind;
+  runner->planner = planner;
+  switch (setjmp(unwind)) {
+  case 0:
+    for (; plan->end < planner->body->count && !sites[instructions[plan->end].site].runs_alone;
+         plan->end++)
+      plan_instruction(planner, plan->end);
+    break;
+  case UNWIND_NEEDS_DATA: sites[instructions[plan->end].site].runs_alone = true; break;
+  default: break;
+  }
+  runner->unwind = outer;
+  runner->planner = NULL;
+  runner_end_kernel(runner);
+  plan->inputs.count = planner->input_count;
+}
+
+static void place_values(Planner *planner) {
+  Plan *plan = planner->plan;
+  Lifetimes lifetimes = {0};
+  FOR_EACH(value, planner->values) {
+    Planned *root = value->root;
+    if (value == root && root->place == PLACE_WORKSPACE) {
+      if (root->lifetime.last < plan->end) {
+        vec_push(planner->scratch, &lifetimes, &root->lifetime);
+      } else {
+        root->place = PLACE_STORAGE;
+        vec_push(plan->arena, &plan->stored, root);
+        vec_push(plan->arena, &plan->owners, root);
+      }
+    }
+    if (root->place == PLACE_WORKSPACE)
+      vec_push(plan->arena, &plan->fixed, value);
+    else if (root->place != PLACE_KNOWN && value != root)
+      vec_push(plan->arena, &plan->moving, value);
+    if (value->last_use >= plan->end) vec_push(plan->arena, &plan->outputs, value);
+  }
+  plan->workspace_size = lay_out_workspace(planner->scratch, lifetimes);
+}
+
+static void plan_release(void *plan) {
+  FOR_EACH(owner, ((Plan *)plan)->owners) slot_clear(&owner->value);
+}
+
+static Plan *plan_create(Runner *runner, const Body *body, int start) {
+  Arena *arena = arena_create(runner->arena), *scratch = arena_create(arena);
+  Plan *plan = NEW(arena, Plan);
+  *plan = (Plan){.arena = arena, .end = start};
+  arena_defer(arena, plan_release, plan);
+  Planner planner = {runner, plan, scratch, body, .by_slot = {.arena = scratch}};
+  plan_instructions(&planner);
+  place_values(&planner);
+  for (int i = start; i < plan->end; i++) {
+    FOR_EACH(slot, body->instructions[i].dying) {
+      const Planned *value = map_get(&planner.by_slot, &runner->frame->slots[slot]);
+      if (value->place == PLACE_INPUT) vec_push(arena, &plan->dying, slot);
+    }
+  }
+  arena_destroy(scratch);
+  return plan;
+}
+
+// Running a plan.
+
+static void bind_workspace(Runner *runner, Plan *plan) {
+  if (!runner->workspace || storage_capacity(runner->workspace) < plan->workspace_size) {
+    Storage *larger = storage_create(NULL, plan->workspace_size);
+    storage_release(runner->workspace);
+    runner->workspace = larger;
+  }
+  char *workspace = storage_data(runner->workspace);
+  if (plan->workspace == workspace) return;
+  plan->workspace = workspace;
+  FOR_EACH(value, plan->fixed) {
+    value->value.tensor.data = workspace + value->root->lifetime.offset + value->offset;
+  }
+  for (int i = 0; i < plan->calls.count; i++) {
+    PlannedCall *planned = &plan->calls.items[i];
+    if (planned->scratch) planned->call.scratch = planned->scratch->value.tensor.data;
+  }
+}
+
+// The outputs go to their slots before any step runs, so a failure leaves nothing with the plan.
+static void bind_values(Runner *runner, const Plan *plan) {
+  Slot *slots = runner->frame->slots;
+  FOR_EACH(input, plan->inputs) {
+    input->value.tensor.data = slots[input->slot].tensor.data;
+    input->value.storage = slots[input->slot].storage;
+  }
+  FOR_EACH(root, plan->stored) {
+    slot_clear(&root->value);
+    root->value.storage = storage_create(&runner->pool, root->lifetime.size);
+    root->value.tensor.data = storage_data(root->value.storage);
+  }
+  FOR_EACH(view, plan->moving) {
+    view->value.tensor.data = (char *)view->root->value.tensor.data + view->offset;
+  }
+  FOR_EACH(output, plan->outputs) {
+    slots[output->slot] = (Slot){output->value.tensor, storage_retain(output->root->value.storage)};
+  }
+  FOR_EACH(root, plan->stored) slot_clear(&root->value);
+}
+
+static void plan_run(Runner *runner, Plan *plan) {
+  bind_workspace(runner, plan);
+  bind_values(runner, plan);
+  for (int i = 0; i < plan->calls.count; i++) {
+    Call *call = &plan->calls.items[i].call;
+    limits_check();
+    if (runner->cancellation) check_cancellation(runner);
+    runner->op = call->op;
+    double start = runner->profile ? clock_seconds() : 0;
+    call->step(call);
+    if (runner->profile) profile_call(runner->profile, call, start);
+    runner_end_kernel(runner);
+  }
+  release_slots(runner->frame, plan->dying);
+}
+
+static bool plan_fits(const Plan *plan, const Slot *slots) {
+  FOR_EACH(input, plan->inputs) {
+    if (!same_form(&input->value.tensor, &slots[input->slot].tensor)) return false;
+  }
+  return true;
+}
+
+// Takes the plan for the current shapes out of the site's list. If there is none, makes room.
+static Plan *take_plan(Site *site, const Slot *slots) {
+  int count = 0;
+  for (Plan **link = &site->plans; *link; link = &(*link)->next) {
+    Plan *plan = *link;
+    bool fits = plan_fits(plan, slots);
+    if (!fits && ++count < MAX_PLANS) continue;
+    *link = plan->next;
+    if (fits) return plan;
+    arena_destroy(plan->arena);
+    break;
+  }
+  return NULL;
+}
+
+int run_planned(Runner *runner, const Body *body, int start) {
+  Site *site = &runner->frame->sites[body->instructions[start].site];
+  if (site->runs_alone || runner->never_plans) return start;
+  Plan *plan = take_plan(site, runner->frame->slots);
+  if (!plan) plan = plan_create(runner, body, start);
+  if (plan->end == start) {
+    arena_destroy(plan->arena);
+    return start;
+  }
+  plan->next = site->plans;
+  site->plans = plan;
+  plan_run(runner, plan);
+  return plan->end;
+}

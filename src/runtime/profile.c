@@ -1,0 +1,23 @@
+#include "runtime/profile.h"
+
+#include "base/clock.h"
+#include "kernels/peak.h"
+#include "runtime/runner.h"
+
+void runner_set_profile(Runner *runner, Profile *profile) { runner->profile = profile; }
+
+double runner_peak_speed(const Runner *runner, Arena *scratch) {
+  const Cpu *cpu = &runner->program->cpu;
+  return measure_peak_speed(cpu->isa, scratch) * thread_pool_size(cpu->pool);
+}
+
+void profile_call(Profile *profile, const Call *call, double start) {
+  Timing timing = {call->op, .start = start, .seconds = clock_seconds() - start,
+                   .operations = call->operations};
+  // An op that runs others would count their time twice.
+  if (call->op->regions.count || call->instruction->callee || call->op->id == OP_EXEC_streams ||
+      call->op->id == OP_EXEC_pipeline || profile->timings.count == MAX_TIMINGS)
+    return;
+  if (call->out_count) timing.shape = call->out[0]->shape;
+  vec_push(profile->arena, &profile->timings, timing);
+}

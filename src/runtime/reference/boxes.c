@@ -1,0 +1,181 @@
+// Non-maximum suppression. It works in single precision, which decides the close calls in
+// TensorFlow.
+#include <math.h>
+
+#include "runtime/reference/kernels.h"
+#include "runtime/reference/numbers.h"
+
+typedef struct {
+  float score;
+  int64_t index;
+  int64_t compared; // With this many of the chosen boxes.
+} Candidate;
+
+typedef struct {
+  const float *boxes, *scores;
+  int64_t count, box_step, score_step;
+  bool has_overlaps; // `boxes` is a matrix of them instead.
+  int64_t limit;
+  float max_overlap, min_score, softness;
+} Suppression;
+
+static float area_of(const float *box) { return fabsf(box[2] - box[0]) * fabsf(box[3] - box[1]); }
+
+static float shared_length(const float *a, const float *b) {
+  float low = fmaxf(fminf(a[0], a[2]), fminf(b[0], b[2]));
+  return fmaxf(fminf(fmaxf(a[0], a[2]), fmaxf(b[0], b[2])) - low, 0);
+}
+
+static float overlap_of(const Suppression *task, int64_t i, int64_t j) {
+  if (task->has_overlaps) return task->boxes[i * task->count + j];
+  const float *a = task->boxes + i * task->box_step, *b = task->boxes + j * task->box_step;
+  if (area_of(a) <= 0 || area_of(b) <= 0) return 0;
+  float shared = shared_length(a, b) * shared_length(a + 1, b + 1);
+  return shared / (area_of(a) + area_of(b) - shared);
+}
+
+static bool goes_before(Candidate a, Candidate b) {
+  return a.score > b.score || (a.score == b.score && a.index < b.index);
+}
+
+static void sift_down(Candidate *heap, int64_t count, int64_t at) {
+  for (int64_t child; (child = 2 * at + 1) < count; at = child) {
+    child += child + 1 < count && goes_before(heap[child + 1], heap[child]);
+    if (!goes_before(heap[child], heap[at])) return;
+    Candidate parent = heap[at];
+    heap[at] = heap[child];
+    heap[child] = parent;
+  }
+}
+
+static void make_heap(Candidate *heap, int64_t count) {
+  for (int64_t i = count / 2 - 1; i >= 0; i--) sift_down(heap, count, i);
+}
+
+// `heap` and `chosen` have room for all the boxes. Returns how many are chosen.
+static int64_t suppress(const Suppression *task, Candidate *heap, Candidate *chosen) {
+  int64_t waiting = 0, count = 0;
+  for (int64_t i = 0; i < task->count; i++)
+    if (task->scores[i * task->score_step] > task->min_score)
+      heap[waiting++] = (Candidate){task->scores[i * task->score_step], i, 0};
+  make_heap(heap, waiting);
+  while (waiting && count < task->limit) {
+    Candidate *best = &heap[0];
+    float score = best->score;
+    for (int64_t k = count - 1; k >= best->compared && best->score > task->min_score; k--) {
+      float overlap = overlap_of(task, best->index, chosen[k].index);
+      if (task->softness > 0)
+        best->score *= expf(-0.5F / task->softness * overlap * overlap);
+      else if (overlap > task->max_overlap)
+        best->score = -INFINITY;
+    }
+    best->compared = count;
+    if (best->score == score) chosen[count++] = *best;
+    if (best->score == score || !(best->score > task->min_score)) *best = heap[--waiting];
+    sift_down(heap, waiting, 0);
+  }
+  return count;
+}
+
+// LiteRT keeps its candidates in libstdc++'s priority queue, whose order among equal scores follows
+// from how it moves them: a new one rises from the end, and the hole that the best one leaves sinks
+// to the bottom, where the last one rises from.
+static void rise_from(Candidate *heap, int64_t hole, Candidate candidate) {
+  for (; hole && heap[(hole - 1) / 2].score < candidate.score; hole = (hole - 1) / 2)
+    heap[hole] = heap[(hole - 1) / 2];
+  heap[hole] = candidate;
+}
+
+static Candidate take_best(Candidate *heap, int64_t *count) {
+  Candidate best = heap[0];
+  int64_t hole = 0;
+  --*count;
+  for (int64_t child; (child = 2 * hole + 1) < *count; hole = child) {
+    child += child + 1 < *count && !(heap[child + 1].score < heap[child].score);
+    heap[hole] = heap[child];
+  }
+  rise_from(heap, hole, heap[*count]);
+  return best;
+}
+
+static int64_t suppress_as_litert(const Suppression *task, Candidate *heap, Candidate *chosen) {
+  int64_t waiting = 0, count = 0;
+  for (int64_t i = 0; i < task->count; i++)
+    if (task->scores[i] > task->min_score)
+      rise_from(heap, waiting++, (Candidate){task->scores[i], i, 0});
+  for (int64_t limit = min_int(task->limit, waiting); waiting && count < limit;) {
+    Candidate best = take_best(heap, &waiting);
+    float score = best.score;
+    bool is_suppressed = false;
+    for (int64_t k = count - 1; k >= best.compared && best.score > task->min_score; k--) {
+      float overlap = overlap_of(task, best.index, chosen[k].index);
+      if ((is_suppressed = overlap >= task->max_overlap)) break;
+      if (task->softness > 0) best.score *= expf(-0.5F / task->softness * overlap * overlap);
+    }
+    if (is_suppressed) continue;
+    best.compared = count;
+    if (best.score == score) chosen[count++] = best;
+    if (best.score > task->min_score) rise_from(heap, waiting++, best);
+  }
+  return count;
+}
+
+static const float *floats_of(Call *call, int operand) {
+  call_real_dtype(call, operand);
+  return call_converted(call, call_needs_data(call, operand), DT_F32).data;
+}
+
+// From the operands that both ops start with.
+static Suppression read_task(Call *call) {
+  Suppression task = {.boxes = floats_of(call, 0), .scores = floats_of(call, 1)};
+  task.limit = call_int(call, 2);
+  task.max_overlap = (float)call_float(call, 3);
+  task.min_score = (float)call_float(call, 4);
+  require(call, task.limit >= 0, "the number of boxes to keep is negative");
+  return task;
+}
+
+static void nms(Call *call) {
+  Suppression task = read_task(call);
+  task.count = call_ranked(call, 1, 1)->shape.dims[0];
+  task.box_step = 4, task.score_step = 1;
+  task.has_overlaps = op_bool(call->op, "overlaps");
+  task.softness = (float)call_float(call, 5);
+  call_same_dims(call, dims_of(call->in[0]), INTS(task.count, task.has_overlaps ? task.count : 4));
+  Candidate *chosen = BUFFER(call, Candidate, task.count);
+  int64_t count = (call->op->id == OP_EXEC_nms ? suppress : suppress_as_litert)(
+      &task, BUFFER(call, Candidate, task.count), chosen);
+  call_result(call, 0, DT_I64, INTS(count));
+  if (!call_result(call, 1, call->in[1]->dtype, INTS(count))) return;
+  for (int64_t i = 0; i < count; i++) {
+    store_number(call->out[0], i, (Number){.i = chosen[i].index});
+    store_number(call->out[1], i, (Number){.f = chosen[i].score});
+  }
+}
+
+static void class_nms(Call *call) {
+  Ints boxes = dims_of(call_ranked(call, 0, 4)), scores = dims_of(call_ranked(call, 1, 3));
+  int64_t batch = scores.items[0], count = scores.items[1], classes = scores.items[2];
+  int64_t variants = boxes.items[2] == 1 ? 1 : classes;
+  call_same_dims(call, boxes, INTS(batch, count, variants, 4));
+  int64_t limit = call_int(call, 2), kept = min_int(max_int(limit, 0), count);
+  if (!call_result(call, 0, DT_I64, INTS(batch, classes, kept))) return;
+  Suppression task = read_task(call);
+  task.count = count, task.box_step = 4 * variants, task.score_step = classes;
+  Candidate *heap = BUFFER(call, Candidate, count), *chosen = BUFFER(call, Candidate, count);
+  int64_t *indices = call->out[0]->data;
+  for (int64_t i = 0; i < batch * classes; i++) {
+    Suppression own = task;
+    own.boxes += (i / classes * count * variants + i % classes % variants) * 4;
+    own.scores += i / classes * count * classes + i % classes;
+    for (int64_t k = 0, found = suppress(&own, heap, chosen); k < kept; k++)
+      *indices++ = k < found ? chosen[k].index : -1;
+  }
+}
+
+const Kernel box_kernels[] = {
+    {OP_EXEC_nms, .run = nms},
+    {OP_EXEC_litert_nms, .run = nms},
+    {OP_EXEC_class_nms, .run = class_nms},
+    {0},
+};

@@ -1,0 +1,90 @@
+// Branches, loops, calls and assertions.
+#include <inttypes.h>
+
+#include "runtime/reference/kernels.h"
+#include "runtime/reference/numbers.h"
+#include "runtime/runner.h"
+
+static bool holds(Call *call, const Tensor *condition) {
+  if (!domain_of(condition->dtype)) call_refuse_dtype(call, condition->dtype);
+  if (condition->shape.rank) return tensor_count(condition) > 0;
+  return !number_is_zero(condition->dtype, load_number(condition, 0));
+}
+
+static void run_if(Call *call) {
+  call_runs_alone(call);
+  run_body(call->runner, &call->instruction->bodies[!holds(call, call->in[0])], result_slots(call));
+}
+
+static void run_case(Call *call) {
+  call_runs_alone(call);
+  int64_t index = call_int(call, 0), count = call->op->regions.count;
+  if (index < 0 || index >= count) index = count - 1;
+  run_body(call->runner, &call->instruction->bodies[index], result_slots(call));
+}
+
+static void run_while(Call *call) {
+  call_runs_alone(call);
+  Runner *runner = call->runner;
+  const Body *bodies = call->instruction->bodies;
+  Slot *state = result_slots(call), *next = &runner->frame->slots[call->instruction->first_staging];
+  for (int i = 0; i < call->in_count; i++) call_take(call, i, &state[i]);
+  while (true) {
+    run_body(runner, &bodies[0], next);
+    bool goes_on = holds(call, &next->tensor);
+    slot_clear(next);
+    if (!goes_on) return;
+    run_body(runner, &bodies[1], next);
+    for (int i = 0; i < call->in_count; i++) slot_move(&state[i], &next[i]);
+  }
+}
+
+static void run_call(Call *call) {
+  call_runs_alone(call);
+  const Function *callee = call->instruction->callee;
+  Slot *results = result_slots(call), *arguments = frame_enter(call->runner, callee)->slots;
+  for (int i = 0; i < call->in_count; i++) call_take(call, i, &arguments[i]);
+  run_body(call->runner, &callee->body, results);
+  frame_leave(call->runner);
+}
+
+static void to_bool(Call *call) {
+  if (call_result(call, 0, DT_BOOL, NO_INTS))
+    *(bool *)call->out[0]->data = holds(call, call->in[0]);
+}
+
+static void describe(Buffer *out, const Tensor *tensor) {
+  enum { SHOWN = 3 };
+  int64_t count = domain_of(tensor->dtype) ? tensor_count(tensor) : 0;
+  for (int64_t i = 0; i < min_int(count, SHOWN); i++) {
+    Number number = load_number(tensor, i);
+    buffer_putc(out, ' ');
+    if (tensor->dtype == DT_STRING)
+      buffer_append(out, number.s);
+    else if (domain_of(tensor->dtype) == DOMAIN_INTEGER)
+      buffer_printf(out, "%" PRId64, number.i);
+    else
+      buffer_printf(out, "%g", number.f);
+  }
+  if (count > SHOWN) buffer_puts(out, " ...");
+}
+
+static void run_assert(Call *call) {
+  require(call, tensor_count(call->in[0]) == 1, "the condition is not a scalar");
+  if (call->is_planning || call_int(call, 0)) return;
+  Buffer message = {.arena = call->arena};
+  buffer_append(&message, op_string(call->op, "message"));
+  if (!message.size) buffer_puts(&message, "assertion failed:");
+  for (int i = 1; i < call->in_count; i++) describe(&message, call->in[i]);
+  call_fail(call, "%s", buffer_str(&message).data);
+}
+
+const Kernel control_kernels[] = {
+    {OP_EXEC_if, .run = run_if},
+    {OP_EXEC_case, .run = run_case},
+    {OP_EXEC_while, .run = run_while},
+    {OP_EXEC_call, .run = run_call},
+    {OP_EXEC_to_bool, .run = to_bool},
+    {OP_EXEC_assert, .run = run_assert},
+    {0},
+};

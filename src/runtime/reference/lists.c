@@ -1,0 +1,365 @@
+// Lists of tensors. A list is a value: an op that changes one makes a copy, unless it is the last
+// to hold it. Items are shared, never copied.
+#include "runtime/reference/lists.h"
+
+#include <inttypes.h>
+
+#include "runtime/reference/arithmetic.h"
+#include "runtime/reference/kernels.h"
+#include "runtime/runner.h"
+
+enum { MAX_LIST_NESTING = 100 };
+
+typedef struct {
+  bool is_ranked;
+  Shape shape; // Its dimensions may be DYNAMIC.
+} PartialShape;
+
+typedef struct {
+  DType dtype;
+  PartialShape element;
+  int nesting;
+  int64_t count;
+  Slot items[]; // One that has not been set has no dtype.
+} List;
+
+static void list_finish(Storage *storage) {
+  List *list = storage_data(storage);
+  for (int64_t i = 0; i < list->count; i++) slot_clear(&list->items[i]);
+}
+
+static List *slot_list(Call *call, const Slot *slot) {
+  require(call, is_list(slot), "the operand is not a list");
+  return storage_data(slot->storage);
+}
+
+static const List *read_list(Call *call, int operand) {
+  call_runs_alone(call);
+  return slot_list(call, operand_slot(call, operand));
+}
+
+static size_t list_size(int64_t count) { return sizeof(List) + (size_t)count * sizeof(Slot); }
+
+SlotVec list_items(const Slot *slot) {
+  List *list = storage_data(slot->storage);
+  return (SlotVec){list->items, (int)list->count, 0};
+}
+
+Slot list_borrow_items(Pool *pool, const Slot *slot) {
+  const List *list = storage_data(slot->storage);
+  Slot copy = {slot->tensor, storage_create(pool, list_size(list->count))};
+  List *borrower = copy.tensor.data = storage_data(copy.storage);
+  memcpy(borrower, list, list_size(list->count));
+  for (int64_t i = 0; i < list->count; i++) borrower->items[i].storage = NULL;
+  copy.storage->finish = list_finish;
+  return copy;
+}
+
+static void check_length(Call *call, int64_t count) {
+  require(call, count >= 0 && count <= INT32_MAX, "a list cannot hold %" PRId64 " items", count);
+}
+
+// An empty list like `model`, in a slot that holds nothing.
+static List *list_create(Call *call, Slot *slot, const List *model, int64_t capacity) {
+  Storage *storage = storage_create(&call->runner->pool, list_size(capacity));
+  List *list = storage_data(storage);
+  *list = (List){model->dtype, model->element, model->nesting, 0};
+  storage->finish = list_finish;
+  *slot = (Slot){{DT_VARIANT, {0}, list}, storage};
+  return list;
+}
+
+static void set_length(List *list, int64_t count) {
+  while (list->count > count) slot_clear(&list->items[--list->count]);
+  while (list->count < count) list->items[list->count++] = (Slot){0};
+}
+
+// Makes the result a list of `count` items that starts as the first operand does. Storage comes in
+// sizes that grow geometrically, so growing takes amortised constant time.
+static List *change_list(Call *call, int64_t count) {
+  check_length(call, count);
+  Slot *operand = operand_slot(call, 0), *result = result_slot(call, 0);
+  List *old = slot_list(call, operand), *list = old;
+  if (call->instruction->operands[0].is_last && storage_is_unique(operand->storage) &&
+      storage_capacity(operand->storage) >= list_size(count)) {
+    slot_move(result, operand);
+  } else {
+    list = list_create(call, result, old, count);
+    for (; list->count < min_int(count, old->count); list->count++)
+      slot_share(&list->items[list->count], &old->items[list->count]);
+  }
+  set_length(list, count);
+  return list;
+}
+
+// A scalar stands for an unknown rank.
+static PartialShape read_partial_shape(Call *call, int operand) {
+  if (!call->in[operand]->shape.rank) return (PartialShape){0};
+  Ints dims = call_ints(call, operand);
+  require(call, dims.count <= MAX_RANK, "rank %d is above the limit of %d", dims.count, MAX_RANK);
+  PartialShape partial = {true, {.rank = dims.count}};
+  for (int i = 0; i < dims.count; i++) partial.shape.dims[i] = max_int(dims.items[i], DYNAMIC);
+  return partial;
+}
+
+static void merge_shape(Call *call, PartialShape *partial, const Shape *other) {
+  if (!partial->is_ranked) *partial = (PartialShape){true, *other};
+  bool fits = partial->shape.rank == other->rank;
+  for (int i = 0; fits && i < other->rank; i++)
+    fits = dim_merge(&partial->shape.dims[i], other->dims[i]);
+  require(call, fits, "an item of shape %s does not fit a list of %s", shape_text(other).text,
+          shape_text(&partial->shape).text);
+}
+
+static bool is_known(const PartialShape *partial) {
+  return partial->is_ranked && !ints_contain(shape_dims(&partial->shape), DYNAMIC);
+}
+
+// The shape of the items, from the list, from an operand, and if need be from those that are set.
+static PartialShape item_shape(Call *call, const List *list, int hint_operand) {
+  PartialShape partial = read_partial_shape(call, hint_operand);
+  if (list->element.is_ranked) merge_shape(call, &partial, &list->element.shape);
+  for (int64_t i = 0; i < list->count && !is_known(&partial); i++)
+    if (list->items[i].tensor.dtype) merge_shape(call, &partial, &list->items[i].tensor.shape);
+  require(call, is_known(&partial), "the shape of the list's items is unknown");
+  return partial;
+}
+
+// Puts `item` in its place, which then holds its storage too.
+static void put_item(Call *call, List *list, int64_t index, const Slot *item) {
+  require(call, item->tensor.dtype == list->dtype, "an item of %s does not fit a list of %s",
+          dtype_name(item->tensor.dtype), dtype_name(list->dtype));
+  if (list->element.is_ranked)
+    merge_shape(call, &(PartialShape){true, list->element.shape}, &item->tensor.shape);
+  if (list->dtype == DT_VARIANT) {
+    list->nesting = (int)max_int(list->nesting, slot_list(call, item)->nesting + 1);
+    require(call, list->nesting <= MAX_LIST_NESTING, "lists nest more than %d deep",
+            MAX_LIST_NESTING);
+  }
+  slot_clear(&list->items[index]);
+  slot_share(&list->items[index], item);
+}
+
+static const Slot *item_at(Call *call, const List *list, int64_t index) {
+  require(call, index >= 0 && index < list->count,
+          "index %" PRId64 " is out of range for a list of %" PRId64 " items", index, list->count);
+  return &list->items[index];
+}
+
+static void create(Call *call) {
+  call_runs_alone(call);
+  List model = {op_attr(call->op, "element_dtype")->type->dtype, read_partial_shape(call, 0), 0, 0};
+  int64_t count = call_int(call, 1);
+  check_length(call, count);
+  set_length(list_create(call, result_slot(call, 0), &model, count), count);
+}
+
+static void length(Call *call) { call_give(call, 0, DT_I64, NO_INTS, &read_list(call, 0)->count); }
+
+static void element_shape(Call *call) {
+  const PartialShape *partial = &read_list(call, 0)->element;
+  Ints dims = partial->is_ranked ? shape_dims(&partial->shape) : INTS(DYNAMIC);
+  call_give(call, 0, DT_I64, partial->is_ranked ? INTS(dims.count) : NO_INTS, dims.items);
+}
+
+static void resize(Call *call) {
+  read_list(call, 0);
+  change_list(call, call_int(call, 1));
+}
+
+static void get(Call *call) {
+  const List *list = read_list(call, 0);
+  const Slot *item = item_at(call, list, call_int(call, 1));
+  if (item->tensor.dtype) {
+    slot_share(result_slot(call, 0), item);
+    return;
+  }
+  PartialShape partial = item_shape(call, list, 2);
+  if (call_result(call, 0, list->dtype, shape_dims(&partial.shape)))
+    memset(call->out[0]->data, 0, tensor_size(call->out[0]));
+}
+
+static void set(Call *call) {
+  int64_t count = read_list(call, 0)->count, index = call_int(call, 1);
+  if (index >= count && op_bool(call->op, "grows")) count = dim_add(index, 1);
+  List *list = change_list(call, count);
+  item_at(call, list, index);
+  put_item(call, list, index, operand_slot(call, 2));
+}
+
+// The operand's indices; or without it, 0 up to `count`.
+static const int64_t *read_indices(Call *call, int operand, int64_t *count) {
+  if (operand < call->in_count) {
+    const Tensor *given = call_ranked(call, operand, 1);
+    if (!dtype_is_integer(given->dtype)) call_refuse_dtype(call, given->dtype);
+    *count = tensor_count(given);
+    return call_converted(call, given, DT_I64).data;
+  }
+  int64_t *indices = BUFFER(call, int64_t, *count);
+  for (int64_t i = 0; i < *count; i++) indices[i] = i;
+  return indices;
+}
+
+typedef struct {
+  const List *list;
+  const int64_t *indices;
+  char *to;
+  size_t item_size;
+} Gathering;
+
+static void copy_items(void *context, int64_t start, int64_t end, int slot UNUSED) {
+  const Gathering *gathering = context;
+  size_t size = gathering->item_size;
+  for (int64_t i = start; i < end; i++) {
+    const Tensor *item = &gathering->list->items[gathering->indices[i]].tensor;
+    char *to = gathering->to + (i * size);
+    item->dtype ? memcpy(to, item->data, size) : memset(to, 0, size);
+  }
+}
+
+static void gather(Call *call) {
+  const List *list = read_list(call, 0);
+  int64_t count = list->count;
+  const int64_t *indices = read_indices(call, 2, &count);
+  const Tensor *first = count ? &item_at(call, list, indices[0])->tensor : NULL;
+  Shape shape = first && first->dtype ? first->shape : item_shape(call, list, 1).shape;
+  call_result(call, 0, list->dtype, dims_concat(call->arena, INTS(count), shape_dims(&shape)));
+  size_t size = shape_count(&shape) * dtype_size(list->dtype);
+  for (int64_t i = 0; i < count; i++) {
+    const Tensor *item = &item_at(call, list, indices[i])->tensor;
+    if (item->dtype) call_same_dims(call, dims_of(item), shape_dims(&shape));
+  }
+  // After a loop whose iterations overlap, this is most of what is left for one thread.
+  parallel_ranges(call->cpu->pool, count, (int64_t)size, copy_items,
+                  &(Gathering){list, indices, call->out[0]->data, size});
+}
+
+// The rows of an operand from `start`, as a view.
+static Slot rows_of(Call *call, int operand, int64_t start, int64_t count) {
+  Slot rows = *operand_slot(call, operand);
+  Shape *shape = &rows.tensor.shape;
+  rows.tensor.data = element_at(&rows.tensor, start * shape_product(shape, 1, shape->rank));
+  shape->dims[0] = count;
+  return rows;
+}
+
+static void scatter(Call *call) {
+  int64_t count = read_list(call, 0)->count, rows = call_min_rank(call, 1, 1)->shape.dims[0];
+  int64_t index_count = rows;
+  const int64_t *indices = read_indices(call, 2, &index_count);
+  require(call, index_count == rows, "there must be an index for each row");
+  for (int64_t i = 0; i < rows; i++) {
+    check_length(call, indices[i]);
+    count = max_int(count, indices[i] + 1);
+  }
+  List *list = change_list(call, count);
+  for (int64_t i = 0; i < rows; i++) {
+    Slot row = rows_of(call, 1, i, 1);
+    Shape *shape = &row.tensor.shape;
+    memmove(shape->dims, shape->dims + 1, --shape->rank * sizeof *shape->dims);
+    put_item(call, list, indices[i], &row);
+  }
+}
+
+static void split(Call *call) {
+  read_list(call, 0);
+  int64_t rows = call_min_rank(call, 1, 1)->shape.dims[0], count = 0, start = 0;
+  const int64_t *lengths = read_indices(call, 2, &count);
+  List *list = change_list(call, count);
+  for (int64_t i = 0; i < count; start += lengths[i++]) {
+    require(call, lengths[i] >= 0 && lengths[i] <= rows - start, "the lengths exceed the rows");
+    Slot part = rows_of(call, 1, start, lengths[i]);
+    put_item(call, list, i, &part);
+  }
+  require(call, start == rows, "the lengths leave some rows over");
+}
+
+// The shape of the items but for their lengths, which may differ.
+static Shape concat_shape(Call *call, const List *list, int64_t *common_length) {
+  PartialShape partial = read_partial_shape(call, 1);
+  if (list->element.is_ranked) merge_shape(call, &partial, &list->element.shape);
+  *common_length = partial.is_ranked ? partial.shape.dims[0] : DYNAMIC;
+  for (int64_t i = 0; i < list->count; i++) {
+    Tensor item = list->items[i].tensor;
+    item.shape.dims[0] = partial.shape.dims[0] = 0;
+    if (item.dtype) merge_shape(call, &partial, &item.shape);
+  }
+  partial.shape.dims[0] = 0;
+  require(call, is_known(&partial) && partial.shape.rank,
+          "the items must have a known rank above 0");
+  return partial.shape;
+}
+
+static void concat(Call *call) {
+  const List *list = read_list(call, 0);
+  int64_t common_length, given_count = 0;
+  Shape shape = concat_shape(call, list, &common_length);
+  const int64_t *given = read_indices(call, 2, &given_count);
+  call_result(call, 1, DT_I64, INTS(list->count));
+  int64_t *lengths = call->out[1]->data;
+  for (int64_t i = 0; i < list->count; i++) {
+    const Tensor *item = &list->items[i].tensor;
+    lengths[i] = item->dtype ? item->shape.dims[0] : i < given_count ? given[i] : common_length;
+    require(call, lengths[i] >= 0, "the length of item %" PRId64 " is unknown", i);
+    shape.dims[0] = dim_add(shape.dims[0], lengths[i]);
+  }
+  call_result(call, 0, list->dtype, shape_dims(&shape));
+  char *to = call->out[0]->data;
+  for (int64_t i = 0; i < list->count; i++) {
+    const Tensor *item = &list->items[i].tensor;
+    size_t size = lengths[i] * shape_product(&shape, 1, shape.rank) * dtype_size(list->dtype);
+    item->dtype ? memcpy(to, item->data, size) : memset(to, 0, size);
+    to += size;
+  }
+}
+
+// Gives `sum` the items of `a` plus those of `b`, where a missing item counts as zeros. Without
+// `b`, it gives zeros in the shapes of `a`.
+static void add_slots(Call *call, Slot *sum, const Slot *a, const Slot *b) {
+  if (b && (!a->tensor.dtype || !b->tensor.dtype)) {
+    slot_share(sum, a->tensor.dtype ? a : b);
+  } else if (a->tensor.dtype == DT_VARIANT) {
+    const List *left = slot_list(call, a), *right = b ? slot_list(call, b) : NULL;
+    require(call, !b || (left->count == right->count && left->dtype == right->dtype),
+            "lists of different lengths or types cannot be added");
+    List *list = list_create(call, sum, left, left->count);
+    if (b) list->nesting = (int)max_int(left->nesting, right->nesting);
+    set_length(list, left->count);
+    for (int64_t i = 0; i < left->count; i++)
+      add_slots(call, &list->items[i], &left->items[i], b ? &right->items[i] : NULL);
+  } else if (a->tensor.dtype) {
+    Combiner add = call_combiner(call, binary_of(OP_EXEC_add), a->tensor.dtype);
+    if (b) call_same_dims(call, dims_of(&a->tensor), dims_of(&b->tensor));
+    *sum = slot_copy(&call->runner->pool, &a->tensor);
+    for (int64_t i = 0; i < tensor_count(&a->tensor); i++)
+      store_number(&sum->tensor, i,
+                   b ? combine(&add, load_number(&a->tensor, i), load_number(&b->tensor, i))
+                     : combiner_identity(&add));
+  }
+}
+
+static void zeros_like(Call *call) {
+  read_list(call, 0);
+  add_slots(call, result_slot(call, 0), operand_slot(call, 0), NULL);
+}
+
+static void add(Call *call) {
+  read_list(call, 0);
+  add_slots(call, result_slot(call, 0), operand_slot(call, 0), operand_slot(call, 1));
+}
+
+const Kernel list_kernels[] = {
+    {OP_EXEC_list_create, .run = create},
+    {OP_EXEC_list_length, .run = length},
+    {OP_EXEC_list_element_shape, .run = element_shape},
+    {OP_EXEC_list_resize, .run = resize},
+    {OP_EXEC_list_get, .run = get},
+    {OP_EXEC_list_set, .run = set},
+    {OP_EXEC_list_gather, .run = gather},
+    {OP_EXEC_list_scatter, .run = scatter},
+    {OP_EXEC_list_split, .run = split},
+    {OP_EXEC_list_concat, .run = concat},
+    {OP_EXEC_list_zeros_like, .run = zeros_like},
+    {OP_EXEC_list_add, .run = add},
+    {0},
+};

@@ -1,0 +1,180 @@
+// Random numbers from the Philox generator, drawn as TensorFlow draws them: equal seeds give its
+// values.
+#include <math.h>
+#include <stdatomic.h>
+
+#include "base/floats.h"
+#include "runtime/devices/meeting.h"
+#include "runtime/reference/kernels.h"
+#include "runtime/reference/numbers.h"
+
+typedef struct {
+  uint64_t key;
+  unsigned __int128 counter;
+  uint32_t words[4];
+  int left; // Of the words.
+} Philox;
+
+// How many blocks of four words are set aside for each element that is drawn.
+enum { BLOCKS_PER_ELEMENT = 256 };
+
+static uint32_t next_word(Philox *philox) {
+  uint32_t *x = philox->words;
+  if (philox->left) return x[4 - philox->left--];
+  for (int i = 0; i < 4; i++) x[i] = (uint32_t)(philox->counter >> 32 * i);
+  uint32_t low = (uint32_t)philox->key, high = (uint32_t)(philox->key >> 32);
+  for (int round = 0; round < 10; round++, low += 0x9E3779B9, high += 0xBB67AE85) {
+    uint64_t a = UINT64_C(0xD2511F53) * x[0], b = UINT64_C(0xCD9E8D57) * x[2];
+    uint32_t next[4] = {(b >> 32) ^ x[1] ^ low, (uint32_t)b, (a >> 32) ^ x[3] ^ high, (uint32_t)a};
+    memcpy(x, next, sizeof next);
+  }
+  philox->counter++;
+  philox->left = 3;
+  return x[0];
+}
+
+static uint64_t next_long(Philox *philox) {
+  uint64_t low = next_word(philox);
+  return low | (uint64_t)next_word(philox) << 32;
+}
+
+// In [0, 1), with as many bits as the type's fraction.
+static double next_uniform(Philox *philox, DType dtype) {
+  int bits = float_precision(dtype) - 1;
+  uint64_t fraction = next_word(philox);
+  if (bits > 32) fraction = fraction << 32 | next_word(philox);
+  return ldexp((double)(fraction & ((UINT64_C(1) << bits) - 1)), -bits);
+}
+
+// Box and Muller's pair.
+static void next_normals(Philox *philox, DType dtype, double *pair) {
+  double radius = sqrt(-2 * log(fmax(next_uniform(philox, dtype), 1e-7)));
+  double angle = 2 * M_PI * next_uniform(philox, dtype);
+  pair[0] = radius * sin(angle);
+  pair[1] = radius * cos(angle);
+}
+
+// A truncated distribution draws each group of elements from its own stretch of the counter.
+static void draw_normals(Philox start, Tensor *result, bool is_truncated) {
+  DType dtype = result->dtype == DT_F64 ? DT_F64 : DT_F32;
+  int64_t count = tensor_count(result), group = !is_truncated ? count : dtype == DT_F64 ? 2 : 4;
+  for (int64_t i = 0; i < count;) {
+    Philox philox = start;
+    philox.counter += (unsigned __int128)i * BLOCKS_PER_ELEMENT / 4;
+    for (int64_t end = min_int(i + group, count); i < end;) {
+      double pair[2];
+      next_normals(&philox, dtype, pair);
+      for (int k = 0; k < 2 && i < end; k++)
+        if (!is_truncated || fabs(pair[k]) < 2) store_number(result, i++, (Number){.f = pair[k]});
+    }
+  }
+}
+
+static void draw_uniform(Philox philox, Tensor *result) {
+  DType dtype = result->dtype;
+  int64_t count = tensor_count(result);
+  if (dtype == DT_F32)
+    for (int64_t i = 0; i < count; i++)
+      ((float *)result->data)[i] = (float)(next_word(&philox) & 0x7fffff) * 0x1p-23F;
+  else if (dtype_is_float(dtype))
+    for (int64_t i = 0; i < count; i++)
+      store_number(result, i, (Number){.f = next_uniform(&philox, dtype)});
+  else
+    for (int64_t i = 0; i < count; i++)
+      store_int(dtype, result->data, i,
+                (int64_t)(dtype_bits(dtype) > 32 ? next_long(&philox) : next_word(&philox)));
+}
+
+// The Fisher-Yates shuffle of 0, 1, 2 and so on.
+static void draw_permutation(Philox philox, int64_t *order, int64_t count) {
+  for (int64_t i = 0; i < count; i++) order[i] = i;
+  for (int64_t i = 0; i + 1 < count; i++) {
+    int64_t other = i + next_word(&philox) % (count - i), moved = order[other];
+    order[other] = order[i];
+    order[i] = moved;
+  }
+}
+
+static uint64_t word_at(Call *call, int operand, int index) {
+  const Tensor *words = call->in[operand];
+  require(call, dtype_is_integer(words->dtype) && index < tensor_count(words),
+          "a seed, key or counter is too short");
+  return (uint64_t)load_number(words, index).i;
+}
+
+static unsigned __int128 counter_at(Call *call, int operand) {
+  return (unsigned __int128)word_at(call, operand, 1) << 64 | word_at(call, operand, 0);
+}
+
+static void draw(Call *call) {
+  DType dtype = call_result_dtype(call, 0);
+  Str distribution = op_string(call->op, "distribution");
+  bool is_uniform = str_is(distribution, "uniform"), shuffles = str_is(distribution, "permutation");
+  if (shuffles ? dtype != DT_I64
+               : !dtype_is_float(dtype) && !(is_uniform && dtype_is_integer(dtype)))
+    call_refuse_dtype(call, dtype);
+  if (!call_result(call, 0, dtype, call_ints(call, 0))) return;
+  Tensor *result = call->out[0];
+  Philox philox = {.key = word_at(call, 1, 0), .counter = counter_at(call, 2)};
+  if (is_uniform)
+    draw_uniform(philox, result);
+  else if (shuffles)
+    draw_permutation(philox, result->data, tensor_count(result));
+  else
+    draw_normals(philox, result, str_is(distribution, "truncated_normal"));
+}
+
+static bool shape_key_and_counter(Call *call) {
+  call_result(call, 0, DT_U64, INTS(1));
+  return call_result(call, 1, DT_U64, INTS(2));
+}
+
+static void give_key_and_counter(Call *call, uint64_t key, uint64_t low, uint64_t high) {
+  *(uint64_t *)call->out[0]->data = key;
+  memcpy(call->out[1]->data, (uint64_t[]){low, high}, 2 * sizeof low);
+}
+
+static void scramble_seed(Call *call) {
+  if (!shape_key_and_counter(call)) return;
+  Philox philox = {.key = 0x02461e293ec8f720, .counter = counter_at(call, 0)};
+  uint64_t key = next_long(&philox);
+  give_key_and_counter(call, key, 0, next_long(&philox));
+}
+
+typedef struct {
+  uint64_t seeds[2];
+  uint64_t number; // In the order of compilation, which is the same on every rank of MPI.
+  _Atomic uint64_t *position;
+} Stream;
+
+static const void *start_stream(Call *call) {
+  const Stream *previous = map_get(call->shared, random_kernels);
+  Stream *stream = NEW(call->arena, Stream);
+  *stream = (Stream){{op_int(call->op, "seed"), op_int(call->op, "seed2")},
+                     previous ? previous->number + 1 : 0,
+                     NEW(call->arena, _Atomic uint64_t)};
+  map_put(call->shared, random_kernels, stream);
+  return stream;
+}
+
+// An op without seeds draws from the program's, which all ranks share. Its number keeps it apart
+// from other ops, and the replica from the copies of it that other ranks run.
+static void advance_stream(Call *call) {
+  const Stream *stream = call->prepared;
+  if (!shape_key_and_counter(call)) return;
+  uint64_t position = atomic_fetch_add(stream->position, word_at(call, 0, 0));
+  const Branch *branch = call->runner->branch;
+  uint64_t replica = branch && branch->replicas ? (uint64_t)branch->replica + 1 : 0;
+  if (stream->seeds[0] || stream->seeds[1])
+    give_key_and_counter(call, stream->seeds[0], position, stream->seeds[1]);
+  else
+    give_key_and_counter(call, call->runner->program->random_seed, position,
+                         stream->number << 32 | replica);
+}
+
+const Kernel random_kernels[] = {
+    {OP_EXEC_random, .run = draw},
+    {OP_EXEC_random_key, .run = scramble_seed},
+    {OP_EXEC_random_stream, .run = advance_stream, .prepare = start_stream},
+    {0},
+};

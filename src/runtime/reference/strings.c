@@ -1,0 +1,322 @@
+// Ops on strings. A result may point into the bytes of an operand.
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "runtime/reference/kernels.h"
+#include "runtime/reference/sweep.h"
+#include "runtime/reference/text.h"
+
+const Str *call_strings(Call *call, int operand) {
+  if (call->in[operand]->dtype != DT_STRING) call_refuse_dtype(call, call->in[operand]->dtype);
+  return call->in[operand]->data;
+}
+
+Str join_strings(Call *call, const Str *parts, int64_t count, Str separator) {
+  Buffer joined = {.arena = call_text_arena(call)};
+  for (int64_t i = 0; i < count; i++) {
+    if (i) buffer_append(&joined, separator);
+    buffer_append(&joined, parts[i]);
+  }
+  return buffer_str(&joined);
+}
+
+Str call_keep_text(Call *call, const Buffer *text) {
+  return (Str){arena_copy(call_text_arena(call), text->data, text->size), text->size};
+}
+
+// Runs `map` on each string of the first operand, for a result of that type.
+typedef Number (*StringMap)(Call *call, Str text, int64_t index);
+
+static void map_strings(Call *call, DType dtype, StringMap map) {
+  const Str *strings = call_strings(call, 0);
+  if (!call_result(call, 0, dtype, dims_of(call->in[0]))) return;
+  for (int64_t i = 0; i < tensor_count(call->in[0]); i++)
+    store_number(call->out[0], i, map(call, strings[i], i));
+}
+
+static bool counts_characters(const Call *call) {
+  return str_is(op_string(call->op, "unit"), "UTF8_CHAR");
+}
+
+static Number length_of(Call *call, Str text, int64_t index UNUSED) {
+  int64_t length = (int64_t)text.size;
+  if (counts_characters(call))
+    for (size_t i = 0; i < text.size; i++) length -= is_continuation(text.data[i]);
+  return (Number){.i = length};
+}
+static void string_length(Call *call) { map_strings(call, DT_I64, length_of); }
+
+static Number stripped(Call *call UNUSED, Str text, int64_t index UNUSED) {
+  return (Number){.s = str_trim(text)};
+}
+static void strip(Call *call) { map_strings(call, DT_STRING, stripped); }
+
+// These move `*at` over `count` characters, and return whether the text has as many. Invalid text
+// is cut before each byte that is no continuation, as TensorFlow cuts it.
+static bool skip_characters(Str text, size_t *at, int64_t count) {
+  for (; count > 0 && *at < text.size; count--)
+    for (++*at; *at < text.size && is_continuation(text.data[*at]);) ++*at;
+  return count == 0;
+}
+
+static bool skip_characters_back(Str text, size_t *at, int64_t count) {
+  for (; count > 0 && *at > 0; count--)
+    for (--*at; *at > 0 && is_continuation(text.data[*at]);) --*at;
+  return count == 0;
+}
+
+static Number part_of(Call *call, Str text, int64_t index) {
+  int64_t start = load_number(call->in[1], index).i, count = load_number(call->in[2], index).i;
+  int64_t size = (int64_t)text.size;
+  bool by_bytes = !counts_characters(call), fits = start >= -size && start <= size;
+  size_t first = start < 0 ? text.size : 0;
+  if (fits && by_bytes)
+    first += (size_t)start;
+  else if (fits)
+    fits = start < 0 ? count >= 0 && skip_characters_back(text, &first, -start)
+                     : skip_characters(text, &first, start);
+  require(call, fits, "position %" PRId64 " is outside a string of length %" PRId64, start,
+          length_of(call, text, index).i);
+  size_t end = first;
+  if (by_bytes) // A negative count means all the bytes, but no characters.
+    end = count < 0 ? text.size : first + (size_t)min_int(count, size - (int64_t)first);
+  else
+    skip_characters(text, &end, count);
+  return (Number){.s = str_slice(text, first, end)};
+}
+
+static void substring(Call *call) {
+  for (int i = 1; i <= 2; i++) call_same_dims(call, dims_of(call->in[0]), dims_of(call->in[i]));
+  if (!dtype_is_integer(call_common_dtype(call, 1, 3))) call_refuse_dtype(call, call->in[1]->dtype);
+  map_strings(call, DT_STRING, part_of);
+}
+
+static void hash(Call *call) {
+  const Str *strings = call_strings(call, 0);
+  Ints key = op_ints(call->arena, call->op, "key");
+  require(call, key.count == 0 || key.count == 2, "the key must have two numbers");
+  if (!call_result(call, 0, DT_I64, dims_of(call->in[0]))) return;
+  uint64_t *buckets = call->out[0]->data, bucket_count = (uint64_t)op_int(call->op, "num_buckets");
+  require(call, bucket_count, "there are no buckets");
+  for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
+    buckets[i] =
+        (key.count ? sip_hash((uint64_t *)key.items, strings[i]) : farm_fingerprint(strings[i])) %
+        bucket_count;
+}
+
+Number parse_number(Call *call, Str text, DType dtype) {
+  if (dtype == DT_STRING) return (Number){.s = text};
+  if (dtype_is_complex(dtype) || !domain_of(dtype)) call_refuse_dtype(call, dtype);
+  text = str_trim(text);
+  char *start = str_copy(call->arena, text), *end;
+  bool is_signed = dtype_class(dtype) == CLASS_SIGNED;
+  errno = 0;
+  Number number;
+  if (dtype_is_float(dtype))
+    number.f = dtype == DT_F32 ? strtof(start, &end) : strtod(start, &end);
+  else
+    number.i = is_signed ? strtoll(start, &end, 10) : (int64_t)strtoull(start, &end, 10);
+  bool fits = dtype_is_float(dtype) ||
+              (!errno && (is_signed || *start != '-') && load_int(dtype, &number.i, 0) == number.i);
+  require(call, text.size && end == start + text.size && fits, "'%.40s' is not a valid %s", start,
+          dtype_name(dtype));
+  return number;
+}
+
+static Number parsed(Call *call, Str text, int64_t index UNUSED) {
+  return parse_number(call, text, call_result_dtype(call, 0));
+}
+static void to_number(Call *call) { map_strings(call, call_result_dtype(call, 0), parsed); }
+
+// The start of a printf conversion, up to its letter.
+static const char *number_format(Call *call, bool is_inexact) {
+  enum { LONGEST = 4096 };
+  Str fill = op_string(call->op, "fill");
+  int64_t width = op_int(call->op, "width"), precision = op_int(call->op, "precision");
+  require(call, width <= LONGEST && precision <= LONGEST, "the width or precision is above %d",
+          LONGEST);
+  require(call, !fill.size || (fill.size == 1 && *fill.data && strchr(" +-0#", *fill.data)),
+          "the fill '%.*s' is not supported", STR_ARG(fill));
+  return format(call->arena, "%%%.*s%s%s", STR_ARG(fill),
+                width > 0 ? format(call->arena, "%d", (int)width) : "",
+                precision >= 0 && is_inexact ? format(call->arena, ".%d", (int)precision) : "");
+}
+
+static Number padded(Call *call, Str text, int64_t index UNUSED) {
+  int64_t missing = max_int(op_int(call->op, "width"), 0) - (int64_t)text.size;
+  if (missing <= 0) return (Number){.s = text};
+  Str spaces = str(format(call->arena, "%*s", (int)missing, ""));
+  bool is_left = str_is(op_string(call->op, "fill"), "-");
+  Str parts[] = {is_left ? text : spaces, is_left ? spaces : text};
+  return (Number){.s = join_strings(call, parts, 2, str(""))};
+}
+
+static void from_number(Call *call) {
+  const Tensor *x = call->in[0];
+  if (x->dtype == DT_STRING) {
+    number_format(call, false); // Checks the attributes.
+    map_strings(call, DT_STRING, padded);
+    return;
+  }
+  DType wide = call_wide_dtype(call, x->dtype);
+  if (!call_result(call, 0, DT_STRING, dims_of(x))) return;
+  const char *letter = op_bool(call->op, "shortest")     ? "g"
+                       : op_bool(call->op, "scientific") ? "e"
+                                                         : "f";
+  if (wide == DT_I64) letter = dtype_class(x->dtype) == CLASS_SIGNED ? PRId64 : PRIu64;
+  const char *pattern = format(call->arena, "%s%s", number_format(call, wide != DT_I64), letter);
+  if (wide == DT_C128) pattern = format(call->arena, "(%s,%s)", pattern, pattern);
+  Arena *arena = call_text_arena(call);
+  for (int64_t i = 0; i < tensor_count(x); i++) {
+    Number number = load_number(x, i);
+    const char *text = x->dtype == DT_BOOL ? (number.i ? "true" : "false")
+                       : wide == DT_I64    ? format(arena, pattern, number.i)
+                       : wide == DT_F64    ? format(arena, pattern, number.f)
+                                           : format(arena, pattern, number.f, cimag(number.c));
+    ((Str *)call->out[0]->data)[i] = str(text);
+  }
+}
+
+// The first of the axes varies fastest within a joined string.
+static void join(Call *call) {
+  const Str *strings = call_strings(call, 0);
+  Ints own = dims_of(call->in[0]), axes = call_ints(call, 1);
+  bool *is_joined;
+  call_check(call, axes_resolve(call->arena, axes, own.count, &is_joined, call_error(call)));
+  Ints dims = dims_reduce(call->arena, own, is_joined, false),
+       strides = dense_strides(call->arena, own);
+  require(call, dims.count + axes.count == own.count, "an axis comes twice");
+  if (op_bool(call->op, "keep_dims")) dims = dims_reduce(call->arena, own, is_joined, true);
+  if (!call_result(call, 0, DT_STRING, dims)) return;
+  Sweep sweep = {0};
+  for (int i = 0; i < own.count; i++)
+    if (!is_joined[i]) sweep_add(&sweep, own.items[i], OFFSETS(strides.items[i]));
+  for (int i = axes.count - 1; i >= 0; i--) {
+    int axis = call_axis(call, axes.items[i], own.count);
+    sweep_add(&sweep, own.items[axis], OFFSETS(strides.items[axis]));
+  }
+  int64_t count = tensor_count(call->out[0]), length = dims_product(own) / count, at = 0;
+  Str *ordered = BUFFER(call, Str, count * length), separator = op_string(call->op, "separator");
+  FOR_ROWS(row, &sweep) {
+    for (int64_t i = 0; i < row.length; i++)
+      ordered[at++] = strings[row.at.of[0] + i * row.step.of[0]];
+  }
+  for (int64_t i = 0; i < count; i++)
+    ((Str *)call->out[0]->data)[i] = join_strings(call, ordered + i * length, length, separator);
+}
+
+static bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+static Str without_leading_space(Str text) {
+  while (text.size && is_space(*text.data)) text = str_slice(text, 1, text.size);
+  return text;
+}
+
+// Where the next separator starts, or the end; and how long it is.
+static size_t find_separator(Str text, Str separator, bool is_set, size_t *length) {
+  *length = is_set ? separator.size > 0 : separator.size ? separator.size : 1;
+  if (is_set && !separator.size) return text.size > 0;
+  for (size_t at = 0; at + *length <= text.size; at++)
+    if (is_set           ? memchr(separator.data, text.data[at], separator.size) != NULL
+        : separator.size ? memcmp(text.data + at, separator.data, separator.size) == 0
+                         : is_space(text.data[at]))
+      return at;
+  return text.size;
+}
+
+typedef struct {
+  Str separator;
+  bool is_set, skips_empty;
+  int64_t max_splits; // Negative for no limit.
+} Splitter;
+
+static void split_string(Arena *arena, const Splitter *splitter, Str text, Strs *pieces) {
+  bool by_spaces = !splitter->is_set && !splitter->separator.size;
+  if (splitter->is_set && !text.size) return;
+  for (int64_t done = 0;; done++) {
+    if (by_spaces && splitter->max_splits) text = without_leading_space(text);
+    if (done == splitter->max_splits) {
+      vec_push(arena, pieces, text); // Even if it is empty.
+      return;
+    }
+    size_t length, end = find_separator(text, splitter->separator, splitter->is_set, &length);
+    if (end || !(by_spaces || splitter->skips_empty))
+      vec_push(arena, pieces, str_slice(text, 0, end));
+    if (end == text.size && !(by_spaces && end)) return;
+    text = str_slice(text, end == text.size ? end : end + length, text.size);
+  }
+}
+
+static void split(Call *call) {
+  call_runs_alone(call);
+  const Str *strings = call_strings(call, 0), *separator = call_strings(call, 1);
+  require(call, tensor_count(call->in[1]) == 1, "the separator is not a scalar");
+  int64_t rows = call_ranked(call, 0, 1)->shape.dims[0], widest = 0;
+  Splitter splitter = {*separator, op_bool(call->op, "any_of"), op_bool(call->op, "skip_empty"),
+                       op_int(call->op, "maxsplit")};
+  Strs pieces = {0};
+  Ints positions = {0};
+  for (int64_t row = 0; row < rows; row++) {
+    int start = pieces.count;
+    split_string(call->arena, &splitter, strings[row], &pieces);
+    for (int i = start; i < pieces.count; i++)
+      vec_extend(call->arena, &positions, INTS(row, i - start));
+    widest = max_int(widest, pieces.count - start);
+  }
+  call_give(call, 0, DT_I64, INTS(pieces.count, 2), positions.items);
+  call_give(call, 1, DT_STRING, INTS(pieces.count), pieces.items);
+  call_give(call, 2, DT_I64, INTS(2), INTS(rows, widest).items);
+}
+
+// The n-grams of one width of a sequence, which is padded on both sides.
+static void add_ngrams(Call *call, const Str *words, int64_t count, int64_t width, Strs *grams) {
+  require(call, width > 0 && width <= MAX_LISTED_ELEMENTS, "an n-gram's width is out of range");
+  int64_t wanted = op_int(call->op, "pad_width"),
+          pad = wanted < 0 ? width - 1 : min_int(wanted, width - 1);
+  Str *parts = NEW_ARRAY(call->arena, Str, width);
+  for (int64_t start = -pad; start + width <= count + pad; start++) {
+    for (int64_t i = start; i < start + width; i++)
+      parts[i - start] =
+          i >= 0 && i < count ? words[i] : op_string(call->op, i < 0 ? "left_pad" : "right_pad");
+    vec_push(call->arena, grams,
+             join_strings(call, parts, width, op_string(call->op, "separator")));
+  }
+}
+
+static void ngrams(Call *call) {
+  call_runs_alone(call);
+  const Str *words = call_strings(call, 0);
+  Ints splits = call_ints(call, 1), ends = ints_filled(call->arena, splits.count, 0);
+  Strs grams = {0};
+  // With no words at all, TensorFlow makes no n-grams of padding either.
+  for (int i = 1; i < splits.count && tensor_count(call->in[0]); i++) {
+    int64_t start = splits.items[i - 1], end = splits.items[i];
+    require(call, start >= 0 && start <= end && end <= tensor_count(call->in[0]),
+            "the splits are invalid");
+    FOR_EACH(width, op_ints(call->arena, call->op, "ngram_widths")) {
+      add_ngrams(call, words + start, end - start, width, &grams);
+    }
+    int64_t margins = dim_multiply(2, max_int(op_int(call->op, "pad_width"), 0));
+    if (grams.count == ends.items[i - 1] && end > start &&
+        op_bool(call->op, "preserve_short_sequences"))
+      add_ngrams(call, words + start, end - start, dim_add(end - start, margins), &grams);
+    ends.items[i] = grams.count;
+  }
+  call_give(call, 0, DT_STRING, INTS(grams.count), grams.items);
+  call_give(call, 1, DT_I64, INTS(ends.count), ends.items);
+}
+
+const Kernel string_kernels[] = {
+    {OP_EXEC_string_length, .run = string_length},
+    {OP_EXEC_string_strip, .run = strip},
+    {OP_EXEC_substring, .run = substring},
+    {OP_EXEC_string_hash, .run = hash},
+    {OP_EXEC_string_to_number, .run = to_number},
+    {OP_EXEC_number_to_string, .run = from_number},
+    {OP_EXEC_string_join, .run = join},
+    {OP_EXEC_string_split, .run = split},
+    {OP_EXEC_string_ngrams, .run = ngrams},
+    {0},
+};

@@ -1,0 +1,211 @@
+// Lookup tables, from scalar keys to values of one shape.
+#include <inttypes.h>
+
+#include "runtime/devices/meeting.h"
+#include "runtime/reference/kernels.h"
+#include "runtime/reference/text.h"
+
+typedef struct {
+  Str key; // A string, or the bytes of a number.
+  void *value;
+  bool is_present;
+} Entry;
+
+typedef struct Table {
+  StrMap by_key;
+  Vec(Entry *) entries;
+  int64_t count;
+} Table;
+
+static void unlock(void *mutex) { pthread_mutex_unlock(mutex); }
+
+// A kernel asks once. The branches of an `exec.parallel` take turns, a whole kernel at a time.
+static Resource *table_operand(Call *call) {
+  Resource *resource = call_resource(call, 0);
+  require(call, resource->key_dtype, "'%s' is not a table", resource->name);
+  if (call->is_planning || !call->runner->branch) return resource;
+  require(call, effect_of(call->op) != CHANGES || !runs_on_one_rank(call->runner),
+          "with --mpi a replica cannot change table '%s'", resource->name);
+  pthread_mutex_t *mutex = &call->runner->branch->crew->meeting->tables;
+  pthread_mutex_lock(mutex);
+  arena_defer(call->arena, unlock, mutex);
+  return resource;
+}
+
+static void require_dtype(Call *call, DType given, DType expected) {
+  require(call, given == expected, "the table holds %s, not %s", dtype_name(expected),
+          dtype_name(given));
+}
+
+static Str key_at(const Tensor *keys, int64_t index) {
+  if (keys->dtype == DT_STRING) return ((const Str *)keys->data)[index];
+  return (Str){element_at(keys, index), dtype_size(keys->dtype)};
+}
+
+static Entry *entry_of(const Resource *resource, Str key) {
+  return resource->table ? strmap_get(&resource->table->by_key, key) : NULL;
+}
+
+// Strings get bytes of their own in `arena`.
+static void copy_value(Arena *arena, const Resource *resource, void *to, const void *from) {
+  int64_t count = shape_count(&resource->value_shape);
+  memcpy(to, from, count * dtype_size(resource->value_dtype));
+  for (Str *text = to; resource->value_dtype == DT_STRING && count--; text++)
+    text->data = str_copy(arena, *text);
+}
+
+static void clear_table(Resource *resource) {
+  resource->table = NULL;
+  if (!resource->table_arena) resource->table_arena = arena_create(NULL);
+  arena_reset(resource->table_arena);
+  Table *table = NEW(resource->table_arena, Table);
+  table->by_key.pairs.arena = resource->table_arena;
+  resource->table = table;
+}
+
+static void put_entry(Resource *resource, Str key, const void *value) {
+  Arena *arena = resource->table_arena;
+  Table *table = resource->table;
+  Entry *entry = entry_of(resource, key);
+  if (!entry) {
+    entry = NEW(arena, Entry);
+    entry->key = (Str){str_copy(arena, key), key.size};
+    entry->value =
+        arena_alloc(arena, shape_count(&resource->value_shape), dtype_size(resource->value_dtype));
+    vec_push(arena, &table->entries, entry);
+    strmap_put(&table->by_key, entry->key, entry);
+  }
+  copy_value(arena, resource, entry->value, value);
+  table->count += !entry->is_present;
+  entry->is_present = true;
+}
+
+static Ints values_dims(Call *call, const Resource *resource, Ints keys) {
+  return dims_concat(call->arena, keys, shape_dims(&resource->value_shape));
+}
+
+static void find(Call *call) {
+  call_needs_data(call, 0);
+  const Resource *resource = table_operand(call);
+  const Tensor *keys = call->in[1], *fallback = call->in[2];
+  require_dtype(call, keys->dtype, resource->key_dtype);
+  require_dtype(call, fallback->dtype, resource->value_dtype);
+  Ints dims = values_dims(call, resource, dims_of(keys));
+  int64_t length = shape_count(&resource->value_shape);
+  bool has_one_default = tensor_count(fallback) == length;
+  if (!has_one_default) call_same_dims(call, dims_of(fallback), dims);
+  if (!call_result(call, 0, resource->value_dtype, dims)) return;
+  require(call, resource->table || resource->is_mutable, "table '%s' has not been initialized",
+          resource->name);
+  for (int64_t i = 0; i < tensor_count(keys); i++) {
+    const Entry *entry = entry_of(resource, key_at(keys, i));
+    copy_value(call_text_arena(call), resource, element_at(call->out[0], i * length),
+               entry && entry->is_present ? entry->value
+                                          : element_at(fallback, has_one_default ? 0 : i * length));
+  }
+}
+
+static void insert(Call *call) {
+  if (call->is_planning) return;
+  Resource *resource = table_operand(call);
+  const Tensor *keys = call->in[1], *values = call->in[2];
+  require_dtype(call, keys->dtype, resource->key_dtype);
+  require_dtype(call, values->dtype, resource->value_dtype);
+  call_same_dims(call, dims_of(values), values_dims(call, resource, dims_of(keys)));
+  if (!resource->table || op_bool(call->op, "replaces")) clear_table(resource);
+  for (int64_t i = 0; i < tensor_count(keys); i++)
+    put_entry(resource, key_at(keys, i),
+              element_at(values, i * shape_count(&resource->value_shape)));
+}
+
+static void remove_keys(Call *call) {
+  if (call->is_planning) return;
+  Resource *resource = table_operand(call);
+  require_dtype(call, call->in[1]->dtype, resource->key_dtype);
+  for (int64_t i = 0; i < tensor_count(call->in[1]); i++) {
+    Entry *entry = entry_of(resource, key_at(call->in[1], i));
+    if (!entry) continue;
+    resource->table->count -= entry->is_present;
+    entry->is_present = false;
+  }
+}
+
+static int64_t entry_count(const Resource *resource) {
+  return resource->table ? resource->table->count : 0;
+}
+
+static void size(Call *call) {
+  if (call_result(call, 0, DT_I64, NO_INTS))
+    *(int64_t *)call->out[0]->data = entry_count(table_operand(call));
+}
+
+static void export_entries(Call *call) {
+  call_runs_alone(call);
+  const Resource *resource = table_operand(call);
+  int64_t count = entry_count(resource), at = 0;
+  call_result(call, 1, resource->value_dtype, values_dims(call, resource, INTS(count)));
+  if (!call_result(call, 0, resource->key_dtype, INTS(count))) return;
+  FOR_EACH(entry, resource->table->entries) {
+    if (!entry->is_present) continue;
+    Str key = {str_copy(call_text_arena(call), entry->key), entry->key.size};
+    memcpy(element_at(call->out[0], at), resource->key_dtype == DT_STRING ? (void *)&key : key.data,
+           dtype_size(resource->key_dtype));
+    copy_value(call_text_arena(call), resource,
+               element_at(call->out[1], at++ * shape_count(&resource->value_shape)), entry->value);
+  }
+}
+
+// Reads the line's number, the whole line or one of its columns, as the attribute says.
+static void read_field(Call *call, const char *attr, Str line, int64_t number, Tensor *field) {
+  enum { WHOLE_LINE = -2, LINE_NUMBER = -1 };
+  int64_t column = op_int(call->op, attr);
+  if (column == LINE_NUMBER) {
+    require(call, dtype_is_integer(field->dtype), "a line number cannot be a %s",
+            dtype_name(field->dtype));
+    store_int(field->dtype, field->data, 0,
+              (int64_t)((uint64_t)number + op_int(call->op, "offset")));
+    return;
+  }
+  if (column != WHOLE_LINE) {
+    Strs columns = str_split(call->arena, line, op_string(call->op, "delimiter").data[0]);
+    require(call, column >= 0 && column < columns.count, "line %" PRId64 " has no column %" PRId64,
+            number + 1, column);
+    line = columns.items[column];
+  }
+  store_number(field, 0, parse_number(call, line, field->dtype));
+}
+
+static void load(Call *call) {
+  if (call->is_planning) return;
+  Resource *resource = table_operand(call);
+  require_dtype(call, call->in[1]->dtype, DT_STRING);
+  require(call, tensor_count(call->in[1]) == 1 && !resource->value_shape.rank, "expected scalars");
+  Str name = key_at(call->in[1], 0);
+  Attr content = strmap_get(&call->runner->program->assets, name);
+  require(call, content, "'%.*s' is not among the model's assets", STR_ARG(name));
+  Strs lines = str_split(call->arena, content->text, '\n');
+  if (lines.count && !vec_last(lines).size) lines.count--;
+  int64_t wanted = op_int(call->op, "vocab_size");
+  require(call, wanted <= lines.count, "'%.*s' has too few lines", STR_ARG(name));
+  clear_table(resource);
+  Tensor key = {resource->key_dtype, {0}, &(Number){0}},
+         value = {resource->value_dtype, {0}, &(Number){0}};
+  for (int64_t i = 0; i < (wanted < 0 ? lines.count : wanted); i++) {
+    Str line = lines.items[i];
+    line.size -= str_ends_with(line, "\r");
+    require(call, line.size, "line %" PRId64 " of '%.*s' is empty", i + 1, STR_ARG(name));
+    read_field(call, "key_index", line, i, &key);
+    read_field(call, "value_index", line, i, &value);
+    put_entry(resource, key_at(&key, 0), value.data);
+  }
+}
+
+const Kernel table_kernels[] = {
+    {OP_EXEC_table_find, .run = find},
+    {OP_EXEC_table_insert, .run = insert},
+    {OP_EXEC_table_remove, .run = remove_keys},
+    {OP_EXEC_table_size, .run = size},
+    {OP_EXEC_table_export, .run = export_entries},
+    {OP_EXEC_table_load, .run = load},
+    {0},
+};

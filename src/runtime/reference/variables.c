@@ -1,0 +1,93 @@
+// Variables. Reading one shares its storage, and assigning makes new storage unless nothing else
+// holds the old, so a value that has been read never changes.
+#include "runtime/devices/meeting.h"
+#include "runtime/reference/kernels.h"
+
+Resource *call_resource(Call *call, int operand) {
+  const Tensor *handle = call->in[operand];
+  require(call, handle->dtype == DT_RESOURCE && tensor_count(handle) && *(Resource **)handle->data,
+          "the operand is not a resource");
+  return *(Resource **)handle->data;
+}
+
+void resource_release(void *object) {
+  Resource *resource = object;
+  slot_clear(&resource->value);
+  arena_destroy(resource->table_arena);
+}
+
+static void local_resource(Call *call) {
+  if (!call_result(call, 0, DT_RESOURCE, NO_INTS)) return;
+  Resource *resource = NEW(call->runner->locals, Resource);
+  *resource = (Resource){.name = "(local)", .is_local = true};
+  arena_defer(call->runner->locals, resource_release, resource);
+  *(Resource **)call->out[0]->data = resource;
+}
+
+static void read_variable(Call *call) {
+  call_runs_alone(call);
+  Resource *variable = call_resource(call, 0);
+  Slot *result = result_slot(call, 0);
+  lock_variables(call->runner);
+  // A list's storage is counted by the runner that made it, and by no other.
+  const Pool *pool = variable->value.storage ? variable->value.storage->pool : NULL;
+  bool has_value = variable->has_value && (!pool || pool == &call->runner->pool);
+  if (has_value) slot_share(result, &variable->value);
+  unlock_variables(call->runner);
+  require(call, has_value, "variable '%s' has no value", variable->name);
+  if (op_bool(call->op, "takes") && variable->is_local) {
+    slot_clear(&variable->value);
+    variable->has_value = false;
+    return;
+  }
+  if (result->tensor.dtype != DT_STRING || !result->storage) return;
+  // Other strings will point to these bytes without holding them.
+  Resource *keeper = NEW(call->runner->locals, Resource);
+  arena_defer(call->runner->locals, resource_release, keeper);
+  slot_share(&keeper->value, result);
+}
+
+static bool fits_in_place(const Slot *old, const Tensor *value) {
+  return storage_is_unique(old->storage) && value->dtype != DT_STRING &&
+         old->tensor.dtype == value->dtype && shape_equal(&old->tensor.shape, &value->shape);
+}
+
+static void assign_variable(Call *call) {
+  const Tensor *value = call->in[1];
+  bool is_handle = value->dtype == DT_VARIANT || value->dtype == DT_RESOURCE;
+  if (is_handle) call_runs_alone(call);
+  if (call->is_planning) return;
+  Resource *variable = call_resource(call, 0);
+  Slot new_value;
+  if (is_handle) {
+    if (!variable->is_local) call_refuse_dtype(call, value->dtype);
+    call_take(call, 1, &new_value);
+  } else if (!call->runner->branch && fits_in_place(&variable->value, value)) {
+    memcpy(variable->value.tensor.data, value->data, tensor_size(value));
+    return;
+  } else {
+    new_value = slot_copy(NULL, value);
+  }
+  lock_variables(call->runner);
+  slot_clear(&variable->value);
+  variable->value = new_value;
+  variable->has_value = true;
+  variable->is_unshared = runs_on_one_rank(call->runner);
+  unlock_variables(call->runner);
+}
+
+static void has_value(Call *call) {
+  if (!call_result(call, 0, DT_BOOL, NO_INTS)) return;
+  const Resource *variable = call_resource(call, 0);
+  lock_variables(call->runner);
+  *(bool *)call->out[0]->data = variable->has_value;
+  unlock_variables(call->runner);
+}
+
+const Kernel variable_kernels[] = {
+    {OP_EXEC_local_resource, .run = local_resource},
+    {OP_EXEC_read, .run = read_variable},
+    {OP_EXEC_assign, .run = assign_variable},
+    {OP_EXEC_has_value, .run = has_value},
+    {0},
+};

@@ -1,0 +1,58 @@
+#include "runtime/reference/window.h"
+
+#include "base/limits.h"
+#include "passes/exec/window.h"
+
+static void check_length(Call *call, const char *name, int count) {
+  int given = op_ints(call->arena, call->op, name).count;
+  require(call, !given || given == count, "'%s' must have %d numbers, not %d", name, count, given);
+}
+
+Windows call_windows(Call *call, Ints input, Ints window) {
+  int rank = input.count;
+  require(call, window.count == rank, "a window of %s does not fit an input of %s",
+          dims_text(window).text, dims_text(input).text);
+  check_length(call, "strides", rank);
+  check_length(call, "pads", 2 * rank);
+  check_length(call, "dilations", rank);
+  Windows windows = {rank, .output = ints_filled(call->arena, rank, 0)};
+  for (int i = 0; i < rank; i++) {
+    require(call, window.items[i] > 0, "a window of %s is empty", dims_text(window).text);
+    call_check(call, read_window_axis(call->arena, call->op->attrs, i, input.items[i],
+                                      window.items[i], &windows.axes[i], call_error(call)));
+    windows.output.items[i] = windows.axes[i].output;
+  }
+  require(call, checked_element_count(window, &(int64_t){0}), "the window is too large");
+  return windows;
+}
+
+Tap *call_tap_buffer(Call *call, const Windows *windows) {
+  int64_t count = 1;
+  for (int i = 0; i < windows->rank; i++)
+    count *= max_int(1, min_int(windows->axes[i].size, windows->axes[i].input));
+  return BUFFER(call, Tap, count);
+}
+
+// From the last axis to the first, each repeats the taps of those after it.
+int64_t window_taps(const Windows *windows, int64_t output, Tap *taps) {
+  limits_check();
+  int64_t count = 1;
+  Tap stride = {1, 1};
+  taps[0] = (Tap){0, 0};
+  for (int i = windows->rank - 1; i >= 0; i--) {
+    const WindowAxis *axis = &windows->axes[i];
+    int64_t origin = output % axis->output * axis->stride - axis->pad_before;
+    int64_t first = divide_up(max_int(-origin, 0), axis->dilation);
+    int64_t end = min_int(axis->size, divide_up(max_int(axis->input - origin, 0), axis->dilation));
+    if (end <= first) return 0;
+    for (int64_t place = end - 1; place >= first; place--)
+      for (int64_t k = 0; k < count; k++)
+        taps[(place - first) * count + k] =
+            (Tap){taps[k].place + place * stride.place,
+                  taps[k].input + (origin + place * axis->dilation) * stride.input};
+    count *= end - first;
+    output /= axis->output;
+    stride = (Tap){stride.place * axis->size, stride.input * axis->input};
+  }
+  return count;
+}

@@ -1,0 +1,248 @@
+// Running the bodies of functions, and calling a function from outside.
+#include "runtime/runner.h"
+
+#include "convert/exec_to_program/unsupported.h"
+#include "runtime/plan.h"
+
+void runner_end_kernel(Runner *runner) {
+  while (runner->buffers) {
+    Storage *buffer = runner->buffers;
+    runner->buffers = buffer->next;
+    storage_release(buffer);
+  }
+  arena_reset(runner->scratch);
+}
+
+// A tuned kernel is chosen while planning, so this plans the one op and runs it.
+static void run_tuned(Call *call) {
+  call_plan(call);
+  call->is_planning = false;
+  bool has_work = false;
+  for (int i = 0; i < call->out_count; i++) {
+    if (call->out[i]->data) continue;
+    call_allocate(call, i);
+    has_work |= tensor_count(call->out[i]) > 0;
+  }
+  if (!has_work) return;
+  call_step(call, call->step ? call->step : call->instruction->kernel->run, call->state,
+            call->scratch_size);
+}
+
+void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports) {
+  limits_check();
+  Call call = call_of(runner, instruction, ports);
+  for (int i = 0; i < call.out_count; i++) call.out[i]->data = NULL;
+  runner->op = instruction->op;
+  double start = runner->profile ? clock_seconds() : 0;
+  if (instruction->tuned)
+    run_tuned(&call);
+  else
+    instruction->kernel->run(&call);
+  if (runner->profile) profile_call(runner->profile, &call, start);
+  runner_end_kernel(runner);
+}
+
+void check_cancellation(Runner *runner) {
+  for (const Cancellation *at = runner->cancellation; at; at = at->outer) {
+    if (!atomic_load_explicit(&at->is_set, memory_order_relaxed)) continue;
+    fail(&runner->error, "it was cancelled");
+    longjmp(*runner->unwind, UNWIND_FAILED);
+  }
+}
+
+void run_body(Runner *runner, const Body *body, Slot *results) {
+  Frame *frame = runner->frame;
+  if (++runner->depth > MAX_CALL_DEPTH) {
+    fail(&runner->error, "calls and branches nest more than %d deep", MAX_CALL_DEPTH);
+    longjmp(*runner->unwind, UNWIND_FAILED);
+  }
+  limits_check();
+  check_cancellation(runner);
+  release_slots(frame, body->unused);
+  for (int position = 0, end; position < body->count; position = end) {
+    end = run_planned(runner, body, position);
+    if (end > position) continue;
+    const Instruction *instruction = &body->instructions[end++];
+    run_alone(runner, instruction, frame->ports + instruction->first_port);
+    release_slots(frame, instruction->dying);
+  }
+  const Instruction *yield = &body->instructions[body->count];
+  for (int i = 0; i < yield->operand_count; i++) {
+    Slot *value = (Slot *)frame->ports[yield->first_port + i];
+    if (yield->operands[i].is_last)
+      slot_move(&results[i], value);
+    else
+      slot_share(&results[i], value);
+  }
+  release_slots(frame, yield->dying);
+  runner->depth--;
+}
+
+static Frame *frame_create(Arena *arena, const Function *function, Site *sites) {
+  Frame *frame = NEW(arena, Frame);
+  *frame = (Frame){function, NEW_ARRAY(arena, Slot, function->slot_count),
+                   NEW_ARRAY(arena, Tensor *, function->port_count), sites, NULL};
+  FOR_EACH(instruction, function->sites) {
+    Tensor **port = frame->ports + instruction->first_port;
+    for (int i = 0; i < instruction->operand_count; i++) {
+      const Operand *operand = &instruction->operands[i];
+      *port++ = (Tensor *)(operand->constant ? operand->constant : &frame->slots[operand->slot]);
+    }
+    for (int i = 0; i < instruction->result_count; i++)
+      *port++ = &frame->slots[instruction->first_result + i].tensor;
+  }
+  return frame;
+}
+
+Frame *frame_enter(Runner *runner, const Function *function) {
+  while (runner->caches.count <= function->index)
+    vec_push(runner->arena, &runner->caches, (FunctionCache){0});
+  FunctionCache *cache = &runner->caches.items[function->index];
+  if (!cache->sites) cache->sites = NEW_ARRAY(runner->arena, Site, function->sites.count);
+  Frame *frame = cache->idle ? cache->idle : frame_create(runner->arena, function, cache->sites);
+  cache->idle = frame->next;
+  frame->next = runner->frame;
+  return runner->frame = frame;
+}
+
+void frame_leave(Runner *runner) {
+  Frame *frame = runner->frame;
+  FunctionCache *cache = &runner->caches.items[frame->function->index];
+  runner->frame = frame->next;
+  frame->next = cache->idle;
+  cache->idle = frame;
+}
+
+// Calls from outside.
+
+static void clear_results(SlotVec *results) {
+  for (int i = 0; i < results->count; i++) slot_clear(&results->items[i]);
+  results->count = 0;
+}
+
+static void runner_release(void *argument) {
+  Runner *runner = argument;
+  clear_results(&runner->results);
+  clear_results(&runner->previous_results);
+  // Plans hold storage of the pool.
+  arena_destroy(runner->arena);
+  storage_release(runner->workspace);
+  pool_drain(&runner->pool);
+}
+
+Runner *runner_create(Arena *arena, Program *program) {
+  Runner *runner = NEW(arena, Runner);
+  Arena *own = arena_create(arena);
+  *runner = (Runner){.program = program,
+                     .cpu = program->cpu,
+                     .arena = own,
+                     .scratch = arena_create(own),
+                     .text = arena_create(own),
+                     .locals = arena_create(own),
+                     .kept = {.arena = own},
+                     .max_result_size = SIZE_MAX};
+  arena_defer(arena, runner_release, runner);
+  return runner;
+}
+
+static bool check_input(const Tensor *input, Type type, const char *name, Error *error) {
+  DType expected = type_dtype(type) ? type_dtype(type) : storage_dtype(type_element(type));
+  if (!is_plain_data(expected)) return fail(error, "%s is a %s", name, dtype_name(expected));
+  if (input->dtype != expected)
+    return fail(error, "%s must be of %s, not %s", name, dtype_name(expected),
+                dtype_name(input->dtype));
+  bool fits = !type_is_ranked(type) || type->rank == input->shape.rank;
+  for (int i = 0; fits && i < type->rank; i++)
+    fits = dims_compatible(type->dims.items[i], input->shape.dims[i]);
+  return fits || fail(error, "%s must have shape %s, not %s", name, dims_text(type->dims).text,
+                      shape_text(&input->shape).text);
+}
+
+static bool bind_inputs(Runner *runner, const Function *function, const Tensor *inputs) {
+  Slot *slots = frame_enter(runner, function)->slots;
+  int count = runner->branch ? function_input_count(function) : function->inputs.count;
+  for (int i = 0; i < count; i++) {
+    if (!runner->branch && function->bound_inputs[i]) {
+      slots[i] = *function->bound_inputs[i];
+      continue;
+    }
+    if (!runner->branch &&
+        !check_input(inputs, function->inputs.items[i], function->input_names[i], &runner->error))
+      return false;
+    slots[i] = (Slot){*inputs++, NULL};
+    if (!slots[i].tensor.data) slots[i].tensor.data = runner;
+  }
+  return true;
+}
+
+// A result must not depend on the caller's inputs, or on memory that lasts for one call.
+static bool detach_result(Runner *runner, Slot *result) {
+  DType dtype = result->tensor.dtype;
+  if (!is_plain_data(dtype)) return fail(&runner->error, "an output is a %s", dtype_name(dtype));
+  if (result->storage && dtype != DT_STRING) return true;
+  Slot copy = slot_copy(&runner->pool, &result->tensor);
+  slot_clear(result);
+  *result = copy;
+  return true;
+}
+
+typedef struct {
+  Runner *runner;
+  const Function *function;
+  const Tensor *inputs;
+  Tensor *outputs;
+  bool is_locked, succeeded;
+} OuterCall;
+
+static void run_outer_call(void *argument) {
+  OuterCall *call = argument;
+  Runner *runner = call->runner;
+  const Body *body = &call->function->body;
+  // A branch is covered by the lock of the call that it is a part of.
+  call->is_locked = !runner->branch && state_lock(runner->program, call->function, &runner->error);
+  if (!runner->branch && !call->is_locked) return;
+  jmp_buf unwind;
+  runner->unwind = &unwind;
+  if (setjmp(unwind)) return;
+  if (!bind_inputs(runner, call->function, call->inputs)) return;
+  for (int i = 0; i < body->instructions[body->count].operand_count; i++)
+    vec_push(runner->arena, &runner->results, (Slot){0});
+  run_body(runner, body, runner->results.items);
+  frame_leave(runner);
+  runner->op = NULL;
+  for (int i = 0; i < runner->results.count; i++) {
+    if (!detach_result(runner, &runner->results.items[i])) return;
+    call->outputs[i] = runner->results.items[i].tensor;
+  }
+  call->succeeded = true;
+}
+
+void runner_end_call(Runner *runner) {
+  for (; runner->frame; frame_leave(runner))
+    for (int i = 0; i < runner->frame->function->slot_count; i++)
+      slot_clear(&runner->frame->slots[i]);
+  runner_end_kernel(runner);
+  runner->planner = NULL;
+  runner->depth = 0;
+  arena_reset(runner->text);
+  arena_reset(runner->locals);
+}
+
+bool runner_call(Runner *runner, const Function *function, const Tensor *inputs, Tensor *outputs,
+                 Error *error) {
+  // The last call's outputs may be this one's inputs.
+  SlotVec spare = runner->previous_results;
+  runner->previous_results = runner->results;
+  runner->results = spare;
+  runner->op = NULL;
+
+  OuterCall call = {runner, function, inputs, outputs, false, false};
+  if (!call_guarded(run_outer_call, &call)) fail(&runner->error, "out of memory");
+  runner_end_call(runner);
+  if (call.is_locked) state_unlock(runner->program, function);
+
+  clear_results(&runner->previous_results);
+  if (call.succeeded) return true;
+  *error = runner->error;
+  return runner->op ? fail_within(error, "%s", node_text(runner->op).text) : false;
+}
