@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+// LiteRT's kernels saturate, but only up to 2^31 steps. Beyond that a value can change its sign.
+static const double MOST_CLIPPED = 0x1p14;
 static const Range UNLIMITED = {-INFINITY, INFINITY};
 
 static bool is_swish(const Op *product, const Value *x) {
@@ -33,7 +35,9 @@ static Range limits_of(const Value *value) {
 }
 
 Range least_error_range_of(const Value *value, Histogram *histogram) {
-  clamp_histogram(histogram, limits_of(value));
+  Range limits = limits_of(value), seen = histogram->range;
+  Range clamped = {fmax(seen.min, limits.min), fmin(seen.max, limits.max)};
+  if (magnitude(seen) <= MOST_CLIPPED * magnitude(clamped)) clamp_histogram(histogram, limits);
   return least_error_range(histogram, 8);
 }
 

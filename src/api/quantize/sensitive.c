@@ -49,7 +49,7 @@ static bool carries_huge_values(const Op *op) {
   return tfl_is_unfused(op) &&
          (ints_contain(INTS(OP_TFL_add, OP_TFL_sub, OP_TFL_mul, OP_TFL_neg), op->id) ||
           (op_has_trait(op, TRAIT_TFL_SAME_SCALE) && !is_pooling(op) &&
-           op->id != OP_TFL_reduce_max));
+           op->id != OP_TFL_reduce_max && op->id != OP_TFL_reduce_min));
 }
 
 // A norm has brought its values back to size by the time that it hands them to another kind of op.
@@ -91,9 +91,9 @@ static bool makes_mask(const Op *op) {
     if (!is_real(operand) || !value_dense(operand)) continue;
     Range range = range_of_constant(value_dense(operand));
     if (range.min < MASK_VALUE) return true;
-    // As in scores - 1e9 * hidden, or (kept - 1) * 1e9.
+    // As in scores - 1e9 * hidden, or the choice of 1e9 for what a minimum is to pass over.
     bool is_scalar = dense_count(value_dense(operand)) == 1 || value_dense(operand)->is_splat;
-    if (op->id == OP_TFL_mul && is_scalar && range.max > -MASK_VALUE) return true;
+    if (op->id != OP_TFL_minimum && is_scalar && range.max > -MASK_VALUE) return true;
   }
   return false;
 }
