@@ -19,5 +19,8 @@ size_t discard_pages(void *data, size_t size) {
   // huge pages keeps the number of mappings small.
   size_t before = (uintptr_t)start % HUGE_PAGE, after = -((uintptr_t)start + size) % HUGE_PAGE;
   madvise(start - before, before + size + after, MADV_NOHUGEPAGE);
+  // It also keeps the whole of one until memory is short, unless it is split, which this does.
+  if (before) madvise(start, page, MADV_COLD);
+  if (after) madvise(start + size - page, page, MADV_COLD);
   return madvise(start, size, MADV_DONTNEED) == 0 ? size : 0;
 }
