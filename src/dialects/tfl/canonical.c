@@ -20,16 +20,18 @@ PATTERN(repack) {
          op_replace_with(op, op_operand(unpack, 0));
 }
 
-// LiteRT's fast kernels want indices of 32 bits.
+// LiteRT's fast kernels want indices of 32 bits. A slice's start and size must keep one type.
 PATTERN(narrow_indices) {
-  bool changed = false;
-  for (int i = 1; i < (op->id == OP_TFL_slice ? 3 : 2); i++) {
-    Value *indices = op_operand(op, i);
-    if (!has_dtype(indices, DT_I64) || !value_dense(indices)) continue;
-    op_set_operand(op, i, tfl_to_i32(builder, indices));
-    changed = true;
+  int end = op->id == OP_TFL_slice ? 3 : 2;
+  bool has_wide = false;
+  for (int i = 1; i < end; i++) {
+    if (!has_dtype(op_operand(op, i), DT_I64)) continue;
+    if (!value_dense(op_operand(op, i))) return false;
+    has_wide = true;
   }
-  return changed;
+  for (int i = 1; has_wide && i < end; i++)
+    op_set_operand(op, i, tfl_to_i32(builder, op_operand(op, i)));
+  return has_wide;
 }
 
 PATTERN(drop_zero_bias) {

@@ -53,16 +53,21 @@ static const Value *imposed_shape(const Value *value) {
   return defined_by(value, OP_TFL_broadcast_to) ? op_operand(value->op, 1) : NULL;
 }
 
-static bool broadcasts_within(const Op *op, int rank) {
+bool tfl_operands_have_one_shape(const Op *op) {
   const Value *shape = imposed_shape(op_operand(op, 0));
-  bool are_same = true, are_low = true;
+  bool are_same = true;
   FOR_EACH(operand, op->operands) {
     if (imposed_shape(operand) != shape) shape = NULL;
     are_same &=
         type_is_static(operand->type) && ints_equal(operand->type->dims, operand_type(op, 0)->dims);
-    are_low &= operand->type->rank <= rank;
   }
-  return are_same || are_low || shape;
+  return are_same || shape;
+}
+
+static bool broadcasts_within(const Op *op, int rank) {
+  FOR_EACH(operand, op->operands)
+    if (operand->type->rank > rank) return tfl_operands_have_one_shape(op);
+  return true;
 }
 
 bool tfl_check_broadcast_rank(const Op *op, int rank) {

@@ -15,6 +15,8 @@ bool tfl_dims_match(const Op *op, int a, int a_axis, int b, int b_axis);
 // Of a constant second operand.
 bool tfl_axes_are_adjacent(const Op *op);
 bool tfl_lengths_are_powers_of_two(const Op *op);
+// By their static types, or as they were broadcast to it.
+bool tfl_operands_have_one_shape(const Op *op);
 // The limits of add, sub and mul, which depend on their types.
 bool tfl_arithmetic_is_supported(const Op *op);
 

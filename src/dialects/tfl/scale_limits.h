@@ -1,6 +1,8 @@
 // The tests behind scale_limits.ops. Each holds for an op that is not quantized.
 #pragma once
 
+#include <math.h>
+
 #include "dialects/tfl/tfl.h"
 
 // Whether the first operand is stored in that many bits, with a scale.
@@ -13,8 +15,18 @@ bool tfl_keeps_scale(const Op *op);
 // That the result's stored integers span this range of reals.
 bool tfl_result_spans(const Op *op, double low, double high);
 
-bool tfl_sum_scales_fit(const Op *op);
-bool tfl_product_scales_fit(const Op *op);
+// That no result overflows before it is clamped, whatever the operands hold.
+bool tfl_sum_fits(const Op *op);
+bool tfl_product_fits(const Op *op);
+bool tfl_rescaled_fits(const Op *op);
+bool tfl_reduction_fits(const Op *op);
+// That the bounds of the op, or of its activation function, can be counted in steps of its result.
+bool tfl_clamp_fits(const Op *op);
+
+bool tfl_sum_multiplier_fits(const Op *op);
+bool tfl_exp_table_fits(const Op *op);
+bool tfl_hard_swish_scales_fit(const Op *op);
+bool tfl_resize_steps_fit(const Op *op);
 bool tfl_square_scales_fit(const Op *op);
 // That each operand's scale lies in [low, high).
 bool tfl_operand_scales_within(const Op *op, double low, double high);

@@ -19,6 +19,8 @@ static inline Str tfl_attr_text(Attr attr) { return attr->items.items[0]->text; 
 
 #define ACTIVATION "fused_activation_function"
 
+enum { XNNPACK_MAX_RANK = 6 };
+
 // On a recurrent op whose state lasts from one call to the next, and starts as its state operands:
 // the name under which it is kept.
 #define TFL_KEEPS_STATE "tfl.keeps_state"

@@ -1,9 +1,10 @@
 // Copies each result whose size LiteRT learns only while its op runs. Such a tensor lives on the
-// heap, and LiteRT's Python interface refuses to read one of those when it is empty. A copy's size
-// is known beforehand.
+// heap, and LiteRT's Python interface refuses to read one of those when it is empty, as it refuses
+// an empty constant. A copy's size is known beforehand.
 //
 //   return %loop_result   =>   %0 = "tfl.concatenation"(%loop_result); return %0
 #include "dialects/func/func.h"
+#include "dialects/tf/ids.h"
 #include "passes/lite/lite.h"
 
 static bool is_sized_by_data(const Op *op) {
@@ -14,19 +15,40 @@ static bool is_sized_by_data(const Op *op) {
   case OP_TFL_unique:
   case OP_TFL_fill:
   case OP_TFL_range: return true;
-  case OP_TFL_reshape:
-  case OP_TFL_broadcast_to:
-  case OP_TFL_tile:
-  case OP_TFL_pad:
-  case OP_TFL_slice:
-  case OP_TFL_strided_slice:
-  case OP_TFL_scatter_nd:
-  case OP_TFL_topk_v2:
-    for (int i = 1; i < op->operands.count; i++)
-      if (!value_dense(op_operand(op, i))) return true;
-    return false;
-  default: return false;
+  case OP_TFL_split: return !value_dense(op_operand(op, 0));
+  case OP_TFL_sparse_to_dense: return !value_dense(op_operand(op, 1));
+  case OP_TFL_transpose_conv:
+  case OP_TFL_conv_3d_transpose: return !value_dense(op_operand(op, 0));
+  case OP_TFL_gather:
+  case OP_TFL_gather_nd:
+  case OP_TFL_concatenation:
+  case OP_TFL_pack: return false;
+  default: break;
   }
+  if (op_has_trait(op, TRAIT_TF_BROADCASTABLE)) return false;
+  // Any other operand of integers is a shape, a size or an axis.
+  for (int i = 1; i < op->operands.count; i++)
+    if (has_integers(op_operand(op, i)) && !value_dense(op_operand(op, i))) return true;
+  return op->id == OP_TFL_embedding_lookup || op->id == OP_TFL_segment_sum;
+}
+
+static bool may_be_unreadable(const Value *result) {
+  if (!result->op || !is_ranked(result)) return false;
+  return has_static_shape(result) ? !type_element_count(result->type) : is_sized_by_data(result->op);
+}
+
+// NULL if LiteRT cannot copy that type.
+static Value *copy_of(Builder *builder, Value *value) {
+  Context *context = builder->context;
+  Value *copy =
+      build(builder, OP_TFL_concatenation, VALUES(value), value->type,
+            ATTRS({"axis", attr_i32(context, 0)}, {ACTIVATION, attr_string(context, "NONE")}));
+  if (tfl_is_within_limits(copy->op, CHECK_KERNEL) && value->type->rank <= XNNPACK_MAX_RANK) return copy;
+  op_erase(copy->op);
+  copy = build(builder, OP_TFL_cast, VALUES(value), value->type, NO_ATTRS);
+  if (tfl_is_supported(copy->op)) return copy;
+  op_erase(copy->op);
+  return NULL;
 }
 
 static bool run(PassRun *run) {
@@ -35,16 +57,8 @@ static bool run(PassRun *run) {
   Builder builder = builder_before(exit);
   for (int i = 0; i < exit->operands.count; i++) {
     Value *result = op_operand(exit, i);
-    if (!result->op || !is_ranked(result) || has_static_shape(result) ||
-        !is_sized_by_data(result->op))
-      continue;
-    Value *copy = build(&builder, OP_TFL_concatenation, VALUES(result), result->type,
-                        ATTRS({"axis", attr_i32(run->context, 0)},
-                              {ACTIVATION, attr_string(run->context, "NONE")}));
-    if (tfl_is_supported(copy->op))
-      op_set_operand(exit, i, copy);
-    else
-      op_erase(copy->op);
+    Value *copy = may_be_unreadable(result) ? copy_of(&builder, result) : NULL;
+    if (copy) op_set_operand(exit, i, copy);
   }
   return true;
 }

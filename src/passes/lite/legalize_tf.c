@@ -79,7 +79,9 @@ static bool run(PassRun *run) {
       legalize_hinted_layer(op, OP_TFL_unidirectional_sequence_rnn, run->scratch);
   }
   PatternSets patterns = PATTERN_SETS(&tfl_twin_rules, &tfl_legalize_rules, &tfl_window_rules);
-  if (!option_flag(run, "exact"))
+  if (option_flag(run, "exact"))
+    vec_push(run->scratch, &patterns, &tfl_legalize_exact_rules);
+  else
     vec_extend(run->scratch, &patterns,
                PATTERN_SETS(&tfl_legalize_inexact_rules, &tf_lower_inexact_rules));
   vec_extend(run->scratch, &patterns,
@@ -91,7 +93,7 @@ static bool run(PassRun *run) {
                             &tfl_decompose_image_rules, &tfl_decompose_gradient_rules,
                             &tfl_decompose_complex_rules, &tfl_prepare_rules,
                             &tfl_any_convolution_rules, &tf_einsum_rules,
-                            &tfl_decompose_type_rules));
+                            &tfl_decompose_suppression_rules, &tfl_decompose_limit_rules, &tfl_decompose_type_rules));
   Target target = {patterns, option_flag(run, "exact") ? is_supported_tfl : passes_runtime_checks};
   if (!option_flag(run, "run-tfl-runtime-verification")) target.is_legal = is_valid_tfl;
   legalize(run->op, target);

@@ -1,6 +1,4 @@
 // Ops that move elements, and that LiteRT lacks.
-#include <math.h>
-
 #include "dialects/tf/slice_spec.h"
 #include "passes/lite/lite.h"
 
@@ -35,15 +33,6 @@ PATTERN(one_shape_each) {
         scratch, &shapes,
         build(builder, OP_TF_Shape, VALUES(op_operand(op, result->index)), result->type, NO_ATTRS));
   return op_replace(op, shapes);
-}
-
-PATTERN(reverse_each_axis) {
-  Ints axes;
-  if (!value_ints(scratch, op_operand(op, 1), &axes) || axes.count < 2) return false;
-  Value *value = op_operand(op, 0);
-  FOR_EACH(axis, axes)
-    value = apply(builder, OP_TF_ReverseV2, VALUES(value, tfl_i32_vector(builder, INTS(axis))));
-  return replace_with_new(op, value);
 }
 
 // For a slice above the rank that LiteRT has a kernel for.
@@ -84,44 +73,6 @@ PATTERN(count_in_rows) {
                       apply(builder, OP_TF_ExpandDims, VALUES(weights, tfl_i32(builder, -1))));
   Value *counts = apply(builder, OP_TF_Sum, VALUES(votes, tfl_i32(builder, -2)));
   return replace_with_new(op, is_binary ? tf_binary(builder, OP_TF_Minimum, counts, one) : counts);
-}
-
-// LiteRT always pads the selection, and tells how much of it counts.
-PATTERN(suppress_and_trim) {
-  bool has_scores = op->id == OP_TF_NonMaxSuppressionV5;
-  Values operands = {0}, results = {0};
-  vec_extend(scratch, &operands, op->operands);
-  if (op->id == OP_TF_NonMaxSuppressionV2)
-    vec_push(scratch, &operands, scalar(builder, op_operand(op, 1), -INFINITY));
-  // With a soft sigma TensorFlow ignores the threshold of overlap. LiteRT still needs it to tell a
-  // box from itself.
-  if (has_scores) {
-    Value *sigma = op_operand(op, 5);
-    Value *is_soft = tf_binary(builder, OP_TF_Greater, sigma, scalar(builder, sigma, 0));
-    operands.items[3] = apply(builder, OP_TF_SelectV2,
-                              VALUES(is_soft, scalar(builder, sigma, 1), operands.items[3]));
-  }
-  int64_t limit;
-  if (!value_int(op_operand(op, 2), &limit) || limit < 0) limit = DYNAMIC;
-  Type i32 = type_of_dtype(op->context, DT_I32), indices = type_tensor(i32, INTS(limit)),
-       count = type_scalar_tensor(i32);
-  Types types = has_scores ? TYPES(indices, type_with_dims(operand_type(op, 1), INTS(limit)), count)
-                           : TYPES(indices, count);
-  Op *padded =
-      build_op(builder, has_scores ? OP_TFL_non_max_suppression_v5 : OP_TFL_non_max_suppression_v4,
-               operands, types, NO_ATTRS);
-  if (op_bool(op, "pad_to_max_output_size")) return op_replace(op, padded->results);
-
-  Value *start = tfl_i32_vector(builder, INTS(0)),
-        *size = flattened(builder, vec_last(padded->results));
-  FOR_EACH(result, op->results) {
-    Value *whole = op_result(padded, result->index);
-    vec_push(scratch, &results,
-             has_rank(whole, 0) ? retyped(builder, whole, result->type)
-                                : build(builder, OP_TFL_slice, VALUES(whole, start, size),
-                                        result->type, NO_ATTRS));
-  }
-  return op_replace(op, results);
 }
 
 #include "passes/lite/decompose/arrays.rules.inc"

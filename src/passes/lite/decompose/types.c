@@ -1,4 +1,7 @@
 // Runs an op in an element type that LiteRT has a kernel for.
+#include <math.h>
+
+#include "base/floats.h"
 #include "passes/lite/lite.h"
 
 // Converts the operands and results whose dtype `stand_in` changes, with ops of kind `conversion`.
@@ -50,11 +53,36 @@ static bool handles_only_truths(const Op *op) {
          op->id != OP_TF_SelectV2;
 }
 
+// Of no elements, these give the lowest or the highest number of their type.
+static bool may_give_extreme(const Op *op) {
+  return op->id == OP_TF_UnsortedSegmentMax || op->id == OP_TF_UnsortedSegmentMin ||
+         ((op->id == OP_TF_Max || op->id == OP_TF_Min) && has_integers(op_operand(op, 0)) &&
+          type_element_count(operand_type(op, 0)) <= 0);
+}
+
+// Clamps the result of a widened op to the type that it is then cast back to.
+static void clamp_result(Op *op, DType narrow) {
+  Value *result = op_result(op, 0);
+  Op *cast = result->uses->op;
+  Builder builder = builder_before(cast);
+  bool is_float = dtype_is_float(narrow), is_unsigned = dtype_class(narrow) == CLASS_UNSIGNED;
+  double high = is_float ? float_from_bits(narrow, float_to_bits(narrow, INFINITY) - 1) : ldexp(1, dtype_bits(narrow) - !is_unsigned) - 1;
+  double low = is_float ? -high : is_unsigned ? 0 : -high - 1;
+  op_set_operand(cast, 0,
+                 build(&builder, OP_TF_ClipByValue,
+                       VALUES(result, scalar(&builder, result, low), scalar(&builder, result, high)),
+                       result->type, NO_ATTRS));
+}
+
 PATTERN(compute_in_wider_type) {
   if (op->info->dialect != &tf_dialect || !op_has_trait(op, TRAIT_PURE) || depends_on_width(op))
     return false;
-  return change_types(builder, op, OP_TFL_cast,
-                      handles_only_truths(op) ? number_for_truth : wider_number);
+  DType narrow = may_give_extreme(op) ? type_dtype(result_type(op, 0)) : DT_INVALID;
+  if (!change_types(builder, op, OP_TFL_cast,
+                    handles_only_truths(op) ? number_for_truth : wider_number))
+    return false;
+  if (wider_number(narrow) != narrow) clamp_result(op, narrow);
+  return true;
 }
 
 static DType integer_of_same_size(DType dtype) {

@@ -1,0 +1,1 @@
+"""Runs each tfl builtin in LiteRT, in all that its declaration allows. See `__main__`."""
