@@ -139,7 +139,8 @@ def test_metadata_and_labels_survive_a_rewrite(trestle, tmp_path):
     trestle("convert", first, "-o", second)
     model = unpacked(second)
     assert {entry.name: bytes(model.buffers[entry.buffer].data) for entry in model.metadata} == {
-        b"TFLITE_METADATA": b"about"
+        b"TFLITE_METADATA": b"about",
+        b"min_runtime_version": b"1.14.0".ljust(16, b"\0"),
     }
     assert zipfile.ZipFile(io.BytesIO(second.read_bytes())).read("labels.txt") == b"cat\ndog\n"
     np.testing.assert_allclose(

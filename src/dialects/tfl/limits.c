@@ -56,6 +56,8 @@ bool tfl_lookup_types_fit(const Op *op) {
 
 bool tfl_activation_is_clamp(const Op *op) {
   Str name = op_string(op, ACTIVATION);
+  DType dtype = type_dtype(result_type(op, 0));
+  if (dtype == DT_U32 || dtype == DT_C64) return tfl_is_unfused(op);
   return !str_is(name, "TANH") && !str_is(name, "SIGN_BIT");
 }
 

@@ -109,7 +109,7 @@ static bool is_rescaling(const Op *op) {
 
 bool tfl_rescaled_fits(const Op *op) {
   if (!is_rescaling(op)) return true;
-  double gain = op->id == OP_TFL_leaky_relu ? fabs(op_attr(op, "alpha")->real)
+  double gain = op->id == OP_TFL_leaky_relu                      ? fabs(op_attr(op, "alpha")->real)
                 : op->id == OP_TFL_prelu && is_all_quantized(op) ? operand_reach(op, 1)
                                                                  : 1;
   return fits_bits(op, operand_reach(op, 0) * fmax(gain, 1), 31);
@@ -130,12 +130,12 @@ bool tfl_clamp_fits(const Op *op) {
   return !has_bound || !is_uniform_quantized(result_type(op, 0)) || fits_bits(op, 6, 31);
 }
 
-// The table for 16 bits has 512 straight pieces, which are within 0.5% while each is 0.2 wide.
+// The table for 16 bits has 512 straight pieces, which must be narrow.
 bool tfl_exp_table_fits(const Op *op) {
   if (!is_rescaling(op)) return true;
   Quantization input = quantization_of(operand_type(op, 0));
   double highest = (double)(input.max - input.zero_points[0]) * operand_scale(op, 0);
-  return input.bits == 16 ? highest <= 51.2 : fits_bits(op, exp(highest), 31);
+  return input.bits == 16 ? highest <= 20 : fits_bits(op, exp(highest), 31);
 }
 
 bool tfl_hard_swish_scales_fit(const Op *op) {
@@ -193,9 +193,8 @@ static bool is_integer_layer(const Op *op) {
 static double layer_depth(const Op *op) {
   Type weights = operand_type(op, 1);
   int64_t outputs = type_dim(weights, op->id == OP_TFL_depthwise_conv_2d ? 3 : 0);
-  int64_t depth = op->id == OP_TFL_batch_matmul
-                      ? type_dim(weights, op_bool(op, "adj_y") ? -1 : -2)
-                      : dim_divide(type_element_count(weights), outputs);
+  int64_t depth = op->id == OP_TFL_batch_matmul ? type_dim(weights, op_bool(op, "adj_y") ? -1 : -2)
+                                                : dim_divide(type_element_count(weights), outputs);
   return (double)max_int(depth, 1);
 }
 

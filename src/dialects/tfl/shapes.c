@@ -48,3 +48,13 @@ bool infer_tfl_sequence_lstm(Inference *in) {
 bool infer_tfl_strided_slice(Inference *in) {
   return op_bool(in->op, "offset") || tf_infer_strided_slice(in);
 }
+
+bool infer_tfl_dilate(Inference *in) {
+  Ints steps;
+  if (!value_ints(in->scratch, op_operand(in->op, 1), &steps) || steps.count != rank_of(in, 0))
+    return true;
+  Ints dims = {0};
+  for (int axis = 0; axis < steps.count; axis++)
+    vec_push(in->scratch, &dims, padded_length(dim_of(in, 0, axis), 0, 0, steps.items[axis] - 1));
+  return set_dims(in, 0, dims);
+}

@@ -107,6 +107,12 @@ const Builtin *builtin_of_code(int64_t code);
 const Builtin *builtin_of_op(OpId id);
 // The lowest version of its builtin that serves the op.
 int builtin_version(const Op *op);
+// "2.13.0", padded with zeros as the metadata `min_runtime_version` is.
+typedef struct {
+  char text[16];
+} Release;
+// The first release that has that version of the builtin. Empty for an op that is no builtin.
+Release builtin_release(OpId id, int version);
 
 // Appends the attributes that an options table stands for.
 bool read_options(Arena *arena, Context *context, const Builtin *builtin, FlatTable options,

@@ -11,9 +11,11 @@ enum { MAX_INLINE_BYTES = FLAT_MAX_SIZE - (1 << 28), BYTES_PER_OP = 256 };
 typedef struct {
   Op *module;
   Signatures signatures;
+  Ints subgraphs; // Of each signature.
   Ops initializers;
   Attrs constants; // Buffer i + 1 holds constant i.
   NamedAttrs metadata;
+  Release release; // The oldest that has all its ops.
   size_t constant_bytes, op_count;
 } Model;
 
@@ -68,9 +70,15 @@ static bool check_call_once(const Model *model, const Op *op) {
   return op_error(op, "calls a function that is no initializer of the module");
 }
 
+static void require_builtin(Model *model, OpId id, int version) {
+  Release release = builtin_release(id, version);
+  if (strverscmp(release.text, model->release.text) > 0) model->release = release;
+}
+
 // Takes in what an op that can be written needs besides itself.
 static bool survey_op(Writer *writer, Model *model, const Op *op) {
   if (op->id == OP_TFL_call_once) return check_call_once(model, op);
+  if (builtin_of_op(op->id)) require_builtin(model, op->id, builtin_version(op));
   Attr constant = op->results.count ? stored_constant(op_result(op, 0)) : NULL;
   if (!constant || !op_result(op, 0)->uses) return true;
   if (dense_dtype(constant) == DT_STRING && encoded_size(constant) > FLAT_MAX_SIZE)
@@ -154,22 +162,26 @@ static FlatRef write_signatures(Writer *writer, const Model *model) {
   FlatBuilder *flat = &writer->flat;
   Ints tables = {0};
   FOR_EACH(signature, model->signatures) {
-    const SubgraphPlan *plan = writer->subgraphs.items[tables.count];
+    int64_t subgraph = model->subgraphs.items[tables.count];
+    const SubgraphPlan *plan = writer->subgraphs.items[subgraph];
     FlatRef inputs = write_ports(flat, signature.inputs, plan->inputs);
     FlatRef outputs = write_ports(flat, signature.outputs, plan->outputs);
     FlatRef key = flat_add_string(flat, str(signature.name));
-    FlatFields fields = FLAT_FIELDS(
-        FLAT_REF(SIGNATURE_INPUTS, inputs), FLAT_REF(SIGNATURE_OUTPUTS, outputs),
-        FLAT_REF(SIGNATURE_KEY, key), FLAT_INT(SIGNATURE_SUBGRAPH, DT_U32, tables.count));
+    FlatFields fields =
+        FLAT_FIELDS(FLAT_REF(SIGNATURE_INPUTS, inputs), FLAT_REF(SIGNATURE_OUTPUTS, outputs),
+                    FLAT_REF(SIGNATURE_KEY, key), FLAT_INT(SIGNATURE_SUBGRAPH, DT_U32, subgraph));
     vec_push(flat->arena, &tables, flat_add_table(flat, fields));
   }
   return flat_add_refs(flat, tables);
 }
 
 static FlatRef write_subgraphs(Writer *writer, const Model *model) {
-  FOR_EACH(signature, model->signatures) {
-    plan_subgraph(writer,
-                  (SubgraphPlan){.block = func_body(signature.func), .name = signature.name});
+  for (int i = 0; i < model->signatures.count; i++) {
+    const Signature *signature = &model->signatures.items[i];
+    if (model->subgraphs.items[i] < writer->subgraphs.count) continue;
+    plan_subgraph(writer, (SubgraphPlan){.block = func_body(signature->func),
+                                         .name = signature->name,
+                                         .signature = signature});
   }
   FOR_EACH(func, model->initializers) {
     SubgraphPlan plan = {.block = func_body(func), .name = symbol_name(func).data};
@@ -178,7 +190,7 @@ static FlatRef write_subgraphs(Writer *writer, const Model *model) {
   Ints tables = {0};
   for (int i = 0; i < writer->subgraphs.count; i++) {
     SubgraphPlan *plan = writer->subgraphs.items[i];
-    write_subgraph(writer, plan, i < model->signatures.count ? &model->signatures.items[i] : NULL);
+    write_subgraph(writer, plan);
     vec_push(writer->arena, &tables, plan->table);
   }
   return flat_add_refs(&writer->flat, tables);
@@ -256,6 +268,11 @@ bool write_tflite(Arena *arena, Op *module, Str *content) {
   if (!model.signatures.count) return op_error(module, "has no public function");
   put_default_first(scratch, model.signatures);
   if (!survey(&writer, &model)) return false;
+  model.subgraphs = subgraphs_of_signatures(scratch, model.signatures);
+  if (model.initializers.count) require_builtin(&model, OP_TFL_call_once, 1);
+  if (*model.release.text)
+    add_metadata(&writer, &model, "min_runtime_version",
+                 (Str){model.release.text, sizeof model.release.text});
   Attr metadata = op_attr(module, TFLITE_METADATA);
   if (metadata)
     FOR_EACH(entry, metadata->entries) add_metadata(&writer, &model, entry.name, entry.value->text);

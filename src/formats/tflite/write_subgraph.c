@@ -53,6 +53,14 @@ static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr 
   return subgraph->tensors.count - 1;
 }
 
+// LiteRT's Python interface reads an empty output only if it is no constant.
+static bool is_empty_output(const Value *value) {
+  if (type_element_count(value->type)) return false;
+  FOR_USES(use, value)
+    if (use->op->id == OP_FUNC_return) return true;
+  return false;
+}
+
 static int64_t define_tensor(Subgraph *subgraph, const Value *value) {
   const char *name = map_get(&subgraph->names, value);
   Loc node = loc_find(value_loc(value), LOC_NAME);
@@ -62,7 +70,7 @@ static int64_t define_tensor(Subgraph *subgraph, const Value *value) {
   if (!name) name = format(subgraph->writer->arena, "t%d", subgraph->tensors.count);
   Attr constant = stored_constant(value);
   Type type = constant ? type_with_dims(value->type, constant->type->dims) : value->type;
-  int64_t index = add_tensor(subgraph, type, name, constant, false);
+  int64_t index = add_tensor(subgraph, type, name, is_empty_output(value) ? NULL : constant, false);
   map_put_index(&subgraph->indices, value, index);
   return index;
 }
@@ -197,13 +205,13 @@ static void name_ports(Subgraph *subgraph, const Signature *signature, bool inpu
   }
 }
 
-void write_subgraph(Writer *writer, SubgraphPlan *plan, const Signature *signature) {
+void write_subgraph(Writer *writer, SubgraphPlan *plan) {
   Arena *arena = writer->arena;
   FlatBuilder *flat = &writer->flat;
   Subgraph subgraph = {writer, {.arena = arena}, {.arena = arena}, {0}, {0}};
-  if (signature) {
-    name_ports(&subgraph, signature, true);
-    name_ports(&subgraph, signature, false);
+  if (plan->signature) {
+    name_ports(&subgraph, plan->signature, true);
+    name_ports(&subgraph, plan->signature, false);
     FOR_EACH(index, writer->initializers) {
       add_operator(&subgraph, (Operator){.id = OP_TFL_call_once,
                                          .options = FLAT_FIELDS(FLAT_INT(0, DT_I32, index))});

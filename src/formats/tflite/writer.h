@@ -8,8 +8,9 @@
 typedef struct {
   Block *block;
   const char *name;
-  Values captured;       // Passed after the block's arguments.
-  bool returns_captured; // As a loop's body must.
+  const Signature *signature; // Names its tensors, and makes it run the initializers. May be NULL.
+  Values captured;            // Passed after the block's arguments.
+  bool returns_captured;      // As a loop's body must.
   // Set once it is written.
   FlatRef table;
   Ints inputs, outputs;
@@ -29,7 +30,8 @@ typedef struct {
   Ints initializers; // The subgraphs that each signature runs once.
 } Writer;
 
+// The index of each signature's subgraph. Several may have the first.
+Ints subgraphs_of_signatures(Arena *arena, Signatures signatures);
 // Returns its index.
 int64_t plan_subgraph(Writer *writer, SubgraphPlan plan);
-// A signature names its tensors and runs the initializers. For other subgraphs it is NULL.
-void write_subgraph(Writer *writer, SubgraphPlan *plan, const Signature *signature);
+void write_subgraph(Writer *writer, SubgraphPlan *plan);

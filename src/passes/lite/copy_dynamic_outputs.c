@@ -1,6 +1,6 @@
 // Copies each result whose size LiteRT learns only while its op runs. Such a tensor lives on the
-// heap, and LiteRT's Python interface refuses to read one of those when it is empty, as it refuses
-// an empty constant. A copy's size is known beforehand.
+// heap, and LiteRT's Python interface refuses to read one of those when it is empty. A copy's size
+// is known beforehand.
 //
 //   return %loop_result   =>   %0 = "tfl.concatenation"(%loop_result); return %0
 #include "dialects/func/func.h"
@@ -33,8 +33,8 @@ static bool is_sized_by_data(const Op *op) {
 }
 
 static bool may_be_unreadable(const Value *result) {
-  if (!result->op || !is_ranked(result)) return false;
-  return has_static_shape(result) ? !type_element_count(result->type) : is_sized_by_data(result->op);
+  return result->op && is_ranked(result) && type_element_count(result->type) <= 0 &&
+         is_sized_by_data(result->op);
 }
 
 // NULL if LiteRT cannot copy that type.
@@ -43,7 +43,8 @@ static Value *copy_of(Builder *builder, Value *value) {
   Value *copy =
       build(builder, OP_TFL_concatenation, VALUES(value), value->type,
             ATTRS({"axis", attr_i32(context, 0)}, {ACTIVATION, attr_string(context, "NONE")}));
-  if (tfl_is_within_limits(copy->op, CHECK_KERNEL) && value->type->rank <= XNNPACK_MAX_RANK) return copy;
+  if (tfl_is_within_limits(copy->op, CHECK_KERNEL) && value->type->rank <= XNNPACK_MAX_RANK)
+    return copy;
   op_erase(copy->op);
   copy = build(builder, OP_TFL_cast, VALUES(value), value->type, NO_ATTRS);
   if (tfl_is_supported(copy->op)) return copy;

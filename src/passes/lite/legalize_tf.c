@@ -93,7 +93,8 @@ static bool run(PassRun *run) {
                             &tfl_decompose_image_rules, &tfl_decompose_gradient_rules,
                             &tfl_decompose_complex_rules, &tfl_prepare_rules,
                             &tfl_any_convolution_rules, &tf_einsum_rules,
-                            &tfl_decompose_suppression_rules, &tfl_decompose_limit_rules, &tfl_decompose_type_rules));
+                            &tfl_decompose_suppression_rules, &tfl_decompose_limit_rules,
+                            &tfl_decompose_type_rules));
   Target target = {patterns, option_flag(run, "exact") ? is_supported_tfl : passes_runtime_checks};
   if (!option_flag(run, "run-tfl-runtime-verification")) target.is_legal = is_valid_tfl;
   legalize(run->op, target);

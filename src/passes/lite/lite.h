@@ -12,8 +12,8 @@
   { "exact", OPTION_FLAG, NULL, "Leave out the rewrites that can change results", NULL }
 
 // To `tfl` ops.
-extern const PatternSet tfl_twin_rules, tfl_legalize_rules, tfl_legalize_exact_rules, tfl_legalize_inexact_rules,
-    tfl_window_rules, tfl_convolution_rules, tfl_any_convolution_rules;
+extern const PatternSet tfl_twin_rules, tfl_legalize_rules, tfl_legalize_exact_rules,
+    tfl_legalize_inexact_rules, tfl_window_rules, tfl_convolution_rules, tfl_any_convolution_rules;
 // Among `tf` ops.
 extern const PatternSet tfl_prepare_rules, tfl_prepare_inexact_rules, tfl_strided_slice_rules,
     tfl_dilated_conv_rules;

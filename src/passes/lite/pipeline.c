@@ -18,11 +18,11 @@ static void expand(PassRun *run UNUSED, Buffer *text) {
               "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
               "tfl-legalize-tf{exact}," OPTIMIZE);
   // Only now, so that what LiteRT has one op for, such as gelu, has been recognised.
-  buffer_puts(text,
-              "tfl-legalize-tf{exact decompose}, tfl-legalize-hashtables-tf,"
-              "tfl-legalize-variables-tf, tfl-legalize-tf-while," OPTIMIZE
-              "tfl-split-long-sums, tfl-keep-nonfinite," SIMPLIFY
-              "tfl-split-merged-operands, tfl-copy-shared-operands, tfl-copy-dynamic-outputs");
+  buffer_puts(text, "tfl-legalize-tf{exact decompose}, tfl-legalize-hashtables-tf,"
+                    "tfl-legalize-variables-tf, tfl-legalize-tf-while," OPTIMIZE
+                    "tfl-split-long-sums, tfl-keep-nonfinite," SIMPLIFY
+                    "tfl-prefer-micro-builtins, tfl-split-merged-operands, "
+                    "tfl-copy-shared-operands, tfl-copy-dynamic-outputs");
 }
 
 const Pass tfl_pipeline = {

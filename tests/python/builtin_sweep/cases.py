@@ -56,7 +56,9 @@ class Case:
 
     @property
     def is_quantized(self):
-        return any(map(is_quantized, [item.element for item in self.operands if item] + self.results))
+        return any(
+            map(is_quantized, [item.element for item in self.operands if item] + self.results)
+        )
 
     def in_floats(self):
         """What a quantized case stands for."""
@@ -96,7 +98,9 @@ class Case:
     def text(self):
         """Its results are unranked, and left to shape inference."""
         arguments, names = [], [f"%x{index}" for index in range(len(self.operands))]
-        parts = [self.operand_text(*pair, arguments) for pair in zip(names, self.operands, strict=True)]
+        parts = [
+            self.operand_text(*pair, arguments) for pair in zip(names, self.operands, strict=True)
+        ]
         lines, types = [line for line, _ in parts if line], [type for _, type in parts]
         results = [tensor_type("*", element) for element in self.results]
         outputs = [f"%y{index}" for index in range(len(results))]
@@ -108,7 +112,9 @@ class Case:
         )
         for index, element in enumerate(self.results):
             if element == "bf16":
-                lines.append(f'%z{index} = "tfl.cast"(%y{index}) : (tensor<*xbf16>) -> tensor<*xf32>')
+                lines.append(
+                    f'%z{index} = "tfl.cast"(%y{index}) : (tensor<*xbf16>) -> tensor<*xf32>'
+                )
                 outputs[index], results[index] = f"%z{index}", "tensor<*xf32>"
         lines.append(f"return {', '.join(outputs)} : {', '.join(results)}")
         head = f"func.func @main({', '.join(arguments)}) -> ({', '.join(results)}) {{"
@@ -146,7 +152,7 @@ def swept_types(form, operand_descriptions):
 
 
 def type_choices(form, declaration, element):
-    """The choices of the other types: lists of those of the indices, the weights and the results."""
+    """Yields the types of the indices, of the weights and of the results."""
     indices = [
         declared_types(declaration[0], index)
         for index, operand in enumerate(form.operands)
@@ -162,7 +168,9 @@ def type_choices(form, declaration, element):
         if isinstance(operand, Weights)
     ]
     results = [
-        declared_types(declaration[1], index) if result == DECLARED else [element if result == SAME else result]
+        declared_types(declaration[1], index)
+        if result == DECLARED
+        else [element if result == SAME else result]
         for index, result in enumerate(form.results)
     ]
     return itertools.product(*(itertools.product(*group) for group in (indices, weights, results)))
@@ -177,7 +185,7 @@ def choices_of(op, declaration):
             layouts = ["static", "open"]
             if any(isinstance(operand, Ints) for operand in form.operands):
                 layouts += ["computed indices", "one computed index", "open, computed indices"]
-            if op in NEVER_EMPTY and not all(shape):
+            if op in NEVER_EMPTY and (not all(shape) or form.label == "nothing"):
                 layouts = ["static"]
             if sum(isinstance(operand, Data) for operand in form.operands) > 1:
                 layouts += ["constant operand"]
@@ -197,7 +205,9 @@ def choices_of(op, declaration):
                         variants += [("static", each) for each in SCALINGS if each[2] >= least]
                     for layout, regime in variants:
                         choices = base | {"layout": layout, "values": regime}
-                        yield Recipe(op, form, element, weights, results, element in declared, choices)
+                        yield Recipe(
+                            op, form, element, weights, results, element in declared, choices
+                        )
 
 
 @dataclass
@@ -212,7 +222,9 @@ class Recipe:
 
     @property
     def name(self):
-        words = (" ".join(map(str, v)) if isinstance(v, tuple) else v for v in self.choices.values())
+        words = (
+            " ".join(map(str, v)) if isinstance(v, tuple) else v for v in self.choices.values()
+        )
         return f"{self.op}: {'; '.join(words)}"
 
     @property
@@ -224,7 +236,9 @@ class Recipe:
         element = operand.element or self.element
         if not is_quantized(element):
             is_extreme = self.choices["values"] == "extreme"
-            return Operand(values.draw(rng, operand.shape, operand.domain, element, is_extreme), element)
+            return Operand(
+                values.draw(rng, operand.shape, operand.domain, element, is_extreme), element
+            )
         magnitude = self.scaling[0] * (1 if is_first else self.scaling[1])
         low = 0 if operand.domain == "positive" else -3.3
         element = spanning(element, low * magnitude, 4.2 * magnitude)
@@ -262,17 +276,26 @@ class Recipe:
         for operand in self.form.operands:
             if isinstance(operand, Data):
                 operands.append(self.data(rng, operand, is_first_data))
-                can_be_constant = operands[-1].array.dtype.kind in "iuf" and self.element not in ("bf16", "f16")
-                operands[-1].is_constant = layout == "constant operand" and can_be_constant and not is_first_data
+                can_be_constant = operands[-1].array.dtype.kind in "iuf" and self.element not in (
+                    "bf16",
+                    "f16",
+                )
+                operands[-1].is_constant = (
+                    layout == "constant operand" and can_be_constant and not is_first_data
+                )
                 is_first_data &= bool(operand.element)
             elif isinstance(operand, Ints):
                 element = index_types.pop(0)
                 is_computed = "computed indices" in layout or ("one" in layout and is_first_index)
                 array = np.array(operand.values, NUMPY_TYPES[element])
-                operands.append(IndexOperand(array, element, operand.is_constant or not is_computed))
+                operands.append(
+                    IndexOperand(array, element, operand.is_constant or not is_computed)
+                )
                 is_first_index = False
             elif isinstance(operand, Weights):
                 operands.append(self.constant_weights(rng, operand))
             else:
-                operands.append(self.bias(rng, operand, operands) if isinstance(operand, Bias) else None)
+                operands.append(
+                    self.bias(rng, operand, operands) if isinstance(operand, Bias) else None
+                )
         return Case(self.op, operands, self.form.attrs, list(self.results), "open" in layout)

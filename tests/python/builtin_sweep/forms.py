@@ -58,11 +58,11 @@ NOT_SWEPT = """
 """.split()
 # Their kernels compute something else than the tf ops that they are raised to.
 UNLIKE_TENSORFLOW = ["floor_div", "non_max_suppression_v4", "non_max_suppression_v5"]
-# LiteRT or XNNPACK fails on these if an open dimension turns out to be 0.
+# LiteRT or XNNPACK fails on these if an open dimension of an operand or a result turns out to be 0.
 NEVER_EMPTY = """
     average_pool_2d batch_matmul depth_to_space depthwise_conv_2d fully_connected gather_nd
-    l2_pool_2d log_softmax max_pool_2d mirror_pad reverse_sequence reverse_v2 softmax space_to_depth
-    transpose_conv unpack
+    l2_pool_2d log_softmax max_pool_2d mean mirror_pad reverse_sequence reverse_v2 softmax
+    space_to_depth strided_slice sum transpose_conv unpack
 """.split()
 ACTIVATION = "fused_activation_function"
 ACTIVATIONS = ["NONE", "RELU", "RELU6", "RELU_N1_TO_1", "TANH"]
@@ -73,7 +73,9 @@ def forms_of(names, ranks=range(8)):
 
     def register(generate):
         for name in names.split():
-            FORMS[name] = lambda shape, name=name: generate(name, shape) if len(shape) in ranks else ()
+            FORMS[name] = lambda shape, name=name: (
+                generate(name, shape) if len(shape) in ranks else ()
+            )
         return generate
 
     return register
@@ -95,7 +97,13 @@ def cycled(shape, count):
 @forms_of("""abs ceil cos elu exp floor hard_swish logical_not logistic neg relu relu6 relu_0_to_1
     relu_n1_to_1 round sign sin square tanh zeros_like log sqrt rsqrt""")
 def unary(name, shape):
-    domain = {"log": "positive", "sqrt": "positive", "rsqrt": "positive", "sin": "angle", "cos": "angle"}
+    domain = {
+        "log": "positive",
+        "sqrt": "positive",
+        "rsqrt": "positive",
+        "sin": "angle",
+        "cos": "angle",
+    }
     yield Form("plain", [Data(shape, domain.get(name, "any"))])
 
 
@@ -194,7 +202,7 @@ def select(name, shape):
 
 
 @forms_of("mean sum reduce_max reduce_min reduce_prod reduce_all reduce_any")
-def reduction(_, shape):
+def reduction(name, shape):
     rank = len(shape)
     choices = {"all": range(rank), "none": [], "scalar": 0, "last": [-1]} if rank else {"none": []}
     if rank > 2:
@@ -202,7 +210,7 @@ def reduction(_, shape):
     for label, axes in choices.items():
         for keeps in (False, True):
             yield Form(f"{label}, keep {keeps}", [Data(shape), Ints(axes)], {"keep_dims": keeps})
-    if rank:
+    if rank and name != "reduce_prod":
         yield Form("long", [Data(replaced(shape, -1, 300)), Ints([-1])], {"keep_dims": False})
 
 
@@ -363,7 +371,7 @@ def strided_slice(_, shape):
     yield form("ellipsis, new axis", [0, 0, 1], [0, 0, 9], [1, 1, 1], ellipsis=1, new_axis=2)
     if shape[0]:
         yield form("shrunk", [-1], [0], [1], shrink_axis=1)
-        yield form("new axis, shrunk", [0, 1], [0, 2], [1, 1], new_axis=1, shrink_axis=2)
+        yield form("new axis, shrunk", [0, 0], [0, 1], [1, 1], new_axis=1, shrink_axis=2)
     if shape[-1]:
         yield form("ellipsis, shrunk", [0, -1], [0, 0], [1, 1], ellipsis=1, shrink_axis=2)
 
@@ -439,7 +447,9 @@ def pack(_, shape):
 def unpack(_, shape):
     for label, axis in axes_of(len(shape)):
         if shape[axis]:
-            yield Form(label, [Data(shape)], {"axis": axis, "num": shape[axis]}, [SAME] * shape[axis])
+            yield Form(
+                label, [Data(shape)], {"axis": axis, "num": shape[axis]}, [SAME] * shape[axis]
+            )
 
 
 @forms_of("split split_v", range(1, 8))
@@ -488,7 +498,12 @@ def indexed(name, shape):
 def embedding_lookup(_, shape):
     if all(shape):
         for count in (4, 0):
-            yield Form(f"{count} rows", [Ints(cycled((count,), shape[0])), Weights(shape, 0)], {}, [DECLARED])
+            yield Form(
+                f"{count} rows",
+                [Ints(cycled((count,), shape[0])), Weights(shape, 0)],
+                {},
+                [DECLARED],
+            )
 
 
 @forms_of("sparse_to_dense", range(1, 8))

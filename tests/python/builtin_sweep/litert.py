@@ -6,7 +6,10 @@ import tempfile
 
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-KERNELS = {"litert": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, "xnnpack": OpResolverType.AUTO}
+KERNELS = {
+    "litert": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    "xnnpack": OpResolverType.AUTO,
+}
 SECONDS_PER_CALL = 20
 
 
@@ -19,7 +22,9 @@ def serve(connection, log):
     while True:
         content, inputs, kernels = connection.recv()
         try:
-            interpreter = Interpreter(model_content=content, experimental_op_resolver_type=KERNELS[kernels])
+            interpreter = Interpreter(
+                model_content=content, experimental_op_resolver_type=KERNELS[kernels]
+            )
             connection.send(interpreter.get_signature_runner()(**inputs))
         except (RuntimeError, ValueError, MemoryError) as error:
             connection.send(" ".join(str(error).split()))

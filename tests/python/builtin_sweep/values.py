@@ -86,7 +86,7 @@ def draw(rng, shape, domain, element, is_extreme=False):
         return np.asarray(draw_integers(rng, shape, domain, dtype, is_extreme))
     x = draw_reals(rng, shape, domain)
     if dtype.kind == "O":
-        return np.array([b"ab" * int(abs(item)) for item in x.ravel()], "S8").reshape(shape)
+        return np.array([b"a" + b"b" * int(abs(item)) for item in x.ravel()], "S").reshape(shape)
     if domain == "convertible":  # To any integer type.
         x = abs(x) * 30 if is_extreme else np.where(x > -1, x, -x)
     elif is_extreme and domain in ("any", "positive", "divisor") and element in ("f32", "f64"):

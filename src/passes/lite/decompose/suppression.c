@@ -50,15 +50,15 @@ static Value *side_of(Builder *builder, Value *boxes, int axis) {
 // Box i becomes (top, i, 2 top, i + 1), above all others, if it has no area or `moves_all` holds.
 static Value *with_areas(Builder *builder, Value *boxes, Value *positions, Value *moves_all) {
   Value *zero = scalar(builder, boxes, 0);
-  Value *area = tf_binary(builder, OP_TF_Mul, side_of(builder, boxes, 0), side_of(builder, boxes, 1));
+  Value *area =
+      tf_binary(builder, OP_TF_Mul, side_of(builder, boxes, 0), side_of(builder, boxes, 1));
   Value *is_moved =
       tf_binary(builder, OP_TF_LogicalOr, tf_binary(builder, OP_TF_Equal, area, zero), moves_all);
   Value *highest = apply(builder, OP_TF_Max, VALUES(boxes, tfl_i32_vector(builder, INTS(0, 1))));
   Value *top = tf_binary(builder, OP_TF_Maximum, highest, scalar(builder, boxes, 1));
-  Value *first =
-      tf_binary(builder, OP_TF_AddV2,
-                tf_binary(builder, OP_TF_Mul, top, floats(builder, INTS(1, 0, 2, 0))),
-                floats(builder, INTS(0, 0, 0, 1)));
+  Value *first = tf_binary(builder, OP_TF_AddV2,
+                           tf_binary(builder, OP_TF_Mul, top, floats(builder, INTS(1, 0, 2, 0))),
+                           floats(builder, INTS(0, 0, 0, 1)));
   Value *column = reshaped(builder, tf_cast_elements(builder, positions, DT_F32), INTS(DYNAMIC, 1));
   Value *shifts = tf_binary(builder, OP_TF_Mul, column, floats(builder, INTS(0, 1, 0, 1)));
   return choose(builder, is_moved, tf_binary(builder, OP_TF_AddV2, shifts, first), boxes);
@@ -80,9 +80,9 @@ static Value *ranks_of(Builder *builder, Value *scores, Value *positions, Value 
   Value *keys = choose(builder, passes, scores, threshold);
   Op *sort = build_op(builder, OP_TFL_topk_v2, VALUES(keys, count),
                       TYPES(scores->type, positions->type), NO_ATTRS);
-  Values operands = VALUES(reshaped(builder, op_result(sort, 1), INTS(DYNAMIC, 1)),
-                           tf_binary(builder, OP_TF_Sub, count, positions),
-                           tf_shape_of(builder, scores, DT_I32));
+  Values operands =
+      VALUES(reshaped(builder, op_result(sort, 1), INTS(DYNAMIC, 1)),
+             tf_binary(builder, OP_TF_Sub, count, positions), tf_shape_of(builder, scores, DT_I32));
   Value *ranks = build(builder, OP_TFL_scatter_nd, operands, positions->type, NO_ATTRS);
   return choose(builder, passes, tf_cast_elements(builder, ranks, DT_F32),
                 scalar(builder, scores, 0));
@@ -106,7 +106,8 @@ static Op *build_kernel(Builder *builder, Values operands) {
   if (operands.count > SIGMA)
     return build_op(builder, OP_TFL_non_max_suppression_v5, operands, TYPES(indices, scores, count),
                     NO_ATTRS);
-  return build_op(builder, OP_TFL_non_max_suppression_v4, operands, TYPES(indices, count), NO_ATTRS);
+  return build_op(builder, OP_TFL_non_max_suppression_v4, operands, TYPES(indices, count),
+                  NO_ATTRS);
 }
 
 // The padded indices, their scores if the op gives any, and their number.

@@ -66,12 +66,14 @@ static void clamp_result(Op *op, DType narrow) {
   Op *cast = result->uses->op;
   Builder builder = builder_before(cast);
   bool is_float = dtype_is_float(narrow), is_unsigned = dtype_class(narrow) == CLASS_UNSIGNED;
-  double high = is_float ? float_from_bits(narrow, float_to_bits(narrow, INFINITY) - 1) : ldexp(1, dtype_bits(narrow) - !is_unsigned) - 1;
+  double high = is_float ? float_from_bits(narrow, float_to_bits(narrow, INFINITY) - 1)
+                         : ldexp(1, dtype_bits(narrow) - !is_unsigned) - 1;
   double low = is_float ? -high : is_unsigned ? 0 : -high - 1;
-  op_set_operand(cast, 0,
-                 build(&builder, OP_TF_ClipByValue,
-                       VALUES(result, scalar(&builder, result, low), scalar(&builder, result, high)),
-                       result->type, NO_ATTRS));
+  op_set_operand(
+      cast, 0,
+      build(&builder, OP_TF_ClipByValue,
+            VALUES(result, scalar(&builder, result, low), scalar(&builder, result, high)),
+            result->type, NO_ATTRS));
 }
 
 PATTERN(compute_in_wider_type) {

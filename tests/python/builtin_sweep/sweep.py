@@ -1,0 +1,146 @@
+"""Converts cases, runs their files, and prints what is wrong with them."""
+
+import collections
+import importlib
+import itertools
+import os
+import random
+import sys
+from pathlib import Path
+
+from builtin_sweep.comparison import difference
+from builtin_sweep.forms import UNLIKE_TENSORFLOW
+from builtin_sweep.litert import KERNELS, Failure, LiteRT
+
+ROOT = Path(__file__).parents[3]
+BUILD = Path(os.environ.get("TRESTLE_BUILD", ROOT / "build")).absolute()
+TRIES_PER_PAIR = 3
+
+
+def import_trestle(folder):
+    """The Python package, on the library of the build folder."""
+    (folder / "trestle/lib").mkdir(parents=True)
+    for path in (ROOT / "python/trestle").glob("*.py"):
+        (folder / "trestle" / path.name).symlink_to(path)
+    (folder / "trestle/lib/libtrestle.so").symlink_to(BUILD / "libtrestle.so")
+    sys.path.insert(0, str(folder))
+    return importlib.import_module("trestle")
+
+
+class Sweep:
+    def __init__(self, folder, is_verbose):
+        self.folder, self.is_verbose = folder, is_verbose
+        self.trestle, self.litert = import_trestle(folder), LiteRT()
+        self.fault_count = 0
+
+    def attempt(self, function, *arguments):
+        """None if Trestle refuses."""
+        try:
+            return function(*arguments)
+        except self.trestle.Error as error:
+            self.refusal = str(error).splitlines()[0].rpartition("error: ")[2]
+            if self.is_verbose:
+                print(error)
+            return None
+
+    def opt(self, text, pipeline):
+        return self.attempt(self.trestle.opt, text, pipeline)
+
+    def run(self, content, inputs):
+        return self.attempt(lambda: self.trestle.load(content, threads=1)(**inputs))
+
+    def convert(self, text):
+        def write():
+            (self.folder / "case.mlir").write_text(text)
+            self.trestle.convert(
+                self.folder / "case.mlir", self.folder / "case.tflite", no_verify=True
+            )
+            return (self.folder / "case.tflite").read_bytes()
+
+        return self.attempt(write)
+
+    def if_supported(self, case):
+        return self.opt(case.text, "tf-shape-inference, tfl-runtime-verify{exact}")
+
+    def faults_of_file(self, content, case, expected):
+        def differences(who, got, wanted, share):
+            for name, element in zip(sorted(wanted), case.results, strict=True):
+                if fault := difference(got[name], wanted[name], element, share):
+                    yield f"{who}: {fault}"
+
+        # A layer with quantized weights rounds its float input.
+        share = 0.05 if case.is_quantized else 1e-4
+        for kernels in KERNELS:
+            try:
+                got = self.litert.run(content, case.inputs, kernels)
+            except Failure as failure:
+                yield f"{kernels}: {failure}"
+                continue
+            yield from differences(kernels, got, expected, share)
+            if kernels == "litert":
+                ours = self.run(content, case.inputs)
+                yield from (
+                    differences("trestle", ours, got, 1e-4)
+                    if ours
+                    else [f"trestle: {self.refusal}"]
+                )
+
+    def check(self, recipe):
+        """Prints the faults, and returns whether there was a file to run."""
+        case = recipe.case()
+        floats = case.in_floats() if case.is_quantized else case
+        meaning = self.opt(floats.text, "tf-shape-inference, tfl-raise-to-tf")
+        expected = meaning and self.run(meaning.encode(), floats.inputs)
+        if not expected:
+            if os.environ.get("REFUSALS") and not case.is_quantized:
+                why = self.refusal
+                if self.if_supported(case):
+                    print(f"{recipe.name} => NORUN {why}")
+            return False
+        reals = [array for array in expected.values() if array.dtype.kind == "f"]
+        for scaled in case.with_result_scales(reals, recipe.scaling[2]):
+            if builtin := self.if_supported(scaled):
+                case = scaled
+                break
+        files, faults = {}, []
+        for origin, text in (("tfl", builtin), ("tf", not case.is_quantized and meaning)):
+            if text and (content := self.convert(text)):
+                files[content] = origin
+            elif text and origin == "tfl":
+                faults.append(f"not converted: {self.refusal}")
+            elif text and os.environ.get("REFUSALS") and recipe.is_declared:
+                faults.append(f"refused: {self.refusal}")
+        for content, origin in files.items():
+            is_unlike = origin == "tfl" and case.op in UNLIKE_TENSORFLOW
+            wanted = self.run(content, case.inputs) if is_unlike else expected
+            faults += [
+                f"from {origin}, {fault}" for fault in self.faults_of_file(content, case, wanted)
+            ]
+        for fault in faults:
+            print(f"{recipe.name} => {fault}", flush=True)
+        if self.is_verbose:
+            print(builtin or meaning, case.inputs, expected, sep="\n")
+        self.fault_count += len(faults)
+        return bool(files)
+
+    def cover_pairs(self, recipes):
+        """Checks those that have a pair of choices that is new, and returns how many could run."""
+        random.Random(0).shuffle(recipes)
+        tries, count = collections.Counter(), 0
+        for recipe in recipes:
+            pairs = pairs_of(recipe)
+            if all(tries[pair] >= TRIES_PER_PAIR for pair in pairs):
+                continue
+            has_run = self.check(recipe)
+            tries.update(dict.fromkeys(pairs, TRIES_PER_PAIR if has_run else 1))
+            count += has_run
+        return count
+
+
+def pairs_of(recipe):
+    choices = recipe.choices
+    if isinstance(choices["values"], tuple):
+        return [(choices["types"], choices["values"])]
+    if not recipe.is_declared:
+        return [(choices["types"], choices["values"])]
+    return list(itertools.combinations(choices.items(), 2))
