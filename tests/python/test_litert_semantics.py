@@ -379,6 +379,12 @@ def test_exact_halves_go_the_same_way(agrees, rng, dtype, name, ratio):
         agrees(name.upper(), sides, y, name, converts=True)
 
 
+def test_a_product_of_bytes_rounds_twice(agrees, rng):
+    sides = [Tensor(stored(rng, i8, 2, 30, 3) >> 4, 0.5, zero) for zero in (2, -1)]
+    y = result(i8, (2, 30, 30), 0.9, 5)
+    agrees("BATCH_MATMUL", sides, [y], "BatchMatMul", adjY=True, converts=True)
+
+
 def test_a_unit_vector_has_no_epsilon(agrees, rng):
     x = Tensor(np.vstack([stored(rng, i8, 3, 9), np.full((1, 9), 5, i8)]), 1e-12, 5)
     agrees("L2_NORMALIZATION", [x], [result(i8, (4, 9), 1 / 128)], "L2Norm", within=1)

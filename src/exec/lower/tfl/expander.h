@@ -25,7 +25,7 @@ void dequantize_operand(Expander *expander, Op *op, int index, Stored stored);
 
 // Any op that computes on real numbers: in floats, between a dequantize and a quantize.
 void expand_real(Expander *expander, Op *op);
-// ADD, SUB, MUL and QUANTIZE (integer_arithmetic.c).
+// ADD, SUB, MUL, BATCH_MATMUL and QUANTIZE (integer_arithmetic.c).
 void expand_arithmetic(Expander *expander, Op *op);
 // A layer whose operand `input` is of floats, and EMBEDDING_LOOKUP (hybrid.c).
 void expand_hybrid(Expander *expander, Op *op, int input);

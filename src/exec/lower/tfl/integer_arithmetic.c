@@ -24,6 +24,12 @@ static Value *rescaled(Builder *builder, Value *x, double factor) {
   return EXEC(builder, round_away, EXEC(builder, mul, x, number(builder, x, shift)));
 }
 
+static Value *product(Builder *builder, const Op *op, Value *x, Value *y) {
+  if (op->id == OP_TFL_mul) return EXEC(builder, mul, x, y);
+  Type type = type_with_element(result_type(op, 0), type_element(x->type));
+  return op_result(rule_copy(builder, op, VALUES(x, y), TYPES(type), NO_ATTRS), 0);
+}
+
 static bool has_one_scale(const Expander *expander, Values values) {
   FOR_EACH(value, values) {
     Type type = stored_of(expander, value).type;
@@ -45,10 +51,10 @@ void expand_arithmetic(Expander *expander, Op *op) {
   double unit = scale_of(expander, result), factor = scale_of(expander, x) / unit;
   if (op->id == OP_TFL_quantize) {
     steps = rescaled(&builder, centred(expander, &builder, x, 1), factor);
-  } else if (op->id == OP_TFL_mul) {
+  } else if (op->id == OP_TFL_mul || op->id == OP_TFL_batch_matmul) {
     x = centred(expander, &builder, x, 1);
-    steps = rescaled(&builder, EXEC(&builder, mul, x, centred(expander, &builder, y, 1)),
-                     factor * scale_of(expander, y));
+    steps = product(&builder, op, x, centred(expander, &builder, y, 1));
+    steps = rescaled(&builder, steps, factor * scale_of(expander, y));
   } else {
     double other = (op->id == OP_TFL_sub ? -1 : 1) * scale_of(expander, y) / unit;
     x = centred(expander, &builder, x, factor);

@@ -107,6 +107,11 @@ static void expand_layer(Expander *expander, Op *op) {
     expand_hybrid(expander, op, input);
     return;
   }
+  // On 16 bits it rounds only once.
+  if (op->id == OP_TFL_batch_matmul && has_dtype(op_operand(op, 0), DT_I8)) {
+    expand_arithmetic(expander, op);
+    return;
+  }
   if (x && weights) dequantize_bias(expander, op, x, weights);
   expand_real(expander, op);
 }
