@@ -4,6 +4,7 @@
 #include "dialects/tf/build.h"
 #include "dialects/tf/data_format.h"
 #include "dialects/tf/ids.h"
+#include "dialects/tf/inexact.h"
 #include "dialects/tf/query.h"
 #include "dialects/tf/types.h"
 #include "ir/ir.h"

@@ -1,6 +1,8 @@
 // The canonical patterns of the tfl dialect that are not rules.
 #include <float.h>
+#include <math.h>
 
+#include "dialects/tf/inexact.h"
 #include "dialects/tfl/tfl.h"
 #include "rewrite/rule.h"
 

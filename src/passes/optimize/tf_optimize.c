@@ -4,6 +4,7 @@
 //   %0 = "tf.Conv2D"(%x, %filter)
 //   %1 = "tf.Mul"(%0, %scale)        =>    %1 = "tf.Conv2D"(%x, %scaled_filter)
 #include "dialects/arith/arith.h"
+#include "dialects/func/func.h"
 #include "dialects/tf/tf.h"
 #include "passes/common/safe_folding.h"
 #include "rewrite/greedy.h"
@@ -15,6 +16,10 @@ static bool scales_channels(const Value *factor, const Value *image) {
   if (!has_floats(factor) || !has_rank_at_most(factor, 1)) return false;
   int64_t count = type_element_count(factor->type);
   return count == 1 || (count != DYNAMIC && count == type_dim(image->type, -1));
+}
+
+static bool is_only_returned(const Value *value) {
+  return one_use(value) && value->uses->op->id == OP_FUNC_return;
 }
 
 // A reshape that only adds and drops axes of size 1 can be done to the broadcast's operand.

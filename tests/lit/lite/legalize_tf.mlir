@@ -28,6 +28,7 @@ func.func @high_rank(%x: tensor<2x1x1x1x3xf32>, %y: tensor<3xf32>) -> tensor<2x1
 
 // CHECK-LABEL: @overflowing_form
 // USUAL-NEXT: "tfl.exp"(%arg0)
+// USUAL: "tfl.select{{.*}}, %arg0,
 // EXACT-NEXT: "tf.Softplus"
 func.func @overflowing_form(%x: tensor<2xf32>) -> tensor<2xf32> {
   %0 = "tf.Softplus"(%x) : (tensor<2xf32>) -> tensor<2xf32>

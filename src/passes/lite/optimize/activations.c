@@ -1,4 +1,5 @@
 // Finds activation functions in simpler ops, and fuses them into the ops before them.
+#include "passes/common/safe_folding.h"
 #include "passes/lite/optimize/optimize.h"
 
 // Whether `result` can be a float kernel's result for `x`: no constant has broadcast it.

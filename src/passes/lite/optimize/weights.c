@@ -7,6 +7,8 @@
 // A larger filter is not worth copying.
 enum { MAX_FOLDED_FILTER = 1 << 27 };
 enum { FILTER = 1 };
+// The inexact patterns fold a shift of this size whatever the weights.
+enum { SMALL_SHIFT = 16 };
 
 // A convolution or a fully connected layer, whose last operand is its bias.
 typedef struct {
@@ -85,8 +87,8 @@ static Attr combine(OpId id, Attr weights, int axis, Attr vector) {
 }
 
 // What the layer gives, without its bias, where the input is `vector` along its last axis. NULL if
-// that, or its terms, are too large to be taken away again by a bias.
-static Attr response(Arena *scratch, const Layer *layer, Attr filter, Attr vector) {
+// that, or its terms, are larger than `limit`.
+static Attr response(Arena *scratch, const Layer *layer, Attr filter, Attr vector, double limit) {
   int64_t channels = type_dim(filter->type, layer->output_axis),
           run = run_length(filter->type, layer->output_axis);
   double *sums = NEW_ARRAY(scratch, double, channels);
@@ -97,8 +99,7 @@ static Attr response(Arena *scratch, const Layer *layer, Attr filter, Attr vecto
     squares[i / run % channels] += term * term;
   }
   for (int64_t i = 0; i < channels; i++)
-    if (!(fabs(sums[i]) <= MAX_WEIGHTED_SHIFT && sqrt(squares[i]) <= MAX_WEIGHTED_SHIFT))
-      return NULL;
+    if (!(fabs(sums[i]) <= limit && sqrt(squares[i]) <= limit)) return NULL;
   return attr_dense_floats(type_with_dims(filter->type, INTS(channels)), sums);
 }
 
@@ -286,7 +287,7 @@ static bool absorb_scale(Builder *builder, Op *op, bool takes_vectors) {
 }
 
 // Padding would have to be shifted as well.
-static bool absorb_shift(Builder *builder, Op *op, Arena *scratch, Attr filter) {
+static bool absorb_shift(Builder *builder, Op *op, Arena *scratch, Attr filter, bool is_exact) {
   Layer layer;
   Attr shift = input_constant(op, filter, &layer);
   const Op *sum = op_operand(op, 0)->op;
@@ -294,8 +295,10 @@ static bool absorb_shift(Builder *builder, Op *op, Arena *scratch, Attr filter) 
       attr_is_string(op_attr(op, "padding"), "SAME") || is_none(bias_of(&layer)))
     return false;
   Attr bias = bias_vector(&layer, type_dim(filter->type, layer.output_axis));
-  if (!bias || !(largest_product(shift, NULL, false) <= MAX_FOLDED_SHIFT)) return false;
-  Attr change = response(scratch, &layer, filter, shift);
+  double size = largest_product(shift, NULL, false);
+  if (!bias || !(size <= MAX_FOLDED_SHIFT)) return false;
+  double limit = !is_exact && size <= SMALL_SHIFT ? INFINITY : MAX_WEIGHTED_SHIFT;
+  Attr change = response(scratch, &layer, filter, shift, limit);
   if (!change) return false;
   op_set_operand(op, layer.bias_index,
                  folded_constant(builder, combine(sum->id, bias, 0, change), shift));
@@ -307,11 +310,15 @@ PATTERN(absorb_input_scales) { return absorb_scale(builder, op, true); }
 
 PATTERN(absorb_input_arithmetic) {
   return absorb_scale(builder, op, false) ||
-         absorb_shift(builder, op, scratch, value_dense(op_operand(op, FILTER)));
+         absorb_shift(builder, op, scratch, value_dense(op_operand(op, FILTER)), true);
+}
+
+PATTERN(absorb_small_shift) {
+  return absorb_shift(builder, op, scratch, value_dense(op_operand(op, FILTER)), false);
 }
 
 PATTERN(absorb_shift_by_unquantized) {
-  return absorb_shift(builder, op, scratch, unquantized(op_operand(op, FILTER)));
+  return absorb_shift(builder, op, scratch, unquantized(op_operand(op, FILTER)), false);
 }
 
 #include "passes/lite/optimize/weights.rules.inc"
