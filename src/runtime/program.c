@@ -2,8 +2,8 @@
 #include <sys/random.h>
 
 #include "convert/exec_to_program/unsupported.h"
+#include "convert/to_exec/lower.h"
 #include "dialects/tf_saved_model/saved_model.h"
-#include "exec/lower/lower.h"
 #include "runtime/devices/mpi.h"
 #include "runtime/pjrt/device.h"
 #include "runtime/runner.h"

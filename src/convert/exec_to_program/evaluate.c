@@ -2,8 +2,8 @@
 // constants, and the block is lowered, compiled and run like the body of any function.
 #include "convert/exec_to_program/evaluate.h"
 
+#include "convert/to_exec/lower.h"
 #include "dialects/exec/exec.h"
-#include "exec/lower/lower.h"
 #include "runtime/runner.h"
 
 // What the values on the way to a result may take, beyond a multiple of the result's own limit.

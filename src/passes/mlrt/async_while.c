@@ -5,8 +5,8 @@
 //                                 tf_mlrt.tf_async_while @stage(%go, %i, %x, %n)
 #include "analysis/dataflow.h"
 #include "analysis/functions.h"
-#include "passes/control_flow/editing.h"
 #include "passes/mlrt/loops.h"
+#include "passes/tf/control_flow/editing.h"
 
 // What is made of a condition and a body.
 typedef struct {

@@ -5,8 +5,8 @@
 //   tf.While(0, 0, %list, %x)    =>    tf_mlrt.tf_map_fn(%n, %list, %x) {body_fn = @element}
 #include "analysis/dataflow.h"
 #include "analysis/functions.h"
-#include "passes/control_flow/editing.h"
 #include "passes/mlrt/loops.h"
+#include "passes/tf/control_flow/editing.h"
 
 // The loop's variables by their roles.
 typedef struct {

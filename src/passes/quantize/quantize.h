@@ -9,7 +9,7 @@
 #include "dialects/func/func.h"
 #include "dialects/quant/range.h"
 #include "dialects/quantfork/ids.h"
-#include "passes/lite/lite.h"
+#include "passes/tfl/lite.h"
 #include "rewrite/greedy.h"
 #include "rewrite/rule.h"
 

@@ -5,7 +5,7 @@
 //             -> (tensor<i32> {trestle.variable = "count"})
 #include "dialects/tf/tf.h"
 #include "dialects/tf_saved_model/saved_model.h"
-#include "passes/resources/lifting.h"
+#include "passes/tf/resources/lifting.h"
 #include "rewrite/pass.h"
 
 #define VARIABLE_ATTR "trestle.variable"

@@ -1,6 +1,7 @@
 // What tfl ops on plain (not quantized) tensors compute, written in tf ops, for converting them to
-// other formats. They run through src/exec/lower/tfl, which also follows LiteRT on infinities, NaN
-// and its other corners, and which takes only the loops of the recurrent ops from here.
+// other formats. They run through src/convert/tf_to_exec/tfl, which also follows LiteRT on
+// infinities, NaN and its other corners, and which takes only the loops of the recurrent ops from
+// here.
 #pragma once
 
 #include "rewrite/pattern.h"

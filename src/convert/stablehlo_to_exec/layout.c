@@ -1,0 +1,106 @@
+// Lowers the StableHLO ops that move elements.
+#include "convert/stablehlo_to_exec/patterns.h"
+
+static Value *listed(Builder *builder, Attr list) {
+  return exec_ints(builder, attr_ints(builder->context->arena, list));
+}
+
+static Attr as_list(Attr dense) {
+  return hlo_list(dense->context, attr_ints(dense->context->arena, dense));
+}
+
+static Value *start_within(Builder *builder, Arena *scratch, Value *x, Values starts,
+                           Value *sizes) {
+  Values parts = {0};
+  FOR_EACH(start, starts) vec_push(scratch, &parts, as_index(builder, start));
+  return fitted_start(builder, x, joined(builder, parts), sizes);
+}
+
+// Writes `x` into every few places of an array full of `padding`.
+static Value *pad_interior(Builder *builder, Arena *scratch, Value *x, Value *padding,
+                           Ints interior) {
+  Ints dims = {0}, steps = {0};
+  for (int i = 0; i < interior.count; i++) {
+    vec_push(scratch, &dims, padded_length(type_dim(x->type, i), 0, 0, interior.items[i]));
+    vec_push(scratch, &steps, type_dim(x->type, i) > 1 ? interior.items[i] + 1 : 1);
+  }
+  Value *start = exec_ints(builder, ints_filled(scratch, dims.count, 0));
+  return build_shaped(builder, OP_EXEC_strided_update,
+                      VALUES(hlo_broadcast(builder, padding, dims), start, exec_ints(builder, dims),
+                             exec_ints(builder, steps), x),
+                      dims, NO_ATTRS);
+}
+
+static Attr gaps_between(Arena *scratch, Attr steps) {
+  Ints gaps = {0};
+  FOR_EACH(step, attr_ints(scratch, steps)) vec_push(scratch, &gaps, max_int(step, 0) - 1);
+  return hlo_list(steps->context, gaps);
+}
+
+// Negative padding is cut off after the rest is added.
+PATTERN(pad) {
+  Value *x = op_operand(op, 0), *padding = op_operand(op, 1);
+  Ints low = op_ints(scratch, op, "edge_padding_low"), cut = {0};
+  Ints high = op_ints(scratch, op, "edge_padding_high");
+  Ints interior = op_ints(scratch, op, "interior_padding");
+  if (!op_is_valid(op)) return false;
+  bool cuts = false;
+  for (int i = 0; i < low.count; i++) {
+    cuts |= low.items[i] < 0 || high.items[i] < 0;
+    vec_push(scratch, &cut, -max_int(min_int(low.items[i], 0), -INT64_MAX));
+    low.items[i] = max_int(low.items[i], 0);
+    high.items[i] = max_int(high.items[i], 0);
+  }
+  bool spreads = !ints_are_all(interior, 0);
+  if ((cuts || spreads) && !has_static_shapes(op)) return false;
+  if (spreads) x = pad_interior(builder, scratch, x, padding, interior);
+  if (!ints_are_all(low, 0) || !ints_are_all(high, 0))
+    x = EXEC(builder, pad, x, exec_const(builder, hlo_padding(op->context, low, high)), padding);
+  if (cuts)
+    x = EXEC(builder, slice, x, exec_ints(builder, cut),
+             exec_ints(builder, result_type(op, 0)->dims));
+  return op_replace_with(op, x);
+}
+
+// The op's own, or its last operand for one of the dynamic ops.
+static Value *result_shape(Builder *builder, const Op *op) {
+  Type type = result_type(op, 0);
+  return type_is_static(type) ? exec_ints(builder, type->dims) : vec_last(op->operands);
+}
+
+// `places` has the result's axis for each of `x`, in rising order.
+static Value *spread(Builder *builder, Arena *scratch, const Op *op, Value *x, Ints places) {
+  Type type = result_type(op, 0);
+  int first = places.count ? (int)places.items[0] : type->rank;
+  if (has_static_shape(x)) {
+    if (type_element_count(x->type) == type_element_count(type))
+      return hlo_reshape(builder, x, type->dims);
+    Ints dims = ints_filled(scratch, type->rank - first, 1);
+    for (int i = 0; i < places.count; i++)
+      dims.items[places.items[i] - first] = type_dim(x->type, i);
+    x = hlo_reshape(builder, x, dims);
+  } else {
+    FOR_EACH(axis, unlisted_axes(scratch, type->rank, places)) {
+      if (axis > first) x = EXEC(builder, expand_dims, x, exec_int(builder, axis - first));
+    }
+  }
+  return build(builder, OP_EXEC_broadcast, VALUES(x, result_shape(builder, op)), type, NO_ATTRS);
+}
+
+PATTERN(broadcast) {
+  Ints places;
+  Ints order = broadcast_order(scratch, op, &places);
+  Value *x = hlo_transpose(builder, op_operand(op, 0), order);
+  return op_replace_with(op, spread(builder, scratch, op, x, places));
+}
+
+PATTERN(count_along) {
+  Type type = result_type(op, 0);
+  int64_t axis = op_int(op, "iota_dimension");
+  Value *line = iota(builder, item(builder, result_shape(builder, op), axis));
+  value_set_type(line, type_with_dims(line->type, INTS(type_dim(type, axis))));
+  line = as_type_of(builder, line, op_result(op, 0));
+  return op_replace_with(op, spread(builder, scratch, op, line, INTS(axis)));
+}
+
+#include "convert/stablehlo_to_exec/layout.rules.inc"

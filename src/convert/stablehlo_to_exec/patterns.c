@@ -1,0 +1,132 @@
+#include "convert/stablehlo_to_exec/patterns.h"
+
+bool has_static_shapes(const Op *op) {
+  FOR_EACH(operand, op->operands) {
+    if (!has_static_shape(operand)) return false;
+  }
+  FOR_EACH(result, op->results) {
+    if (!has_static_shape(result)) return false;
+  }
+  return true;
+}
+
+Value *build_shaped(Builder *builder, OpId id, Values operands, Ints dims, NamedAttrs attrs) {
+  return build(builder, id, operands, type_with_dims(operands.items[0]->type, dims), attrs);
+}
+
+Value *as_index(Builder *builder, Value *x) {
+  if (has_dtype(x, DT_U64))
+    x = EXEC(builder, min, x, exec_cast(builder, exec_int(builder, INT64_MAX), DT_U64));
+  return as_i64(builder, x);
+}
+
+Value *pad_unless_plain(Builder *builder, Value *x, Value *padding, HloWindow *window) {
+  bool is_plain = ints_are_all(window->base_dilations, 1);
+  for (int i = 0; i < window->low.count; i++)
+    is_plain &= window->low.items[i] >= 0 && window->high.items[i] >= 0;
+  return is_plain ? x : hlo_pad_for_window(builder, x, padding, window);
+}
+
+NamedAttrs window_attrs(Context *context, Arena *scratch, HloWindow window) {
+  Ints pads = attr_ints(scratch, hlo_padding(context, window.low, window.high));
+  NamedAttrs attrs = {0};
+  vec_extend(scratch, &attrs,
+             ATTRS({"strides", attr_int_array(context, window.strides)},
+                   {"dilations", attr_int_array(context, window.dilations)},
+                   {"padding", attr_string(context, "EXPLICIT")},
+                   {"pads", attr_int_array(context, pads)}));
+  return attrs;
+}
+
+Value *total_order_key(Builder *builder, Value *x) {
+  if (!has_floats(x)) return x;
+  bool is_double = has_dtype(x, DT_F64);
+  Type integers = type_of_dtype(builder->context, is_double ? DT_I64 : DT_I32);
+  Value *bits =
+      build(builder, OP_EXEC_bitcast, VALUES(is_double ? x : exec_cast(builder, x, DT_F32)),
+            type_with_element(x->type, integers), NO_ATTRS);
+  Value *flipped = EXEC(builder, xor, bits, number(builder, bits, INFINITY));
+  return EXEC(builder, select, EXEC(builder, less, bits, number(builder, bits, 0)), flipped, bits);
+}
+
+const char *combiner_name(OpId combiner, DType dtype) {
+  bool is_logic = dtype == DT_BOOL;
+  switch (combiner) {
+  case OP_STABLEHLO_add: return is_logic ? "max" : "add";
+  case OP_STABLEHLO_multiply: return is_logic ? "min" : "mul";
+  case OP_STABLEHLO_minimum: return "min";
+  case OP_STABLEHLO_maximum: return "max";
+  case OP_STABLEHLO_and: return is_logic ? "min" : NULL;
+  case OP_STABLEHLO_or: return is_logic ? "max" : NULL;
+  default: return NULL;
+  }
+}
+
+static bool only_passes_on(const Op *op) {
+  return op->id == OP_STABLEHLO_reshape || op->id == OP_STABLEHLO_broadcast_in_dim;
+}
+
+bool is_elementwise_region(const Op *op, int region) {
+  const Block *body = op_body(op, region);
+  for (const Op *inner = body->first; inner != body->last; inner = inner->next) {
+    if (!op_has_trait(inner, TRAIT_STABLEHLO_ELEMENTWISE | TRAIT_CONSTANT) &&
+        !only_passes_on(inner) && inner->id != OP_STABLEHLO_bitcast_convert)
+      return false;
+    if (!has_rank(op_result(inner, 0), 0)) return false;
+    FOR_EACH(operand, inner->operands) {
+      if (!has_rank(operand, 0)) return false;
+    }
+  }
+  return true;
+}
+
+Values compute_in_region(Builder *builder, Arena *scratch, const Block *body, Values arguments,
+                         Values wanted) {
+  Ints dims = arguments.items[0]->type->dims;
+  PtrMap mapping = {.arena = scratch};
+  map_values(&mapping, body->args, arguments);
+  for (const Op *op = body->first; op != body->last; op = op->next) {
+    if (only_passes_on(op)) {
+      map_put(&mapping, op_result(op, 0), mapped(&mapping, op_operand(op, 0)));
+      continue;
+    }
+    Op *copy = builder_insert(builder, op_clone(op, &mapping));
+    FOR_EACH(operand, copy->operands) {
+      if (operand->type->rank)
+        value_set_type(op_result(copy, 0), type_with_dims(result_type(op, 0), dims));
+    }
+  }
+  Values results = {0};
+  FOR_EACH(value, wanted) {
+    vec_push(scratch, &results, hlo_broadcast(builder, mapped(&mapping, value), dims));
+  }
+  return results;
+}
+
+Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index) {
+  Ints rest = SUBLIST(x->type->dims, count, x->type->rank - count);
+  x = hlo_reshape(builder, x,
+                  dims_concat(scratch, INTS(dims_product(SUBLIST(x->type->dims, 0, count))), rest));
+  return build_shaped(builder, OP_EXEC_gather, VALUES(x, index, exec_int(builder, 0)), rest,
+                      NO_ATTRS);
+}
+
+CountedLoop loop_open(Builder *builder, Arena *scratch, int64_t count, Values initial) {
+  Values state = values_joined(scratch, VALUES(exec_int(builder, 0)), initial);
+  Types types = types_of(scratch, state);
+  Op *loop = build_op(builder, OP_EXEC_while, state, types, NO_ATTRS);
+  Block *test = region_add_block(loop->context, op_region(loop, 0), types);
+  Block *body = region_add_block(loop->context, op_region(loop, 1), types);
+  Builder inside = builder_at_end(test, loop->loc);
+  Value *goes_on = EXEC(&inside, less, block_arg(test, 0), exec_int(&inside, count));
+  build_op(&inside, OP_EXEC_yield, VALUES(goes_on), NO_TYPES, NO_ATTRS);
+  return (CountedLoop){builder_at_end(body, loop->loc), block_arg(body, 0),
+                       SUBLIST(body->args, 1, initial.count)};
+}
+
+Values loop_close(CountedLoop *loop, Arena *scratch, Values next) {
+  Value *step = EXEC(&loop->body, add, loop->step, exec_int(&loop->body, 1));
+  build_op(&loop->body, OP_EXEC_yield, values_joined(scratch, VALUES(step), next), NO_TYPES,
+           NO_ATTRS);
+  return SUBLIST(block_parent(loop->body.block)->results, 1, next.count);
+}

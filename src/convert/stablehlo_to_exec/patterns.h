@@ -1,0 +1,56 @@
+// The patterns that lower StableHLO to `exec`. A pattern may build simpler StableHLO ops, which are
+// lowered in turn; an element-wise one among those may then broadcast as `exec`'s do.
+#pragma once
+
+#include "convert/to_exec/patterns.h"
+#include "dialects/stablehlo/build.h"
+#include "dialects/stablehlo/idioms.h"
+
+extern const PatternSet exec_from_hlo_simplify_rules, exec_from_hlo_math_rules,
+    exec_from_hlo_layout_rules, exec_from_hlo_indexing_rules, exec_from_hlo_products_rules,
+    exec_from_hlo_reductions_rules, exec_from_hlo_sorts_rules, exec_from_hlo_control_rules;
+
+// In the order in which they are tried.
+#define EXEC_FROM_HLO                                                                              \
+  &exec_from_hlo_simplify_rules, &exec_from_hlo_math_rules, &exec_from_hlo_layout_rules,           \
+      &exec_from_hlo_indexing_rules, &exec_from_hlo_products_rules,                                \
+      &exec_from_hlo_reductions_rules, &exec_from_hlo_sorts_rules, &exec_from_hlo_control_rules
+
+bool has_static_shapes(const Op *op);
+// An op of `exec` with a result of those dimensions, and of its first operand's element type.
+Value *build_shaped(Builder *builder, OpId id, Values operands, Ints dims, NamedAttrs attrs);
+// Integers as i64, with the largest one for those that don't fit.
+Value *as_index(Builder *builder, Value *x);
+// Pads `x` now if the window has what `exec`'s cannot: negative padding or a dilated input.
+Value *pad_unless_plain(Builder *builder, Value *x, Value *padding, HloWindow *window);
+// Its strides, dilations and padding, as `exec` takes them.
+NamedAttrs window_attrs(Context *context, Arena *scratch, HloWindow window);
+// Integers that are ordered as the floats are in IEEE's total order. Other values stay as they are.
+Value *total_order_key(Builder *builder, Value *x);
+// `exec`'s name for what a combiner does to that type, or NULL.
+const char *combiner_name(OpId combiner, DType dtype);
+
+// A region on scalars is run on whole tensors at once, if all its ops are element-wise.
+bool is_elementwise_region(const Op *op, int region);
+// Copies those ops for `arguments`, which have one shape. Gives `wanted`, which are values of the
+// region, in that shape.
+Values compute_in_region(Builder *builder, Arena *scratch, const Block *body, Values arguments,
+                         Values wanted);
+static inline Values apply_region(Builder *builder, Arena *scratch, const Block *body,
+                                  Values arguments) {
+  return compute_in_region(builder, scratch, body, arguments, body->last->operands);
+}
+
+// Item `index` of `x`, whose first `count` axes are taken as one.
+Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index);
+
+// A loop that runs a fixed number of times. Build its body between these two.
+typedef struct {
+  Builder body;
+  Value *step; // A scalar of i64.
+  Values state;
+} CountedLoop;
+
+CountedLoop loop_open(Builder *builder, Arena *scratch, int64_t count, Values initial);
+// Returns the last state.
+Values loop_close(CountedLoop *loop, Arena *scratch, Values next);

@@ -1,0 +1,298 @@
+// Rewrites StableHLO ops into those that tfl-legalize-hlo takes, and takes exactly: convolutions
+// and pools in tfl's layouts, gathers within bounds, remainders of positive numbers.
+//
+//   %0 = stablehlo.remainder %x, %y    =>    sign(%x) * remainder(|%x|, |%y|)
+#include <math.h>
+
+#include "convert/stablehlo_to_tfl/legalize_hlo.h"
+#include "dialects/stablehlo/build.h"
+#include "rewrite/pass.h"
+
+typedef Value *(*Preparation)(Builder *builder, Op *op, Arena *scratch);
+// Opens a function that gives the value to replace the op's, or NULL to leave the op as it is.
+#define PREPARATION(name) static Value *name(Builder *builder UNUSED, Op *op, Arena *scratch UNUSED)
+
+static Value *times(Builder *builder, Value *x, Value *y) {
+  return hlo_binary(builder, OP_STABLEHLO_multiply, x, y);
+}
+
+static Value *with_sign_of(Builder *builder, Value *magnitude, Value *x) {
+  return times(builder, hlo_unary(builder, OP_STABLEHLO_sign, x), magnitude);
+}
+
+static Value *equals(Builder *builder, Value *x, double number) {
+  return hlo_compare(builder, "EQ", x, hlo_filled(builder, x, number));
+}
+
+PREPARATION(on_magnitudes) {
+  if (dtype_class(type_dtype(result_type(op, 0))) == CLASS_UNSIGNED) return NULL;
+  Values magnitudes = {0};
+  FOR_EACH(x, op->operands) vec_push(scratch, &magnitudes, hlo_unary(builder, OP_STABLEHLO_abs, x));
+  return with_sign_of(builder, build(builder, op->id, magnitudes, NULL, NO_ATTRS),
+                      op_operand(op, 0));
+}
+
+PREPARATION(round_away) {
+  Value *x = op_operand(op, 0), *magnitude = hlo_unary(builder, OP_STABLEHLO_abs, x);
+  Value *whole = hlo_unary(builder, OP_STABLEHLO_floor, magnitude);
+  Value *fraction = hlo_binary(builder, OP_STABLEHLO_subtract, magnitude, whole);
+  Value *goes_up = hlo_compare(builder, "GE", fraction, hlo_filled(builder, x, 0.5));
+  Value *above = hlo_with_number(builder, OP_STABLEHLO_add, whole, 1);
+  return with_sign_of(builder, hlo_select(builder, goes_up, above, whole), x);
+}
+
+static Value *clamp_between(Builder *builder, Value *x, Value *low, Value *high) {
+  x = hlo_binary(builder, OP_STABLEHLO_maximum, x, hlo_broadcast(builder, low, x->type->dims));
+  return hlo_binary(builder, OP_STABLEHLO_minimum, x, hlo_broadcast(builder, high, x->type->dims));
+}
+
+PREPARATION(clamp) {
+  return clamp_between(builder, op_operand(op, 1), op_operand(op, 0), op_operand(op, 2));
+}
+
+// JAX starts the maximum of a softmax from minus infinity.
+PREPARATION(drop_neutral_bound) {
+  for (int i = 0; i < 2; i++)
+    if (hlo_is_all(op_operand(op, i), op->id == OP_STABLEHLO_maximum ? -INFINITY : INFINITY))
+      return op_operand(op, 1 - i);
+  return NULL;
+}
+
+// LiteRT's slice takes its start and its size in one type, and the size will be of i32.
+PREPARATION(narrow_starts) {
+  for (int i = 1; i < op->operands.count; i++) {
+    Value *start = op_operand(op, i);
+    if (type_dtype(start->type) == DT_I32) continue;
+    start = clamp_between(builder, hlo_convert(builder, start, DT_I64),
+                          hlo_scalar(builder, DT_I64, 0), hlo_scalar(builder, DT_I64, INT32_MAX));
+    op_set_operand(op, i, hlo_convert(builder, start, DT_I32));
+  }
+  return NULL;
+}
+
+PREPARATION(order_of_truths) {
+  if (hlo_has(op, "comparison_direction", "EQ") || hlo_has(op, "comparison_direction", "NE") ||
+      type_dtype(operand_type(op, 0)) != DT_BOOL)
+    return NULL;
+  for (int i = 0; i < 2; i++)
+    op_set_operand(op, i, hlo_convert(builder, op_operand(op, i), DT_I32));
+  op_set_attr(op, "compare_type", NULL);
+  return NULL;
+}
+
+PREPARATION(gather_within_bounds) {
+  IndexAxes axes = hlo_index_axes(scratch, op);
+  Value *indices = op_operand(op, 1);
+  if (type_dtype(indices->type) != DT_I32) indices = hlo_convert(builder, indices, DT_I64);
+  DType dtype = type_dtype(indices->type);
+  Ints sizes = op_ints(scratch, op, "slice_sizes"), lasts = {0};
+  FOR_EACH(axis, axes.index_map) {
+    vec_push(scratch, &lasts, type_dim(operand_type(op, 0), axis) - sizes.items[axis]);
+  }
+  Value *last = hlo_constant(builder, attr_int_vector(op->context, dtype, lasts));
+  if (lasts.count == 1)
+    last = hlo_reshape(builder, last, NO_INTS);
+  else
+    last = hlo_broadcast_along(builder, last, indices->type->dims, INTS(axes.vector_axis));
+  op_set_operand(op, 1, clamp_between(builder, indices, hlo_scalar(builder, dtype, 0), last));
+  return NULL;
+}
+
+// Windows.
+
+// The list with an item put before it and one after it.
+static Ints framed(Arena *scratch, Ints list, int64_t item) {
+  return dims_splice(scratch, INTS(item, item), 1, 0, list);
+}
+
+static Ints less_one(Arena *scratch, Ints list) {
+  Ints result = {0};
+  FOR_EACH(item, list) vec_push(scratch, &result, item - 1);
+  return result;
+}
+
+static void prepend_unit_axis(Arena *scratch, HloWindow *window) {
+  Ints *lists[] = {&window->sizes,          &window->strides, &window->dilations,
+                   &window->base_dilations, &window->low,     &window->high};
+  for (int i = 0; i < COUNT_OF(lists); i++)
+    *lists[i] = dims_concat(scratch, INTS(i < 4), *lists[i]);
+}
+
+// `x` is [batch, spatial..., features] and `kernel` [spatial..., inputs, outputs].
+static Value *convolve_images(Builder *builder, Arena *scratch, Value *x, Value *kernel,
+                              HloWindow window, int64_t groups) {
+  int rank = x->type->rank;
+  Value *zero = hlo_scalar(builder, type_dtype(x->type), 0);
+  HloWindow surplus = {0};
+  if (rank == 4 && groups == 1 && !ints_are_all(window.base_dilations, 1) &&
+      ints_are_all(window.strides, 1) && ints_are_all(window.dilations, 1)) {
+    // tfl.transpose_conv gives every window that touches the input.
+    surplus = window;
+    surplus.base_dilations = window.strides;
+    window.low = window.high = less_one(scratch, window.sizes);
+    for (int i = 0; i < 2; i++) {
+      surplus.low.items[i] -= window.low.items[i];
+      surplus.high.items[i] -= window.high.items[i];
+    }
+  } else if (!ints_are_all(window.base_dilations, 1) ||
+             !padding_name(window, SUBLIST(x->type->dims, 1, rank - 2))) {
+    x = hlo_pad_for_window(builder, x, zero, &window);
+  }
+  ConvAxes axes = plain_conv_axes(scratch, rank);
+  if (rank == 4) {
+    bool is_depthwise = groups > 1 && groups == type_dim(x->type, -1);
+    Ints order = is_depthwise ? INTS(2, 0, 1, 3) : INTS(3, 0, 1, 2);
+    kernel = hlo_transpose(builder, kernel, order);
+    axes.kernel = inverse_permutation(scratch, order);
+  }
+  Value *result = hlo_convolution(builder, x, kernel, axes, window, groups, 1);
+  return surplus.low.count ? hlo_pad_for_window(builder, result, zero, &surplus) : result;
+}
+
+static Value *with_unit_axis(Builder *builder, Arena *scratch, Value *x, int axis) {
+  return hlo_reshape(builder, x, dims_splice(scratch, x->type->dims, axis, 0, INTS(1)));
+}
+
+PREPARATION(convolution) {
+  DType dtype = type_dtype(result_type(op, 0));
+  if (op_int(op, "batch_group_count") != 1 || !dtype || !type_dtype(operand_type(op, 1)))
+    return NULL;
+  ConvAxes axes = hlo_conv_axes(scratch, op);
+  HloWindow window = hlo_window(scratch, op);
+  Value *x = hlo_transpose(builder, hlo_convert(builder, op_operand(op, 0), dtype), axes.input);
+  Value *kernel =
+      hlo_transpose(builder, hlo_convert(builder, op_operand(op, 1), dtype), axes.kernel);
+  kernel = hlo_reverse(builder, kernel, hlo_reversed_axes(scratch, op));
+  while (x->type->rank < 4) {
+    x = with_unit_axis(builder, scratch, x, 1);
+    kernel = with_unit_axis(builder, scratch, kernel, 0);
+    prepend_unit_axis(scratch, &window);
+  }
+  x = convolve_images(builder, scratch, x, kernel, window, op_int(op, "feature_group_count"));
+  x = hlo_reshape(builder, x, dims_permute(scratch, result_type(op, 0)->dims, axes.output));
+  return hlo_transpose(builder, x, inverse_permutation(scratch, axes.output));
+}
+
+// Moves the axes that the windows cross, if they are two at most, to the middle of four.
+PREPARATION(pool) {
+  OpId combiner = hlo_combiner(op, 0);
+  Value *x = op_operand(op, 0);
+  HloWindow window = hlo_window(scratch, op);
+  int axis, rank = x->type->rank;
+  bool is_reversed;
+  if (!combiner || !hlo_is_identity(op_operand(op, 1), combiner) ||
+      (combiner == OP_STABLEHLO_add && hlo_is_scan(scratch, op, &axis, &is_reversed)))
+    return NULL;
+  Ints crossed = {0};
+  for (int i = 0; i < rank; i++)
+    if (window.sizes.items[i] > 1 || window.strides.items[i] > 1 || window.low.items[i] ||
+        window.high.items[i] || window.base_dilations.items[i] > 1)
+      vec_push(scratch, &crossed, i);
+  bool is_negated = combiner == OP_STABLEHLO_minimum;
+  if (crossed.count > 2 || (rank == 4 && ints_equal(crossed, INTS(1, 2)) && !is_negated))
+    return NULL;
+  Ints others = unlisted_axes(scratch, rank, crossed);
+  int batched = others.count > 0;
+  Ints order = dims_splice(scratch, others, batched, 0, crossed);
+  Ints *lists[] = {&window.sizes,          &window.strides, &window.dilations,
+                   &window.base_dilations, &window.low,     &window.high};
+  Ints missing = ints_filled(scratch, 2 - crossed.count, 1);
+  for (int i = 0; i < COUNT_OF(lists); i++) {
+    Ints spatial = dims_concat(scratch, ints_filled(scratch, missing.count, i < 4),
+                               dims_permute(scratch, *lists[i], crossed));
+    *lists[i] = framed(scratch, spatial, i < 4);
+  }
+  Ints rest = dims_permute(scratch, x->type->dims, others);
+  Ints ends =
+      INTS(batched ? rest.items[0] : 1, dims_product(SUBLIST(rest, batched, rest.count - batched)));
+  Ints spatial = dims_concat(scratch, missing, dims_permute(scratch, x->type->dims, crossed));
+  x = hlo_reshape(builder, hlo_transpose(builder, x, order),
+                  dims_splice(scratch, ends, 1, 0, spatial));
+  if (is_negated) x = hlo_unary(builder, OP_STABLEHLO_negate, x);
+  x = hlo_reduce_window(builder, is_negated ? OP_STABLEHLO_maximum : combiner, x, window);
+  if (is_negated) x = hlo_unary(builder, OP_STABLEHLO_negate, x);
+  x = hlo_reshape(builder, x, dims_permute(scratch, result_type(op, 0)->dims, order));
+  return hlo_transpose(builder, x, inverse_permutation(scratch, order));
+}
+
+PREPARATION(rfft_in_two_axes) {
+  Ints lengths = op_ints(scratch, op, "fft_length");
+  if (!hlo_has(op, "fft_type", "RFFT") || lengths.count != 1) return NULL;
+  Value *x = with_unit_axis(builder, scratch, op_operand(op, 0), operand_type(op, 0)->rank - 1);
+  x = build(builder, op->id, VALUES(x), NULL,
+            ATTRS({"fft_type", op_attr(op, "fft_type")},
+                  {"fft_length", hlo_list(op->context, INTS(1, lengths.items[0]))}));
+  return hlo_reshape(builder, x, result_type(op, 0)->dims);
+}
+
+static Preparation preparation_for(OpId id) {
+  switch (id) {
+  case OP_STABLEHLO_remainder:
+  case OP_STABLEHLO_cbrt: return on_magnitudes;
+  case OP_STABLEHLO_maximum:
+  case OP_STABLEHLO_minimum: return drop_neutral_bound;
+  case OP_STABLEHLO_round_nearest_afz: return round_away;
+  case OP_STABLEHLO_clamp: return clamp;
+  case OP_STABLEHLO_dynamic_slice: return narrow_starts;
+  case OP_STABLEHLO_compare: return order_of_truths;
+  case OP_STABLEHLO_gather: return gather_within_bounds;
+  case OP_STABLEHLO_convolution: return convolution;
+  case OP_STABLEHLO_reduce_window: return pool;
+  case OP_STABLEHLO_fft: return rfft_in_two_axes;
+  default: return NULL;
+  }
+}
+
+// Each branch but the last gets an `if`, whose other side holds the rest.
+static void case_to_ifs(Op *op, Arena *scratch) {
+  Builder builder = builder_before(op);
+  Types types = types_of(scratch, op->results);
+  Values results = {0};
+  for (int i = 0; i + 1 < op->regions.count; i++) {
+    Op *branch = build_op(&builder, OP_STABLEHLO_if, VALUES(equals(&builder, op_operand(op, 0), i)),
+                          types, NO_ATTRS);
+    region_take_blocks(op_region(branch, 0), op_region(op, i));
+    if (i)
+      hlo_return(&builder, branch->results);
+    else
+      results = branch->results;
+    if (i + 2 == op->regions.count)
+      region_take_blocks(op_region(branch, 1), op_region(op, i + 1));
+    else
+      builder = hlo_open_region(branch, 1, NO_VALUES);
+  }
+  op_replace(op, results);
+}
+
+static bool has_static_operands(const Op *op) {
+  FOR_EACH(operand, op->operands) {
+    if (!type_is_static(operand->type)) return false;
+  }
+  return true;
+}
+
+static bool run(PassRun *run) {
+  enum { MAX_BRANCHES = 64 };
+  FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
+    if (op->id == OP_STABLEHLO_case && op->regions.count > 1 && op->regions.count <= MAX_BRANCHES) {
+      case_to_ifs(op, run->scratch);
+      continue;
+    }
+    Preparation prepare = preparation_for(op->id);
+    if (!prepare || !hlo_is_on_tensors(op)) continue;
+    if (prepare != drop_neutral_bound && prepare != order_of_truths && !has_static_operands(op))
+      return op_error(op,
+                      "needs static shapes in a .tflite file; fix them with --shape or --batch");
+    Builder builder = builder_before(op);
+    Value *result = prepare(&builder, op, run->scratch);
+    if (result) op_replace_with(op, result);
+  }
+  return true;
+}
+
+const Pass prepare_hlo_pass = {
+    .name = "tfl-prepare-hlo",
+    .summary = "Bring StableHLO ops into the forms that tfl-legalize-hlo takes",
+    .anchor = ON_FUNCTIONS,
+    .run = run,
+};

@@ -1,0 +1,85 @@
+// Lowers the ops that make, reshape, cut and join arrays.
+#include "convert/to_exec/lower.h"
+#include "convert/to_exec/patterns.h"
+#include "dialects/arith/ids.h"
+#include "dialects/shape/ids.h"
+#include "dialects/tensor/ids.h"
+
+// `x` itself, unless `type` knows more of its shape.
+static Value *retyped(Builder *builder, Value *x, Type type) {
+  if (type_refine_shape(x->type, type) == x->type) return x;
+  return build(builder, OP_EXEC_identity, VALUES(x), type, NO_ATTRS);
+}
+
+PATTERN(forward_operands) {
+  Values values = {0};
+  FOR_EACH(result, op->results) {
+    vec_push(scratch, &values, retyped(builder, op_operand(op, result->index), result->type));
+  }
+  return op_replace(op, values);
+}
+
+PATTERN(shape_of_each) {
+  Values shapes = {0};
+  FOR_EACH(x, op->operands) {
+    vec_push(scratch, &shapes, as_type_of(builder, EXEC(builder, shape, x), op_result(op, 0)));
+  }
+  return op_replace(op, shapes);
+}
+
+static Value *unpadded_shape(Builder *builder, Value *x, Value *paddings) {
+  Value *sums = reduced(builder, as_i64(builder, paddings), exec_int(builder, 1), "add");
+  return EXEC(builder, sub, EXEC(builder, shape, x), sums);
+}
+
+// The margins of the spatial axes, with none for the batch and for the axes that remain.
+static Value *over_all_axes(Builder *builder, Value *x, Value *margins) {
+  Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1), *rank = rank_of(builder, x);
+  Value *rest = EXEC(builder, sub, rank, EXEC(builder, add, dim(builder, margins, 0), one));
+  Value *paddings = joined(builder, VALUES(one, rest, zero, zero));
+  return EXEC(builder, pad, as_i64(builder, margins), paddings, zero);
+}
+
+PATTERN(concat_offsets) {
+  Value *first = op_operand(op, 1), *count = dim(builder, first, 0);
+  Value *given = as_i64(builder, op_operand(op, 0)), *axes = iota(builder, count);
+  Value *is_axis = EXEC(builder, or, EXEC(builder, equal, axes, given),
+                        EXEC(builder, equal, EXEC(builder, sub, axes, count), given));
+  ensure(builder, total(builder, is_axis, "max"), "the axis is out of range");
+  Value *mask = as_type_of(builder, is_axis, first);
+  Value *offset = EXEC(builder, sub, first, first);
+  Values results = {0};
+  FOR_EACH(shape, op_group(op, "shape")) {
+    ensure(builder, EXEC(builder, or, is_axis, EXEC(builder, equal, shape, first)),
+           "the shapes differ beside the axis");
+    vec_push(scratch, &results, offset);
+    offset = EXEC(builder, add, offset, EXEC(builder, mul, shape, mask));
+  }
+  return op_replace(op, results);
+}
+
+// Joining would let the parts differ along the new axis only, where they all have size 1.
+PATTERN(stack) {
+  Value *axis = exec_int(builder, op_int(op, "axis"));
+  Values operands = {0};
+  vec_push(scratch, &operands, axis);
+  FOR_EACH(part, op->operands) vec_push(scratch, &operands, EXEC(builder, expand_dims, part, axis));
+  return op_replace_with(op, build(builder, OP_EXEC_concat, operands, NULL, NO_ATTRS));
+}
+
+PATTERN(unstack) {
+  Value *x = op_operand(op, 0);
+  Types types = {0};
+  FOR_EACH(result, op->results) vec_push(scratch, &types, any_like(result));
+  int64_t axis = op_int(op, "axis");
+  Op *split = build_op(builder, OP_EXEC_split, VALUES(x, exec_int(builder, axis)), types, NO_ATTRS);
+  Values parts = {0};
+  FOR_EACH(part, split->results) {
+    vec_push(scratch, &parts,
+             build(builder, OP_EXEC_squeeze, VALUES(part), NULL,
+                   ATTRS({"axes", attr_int_array(op->context, INTS(axis))})));
+  }
+  return op_replace(op, parts);
+}
+
+#include "convert/tf_to_exec/arrays.rules.inc"

@@ -1,0 +1,150 @@
+// Lowers the ops on boxes and colours, and those that sample images at computed positions.
+#include "convert/to_exec/patterns.h"
+
+static Value *as_rows(Builder *builder, Value *x) {
+  Value *width = total(builder, items(builder, EXEC(builder, shape, x), 1, INT64_MAX), "mul");
+  return EXEC(builder, reshape, x, joined(builder, VALUES(dim(builder, x, 0), width)));
+}
+
+PATTERN(suppress) {
+  Value *scores = op_operand(op, 1), *zero = exec_int(builder, 0);
+  Values operands = op->operands;
+  if (operands.count == 5) vec_push(scratch, &operands, number(builder, scores, 0));
+  Attr overlaps = attr_bool(op->context, op_is(op, OP_TF_NonMaxSuppressionWithOverlaps));
+  bool is_builtin = op->info->dialect == &tfl_dialect;
+  Op *nms =
+      build_op(builder, is_builtin ? OP_EXEC_litert_nms : OP_EXEC_nms, operands,
+               TYPES(NULL, any_like(scores)), ATTRS({"overlaps", is_builtin ? NULL : overlaps}));
+  Value *indices = exec_cast(builder, op_result(nms, 0), DT_I32), *count = dim(builder, indices, 0);
+  scores = op_result(nms, 1);
+  if (is_builtin || op_bool(op, "pad_to_max_output_size")) {
+    Value *missing = EXEC(builder, sub, as_i64(builder, op_operand(op, 2)), count);
+    Value *paddings = joined(builder, VALUES(zero, missing));
+    indices = EXEC(builder, pad, indices, paddings, number(builder, indices, 0));
+    scores = EXEC(builder, pad, scores, paddings, number(builder, scores, 0));
+  }
+  count = exec_cast(builder, count, DT_I32);
+  Values results = VALUES(indices, op->results.count == 3 ? scores : count, count);
+  return op_replace(op, SUBLIST(results, 0, op->results.count));
+}
+
+// With an axis of size 1 in its place.
+static Value *channel(Builder *builder, Value *x, int index) {
+  return EXEC(builder, gather, x, exec_ints(builder, INTS(index)), exec_int(builder, -1));
+}
+
+static Value *triple(Builder *builder, const Value *like, int a, int b, int c) {
+  return as_type_of(builder, exec_ints(builder, INTS(a, b, c)), like);
+}
+
+static Value *with_channel(Builder *builder, Value *x, int index, Value *values) {
+  Value *is_it = EXEC(builder, equal, exec_ints(builder, INTS(0, 1, 2)), exec_int(builder, index));
+  return EXEC(builder, select, is_it, values, x);
+}
+
+// The position of the last pixel along an axis, in single precision.
+static Value *last_position(Builder *builder, Value *images, int axis) {
+  return exec_cast(builder, EXEC(builder, sub, dim(builder, images, axis), exec_int(builder, 1)),
+                   DT_F32);
+}
+
+static Value *lies_within(Builder *builder, Value *position, Value *images, int axis) {
+  Value *is_low = EXEC(builder, less_equal, position, last_position(builder, images, axis));
+  return EXEC(builder, and, is_low,
+              EXEC(builder, less_equal, number(builder, position, 0), position));
+}
+
+// The pixels at whole positions, [count, rows, columns], of the images that `owners` names.
+static Value *pixels_at(Builder *builder, Value *images, Value *owners, Value *y, Value *x,
+                        Value *fill) {
+  Value *is_inside = lies_within(builder, y, images, 1);
+  is_inside = EXEC(builder, and, is_inside, lies_within(builder, x, images, 2));
+  Value *places =
+      EXEC(builder, reshape, as_i64(builder, owners), exec_ints(builder, INTS(-1, 1, 1)));
+  places =
+      EXEC(builder, add, EXEC(builder, mul, places, dim(builder, images, 1)), as_i64(builder, y));
+  places =
+      EXEC(builder, add, EXEC(builder, mul, places, dim(builder, images, 2)), as_i64(builder, x));
+  Value *shape = joined(builder, VALUES(exec_int(builder, -1), dim(builder, images, 3)));
+  Value *pixels = gathered_or_zeros(builder, EXEC(builder, reshape, images, shape), places, 0);
+  return EXEC(builder, select, as_column(builder, is_inside), pixels, fill);
+}
+
+static Value *blended(Builder *builder, Value *a, Value *b, Value *position, Value *below) {
+  Value *share = as_column(builder, EXEC(builder, sub, position, below));
+  return EXEC(builder, add, a, EXEC(builder, mul, EXEC(builder, sub, b, a), share));
+}
+
+static Value *sampled(Builder *builder, Value *images, Value *owners, Value *y, Value *x,
+                      bool takes_nearest, Value *fill) {
+  if (takes_nearest)
+    return pixels_at(builder, images, owners, EXEC(builder, round_away, y),
+                     EXEC(builder, round_away, x), fill);
+  Value *top = EXEC(builder, floor, y), *left = EXEC(builder, floor, x),
+        *right = EXEC(builder, ceil, x);
+  Value *rows[2] = {top, EXEC(builder, ceil, y)};
+  for (int i = 0; i < 2; i++) {
+    Value *first = pixels_at(builder, images, owners, rows[i], left, fill);
+    rows[i] =
+        blended(builder, first, pixels_at(builder, images, owners, rows[i], right, fill), x, left);
+  }
+  return blended(builder, rows[0], rows[1], y, top);
+}
+
+// [boxes, size] positions along axis 0 or 1 of the image. A single one is the box's middle.
+static Value *crop_positions(Builder *builder, Value *images, Value *boxes, Value *size, int axis) {
+  Value *start = channel(builder, boxes, axis), *end = channel(builder, boxes, axis + 2);
+  Value *last = last_position(builder, images, axis + 1), *count = item(builder, size, axis);
+  Value *gaps = EXEC(builder, sub, as_type_of(builder, count, boxes), number(builder, boxes, 1));
+  Value *step = EXEC(builder, div, EXEC(builder, mul, EXEC(builder, sub, end, start), last), gaps);
+  Value *spread = EXEC(builder, mul, as_type_of(builder, iota(builder, count), boxes), step);
+  spread = EXEC(builder, add, EXEC(builder, mul, start, last), spread);
+  Value *middle = EXEC(builder, mul, EXEC(builder, add, start, end), number(builder, boxes, 0.5));
+  return EXEC(builder, select, EXEC(builder, equal, gaps, number(builder, boxes, 0)),
+              EXEC(builder, mul, middle, last), spread);
+}
+
+// a x + b y + c, by the three coefficients of each transform from `first`. The ninth is 1.
+static Value *affine(Builder *builder, Value *transforms, int first, Value *x, Value *y) {
+  Value *rows = EXEC(builder, reshape, transforms, exec_ints(builder, INTS(-1, 1, 8)));
+  Value *sum = EXEC(builder, mul, channel(builder, rows, first), x);
+  sum = EXEC(builder, add, sum, EXEC(builder, mul, channel(builder, rows, first + 1), y));
+  return EXEC(builder, add, sum,
+              first == 6 ? number(builder, x, 1) : channel(builder, rows, first + 2));
+}
+
+static bool is_interpolation(Str name) {
+  return str_is(name, "NEAREST") || str_is(name, "BILINEAR");
+}
+
+static bool is_fill_mode(Str mode) {
+  return str_is(mode, "CONSTANT") || str_is(mode, "NEAREST") || str_is(mode, "WRAP") ||
+         str_is(mode, "REFLECT");
+}
+
+// Brings a position outside the image into it, as the op's `fill_mode` says.
+static Value *folded(Builder *builder, const Op *op, Value *position, Value *images, int axis) {
+  Str mode = op_string(op, "fill_mode");
+  if (str_is(mode, "CONSTANT")) return position;
+  Value *zero = number(builder, position, 0), *one = number(builder, position, 1);
+  Value *last = last_position(builder, images, axis), *size = EXEC(builder, add, last, one);
+  Value *is_before = EXEC(builder, less, position, zero), *moved = position;
+  if (str_is(mode, "WRAP")) {
+    moved =
+        EXEC(builder, sub, position,
+             EXEC(builder, mul, size, EXEC(builder, floor, EXEC(builder, div, position, last))));
+    moved = EXEC(builder, select, EXEC(builder, less, zero, last), moved, zero);
+  } else if (str_is(mode, "REFLECT")) {
+    Value *period = EXEC(builder, add, size, size), *rest = EXEC(builder, rem, position, period);
+    Value *mirrored = EXEC(builder, sub, EXEC(builder, neg, rest), one);
+    Value *turned =
+        EXEC(builder, select, is_before, EXEC(builder, less, rest, EXEC(builder, neg, size)),
+             EXEC(builder, less, rest, size));
+    Value *shift = EXEC(builder, select, EXEC(builder, equal, turned, is_before), period, zero);
+    moved = EXEC(builder, add, EXEC(builder, select, turned, rest, mirrored), shift);
+  }
+  moved = EXEC(builder, select, lies_within(builder, position, images, axis), position, moved);
+  return EXEC(builder, max, EXEC(builder, min, moved, last), zero);
+}
+
+#include "convert/tf_to_exec/images.rules.inc"

@@ -1,0 +1,131 @@
+// Lowers the ops on sparse and ragged tensors.
+#include "convert/to_exec/patterns.h"
+
+static Value *rows_at(Builder *builder, Value *x, Value *rows) {
+  return EXEC(builder, gather, x, rows, exec_int(builder, 0));
+}
+
+static Value *column(Builder *builder, Value *x, int index) {
+  return EXEC(builder, gather, x, exec_int(builder, index), exec_int(builder, 1));
+}
+
+static Value *sorting(Builder *builder, Value *keys) {
+  return EXEC(builder, arg_sort, keys, dim(builder, keys, 0));
+}
+
+static Value *flat_places(Builder *builder, Value *indices, Value *shape) {
+  return flattened(builder,
+                   EXEC(builder, matmul, indices, as_column(builder, strides_of(builder, shape))));
+}
+
+static Value *splits_of(Builder *builder, Value *lengths) {
+  Value *zero = exec_int(builder, 0), *padded = joined(builder, VALUES(zero, lengths));
+  return build(builder, OP_EXEC_scan, VALUES(padded, zero), NULL,
+               ATTRS({"combiner", attr_string(builder->context, "add")}));
+}
+
+// The row that each of `count` values lies in.
+static Value *row_ids(Builder *builder, Value *splits, Value *count) {
+  Value *ends = items(builder, as_i64(builder, splits), 1, INT64_MAX);
+  return build(builder, OP_EXEC_search_sorted, VALUES(ends, iota(builder, count)), NULL,
+               ATTRS({"right", attr_bool(builder->context, true)}));
+}
+
+static Value *places_in_rows(Builder *builder, Value *rows) {
+  Value *own = iota(builder, dim(builder, rows, 0));
+  return EXEC(builder, sub, own, EXEC(builder, search_sorted, rows, rows));
+}
+
+// The positions, as rows of a matrix, of a ragged tensor's items at some depth, and its bounds so
+// far.
+typedef struct {
+  Value *positions, *bounds;
+} Layout;
+
+static Layout outermost(Builder *builder, Value *count) {
+  return (Layout){as_column(builder, iota(builder, count)), joined(builder, VALUES(count))};
+}
+
+static Layout deeper(Builder *builder, Layout outer, Value *rows) {
+  Value *places = places_in_rows(builder, rows),
+        *inherited = rows_at(builder, outer.positions, rows);
+  Value *positions =
+      EXEC(builder, concat, exec_int(builder, 1), inherited, as_column(builder, places));
+  return (Layout){positions, joined(builder, VALUES(outer.bounds, id_limit(builder, places)))};
+}
+
+static Layout split_layout(Builder *builder, Layout outer, Value *splits) {
+  if (!outer.bounds)
+    outer = outermost(builder, EXEC(builder, sub, dim(builder, splits, 0), exec_int(builder, 1)));
+  return deeper(builder, outer, row_ids(builder, splits, item(builder, splits, -1)));
+}
+
+static bool are_known_partitions(Attrs kinds, int count) {
+  for (int i = 0; i < kinds.count; i++)
+    if (!attr_is_string(kinds.items[i], "ROW_SPLITS") &&
+        !attr_is_string(kinds.items[i], i ? "VALUE_ROWIDS" : "FIRST_DIM_SIZE"))
+      return false;
+  return count && kinds.count == count;
+}
+
+// The shape that is asked for may leave dimensions open with -1, or all of them as a scalar.
+PATTERN(ragged_to_dense) {
+  Values partitions = op_group(op, "row_partition_tensors");
+  Attrs kinds = op_attr(op, "row_partition_types")->items;
+  if (!are_known_partitions(kinds, partitions.count)) return false;
+  Layout layout = {0};
+  for (int i = 0; i < kinds.count; i++) {
+    Value *partition = as_i64(builder, partitions.items[i]);
+    if (attr_is_string(kinds.items[i], "ROW_SPLITS"))
+      layout = split_layout(builder, layout, partition);
+    else
+      layout = i ? deeper(builder, layout, partition) : outermost(builder, partition);
+  }
+  Value *values = op_named(op, "values"), *asked = as_i64(builder, op_named(op, "shape"));
+  Value *own = items(builder, EXEC(builder, shape, values), 1, INT64_MAX);
+  Value *shape = EXEC(builder, select, EXEC(builder, less, asked, exec_int(builder, 0)),
+                      joined(builder, VALUES(layout.bounds, own)), asked);
+  Value *blank = EXEC(builder, broadcast, op_named(op, "default_value"), shape);
+  return op_replace_with(op, scattered(builder, blank, layout.positions, values, NULL, "skip"));
+}
+
+// The values' own further axes count as ragged ones whose rows are all equally long.
+PATTERN(ragged_to_sparse) {
+  Value *values = op_named(op, "rt_dense_values");
+  Values all_splits = op_group(op, "rt_nested_splits");
+  if (!is_ranked(values) || !all_splits.count) return false;
+  Layout layout = {0};
+  FOR_EACH(splits, all_splits) layout = split_layout(builder, layout, splits);
+  for (int axis = 1; axis < values->type->rank; axis++) {
+    Value *size = dim(builder, values, axis);
+    Value *count = EXEC(builder, mul, dim(builder, layout.positions, 0), size);
+    layout = deeper(builder, layout, EXEC(builder, div, iota(builder, count), size));
+  }
+  return op_replace(op, VALUES(layout.positions, flattened(builder, values), layout.bounds));
+}
+
+PATTERN(ragged_gather) {
+  Value *indices = op_named(op, "indices"), *one = exec_int(builder, 1);
+  Values all_splits = op_group(op, "params_nested_splits"), results = {0};
+  int uniform_count = op->results.count - 1 - all_splits.count;
+  if (uniform_count < 0) return false;
+  for (int axis = 1; axis <= uniform_count; axis++) {
+    Value *rows = total(builder, items(builder, EXEC(builder, shape, indices), 0, axis), "mul");
+    Value *splits = EXEC(builder, mul, iota(builder, EXEC(builder, add, rows, one)),
+                         dim(builder, indices, axis));
+    vec_push(scratch, &results, as_type_of(builder, splits, op_result(op, 0)));
+  }
+  indices = flattened(builder, as_i64(builder, indices));
+  FOR_EACH(given, all_splits) {
+    Value *old = as_i64(builder, given), *starts = rows_at(builder, old, indices);
+    Value *ends = rows_at(builder, old, EXEC(builder, add, indices, one));
+    Value *splits = splits_of(builder, EXEC(builder, sub, ends, starts));
+    Value *rows = row_ids(builder, splits, item(builder, splits, -1));
+    indices = EXEC(builder, add, rows_at(builder, starts, rows), places_in_rows(builder, rows));
+    vec_push(scratch, &results, as_type_of(builder, splits, given));
+  }
+  vec_push(scratch, &results, rows_at(builder, op_named(op, "params_dense_values"), indices));
+  return op_replace(op, results);
+}
+
+#include "convert/tf_to_exec/sparse.rules.inc"

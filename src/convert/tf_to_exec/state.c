@@ -1,0 +1,79 @@
+// Lowers variables, lists, arrays and stacks.
+#include "convert/to_exec/patterns.h"
+#include "dialects/tf/tf.h"
+#include "dialects/tf_type/attrs.h"
+
+Attr shared_name(const Op *op, Arena *scratch) {
+  Str name = op_string(op, "shared_name"), container = op_string(op, "container");
+  if (str_is(name, ANONYMOUS_NAME)) return NULL;
+  if (!name.size) name = str(loc_node_name(op->loc, format(scratch, "%p", (const void *)op)));
+  if (container.size) name = str(format(scratch, "%.*s/%.*s", STR_ARG(container), STR_ARG(name)));
+  return attr_str(op->context, name);
+}
+
+static Value *value_of(Builder *builder, Value *variable, const Value *like) {
+  return build(builder, OP_EXEC_read, VALUES(variable), any_like(like), NO_ATTRS);
+}
+
+static Value *complement(Builder *builder, Value *x) {
+  return EXEC(builder, sub, number(builder, x, 1), x);
+}
+
+// Moves a variable towards `target`, keeping the share `kept` of it. Returns its new value.
+static Value *decay(Builder *builder, Value *variable, Value *kept, Value *target) {
+  Value *old = EXEC(builder, mul, value_of(builder, variable, target), kept);
+  Value *new = EXEC(builder, add, old, EXEC(builder, mul, target, complement(builder, kept)));
+  build_op(builder, OP_EXEC_assign, VALUES(variable, new), NO_TYPES, NO_ATTRS);
+  return new;
+}
+
+static Attr list_dtype(const Op *op) {
+  Type item_type = tf_subtype(result_type(op, 0));
+  return item_type ? attr_type(type_element(item_type)) : op_attr(op, "element_dtype");
+}
+
+// A list for items like `x`. Without a count it is empty.
+static Value *list_for(Builder *builder, const Value *x, Value *shape, Value *count) {
+  return build(builder, OP_EXEC_list_create, VALUES(shape, count ? count : exec_int(builder, 0)),
+               NULL, ATTRS({"element_dtype", attr_type(type_element(x->type))}));
+}
+
+static Value *pushed(Builder *builder, Value *list, Value *x) {
+  return build(builder, OP_EXEC_list_set, VALUES(list, EXEC(builder, list_length, list), x), NULL,
+               ATTRS({"grows", attr_bool(builder->context, true)}));
+}
+
+// -1 stands for any.
+static void ensure_length(Builder *builder, Value *list, int64_t length) {
+  if (length == -1) return;
+  ensure(builder, EXEC(builder, equal, EXEC(builder, list_length, list), exec_int(builder, length)),
+         "the list does not have num_elements items");
+}
+
+static Value *shape_value(Builder *builder, Attr shape) {
+  Ints dims;
+  return tf_shape_attr_dims(shape, &dims) ? exec_ints(builder, dims) : exec_int(builder, -1);
+}
+
+PATTERN(add_lists) {
+  Value *sum = op_operand(op, 0);
+  if (!tf_is_variant(sum->type)) return false;
+  for (int i = 1; i < op->operands.count; i++)
+    sum = EXEC(builder, list_add, sum, op_operand(op, i));
+  return op_replace_with(op, sum);
+}
+
+static Value *holding(Builder *builder, Value *list, const Value *old_handle) {
+  Type type = type_scalar_tensor(type_element(old_handle->type));
+  Value *handle = build(builder, OP_EXEC_local_resource, NO_VALUES, type, NO_ATTRS);
+  build_op(builder, OP_EXEC_assign, VALUES(handle, list), NO_TYPES, NO_ATTRS);
+  return handle;
+}
+
+static Value *list_in(Builder *builder, Value *handle, bool takes) {
+  Type type = type_scalar_tensor(type_of_dtype(builder->context, DT_VARIANT));
+  return build(builder, OP_EXEC_read, VALUES(handle), type,
+               ATTRS({"takes", attr_bool(builder->context, takes)}));
+}
+
+#include "convert/tf_to_exec/state.rules.inc"

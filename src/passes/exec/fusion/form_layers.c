@@ -1,0 +1,179 @@
+// Makes layers of the convolutions and matrix products whose weights are constant, and folds
+// padding with zeros into the windows that read it.
+//
+//   %padded = exec.pad(%x, %paddings, %zero)
+//   %y = exec.conv(%padded, %w) {padding = "VALID"}
+//       =>    %y = exec.fused_conv(%x) {filter = ..., padding = "EXPLICIT", pads = [1, 1, 1, 1]}
+#include "base/einsum.h"
+#include "dialects/exec/fused.h"
+#include "rewrite/greedy.h"
+#include "rewrite/pass.h"
+#include "rewrite/rule.h"
+
+static Attr weights_of(const Op *op, int index) {
+  Attr weights = value_dense(op_operand(op, index));
+  bool fits = weights && dense_dtype(weights) == DT_F32 && dense_count(weights) > 0 &&
+              has_dtype(op_operand(op, 1 - index), DT_F32) && is_ranked(op_operand(op, 1 - index));
+  return fits ? weights : NULL;
+}
+
+PATTERN(form_conv) {
+  Attr filter = weights_of(op, 1);
+  Value *x = op_operand(op, 0);
+  if (!filter || filter->type->rank != 4 || !has_rank(x, 4)) return false;
+  const int64_t *dims = filter->type->dims.items, channels = type_dim(x->type, 3);
+  int64_t groups = channels / dims[2];
+  if (op_bool(op, "depthwise")) {
+    groups = dims[2];
+    filter = dense_reshape(
+        filter, type_with_dims(filter->type, INTS(dims[0], dims[1], 1, dims[2] * dims[3])));
+  } else if (channels < 1 || channels % dims[2] || dims[3] % groups) {
+    return false;
+  }
+  NamedAttrs attrs = ATTRS({"filter", filter}, {"groups", attr_i64(op->context, groups)});
+  return op_replace_with(op, build(builder, OP_EXEC_fused_conv, VALUES(x), result_type(op, 0),
+                                   rule_inherit(scratch, op, OP_EXEC_fused_conv, attrs)));
+}
+
+static bool replace_with_dense(Builder *builder, Op *op, Value *x, Attr weights, int depth_rank,
+                               bool transposed) {
+  NamedAttrs attrs = ATTRS({"weights", weights}, {"depth_rank", attr_i64(op->context, depth_rank)},
+                           {"transposed", transposed ? attr_bool(op->context, true) : NULL});
+  return op_replace_with(op,
+                         build(builder, OP_EXEC_fused_dense, VALUES(x), result_type(op, 0), attrs));
+}
+
+PATTERN(form_dense_of_matmul) {
+  Attr weights = weights_of(op, 1);
+  if (!weights || weights->type->rank != 2 || op_bool(op, "transpose_a") ||
+      !has_rank_at_least(op_operand(op, 0), 2))
+    return false;
+  return replace_with_dense(builder, op, op_operand(op, 0), weights, 1, op_bool(op, "transpose_b"));
+}
+
+// The labels must read: rows depth, depth columns -> rows columns; or the weights' halves
+// exchanged.
+static bool form_dense_with(Builder *builder, Op *op, int index, Arena *scratch) {
+  Attr weights = weights_of(op, index);
+  Einsum einsum;
+  if (!weights || !einsum_resolve(scratch, op_string(op, "equation"), 2,
+                                  (Ints[]){operand_type(op, 0)->dims, operand_type(op, 1)->dims},
+                                  &einsum, &(Error){0}))
+    return false;
+  Ints x = einsum.inputs[1 - index], w = einsum.inputs[index];
+  int depth_rank = x.count + w.count - einsum.sizes.count;
+  if (depth_rank < 1 || depth_rank > min_int(x.count, w.count)) return false;
+  Ints rows = SUBLIST(x, 0, x.count - depth_rank), depth = SUBLIST(x, rows.count, depth_rank);
+  FOR_EACH(label, depth)
+    if (label < einsum.broadcast_count) return false;
+  for (int transposed = 0, column_rank = w.count - depth_rank; transposed < 2; transposed++) {
+    Ints columns = SUBLIST(w, transposed ? 0 : depth_rank, column_rank);
+    if (ints_equal(depth, SUBLIST(w, transposed ? column_rank : 0, depth_rank)) &&
+        ints_equal(einsum.output, dims_concat(scratch, rows, columns)))
+      return replace_with_dense(builder, op, op_operand(op, 1 - index), weights, depth_rank,
+                                transposed);
+  }
+  return false;
+}
+
+PATTERN(form_dense_of_einsum) {
+  return op->operands.count == 2 &&
+         (form_dense_with(builder, op, 1, scratch) || form_dense_with(builder, op, 0, scratch));
+}
+
+// The weights that read `count` of the input's channels, from `first` on.
+static Attr filter_part(Arena *scratch, Attr filter, int64_t first, int64_t count) {
+  const int64_t *dims = filter->type->dims.items;
+  Type type = type_with_dims(filter->type, INTS(dims[0], dims[1], count, dims[3]));
+  if (filter->is_splat) return attr_splat(type, filter->data);
+  float *part = NEW_ARRAY(scratch, float, type_element_count(type));
+  for (int64_t tap = 0; tap < dims[0] * dims[1]; tap++)
+    memcpy(part + tap * count * dims[3], dense_element(filter, (tap * dims[2] + first) * dims[3]),
+           count * dims[3] * sizeof(float));
+  return attr_dense(type, part);
+}
+
+// conv(concat(a, b)) = conv(a) + conv(b). The sum becomes a residual, which costs less than joining
+// two large images if the convolution narrows them.
+PATTERN(conv_of_concat) {
+  enum { MIN_IMAGE = 64 << 10 };
+  Value *image = op_operand(op, 0);
+  Op *concat = defined_by(image, OP_EXEC_concat);
+  Attr filter = op_attr(op, "filter");
+  int64_t axis;
+  if (!concat || concat->operands.count != 3 || !one_use(image) || !has_rank(image, 4) ||
+      !value_int(op_operand(concat, 0), &axis) || (axis != 3 && axis != -1) ||
+      op->operands.count > 1 || op_has_attr(op, "scale") || op_has_attr(op, "bias") ||
+      op_has_attr(op, "activation") || op_bool(op, "transposed") || !attr_is(filter, ATTR_DENSE) ||
+      dense_dtype(filter) != DT_F32 || filter->type->rank != 4)
+    return false;
+  const int64_t sizes[] = {type_dim(operand_type(concat, 1), 3),
+                           type_dim(operand_type(concat, 2), 3)};
+  int64_t channels = type_dim(filter->type, 2);
+  if (op_int(op, "groups") != 1 || sizes[0] < 1 || sizes[1] < 1 ||
+      dim_add(sizes[0], sizes[1]) != channels || type_dim(filter->type, 3) > channels / 2 ||
+      dims_product(SUBLIST(image->type->dims, 1, 3)) < MIN_IMAGE)
+    return false;
+  Value *parts[2];
+  for (int i = 0; i < 2; i++)
+    parts[i] = rule_result(
+        rule_copy(builder, op, VALUES(op_operand(concat, i + 1)), NO_TYPES,
+                  ATTRS({"filter", filter_part(scratch, filter, i * sizes[0], sizes[i])})));
+  return op_replace_with(
+      op, build(builder, OP_EXEC_add, (Values){parts, 2, 0}, result_type(op, 0), NO_ATTRS));
+}
+
+// The amounts, if the op's image is padded with zeros along its height and width alone, and the op
+// itself adds no padding.
+static bool zero_padding(const Op *op, Arena *scratch, Ints *amounts) {
+  const Op *pad = defined_by(op_operand(op, 0), OP_EXEC_pad);
+  return pad && !op_attr(pad, "mode") && attr_is_string(op_attr(op, "padding"), "VALID") &&
+         dense_is_all(value_dense(op_operand(pad, 2)), 0) &&
+         value_ints(scratch, op_operand(pad, 1), amounts) && pads_only_height_and_width(*amounts);
+}
+
+static bool absorb_padding(Op *op, Ints pads) {
+  op_set_operand(op, 0, op_operand(op_operand(op, 0)->op, 0));
+  op_set_attr(op, "padding", attr_string(op->context, "EXPLICIT"));
+  op_set_attr(op, "pads", attr_int_array(op->context, pads));
+  return true;
+}
+
+PATTERN(pad_in_conv) {
+  Ints amounts;
+  return zero_padding(op, scratch, &amounts) && absorb_padding(op, SUBLIST(amounts, 2, 4));
+}
+
+// A pool ignores its own padding. That gives the same maximum as zeros do if no value is negative
+// and each window holds one.
+PATTERN(pad_in_max_pool) {
+  Ints amounts, window = op_ints(scratch, op, "window");
+  if (!attr_is_string(op_attr(op, "combiner"), "max") || !zero_padding(op, scratch, &amounts) ||
+      window.count != 4)
+    return false;
+  const Value *x = op_operand(op_operand(op, 0)->op, 0);
+  Activation activation;
+  if (!defined_by(x, OP_EXEC_activate) ||
+      !activation_read(op_attr(x->op, "activation"), &activation) ||
+      activation.kind != ACTIVATION_CLAMP || activation.low < 0 || activation.high < 0)
+    return false;
+  FOR_EACH(dilation, op_ints(scratch, op, "dilations"))
+    if (dilation != 1) return false;
+  for (int i = 2; i < 6; i++)
+    if (amounts.items[i] >= window.items[i / 2] || type_dim(x->type, i / 2) < 1) return false;
+  return absorb_padding(op, amounts);
+}
+
+#include "passes/exec/fusion/form_layers.rules.inc"
+
+static bool run(PassRun *run) {
+  apply_patterns(run->op, &form_layers_rules);
+  return true;
+}
+
+const Pass exec_form_layers_pass = {
+    .name = "exec-form-layers",
+    .summary = "Make layers of convolutions and matrix products with constant weights",
+    .anchor = ON_FUNCTIONS,
+    .run = run,
+};

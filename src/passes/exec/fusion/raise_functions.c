@@ -1,0 +1,212 @@
+// Finds the activations, means, softmaxes and layer normalisations that a model spells out in
+// arithmetic.
+//
+//   %gate = exec.sigmoid(%x)
+//   %y = exec.mul(%x, %gate)    =>    %y = exec.activate(%x) {activation = ["swish"]}
+#include <math.h>
+
+#include "dialects/exec/fused.h"
+#include "rewrite/greedy.h"
+#include "rewrite/pass.h"
+#include "rewrite/rule.h"
+
+static const double SIXTH = 1.0 / 6;
+
+static bool is_f32(const Value *value) { return has_dtype(value, DT_F32); }
+static float scalar(const Value *value) { return (float)dense_float(value_dense(value), 0); }
+
+// A constant number that leaves the shape of `x` as it is.
+static bool is_scalar_for(const Value *value, const Value *x) {
+  Attr constant = value_dense(value);
+  return constant && is_f32(value) && is_f32(x) && dense_count(constant) == 1 &&
+         constant->type->rank <= max_int(x->type->rank, 0) && !isnan(scalar(value));
+}
+
+// Models write irrational numbers with more digits or fewer.
+static bool is_near(double value, double wanted) {
+  return fabs(value - wanted) <= 2e-7 * fabs(wanted);
+}
+
+static bool is_number(const Value *value, double wanted, const Value *x) {
+  return is_scalar_for(value, x) && is_near(scalar(value), wanted);
+}
+
+static Attr named(Context *context, ActivationKind kind) {
+  return activation_attr(context, (Activation){.kind = kind});
+}
+static Attr clamp(Context *context, float low, float high) {
+  return activation_attr(context, (Activation){ACTIVATION_CLAMP, low, high, 0});
+}
+static Attr leaky(Context *context, float alpha) {
+  return activation_attr(context, (Activation){ACTIVATION_LEAKY_RELU, .alpha = alpha});
+}
+
+static Attr merged_clamps(Attr first, Attr second) {
+  Activation a, b;
+  if (!activation_read(first, &a) || !activation_read(second, &b)) return NULL;
+  if (a.kind != ACTIVATION_CLAMP || b.kind != ACTIVATION_CLAMP) return NULL;
+  float low = fmaxf(a.low, b.low), high = fminf(a.high, b.high);
+  return low <= high ? clamp(first->context, low, high) : NULL;
+}
+
+// GELU has too many spellings for rules, so its products are taken apart into a constant and the
+// other factors.
+enum { MAX_FACTORS = 4, MAX_PRODUCT_DEPTH = 5 };
+
+typedef struct {
+  double constant;
+  int count; // Those past the limit are counted but not kept.
+  Value *factors[MAX_FACTORS];
+} Product;
+
+static void add_factor(Product *product, Value *value, const Value *whole, int depth) {
+  const Op *op = value != whole && depth < MAX_PRODUCT_DEPTH ? value->op : NULL;
+  if (is_scalar_for(value, whole)) {
+    product->constant *= scalar(value);
+  } else if (op_is(op, OP_EXEC_mul)) {
+    FOR_EACH(operand, op->operands) add_factor(product, operand, whole, depth + 1);
+  } else if (op_is(op, OP_EXEC_neg)) {
+    product->constant *= -1;
+    add_factor(product, op_operand(op, 0), whole, depth + 1);
+  } else if (op_is(op, OP_EXEC_div) && is_scalar_for(op_operand(op, 1), whole)) {
+    product->constant /= scalar(op_operand(op, 1));
+    add_factor(product, op_operand(op, 0), whole, depth + 1);
+  } else if (op_is(op, OP_EXEC_pow) && is_number(op_operand(op, 1), 3, whole)) {
+    for (int i = 0; i < 3; i++) add_factor(product, op_operand(op, 0), whole, depth + 1);
+  } else if (product->count++ < MAX_FACTORS) {
+    product->factors[product->count - 1] = value;
+  }
+}
+
+// `whole` is not taken apart.
+static Product product_of(Value *value, const Value *whole) {
+  Product product = {.constant = 1};
+  add_factor(&product, value, whole, 0);
+  return product;
+}
+
+static bool is_monomial(Value *value, double constant, const Value *x, int power) {
+  Product product = product_of(value, x);
+  if (product.count != power || !is_near(product.constant, constant)) return false;
+  for (int i = 0; i < power; i++)
+    if (product.factors[i] != x) return false;
+  return true;
+}
+
+// The other term, if `value` is a sum with one that is that monomial.
+static Value *term_beside(const Value *value, double constant, const Value *x, int power) {
+  const Op *sum = defined_by(value, OP_EXEC_add);
+  for (int i = 0; sum && i < 2; i++)
+    if (is_monomial(op_operand(sum, i), constant, x, power)) return op_operand(sum, 1 - i);
+  return NULL;
+}
+
+// Which GELU has `gate` as twice its distribution function of `x`, if any.
+static ActivationKind gelu_with_gate(const Value *gate, const Value *x) {
+  if (defined_by(gate, OP_EXEC_erfc))
+    return is_monomial(op_operand(gate->op, 0), -M_SQRT1_2, x, 1) ? ACTIVATION_GELU : 0;
+  const Value *odd = term_beside(gate, 1, x, 0);
+  if (odd && defined_by(odd, OP_EXEC_erf))
+    return is_monomial(op_operand(odd->op, 0), M_SQRT1_2, x, 1) ? ACTIVATION_GELU : 0;
+  if (!odd || !defined_by(odd, OP_EXEC_activate) ||
+      op_attr(odd->op, "activation") != named(odd->op->context, ACTIVATION_TANH))
+    return ACTIVATION_NONE;
+  Product argument = product_of(op_operand(odd->op, 0), x);
+  if (argument.count != 1 || !is_near(argument.constant, sqrt(M_2_PI))) return ACTIVATION_NONE;
+  Value *cubic = term_beside(argument.factors[0], 1, x, 1);
+  return cubic && is_monomial(cubic, 0.044715, x, 3) ? ACTIVATION_GELU_TANH : ACTIVATION_NONE;
+}
+
+// x * gate(x) / 2, where x is an operand of the product or of one of its operands.
+PATTERN(raise_gelu) {
+  Values candidates = {0};
+  FOR_EACH(operand, op->operands) {
+    vec_push(scratch, &candidates, operand);
+    if (defined_by(operand, OP_EXEC_mul)) vec_extend(scratch, &candidates, operand->op->operands);
+  }
+  FOR_EACH(x, candidates) {
+    Product product = product_of(op_result(op, 0), x);
+    if (product.count != 2 || product.constant != 0.5) continue;
+    int position = product.factors[1] == x;
+    if (product.factors[position] != x) continue;
+    ActivationKind kind = gelu_with_gate(product.factors[1 - position], x);
+    if (kind)
+      return op_replace_with(op, build(builder, OP_EXEC_activate, VALUES(x), result_type(op, 0),
+                                       ATTRS({"activation", named(op->context, kind)})));
+  }
+  return false;
+}
+
+// What `value` is a reduction of, along a last axis that it keeps; or NULL.
+static Value *reduced_rows(const Value *value, const char *combiner) {
+  const Op *op = defined_by(value, OP_EXEC_reduce);
+  int64_t axis;
+  if (!op || !is_f32(value) || !attr_is_string(op_attr(op, "combiner"), combiner) ||
+      !op_bool(op, "keep_dims") || !value_int(op_operand(op, 1), &axis))
+    return NULL;
+  int rank = operand_type(op, 0)->rank;
+  return axis == -1 || (rank > 0 && axis == rank - 1) ? op_operand(op, 0) : NULL;
+}
+
+static Value *averaged_rows(const Value *value) { return reduced_rows(value, "mean"); }
+
+static bool is_row_mean(const Value *mean, const Value *x) { return averaged_rows(mean) == x; }
+
+// The `x` of `x - mean(x)`, or NULL.
+static Value *uncentred(const Value *value) {
+  const Op *op = defined_by(value, OP_EXEC_sub);
+  return op && is_row_mean(op_operand(op, 1), op_operand(op, 0)) ? op_operand(op, 0) : NULL;
+}
+
+static bool is_square(const Value *value) {
+  const Op *op = value ? defined_by(value, OP_EXEC_mul) : NULL;
+  return op && op_operand(op, 0) == op_operand(op, 1);
+}
+
+static bool is_row_variance(const Value *variance, const Value *x) {
+  const Value *squares = averaged_rows(variance);
+  return is_square(squares) && uncentred(op_operand(squares->op, 0)) == x;
+}
+
+static bool has_operand(const Op *op, const Value *value) {
+  FOR_EACH(operand, op->operands)
+    if (operand == value) return true;
+  return false;
+}
+
+// A scalar need not be given the shape of `y` if it meets `y` within two element-wise ops.
+PATTERN(drop_broadcast) {
+  const Value *shape = op_operand(op, 1), *result = op_result(op, 0);
+  if (defined_by(shape, OP_EXEC_cast) && dtype_size(type_dtype(shape->type)) >= 4 &&
+      has_integers(shape))
+    shape = op_operand(shape->op, 0);
+  if (!has_rank(op_operand(op, 0), 0) || !defined_by(shape, OP_EXEC_shape) || !one_use(result))
+    return false;
+  const Value *y = op_operand(shape->op, 0);
+  Op *first = result->uses->op;
+  if (!op_has_trait(first, TRAIT_EXEC_ELEMENTWISE)) return false;
+  if (!has_operand(first, y)) {
+    Value *between = op_result(first, 0);
+    if (!one_use(between) || first->operands.count != 2 || op_bool(first, "tolerant") ||
+        !op_has_trait(between->uses->op, TRAIT_EXEC_ELEMENTWISE) ||
+        !has_operand(between->uses->op, y))
+      return false;
+    Type other = operand_type(first, 1 - use_index(result->uses));
+    value_set_type(between, type_with_element(other, type_element(between->type)));
+  }
+  return op_replace_with(op, op_operand(op, 0));
+}
+
+#include "passes/exec/fusion/raise_functions.rules.inc"
+
+static bool run(PassRun *run) {
+  rewrite_greedily(run->op, (GreedyConfig){PATTERN_SETS(&raise_functions_rules), .top_down = true});
+  return true;
+}
+
+const Pass exec_raise_functions_pass = {
+    .name = "exec-raise-functions",
+    .summary = "Find activations and layer normalisations in plain arithmetic",
+    .anchor = ON_FUNCTIONS,
+    .run = run,
+};
