@@ -63,7 +63,10 @@ target_link_libraries(trestle_base PUBLIC PkgConfig::DEPENDENCIES Threads::Threa
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|kernels)/")
 if(TRESTLE_TEXT)
-  set_property(SOURCE src/runtime/registry.c src/convert/exec_to_program/unsupported.c src/convert/to_exec/lower.c
+  set_property(SOURCE src/convert/exec_to_program/unsupported.c
+                      src/convert/to_exec/lower.c
+                      src/runtime/registry.c
+                      tests/unit/exhaustion_test.c
                APPEND PROPERTY COMPILE_DEFINITIONS TRESTLE_TEXT)
 else()
   list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/runtime/unicode/")

@@ -15,14 +15,14 @@ REPEATS = "* * + + ? {2} {0,2} {1,} {2,3} {0}".split()
 GROUPS = "( ( ( (?: (?: (?i: (?s: (?m: (?U: (?P<name>".split()
 
 
-def random_pattern(rng, depth=2):
+def random_pattern(rng, atoms, depth=2):
     def item():
         kind = rng.random()
         if kind < 0.1:
             return rng.choice(ASSERTIONS)
         is_group = depth and kind > 0.7
-        text = f"{rng.choice(GROUPS)}{random_pattern(rng, depth - 1)})" if is_group else None
-        text = text or rng.choice(ATOMS[:5] if rng.random() < 0.4 else ATOMS)
+        text = f"{rng.choice(GROUPS)}{random_pattern(rng, atoms, depth - 1)})" if is_group else None
+        text = text or rng.choice(atoms[:5] if rng.random() < 0.4 else atoms)
         repeats = rng.random() < 0.4
         return text + (rng.choice(REPEATS) + rng.choice(["", "", "?"]) if repeats else "")
 
@@ -49,17 +49,29 @@ def uses_of(patterns):
 def test_random_patterns(trestle, draw):
     rng = np.random.default_rng([SEED, draw])
     # Under (?i), \p{Lu} and \p{Ll} are wider than RE2's.
-    patterns = [random_pattern(rng) for _ in range(300)]
+    patterns = [random_pattern(rng, ATOMS) for _ in range(300)]
     patterns = [p for p in patterns if "?i" not in p or not ("Lu}" in p or "Ll}" in p)]
     texts = random_texts(40) + random_texts(41, VALID_TEXT) + random_texts(42, [b"a", b"b", b"c"])
     compare_strings(trestle, texts, uses_of(patterns))
+    long_texts = [b" ".join(texts[40:81] * 8), b" ".join(texts[81:] * 15)]
+    compare_strings(trestle, long_texts, uses_of(patterns[:100]))
+
+
+@pytest.mark.parametrize("draw", range(DRAWS))
+def test_random_patterns_of_few_letters(trestle, draw):
+    """Most of these match somewhere, and in several ways."""
+    rng = np.random.default_rng([SEED, draw, 1])
+    atoms = r"a a b b é ab aa aba . [ab] [^a] \w \pL".split()
+    patterns = [random_pattern(rng, atoms, 1) + random_pattern(rng, atoms, 0) for _ in range(300)]
+    texts = random_texts(120, [b"a", b"a", b"b", b"b", b" ", "é".encode()])
+    compare_strings(trestle, texts, uses_of([*patterns, r"(?:.b.||,)c*?b", r"(a||aa)[ab]+?b"]))
 
 
 def test_syntax(trestle):
     patterns = r"""(?=a) (?!a) (?<=a) (?<!a) (?>a) (?#a) (?x)a (?|a) (?P=a) (?P<>a) (?<a-b>a) (?-)
         (?i-) (?--i) (?) (?i-s:A) (?<é>a) (*UTF)a (?R) (a)\1 \8 \Z \G \K \R \h \X \N \e \cA \é \E
         \_ \18 \400 \x4 \x{} \x{110000} \x{d800} \p \p{ \p{greek} \p{Grek} \p{L&} \p{Cn} \p{Xan}
-        \p{Old_Italic} \P{Any} a** a*+ a++ a?+ a*?? a{2}{3} a{2}+ a*(?i)* * (*) a|* ^* \b+ a{1000}
+        \p{Old_Italic} \P{Any}? a** a*+ a++ a?+ a*?? a{2}{3} a{2}+ a*(?i)* * (*) a|* ^* \b+ a{1000}
         a{1001} a{2,1} a{01} a{1,02} a{1000000000} (a{100}){11} (a{100}){10} a{ {1} ( ) (a))
         [ [] [^] [a [b-a] [a-\d] [\d-a] [a-b-c] [\b] [\Qa\E] [[:a:]] [[:alpha]
         [:alpha:] [[.a.]] \Qa \Q\E* a\
@@ -96,6 +108,7 @@ def test_long_texts(trestle):
     """A match may straddle a window, outgrow it, or need more stack."""
     patterns = [r"\w+", r"(?s).*", r"\s+$", r"(?m)^.|.$", r"\bab\b", r"(?s)a.*?東", r"[^東]{65,}"]
     patterns += [r"(?s)(?:(a)|.)*", r"(?s)^(.*)(b+)(.*)$", "", r"\B", r"(?:[^c]|c)*?😀\z"]
+    patterns += [r"\C+", r"\w+-\w", r"\b[ab]+\b"]
     texts = [b"".join(random_texts(3000, pieces)) for pieces in (VALID_TEXT, ODD_TEXT)]
     texts += [b"a" * size + b" b" for size in (1022, 1023, 1024, 70000)]
     compare_strings(trestle, texts, uses_of(patterns))

@@ -28,18 +28,23 @@ void *__wrap_aligned_alloc(size_t to, size_t size) {
 
 static trestle_options *options;
 
-static trestle_status load_and_run(void) {
-  static const float pixels[64];
-  trestle_tensor image = {"image", TRESTLE_FLOAT32, 4, (const int64_t[]){1, 8, 8, 1}, pixels};
+static trestle_status run_once(const char *path, const trestle_tensor *inputs, int count) {
   trestle_model *model = NULL;
   trestle_runner *runner = NULL;
   const trestle_tensor *outputs;
-  trestle_status status = trestle_model_load(EXAMPLES "/digits/model", options, &model);
+  trestle_status status = trestle_model_load(path, options, &model);
   if (!status) status = trestle_runner_create(model, &runner);
-  if (!status) status = trestle_run(runner, trestle_model_signature(model, 0), &image, 1, &outputs);
+  if (!status)
+    status = trestle_run(runner, trestle_model_signature(model, 0), inputs, count, &outputs);
   trestle_runner_free(runner);
   trestle_model_free(model);
   return status;
+}
+
+static trestle_status load_and_run(void) {
+  static const float pixels[64];
+  trestle_tensor image = {"image", TRESTLE_FLOAT32, 4, (const int64_t[]){1, 8, 8, 1}, pixels};
+  return run_once(EXAMPLES "/digits/model", &image, 1);
 }
 
 static trestle_status convert(void) {
@@ -65,6 +70,29 @@ static void fail_in_turn(trestle_status (*job)(void)) {
   assert_true(failures > total / stride / 2);
 }
 
+#ifdef TRESTLE_TEXT
+// Each form of the pattern is compiled: for ASCII, for invalid UTF-8 and for a long match.
+static trestle_status replace_text(void) {
+  static const char model_text[] =
+      "!s = tensor<3x!tf_type.string>\n"
+      "func.func @main() -> !s {\n"
+      "  %%0 = \"tf.Const\"() {value = dense<[\"ab\", \"a\\FF\", \"%9000d\"]> : !s} : () -> !s\n"
+      "  %%1 = \"tf.StaticRegexReplace\"(%%0) {pattern = \"(a|.)+\", rewrite = \"\\\\1\"} : (!s) "
+      "-> !s\n"
+      "  return %%1 : !s\n"
+      "}\n";
+  const char *path = "exhaustion.mlir";
+  FILE *file = fopen(path, "w");
+  fprintf(file, model_text, 1);
+  fclose(file);
+  trestle_status status = run_once(path, NULL, 0);
+  unlink(path);
+  return status;
+}
+
+TEST(matching) { fail_in_turn(replace_text); }
+#endif
+
 TEST(running) { fail_in_turn(load_and_run); }
 
 TEST(converting) { fail_in_turn(convert); }
@@ -72,7 +100,13 @@ TEST(converting) { fail_in_turn(convert); }
 int main(void) {
   options = trestle_options_create();
   trestle_options_set(options, "threads", "1");
-  const struct CMUnitTest tests[] = {cmocka_unit_test(running), cmocka_unit_test(converting)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(running),
+      cmocka_unit_test(converting),
+#ifdef TRESTLE_TEXT
+      cmocka_unit_test(matching),
+#endif
+  };
   int failed = cmocka_run_group_tests(tests, NULL, NULL);
   trestle_options_free(options);
   return failed;

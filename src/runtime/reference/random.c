@@ -18,19 +18,34 @@ typedef struct {
 // How many blocks of four words are set aside for each element that is drawn.
 enum { BLOCKS_PER_ELEMENT = 256 };
 
-static uint32_t next_word(Philox *philox) {
-  uint32_t *x = philox->words;
-  if (philox->left) return x[4 - philox->left--];
-  for (int i = 0; i < 4; i++) x[i] = (uint32_t)(philox->counter >> 32 * i);
+// Philox-4x32-10 of the counter, which it advances.
+static void next_block(Philox *philox, uint32_t *words) {
+  unsigned __int128 counter = philox->counter++;
+  uint32_t x0 = counter, x1 = counter >> 32, x2 = counter >> 64, x3 = counter >> 96;
   uint32_t low = (uint32_t)philox->key, high = (uint32_t)(philox->key >> 32);
-  for (int round = 0; round < 10; round++, low += 0x9E3779B9, high += 0xBB67AE85) {
-    uint64_t a = UINT64_C(0xD2511F53) * x[0], b = UINT64_C(0xCD9E8D57) * x[2];
-    uint32_t next[4] = {(b >> 32) ^ x[1] ^ low, (uint32_t)b, (a >> 32) ^ x[3] ^ high, (uint32_t)a};
-    memcpy(x, next, sizeof next);
+#pragma GCC unroll 10
+  for (int round = 0; round < 10; round++) {
+    uint64_t a = UINT64_C(0xD2511F53) * x0, b = UINT64_C(0xCD9E8D57) * x2;
+    x0 = (uint32_t)(b >> 32) ^ x1 ^ low;
+    x1 = (uint32_t)b;
+    x2 = (uint32_t)(a >> 32) ^ x3 ^ high;
+    x3 = (uint32_t)a;
+    low += 0x9E3779B9;
+    high += 0xBB67AE85;
   }
-  philox->counter++;
-  philox->left = 3;
-  return x[0];
+  words[0] = x0, words[1] = x1, words[2] = x2, words[3] = x3;
+}
+
+static inline uint32_t next_word(Philox *philox) {
+  if (!philox->left) {
+    next_block(philox, philox->words);
+    philox->left = 4;
+  }
+  return philox->words[4 - philox->left--];
+}
+
+static inline float next_float(Philox *philox) {
+  return (float)(next_word(philox) & 0x7fffff) * 0x1p-23F;
 }
 
 static uint64_t next_long(Philox *philox) {
@@ -48,6 +63,13 @@ static double next_uniform(Philox *philox, DType dtype) {
 
 // Box and Muller's pair.
 static void next_normals(Philox *philox, DType dtype, double *pair) {
+  if (dtype == DT_F32) {
+    float radius = sqrtf(-2 * logf(fmaxf(next_float(philox), 1e-7F)));
+    float angle = (float)(2 * M_PI * next_float(philox));
+    pair[0] = radius * sinf(angle);
+    pair[1] = radius * cosf(angle);
+    return;
+  }
   double radius = sqrt(-2 * log(fmax(next_uniform(philox, dtype), 1e-7)));
   double angle = 2 * M_PI * next_uniform(philox, dtype);
   pair[0] = radius * sin(angle);
@@ -74,8 +96,9 @@ static void draw_uniform(Philox philox, Tensor *result) {
   DType dtype = result->dtype;
   int64_t count = tensor_count(result);
   if (dtype == DT_F32)
-    for (int64_t i = 0; i < count; i++)
-      ((float *)result->data)[i] = (float)(next_word(&philox) & 0x7fffff) * 0x1p-23F;
+    for (int64_t i = 0; i < count; i++) ((float *)result->data)[i] = next_float(&philox);
+  else if (dtype == DT_U32)
+    for (int64_t i = 0; i < count; i++) ((uint32_t *)result->data)[i] = next_word(&philox);
   else if (dtype_is_float(dtype))
     for (int64_t i = 0; i < count; i++)
       store_number(result, i, (Number){.f = next_uniform(&philox, dtype)});

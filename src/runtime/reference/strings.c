@@ -218,12 +218,16 @@ static Str without_leading_space(Str text) {
 static size_t find_separator(Str text, Str separator, bool is_set, size_t *length) {
   *length = is_set ? separator.size > 0 : separator.size ? separator.size : 1;
   if (is_set && !separator.size) return text.size > 0;
-  for (size_t at = 0; at + *length <= text.size; at++)
-    if (is_set           ? memchr(separator.data, text.data[at], separator.size) != NULL
-        : separator.size ? memcmp(text.data + at, separator.data, separator.size) == 0
-                         : is_space(text.data[at]))
-      return at;
-  return text.size;
+  size_t at = 0;
+  if (!separator.size) {
+    while (at < text.size && !is_space(text.data[at])) at++;
+  } else if (is_set && separator.size > 1) {
+    while (at < text.size && !memchr(separator.data, text.data[at], separator.size)) at++;
+  } else if (text.size) {
+    const char *found = memmem(text.data, text.size, separator.data, separator.size);
+    at = found ? (size_t)(found - text.data) : text.size;
+  }
+  return at;
 }
 
 typedef struct {
@@ -257,15 +261,20 @@ static void split(Call *call) {
   Splitter splitter = {*separator, op_bool(call->op, "any_of"), op_bool(call->op, "skip_empty"),
                        op_int(call->op, "maxsplit")};
   Strs pieces = {0};
-  Ints positions = {0};
+  int *counts = BUFFER(call, int, rows);
   for (int64_t row = 0; row < rows; row++) {
     int start = pieces.count;
     split_string(call->arena, &splitter, strings[row], &pieces);
-    for (int i = start; i < pieces.count; i++)
-      vec_extend(call->arena, &positions, INTS(row, i - start));
-    widest = max_int(widest, pieces.count - start);
+    counts[row] = pieces.count - start;
+    widest = max_int(widest, counts[row]);
   }
-  call_give(call, 0, DT_I64, INTS(pieces.count, 2), positions.items);
+  call_result(call, 0, DT_I64, INTS(pieces.count, 2));
+  int64_t *positions = call->out[0]->data;
+  for (int64_t row = 0; row < rows; row++)
+    for (int column = 0; column < counts[row]; column++) {
+      *positions++ = row;
+      *positions++ = column;
+    }
   call_give(call, 1, DT_STRING, INTS(pieces.count), pieces.items);
   call_give(call, 2, DT_I64, INTS(2), INTS(rows, widest).items);
 }

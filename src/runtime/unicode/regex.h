@@ -27,9 +27,11 @@ struct RegexNode {
   int height;
 
   const char *pcre;       // A character or an assertion, in PCRE2's syntax.
-  uint32_t literal;       // Nonzero if the set is one character. Equal for equal sets.
-  bool has_only_ascii;    // So has each set within it.
+  const char *pcre_bytes; // A character for PCRE2's mode without UTF. It is right for ASCII text.
+  uint32_t literal;    // For a set of one character, 2 * (its code + 1) + whether it ignores case.
+  bool has_only_ascii; // So has each set within it.
   bool has_all_but_ascii; // The set has every other character.
+  bool fits_bytes;        // Each set within it is one of those two kinds, or one sequence of bytes.
 
   int group;    // Of a capture.
   int min, max; // Of a repeat. `max` is -1 for no limit.
@@ -39,7 +41,8 @@ struct RegexNode {
 typedef struct {
   const RegexNode *root;
   int group_count;
-  bool needs_decoding;    // Some set has more than ASCII. Otherwise PCRE2 reads any text as bytes.
+  bool can_match[0x80];   // Whether some set has that character.
+  char required_byte;     // Punctuation that each match has, or 0.
   bool splits_characters; // A match can start or end within a character.
   bool has_nullable_loop;
 } RegexTree;
@@ -60,6 +63,14 @@ typedef enum {
   REGEX_FORM_COUNT,
 } RegexForm;
 
+// How a translation reads the text. PCRE2 is much faster on bytes than on UTF-8.
+typedef enum {
+  REGEX_AS_ASCII, // The text or the pattern has nothing else.
+  REGEX_AS_BYTES, // For a pattern that `fits_bytes`. Assertions keep each character whole.
+  REGEX_AS_UTF8,
+  REGEX_READING_COUNT,
+} RegexReading;
+
 // What stands for a byte in the text of REGEX_BYTEWISE, unless it starts a valid character. They
 // are surrogates, which no valid text has.
 enum {
@@ -77,7 +88,7 @@ typedef struct {
 
 // Captures the groups up to `last_group`.
 RegexTranslation regex_translate(Call *call, Arena *arena, const RegexTree *tree, RegexForm form,
-                                 bool is_full_match, int last_group);
+                                 RegexReading reading, bool is_full_match, int last_group);
 
 enum { REGEX_MAX_GROUP = 9 };
 

@@ -54,8 +54,16 @@ static void add_range(RegexParser *parser, Set *set, uint32_t first, uint32_t la
   if (first > last) return;
   buffer_printf(&set->others, "\\x{%x}-\\x{%x}", first, last);
   set->has_all_others |= first == 0x80 && last == LAST_CODE;
-  if (parser->flags.ignores_case) parser->folded_codes += last - first;
+  if (!parser->flags.ignores_case) return;
+  set->ascii['k'] |= first <= KELVIN && KELVIN <= last;
+  set->ascii['s'] |= first <= LONG_S && LONG_S <= last;
+  parser->folded_codes += last - first;
   expect(parser, parser->folded_codes <= MAX_FOLDED_CODES, "too many ranges that ignore case");
+}
+
+static void fold_ascii(bool *has) {
+  for (int code = 'a'; code <= 'z'; code++)
+    has[code] = has[code ^ 0x20] = has[code] || has[code ^ 0x20];
 }
 
 // `ranges` has pairs of the first and the last character. Case is folded before it is negated.
@@ -63,8 +71,7 @@ static void add_ascii_class(RegexParser *parser, Set *set, Str ranges, bool is_n
   bool has[0x80] = {0}, folds = parser->flags.ignores_case;
   for (size_t i = 0; i < ranges.size; i += 2)
     memset(has + ranges.data[i], true, (size_t)(ranges.data[i + 1] - ranges.data[i]) + 1);
-  for (int code = 'a'; folds && code <= 'z'; code++)
-    has[code] = has[code ^ 0x20] = has[code] || has[code ^ 0x20];
+  if (folds) fold_ascii(has);
   for (int code = 0; code < 0x80; code++) set->ascii[code] |= has[code] != is_negated;
   if (!is_negated) return;
   bool has_gaps = folds && has['k'];
@@ -165,38 +172,57 @@ static bool read_unicode_class(RegexParser *parser, Set *set) {
   return true;
 }
 
-static RegexNode *set_node(const RegexParser *parser, const Set *set, bool is_negated) {
-  bool folds = parser->flags.ignores_case;
-  bool lists_others =
-      set->others.size ||
-      (folds && (set->ascii['k'] || set->ascii['K'] || set->ascii['s'] || set->ascii['S']));
-  // PCRE2 tests a set of ASCII, or its complement, with a bitmap alone.
-  bool inverts = set->has_all_others && !folds;
-  Buffer items = {.arena = parser->arena};
-  for (int first = 0, end = 0; first < 0x80; first = ++end) {
-    while (end < 0x80 && set->ascii[end] != inverts) end++;
-    if (end > first) buffer_printf(&items, "\\x{%x}", first);
-    if (end > first + 1) buffer_printf(&items, "-\\x{%x}", end - 1);
-  }
-  if (!inverts) buffer_append(&items, (Str){set->others.data, set->others.size});
-  return new_node(
-      parser, (RegexNode){REGEX_CHARACTER,
-                          .pcre = format(parser->arena, "(?%s)[%s%s]", folds ? "i" : "-i",
-                                         is_negated != inverts ? "^" : "", buffer_str(&items).data),
-                          .has_only_ascii = is_negated ? inverts : !lists_others,
-                          .has_all_but_ascii = is_negated ? !lists_others : set->has_all_others});
+static const char *class_text(const RegexParser *parser, bool is_negated, Buffer *ascii,
+                              const char *others) {
+  // PCRE2 fails on "[]" even where it is optional.
+  if (!is_negated && !ascii->size && !*others) return "[^\\s\\S]";
+  return format(parser->arena, "(?%s)[%s%s%s]", parser->flags.ignores_case ? "i" : "-i",
+                is_negated ? "^" : "", buffer_str(ascii).data, others);
 }
 
-RegexNode *regex_literal(const RegexParser *parser, uint32_t code) {
+static RegexNode *set_node(RegexParser *parser, Set *set, bool is_negated) {
   bool folds = parser->flags.ignores_case;
-  bool is_turkish_i = code == 0x130 || code == 0x131; // These fold to nothing else.
-  uint32_t folded = folds && !is_turkish_i ? uc_tolower(uc_toupper(code)) : code;
+  if (folds) fold_ascii(set->ascii);
+  for (int code = 0; code < 0x80; code++)
+    parser->tree.can_match[code] |= set->ascii[code] != is_negated;
+  bool lists_others = set->others.size || (folds && (set->ascii['k'] || set->ascii['s']));
+  // PCRE2 tests a set of ASCII, or its complement, with a bitmap alone.
+  bool inverts = set->has_all_others && !folds;
+  Buffer ascii = {.arena = parser->arena};
+  for (int first = 0, end = 0; first < 0x80; first = ++end) {
+    while (end < 0x80 && set->ascii[end] != inverts) end++;
+    if (end > first) buffer_printf(&ascii, "\\x{%x}", first);
+    if (end > first + 1) buffer_printf(&ascii, "-\\x{%x}", end - 1);
+  }
+  const char *others = inverts ? "" : buffer_str(&set->others).data;
+  const char *high_bytes = set->has_all_others && !inverts ? "\\x80-\\xff" : "";
   return new_node(
       parser,
       (RegexNode){REGEX_CHARACTER,
-                  .pcre = format(parser->arena, "(?%s)\\x{%x}", folds ? "i" : "-i", code),
-                  .literal = 2 * (folded + 1) + folds,
-                  .has_only_ascii = code < 0x80 && !(folds && (folded == 'k' || folded == 's'))});
+                  .pcre = class_text(parser, is_negated != inverts, &ascii, others),
+                  .pcre_bytes = class_text(parser, is_negated != inverts, &ascii, high_bytes),
+                  .has_only_ascii = is_negated ? inverts : !lists_others,
+                  .has_all_but_ascii = is_negated ? !lists_others : set->has_all_others});
+}
+
+RegexNode *regex_literal(RegexParser *parser, uint32_t code) {
+  bool folds = parser->flags.ignores_case;
+  bool is_turkish_i = code == 0x130 || code == 0x131; // These fold to nothing else.
+  uint32_t folded = folds && !is_turkish_i ? uc_tolower(uc_toupper(code)) : code;
+  if (folded < 0x80) parser->tree.can_match[folded] = true;
+  if (folded < 0x80 && folds) parser->tree.can_match[uc_toupper(folded)] = true;
+  const char *flag = folds ? "(?i)" : "(?-i)";
+  Buffer encoded = {.arena = parser->arena}, bytes = {.arena = parser->arena};
+  buffer_put_utf8(&encoded, folded);
+  buffer_puts(&bytes, flag);
+  for (size_t i = 0; i < encoded.size; i++)
+    buffer_printf(&bytes, "\\x%02x", (uint8_t)encoded.data[i]);
+  return new_node(
+      parser,
+      (RegexNode){REGEX_CHARACTER, .pcre = format(parser->arena, "%s\\x{%x}", flag, code),
+                  .pcre_bytes = buffer_str(&bytes).data, .literal = 2 * (folded + 1) + folds,
+                  .has_only_ascii = code < 0x80 && !(folds && (folded == 'k' || folded == 's')),
+                  .fits_bytes = !folds});
 }
 
 // After the "[".

@@ -64,6 +64,7 @@ static bool replace_matches(Regex *regex, Str text, const Rewrite *rewrite, Buff
       at += regex_character_size(str_slice(text, at, text.size));
       continue;
     }
+    if (!has_matched) buffer_reserve(out, text.size);
     buffer_append(out, str_slice(text, copied, start));
     append_rewrite(out, rewrite->text, groups);
     at = copied = end;

@@ -31,6 +31,7 @@ static RegexNode *read_atom(RegexParser *parser) {
   if (assertion) return assertion;
   if (accept(parser, "\\C")) {
     parser->tree.splits_characters = true;
+    memset(parser->tree.can_match, true, sizeof parser->tree.can_match);
     return new_node(parser, (RegexNode){.kind = REGEX_BYTE});
   }
   return regex_read_character(parser);
@@ -209,6 +210,17 @@ static RegexNode *read_alternatives(RegexParser *parser, int depth) {
   return factor(parser, all.items, all.count, FACTORED_LENGTH);
 }
 
+// PCRE2 looks ahead only for the last literal, which is often a common letter.
+static char required_punctuation(const RegexNode *node) {
+  uint32_t code = node->literal ? node->literal / 2 - 1 : 0;
+  if (code < 0x80 && uc_is_punct(code)) return (char)code;
+  char found = 0;
+  if (node->kind == REGEX_SEQUENCE || node->kind == REGEX_CAPTURE)
+    for (int i = 0; i < node->children.count && !found; i++)
+      found = required_punctuation(node->children.items[i]);
+  return found;
+}
+
 RegexTree regex_parse(Call *call, Arena *arena, Str pattern) {
   require(call, pattern.size <= MAX_PATTERN_SIZE, "the regular expression is longer than %d bytes",
           MAX_PATTERN_SIZE);
@@ -216,7 +228,7 @@ RegexTree regex_parse(Call *call, Arena *arena, Str pattern) {
   const RegexNode *root = read_alternatives(&parser, 0);
   expect(&parser, !parser.rest.size, "an unmatched ')'");
   parser.tree.root = root;
-  parser.tree.needs_decoding = !root->has_only_ascii;
+  parser.tree.required_byte = required_punctuation(root);
   // \B holds between the bytes of a character.
   parser.tree.splits_characters |= parser.has_non_boundary && root->is_nullable;
   return parser.tree;

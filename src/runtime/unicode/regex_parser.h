@@ -63,7 +63,9 @@ static inline RegexNode *new_node(const RegexParser *parser, RegexNode fields) {
   RegexNode *node = arena_copy(parser->arena, &fields, sizeof fields);
   node->copies = 1;
   node->has_only_ascii |= node->kind != REGEX_CHARACTER;
+  node->fits_bytes |= node->has_only_ascii || node->has_all_but_ascii;
   FOR_EACH(child, node->children) {
+    node->fits_bytes &= child->fits_bytes;
     node->has_only_ascii &= child->has_only_ascii;
     node->copies = (int)max_int(node->copies, child->copies);
     node->height = (int)max_int(node->height, child->height + 1);
@@ -74,4 +76,4 @@ static inline RegexNode *new_node(const RegexParser *parser, RegexNode fields) {
 
 // A literal, an escape, a dot or a class.
 RegexNode *regex_read_character(RegexParser *parser);
-RegexNode *regex_literal(const RegexParser *parser, uint32_t code);
+RegexNode *regex_literal(RegexParser *parser, uint32_t code);

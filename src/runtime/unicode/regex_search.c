@@ -17,6 +17,8 @@
 
 enum {
   WINDOW = 1024,
+  MAX_BARRIER_DISTANCE = 128,
+  MAX_BYTE_COPIES = 16, // Each copy of a character is a group of its own if it is read as bytes.
   MATCH_LIMIT = 4 * WINDOW, // For each position at which the plain form starts.
   MAX_PARENTHESES = 2500,
   FIRST_STACK_SIZE = 1 << 18,
@@ -37,7 +39,7 @@ struct Regex {
   bool is_full_match;
   int last_group;
   RegexTree tree; // Its root is NULL until all else is set.
-  Compiled forms[REGEX_FORM_COUNT];
+  Compiled translations[REGEX_FORM_COUNT][REGEX_READING_COUNT];
   pcre2_general_context *memory;
   pcre2_match_context *limited, *unlimited;
   size_t stack_size;
@@ -47,6 +49,8 @@ struct Regex {
   Str text;
   Str subject; // What the form reads: the text, or its bytes as code points.
   RegexForm form;
+  RegexReading reading;
+  size_t window_end;          // Of the plain form.
   size_t text_at, subject_at; // One place in both, where the latest search started.
   Buffer expanded;
   Buffer memo; // A row of bits for each position in the subject. Empty until it is needed.
@@ -92,7 +96,8 @@ static void count_work(Regex *regex, size_t work) {
 static int visit(pcre2_callout_block *callout, void *owner) {
   Regex *regex = owner;
   count_work(regex, 1);
-  int slot = regex->forms[regex->form].translation.slot_at[callout->pattern_position];
+  int slot = regex->translations[regex->form][regex->reading]
+                 .translation.slot_at[callout->pattern_position];
   uint8_t *bits =
       (uint8_t *)regex->memo.data + callout->current_position * regex->row_size + slot / 8;
   int was_visited = *bits >> slot % 8 & 1;
@@ -102,11 +107,11 @@ static int visit(pcre2_callout_block *callout, void *owner) {
 
 static void compile(Regex *regex, Compiled *compiled) {
   RegexTranslation translation =
-      regex_translate(regex->call, regex->arena, &regex->tree, regex->form, regex->is_full_match,
-                      regex->last_group);
+      regex_translate(regex->call, regex->arena, &regex->tree, regex->form, regex->reading,
+                      regex->is_full_match, regex->last_group);
   pcre2_compile_context *context = pcre2_compile_context_create(regex->memory);
   check_memory(regex);
-  uint32_t options = PCRE2_ALLOW_EMPTY_CLASS | (regex->tree.needs_decoding ? PCRE2_UTF : 0);
+  uint32_t options = PCRE2_ALLOW_EMPTY_CLASS | (regex->reading == REGEX_AS_UTF8 ? PCRE2_UTF : 0);
   if (options & PCRE2_UTF)
     pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
   pcre2_set_parens_nest_limit(context, MAX_PARENTHESES);
@@ -194,24 +199,28 @@ static Str bytes_as_codes(Buffer *out, Str text) {
 
 void regex_set_text(Regex *regex, Str text) {
   if (!text.size) text = str("");
-  bool expands = regex->tree.needs_decoding && !is_ascii(text) &&
-                 (regex->tree.splits_characters || !is_valid_utf8(text));
-  regex->form = expands || regex->tree.has_nullable_loop ? REGEX_BYTEWISE : REGEX_PLAIN;
+  const RegexTree *tree = &regex->tree;
+  bool is_plain_ascii = tree->root->has_only_ascii || is_ascii(text);
+  bool expands = !is_plain_ascii && (tree->splits_characters || !is_valid_utf8(text));
+  regex->form = expands || tree->has_nullable_loop ? REGEX_BYTEWISE : REGEX_PLAIN;
+  bool fits_bytes =
+      regex->form == REGEX_PLAIN && tree->root->fits_bytes && tree->root->copies <= MAX_BYTE_COPIES;
+  regex->reading = is_plain_ascii ? REGEX_AS_ASCII : fits_bytes ? REGEX_AS_BYTES : REGEX_AS_UTF8;
   regex->text = text;
   regex->subject = expands ? bytes_as_codes(&regex->expanded, text) : text;
-  regex->text_at = regex->subject_at = regex->memo.size = 0;
+  regex->text_at = regex->subject_at = regex->window_end = regex->memo.size = 0;
 }
 
 static Compiled *current_form(Regex *regex) {
-  Compiled *compiled = &regex->forms[regex->form];
+  Compiled *compiled = &regex->translations[regex->form][regex->reading];
   if (!compiled->code) compile(regex, compiled);
   return compiled;
 }
 
 // Reads the subject up to `end`, and returns PCRE2's status.
-static int run(Regex *regex, size_t from, size_t end, pcre2_match_context *context) {
+static int run(Regex *regex, size_t from, size_t end, bool is_partial,
+               pcre2_match_context *context) {
   Compiled *compiled = current_form(regex);
-  bool is_partial = end < regex->subject.size;
   if (is_partial && compiled->has_jit && !compiled->has_partial_jit) {
     compiled->has_jit = pcre2_jit_compile(compiled->code, PCRE2_JIT_PARTIAL_HARD) == 0;
     compiled->has_partial_jit = true;
@@ -223,22 +232,41 @@ static int run(Regex *regex, size_t from, size_t end, pcre2_match_context *conte
   return status;
 }
 
+// A character that no part of the pattern matches, so that no attempt goes past it.
+static bool is_barrier(const Regex *regex, size_t at) {
+  uint8_t byte = regex->subject.data[at];
+  return byte < 0x80 ? !regex->tree.can_match[byte]
+                     : regex->tree.root->has_only_ascii && !regex->tree.splits_characters;
+}
+
+// After a barrier if one is near, since a partial match is slower than a complete one.
+static size_t window_end(const Regex *regex, size_t from) {
+  size_t size = regex->subject.size, end = from + WINDOW;
+  if (end + MAX_BARRIER_DISTANCE >= size) return size;
+  for (size_t at = end; at < end + MAX_BARRIER_DISTANCE; at++)
+    if (is_barrier(regex, at)) return at + 1;
+  while (is_continuation(regex->subject.data[end])) end++;
+  return end;
+}
+
 // If it gives up, it changes the form, and no match starts before `*from`.
 static bool search_plain(Regex *regex, size_t *from) {
-  Str subject = regex->subject;
-  for (;;) {
-    size_t end = (size_t)min_int((int64_t)*from + WINDOW, (int64_t)subject.size);
-    while (regex->tree.needs_decoding && end < subject.size && is_continuation(subject.data[end]))
-      end++;
+  for (size_t size = regex->subject.size;;) {
+    if (*from + WINDOW / 2 > regex->window_end) regex->window_end = window_end(regex, *from);
+    size_t end = regex->window_end;
     count_work(regex, end - *from + 1);
-    int status = run(regex, *from, end, regex->limited);
-    if (status >= 0) return true;
-    if (status == PCRE2_ERROR_NOMATCH && end == subject.size) return false;
-    size_t next = status == PCRE2_ERROR_NOMATCH   ? end
-                  : status == PCRE2_ERROR_PARTIAL ? pcre2_get_startchar(current_form(regex)->match)
-                                                  : *from;
-    if (next == *from) break;
-    *from = next;
+    bool is_partial = end < size && !is_barrier(regex, end - 1);
+    bool may_match = is_partial || !regex->tree.required_byte ||
+                     memchr(regex->subject.data + *from, regex->tree.required_byte, end - *from);
+    int status =
+        may_match ? run(regex, *from, end, is_partial, regex->limited) : PCRE2_ERROR_NOMATCH;
+    if (status < 0 && status != PCRE2_ERROR_NOMATCH && status != PCRE2_ERROR_PARTIAL) break;
+    size_t start =
+        status == PCRE2_ERROR_NOMATCH ? end : pcre2_get_startchar(current_form(regex)->match);
+    // What starts at the end of a window has not seen the text that follows.
+    if (end == size || (status >= 0 && start < end)) return status >= 0;
+    if (start == *from) break;
+    *from = start;
   }
   regex->form = REGEX_MEMOIZED;
   return false;
@@ -264,7 +292,7 @@ static bool search_memoized(Regex *regex, size_t from) {
     regex->memo.size = size;
     // The last match may have ended here, by way of states that did not fail.
     memset(regex->memo.data + from * regex->row_size, 0, regex->row_size);
-    int status = run(regex, from, regex->subject.size, regex->unlimited);
+    int status = run(regex, from, regex->subject.size, false, regex->unlimited);
     if (status >= 0 || status == PCRE2_ERROR_NOMATCH) return status >= 0;
     require(regex->call, status == PCRE2_ERROR_JIT_STACKLIMIT,
             "the regular expression takes more than 2^32 steps");
@@ -292,7 +320,7 @@ static size_t text_offset(const Regex *regex, size_t subject_offset) {
 
 // Of the copies of a group, the one that lies furthest on has matched last.
 static void read_groups(const Regex *regex, Str *groups) {
-  const Compiled *compiled = &regex->forms[regex->form];
+  const Compiled *compiled = &regex->translations[regex->form][regex->reading];
   const size_t *offsets = pcre2_get_ovector_pointer(compiled->match);
   Ints copies = compiled->translation.groups;
   for (int i = 0; i <= regex->last_group; i++) groups[i] = (Str){regex->text.data, 0};
