@@ -26,16 +26,24 @@ static bool have_same_storage(Type a, Type b) {
 // A float input, and weights of 8 bits.
 static bool hybrid_types_fit(const Op *op, Type weights) {
   if (!is_quantized_as(weights, true, 8) || !is_symmetric(weights)) return false;
-  bool is_grouped = op->id == OP_TFL_conv_2d && !tfl_dims_match(op, 0, 3, 1, 3);
-  if (op->id == OP_TFL_batch_matmul) return !is_quantized_per_axis(weights);
-  return is_quantized_per_axis(weights) || (op->id != OP_TFL_depthwise_conv_2d && !is_grouped);
+  // It takes the sums of the first matrix's rows for those of all.
+  if (op->id == OP_TFL_batch_matmul)
+    return !is_quantized_per_axis(weights) &&
+           type_element_count(weights) ==
+               dim_multiply(type_dim(weights, -1), type_dim(weights, -2));
+  bool may_have_groups =
+      op->id == OP_TFL_depthwise_conv_2d ||
+      (op->id == OP_TFL_conv_2d && type_dim(operand_type(op, 0), 3) != type_dim(weights, 3));
+  return is_quantized_per_axis(weights) || !may_have_groups;
 }
 
 bool tfl_layer_types_fit(const Op *op) {
   Type input = tfl_layer_input(op), weights = operand_type(op, 1), result = result_type(op, 0);
   if (type_dtype(input) == DT_I8)
     return type_dtype(weights) == DT_I8 && type_dtype(result) == DT_I32;
-  if (!have_same_storage(input, result)) return false;
+  if (!have_same_storage(input, result) || is_quantized_per_axis(input) ||
+      is_quantized_per_axis(result))
+    return false;
   if (!is_quantized(input))
     return is_quantized(weights) ? hybrid_types_fit(op, weights)
                                  : type_dtype(weights) == type_dtype(input);

@@ -2,6 +2,8 @@
 // shift. Most limits here keep that shift in range, or the shifted value within 32 bits.
 #include "dialects/tfl/scale_limits.h"
 
+#include <stdlib.h>
+
 #include "dialects/tfl/limits.h"
 
 // A file stores its scales in single precision.
@@ -147,7 +149,9 @@ bool tfl_resize_steps_fit(const Op *op) {
   int64_t ends = op_bool(op, "align_corners");
   for (int axis = 1; is_rescaling(op) && axis <= 2; axis++) {
     int64_t from = type_dim(operand_type(op, 0), axis), to = type_dim(result_type(op, 0), axis);
-    if (from == DYNAMIC || to <= 1) continue;
+    bool is_known = from != DYNAMIC && to != DYNAMIC;
+    if (!is_known && tfl_takes_bits(op, 16)) return false;
+    if (!is_known || to <= 1) continue;
     double step = (double)(from - ends) / (double)(to - ends);
     double drift = fabs(round(step * 1024) / 1024 - step) * (double)to;
     if (drift > (tfl_takes_bits(op, 16) ? 0x1p-8 : 0x1p-4)) return false;
@@ -220,4 +224,13 @@ bool tfl_bias_scale_fits(const Op *op) {
     return true;
   double product = scale_at(tfl_layer_input(op), 0) * scale_at(weights, 0);
   return fabs(scale_at(bias, 0) - product) <= 0.02 * result_scale(op);
+}
+
+// A quarter of the sum's range is left to the products.
+bool tfl_bias_leaves_room(const Op *op) {
+  const Value *bias = op_named(op, "bias");
+  Attr stored = is_quantized_as(bias->type, true, 32) ? stored_constant(bias) : NULL;
+  for (int64_t i = 0; stored && i < (stored->is_splat ? 1 : dense_count(stored)); i++)
+    if (llabs(dense_int(stored, i)) > INT32_MAX / 4 * 3) return false;
+  return true;
 }

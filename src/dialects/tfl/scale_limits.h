@@ -35,3 +35,4 @@ bool tfl_softmax_scales_fit(const Op *op);
 // Of a convolution, a dense layer or a batch_matmul.
 bool tfl_layer_scales_fit(const Op *op);
 bool tfl_bias_scale_fits(const Op *op);
+bool tfl_bias_leaves_room(const Op *op);

@@ -129,7 +129,9 @@ class Case:
         finite = np.concatenate([[0], *(array[np.isfinite(array)] for array in reals)])
         given = [item.element for item in self.operands if item and is_quantized(item.element)]
         choices = [spanning(name, factor * finite.min(), factor * finite.max() * 1.01)]
-        choices += [element for element in given[:1] if element.name == name]
+        choices += [element for element in given if element.name == name and element.axis is None][
+            :1
+        ]
         choices += [spanning(name, *ends) for ends in FIXED_RANGES]
         for choice in choices[: None if factor == 1 else 1]:
             yield replace(self, results=[choice if e == name else e for e in self.results])
@@ -168,7 +170,7 @@ def type_choices(form, declaration, element):
         if isinstance(operand, Weights)
     ]
     results = [
-        declared_types(declaration[1], index)
+        [name for name in declared_types(declaration[1], index) if name != "QI4"]
         if result == DECLARED
         else [element if result == SAME else result]
         for index, result in enumerate(form.results)

@@ -5,6 +5,10 @@ import numpy as np
 from builtin_sweep.values import Quantized
 
 
+# Of the largest result. A hybrid layer rounds its input, and may then clamp a result of about 4.
+FLOAT_SHARE, HYBRID_SHARE = 1e-4, 0.05
+
+
 def describe(got, wanted, is_wrong):
     if not is_wrong.any():
         return None
@@ -13,12 +17,12 @@ def describe(got, wanted, is_wrong):
 
 
 def plain_difference(got, wanted, share):
-    """Floats may be off by a share of the largest. Infinities and NaNs are not compared."""
+    """Floats may be off by a share of the largest. An infinity may saturate, and none is expected."""
     if wanted.dtype.kind not in "fc":
         return describe(got, wanted, np.asarray(got.astype(object) != wanted.astype(object)))
-    got, wanted = got.astype(np.complex128), wanted.astype(np.complex128)
+    got, wanted = np.nan_to_num(got, nan=np.nan).astype(np.complex128), wanted.astype(np.complex128)
     is_finite = np.isfinite(wanted)
-    allowed = share * np.abs(wanted[is_finite]).max(initial=0) + 1e-7
+    allowed = share * np.abs(wanted[is_finite]).max(initial=4 * (share == HYBRID_SHARE)) + 1e-7
     is_wrong = is_finite & ~(np.abs(got - wanted) <= allowed)
     return describe(np.real_if_close(got), np.real_if_close(wanted), is_wrong)
 

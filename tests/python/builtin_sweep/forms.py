@@ -60,7 +60,7 @@ NOT_SWEPT = """
 UNLIKE_TENSORFLOW = ["floor_div", "non_max_suppression_v4", "non_max_suppression_v5"]
 # LiteRT or XNNPACK fails on these if an open dimension of an operand or a result turns out to be 0.
 NEVER_EMPTY = """
-    average_pool_2d batch_matmul depth_to_space depthwise_conv_2d fully_connected gather_nd
+    average_pool_2d batch_matmul depth_to_space depthwise_conv_2d dilate fully_connected gather_nd
     l2_pool_2d log_softmax max_pool_2d mean mirror_pad reverse_sequence reverse_v2 softmax
     space_to_depth strided_slice sum transpose_conv unpack
 """.split()
@@ -474,7 +474,7 @@ def gather(_, shape):
     yield form("nothing", (0,), 0)
     if len(shape) > 1:
         yield form("batched", (shape[0], 2), -1, 1)
-        yield form("negative batch", (shape[0], 2), 1, -1)
+        yield form("negative batch", (shape[0], 2), 1, -1 if shape[1] else 1)
 
 
 @forms_of("gather_nd scatter_nd", range(1, 8))
@@ -496,14 +496,10 @@ def indexed(name, shape):
 
 @forms_of("embedding_lookup", range(2, 8))
 def embedding_lookup(_, shape):
-    if all(shape):
-        for count in (4, 0):
-            yield Form(
-                f"{count} rows",
-                [Ints(cycled((count,), shape[0])), Weights(shape, 0)],
-                {},
-                [DECLARED],
-            )
+    for count in (4, 0) if all(shape) else ():
+        rows = Ints(cycled((count,), shape[0]))
+        yield Form(f"{count} weights", [rows, Weights(shape, 0)], {}, ["f32"])
+        yield Form(f"{count} rows", [rows, Data(shape)])
 
 
 @forms_of("sparse_to_dense", range(1, 8))
@@ -597,7 +593,7 @@ def dense(_, shape):
         yield form(activation, Weights((5, 7), 0), Bias(5), activation)
     yield form("matrix", Weights((8, 40), 0), None, keeps=False)
     yield form("asymmetric", Weights((8, 40), 0), Bias(8), asymmetric_quantize_inputs=True)
-    yield form("computed filter", Data((5, shape[-1])), None)
+    yield form("computed filter", Data((5, max(shape[-1], 1))), None)
 
 
 @forms_of("batch_matmul", range(2, 8))

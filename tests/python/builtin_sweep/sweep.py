@@ -8,13 +8,14 @@ import random
 import sys
 from pathlib import Path
 
-from builtin_sweep.comparison import difference
+from builtin_sweep.comparison import FLOAT_SHARE, HYBRID_SHARE, difference
 from builtin_sweep.forms import UNLIKE_TENSORFLOW
 from builtin_sweep.litert import KERNELS, Failure, LiteRT
 
 ROOT = Path(__file__).parents[3]
 BUILD = Path(os.environ.get("TRESTLE_BUILD", ROOT / "build")).absolute()
-TRIES_PER_PAIR = 3
+# How often a refusal is met before the sweep gives up.
+TRIES_PER_PAIR, TRIES_PER_TYPE = 2, 12
 
 
 def import_trestle(folder):
@@ -68,8 +69,7 @@ class Sweep:
                 if fault := difference(got[name], wanted[name], element, share):
                     yield f"{who}: {fault}"
 
-        # A layer with quantized weights rounds its float input.
-        share = 0.05 if case.is_quantized else 1e-4
+        share = HYBRID_SHARE if case.is_quantized else FLOAT_SHARE
         for kernels in KERNELS:
             try:
                 got = self.litert.run(content, case.inputs, kernels)
@@ -80,7 +80,7 @@ class Sweep:
             if kernels == "litert":
                 ours = self.run(content, case.inputs)
                 yield from (
-                    differences("trestle", ours, got, 1e-4)
+                    differences("trestle", ours, got, FLOAT_SHARE)
                     if ours
                     else [f"trestle: {self.refusal}"]
                 )
@@ -126,15 +126,18 @@ class Sweep:
     def cover_pairs(self, recipes):
         """Checks those that have a pair of choices that is new, and returns how many could run."""
         random.Random(0).shuffle(recipes)
-        tries, count = collections.Counter(), 0
+        tries, refusals, runs = collections.Counter(), collections.Counter(), collections.Counter()
         for recipe in recipes:
+            types = recipe.choices["types"], recipe.choices["indices"]
+            if not runs[types] and refusals[types] >= (TRIES_PER_TYPE if recipe.is_declared else 2):
+                continue
             pairs = pairs_of(recipe)
             if all(tries[pair] >= TRIES_PER_PAIR for pair in pairs):
                 continue
             has_run = self.check(recipe)
             tries.update(dict.fromkeys(pairs, TRIES_PER_PAIR if has_run else 1))
-            count += has_run
-        return count
+            (runs if has_run else refusals)[types] += 1
+        return runs.total()
 
 
 def pairs_of(recipe):

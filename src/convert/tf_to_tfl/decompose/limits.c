@@ -128,4 +128,19 @@ PATTERN(concatenate_in_three_axes) {
   return replace_with_new(op, apply(builder, OP_TF_Reshape, VALUES(whole, shape)));
 }
 
+// XNNPACK leaves a tfl.split_v to LiteRT.
+PATTERN(split_by_sizes) {
+  Value *axis = op_operand(op, 0), *x = op_operand(op, 1);
+  int rank = x->type->rank, count = op->results.count;
+  if (rank <= XNNPACK_MAX_RANK) return false;
+  Value *position = tf_binary(builder, OP_TF_FloorMod, axis, tfl_i32(builder, rank));
+  Value *length = apply(builder, OP_TF_GatherV2,
+                        VALUES(tf_shape_of(builder, x, DT_I32), position, tfl_i32(builder, 0)));
+  Value *sizes = tf_binary(builder, OP_TF_FloorDiv, length,
+                           tfl_i32_vector(builder, ints_filled(scratch, count, count)));
+  return op_replace(op, build_op(builder, OP_TF_SplitV, VALUES(x, sizes, axis),
+                                 types_of(scratch, op->results), NO_ATTRS)
+                            ->results);
+}
+
 #include "convert/tf_to_tfl/decompose/limits.rules.inc"

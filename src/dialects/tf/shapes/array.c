@@ -279,9 +279,7 @@ bool tf_infer_pad(Inference *in) {
 
 // Both directions between space and batch, with the block as an operand or as `block_size`.
 bool tf_infer_space_batch(Inference *in) {
-  OpId id = in->op->id;
-  bool has_block_operand = id == OP_TF_SpaceToBatchND || id == OP_TF_BatchToSpaceND;
-  bool to_batch = id == OP_TF_SpaceToBatchND || id == OP_TF_SpaceToBatch;
+  bool has_block_operand = op_named(in->op, "block_shape"), to_batch = op_named(in->op, "paddings");
   if (has_block_operand && !is_ranked(in, 0)) return true;
   Ints dims = has_block_operand ? dims_of(in, 0) : dims_of_rank(in, 0, 4);
   Ints block = ints_filled(in->scratch, 2, op_int(in->op, "block_size"));
