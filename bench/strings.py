@@ -34,7 +34,8 @@ def words(alphabets: list[str], count: int) -> list[str]:
 
 
 def text(vocabulary: list[str], count: int) -> bytes:
-    gaps = RANDOM.choice([" "] * 20 + [", ", ". ", "  ", " 42 ", " <br /> ", ".\n"], count)
+    marks = [", ", ". ", "  ", " 42 ", " <br /> ", ".\n"]
+    gaps = RANDOM.choice([" "] * 60 + marks * 3 + ["@site.com "], count)
     return "".join(map(str.__add__, RANDOM.choice(vocabulary, count), gaps)).encode()
 
 

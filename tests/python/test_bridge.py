@@ -118,7 +118,7 @@ def clusters_in(trestle, text):
 @pytest.mark.parametrize("name", TPU_MODELS)
 def test_tensorflow_makes_the_same_clusters(trestle, tf, models, name):
     path, pipeline = imported(trestle, models(name)), "tf-replicated-clustering-bridge-v2"
-    trestle("opt", path, "-trestle-tpu-add-devices", "-o", path)
+    path.write_text(trestle("opt", path, "-trestle-tpu-add-devices").stdout)
     theirs = tf.mlir.experimental.run_pass_pipeline(path.read_text(), pipeline)
     clusters, placement = clusters_in(trestle, trestle("opt", path, f"-{pipeline}").stdout)
     assert clusters
