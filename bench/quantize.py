@@ -3,8 +3,9 @@
 
 A MODEL is a SavedModel folder with an inputs.npz beside it, which the samples are modelled on.
 Both converters get the same calibration samples. LiteRT runs both results on other samples, and an
-error is the relative L2 distance from the float model, for the worst output. Trestle's time is its
-whole process, and TensorFlow's only the converter. A ratio is TensorFlow's figure over Trestle's.
+error is the relative L2 distance from the float model, for the worst output. "Plain" is int8 with
+--max-error none. Trestle's time is its whole process, and TensorFlow's only the converter. A ratio
+is TensorFlow's figure over Trestle's: the plain error, and the time with the default limit.
 """
 
 import argparse
@@ -107,7 +108,14 @@ def compare(model: Path, options: argparse.Namespace) -> tuple[list[str], float 
         ours = convert(mode, "--quantize", mode, "--calibration", calibration)
         seconds[mode] = time.perf_counter() - start
         errors[mode] = worst_error(ours, others, expected)
+    start = time.perf_counter()
+    plain = convert(
+        "plain", "--quantize", "int8", "--calibration", calibration, "--max-error", "none"
+    )
+    seconds["plain"] = time.perf_counter() - start
+    errors["plain"] = worst_error(plain, others, expected)
     row = [model_name(str(model)), *(f"{error:.3g}" for error in errors.values())]
+    times = [f"{seconds[name]:.2f}" for name in ("int8", "plain")]
 
     log = folder / "tensorflow.log"
     if not (options.reuse and log.exists()):
@@ -116,10 +124,10 @@ def compare(model: Path, options: argparse.Namespace) -> tuple[list[str], float 
         with log.open("w") as file:
             subprocess.run(list(map(str, command)), stdout=file, stderr=file)
     if not theirs.exists():
-        return [*row, "fails", f"{seconds['int8']:.2f}", "fails"], None
+        return [*row, "fails", *times, "fails"], None
     error, taken = worst_error(theirs, others, expected), theirs.with_suffix(".seconds").read_text()
-    ratio = error / errors["int8"]
-    row += [f"{error:.3g} ({ratio:.2f}×)", f"{seconds['int8']:.2f}"]
+    ratio = error / errors["plain"]
+    row += [f"{error:.3g} ({ratio:.2f}×)", *times]
     return [*row, f"{float(taken):.1f} ({float(taken) / seconds['int8']:.1f}×)"], ratio
 
 
@@ -134,7 +142,8 @@ def main() -> None:
     add("--trestle", type=Path, default=BENCH.parent / "build/trestle")
     add("--cache", type=Path, default=BENCH.parent / "build/bench", help="for converted models")
     options = parser.parse_args()
-    titles = ["Error", *options.modes, "TensorFlow's int8", "int8, s", "TensorFlow, s"]
+    titles = ["Error", *options.modes, "plain int8", "TensorFlow's int8"]
+    titles += ["int8, s", "plain, s", "TensorFlow, s"]
     print_row(titles)
     print_row(["---"] * len(titles))
     ratios = []
@@ -144,7 +153,7 @@ def main() -> None:
         ratios += [ratio] if ratio else []
     if len(ratios) > 1:
         mean = f"{statistics.geometric_mean(ratios):.2f}×"
-        print_row(["geometric mean", *[""] * len(options.modes), mean, "", ""])
+        print_row(["geometric mean", *[""] * len(options.modes), "", mean, "", "", ""])
 
 
 if __name__ == "__main__":

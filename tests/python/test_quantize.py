@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import subprocess
 
 import numpy as np
@@ -306,6 +307,8 @@ def test_bad_samples_are_refused(trestle, detector, arrays, message):
         ("--quantize int8 --calibration {folder}", 1, "no .npz file"),
         ("--quantize int8 --calibration {folder}/none.npz", 1, "none.npz"),
         ("--quantize dynamic --max-error 0.1", 2, "give --calibration"),
+        ("--quantize dynamic --max-error some", 2, "takes a positive number"),
+        ("--max-error none", 2, "needs --quantize"),
         ("--quantize dynamic --io-type int8", 2, "does not go with"),
         ("--quantize float16 --keep-float nothing", 2, "no layer is named 'nothing'"),
         ("--quantize dynamic --to tf", 2, "is for tflite"),
@@ -323,5 +326,8 @@ def test_a_terminal_shows_progress(trestle, detector):
     flags = ["--quantize", "int8", "--calibration", detector.calibration]
     command = [BUILD / "trestle", "convert", detector.path, "-o", trestle.folder / "m.tflite"]
     subprocess.run([*command, *flags], stderr=terminal, stdout=subprocess.DEVNULL, check=True)
-    assert b"] 11/22" in os.read(screen, 1 << 16)
+    shown = b""
+    while select.select([screen], [], [], 0.2)[0]:
+        shown += os.read(screen, 1 << 16)
+    assert b"] 11/22" in shown and b"ranking layers [" in shown
     os.close(screen), os.close(terminal)

@@ -195,6 +195,22 @@ def test_integer_ports_that_ruin_a_model_are_refused(trestle, large_feature):
     trestle("convert", large_feature.path, "-o", path, *flags, "--max-error", "none")
 
 
+def test_an_error_that_few_values_make_is_the_worst_of_several_runs(trestle):
+    kernels = [weights(32, 32) * 2 for _ in range(6)]
+
+    def function(x):
+        for kernel in kernels:
+            x = tf.tanh(x @ kernel)
+        return x[:, :1]
+
+    model = make_model(trestle.folder, function, normal(14, 1, 32))
+    path, report = quantize(trestle, model, "int8", "--max-error", "none")
+    samples = np.load(model.calibration)["x"]
+    got = [y["y"] for y in trestle.run_calls(path, [(None, {"x": x}) for x in samples])]
+    error = relative(np.stack(got), function(samples[:, 0]).numpy()[:, None])
+    assert 1.001 * error < report["outputs"][0]["error"] < 3 * error
+
+
 def test_random_numbers_are_not_taken_for_errors(trestle):
     model = make_model(
         trestle.folder, lambda x: x @ KERNEL + tf.random.normal([4, 8]), normal(30, 4, 8)

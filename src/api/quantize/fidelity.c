@@ -78,6 +78,7 @@ typedef struct {
 
 typedef struct {
   double noise, power; // Sums of squares.
+  double squared_noise;
   Variety got, expected;
 } ChannelSums;
 
@@ -117,6 +118,7 @@ static double add_to_sums(ChannelSums *sums, int64_t channels, const Tensor *got
       double noise = squared_difference(value, truth);
       total += noise;
       sums[i].noise += noise;
+      sums[i].squared_noise += noise * noise;
       if (!isfinite(truth)) continue;
       sums[i].power += truth * truth;
       add_to_variety(&sums[i].got, (float)(is_comparable ? value : truth));
@@ -154,8 +156,9 @@ static bool has_lost_variety(const ChannelSums *sums) {
 
 static Fidelity summarize(const Output *output, const ChannelSums *sums) {
   Fidelity fidelity = {0};
-  double noise = 0, power = 0;
+  double noise = 0, squared_noise = 0, power = 0;
   for (int64_t i = 0; i < output->channels; i++) {
+    squared_noise += sums[i].squared_noise;
     noise += sums[i].noise;
     power += sums[i].power;
     if (output->is_idle[i] || sums[i].power == 0) continue;
@@ -169,6 +172,7 @@ static Fidelity summarize(const Output *output, const ChannelSums *sums) {
     fidelity.worst_channel = i;
   }
   fidelity.error = relative(noise, power);
+  fidelity.effective_count = noise * noise / squared_noise;
   fidelity.worst_error = fmax(fidelity.worst_error, fidelity.error);
   return fidelity;
 }

@@ -25,6 +25,8 @@ Baseline make_baseline(const Calibration *calibration);
 
 typedef struct {
   double error;
+  // How many values the error in effect comes from: 1 if one outweighs all others.
+  double effective_count;
   double worst_error; // Of a channel, or `error` if that is larger.
   int64_t worst_channel;
   int64_t collapsed_channels;

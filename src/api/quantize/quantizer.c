@@ -23,7 +23,7 @@ bool has_middle_width(const Quantizer *quantizer, int layer) {
       quantizer->plans[layer].stored)
     return true;
   return !is_mode(options, "float16") && weight_count(op) >= MIN_QUANTIZED_WEIGHTS &&
-         (quantizer->plans[layer].stored || op_has_trait(op, TRAIT_TFL_HYBRID));
+         (layer_of(op) || op_has_trait(op, TRAIT_TFL_HYBRID));
 }
 
 Width *all_float(const Quantizer *quantizer, Arena *arena) {

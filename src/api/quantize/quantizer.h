@@ -75,4 +75,7 @@ typedef struct {
   Precision *precisions; // For each layer.
 } Variant;
 
-bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *widths, Variant *variant);
+// A `jitter` other than 0 seeds a change to the scales of the weights. It is too small to matter in
+// itself, but makes some activations round the other way, as another kernel would.
+bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *widths, int jitter,
+                  Variant *variant);

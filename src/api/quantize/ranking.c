@@ -12,6 +12,7 @@ static const double COST_OF_SIZE = 4;
 // Added to squared errors. Where none is known, as for the rounding in hybrid kernels, it makes all
 // layers alike.
 static const double LEAST_NOISE = 1e-6;
+enum { ENOUGH_VALUES = 100 };
 
 typedef struct {
   Ints layers;
@@ -24,6 +25,13 @@ static double weights_noise(const LayerPlan *plan) {
 }
 static double activations_noise(const LayerPlan *plan) {
   return pow(plan->activations_error, 2) + LEAST_NOISE;
+}
+
+static double noise_of(const Quantizer *quantizer, Ints layers) {
+  double noise = 0;
+  FOR_EACH(layer, layers)
+    noise += weights_noise(&quantizer->plans[layer]) + activations_noise(&quantizer->plans[layer]);
+  return noise;
 }
 
 // A layer that only moves values is not quantized unless those that make them are.
@@ -74,13 +82,26 @@ static bool split_into_groups(const Ranking *ranking, Groups *groups) {
   return true;
 }
 
+// A harm that is measured on a few values is little better than a guess. It is averaged with the
+// harm that the group would do if all layers' own errors mattered alike.
+static void temper_harms(const Ranking *ranking, Groups groups) {
+  const Quantizer *quantizer = ranking->budget->quantizer;
+  int64_t values = 0;
+  FOR_EACH(sample, ranking->samples)
+    FOR_EACH(output, quantizer->calibration->expected[sample])
+      values += tensor_count(&output.tensor);
+  if (values >= ENOUGH_VALUES || groups.count == ranking->candidates.count) return;
+  double harm_per_noise = 0, noise = noise_of(quantizer, ranking->candidates);
+  FOR_EACH(group, groups) harm_per_noise += group.harm / noise;
+  for (Group *group = groups.items; group < groups.items + groups.count; group++)
+    group->harm = (group->harm + harm_per_noise * noise_of(quantizer, group->layers)) / 2;
+}
+
 // `cost_per_weight` is that of storing one in float, where widening a layer costs 1.
 static void add_widenings(const Quantizer *quantizer, Group group, double cost_per_weight,
                           Widenings *widenings) {
   Arena *arena = quantizer->calibration->arena;
-  double noise = 0;
-  FOR_EACH(layer, group.layers)
-    noise += weights_noise(&quantizer->plans[layer]) + activations_noise(&quantizer->plans[layer]);
+  double noise = noise_of(quantizer, group.layers);
   FOR_EACH(position, group.layers) {
     int layer = (int)position;
     double of_weights = group.harm * weights_noise(&quantizer->plans[layer]) / noise,
@@ -108,6 +129,7 @@ bool rank_widenings(const Ranking *ranking, Widenings *widenings) {
   const Quantizer *quantizer = ranking->budget->quantizer;
   Groups groups = {0};
   if (!split_into_groups(ranking, &groups)) return false;
+  temper_harms(ranking, groups);
   double weights = 1;
   FOR_EACH(layer, quantizer->layers) weights += (double)weight_count(layer);
   *widenings = (Widenings){0};

@@ -15,8 +15,10 @@
 #include "api/status.h"
 
 // A variant that is picked for just passing is likely to do a little worse on other inputs, so the
-// search aims at this share of the limit. It is content with this share of its aim.
-static const double AIM = 0.9, CLOSE_ENOUGH = 0.85;
+// search aims at this share of the limit. An error that is partly chance counts for more.
+static const double AIM = 0.9, CAUTION = 1.3;
+// It is content with this share of its aim.
+static const double CLOSE_ENOUGH = 0.8;
 enum { MIN_RANKING_TRIALS = 10 };
 
 typedef struct {
@@ -39,7 +41,9 @@ static void keep_as_best(Search *search, const VariantTrial *trial) {
 // Tries the widths on all samples, and keeps the variant if its excess is at most `allowed`.
 static bool try_as_best(Search *search, double allowed, double *excess) {
   VariantTrial trial;
-  if (!try_variant(&search->budget, search->widths, search->samples, &trial)) return false;
+  if (!try_variant(&search->budget, search->widths, search->samples, &trial) ||
+      !confirm_trial(&search->budget, search->widths, search->samples, allowed, &trial))
+    return false;
   *excess = excess_of(&search->budget, &trial);
   if (*excess <= allowed)
     keep_as_best(search, &trial);
@@ -193,6 +197,7 @@ static bool search_widths(Search *search, const Width *narrowest, bool *is_widen
                                        search->best.measurement.worst_sample);
   if (!measure_least_excess(search)) return false;
   if (excess_of(&search->budget, &search->best) <= 1) return true;
+  if (search->least_excess * CAUTION < search->aim) search->budget.caution = CAUTION;
 
   Precision *plain =
       arena_copy(arena, search->best.variant.precisions, quantizer->layers.count * sizeof *plain);
@@ -218,7 +223,9 @@ bool quantize_within_limit(const Quantizer *quantizer, const Baseline *baseline,
                    .calibration = calibration,
                    .samples = all_samples(calibration->arena, calibration)};
   bool *is_widened = NEW_ARRAY(calibration->arena, bool, quantizer->layers.count);
-  if (!try_variant(&search.budget, widths, search.samples, &search.best)) return false;
+  if (!try_variant(&search.budget, widths, search.samples, &search.best) ||
+      !confirm_trial(&search.budget, widths, search.samples, 1, &search.best))
+    return false;
   bool is_done = true;
   if (isinf(calibration->options->max_error)) {
     is_done = search.best.has_run || refuse(&search, &search.best);

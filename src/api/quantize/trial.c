@@ -4,23 +4,24 @@
 
 #include "api/status.h"
 
-static const double DEFAULT_LIMIT = 0.1, MOST_EXCESS = 1e3;
+static const double DEFAULT_LIMIT = 0.1, MOST_EXCESS = 1e3, NOTABLE_ERROR = 0.01;
+enum { MANY_VALUES = 30, REPEATS = 3 };
 
 ErrorBudget error_budget_for(const Quantizer *quantizer, const Baseline *baseline) {
   double limit = quantizer->calibration->options->max_error;
   double *limits = NEW_ARRAY(quantizer->calibration->arena, double, baseline->outputs.count);
   for (int i = 0; i < baseline->outputs.count; i++) limits[i] = limit > 0 ? limit : DEFAULT_LIMIT;
-  return (ErrorBudget){quantizer, baseline, limit > 0, limits, limit == 0};
+  return (ErrorBudget){quantizer, baseline, limit > 0, limits, limit == 0, 1};
 }
 
 double limited_error(const ErrorBudget *budget, Fidelity fidelity) {
   return budget->is_per_channel ? fidelity.worst_error : fidelity.error;
 }
 
-bool try_variant(const ErrorBudget *budget, const Width *widths, Ints samples,
-                 VariantTrial *trial) {
+static bool run_variant(const ErrorBudget *budget, const Width *widths, int jitter, Ints samples,
+                        VariantTrial *trial) {
   *trial = (VariantTrial){.arena = arena_create(budget->quantizer->calibration->arena)};
-  if (!make_variant(budget->quantizer, trial->arena, widths, &trial->variant)) return false;
+  if (!make_variant(budget->quantizer, trial->arena, widths, jitter, &trial->variant)) return false;
   trial->has_run = !samples.count ||
                    measure_fidelity(budget->baseline, trial->arena, trial->variant.with_float_ports,
                                     samples, &trial->measurement);
@@ -29,12 +30,46 @@ bool try_variant(const ErrorBudget *budget, const Width *widths, Ints samples,
   return true;
 }
 
+bool try_variant(const ErrorBudget *budget, const Width *widths, Ints samples,
+                 VariantTrial *trial) {
+  return run_variant(budget, widths, 0, samples, trial);
+}
+
+static bool is_chancy(Fidelity fidelity) {
+  return fidelity.error > NOTABLE_ERROR && fidelity.effective_count < MANY_VALUES;
+}
+
+static bool has_chancy_error(const ErrorBudget *budget, const VariantTrial *trial) {
+  for (int i = 0; trial->has_run && i < budget->baseline->outputs.count; i++)
+    if (is_chancy(trial->measurement.outputs[i])) return true;
+  return false;
+}
+
+bool confirm_trial(const ErrorBudget *budget, const Width *widths, Ints samples, double allowed,
+                   VariantTrial *trial) {
+  Fidelity *outputs = trial->measurement.outputs;
+  int count = budget->baseline->outputs.count;
+  bool is_in_doubt = has_chancy_error(budget, trial);
+  for (int jitter = 1; is_in_doubt && jitter <= REPEATS && excess_of(budget, trial) <= allowed;
+       jitter++) {
+    VariantTrial repeat;
+    if (!run_variant(budget, widths, jitter, samples, &repeat)) return false;
+    for (int i = 0; repeat.has_run && i < count; i++) {
+      if (is_chancy(outputs[i]) && repeat.measurement.outputs[i].error > outputs[i].error)
+        outputs[i] = repeat.measurement.outputs[i];
+    }
+    arena_destroy(repeat.arena);
+  }
+  return true;
+}
+
 double excess_of(const ErrorBudget *budget, const VariantTrial *trial) {
   if (!trial->has_run) return MOST_EXCESS;
   double excess = 0;
   for (int i = 0; i < budget->baseline->outputs.count; i++) {
     Fidelity fidelity = trial->measurement.outputs[i];
-    excess = fmax(excess, limited_error(budget, fidelity) / budget->limits[i]);
+    excess = fmax(excess, (is_chancy(fidelity) ? budget->caution : 1) *
+                              limited_error(budget, fidelity) / budget->limits[i]);
     if (budget->forbids_collapse && fidelity.collapsed_channels)
       excess = fmax(excess, 1 + fidelity.collapsed_error);
   }

@@ -11,6 +11,7 @@ typedef struct {
   bool is_per_channel; // Else the limits are for whole outputs.
   double *limits;      // For each output.
   bool forbids_collapse;
+  double caution; // A factor on errors that are partly chance: see `confirm_trial`.
 } ErrorBudget;
 
 // By --max-error, or else the default one.
@@ -29,7 +30,12 @@ typedef struct {
 // A variant that fails on a sample, as by an index that rounding has moved, is just a bad one.
 // False, with a message, if none can be made.
 bool try_variant(const ErrorBudget *budget, const Width *widths, Ints samples, VariantTrial *trial);
+// An error that a few values make up is partly chance, and would differ with kernels that round a
+// little differently. It becomes the largest of several runs with jitter (quantizer.h), which end
+// early once the excess is beyond `allowed`.
+bool confirm_trial(const ErrorBudget *budget, const Width *widths, Ints samples, double allowed,
+                   VariantTrial *trial);
 // The worst output's error as a multiple of its limit, so that up to 1 passes. Always finite.
 double excess_of(const ErrorBudget *budget, const VariantTrial *trial);
-// Both of these, for a variant that is not needed afterwards.
+// The excess of a variant that is not needed afterwards.
 bool measure_excess(const ErrorBudget *budget, const Width *widths, Ints samples, double *excess);

@@ -11,9 +11,19 @@ static void set_constant_operand(Op *layer, int index, Attr constant) {
   op_set_operand(layer, index, arith_constant(&builder, constant));
 }
 
-static void use_stored_weights(Op *layer, const LayerPlan *plan) {
+static Type jittered(Arena *arena, Type type, uint64_t seed) {
+  static const double CHANGE = 0x1p-12;
+  Quantization form = quantization_of(type);
+  double *scales = NEW_ARRAY(arena, double, form.count);
+  for (int i = 0; i < form.count; i++)
+    scales[i] = form.scales[i] * (hash_combine(seed, (uint64_t)i) >> 63 ? 1 + CHANGE : 1 - CHANGE);
+  form.scales = scales;
+  return type_with_element(type, quantized_type(type->context, &form));
+}
+
+static void use_stored_weights(Op *layer, const LayerPlan *plan, Type type) {
   Builder builder = builder_before(layer);
-  Value *stored = build_stored_constant(&builder, plan->stored, plan->stored_type);
+  Value *stored = build_stored_constant(&builder, plan->stored, type);
   op_set_operand(layer, plan->weights_index, build_dequantize(&builder, stored));
   if (plan->bias) set_constant_operand(layer, layer_of(layer)->bias, plan->bias);
 }
@@ -59,7 +69,7 @@ static void mark_in_16_bits(const Quantizer *quantizer, const PtrMap *positions,
   const Layer *roles = layer_of(layer);
   Type input = wide_type(quantizer, positions, op_operand(original, roles->input)),
        result = wide_type(quantizer, positions, op_result(original, 0)),
-       weights = type_element(quantizer->plans[index].stored_type);
+       weights = type_element(stored_source(op_operand(layer, roles->weights))->type);
   Type bias = input ? type_for_bias(input, weights, 1, 1, 64) : NULL;
   if (!bias || !result) return;
   mark_operand(layer, roles->input, input);
@@ -123,14 +133,18 @@ static bool quantize_weights(const Quantizer *quantizer, const ModelCopy *copy,
   return run_passes(copy->module, "tfl-quantize{exact enable-dynamic-range-quantization}");
 }
 
-static bool quantize_layers(const Quantizer *quantizer, const ModelCopy *copy,
-                            const Width *widths) {
+static bool quantize_layers(const Quantizer *quantizer, const ModelCopy *copy, const Width *widths,
+                            int jitter) {
   if (is_mode(quantizer->calibration->options, "float16"))
     return run_passes(copy->module,
                       "tfl-prepare-quantize-dynamic-range{exact enable-float16-quantization}");
-  for (int i = 0; i < copy->layers.count; i++)
-    if (widths[i] != ALL_FLOAT && quantizer->plans[i].stored)
-      use_stored_weights(copy->layers.items[i], &quantizer->plans[i]);
+  for (int i = 0; i < copy->layers.count; i++) {
+    const LayerPlan *plan = &quantizer->plans[i];
+    if (widths[i] == ALL_FLOAT || !plan->stored) continue;
+    uint64_t seed = hash_combine(hash_combine(0, (uint64_t)jitter), (uint64_t)i);
+    use_stored_weights(copy->layers.items[i], plan,
+                       jitter ? jittered(copy->arena, plan->stored_type, seed) : plan->stored_type);
+  }
   return (!quantizer->ranges || quantize_activations(quantizer, copy, widths)) &&
          quantize_weights(quantizer, copy, widths);
 }
@@ -182,10 +196,11 @@ static bool write_variant(Arena *arena, const ModelCopy *copy, const char *io_ty
          write_tflite(arena, module, &variant->content);
 }
 
-bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *widths, Variant *variant) {
+bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *widths, int jitter,
+                  Variant *variant) {
   const trestle_options *options = quantizer->calibration->options;
   ModelCopy copy = copy_model(quantizer, arena_create(arena), widths);
-  if (!quantize_layers(quantizer, &copy, widths)) return false;
+  if (!quantize_layers(quantizer, &copy, widths, jitter)) return false;
   *variant = (Variant){.precisions = NEW_ARRAY(arena, Precision, copy.layers.count)};
   for (int i = 0; i < copy.layers.count; i++)
     variant->precisions[i] = precision_of(copy.layers.items[i], options);
