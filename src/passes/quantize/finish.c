@@ -23,12 +23,12 @@ PATTERN(rescale_at_source) {
   if (!one_use(source) || !has_free_scale(source) || !is_uniform_quantized(target)) return false;
   Quantization storage = quantization_of(source->type);
   if (!is_quantized_as(target, storage.is_signed, storage.bits)) return false;
-  Type own = source->type;
-  bool was_supported = tfl_is_supported(source->op);
+  Op *maker = source->op;
+  if (maker->results.count == 1 && tfl_is_supported(maker) &&
+      !has_kernel(maker, maker->operands, TYPES(target)))
+    return false;
   value_set_type(source, target);
-  if (!was_supported || tfl_is_supported(source->op)) return op_replace_with(op, source);
-  value_set_type(source, own);
-  return false;
+  return op_replace_with(op, source);
 }
 
 static Attr laid_out(Arena *scratch, const Op *op, Attr stored) {

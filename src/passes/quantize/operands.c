@@ -9,6 +9,16 @@ bool is_quantizable(const Op *op) {
           str_is(op_string(op, "_tfl_quant_trait"), "fully_quantizable"));
 }
 
+bool has_kernel(const Op *op, Values operands, Types results) {
+  Op *trial = op_create(op->context, &(OpState){.info = op->info,
+                                                .operands = operands,
+                                                .results = results,
+                                                .attrs = op->attrs->entries});
+  bool is_supported = op->regions.count || tfl_is_supported(trial);
+  op_erase(trial);
+  return is_supported;
+}
+
 const Layer *layer_of(const Op *op) {
   static const Layer dense = {0, 1, 2, 0}, depthwise = {0, 1, 2, 3}, transposed = {2, 1, 3, 0},
                      product = {0, 1, -1, PER_TENSOR};

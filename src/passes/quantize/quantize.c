@@ -27,16 +27,6 @@ static Type stored_result_type(const Op *op, const Value *result) {
   return op_bool(op, "_support_output_type_float_in_quantized_op") ? result->type : NULL;
 }
 
-static bool has_kernel(const Op *op, Values operands, Types results) {
-  Op *trial = op_create(op->context, &(OpState){.info = op->info,
-                                                .operands = operands,
-                                                .results = results,
-                                                .attrs = op->attrs->entries});
-  bool is_supported = op->regions.count || tfl_is_supported(trial);
-  op_erase(trial);
-  return is_supported;
-}
-
 // The kernels take the weights' zero point to be 0.
 static bool has_usable_weights(const Op *op, Values operands) {
   const Layer *layer = layer_of(op);

@@ -40,6 +40,8 @@ typedef struct {
 // What ops ask (operands.c).
 
 bool is_quantizable(const Op *op);
+// Whether LiteRT would run the op rightly with these operands and results.
+bool has_kernel(const Op *op, Values operands, Types results);
 static inline bool has_same_scale(const Op *op) {
   return op_has_trait(op, TRAIT_TFL_SAME_SCALE) && is_quantizable(op);
 }
