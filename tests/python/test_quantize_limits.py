@@ -54,6 +54,7 @@ SENSITIVE = {
     "comparison": lambda x: tf.cast(640 * tf.sigmoid(x) > 300, tf.float32) @ KERNEL,
     "masked maximum": lambda x: tf.reduce_max(x @ KERNEL + np.float32([0, -1e9] * 4), 1, True),
     "masked minimum": lambda x: tf.reduce_min(tf.where(x[::-1] > 1.9, 1e9, x @ KERNEL), 1, True),
+    "cancellation": lambda x: (tf.tanh(x + 1e-3) - tf.tanh(x)) @ KERNEL,
     "dead sum": lambda x: x + tf.nn.relu((x @ KERNEL - 40) + x @ SQUARE) @ KERNEL,
     "branch": lambda x: tf.cond(x[0, 0] > 1, lambda: x[:, ::-1], lambda: x) @ KERNEL,
 }

@@ -1,9 +1,9 @@
 // A scale gives every value of a tensor the same absolute error. That is fatal in three cases:
 //
 // - An op magnifies the error of its operand without bound: a logarithm, a root or a division near
-//   0, and a comparison or a rounding near its threshold. The op stays in float, and so does the
-//   arithmetic that leads to the operand, back to the layers with weights. That covers the variance
-//   of a norm, and the epsilon of a guarded division.
+//   0, a comparison or a rounding near its threshold, and a difference that cancels. The op stays
+//   in float, and so does the arithmetic that leads to the operand, back to the layers with
+//   weights. That covers the variance of a norm, and the epsilon of a guarded division.
 // - A reciprocal is huge wherever its operand is small, so that its other values would round to 0.
 // - So is a mask that hides scores by a vast negative number.
 //
@@ -15,6 +15,7 @@
 
 // Masks use -10000 at the least.
 static const double MASK_VALUE = -5000;
+static const double MOST_CANCELLED = 64;
 
 typedef struct {
   Arena *arena;
@@ -103,11 +104,27 @@ static bool holds_mask(Range range) {
   return range.min < MASK_VALUE && range.max < -range.min / 100;
 }
 
+// A sum or a difference so much smaller than an operand that few of that one's steps would be left.
+static bool cancels(const Op *op, const PtrMap *positions, const Distribution *distributions) {
+  int64_t result = map_get_index(positions, op_result(op, 0));
+  if (result < 0 || !tfl_is_unfused(op)) return false;
+  FOR_EACH(operand, op->operands) {
+    int64_t position = map_get_index(positions, operand);
+    if (position >= 0 && magnitude(distributions[position].range) >
+                             MOST_CANCELLED * magnitude(distributions[result].range))
+      return true;
+  }
+  return false;
+}
+
 PtrMap find_sensitive_layers(Arena *arena, Op *module, const Distribution *distributions) {
   PtrMap empty = {.arena = arena};
   Sensitivity state = {arena, empty, empty, empty, empty};
+  Values activations = activations_of(arena, module);
+  PtrMap positions = positions_of(arena, activations);
   FOR_EACH(layer, layers_of(arena, module)) {
-    if (magnifies_errors(layer)) {
+    bool is_sum = layer->id == OP_TFL_add || layer->id == OP_TFL_sub;
+    if (magnifies_errors(layer) || (is_sum && cancels(layer, &positions, distributions))) {
       map_add(&state.layers, layer);
       FOR_EACH(operand, layer->operands) keep_exact(&state, operand);
     }
@@ -117,7 +134,6 @@ PtrMap find_sensitive_layers(Arena *arena, Op *module, const Distribution *distr
     if (layer->id == OP_TFL_mul) keep_exact(&state, op_result(layer, 0));
     keep_huge(&state, op_result(layer, 0), true);
   }
-  Values activations = activations_of(arena, module);
   for (int i = 0; i < activations.count; i++) {
     Value *value = activations.items[i];
     if (!holds_mask(distributions[i].range)) continue;

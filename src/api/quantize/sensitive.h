@@ -1,4 +1,4 @@
-// Finds the layers that integers would ruin, whatever the samples show.
+// Finds the layers that integers would ruin, without trying them.
 #pragma once
 
 #include "passes/quantize/distribution.h"
