@@ -57,7 +57,6 @@ def ops(vocabulary: list[str]) -> dict[str, Callable[[Any], Any]]:
         "200 stop words": replace(rf"\b(?:{'|'.join(vocabulary[:200])})\b"),
         "full match": lambda x: tf.strings.regex_full_match(x, r"(?s).*\d+ <.*"),
         "split": lambda x: tf.raw_ops.StringSplitV2(input=x, sep="")[1],
-        "hash": lambda x: tf.strings.to_hash_bucket_fast(x, 1000),
     }
 
 

@@ -20,7 +20,8 @@ typedef struct {
   Ints groups;
   Ints callouts; // Pairs of an offset and a slot.
   int slot_count;
-  bool has_joined; // Several paths may have come together since the last callout.
+  bool has_joined;               // Several paths may have come together since the last callout.
+  const RegexNode *before_ascii; // What follows it cannot start within a character.
 } Writer;
 
 static void put(Writer *writer, const char *text) { buffer_puts(&writer->text, text); }
@@ -128,7 +129,7 @@ static void put_repeat(Writer *writer, const RegexNode *node) {
     // Any run of such characters is a run of bytes.
     put(writer, AT_CHARACTER);
     put_single_repeat(writer, node);
-    put(writer, AT_CHARACTER);
+    if (node != writer->before_ascii) put(writer, AT_CHARACTER);
   } else {
     put_unrolled_repeat(writer, node);
   }
@@ -161,7 +162,12 @@ static void put_node(Writer *writer, const RegexNode *node) {
   case REGEX_SEQUENCE:
     if (captures) vec_push(writer->text.arena, &writer->groups, node->group);
     put(writer, captures ? "(" : "");
-    FOR_EACH(child, node->children) put_node(writer, child);
+    for (int i = 0; i < node->children.count; i++) {
+      const RegexNode *next = i + 1 < node->children.count ? node->children.items[i + 1] : NULL;
+      if (next && next->has_only_ascii && !next->is_nullable)
+        writer->before_ascii = node->children.items[i];
+      put_node(writer, node->children.items[i]);
+    }
     put(writer, captures ? ")" : "");
     break;
   }
