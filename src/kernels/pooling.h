@@ -15,8 +15,8 @@ typedef struct {
   Sliding y, x;
   const float *input;
   float *output;
-  bool saturates; // No result is infinite, and a maximum passes over NaN.
-  bool skips_nan; // Only the latter.
+  bool saturates; // No result is infinite.
+  bool skips_nan; // A maximum passes over NaN, and is no less than the lowest float.
 } PoolingF32;
 
 void pooling_f32(const Cpu *cpu, const PoolingF32 *pooling);

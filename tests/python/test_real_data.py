@@ -10,7 +10,8 @@ import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from differential import SEED, plain_session
-from oracles import normal_numbers, plain_litert, save_graph
+from oracles import normal_numbers, plain_litert, save, save_graph, trace
+from tflite_micro.python.tflite_micro import runtime as micro
 
 nn = tf.nn
 rng = np.random.default_rng(3)
@@ -147,7 +148,7 @@ COMPUTATIONS = {
     "product": lambda x: x * mirrored(x),
     "quotient": lambda x: x / nn.relu(mirrored(x)),
     "standardised": lambda x: (x - BIAS) / (2 + BIAS**2),
-    "masked": lambda x: x * np.float32([1, 0, -1, 1]) + np.float32([0, -np.inf, -LARGEST, 0]),
+    "masked": lambda x: x * np.float32([1, 2, -1, 0]) + np.float32([0, -np.inf, -LARGEST, 0]),
     "rectified": lambda x: nn.relu(x + mirrored(x)) * 0.5,
     "three_terms": lambda x: tf.add_n([x, tf.sign(x), tf.tanh(x)]) * 0.5,
     "exponential": lambda x: tf.exp(tf.round(x * 10) * 10) / 7,
@@ -163,6 +164,8 @@ COMPUTATIONS = {
     "volume": lambda x: nn.conv3d(x[..., None], FILTER[None, :1, :2, :1] / 9, [1] * 5, "SAME"),
     "average_pool": lambda x: nn.avg_pool2d(x / 9, 2, 2, "SAME"),
     "max_pool": lambda x: nn.max_pool2d(x, 2, 2, "SAME"),
+    "pooled_infinities": lambda x: nn.max_pool2d(tf.math.log(nn.relu(x - 1)), 2, 2, "SAME") * 2,
+    "gelu": lambda x: nn.gelu(tf.round(x)),
     "rank_six": lambda x: tf.reshape(x, [2, 3, 2, 3, 2, 4]) / np.float32([[1], [0]]),
     "loop": in_loop,
     "branch": lambda x: tf.cond(tf.reduce_any(x > 0), lambda: x * 1e30 * x, lambda: x - 1),
@@ -195,11 +198,45 @@ TESTS = {
 
 
 @pytest.mark.parametrize("name", TESTS)
-def test_each_spelling_of_a_test_is_found(trestle, name):
+def test_each_spelling_of_a_test_is_found_and_runs_in_micro(trestle, name):
     def model(x):
         return tf.where(TESTS[name](tf.reduce_max(x / nn.relu(x[::-1]), 1)), 1.0, [2.0] * 40)
 
-    check(trestle, model, with_extremes(40, 2))
+    x = np.float32(with_extremes(40, 2))
+    file = check(trestle, model, x)
+    interpreter = micro.Interpreter.from_file(str(file), arena_size=1 << 16)
+    interpreter.set_input(x, 0)
+    interpreter.invoke()
+    expected = in_tensorflow(trestle.folder / "model.pb", x)
+    np.testing.assert_array_equal(interpreter.get_output(0), expected)
+
+
+def test_a_max_pool_passes_over_nan_in_stablehlo_too(trestle):
+    x = np.float32(with_extremes(1, 8, 8, 2, extremes=[np.nan, -np.inf]))
+    x[0, :2, :2] = [np.nan, -np.inf]
+    source = save_graph(trestle.folder / "model.pb", lambda x: nn.max_pool2d(x, 2, 2, "SAME"), x=x)
+    converted = trestle.folder / "model.mlir"
+    trestle("convert", source, "--fetch", "y", "--to", "stablehlo", "-o", converted)
+    np.testing.assert_array_equal(trestle.run(converted, {"x": x})["y"], in_tensorflow(source, x))
+
+
+def test_a_comparison_that_never_holds_converts(trestle):
+    check(trestle, lambda x: tf.where(tf.cast(x > 0, tf.float32) < 0, 1.0, x), normal(9))
+
+
+def test_an_infinity_in_a_variable_reaches_a_later_call(trestle):
+    state = tf.Variable(ONES)
+
+    def step(x):
+        was_finite = tf.math.is_finite(state)
+        state.assign(state * x)
+        return {"y": was_finite}
+
+    source = save(trestle.folder / "model", trace(step, x=[4]), [state])
+    trestle("convert", source, "-o", trestle.folder / "model.tflite")
+    call = plain_litert(trestle.folder / "model.tflite").get_signature_runner()
+    answers = [call(x=np.float32([1, 1e15, -1e25, np.nan]))["y"].sum() for _ in range(4)]
+    assert answers == [4, 3, 2, 1]
 
 
 def test_only_what_a_test_depends_on_is_repaired(trestle):

@@ -140,8 +140,6 @@ static void winograd_with_fill_values(Trial *trial) {
       for (int64_t i = 0; i < channels; i++) input[pixel_offset(in, 0, y, x) + i] = marker;
   conv.input = input;
   convolve_input(trial, &conv);
-  // The GELU of minus infinity may be 0 or NaN.
-  if (isinf(marker) && conv.epilogue.activation.kind == ACTIVATION_GELU) trial->output_count = 0;
   for (int64_t y = top; y < bottom; y++)
     for (int64_t x = left; x < right; x++) forget_windows_over(&conv, 0, y, x);
 }

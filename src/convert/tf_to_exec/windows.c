@@ -39,7 +39,9 @@ static Value *pooled(Builder *builder, const Op *op, OpId id, Values operands,
   return slid(builder, op, id, operands,
               ATTRS({"window", axis_list(op, "ksize", 1, false, 1)},
                     {"combiner", combiner ? attr_string(op->context, combiner) : NULL},
-                    {"skips_nan", op->id == OP_TF_MaxPool ? attr_bool(op->context, true) : NULL}));
+                    {"skips_nan", op->id == OP_TF_MaxPool && has_dtype(op_operand(op, 0), DT_F32)
+                                      ? attr_bool(op->context, true)
+                                      : NULL}));
 }
 
 static Value *largest_places(Builder *builder, const Op *op, Value *x) {

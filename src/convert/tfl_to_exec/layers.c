@@ -48,11 +48,13 @@ static Value *pooled(Builder *builder, const Op *op, Value *x, const char *combi
   Context *context = op->context;
   Ints window = INTS(1, op_int(op, "filter_height"), op_int(op, "filter_width"), 1);
   Ints strides = INTS(1, op_int(op, "stride_h"), op_int(op, "stride_w"), 1);
-  return build(builder, OP_EXEC_pool, VALUES(x), result_type(op, 0),
-               ATTRS({"combiner", attr_string(context, combiner)},
-                     {"window", attr_int_array(context, window)},
-                     {"strides", attr_int_array(context, strides)},
-                     {"padding", op_attr(op, "padding")}, {"saturate", saturation(x)}));
+  return build(
+      builder, OP_EXEC_pool, VALUES(x), result_type(op, 0),
+      ATTRS({"combiner", attr_string(context, combiner)},
+            {"window", attr_int_array(context, window)},
+            {"strides", attr_int_array(context, strides)}, {"padding", op_attr(op, "padding")},
+            {"saturate", saturation(x)},
+            {"skips_nan", attr_bool(context, !strcmp(combiner, "max") && has_dtype(x, DT_F32))}));
 }
 
 // Any input is taken as rows as long as those of the weights.

@@ -18,7 +18,10 @@ extern const PatternSet exec_from_tfl_math_rules, exec_from_tfl_layers_rules,
 // LiteRT clamps to an activation's range even where there is none, so an infinity becomes the
 // largest float. This is the `saturate` attribute for an op on such values.
 static inline Attr saturation(const Value *x) {
-  return has_dtype(x, DT_F32) ? attr_bool(x->type->context, true) : NULL;
+  const Op *module = block_parent(value_block(x));
+  while (module && module->block) module = op_parent(module);
+  bool saturates = has_dtype(x, DT_F32) && !(module && op_has_attr(module, TFL_IEEE_ARITHMETIC));
+  return saturates ? attr_bool(x->type->context, true) : NULL;
 }
 
 // `x` through the op's fused activation function.

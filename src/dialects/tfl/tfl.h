@@ -25,6 +25,10 @@ enum { XNNPACK_MAX_RANK = 6 };
 // the name under which it is kept.
 #define TFL_KEEPS_STATE "tfl.keeps_state"
 
+// On a module that is being converted: its arithmetic does not saturate yet, as tfl-keep-nonfinite
+// is still to come.
+#define TFL_IEEE_ARITHMETIC "tfl.ieee_arithmetic"
+
 // The attributes of an LSTM that hold the types of its gates' sums, and of its hidden values.
 enum { INTERMEDIATE_COUNT = 5 };
 extern const char *const intermediate_attrs[INTERMEDIATE_COUNT];

@@ -1,4 +1,6 @@
 // Plain pooling and bilinear resizing.
+#include <float.h>
+
 #include "kernels/geometry.h"
 #include "kernels/plain/scalar.h"
 
@@ -9,13 +11,13 @@ static float pool_window(const PoolingF32 *pooling, int64_t image, int64_t y, in
   Span columns = taps_inside(pooling->x, x, pooling->window_width, in.width);
   double count = (double)(rows.end - rows.start) * (double)(columns.end - columns.start);
   double sum = 0;
-  float maximum = -INFINITY;
+  float maximum = pooling->skips_nan ? -FLT_MAX : -INFINITY;
   for (int64_t row = rows.start; row < rows.end; row++)
     for (int64_t column = columns.start; column < columns.end; column++) {
       int64_t pixel = pixel_offset(in, image, tap_position(pooling->y, y, row),
                                    tap_position(pooling->x, x, column));
-      maximum = (pooling->saturates || pooling->skips_nan ? fmaxf : plain_maximum)(
-          maximum, pooling->input[pixel + channel]);
+      maximum =
+          (pooling->skips_nan ? fmaxf : plain_maximum)(maximum, pooling->input[pixel + channel]);
       sum += pooling->input[pixel + channel];
     }
   float result = pooling->kind == POOLING_MAX ? maximum : (float)(sum / count);

@@ -92,10 +92,11 @@ INLINE Floats v_erfc(Floats x) {
 
 // max(x, 0) - |x| * Q(|x|), where the logarithm of the normal distribution's tail Q is smooth.
 INLINE Floats v_gelu(Floats x) {
-  Floats size = v_min(v_splat(16), v_abs(x));
+  // The tail is 0 from 16 on, so minus infinity gives NaN, as in the product that defines GELU.
+  Floats factor = v_abs(v_min(v_splat(16), x)), size = v_min(v_splat(16), factor);
   Floats tail = v_exp2(POLYNOMIAL(size, 2.50341327e-05F, -0.000699163589F, 0.0078537995F,
                                   -0.0530703142F, -0.459014058F, -1.15112889F, -0.999999523F));
-  return v_fma(-size, tail, v_max(v_zero(), x));
+  return v_fma(-factor, tail, v_max(v_zero(), x));
 }
 INLINE Floats v_gelu_tanh(Floats x) {
   const float factor = (float)(M_2_SQRTPI * M_SQRT2);

@@ -1,4 +1,6 @@
 // Pooling and bilinear resizing, a vector of channels at a time.
+#include <float.h>
+
 #include "kernels/geometry.h"
 #include "kernels/tuned/long_sums.h"
 
@@ -30,7 +32,7 @@ INLINE Floats pool_patch(PoolingKind kind, const PoolingF32 *pooling, Patch patc
     Floats average = average_long_patch(patch, left);
     return saturates ? v_saturate(average) : average;
   }
-  Floats largest = v_splat(-INFINITY), sum = v_zero();
+  Floats largest = v_splat(pooling->skips_nan ? -FLT_MAX : -INFINITY), sum = v_zero();
   Lanes nans = {0};
   for (int64_t row = 0; row < patch.rows; row++)
     for (int64_t column = 0; column < patch.columns; column++) {
@@ -38,9 +40,9 @@ INLINE Floats pool_patch(PoolingKind kind, const PoolingF32 *pooling, Patch patc
           v_load_part(patch.corner + row * patch.row_step + column * patch.column_step, left);
       sum += x, largest = v_select(x > largest, x, largest), nans |= v_is_nan(x);
     }
-  if (saturates) return v_saturate(kind == POOLING_MAX ? largest : sum / count);
-  if (kind == POOLING_MAX && pooling->skips_nan) return largest;
-  return kind == POOLING_MAX ? (Floats)((Lanes)largest | nans) : sum / count;
+  if (!pooling->skips_nan) largest = (Floats)((Lanes)largest | nans);
+  Floats result = kind == POOLING_MAX ? largest : sum / count;
+  return saturates ? v_saturate(result) : result;
 }
 
 INLINE void pool_row(PoolingKind kind, const PoolingF32 *pooling, int64_t row) {

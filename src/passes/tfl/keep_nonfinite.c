@@ -19,13 +19,11 @@
 #include "rewrite/pipeline.h"
 #include "rewrite/rule.h"
 
-#define IEEE_MARK "tfl.ieee_arithmetic"
-
 static bool mark(PassRun *run) {
   FOR_NESTED_OPS(op, run->op) {
     if (op_in_dialect(op, "tfl")) return true;
   }
-  op_set_attr(run->op, IEEE_MARK, attr_bool(run->context, true));
+  op_set_attr(run->op, TFL_IEEE_ARITHMETIC, attr_bool(run->context, true));
   return true;
 }
 
@@ -150,8 +148,9 @@ static Value *unsaturate(Builder *builder, const Op *op, Value *y) {
 static Value *unsaturate_sum(Builder *builder, const Op *op, Value *y) {
   Value *quarter = scalar(builder, y, 0.25);
   Value *a = TF(Mul, op_operand(op, 0), quarter), *b = TF(Mul, op_operand(op, 1), quarter);
-  return overflow(builder, op, y, op->id == OP_TFL_add ? TF(AddV2, a, b) : TF(Sub, a, b),
-                  FLT_MAX / 4);
+  Value *size = op->id == OP_TFL_add ? TF(AddV2, a, b) : TF(Sub, a, b);
+  // Opposite infinities no longer cancel in `size` if only one of them has saturated.
+  return TF(SelectV2, is_nan(builder, y), y, overflow(builder, op, y, size, FLT_MAX / 4));
 }
 
 // A product or a quotient is rightly the largest float only if one operand is, and the other is 1.
@@ -196,13 +195,27 @@ static Value *applied_to(Builder *builder, const Op *op, Value *input) {
   return op_result(copy, 0);
 }
 
-// The maximum, an op of kind `id`, of an indicator of the NaNs tells which results see one.
-static Value *restore_in_extremes(Builder *builder, const Op *op, OpId id, Value *y) {
-  Value *zero = scalar(builder, y, 0);
-  Value *indicator = TF(SelectV2, is_nan(builder, op_operand(op, 0)), scalar(builder, y, 1), zero);
-  Value *seen = applied_to(builder, op, indicator);
+// For each result of a reduction, whether the condition holds for any of its elements. `id` is the
+// kind of op that takes their maximum.
+static Value *holds_anywhere(Builder *builder, const Op *op, OpId id, Value *condition) {
+  Value *zero = scalar(builder, op_result(op, 0), 0), *one = scalar(builder, zero, 1);
+  Value *seen = applied_to(builder, op, TF(SelectV2, condition, one, zero));
   op_set_kind(seen->op, id);
-  return TF(SelectV2, TF(Greater, seen, zero), scalar(builder, y, NAN), y);
+  return TF(Greater, seen, zero);
+}
+
+static Value *restore_in_extremes(Builder *builder, const Op *op, OpId id, Value *y) {
+  Value *has_nan = holds_anywhere(builder, op, id, is_nan(builder, op_operand(op, 0)));
+  return TF(SelectV2, has_nan, scalar(builder, y, NAN), y);
+}
+
+// The kernels of TensorFlow Lite Micro start at the lowest or the largest float, and so miss it if
+// all elements are the infinity beyond.
+static Value *restore_in_reduction(Builder *builder, const Op *op, Value *y) {
+  Value *beyond = scalar(builder, y, op->id == OP_TFL_reduce_max ? -INFINITY : INFINITY);
+  Value *is_within = TF(NotEqual, op_operand(op, 0), beyond);
+  y = TF(SelectV2, holds_anywhere(builder, op, OP_TFL_reduce_max, is_within), y, beyond);
+  return restore_in_extremes(builder, op, OP_TFL_reduce_max, y);
 }
 
 // These kernels clamp a NaN to one end of the range. It stays there if the input is negated, where
@@ -226,7 +239,7 @@ static Value *restore_nans(Builder *builder, Op *op, Value *y) {
     }
     return y;
   case OP_TFL_reduce_max:
-  case OP_TFL_reduce_min: return restore_in_extremes(builder, op, OP_TFL_reduce_max, y);
+  case OP_TFL_reduce_min: return restore_in_reduction(builder, op, y);
   case OP_TFL_unsorted_segment_max:
   case OP_TFL_unsorted_segment_min:
     return restore_in_extremes(builder, op, OP_TFL_unsorted_segment_max, y);
@@ -260,8 +273,8 @@ static void repair(Arena *scratch, Op *op) {
 }
 
 static bool keep(PassRun *run) {
-  if (!op_has_attr(run->op, IEEE_MARK)) return true;
-  op_set_attr(run->op, IEEE_MARK, NULL);
+  if (!op_has_attr(run->op, TFL_IEEE_ARITHMETIC)) return true;
+  op_set_attr(run->op, TFL_IEEE_ARITHMETIC, NULL);
   Slice slice = {run->scratch, run->op, .visited = {.arena = run->scratch}};
   FOR_NESTED_OPS(op, run->op) {
     Value *tested = tested_value(op);

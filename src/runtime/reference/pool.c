@@ -1,6 +1,8 @@
 // Ops that slide a window over all the axes of an array.
 #include <math.h>
 
+#include <float.h>
+
 #include "runtime/reference/arithmetic.h"
 #include "runtime/reference/kernels.h"
 #include "runtime/reference/window.h"
@@ -33,8 +35,9 @@ static void pool(Call *call) {
   Number identity = combiner_identity(&combiner);
   Tap *taps = call_tap_buffer(call, &windows);
   bool averages = is_mean(call), saturates = call_saturates(call);
-  bool skips_nan = (saturates || (op_bool(call->op, "skips_nan") && dtype_is_float(x->dtype))) &&
-                   combiner.binary->op == OP_EXEC_max;
+  bool skips_nan =
+      op_bool(call->op, "skips_nan") && x->dtype == DT_F32 && combiner.binary->op == OP_EXEC_max;
+  if (skips_nan) identity.f = -FLT_MAX;
   for (int64_t pixel = 0; pixel < pixels; pixel++) {
     int64_t count = window_taps(&windows, pixel, taps);
     for (int64_t c = 0; c < channels; c++) totals[c] = identity;

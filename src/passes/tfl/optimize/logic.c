@@ -27,7 +27,7 @@ PATTERN(select_before_broadcast) {
          op_replace_with(op, build(builder, OP_TFL_select_v2, operands, type, NO_ATTRS));
 }
 
-PATTERN(compare_truth) {
+static bool compare_truth_in(Builder *builder, Op *op, bool takes_constant_results) {
   int side = defined_by(op_operand(op, 1), OP_TFL_cast) != NULL;
   const Op *cast = defined_by(op_operand(op, side), OP_TFL_cast);
   Value *truth = cast ? op_operand(cast, 0) : NULL, *zero = op_operand(op, 1 - side);
@@ -35,11 +35,15 @@ PATTERN(compare_truth) {
       !dense_is_all(value_dense(zero), 0))
     return false;
   bool if_false = compare(op->id, 0, 0), if_true = compare(op->id, !side, side);
+  if ((if_false == if_true) != takes_constant_results) return false;
   if (if_false == if_true)
     truth = build(builder, OP_TFL_zeros_like, VALUES(truth), truth->type, NO_ATTRS);
   if (if_false) truth = build(builder, OP_TFL_logical_not, VALUES(truth), truth->type, NO_ATTRS);
   return op_replace_with(op, truth);
 }
+
+PATTERN(compare_truth) { return compare_truth_in(builder, op, false); }
+PATTERN(compare_truth_in_vain) { return compare_truth_in(builder, op, true); }
 
 static bool masks_rows(const Value *mask, const Value *input, const Value *layer) {
   return type_dim(mask->type, -1) == 1 && has_rank(mask, input->type->rank) &&
