@@ -32,6 +32,36 @@ PREPARATION(on_magnitudes) {
                       op_operand(op, 0));
 }
 
+// LiteRT fails on a divisor of 0, for which XLA gives all ones, and on the lowest integer over -1.
+static Value *integer_quotient(Builder *builder, Value *x, Value *y) {
+  Attr splat = hlo_splat_of(y);
+  if (splat && dense_int(splat, 0) > 0) return hlo_binary(builder, OP_STABLEHLO_divide, x, y);
+  Value *is_zero = equals(builder, y, 0), *one = hlo_filled(builder, y, 1);
+  Value *zero = hlo_filled(builder, y, 0), *all_ones = hlo_unary(builder, OP_STABLEHLO_not, zero);
+  y = hlo_select(builder, is_zero, one, y);
+  if (dtype_class(type_dtype(y->type)) == CLASS_SIGNED) {
+    Value *negates = equals(builder, y, -1);
+    x = hlo_select(builder, negates, hlo_unary(builder, OP_STABLEHLO_negate, x), x);
+    y = hlo_select(builder, negates, one, y);
+  }
+  return hlo_select(builder, is_zero, all_ones, hlo_binary(builder, OP_STABLEHLO_divide, x, y));
+}
+
+// Those that LiteRT divides, in 32 bits.
+static bool divides_narrow_integers(const Op *op) {
+  DType dtype = type_dtype(result_type(op, 0));
+  return dtype == DT_I32 || (dtype_is_integer(dtype) && dtype_bits(dtype) < 32);
+}
+
+PREPARATION(quotient) { return integer_quotient(builder, op_operand(op, 0), op_operand(op, 1)); }
+
+// The lowest integer has no magnitude.
+PREPARATION(integer_remainder) {
+  Value *x = op_operand(op, 0), *y = op_operand(op, 1);
+  return hlo_binary(builder, OP_STABLEHLO_subtract, x,
+                    times(builder, integer_quotient(builder, x, y), y));
+}
+
 PREPARATION(round_away) {
   Value *x = op_operand(op, 0), *magnitude = hlo_unary(builder, OP_STABLEHLO_abs, x);
   Value *whole = hlo_unary(builder, OP_STABLEHLO_floor, magnitude);
@@ -225,9 +255,19 @@ PREPARATION(rfft_in_two_axes) {
   return hlo_reshape(builder, x, result_type(op, 0)->dims);
 }
 
-static Preparation preparation_for(OpId id) {
-  switch (id) {
+static bool has_static_operands(const Op *op) {
+  FOR_EACH(operand, op->operands) {
+    if (!type_is_static(operand->type)) return false;
+  }
+  return true;
+}
+
+static Preparation preparation_for(const Op *op) {
+  switch (op->id) {
+  case OP_STABLEHLO_divide:
+    return divides_narrow_integers(op) && has_static_operands(op) ? quotient : NULL;
   case OP_STABLEHLO_remainder:
+    return divides_narrow_integers(op) ? integer_remainder : on_magnitudes;
   case OP_STABLEHLO_cbrt: return on_magnitudes;
   case OP_STABLEHLO_maximum:
   case OP_STABLEHLO_minimum: return drop_neutral_bound;
@@ -264,13 +304,6 @@ static void case_to_ifs(Op *op, Arena *scratch) {
   op_replace(op, results);
 }
 
-static bool has_static_operands(const Op *op) {
-  FOR_EACH(operand, op->operands) {
-    if (!type_is_static(operand->type)) return false;
-  }
-  return true;
-}
-
 static bool run(PassRun *run) {
   enum { MAX_BRANCHES = 64 };
   FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
@@ -278,7 +311,7 @@ static bool run(PassRun *run) {
       case_to_ifs(op, run->scratch);
       continue;
     }
-    Preparation prepare = preparation_for(op->id);
+    Preparation prepare = preparation_for(op);
     if (!prepare || !hlo_is_on_tensors(op)) continue;
     if (prepare != drop_neutral_bound && prepare != order_of_truths && !has_static_operands(op))
       return op_error(op,

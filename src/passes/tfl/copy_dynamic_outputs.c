@@ -14,7 +14,14 @@ static bool is_sized_by_data(const Op *op) {
   case OP_TFL_where:
   case OP_TFL_unique:
   case OP_TFL_fill:
-  case OP_TFL_range: return true;
+  case OP_TFL_random_standard_normal:
+  case OP_TFL_random_uniform:
+  case OP_TFL_range:
+  case OP_TFL_segment_sum:
+  case OP_TFL_embedding_lookup:
+  case OP_TFL_shape:
+  case OP_TFL_slice:
+  case OP_TFL_topk_v2: return true;
   case OP_TFL_split: return !value_dense(op_operand(op, 0));
   case OP_TFL_sparse_to_dense: return !value_dense(op_operand(op, 1));
   case OP_TFL_transpose_conv:
@@ -29,26 +36,27 @@ static bool is_sized_by_data(const Op *op) {
   // Any other operand of integers is a shape, a size or an axis.
   for (int i = 1; i < op->operands.count; i++)
     if (has_integers(op_operand(op, i)) && !value_dense(op_operand(op, i))) return true;
-  return op->id == OP_TFL_embedding_lookup || op->id == OP_TFL_segment_sum;
+  return false;
 }
 
 static bool may_be_unreadable(const Value *result) {
-  return result->op && is_ranked(result) && type_element_count(result->type) <= 0 &&
-         is_sized_by_data(result->op);
+  return result->op && type_element_count(result->type) <= 0 && is_sized_by_data(result->op);
 }
 
-// NULL if LiteRT cannot copy that type.
+// By the first of these ops that takes the value. NULL if none does.
 static Value *copy_of(Builder *builder, Value *value) {
   Context *context = builder->context;
-  Value *copy =
-      build(builder, OP_TFL_concatenation, VALUES(value), value->type,
-            ATTRS({"axis", attr_i32(context, 0)}, {ACTIVATION, attr_string(context, "NONE")}));
-  if (tfl_is_within_limits(copy->op, CHECK_KERNEL) && value->type->rank <= XNNPACK_MAX_RANK)
-    return copy;
-  op_erase(copy->op);
-  copy = build(builder, OP_TFL_cast, VALUES(value), value->type, NO_ATTRS);
-  if (tfl_is_supported(copy->op)) return copy;
-  op_erase(copy->op);
+  bool has_axis = has_rank_at_least(value, 1) && has_rank_at_most(value, XNNPACK_MAX_RANK);
+  NamedAttrs joining =
+      ATTRS({"axis", attr_i32(context, 0)}, {ACTIVATION, attr_string(context, "NONE")});
+  Ints ids = INTS(OP_TFL_concatenation, OP_TFL_cast, OP_TFL_bitcast);
+  for (int i = !has_axis; i < ids.count && (holds_numbers(value) || is_quantized(value->type));
+       i++) {
+    Value *copy =
+        build(builder, (OpId)ids.items[i], VALUES(value), value->type, i ? NO_ATTRS : joining);
+    if (tfl_is_within_limits(copy->op, CHECK_KERNEL)) return copy;
+    op_erase(copy->op);
+  }
   return NULL;
 }
 

@@ -370,6 +370,7 @@ def strided_slice(_, shape):
     yield form("new axes", [0, 1, 0], [0, 9, 0], [1, 1, 1], new_axis=5)
     yield form("ellipsis, new axis", [0, 0, 1], [0, 0, 9], [1, 1, 1], ellipsis=1, new_axis=2)
     if shape[0]:
+        yield form("masked index", [-1], [0], [1], begin=1, shrink_axis=1)
         yield form("shrunk", [-1], [0], [1], shrink_axis=1)
         yield form("new axis, shrunk", [0, 0], [0, 1], [1, 1], new_axis=1, shrink_axis=2)
     if shape[-1]:
@@ -402,7 +403,8 @@ def pad(name, shape):
 @forms_of("dilate", range(1, 8))
 def dilate(_, shape):
     steps = Ints([2 - i % 2 for i in range(len(shape))], is_constant=True)
-    yield Form("plain", [Data(shape), steps, Data(())])
+    if all(shape):
+        yield Form("plain", [Data(shape), steps, Data(())])
 
 
 @forms_of("space_to_batch_nd batch_to_space_nd", range(2, 6))
@@ -524,7 +526,7 @@ def windows(axes, dilates=True):
         ("SAME", 1, 3, "NONE"),
     ]:
         attrs = {"padding": padding, ACTIVATION: activation}
-        attrs |= {f"stride_{axis}": stride for axis in axes}
+        attrs |= {f"stride_{axis}": max(stride - i, 1) for i, axis in enumerate(axes)}
         attrs |= {f"dilation_{axis}_factor": dilation for axis in axes if dilates}
         if dilates or dilation == 1:
             yield f"{padding} {stride} {dilation} {activation}", attrs
@@ -568,7 +570,8 @@ def transposed_convolution(name, shape):
     output = image(shape, 3)
     for index, (label, attrs) in enumerate(windows("dhw" if is_3d else "hw", is_3d)):
         reach = np.subtract(window, 1) * attrs.get("dilation_h_factor", 1)
-        sizes = -(-(output[1:-1] - reach * (attrs["padding"] == "VALID")) // attrs["stride_h"])
+        strides = [attrs[f"stride_{axis}"] for axis in "dhw"[-len(window) :]]
+        sizes = -(-(output[1:-1] - reach * (attrs["padding"] == "VALID")) // strides)
         x = Data((shape[0], *sizes, 2))
         yield Form(label, [Ints(output), weights, x, Bias(3) if index % 2 else None], attrs)
 
