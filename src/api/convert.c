@@ -1,5 +1,10 @@
-// Converts a model, runs the result beside its source, and only then writes it.
+// Converts a model, runs the result beside its source, and only then gives it the output's name.
+//
+// The result is streamed into the output's temporary file, and verified from there. It is held in
+// memory instead where there is no such file, as for a pipe, and where it is yet to be quantized.
 #include "api/convert.h"
+
+#include <unistd.h>
 
 #include "api/blame.h"
 #include "api/json.h"
@@ -8,6 +13,7 @@
 #include "api/source.h"
 #include "api/status.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/output.h"
 #include "dialects/func/func.h"
 #include "formats/signature.h"
@@ -21,7 +27,9 @@ typedef struct {
   Arena *arena;
   const Target *target;
   Arrays inputs;
-  Translation result;
+  OutputFile *output;
+  Str held; // The result, unless it is in the temporary file.
+  int64_t op_count, size;
   Trials trials;
   Outcomes outcomes;
   const char *why_unverified; // NULL if it is verified.
@@ -45,16 +53,34 @@ bool is_computation(const Op *op) {
          !op_in_dialect(op, "tf_executor");
 }
 
-trestle_status translate(Arena *arena, Arena *scratch, const char *path, const Target *target,
-                         const trestle_options *options, Translation *translation) {
-  Op *module;
-  trestle_status status = load_source(api_context(scratch, path), path, options, &module);
+trestle_status translate(Arena *arena, const char *path, const Target *target,
+                         const trestle_options *options, Op **module) {
+  trestle_status status = load_source(api_context(arena, path), path, options, module);
   if (status != TRESTLE_OK) return status;
-  if (!run_passes(module, conversion_pipeline(scratch, target, options)) || !verify(module))
-    return TRESTLE_FAILED;
-  translation->op_count = 0;
-  FOR_NESTED_OPS(op, module) translation->op_count += is_computation(op);
-  return target->write(arena, module, options, &translation->content) ? TRESTLE_OK : TRESTLE_FAILED;
+  return run_passes(*module, conversion_pipeline(arena, target, options)) && verify(*module)
+             ? TRESTLE_OK
+             : TRESTLE_FAILED;
+}
+
+static trestle_status write_result(Conversion *conversion, Arena *arena) {
+  Op *module;
+  Error error;
+  trestle_status status =
+      translate(arena, conversion->path, conversion->target, conversion->options, &module);
+  if (status != TRESTLE_OK) return status;
+  FOR_NESTED_OPS(op, module) conversion->op_count += is_computation(op);
+  OutputFile *output = output_open(conversion->arena, conversion->output_path, &error);
+  if (!output) return api_error(&error);
+  conversion->output = output;
+  bool streams =
+      output->temporary && access(output->temporary, R_OK) == 0 && !conversion->options->quantize;
+  ByteSink sink = {streams ? output->stream : NULL, {.arena = conversion->arena}, 0};
+  if (!conversion->target->write(module, &sink)) return TRESTLE_FAILED;
+  if (streams)
+    conversion->size = ftello(output->stream);
+  else
+    conversion->held = buffer_str(&sink.buffer);
+  return output_flush(output, &error) ? TRESTLE_OK : api_error(&error);
 }
 
 static trestle_status run_source(Conversion *conversion, Arena *arena) {
@@ -110,10 +136,13 @@ static trestle_status blame(Conversion *conversion, Arena *arena, const Outcome 
 static trestle_status replay(Conversion *conversion, Arena *arena, const Trials *trials,
                              Strs fetches) {
   const char *path = conversion->output_path;
-  Op *module = load_model_content(api_context(arena, path), path, conversion->result.content,
+  Str content = conversion->held;
+  Error error;
+  if (!content.data && !file_read(arena, conversion->output->temporary, &content, &error))
+    return api_error(&error);
+  Op *module = load_model_content(api_context(arena, path), path, content,
                                   &(LoadOptions){.fetches = fetches});
   Outcomes outcomes;
-  Error error;
   if (module && replay_trials(conversion->arena, module, path, conversion->options, AS_USERS_RUN_IT,
                               trials, &outcomes, &error)) {
     vec_extend(conversion->arena, &conversion->outcomes, outcomes);
@@ -164,13 +193,23 @@ static trestle_status check_result(Conversion *conversion, Arena *arena) {
 
 static trestle_status quantize(Conversion *conversion) {
   Quantized result;
-  trestle_status status =
-      quantize_model(conversion->arena, conversion->path, conversion->result.content,
-                     conversion->options, &conversion->trials, &result);
+  trestle_status status = quantize_model(conversion->arena, conversion->path, conversion->held,
+                                         conversion->options, &conversion->trials, &result);
   if (status != TRESTLE_OK) return status;
-  conversion->result = (Translation){.content = result.content, .op_count = result.op_count};
+  conversion->held = result.content;
+  conversion->op_count = result.op_count;
   conversion->quantization = result.report;
   return TRESTLE_OK;
+}
+
+static trestle_status commit(Conversion *conversion) {
+  Error error;
+  Str held = conversion->held;
+  limits_check();
+  if (!output_flush(conversion->output, &error)) return api_error(&error);
+  if (held.size) fwrite(held.data, 1, held.size, conversion->output->stream);
+  conversion->size += (int64_t)held.size;
+  return output_commit(conversion->output, &error) ? TRESTLE_OK : api_error(&error);
 }
 
 static char *make_report(const Conversion *conversion, double seconds) {
@@ -181,11 +220,11 @@ static char *make_report(const Conversion *conversion, double seconds) {
                           json_text(outcome.output), "error", outcome.difference));
   }
   const char *why = conversion->why_unverified;
-  return json_finish(json_pack(
-      "{s:s, s:I, s:I, s:f, s:b, s:o*, s:o, s:O*}", "format", conversion->target->name, "ops",
-      (json_int_t)conversion->result.op_count, "bytes", (json_int_t)conversion->result.content.size,
-      "seconds", seconds, "verified", !why, "why_unverified", why ? json_text(why) : NULL, "errors",
-      errors, "quantization", conversion->quantization));
+  return json_finish(json_pack("{s:s, s:I, s:I, s:f, s:b, s:o*, s:o, s:O*}", "format",
+                               conversion->target->name, "ops", (json_int_t)conversion->op_count,
+                               "bytes", (json_int_t)conversion->size, "seconds", seconds,
+                               "verified", !why, "why_unverified", why ? json_text(why) : NULL,
+                               "errors", errors, "quantization", conversion->quantization));
 }
 
 static trestle_status convert(void *argument) {
@@ -205,18 +244,15 @@ static trestle_status convert(void *argument) {
   if (!read_all_arrays(conversion->arena, conversion->options->inputs, &conversion->inputs, &error))
     return api_error(&error);
   Arena *step = arena_create(conversion->arena);
-  status = translate(conversion->arena, step, conversion->path, conversion->target,
-                     conversion->options, &conversion->result);
+  status = write_result(conversion, step);
   arena_reset(step);
   if (conversion->options->no_verify)
     conversion->why_unverified = "--no-verify is given";
   else if (status == TRESTLE_OK)
     status = check_result(conversion, step);
   if (status == TRESTLE_OK && conversion->options->quantize) status = quantize(conversion);
+  if (status == TRESTLE_OK) status = commit(conversion);
   if (status != TRESTLE_OK) return status;
-  limits_check();
-  if (!file_write(conversion->arena, conversion->output_path, conversion->result.content, &error))
-    return api_error(&error);
   if (conversion->report) *conversion->report = make_report(conversion, clock_seconds() - start);
   return TRESTLE_OK;
 }

@@ -9,11 +9,6 @@ const char *conversion_pipeline(Arena *arena, const Target *target, const trestl
 // Whether an op counts when a model's size is told: constants and plumbing don't.
 bool is_computation(const Op *op);
 
-typedef struct {
-  Str content;
-  int64_t op_count;
-} Translation;
-
-// Converts a model in memory, without checking the result, which is in `arena`.
-trestle_status translate(Arena *arena, Arena *scratch, const char *path, const Target *target,
-                         const trestle_options *options, Translation *translation);
+// Loads a model into `arena`, and runs those passes on it.
+trestle_status translate(Arena *arena, const char *path, const Target *target,
+                         const trestle_options *options, Op **module);

@@ -123,6 +123,14 @@ static bool can_run(Arena *arena, const char *path, const trestle_options *optio
   return true;
 }
 
+static bool can_convert(Arena *arena, const char *path, const trestle_options *options) {
+  const Target *target;
+  Op *module;
+  return choose_target("", options, &target) == TRESTLE_OK &&
+         translate(arena, path, target, options, &module) == TRESTLE_OK &&
+         target->write(module, &(ByteSink){.buffer = {.arena = arena}});
+}
+
 // Tries each, as nothing else tells for certain.
 static json_t *find_obstacles(Arena *arena, const char *path, const trestle_options *options) {
   static const char *const goals[] = {"run", "tflite", "stablehlo", "graphdef"};
@@ -132,12 +140,7 @@ static json_t *find_obstacles(Arena *arena, const char *path, const trestle_opti
   for (int i = 0; i < COUNT_OF(goals); i++) {
     trestle_options request = *options;
     request.to = goals[i];
-    const Target *target;
-    Translation translation;
-    bool is_possible =
-        i ? choose_target("", &request, &target) == TRESTLE_OK &&
-                translate(step, step, path, target, &request, &translation) == TRESTLE_OK
-          : can_run(step, path, options);
+    bool is_possible = i ? can_convert(step, path, &request) : can_run(step, path, options);
     Error error;
     api_take_error(&error);
     Str message = str(error.message);

@@ -5,11 +5,11 @@
 #include "formats/tflite/tflite.h"
 #include "text/text.h"
 
-static bool write_text(Arena *arena, Op *module, const trestle_options *options UNUSED,
-                       Str *content) {
-  Buffer text = {.arena = arena};
-  text_print(&text, module, (PrintOptions){0});
-  *content = buffer_str(&text);
+static bool write_text(Op *module, ByteSink *out) {
+  if (out->stream)
+    text_write(out->stream, module, (PrintOptions){0});
+  else
+    text_print(&out->buffer, module, (PrintOptions){0});
   return true;
 }
 
@@ -59,14 +59,12 @@ static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *option
               "trestle-raise, trestle-virtual-devices, trestle-simplify, stablehlo-pipeline");
 }
 
-static bool write_binary_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,
-                               Str *content) {
-  return export_graphdef(arena, module, false, content);
+static bool write_binary_graph(Op *module, ByteSink *out) {
+  return export_graphdef(module, false, out);
 }
 
-static bool write_text_graph(Arena *arena, Op *module, const trestle_options *options UNUSED,
-                             Str *content) {
-  return export_graphdef(arena, module, true, content);
+static bool write_text_graph(Op *module, ByteSink *out) {
+  return export_graphdef(module, true, out);
 }
 
 static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) {
@@ -77,14 +75,9 @@ static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) 
                 options->allow_flex, options->allow_custom_ops);
 }
 
-static bool write_flatbuffer(Arena *arena, Op *module, const trestle_options *options UNUSED,
-                             Str *content) {
-  return write_tflite(arena, module, content);
-}
-
 // Where two have one name, the suffix chooses between them, and else the first.
 static const Target targets[] = {
-    {"tflite", ".tflite", add_tflite_passes, write_flatbuffer, false},
+    {"tflite", ".tflite", add_tflite_passes, write_tflite, false},
     {"graphdef", ".pb", add_graphdef_passes, write_binary_graph, true},
     {"graphdef", ".pbtxt", add_graphdef_passes, write_text_graph, true},
     {"tf", ".mlir", add_tf_passes, write_text, false},
@@ -102,7 +95,7 @@ static trestle_status check_options(const Target *target, const trestle_options 
     return api_fail(TRESTLE_BAD_CALL, "--target tpu needs --to executor, graphdef or mlrt");
   if (options->devices && !is_for(options, "tpu"))
     return api_fail(TRESTLE_BAD_CALL, "--devices needs --target tpu");
-  if ((options->allow_flex || options->allow_custom_ops) && target->write != write_flatbuffer)
+  if ((options->allow_flex || options->allow_custom_ops) && target->write != write_tflite)
     return api_fail(TRESTLE_BAD_CALL, "--allow-flex and --allow-custom-ops are for tflite");
   return TRESTLE_OK;
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "api/options.h"
+#include "base/sink.h"
 
 typedef struct {
   const char *name;
   const char *suffix; // That chooses it when `--to` is absent, or NULL.
   // Appends the passes that prepare a module for `write`.
   void (*add_passes)(Buffer *pipeline, const trestle_options *options);
-  // Gives the file's content, in `arena`. Returns false after it has reported an error.
-  bool (*write)(Arena *arena, Op *module, const trestle_options *options, Str *content);
+  // Returns false, with nothing written, after it has reported an error.
+  bool (*write)(Op *module, ByteSink *out);
   bool needs_fetches; // The file does not say which tensors are its outputs.
 } Target;
 

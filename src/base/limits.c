@@ -72,6 +72,10 @@ void limits_check(void) {
   if (current->deadline && clock_seconds() > current->deadline) stop(STOPPED_BY_TIME);
 }
 
+void limits_check_size(size_t size) {
+  if (current && current->budget && size > current->budget->max_bytes) stop(STOPPED_BY_MEMORY);
+}
+
 void limits_interrupt(void) { interrupts++; }
 
 void *charged_alloc(size_t size, size_t alignment, Budget **charged) {

@@ -40,6 +40,8 @@ Limits *limits_enter(Limits *limits);
 Limits *limits_current(void);
 // Unwinds if the time is up or the job is interrupted. Loops that input can make long call it.
 void limits_check(void);
+// Unwinds if that many bytes alone exceed the job's memory limit.
+void limits_check_size(size_t size);
 // Stops all the jobs that have begun. A signal handler may call it.
 void limits_interrupt(void);
 

@@ -170,13 +170,24 @@ OutputFile *output_open(Arena *arena, const char *path, Error *error) {
   return NULL;
 }
 
+// A write from a mapped file fails if that has shrunk, and the change is then the cause to name.
+static bool check_written(const OutputFile *output, bool written, Error *error) {
+  int cause = errno;
+  return check_inputs(error) &&
+         (written || fail(error, "cannot write %s: %s", output->path, strerror(cause)));
+}
+
+bool output_flush(OutputFile *output, Error *error) {
+  return check_written(output, fflush(output->stream) == 0 && !ferror(output->stream), error);
+}
+
 bool output_commit(OutputFile *output, Error *error) {
   bool written = !ferror(output->stream);
   written &= fclose(output->stream) == 0;
   output->stream = NULL;
-  if (written && !check_inputs(error)) return false;
-  if (!written || (output->temporary && rename(output->temporary, output->target) != 0))
-    return fail(error, "cannot write %s: %s", output->path, strerror(errno));
+  if (!check_written(output, written, error)) return false;
+  if (output->temporary && rename(output->temporary, output->target) != 0)
+    return check_written(output, false, error);
   forget_temporary(output);
   return true;
 }

@@ -18,8 +18,9 @@ typedef struct {
 
 // The temporary file is removed if the arena goes before the commit.
 OutputFile *output_open(Arena *arena, const char *path, Error *error);
-// Also reports any earlier failure to write to `stream`. Both functions fail if a file that the
+// These two also report any earlier failure to write to `stream`. All three fail if a file that the
 // job has mapped has changed, since the output may then be wrong.
+bool output_flush(OutputFile *output, Error *error);
 bool output_commit(OutputFile *output, Error *error);
 bool file_write(Arena *arena, const char *path, Str content, Error *error);
 

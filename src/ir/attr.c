@@ -5,7 +5,7 @@
 
 #include "base/floats.h"
 #include "ir/context.h"
-#include "ir/dense.h"
+#include "ir/lazy.h"
 #include "ir/type.h"
 
 typedef struct AttrStorage AttrStorage;
@@ -15,9 +15,15 @@ static bool holds_strings(const AttrStorage *attr) {
 }
 
 static uint64_t hash_data(const AttrStorage *attr) {
-  if (!holds_strings(attr)) return hash_bytes(attr->data, attr->size);
+  if (attr->lazy) {
+    Arena *scratch = arena_create(attr->type->context->arena);
+    uint64_t hash = hash_bytes(dense_data_in(scratch, attr), attr->size);
+    arena_destroy(scratch);
+    return hash;
+  }
+  if (!holds_strings(attr)) return hash_bytes(attr->stored, attr->size);
   uint64_t hash = 0;
-  const Str *strings = attr->data;
+  const Str *strings = attr->stored;
   for (size_t i = 0; i < attr->size / sizeof(Str); i++)
     hash = hash_combine(hash, hash_bytes(strings[i].data, strings[i].size));
   return hash;
@@ -37,8 +43,15 @@ static bool bytes_equal(const void *a, const void *b, size_t size) {
 }
 
 static bool data_equal(const AttrStorage *a, const AttrStorage *b) {
-  if (!holds_strings(a)) return bytes_equal(a->data, b->data, a->size);
-  const Str *left = a->data, *right = b->data;
+  if (have_same_formula(a, b)) return true;
+  if (a->lazy || b->lazy) {
+    Arena *scratch = arena_create(a->type->context->arena);
+    bool are_equal = bytes_equal(dense_data_in(scratch, a), dense_data_in(scratch, b), a->size);
+    arena_destroy(scratch);
+    return are_equal;
+  }
+  if (!holds_strings(a)) return bytes_equal(a->stored, b->stored, a->size);
+  const Str *left = a->stored, *right = b->stored;
   for (size_t i = 0; i < a->size / sizeof(Str); i++)
     if (!str_equal(left[i], right[i])) return false;
   return true;
@@ -67,7 +80,10 @@ static uint64_t hash_in(const HashSet *set, const AttrStorage *attr) {
   uint64_t hash = hash_attr(attr);
   if (!attr->size) return hash;
   if (attr->size > 16 * SAMPLE && !holds_strings(attr)) {
-    hash = hash_combine(hash, hash_bytes((const char *)attr->data + attr->size / 2, SAMPLE));
+    uint64_t sample[SAMPLE / sizeof(uint64_t)];
+    dense_read(attr, dense_count(attr) / 2, SAMPLE / (int64_t)dtype_size(dense_dtype(attr)),
+               sample);
+    hash = hash_combine(hash, hash_bytes(sample, SAMPLE));
     Attr first = set_find(set, hash, matches_any, attr);
     if (!first || attr_matches(first, attr)) return hash;
   }

@@ -22,7 +22,7 @@ typedef enum {
 struct AttrStorage {
   Context *context;
   AttrKind kind;
-  bool is_splat; // DENSE: `data` holds one element, which stands for all.
+  bool is_splat; // DENSE: its data is one element, which stands for all.
   // INT, FLOAT, DENSE, SPARSE: its type. TYPE: the value. DENSE_ARRAY: a tensor type of rank 1.
   // STRING, DIALECT: the type after its colon, if any.
   Type type;
@@ -34,11 +34,13 @@ struct AttrStorage {
   // DIALECT: its parameters.
   Attrs items;
   NamedAttrs entries; // DICT, sorted by name. The names are interned.
-  const void *data;   // DENSE, DENSE_ARRAY: see dense.h.
-  size_t size;        // Of `data`, in bytes.
+  // DENSE, DENSE_ARRAY: its data, which `dense_data` reads, is stored or lazy.
+  const void *stored;
+  struct LazyElements *lazy;
+  size_t size; // Of the data, in bytes.
 };
 
-// Interns an attribute with the fields of `prototype`. Its text and lists are copied; `data` is
+// Interns an attribute with the fields of `prototype`. Its text and lists are copied; its data is
 // not.
 Attr attr_intern(Context *context, struct AttrStorage prototype);
 

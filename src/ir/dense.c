@@ -37,8 +37,8 @@ static bool all_equal(DType dtype, const void *data, int64_t count) {
 static const void *copy_data(Arena *arena, Attr dense) {
   // Only what a kernel may stream over is worth a cache line's alignment.
   if (dense->size >= 64 && dense_dtype(dense) != DT_STRING)
-    return memcpy(arena_alloc_data(arena, dense->size), dense->data, dense->size);
-  void *copy = arena_copy(arena, dense->data, dense->size);
+    return memcpy(arena_alloc_data(arena, dense->size), dense->stored, dense->size);
+  void *copy = arena_copy(arena, dense->stored, dense->size);
   if (dense_dtype(dense) == DT_STRING) {
     Str *strings = copy;
     for (size_t i = 0; i < dense->size / sizeof(Str); i++)
@@ -56,9 +56,9 @@ static Attr intern_elements(AttrKind kind, Type type, const void *data, int64_t 
   size_t size = (size_t)(is_splat ? 1 : count) * dtype_size(dtype);
   size_t known = context->attrs.used;
   AttrStorage *dense = (AttrStorage *)attr_intern(
-      context,
-      (AttrStorage){.kind = kind, .type = type, .is_splat = is_splat, .data = data, .size = size});
-  if (copy && context->attrs.used > known) dense->data = copy_data(context->arena, dense);
+      context, (AttrStorage){
+                   .kind = kind, .type = type, .is_splat = is_splat, .stored = data, .size = size});
+  if (copy && context->attrs.used > known) dense->stored = copy_data(context->arena, dense);
   return dense;
 }
 
@@ -140,6 +140,10 @@ Attr dense_reshape(Attr dense, Type type) {
   return attr_intern(dense->context, prototype);
 }
 
+Attr dense_flatten(Attr dense) {
+  return dense_reshape(dense, type_tensor(dense->type->element, INTS(dense_count(dense))));
+}
+
 // A splat can claim any shape. Sizes that follow from its count must be too large, and not wrap.
 int64_t dense_count(Attr dense) {
   int64_t count = type_element_count(dense->type);
@@ -150,16 +154,16 @@ int64_t dense_count(Attr dense) {
 DType dense_dtype(Attr dense) { return storage_dtype(dense->type->element); }
 
 const void *dense_element(Attr dense, int64_t index) {
-  if (dense->is_splat) return dense->data;
-  return (const char *)dense->data + (size_t)index * dtype_size(dense_dtype(dense));
+  if (dense->is_splat) return dense_data(dense);
+  return (const char *)dense_data(dense) + (size_t)index * dtype_size(dense_dtype(dense));
 }
 
 int64_t dense_int(Attr dense, int64_t index) {
-  return load_int(dense_dtype(dense), dense->data, dense->is_splat ? 0 : index);
+  return load_int(dense_dtype(dense), dense_data(dense), dense->is_splat ? 0 : index);
 }
 
 double dense_float(Attr dense, int64_t index) {
-  return load_float(dense_dtype(dense), dense->data, dense->is_splat ? 0 : index);
+  return load_float(dense_dtype(dense), dense_data(dense), dense->is_splat ? 0 : index);
 }
 
 Str dense_string(Attr dense, int64_t index) { return *(const Str *)dense_element(dense, index); }
@@ -168,16 +172,16 @@ bool dense_is_all(Attr attr, double value) {
   if (!attr_is(attr, ATTR_DENSE) || !attr->is_splat) return false;
   DType dtype = dense_dtype(attr);
   if (dtype == DT_STRING || dense_float(attr, 0) != value) return false;
-  return !dtype_is_complex(dtype) || load_float(dtype_real_part(dtype), attr->data, 1) == 0;
+  return !dtype_is_complex(dtype) || load_float(dtype_real_part(dtype), dense_data(attr), 1) == 0;
 }
 
 bool dense_to_tensor(Arena *arena, Attr dense, Tensor *tensor, Error *error) {
-  *tensor = (Tensor){.dtype = dense_dtype(dense), .data = (void *)dense->data};
+  *tensor = (Tensor){.dtype = dense_dtype(dense), .data = (void *)dense_data(dense)};
   if (!shape_from_dims(dense->type->dims, &tensor->shape, error)) return false;
   size_t size = tensor_size(tensor);
   if (size <= dense->size) return true;
   char *data = tensor->data = arena_alloc_data(arena, size);
-  memcpy(data, dense->data, dense->size);
+  memcpy(data, dense_data(dense), dense->size);
   for (size_t filled = dense->size; filled < size; filled *= 2)
     memcpy(data + filled, data, filled < size - filled ? filled : size - filled);
   return true;

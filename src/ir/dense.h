@@ -2,6 +2,7 @@
 //
 // Elements are stored as in a Tensor of `storage_dtype`, aligned. Equal elements collapse to a
 // splat, which stays unexpanded: check `dense_count` before looping over a constant from a model.
+// Weights may be computed only when they are read: see lazy.h.
 #pragma once
 
 #include "base/tensor.h"
@@ -38,7 +39,15 @@ Attr attr_dense_int_array(Context *context, DType dtype, Ints values);
 
 // The same elements under a type with as many of them, and the same storage.
 Attr dense_reshape(Attr dense, Type type);
+// Of rank 1, and so the same attribute for all constants that differ only in their shapes.
+Attr dense_flatten(Attr dense);
 
+// For `dense_data` alone.
+const void *keep_lazy_elements(Attr dense);
+// The elements, or the one element of a splat. They last as long as the context.
+static inline const void *dense_data(Attr dense) {
+  return dense->lazy ? keep_lazy_elements(dense) : dense->stored;
+}
 int64_t dense_count(Attr dense);
 DType dense_dtype(Attr dense);
 const void *dense_element(Attr dense, int64_t index);

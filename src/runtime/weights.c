@@ -60,9 +60,9 @@ static void add_holdings(Survey *survey, Op *op, Attr attr) {
   FOR_EACH(item, attr->items) add_holdings(survey, op, item);
   FOR_EACH(entry, attr->entries) add_holdings(survey, op, entry.value);
   if (!attr->size) return;
-  add_holding(survey, op, attr, (Str){attr->data, attr->size});
+  add_holding(survey, op, attr, (Str){dense_data(attr), attr->size});
   for (size_t i = 0; dense_dtype(attr) == DT_STRING && i < attr->size / sizeof(Str); i++)
-    add_holding(survey, op, NULL, ((const Str *)attr->data)[i]);
+    add_holding(survey, op, NULL, ((const Str *)dense_data(attr))[i]);
 }
 
 static int by_address(const void *a, const void *b) {
@@ -130,7 +130,7 @@ void program_take_weights(Program *program, Op *module, Str file) {
 }
 
 void call_packed(Call *call, Attr dense) {
-  file_forget((Str){dense->data, dense->size});
+  file_forget((Str){dense_data(dense), dense->size});
   Weights *weights = call->weights;
   Holding *holding = weights ? map_get(&weights->first_holdings, call->op) : NULL;
   while (holding && holding->dense != dense) holding = holding->next;

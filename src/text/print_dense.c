@@ -54,7 +54,7 @@ static void print_nested(Printer *printer, Attr dense) {
 // MLIR stores an integer in the fewest whole bytes that hold it, with zeros above its width.
 static Str raw_bytes(Arena *arena, Attr dense) {
   Type element = dense->type->element;
-  if (fills_storage(element)) return (Str){dense->data, dense->size};
+  if (fills_storage(element)) return (Str){dense_data(dense), dense->size};
   int64_t count = dense_count(dense), size = divide_up(element->width, 8);
   char *bytes = arena_alloc(arena, count, size);
   for (int64_t i = 0; i < count; i++) {

@@ -41,8 +41,10 @@ typedef int64_t FlatRef;
 
 typedef struct {
   Arena *arena;
-  char *end;
-  size_t size, capacity;
+  char *end;            // Of the bytes that it holds.
+  size_t size;          // Of the file so far.
+  size_t trailing_size; // Of the vectors at the file's end, which it does not hold.
+  size_t capacity;
   struct FlatLayouts *layouts;
 } FlatBuilder;
 
@@ -60,6 +62,10 @@ typedef Vec(FlatField) FlatFields;
 enum { FLAT_MAX_SIZE = INT32_MAX, FLAT_MAX_SLOTS = 16, FLAT_ALIGNMENT = 16 };
 
 FlatBuilder flat_builder(Arena *arena, size_t expected_size);
+// A vector of bytes that the caller writes itself, after what `flat_finish` gives: zeros, its
+// length as a u32, and its bytes at a multiple of FLAT_ALIGNMENT. Zeros then fill the file up to
+// such a multiple. All of these are added before anything else, the last of them first.
+FlatRef flat_add_trailing_vector(FlatBuilder *builder, size_t size);
 // Leaves the elements for the caller to fill in, before it adds anything else.
 FlatRef flat_add_vector(FlatBuilder *builder, size_t count, size_t item_size, size_t alignment,
                         void **elements);
@@ -67,5 +73,6 @@ FlatRef flat_add_ints(FlatBuilder *builder, DType dtype, Ints values);
 FlatRef flat_add_refs(FlatBuilder *builder, Ints refs);
 FlatRef flat_add_string(FlatBuilder *builder, Str text);
 FlatRef flat_add_table(FlatBuilder *builder, FlatFields fields);
-// The file, whose size is a multiple of FLAT_ALIGNMENT. `identifier` has four letters.
+// The file, whose size is a multiple of FLAT_ALIGNMENT, up to its trailing vectors. `identifier`
+// has four letters.
 Str flat_finish(FlatBuilder *builder, FlatRef root, const char *identifier);

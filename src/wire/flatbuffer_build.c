@@ -6,10 +6,15 @@ struct FlatLayouts {
   StrMap known;
 };
 
+static char *address_of(const FlatBuilder *builder, FlatRef ref) {
+  return builder->end - ((size_t)ref - builder->trailing_size);
+}
+
 static void grow(FlatBuilder *builder, size_t capacity) {
   capacity = (size_t)round_up((int64_t)capacity, FLAT_ALIGNMENT);
   char *end = (char *)arena_alloc_data(builder->arena, capacity) + capacity;
-  if (builder->size) memcpy(end - builder->size, builder->end - builder->size, builder->size);
+  size_t held = builder->size - builder->trailing_size;
+  if (held) memcpy(end - held, builder->end - held, held);
   builder->end = end;
   builder->capacity = capacity;
 }
@@ -24,11 +29,17 @@ FlatBuilder flat_builder(Arena *arena, size_t expected_size) {
 // Room for `size` bytes that start aligned, with zeros after them.
 static char *claim(FlatBuilder *builder, size_t size, size_t alignment) {
   size_t padding = -(builder->size + size) & (alignment - 1);
-  size_t needed = builder->size + size + padding;
+  size_t needed = builder->size - builder->trailing_size + size + padding;
   if (needed > builder->capacity) grow(builder, needed + needed / 2);
-  builder->size = needed;
+  builder->size += size + padding;
   memset(builder->end - needed + size, 0, padding);
   return builder->end - needed;
+}
+
+FlatRef flat_add_trailing_vector(FlatBuilder *builder, size_t size) {
+  FlatRef vector = round_up((int64_t)(builder->size + size), FLAT_ALIGNMENT) + 4;
+  builder->trailing_size = builder->size = (size_t)vector;
+  return vector;
 }
 
 static FlatRef add_length(FlatBuilder *builder, size_t count) {
@@ -40,7 +51,7 @@ FlatRef flat_add_vector(FlatBuilder *builder, size_t count, size_t item_size, si
                         void **elements) {
   claim(builder, count * item_size, alignment < 4 ? 4 : alignment);
   FlatRef vector = add_length(builder, count);
-  *elements = builder->end - vector + 4;
+  *elements = address_of(builder, vector) + 4;
   return vector;
 }
 
@@ -104,7 +115,7 @@ FlatRef flat_add_table(FlatBuilder *builder, FlatFields fields) {
   for (int slot = 0; slot < slot_count; slot++)
     layout[2 + slot] = places[slot] ? (uint16_t)(table - places[slot]) : 0;
   FlatRef shared = add_layout(builder, layout);
-  store_int(DT_I32, builder->end - table, 0, shared - table);
+  store_int(DT_I32, address_of(builder, table), 0, shared - table);
   return table;
 }
 
@@ -112,5 +123,5 @@ Str flat_finish(FlatBuilder *builder, FlatRef root, const char *identifier) {
   char *start = claim(builder, 8, FLAT_ALIGNMENT);
   store_int(DT_U32, start, 0, (FlatRef)builder->size - root);
   memcpy(start + 4, identifier, 4);
-  return (Str){start, builder->size};
+  return (Str){start, builder->size - builder->trailing_size};
 }

@@ -116,6 +116,21 @@ Str proto_pack(Arena *arena, const ProtobufCMessage *message) {
   return (Str){(const char *)bytes, protobuf_c_message_pack(message, bytes)};
 }
 
+typedef struct {
+  ProtobufCBuffer base;
+  ByteSink *sink;
+} SinkAdapter;
+
+static void append_to_sink(ProtobufCBuffer *adapter, size_t size, const uint8_t *bytes) {
+  sink_write(((SinkAdapter *)adapter)->sink, (Str){(const char *)bytes, size});
+}
+
+void proto_write(ByteSink *sink, const ProtobufCMessage *message) {
+  sink_expect(sink, protobuf_c_message_get_packed_size(message));
+  SinkAdapter adapter = {{append_to_sink}, sink};
+  protobuf_c_message_pack_to_buffer(message, &adapter.base);
+}
+
 void *proto_new(Arena *arena, const ProtobufCMessageDescriptor *descriptor) {
   void *message = arena_alloc(arena, 1, descriptor->sizeof_message);
   protobuf_c_message_init(descriptor, message);

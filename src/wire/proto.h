@@ -4,6 +4,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 #include "base/error.h"
+#include "base/sink.h"
 #include "wire/bytes.h"
 
 enum { MAX_PROTO_DEPTH = 100 };
@@ -13,6 +14,7 @@ enum { MAX_PROTO_DEPTH = 100 };
 void *proto_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Str bytes,
                    Error *error);
 Str proto_pack(Arena *arena, const ProtobufCMessage *message);
+void proto_write(ByteSink *sink, const ProtobufCMessage *message);
 
 // An empty message: `Tf__Node *node = PROTO_NEW(arena, tf__node);`.
 #define PROTO_NEW(arena, name) proto_new(arena, &name##__descriptor)

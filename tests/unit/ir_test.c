@@ -71,7 +71,7 @@ TEST(large_constants_are_equal_just_if_all_their_elements_are) {
     float data[COUNT] = {0};
     data[i % COUNT] = 1;
     Attr attr = attr_dense(type, data);
-    assert_memory_equal(attr->data, data, sizeof data);
+    assert_memory_equal(dense_data(attr), data, sizeof data);
     if (i < COUNT) first[i] = attr;
     assert_ptr_equal(attr, first[i % COUNT]);
   }

@@ -127,7 +127,7 @@ static double weights_error(Attr weights, Type stored_type) {
   Quantization form = quantization_of(stored_type);
   double noise = 0, power = 0;
   for (int i = 0; i < form.count; i++) noise += form.scales[i] * form.scales[i] / 12 / form.count;
-  const float *values = weights->data;
+  const float *values = dense_data(weights);
   int64_t count = dense_count(weights);
   for (int64_t i = 0; i < count; i++) power += (double)values[i] * values[i];
   return power > 0 ? sqrt(noise * (double)count / power) : 0;

@@ -181,19 +181,26 @@ static bool has_float_port(Arena *arena, Op *module, const char *io_type) {
   return false;
 }
 
+static bool write_in_memory(Arena *arena, Op *module, Str *content) {
+  ByteSink out = {.buffer = {.arena = arena}};
+  if (!write_tflite(module, &out)) return false;
+  *content = buffer_str(&out.buffer);
+  return true;
+}
+
 static bool write_variant(Arena *arena, const ModelCopy *copy, const char *io_type,
                           Variant *variant) {
   Op *module = copy->module;
   if (!run_passes(module, "cse, tfl-split-merged-operands, tfl-copy-shared-operands,"
                           "tfl-copy-dynamic-outputs, tfl-copy-moved-state") ||
-      !write_tflite(arena, module, &variant->with_float_ports))
+      !write_in_memory(arena, module, &variant->with_float_ports))
     return false;
   variant->content = variant->with_float_ports;
   if (!io_type) return true;
   const char *pass =
       format(copy->arena, "tfl-modify-io-nodes{test-io-types=%s,%s}", io_type, io_type);
   return run_passes(module, pass) && !has_float_port(copy->arena, module, io_type) &&
-         write_tflite(arena, module, &variant->content);
+         write_in_memory(arena, module, &variant->content);
 }
 
 bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *widths, int jitter,

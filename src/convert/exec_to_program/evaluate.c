@@ -2,6 +2,7 @@
 // constants, and the block is lowered, compiled and run like the body of any function.
 #include "convert/exec_to_program/evaluate.h"
 
+#include "convert/exec_to_program/fold_layout.h"
 #include "convert/to_exec/lower.h"
 #include "dialects/exec/exec.h"
 #include "runtime/runner.h"
@@ -59,6 +60,12 @@ static bool evaluate(Op *op, Attrs operands, int64_t max_bytes, Arena *arena, At
   }
   Block *block = isolate(op, operands, arena);
   lower_to_exec(block, arena);
+  Attr rearranged = op->results.count == 1 ? fold_layout(arena, op_operand(block->last, 0)) : NULL;
+  if (rearranged && rearranged->type == result_type(op, 0) &&
+      (int64_t)rearranged->size <= max_bytes) {
+    results[0] = rearranged;
+    return true;
+  }
   Tensor *outputs = NEW_ARRAY(arena, Tensor, op->results.count);
   if (!is_all_pure(block) || !run_block(block, arena, inner_limit, outputs)) return false;
   for (int i = 0; i < op->results.count; i++) {

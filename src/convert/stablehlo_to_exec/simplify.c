@@ -17,7 +17,7 @@ static bool replace_if_empty(Builder *builder, Op *op, Arena *scratch) {
 static Value *narrowed(Builder *builder, Value *value) {
   Attr dense = value_dense(value);
   if (dense && dense->is_splat && dense->type->rank)
-    return exec_const(builder, attr_splat(type_with_dims(dense->type, NO_INTS), dense->data));
+    return exec_const(builder, attr_splat(type_with_dims(dense->type, NO_INTS), dense_data(dense)));
   const Op *broadcast = defined_by(value, OP_EXEC_broadcast);
   return broadcast && has_static_shape(op_operand(broadcast, 0)) ? op_operand(broadcast, 0) : value;
 }

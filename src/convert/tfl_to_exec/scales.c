@@ -34,7 +34,7 @@ static Attr dequantized_constant(Attr stored, Type type) {
     float scale = (float)form.scales[channel];
     if (dense_dtype(stored) == DT_I8)
       for (int64_t i = start; i < start + run; i++)
-        reals[i] = (float)(((const int8_t *)stored->data)[i] - (int)zero) * scale;
+        reals[i] = (float)(((const int8_t *)dense_data(stored))[i] - (int)zero) * scale;
     else
       for (int64_t i = start; i < start + run; i++)
         reals[i] = (float)(dense_float(stored, i) - (double)zero) * scale;

@@ -23,7 +23,7 @@ Type quantized_type(Context *context, const Quantization *quantization) {
 Quantization quantization_of(Type type) {
   type = type_element(type);
   const Attr *params = type->params->items.items;
-  const int64_t *fields = params[0]->data;
+  const int64_t *fields = dense_data(params[0]);
   return (Quantization){.is_signed = fields[FIELD_IS_SIGNED],
                         .bits = (int)fields[FIELD_BITS],
                         .min = fields[FIELD_MIN],
@@ -31,8 +31,8 @@ Quantization quantization_of(Type type) {
                         .expressed = type->members.count ? type->members.items[0] : NULL,
                         .axis = (int)fields[FIELD_AXIS],
                         .count = (int)dense_count(params[1]),
-                        .scales = params[1]->data,
-                        .zero_points = params[2]->data};
+                        .scales = dense_data(params[1]),
+                        .zero_points = dense_data(params[2])};
 }
 
 bool is_quantized_as(Type type, bool is_signed, int bits) {

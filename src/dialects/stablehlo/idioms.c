@@ -68,7 +68,7 @@ bool hlo_is_identity(const Value *value, OpId combiner) {
   Attr splat = hlo_splat_of(value);
   DType dtype = type_dtype(value->type);
   return splat && dtype &&
-         !memcmp(splat->data, hlo_identity(splat->context, combiner, dtype)->data,
+         !memcmp(dense_data(splat), dense_data(hlo_identity(splat->context, combiner, dtype)),
                  dtype_size(dtype));
 }
 

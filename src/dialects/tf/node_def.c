@@ -33,13 +33,13 @@ Tf__Tensor *export_tensor(Arena *arena, Attr attr) {
   }
   if (!attr_is(attr, ATTR_DENSE) || !export_dtype(attr->type)) return NULL;
   // A tensor that lists no values is full of zeros.
-  if (attr->is_splat && is_zero_bytes(attr->data, attr->size)) {
+  if (attr->is_splat && is_zero_bytes(dense_data(attr), attr->size)) {
     Tf__Tensor *zeros = PROTO_NEW(arena, tf__tensor);
     zeros->dtype = export_dtype(attr->type);
     zeros->tensor_shape = dims_to_proto(arena, attr->type->dims);
     return zeros;
   }
-  Tensor tensor = {.dtype = dense_dtype(attr), .data = (void *)attr->data};
+  Tensor tensor = {.dtype = dense_dtype(attr), .data = (void *)dense_data(attr)};
   if (!shape_from_dims(attr->type->dims, &tensor.shape, &error)) return NULL;
   return tensor_to_proto(arena, &tensor, attr->is_splat);
 }

@@ -18,7 +18,7 @@ Attr tf_shape_attr_of(Type type) {
 bool tf_shape_attr_dims(Attr shape, Ints *dims) {
   if (!shape->items.count) return false;
   Attr array = shape->items.items[0];
-  *dims = (Ints){(int64_t *)array->data, (int)dense_count(array), 0};
+  *dims = (Ints){(int64_t *)dense_data(array), (int)dense_count(array), 0};
   return true;
 }
 

@@ -273,7 +273,7 @@ static Tf__Function *export_library_function(Arena *arena, const Op *func) {
   return function;
 }
 
-bool export_graphdef(Arena *arena, Op *module, bool as_text, Str *content) {
+bool export_graphdef(Op *module, bool as_text, ByteSink *out) {
   Arena *scratch = arena_create(module->context->arena);
   Scope scope = new_scope(scratch, false);
   if (!export_main_graph(&scope, module)) return false;
@@ -298,9 +298,13 @@ bool export_graphdef(Arena *arena, Op *module, bool as_text, Str *content) {
   graph.versions = &versions;
   if (protobuf_c_message_get_packed_size(&graph.base) > INT32_MAX)
     return op_report(module, SEVERITY_ERROR, "a GraphDef holds at most 2 GiB");
-  Buffer text = {.arena = arena};
-  if (as_text) proto_print_text(&text, &graph.base);
-  *content = as_text ? buffer_str(&text) : proto_pack(arena, &graph.base);
+  if (as_text) {
+    Buffer text = {.arena = scratch};
+    proto_print_text(&text, &graph.base);
+    sink_write(out, buffer_str(&text));
+  } else {
+    proto_write(out, &graph.base);
+  }
   arena_destroy(scratch);
   return true;
 }

@@ -42,6 +42,8 @@ Str archive_extract(Arena *arena, Str file) {
   return (Str){copy, size};
 }
 
-void archive_embed(Str archive, char *place, size_t position) {
-  shift_offsets(memcpy(place, archive.data, archive.size), archive.size, (int64_t)position);
+Str archive_embed(Arena *arena, Str archive, size_t position) {
+  char *copy = arena_copy(arena, archive.data, archive.size);
+  shift_offsets(copy, archive.size, (int64_t)position);
+  return (Str){copy, archive.size};
 }

@@ -5,5 +5,5 @@
 
 // A copy of the archive at the end of `file` that stands by itself. Empty if there is none.
 Str archive_extract(Arena *arena, Str file);
-// Copies such an archive to `place`, which lies `position` bytes into a file.
-void archive_embed(Str archive, char *place, size_t position);
+// A copy of such an archive that is to lie `position` bytes into a file.
+Str archive_embed(Arena *arena, Str archive, size_t position);

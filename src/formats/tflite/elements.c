@@ -1,5 +1,7 @@
 #include "formats/tflite/elements.h"
 
+#include "ir/lazy.h"
+
 // How much larger than its stored values a sparse tensor may be.
 enum { MAX_SPARSE_GROWTH = 1 << 10, SMALL_TENSOR = 1 << 20 };
 
@@ -171,7 +173,7 @@ static void encode_strings(Attr dense, char *bytes) {
   }
 }
 
-void encode_elements(Attr dense, char *bytes) {
+Str encode_elements(Attr dense, char *bytes) {
   DType dtype = dense_dtype(dense);
   size_t size = encoded_size(dense);
   if (dtype == DT_STRING) {
@@ -182,8 +184,10 @@ void encode_elements(Attr dense, char *bytes) {
     for (int64_t i = 0, count = dense_count(dense); i < count; i++)
       ((uint8_t *)bytes)[i * bits / 8] |= (dense_int(dense, i) & ((1 << bits) - 1))
                                           << (i * bits % 8);
+  } else if (dense->is_splat || dense->lazy) {
+    dense_read(dense, 0, dense_count(dense), bytes);
   } else {
-    for (size_t filled = 0; filled < size; filled += dense->size)
-      memcpy(bytes + filled, dense->data, dense->size);
+    return (Str){dense_data(dense), size};
   }
+  return (Str){bytes, size};
 }

@@ -9,4 +9,5 @@ Attr decode_elements(Arena *scratch, Type type, Str bytes, FlatTable sparsity, E
 
 // Strings are counted only until they pass FLAT_MAX_SIZE, and then cannot be encoded.
 size_t encoded_size(Attr dense);
-void encode_elements(Attr dense, char *bytes);
+// Gives the constant's own data if that will do, and else encodes it in `bytes`.
+Str encode_elements(Attr dense, char *bytes);

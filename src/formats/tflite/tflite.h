@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/sink.h"
 #include "ir/handles.h"
 
 // Gives a saved-model module in the tfl dialect, which borrows `content` and is not verified. A
@@ -10,4 +11,4 @@ Op *read_tflite(Arena *scratch, Context *context, Str content, Error *error);
 
 // Writes the module's signatures and initializers, which hold only tfl ops and constants. Returns
 // false after it has reported an error; that names all the ops that LiteRT has no kernel for.
-bool write_tflite(Arena *arena, Op *module, Str *content);
+bool write_tflite(Op *module, ByteSink *out);

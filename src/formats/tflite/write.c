@@ -13,10 +13,10 @@ typedef struct {
   Signatures signatures;
   Ints subgraphs; // Of each signature.
   Ops initializers;
-  Attrs constants; // Buffer i + 1 holds constant i.
+  Attrs constants; // Buffer i + 1 holds constant i, and all that differ from it only in shape.
   NamedAttrs metadata;
   Release release; // The oldest that has all its ops.
-  size_t constant_bytes, op_count;
+  size_t constant_bytes, largest_constant, op_count;
 } Model;
 
 int64_t plan_subgraph(Writer *writer, SubgraphPlan plan) {
@@ -55,9 +55,14 @@ static size_t padded_size(Attr constant) {
 }
 
 static void add_constant(Writer *writer, Model *model, Attr constant) {
-  if (map_get_index(&writer->buffers, constant) >= 0) return;
-  vec_push(writer->arena, &model->constants, constant);
-  map_put_index(&writer->buffers, constant, model->constants.count);
+  Attr flattened = dense_flatten(constant);
+  int64_t buffer = map_get_index(&writer->buffers, flattened);
+  map_put_index(&writer->buffers, constant, buffer >= 0 ? buffer : model->constants.count + 1);
+  if (buffer >= 0) return;
+  vec_push(writer->arena, &model->constants, flattened);
+  map_put_index(&writer->buffers, flattened, model->constants.count);
+  if (padded_size(constant) > model->largest_constant)
+    model->largest_constant = padded_size(constant);
   // Splats can claim any size. A sum that no memory holds must not wrap around to one that fits.
   model->constant_bytes =
       (size_t)min_int((int64_t)(model->constant_bytes + padded_size(constant)), INT64_C(1) << 62);
@@ -126,12 +131,8 @@ static void add_metadata(Writer *writer, Model *model, const char *name, Str byt
 // With `position` at 0 the data go into the FlatBuffer; else they follow it from there.
 static FlatRef write_buffers(FlatBuilder *flat, const Model *model, size_t position) {
   Ints data = ints_filled(flat->arena, model->constants.count, 0), tables = {0};
-  for (int i = data.count - 1; !position && i >= 0; i--) {
-    void *bytes;
-    data.items[i] =
-        flat_add_vector(flat, encoded_size(model->constants.items[i]), 1, FLAT_ALIGNMENT, &bytes);
-    encode_elements(model->constants.items[i], bytes);
-  }
+  for (int i = data.count - 1; !position && i >= 0; i--)
+    data.items[i] = flat_add_trailing_vector(flat, encoded_size(model->constants.items[i]));
   vec_push(flat->arena, &tables, flat_add_table(flat, (FlatFields){0}));
   for (int i = 0; i < data.count; i++) {
     Attr constant = model->constants.items[i];
@@ -210,9 +211,9 @@ static FlatRef write_codes(Writer *writer) {
   return flat_add_refs(flat, tables);
 }
 
-static Str write_model(Writer writer, const Model *model, Arena *arena, size_t data_position) {
-  size_t inline_bytes = data_position ? 0 : model->constant_bytes;
-  writer.flat = flat_builder(arena, inline_bytes + BYTES_PER_OP * (model->op_count + 16));
+static Str build_flatbuffer(Writer writer, const Model *model, size_t data_position) {
+  Arena *arena = writer.arena;
+  writer.flat = flat_builder(arena, BYTES_PER_OP * (model->op_count + 16));
   FlatBuilder *flat = &writer.flat;
   FlatRef buffers = write_buffers(flat, model, data_position);
   FlatRef subgraphs = write_subgraphs(&writer, model);
@@ -234,19 +235,23 @@ static Str write_model(Writer writer, const Model *model, Arena *arena, size_t d
   return flat_finish(flat, root, TFLITE_IDENTIFIER);
 }
 
-// The FlatBuffer, then the constants unless they are in it, and then the archive.
-static Str join_parts(Arena *arena, Str flatbuffer, Attrs constants, size_t constant_bytes,
-                      Str archive) {
-  size_t size = flatbuffer.size + constant_bytes + archive.size, at = flatbuffer.size;
-  char *file = memcpy(arena_alloc_data(arena, size), flatbuffer.data, flatbuffer.size);
-  FOR_EACH(constant, constants) {
-    size_t used = encoded_size(constant);
-    encode_elements(constant, file + at);
-    memset(file + at + used, 0, padded_size(constant) - used);
-    at += padded_size(constant);
+// Writes zeros until `offset` more bytes would end at a multiple of the alignment.
+static void pad(ByteSink *out, size_t offset) {
+  static const char zeros[FLAT_ALIGNMENT];
+  sink_write(out, (Str){zeros, -(out->size + offset) % FLAT_ALIGNMENT});
+}
+
+// One at a time, through one buffer. As vectors of the FlatBuffer, each follows its length.
+static void write_constants(Arena *arena, const Model *model, bool as_vectors, ByteSink *out) {
+  char *room = arena_alloc_data(arena, model->largest_constant);
+  FOR_EACH(constant, model->constants) {
+    Str bytes = encode_elements(constant, room);
+    uint32_t length = (uint32_t)bytes.size;
+    pad(out, as_vectors ? sizeof length : 0);
+    if (as_vectors) sink_write(out, (Str){(const char *)&length, sizeof length});
+    sink_write(out, bytes);
   }
-  if (archive.size) archive_embed(archive, file + at, at);
-  return (Str){file, size};
+  pad(out, 0);
 }
 
 // LiteRT runs the first subgraph for a caller who names no signature.
@@ -259,7 +264,7 @@ static void put_default_first(Arena *arena, Signatures signatures) {
   signatures.items[0] = first;
 }
 
-bool write_tflite(Arena *arena, Op *module, Str *content) {
+bool write_tflite(Op *module, ByteSink *out) {
   Arena *scratch = arena_create(module->context->arena);
   Writer writer = {.arena = scratch, .buffers = {.arena = scratch}};
   Model model = {.module = module,
@@ -277,17 +282,19 @@ bool write_tflite(Arena *arena, Op *module, Str *content) {
   if (metadata)
     FOR_EACH(entry, metadata->entries) add_metadata(&writer, &model, entry.name, entry.value->text);
 
-  Str archive = op_string(module, TFLITE_ARCHIVE);
+  size_t data_position = 0;
   if (model.constant_bytes > MAX_INLINE_BYTES) {
     add_metadata(&writer, &model, "buffer_location", str("outside flatbuffers"));
     // The FlatBuffer's size does not depend on the offsets in it, so a first one tells them.
-    size_t size = write_model(writer, &model, scratch, FLAT_ALIGNMENT).size;
-    *content = join_parts(arena, write_model(writer, &model, scratch, size), model.constants,
-                          model.constant_bytes, archive);
-  } else {
-    *content = write_model(writer, &model, archive.size ? scratch : arena, 0);
-    if (archive.size) *content = join_parts(arena, *content, (Attrs){0}, 0, archive);
+    data_position = build_flatbuffer(writer, &model, FLAT_ALIGNMENT).size;
   }
+  Str flatbuffer = build_flatbuffer(writer, &model, data_position);
+  Str archive = op_string(module, TFLITE_ARCHIVE);
+  size_t most_for_lengths = FLAT_ALIGNMENT * (size_t)(model.constants.count + 1);
+  sink_expect(out, flatbuffer.size + model.constant_bytes + most_for_lengths + archive.size);
+  sink_write(out, flatbuffer);
+  write_constants(scratch, &model, !data_position, out);
+  sink_write(out, archive_embed(scratch, archive, out->size));
   arena_destroy(scratch);
   return true;
 }

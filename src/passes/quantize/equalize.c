@@ -195,7 +195,7 @@ static void rescale(Op *op, int index, const double *divisors, const double *fac
   float *along = NEW_ARRAY(scratch, float, last), *values = NEW_ARRAY(scratch, float, count);
   for (int64_t i = 0; i < last; i++)
     along[i] = (float)((factors && axis ? factors[i] : 1) / (divisors ? divisors[i] : 1));
-  const float *old = constant->data;
+  const float *old = dense_data(constant);
   for (int64_t row = 0; row < count; row += last) {
     float factor = factors && !axis ? (float)factors[row / per_output] : 1;
     for (int64_t i = 0; i < last; i++) values[row + i] = old[(row + i) * step] * along[i] * factor;

@@ -89,7 +89,7 @@ static Attr to_halves(Attr constant, Arena *scratch) {
   int64_t count = constant->is_splat ? 1 : dense_count(constant);
   uint16_t *halves = NEW_ARRAY(scratch, uint16_t, count);
   for (int64_t i = 0; i < count; i++) {
-    double value = ((const float *)constant->data)[i];
+    double value = ((const float *)dense_data(constant))[i];
     store_float(DT_F16, halves, i,
                 isfinite(value) ? fmin(fmax(value, -LARGEST_HALF), LARGEST_HALF) : value);
   }

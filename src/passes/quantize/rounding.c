@@ -60,7 +60,7 @@ void round_weights(Op *layer, const Distribution *input, const double *factors) 
     int64_t channel = i / (last / channels);
     means[i] = channel_mean(input, channel) * (factors ? factors[channel] : 1);
   }
-  float *values = arena_copy(scratch, weights->data, weights->size);
+  float *values = arena_copy(scratch, dense_data(weights), weights->size);
   for (int64_t window = 0; window < windows; window++)
     for (int64_t i = 0; i < last; i++) {
       int64_t output = is_depthwise ? i : window;

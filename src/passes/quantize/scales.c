@@ -85,7 +85,7 @@ static bool has_channels(Attr constant, int axis) {
 }
 
 static void measure_channels(Attr constant, Channels channels, Range *ranges) {
-  const float *values = constant->data;
+  const float *values = dense_data(constant);
   int64_t step = !constant->is_splat;
   for (int64_t start = 0; start < channels.elements; start += channels.run) {
     Range *range = &ranges[start / channels.run % channels.count];
@@ -144,7 +144,7 @@ Type with_trained_steps(Type element, Attr weights) {
     int64_t misfit = 0;
     for (int64_t steps = form.max; steps > 0 && misfit >= 0; steps--) {
       double step = form.scales[channel] * (double)form.max / (double)steps;
-      misfit = off_grid(weights->data, channels, channel, step, misfit);
+      misfit = off_grid(dense_data(weights), channels, channel, step, misfit);
       if (misfit < 0) scales[channel] = step;
     }
   }
@@ -211,7 +211,7 @@ Attr quantize_constant(Attr reals, Type element, bool float_scales) {
   DType dtype = storage_dtype(integer);
   Arena *scratch = arena_create(reals->context->arena);
   void *data = NEW_ARRAY(scratch, char, (size_t)channels.elements *dtype_size(dtype));
-  const float *values = reals->data;
+  const float *values = dense_data(reals);
   int64_t step = !reals->is_splat, most = quantization_storage(true, form.bits).max;
   for (int64_t start = 0; start < channels.elements; start += channels.run) {
     int64_t channel = start / channels.run % channels.count;

@@ -42,7 +42,7 @@ static Value *table_of(Builder *builder, Value *value) {
   Type type = type_with_dims(value->type, is_number(value) ? NO_INTS : INTS(256));
   uint8_t all[256];
   for (int i = 0; i < COUNT_OF(all); i++) all[i] = (uint8_t)i;
-  const void *bytes = is_number(value) ? stored_constant(value)->data : all;
+  const void *bytes = is_number(value) ? dense_data(stored_constant(value)) : all;
   return build_stored_constant(builder, attr_dense(quantized_storage_type(type), bytes), type);
 }
 

@@ -85,7 +85,7 @@ PATTERN(form_dense_of_einsum) {
 static Attr filter_part(Arena *scratch, Attr filter, int64_t first, int64_t count) {
   const int64_t *dims = filter->type->dims.items;
   Type type = type_with_dims(filter->type, INTS(dims[0], dims[1], count, dims[3]));
-  if (filter->is_splat) return attr_splat(type, filter->data);
+  if (filter->is_splat) return attr_splat(type, dense_data(filter));
   float *part = NEW_ARRAY(scratch, float, type_element_count(type));
   for (int64_t tap = 0; tap < dims[0] * dims[1]; tap++)
     memcpy(part + tap * count * dims[3], dense_element(filter, (tap * dims[2] + first) * dims[3]),

@@ -1,6 +1,7 @@
 // Folds constant arithmetic before and after a layer into its filter and bias.
 #include <math.h>
 
+#include "ir/lazy.h"
 #include "passes/common/safe_folding.h"
 #include "passes/tfl/optimize/optimize.h"
 
@@ -58,32 +59,38 @@ static int64_t run_length(Type type, int axis) {
   return dims_product(SUBLIST(type->dims, axis + 1, type->rank - axis - 1));
 }
 
+// The inputs are the weights, the vector, the op, and how many weights in a row share an element
+// of the vector.
+static void combine_elements(Attrs inputs, int64_t first, int64_t count, void *elements) {
+  Attr weights = inputs.items[0], vector = inputs.items[1];
+  OpId id = (OpId)inputs.items[2]->integer;
+  DType dtype = dense_dtype(weights);
+  int64_t run = inputs.items[3]->integer, channels = dense_count(vector);
+  dense_read(weights, first, count, elements);
+  for (int64_t start = 0, index = first / run; start < count; index++) {
+    int64_t end = min_int(count, (index + 1) * run - first);
+    double operand = dense_float(vector, index % channels);
+    if (dtype == DT_F32 && id == OP_TFL_mul) {
+#pragma omp simd
+      for (int64_t i = start; i < end; i++) ((float *)elements)[i] *= (float)operand;
+    } else {
+      for (int64_t i = start; i < end; i++)
+        store_float(dtype, elements, i,
+                    combine_numbers(id, load_float(dtype, elements, i), operand));
+    }
+    start = end;
+  }
+}
+
 // Combines each weight with the element of `vector` for its index along `axis`.
 static Attr combine(OpId id, Attr weights, int axis, Attr vector) {
   if (is_single(weights) && is_single(vector))
     return attr_splat_float(weights->type,
                             combine_numbers(id, dense_float(weights, 0), dense_float(vector, 0)));
   Context *context = weights->context;
-  Attr *kept = attr_derived_from(
-      context, ATTR_LIST(attr_i64(context, id), weights, attr_i64(context, axis), vector));
-  if (*kept) return *kept;
-  DType dtype = dense_dtype(weights);
-  int64_t count = dense_count(weights),
-          run = is_single(vector) ? count : run_length(weights->type, axis);
-  void *data = arena_alloc_data(context->arena, (size_t)count * dtype_size(dtype));
-  bool scales_floats = dtype == DT_F32 && id == OP_TFL_mul && !weights->is_splat;
-  for (int64_t start = 0; start < count; start += run) {
-    double operand = dense_float(vector, start / run % dense_count(vector));
-    if (scales_floats) {
-      const float *from = weights->data, factor = (float)operand;
-#pragma omp simd
-      for (int64_t i = start; i < start + run; i++) ((float *)data)[i] = from[i] * factor;
-    } else {
-      for (int64_t i = start; i < start + run; i++)
-        store_float(dtype, data, i, combine_numbers(id, dense_float(weights, i), operand));
-    }
-  }
-  return *kept = attr_dense_borrowed(weights->type, data);
+  int64_t run = is_single(vector) ? dense_count(weights) : run_length(weights->type, axis);
+  return attr_dense_lazy(weights->type, combine_elements,
+                         ATTR_LIST(weights, vector, attr_i64(context, id), attr_i64(context, run)));
 }
 
 // What the layer gives, without its bias, where the input is `vector` along its last axis. NULL if
