@@ -13,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -26,6 +26,11 @@ PACKAGES = {
     "litert": "ai_edge_litert",
     "onnxruntime": "onnxruntime",
     "openvino": "openvino",
+}
+SUMMARIES: dict[str, Callable[[list[float]], float]] = {
+    "geometric mean": statistics.geometric_mean,
+    "median": statistics.median,
+    "worst case": min,
 }
 # A figure for each runtime that could run the model.
 Figures = dict[str, float]
@@ -156,8 +161,8 @@ def print_table(title: str, peers: list[str], rows: dict[str, Figures]) -> None:
         cells = [cell(row, peer) for peer in peers]
         print_row([model, number(row["trestle"]), *cells, f"{leads[-1]:.2f}×" if ratios else ""])
     if len(leads) > 1:
-        mean = statistics.geometric_mean(leads)
-        print_row(["geometric mean", *[""] * (len(peers) + 1), f"{mean:.2f}×"])
+        for name, summarize in SUMMARIES.items():
+            print_row([name, *[""] * (len(peers) + 1), f"{summarize(leads):.2f}×"])
     print()
 
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from compare import BENCH
+from compare import BENCH, SUMMARIES
 
 PAGE = BENCH.parent / "docs/performance.md"
 # The page names the command of each figure, in a comment that stands before its tables.
@@ -36,7 +36,8 @@ def processor() -> str:
 def plot(table: str, path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    head, _, *rows = [line.strip("| ").split(" | ") for line in table.splitlines()[:-1]]
+    lines = table.splitlines()[: -len(SUMMARIES)]
+    head, _, *rows = [line.strip("| ").split(" | ") for line in lines]
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "trestle"})
     figure, axes = plt.subplots(figsize=(9, 3.4), layout="constrained")
     width = 0.8 / (len(head) - 2)
