@@ -22,6 +22,12 @@ INPUTS = {
     "truth": RNG.random((3, 5)) < 0.5,
     "boxes": np.cumsum(RNG.random((9, 2, 2), np.float32), axis=1).reshape(9, 4),
     "scores": RNG.random(9, np.float32),
+    "ends": np.int32([-(2**31), 2**31 - 1, -7, 7, 0]),
+    # Padding, copies, and a pair that overlaps by just a half. Their scores tie, or are masked.
+    "anchors": np.float32(
+        [[0, 0, 0, 0], [1, 1, 3, 3], [1, 1, 3, 2], [5, 5, 5, 9], [8, 8, 6, 6]] * 3
+    ),
+    "votes": np.float32([3, 2, 2, 3, 1, 3, 2, 1, -np.inf, 1, 3, 2, 2, 0, 1]),
 }
 CONSTANTS = {"w": normal(3, 2, 4, 4), "w3": normal(2, 3, 2, 2, 3), "m": normal(5, 4)}
 
@@ -101,6 +107,26 @@ tf.argmax(x, 1)
 tf.reshape(x, [3, 1, 5, 1, 1, 1, 1]) + tf.reshape(y, [5, 1, 1, 1, 3])
 tf.image.non_max_suppression(boxes, scores, 6, 0.2)
 tf.image.non_max_suppression_with_scores(boxes, scores, 9, 0.2, 0.3, 0.5)[1]
+tf.image.non_max_suppression(anchors, votes, 15, 0.5)
+tf.image.non_max_suppression(anchors, votes, 15, 0.0, 0.5)
+tf.image.non_max_suppression(anchors, votes, 15, 1.0)
+tf.image.non_max_suppression_with_scores(anchors, votes, 15, 0.5)[1]
+tf.image.non_max_suppression_with_scores(anchors[:5], scores[:5], 9, 0.5, 0.0, 0.4)[0]
+tf.raw_ops.NonMaxSuppressionV4(boxes=anchors, scores=votes, max_output_size=15, iou_threshold=0.5, score_threshold=1.5, pad_to_max_output_size=True)[0]
+tf.add_n(tf.unstack(tf.gather(boxes, tf.image.non_max_suppression(boxes, scores, 6, 0.2, 9.0)), axis=1))
+tf.round(x * 4) // 0.1
+tf.raw_ops.Mod(x=ends, y=[3, -5, 2, -2, 9])
+tf.reduce_mean(image, np.array([1, 2]))
+tf.reduce_mean(byte, 1)
+tf.reverse(image, [-1, 0])
+tf.slice(x, abs(big[0, :2]) % 2, tf.constant([1, 2], tf.int64))
+tf.strided_slice(x, n[0, :1] % 2 + 1, [3], begin_mask=1, shrink_axis_mask=1)
+x[0][..., n[0, 0] % 5]
+tf.range(0.0, 3e3 + x[0, 0], 0.1)[-9:] - 2999
+tf.atan2(tf.boolean_mask(x[0], [True] + [False] * 4), tf.boolean_mask(y[0], y[0] < 99))
+tf.math.unsorted_segment_max(tf.cast(n, tf.int8), [2, 0, 2], 4)
+tf.cast(tf.complex(tf.nn.relu(x), y), tf.bool)
+tf.nn.softmax(tf.reduce_sum(tf.reshape(image, [2, 7, 1, 2, 3, 2, 2]), [1, 4], keepdims=True))
 tf.nn.conv2d(image, w, 2, [[0, 0], [2, 0], [1, 1], [0, 0]])
 tf.nn.conv2d(image, w[:, :, :2], 1, "SAME")
 (lambda s: tf.reshape(tf.reshape(s, [5, 3]) * 2 + 1, [3, 5]) + tf.sin(s))(tf.tanh(x) + y)
@@ -136,7 +162,7 @@ tf.math.real(tf.exp(tf.complex(x, y))[1:] / tf.complex(y[0], 1.0))
 tf.switch_case(n[0, 0] % 3, [lambda: x, lambda: -y, lambda: x * y])
 tf.cond(x[0, 0] > 0, lambda: x @ m, lambda: y[:, 1:])
 tf.scan(lambda total, row: total * 0.5 + row, x)
-"""
+"""  # noqa: E501
 
 
 def in_both(trestle, tf, expression):
@@ -151,7 +177,9 @@ def in_both(trestle, tf, expression):
 
     def compute(**tensors):
         return {
-            "result": eval(expression, {"tf": tf, "gradient": gradient, **CONSTANTS, **tensors})
+            "result": eval(
+                expression, {"np": np, "tf": tf, "gradient": gradient, **CONSTANTS, **tensors}
+            )
         }
 
     function = trace(compute, **{name: (a.shape, a.dtype) for name, a in inputs.items()})

@@ -39,6 +39,7 @@ INPUTS = {
     "bits": RNG.integers(-(2**31), 2**31, (5, 7), np.int32),
     "ids": np.int32([4, 0, -2, 4, 9, 1]),
     "at": np.int32(3),
+    "ends": np.int32([-(2**31), -(2**31), 2**31 - 1, -7, 7, 0]),
 }
 HELPERS = {
     "jax": jax,
@@ -58,6 +59,7 @@ PROGRAMS = {
         jnp.tan(x / 4) + jnp.arcsinh(x) + jnp.arctan2(x, y) + jnp.sinh(y) + jnp.cbrt(x)
         jnp.clip(x, -0.5, abs(y)) + lax.round(x * 4) + jnp.round(y * 4) + x % y + lax.rem(x, y)
         n // 7 + n % -3 + lax.div(n, 4) + jnp.sign(n) + (x < y) + ((x > 0) >= (y > 0))
+        lax.div(ends, ids[::-1] - 2) ^ lax.rem(ends, ids) ^ ends % 3 ^ ends // ids
         (bits & n) ^ (bits | (n << 9)) ^ (bits >> n) ^ lax.shift_right_logical(bits, n) ^ ~n
     """,
     "reductions": """
@@ -73,6 +75,7 @@ PROGRAMS = {
         x.at[ids].add(y[ids]) + x.at[ids].max(y[0]) + x.at[ids[:3], 1:3].set(y[:3, :2])
         jnp.take_along_axis(x, abs(n) % 7, 1) + nn.one_hot(ids[:5], 7)
         lax.dynamic_update_slice(x, lax.dynamic_slice(y, (at, at * 2), (2, 3)), (at * 9, -at))
+        lax.dynamic_slice(x[0], (ends[2],), (3,))
         jnp.pad(x[::-2, ::-1], ((1, 2), (0, 1)), "reflect") + jnp.tile(y[:3, :4], (2, 2))
         lax.pad(x, 1.5, [(1, -1, 2), (-2, 0, 1)])
         jnp.concatenate([jnp.tril(x).T, jnp.roll(y, at, 1).T], 1)

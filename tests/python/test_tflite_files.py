@@ -11,8 +11,9 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import flexbuffers
-from oracles import save_x_to_y
+from oracles import save, save_x_to_y, trace
 from tensorflow.core.framework.node_def_pb2 import NodeDef
+from tensorflow.lite.python.convert import mlir_sparsify
 
 X = np.random.default_rng(0).normal(size=[2, 4, 4]).astype(np.float32)
 
@@ -157,3 +158,59 @@ def test_variables_and_tables_are_both_initialized(trestle, tmp_path):
     )
     trestle("convert", source, "-o", path)
     assert [result["y"] for result in trestle.run_calls(path, [(None, {"x": X})] * 2)] == [26, 27]
+
+
+def versions(content):
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    metadata = {entry.name: bytes(model.buffers[entry.buffer].data) for entry in model.metadata}
+    codes = {code.builtinCode: code.version for code in model.operatorCodes}
+    return codes, metadata[b"min_runtime_version"]
+
+
+@pytest.mark.parametrize(
+    ("compute", "mode"),
+    [
+        (lambda x: tf.nn.relu(x @ X[0]), None),
+        (lambda x: tf.cast(tf.cast(x, tf.float16), tf.int8), None),
+        (lambda x: tf.pad(x > 0, [[0, 0], [1, 0], [0, 0]]), None),
+        (lambda x: tf.gather(x, tf.cast(x[0, 0] > 0, tf.int16)), None),
+        (lambda x: tf.nn.conv1d(x, X, 1, "SAME") @ X[0], "int8"),
+        (lambda x: tf.reduce_sum(tf.nn.conv1d(x, X, 1, "SAME") @ X[0], 1), "int16x8"),
+    ],
+)
+def test_versions_are_those_of_tensorflows_writer(trestle, tmp_path, compute, mode):
+    """Its pass for sparse weights writes a file anew, and finds none here."""
+    np.savez(tmp_path / "samples.npz", x=[X, -X])
+    flags = ["--quantize", mode, "--calibration", tmp_path / "samples.npz"] if mode else []
+    trestle("convert", saved(tmp_path / "m", compute), "-o", tmp_path / "m.tflite", *flags)
+    content = (tmp_path / "m.tflite").read_bytes()
+    assert versions(content) == versions(mlir_sparsify(content))
+
+
+def test_signatures_share_a_subgraph_only_if_they_compute_the_same(trestle, tmp_path):
+    signatures = {
+        "serving_default": trace(lambda x: {"y": x * 2}, x=[3]),
+        "renamed": trace(lambda a: {"b": a * 2}, a=[3]),
+        "other": trace(lambda x: {"y": x * 3}, x=[3]),
+        **{f"copy{i}": trace(lambda x: {"y": x * 2}, x=[3]) for i in range(20)},
+    }
+    path, x = tmp_path / "m.tflite", X[0, 0, :3]
+    trestle("convert", save(tmp_path / "m", signatures), "-o", path)
+    subgraphs = {each.signatureKey: each.subgraphIndex for each in unpacked(path).signatureDefs}
+    assert subgraphs[b"serving_default"] == subgraphs[b"copy0"] == 0 != subgraphs[b"other"]
+    runner = Interpreter(str(path)).get_signature_runner
+    np.testing.assert_array_equal(runner("renamed")(a=x)["b"], x * 2)
+    for name in set(signatures) - {"renamed"}:
+        np.testing.assert_array_equal(runner(name)(x=x)["y"], x * (3 if name == "other" else 2))
+
+
+def test_suppression_adds_no_ops_to_the_network_before_it(trestle, tmp_path):
+    def detect(x):
+        features = tf.tanh(tf.exp(x[0] @ X[0]) @ X[1])
+        return tf.image.non_max_suppression(x[1], features[:, 0], 3)
+
+    trestle("convert", saved(tmp_path / "m", detect), "-o", tmp_path / "m.tflite")
+    model = unpacked(tmp_path / "m.tflite")
+    codes = [model.operatorCodes[op.opcodeIndex].builtinCode for op in model.subgraphs[0].operators]
+    start, kinds = codes.index(schema.BuiltinOperator.FULLY_CONNECTED), schema.BuiltinOperator
+    assert codes[start + 1 : start + 4] == [kinds.EXP, kinds.FULLY_CONNECTED, kinds.TANH]

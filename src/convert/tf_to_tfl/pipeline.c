@@ -21,7 +21,7 @@ static void expand(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "tfl-legalize-tf{exact decompose}, tfl-legalize-hashtables-tf,"
                     "tfl-legalize-variables-tf, tfl-legalize-tf-while," OPTIMIZE
                     "tfl-split-long-sums, tfl-keep-nonfinite," SIMPLIFY
-                    "tfl-prefer-micro-builtins, tfl-split-merged-operands, "
+                    "tfl-prefer-micro-builtins, tfl-split-selections, tfl-split-merged-operands, "
                     "tfl-copy-shared-operands, tfl-copy-dynamic-outputs");
 }
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from builtin_sweep.values import Quantized
 
-
 # Of the largest result. A hybrid layer rounds its input, and may then clamp a result of about 4.
 FLOAT_SHARE, HYBRID_SHARE = 1e-4, 0.05
 
@@ -17,7 +16,7 @@ def describe(got, wanted, is_wrong):
 
 
 def plain_difference(got, wanted, share):
-    """Floats may be off by a share of the largest. An infinity may saturate, and none is expected."""
+    """Floats may be off by a share of the largest. Where `wanted` is not finite, any is right."""
     if wanted.dtype.kind not in "fc":
         return describe(got, wanted, np.asarray(got.astype(object) != wanted.astype(object)))
     got, wanted = np.nan_to_num(got, nan=np.nan).astype(np.complex128), wanted.astype(np.complex128)

@@ -58,9 +58,10 @@ NOT_SWEPT = """
 """.split()
 # Their kernels compute something else than the tf ops that they are raised to.
 UNLIKE_TENSORFLOW = ["floor_div", "non_max_suppression_v4", "non_max_suppression_v5"]
-# LiteRT or XNNPACK fails on these if an open dimension of an operand or a result turns out to be 0.
+# LiteRT or XNNPACK may fail on these if an open dimension of an operand or a result turns out to be
+# 0 (docs/formats.md).
 NEVER_EMPTY = """
-    average_pool_2d batch_matmul depth_to_space depthwise_conv_2d dilate fully_connected gather_nd
+    average_pool_2d batch_matmul depth_to_space depthwise_conv_2d fully_connected gather_nd
     l2_pool_2d log_softmax max_pool_2d mean mirror_pad reverse_sequence reverse_v2 softmax
     space_to_depth strided_slice sum transpose_conv unpack
 """.split()

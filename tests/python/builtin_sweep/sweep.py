@@ -92,10 +92,6 @@ class Sweep:
         meaning = self.opt(floats.text, "tf-shape-inference, tfl-raise-to-tf")
         expected = meaning and self.run(meaning.encode(), floats.inputs)
         if not expected:
-            if os.environ.get("REFUSALS") and not case.is_quantized:
-                why = self.refusal
-                if self.if_supported(case):
-                    print(f"{recipe.name} => NORUN {why}")
             return False
         reals = [array for array in expected.values() if array.dtype.kind == "f"]
         for scaled in case.with_result_scales(reals, recipe.scaling[2]):
@@ -108,8 +104,6 @@ class Sweep:
                 files[content] = origin
             elif text and origin == "tfl":
                 faults.append(f"not converted: {self.refusal}")
-            elif text and os.environ.get("REFUSALS") and recipe.is_declared:
-                faults.append(f"refused: {self.refusal}")
         for content, origin in files.items():
             is_unlike = origin == "tfl" and case.op in UNLIKE_TENSORFLOW
             wanted = self.run(content, case.inputs) if is_unlike else expected

@@ -72,9 +72,20 @@ static Value *just_above(Builder *builder, Value *threshold) {
                    scalar(builder, threshold, 1));
 }
 
+// The default threshold is minus infinity. A comparison with that, or with the lowest float, would
+// make tfl-keep-nonfinite repair each op before it, so there the halves are compared.
+static Value *is_above(Builder *builder, Value *scores, Value *threshold) {
+  Attr known = value_dense(threshold);
+  if (!known || dense_count(known) != 1 || dense_float(known, 0) > -FLT_MAX)
+    return tf_binary(builder, OP_TF_Greater, scores, threshold);
+  Value *halves = tf_binary(builder, OP_TF_Mul, scores, scalar(builder, scores, 0.5));
+  double half = fmax(dense_float(known, 0) / 2, -0.75 * FLT_MAX);
+  return tf_binary(builder, OP_TF_Greater, halves, scalar(builder, scores, half));
+}
+
 // From the number of scores down to 1, and 0 for those that do not pass the threshold.
 static Value *ranks_of(Builder *builder, Value *scores, Value *positions, Value *threshold) {
-  Value *passes = tf_binary(builder, OP_TF_Greater, scores, threshold);
+  Value *passes = is_above(builder, scores, threshold);
   Value *count = length_of(builder, scores);
   // A NaN does not pass, and must not upset the sort.
   Value *keys = choose(builder, passes, scores, threshold);
