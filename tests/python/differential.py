@@ -22,6 +22,7 @@ NUMBERS = REALS + COMPLEXES
 ANY = [*NUMBERS, tf.bool, tf.string]
 
 TOLERANCES = {tf.bfloat16: 6e-2, tf.float16: 1e-2, tf.float32: 1e-4, tf.float64: 1e-6}
+THREADS = [1, 2, 7]
 WORDS = [b"", b"a", b"Ab c", b" one  two ", b"x,y,,z", b"aaBa!", "Éß 日本".encode(), b"12-7"]
 
 
@@ -129,7 +130,16 @@ def name_outputs(draw, results):
     return names
 
 
-def assert_close(got, expected, tolerance, label):
+def largest_finite(values):
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
+def assert_close(got, expected, tolerance, label, inputs=()):
+    """Floats may be off by a share of the largest one, however small that is.
+
+    Terms that cancel leave their rounding errors behind, so a hundredth of the largest of `inputs`
+    counts too.
+    """
     expected = np.asarray(expected)
     assert got.shape == expected.shape, label
     if got.dtype.kind == "S":
@@ -137,7 +147,8 @@ def assert_close(got, expected, tolerance, label):
         return
     assert got.dtype == expected.dtype, label
     if got.dtype.kind in "fc":
-        scale = np.abs(expected[np.isfinite(expected)]).max(initial=1).astype(float)
+        terms = [largest_finite(x) / 100 for x in inputs if x.dtype.kind in "fc"]
+        scale = max([largest_finite(expected), *terms])
         np.testing.assert_allclose(got, expected, tolerance, tolerance * scale, err_msg=label)
     else:
         np.testing.assert_array_equal(got, expected, err_msg=label)
@@ -150,7 +161,7 @@ def write_graph(trestle, graph, names):
     return [path, *(word for name in names for word in ("--fetch", name))]
 
 
-def compare_once(trestle, draw, build, label):
+def compare_once(trestle, draw, build, label, threads):
     """Returns TensorFlow's complaint if it refuses the graph, as for a type that has no kernel."""
     with tf.Graph().as_default() as graph:
         try:
@@ -162,18 +173,20 @@ def compare_once(trestle, draw, build, label):
     model, *flags = write_graph(trestle, graph, names)
     needed = tf.compat.v1.graph_util.extract_sub_graph(graph.as_graph_def(), names)
     inputs = {node.name: draw.feeds[node.name] for node in needed.node if node.name in draw.feeds}
-    got = trestle.run(model, inputs, *flags, "--threads", 1)
+    got = trestle.run(model, inputs, *flags, "--threads", threads)
     for name, values in zip(names, expected, strict=False):
-        assert_close(got[name], values, draw.tolerance, f"{label}, {name}")
+        assert_close(got[name], values, draw.tolerance, f"{label}, {name}", inputs.values())
     return None
 
 
 def compare(trestle, name, build, count):
     """Compares `count` graphs that TensorFlow accepts, each made by `build(draw)`."""
     compared, complaint = 0, None
-    for number in range(count * 12):
-        complaint = compare_once(trestle, Draw(name, number), build, f"{name} draw {number}")
+    for number in range(count * 30):
+        threads = THREADS[compared % len(THREADS)]
+        label = f"{name} draw {number} on {threads} threads"
+        complaint = compare_once(trestle, Draw(name, number), build, label, threads)
         compared += complaint is None
         if compared == count:
             return
-    assert compared, f"TensorFlow refused every graph: {complaint}"
+    raise AssertionError(f"TensorFlow took only {compared} of {count} graphs: {complaint}")

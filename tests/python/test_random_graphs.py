@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import tensorflow as tf
-from differential import DRAWS, Draw, assert_close, name_outputs, plain_session, write_graph
+from differential import (
+    DRAWS,
+    THREADS,
+    Draw,
+    assert_close,
+    name_outputs,
+    plain_session,
+    write_graph,
+)
 from isolated_litert import IsolatedLiteRT
 
 STEPS, HARSH_STEPS = [], []
@@ -373,7 +381,7 @@ def test_a_random_graph(trestle, litert, number):
     np.savez(trestle.folder / "samples.npz", x=arrays)
     model, *flags = write_graph(trestle, graph, names)
 
-    direct = trestle.run(model, draw.feeds, *flags, "--threads", draw.int(1, 2))
+    direct = trestle.run(model, draw.feeds, *flags, "--threads", THREADS[number % len(THREADS)])
     source = [model, *flags, "--threads", 1, "-i", trestle.folder / "in0.npz"]
     trestle("convert", *source, "-o", path := trestle.folder / "float.tflite")
     in_litert = [litert.run(path, samples.inputs, with_xnnpack) for with_xnnpack in (False, True)]
@@ -384,6 +392,12 @@ def test_a_random_graph(trestle, litert, number):
         for label, got in (
             [] if is_harsh else [("run", direct[name]), ("LiteRT", in_litert[0][name][0])]
         ):
-            assert_close(np.asarray(got), expected[0], draw.tolerance, f"{label}, {name}")
+            assert_close(
+                np.asarray(got),
+                expected[0],
+                draw.tolerance,
+                f"{label}, {name}",
+                draw.feeds.values(),
+            )
     for mode in MODES:
         check_quantized(trestle, litert, source, mode, samples)
