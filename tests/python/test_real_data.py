@@ -5,6 +5,7 @@ Each runs directly, and as a .tflite file in LiteRT with and without XNNPACK, ag
 
 import json
 
+import jax
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -246,6 +247,19 @@ def test_only_what_a_test_depends_on_is_repaired(trestle):
 
     names = op_names(check(trestle, model, with_extremes(5, 4, extremes=[np.nan])))
     assert sum(name.startswith("SELECT") for name in names) == 2
+
+
+@pytest.mark.parametrize("name", ["softplus", "logsumexp", "logaddexp"])
+def test_the_tests_inside_jax_functions_cost_nothing(trestle, name):
+    function = {
+        "softplus": jax.nn.softplus,
+        "logsumexp": lambda y: jax.nn.logsumexp(y, 1),
+        "logaddexp": lambda y: jax.numpy.logaddexp(y, y[::-1]),
+    }[name]
+    source, file = trestle.folder / "model.mlir", trestle.folder / "model.tflite"
+    source.write_text(jax.jit(lambda x: function(x @ DENSE)).lower(normal(5, 4)).as_text())
+    trestle("convert", source, "-o", file)
+    assert "GREATER" not in op_names(file)
 
 
 def test_a_converted_file_is_not_repaired_again(trestle):

@@ -79,16 +79,33 @@ static bool is_exp(const Op *op) { return op->id == OP_TFL_exp; }
 static bool shifts_exponent(const Op *op) {
   return op->id == OP_TFL_sub && has_user(op_result(op, 0), is_exp);
 }
-static bool selects_shift(const Op *op) {
-  return (op->id == OP_TFL_select || op->id == OP_TFL_select_v2) &&
-         has_user(op_result(op, 0), shifts_exponent);
+static bool leads_to_exponent(const Op *op) {
+  bool moves = op->id == OP_TFL_reshape || op->id == OP_TFL_expand_dims;
+  return moves ? has_user(op_result(op, 0), shifts_exponent) : shifts_exponent(op);
+}
+
+// The op whose choice is all that the test decides, or NULL.
+static const Op *selection_by(const Op *test) {
+  const Value *verdict = op_result(test, 0);
+  const Op *user = one_use(verdict) ? verdict->uses->op : NULL;
+  return op_is(user, OP_TFL_select) || op_is(user, OP_TFL_select_v2) ? user : NULL;
 }
 
 // A log-sum-exp tests its maximum only to avoid inf - inf, which saturation avoids too.
 static bool guards_log_sum_exp(const Op *test, const Value *tested) {
-  const Value *verdict = op_result(test, 0);
-  return defined_by(tested, OP_TFL_reduce_max) && one_use(verdict) &&
-         has_user(verdict, selects_shift);
+  return defined_by(tested, OP_TFL_reduce_max) && selection_by(test) &&
+         has_user(op_result(selection_by(test), 0), leads_to_exponent);
+}
+
+// Likewise, a log-add-exp gives a + b where a - b is NaN. In a softplus, b is 0.
+static bool guards_log_add_exp(const Op *test, const Value *tested) {
+  if (test->id != OP_TFL_not_equal || op_operand(test, 0) != op_operand(test, 1) ||
+      !selection_by(test))
+    return false;
+  const Value *chosen = op_operand(selection_by(test), 1);
+  const Op *sum = defined_by(chosen, OP_TFL_add), *difference = defined_by(tested, OP_TFL_sub);
+  return chosen == tested ||
+         (sum && difference && values_equal(sum->operands, difference->operands));
 }
 
 // The ops that the tested values are computed from: their backward slice.
@@ -278,7 +295,8 @@ static bool keep(PassRun *run) {
   Slice slice = {run->scratch, run->op, .visited = {.arena = run->scratch}};
   FOR_NESTED_OPS(op, run->op) {
     Value *tested = tested_value(op);
-    if (tested && !guards_log_sum_exp(op, tested)) add_source(&slice, tested);
+    if (tested && !guards_log_sum_exp(op, tested) && !guards_log_add_exp(op, tested))
+      add_source(&slice, tested);
   }
   complete(&slice);
   FOR_EACH(op, slice.ops) repair(run->scratch, op);
