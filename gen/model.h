@@ -89,6 +89,7 @@ struct DialectDef {
   DialectDef *origin;   // The dialect whose ops it offers under its own name. May be NULL.
   Names generic_syntax; // Those of the origin's custom syntaxes that it reads but does not print.
   Hooks hooks;
+  Hooks op_hooks; // That each of its ops has.
   Names includes;
   Definitions definitions;
   Definitions imports; // Those of other dialects that it uses.

@@ -96,6 +96,8 @@ static void parse_dialect_clauses(Model *model, DialectDef *dialect, Cursor *ite
       dialect->tensor_types_are_limits = true;
     else if (accept(item, "renames"))
       dialect->origin = open_dialect(model, expect_name(item).text);
+    else if (accept(item, "every_op"))
+      parse_hook(item, expect_name(item), op_hook_kinds, &dialect->op_hooks, dialect->name);
     else if (accept(item, "never_prints"))
       vec_push(arena, &dialect->generic_syntax, format(arena, "print_%s", expect_name(item).text));
     else
@@ -265,6 +267,7 @@ static void parse_op(Model *model, DialectDef *dialect, Cursor item) {
   op->id = id;
   op->operands = parse_groups(&item);
   if (accept(&item, "->")) op->results = parse_groups(&item);
+  vec_extend(arena, &op->hooks, dialect->op_hooks);
   parse_clauses((Scope){model, dialect}, op, item, false);
   strmap_put(&model->ops, str(op->name.text), op);
   vec_push(arena, &model->op_names, op->name.text);

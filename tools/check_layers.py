@@ -7,12 +7,13 @@ from pathlib import Path
 ROWS = [
     ["base"],
     ["wire", "kernels"],
+    ["runtime"],
     ["ir"],
     ["text", "rewrite"],
     ["dialects"],
     ["analysis"],
     ["passes", "formats"],
-    ["exec"],
+    ["convert"],
     ["api"],
     ["cli"],
 ]

@@ -22,7 +22,7 @@ typedef enum {
   TRESTLE_FAILED = 1,        // A model or an input is bad or unsupported, or a check failed.
   TRESTLE_BAD_CALL = 2,      // An option is unknown, malformed or out of place.
   TRESTLE_OUT_OF_MEMORY = 3, // The machine's, or what the option max-memory allows.
-  TRESTLE_STOPPED = 4,       // By the option timeout, `trestle_interrupt` or `trestle_on_sigint`.
+  TRESTLE_STOPPED = 4,       // By a timeout, a cancellation, an interrupt or SIGINT.
 } trestle_status;
 
 // The message of this thread's latest failure. It lasts until the thread's next call.
@@ -137,6 +137,15 @@ typedef struct trestle_runner trestle_runner;
 TRESTLE_API trestle_status trestle_runner_create(trestle_model *model, trestle_runner **runner);
 // NULL is allowed.
 TRESTLE_API void trestle_runner_free(trestle_runner *runner);
+
+// Each of the runner's calls from now on ends with TRESTLE_STOPPED after that many seconds. 0 is no
+// limit, and a negative number the model's option timeout, as at first.
+TRESTLE_API void trestle_runner_set_timeout(trestle_runner *runner, double seconds);
+// Stops the runner's call, and no other runner's. Any thread or signal handler may call it. So that
+// it cannot miss a call that is about to begin, the runner's calls end with TRESTLE_STOPPED until
+// `trestle_runner_resume`.
+TRESTLE_API void trestle_runner_cancel(trestle_runner *runner);
+TRESTLE_API void trestle_runner_resume(trestle_runner *runner);
 
 // Calls a signature of the runner's model. An input goes by its name or, if that is NULL, by its
 // position. One of another numeric type is converted if its values fit. `*outputs` is set to the

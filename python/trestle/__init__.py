@@ -9,8 +9,8 @@ several times, `True` gives one that takes no value, and a dict gives `NAME=VALU
 """
 
 from trestle._library import Error, version
-from trestle._model import Model, Signature, TensorSpec, load
+from trestle._model import Cancellation, Model, Signature, TensorSpec, load
 from trestle._tools import convert, opt
 
 __version__: str = version()
-__all__ = ["Error", "Model", "Signature", "TensorSpec", "convert", "load", "opt"]
+__all__ = ["Cancellation", "Error", "Model", "Signature", "TensorSpec", "convert", "load", "opt"]

@@ -1,8 +1,11 @@
 """Loaded models, and their signatures."""
 
+import contextlib
 import ctypes
 import os
+import threading
 import weakref
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from trestle._arrays import dtype_name, to_array, to_tensor
 from trestle._library import SignatureView, Tensor, check, library, native_options
+
+_MODELS_TIMEOUT = -1
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,35 @@ class _Native:
             return runner
 
 
+class Cancellation:
+    """Lets another thread stop the calls that it is given to, and no others."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._runners: list[ctypes.c_void_p] = []
+        self._is_cancelled = False
+
+    def cancel(self) -> None:
+        """Calls that are under way, and any that come later, raise `Error`."""
+        with self._lock:
+            self._is_cancelled = True
+            for runner in self._runners:
+                library.trestle_runner_cancel(runner)
+
+    @contextlib.contextmanager
+    def _watching(self, runner: ctypes.c_void_p) -> Iterator[None]:
+        with self._lock:
+            self._runners.append(runner)
+            if self._is_cancelled:
+                library.trestle_runner_cancel(runner)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._runners.remove(runner)
+                library.trestle_runner_resume(runner)
+
+
 class Signature:
     """An entry point of a model. Any number of threads may call it at once."""
 
@@ -63,16 +97,40 @@ class Signature:
         self.outputs: dict[str, TensorSpec] = _specs(view.outputs[: view.output_count])
 
     def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
+        runner = self._native.take_runner()
+        try:
+            return self._call(runner, inputs)
+        finally:
+            self._native.idle.append(runner)
+
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike],
+        *,
+        timeout: float | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> dict[str, NDArray[Any]]:
+        """A call with a limit of its own, in seconds, or one that can be cancelled."""
+        if timeout is not None and not timeout > 0:
+            raise ValueError("the timeout must be positive")
+        runner = self._native.take_runner()
+        try:
+            library.trestle_runner_set_timeout(runner, timeout or _MODELS_TIMEOUT)
+            with (cancellation or Cancellation())._watching(runner):
+                return self._call(runner, inputs)
+        finally:
+            library.trestle_runner_set_timeout(runner, _MODELS_TIMEOUT)
+            self._native.idle.append(runner)
+
+    def _call(
+        self, runner: ctypes.c_void_p, inputs: Mapping[str, ArrayLike]
+    ) -> dict[str, NDArray[Any]]:
         kept: list[object] = []
         tensors = [to_tensor(name, value, kept) for name, value in inputs.items()]
         array, outputs = (Tensor * len(tensors))(*tensors), ctypes.POINTER(Tensor)()
-        runner = self._native.take_runner()
-        try:
-            view = ctypes.byref(self._view)
-            check(library.trestle_run(runner, view, array, len(array), ctypes.byref(outputs)))
-            return {name: to_array(outputs[index]) for index, name in enumerate(self.outputs)}
-        finally:
-            self._native.idle.append(runner)
+        view = ctypes.byref(self._view)
+        check(library.trestle_run(runner, view, array, len(array), ctypes.byref(outputs)))
+        return {name: to_array(outputs[index]) for index, name in enumerate(self.outputs)}
 
 
 class Model:

@@ -118,7 +118,7 @@ static bool can_run(Arena *arena, const char *path, const trestle_options *optio
       model_from_module(module, path, pipeline_for_running(options), options, &model) != TRESTLE_OK)
     return false;
   for (int i = 0; i < model->names.count; i++)
-    if (!program_function(model->program, model->signatures[i].func, &error))
+    if (!program_prepare(model->program, model->signatures[i].function, &error))
       return !api_error(&error);
   return true;
 }

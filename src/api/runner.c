@@ -13,6 +13,8 @@ struct trestle_runner {
   Arena *arena;
   Arena *call_arena, *spare_arena; // The converted inputs of this call, and of the one before.
   Runner *runner;
+  double timeout;
+  atomic_bool is_cancelled;
   unsigned busy_in; // The `fork_generation` while it is in a call, and else 0.
   // With room for any of the model's signatures.
   Tensor *inputs, *outputs;
@@ -37,7 +39,7 @@ static trestle_status create_runner(void *argument) {
 }
 
 trestle_status trestle_runner_create(trestle_model *model, trestle_runner **result) {
-  trestle_runner runner = {.model = model};
+  trestle_runner runner = {.model = model, .timeout = model->timeout};
   trestle_status status = api_call(create_runner, &runner);
   *result = status == TRESTLE_OK ? malloc(sizeof runner) : NULL;
   if (*result) {
@@ -57,6 +59,14 @@ void trestle_runner_free(trestle_runner *runner) {
   if (runner && !is_orphaned(runner)) arena_destroy(runner->arena);
   free(runner);
 }
+
+void trestle_runner_set_timeout(trestle_runner *runner, double seconds) {
+  runner->timeout = seconds < 0 ? runner->model->timeout : seconds;
+}
+
+void trestle_runner_cancel(trestle_runner *runner) { runner->is_cancelled = true; }
+
+void trestle_runner_resume(trestle_runner *runner) { runner->is_cancelled = false; }
 
 static void free_runner(void *runner) { trestle_runner_free(runner); }
 
@@ -130,19 +140,20 @@ static bool match_inputs(Call *call) {
 
 static void prepare(void *argument) {
   Call *call = argument;
-  if (!call->signature->function)
-    call->signature->function =
-        program_function(call->runner->model->program, call->signature->func, &call->error);
+  ModelSignature *signature = call->signature;
+  if (!signature->is_prepared)
+    signature->is_prepared =
+        program_prepare(call->runner->model->program, signature->function, &call->error);
 }
 
 static bool prepare_once(Call *call) {
-  if (call->signature->function) return true;
+  if (call->signature->is_prepared) return true;
   trestle_model *model = call->runner->model;
   fork_hold(HOLD_TO_THE_END);
   pthread_mutex_lock(&model->preparing);
   bool had_memory = !model->is_half_prepared && call_guarded(prepare, call);
   model->is_half_prepared = !had_memory;
-  bool is_prepared = call->signature->function != NULL;
+  bool is_prepared = call->signature->is_prepared;
   pthread_mutex_unlock(&model->preparing);
   fork_release(HOLD_TO_THE_END);
   if (!had_memory) out_of_memory();
@@ -196,8 +207,8 @@ trestle_status trestle_run_into(trestle_runner *runner, const trestle_signature 
   call.arrays = inputs;
   call.array_count = input_count;
   call.buffers = buffers;
-  trestle_status status =
-      api_call_limited(runner->model->budget, runner->model->timeout, make_call, &call);
+  trestle_status status = api_call_limited(runner->model->budget, runner->timeout,
+                                           &runner->is_cancelled, make_call, &call);
   if (!is_orphaned(runner)) runner->busy_in = 0;
   *outputs = status == TRESTLE_OK ? runner->output_arrays : NULL;
   return status;

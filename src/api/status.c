@@ -71,6 +71,7 @@ void trestle_on_sigint(int (*should_stop)(void)) { sigint_set_callback(should_st
 static trestle_status explain_stop(const Limits *limits, double seconds) {
   message[0] = '\0';
   if (limits->stop == STOPPED_BY_INTERRUPT) return api_fail(TRESTLE_STOPPED, "interrupted");
+  if (limits->stop == STOPPED_BY_CANCEL) return api_fail(TRESTLE_STOPPED, "cancelled");
   if (limits->stop == STOPPED_BY_TIME)
     return api_fail(TRESTLE_STOPPED, "stopped after %g s, the limit of --timeout", seconds);
   if (!limits->budget) return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
@@ -78,18 +79,19 @@ static trestle_status explain_stop(const Limits *limits, double seconds) {
                   (double)budget_max_bytes(limits->budget) / (1 << 20));
 }
 
-trestle_status api_call_limited(Budget *budget, double seconds, trestle_status (*body)(void *),
-                                void *argument) {
+trestle_status api_call_limited(Budget *budget, double seconds, const atomic_bool *is_cancelled,
+                                trestle_status (*body)(void *), void *argument) {
   if (limits_current()) return api_call(body, argument);
   Limits limits;
   limits_init(&limits, budget, seconds);
+  limits.is_cancelled = is_cancelled;
   limits_enter(&limits);
   bool is_watched = sigint_watch(&limits);
   trestle_status status = api_call(body, argument);
   if (is_watched) sigint_unwatch();
   limits_enter(NULL);
   // The program must hear of it, even if the work has reached its end.
-  if (limits.is_cancelled) {
+  if (limits.is_interrupted) {
     limits.stop = STOPPED_BY_INTERRUPT;
     status = TRESTLE_STOPPED;
   }
@@ -120,7 +122,8 @@ trestle_status api_job(const trestle_options *options, trestle_status (*body)(vo
   Budget *budget = budget_create(options ? (size_t)options->max_memory : 0);
   if (!budget) return api_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
   Job job = {{.body = body, .argument = argument}, {.maps = maps_files(options)}};
-  trestle_status status = api_call_limited(budget, options ? options->timeout : 0, run_job, &job);
+  trestle_status status =
+      api_call_limited(budget, options ? options->timeout : 0, NULL, run_job, &job);
   if (file_log_current() == &job.files) limits_current()->files = NULL;
   file_log_release(&job.files);
   budget_release(budget);

@@ -11,9 +11,10 @@
 // memory.
 trestle_status api_call(trestle_status (*body)(void *), void *argument);
 
-// The same within limits. A call that is made within another stays under the limits of that one.
-trestle_status api_call_limited(Budget *budget, double seconds, trestle_status (*body)(void *),
-                                void *argument);
+// The same within limits. `is_cancelled` may be NULL. A call that is made within another stays
+// under the limits of that one.
+trestle_status api_call_limited(Budget *budget, double seconds, const atomic_bool *is_cancelled,
+                                trestle_status (*body)(void *), void *argument);
 // The same under the limits that `options` give, which may be NULL, and with a log of the files
 // that it reads.
 trestle_status api_job(const trestle_options *options, trestle_status (*body)(void *),

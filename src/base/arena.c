@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena_ranges.h"
 #include "base/limits.h"
 #include "base/pages.h"
 
@@ -28,6 +29,7 @@ enum { SCALAR_ALIGNMENT = 8, CACHE_LINE = 64 };
 typedef struct Chunk {
   struct Chunk *next;
   size_t size;
+  size_t discarded; // Of its bytes, those that have gone back to the system.
   Budget *budget;
 } Chunk;
 
@@ -61,39 +63,51 @@ bool call_guarded(void (*body)(void *), void *argument) {
   return true;
 }
 
-void out_of_memory(void) {
+void unwind(void) {
   // Every entry of the public API sets a guard. Only tests and the generator run without one.
   if (!innermost_guard) abort();
   longjmp(*innermost_guard, 1);
 }
 
+static void leave_parent(Arena *arena) {
+  if (arena->back) *arena->back = arena->next_sibling;
+  if (arena->next_sibling) arena->next_sibling->back = arena->back;
+}
+
+void arena_set_parent(Arena *arena, Arena *parent) {
+  leave_parent(arena);
+  arena->next_sibling = parent->first_child;
+  if (arena->next_sibling) arena->next_sibling->back = &arena->next_sibling;
+  arena->back = &parent->first_child;
+  parent->first_child = arena;
+}
+
 Arena *arena_create(Arena *parent) {
   Arena *arena = calloc(1, sizeof *arena);
   if (!arena) out_of_memory();
-  if (parent) {
-    arena->next_sibling = parent->first_child;
-    if (arena->next_sibling) arena->next_sibling->back = &arena->next_sibling;
-    arena->back = &parent->first_child;
-    parent->first_child = arena;
-  }
+  if (parent) arena_set_parent(arena, parent);
   return arena;
 }
 
 static void free_chunks(Chunk *chunk) {
   while (chunk) {
     Chunk *next = chunk->next;
-    charged_free(chunk, sizeof(Chunk) + chunk->size, chunk->budget);
+    charged_free(chunk, sizeof(Chunk) + chunk->size - chunk->discarded, chunk->budget);
     chunk = next;
   }
 }
 
-void arena_reset(Arena *arena) {
+static void run_cleanups(Arena *arena) {
   while (arena->cleanups) {
     Cleanup cleanup = *arena->cleanups;
     free(arena->cleanups);
     arena->cleanups = cleanup.next;
     cleanup.release(cleanup.object);
   }
+}
+
+void arena_reset(Arena *arena) {
+  run_cleanups(arena);
   while (arena->first_child) arena_destroy(arena->first_child);
   free_chunks(arena->large);
   arena->large = NULL;
@@ -114,8 +128,7 @@ void arena_destroy(Arena *arena) {
   if (!arena) return;
   arena_reset(arena);
   free_chunks(arena->shared);
-  if (arena->back) *arena->back = arena->next_sibling;
-  if (arena->next_sibling) arena->next_sibling->back = arena->back;
+  leave_parent(arena);
   free(arena);
 }
 
@@ -129,7 +142,7 @@ static char *add_chunk(Arena *arena, Chunk **list, size_t size) {
   Chunk *chunk = charged_alloc(size < PTRDIFF_MAX ? sizeof(Chunk) + size : size,
                                is_huge ? HUGE_PAGE : 1, &budget);
   if (is_huge) prefer_huge_pages(chunk, huge_size < size ? huge_size : sizeof(Chunk) + size);
-  *chunk = (Chunk){*list, size, budget};
+  *chunk = (Chunk){*list, size, 0, budget};
   *list = chunk;
   arena->total += size;
   return (char *)(chunk + 1);
@@ -182,4 +195,83 @@ void arena_defer(Arena *arena, void (*release)(void *), void *object) {
   }
   *cleanup = (Cleanup){arena->cleanups, release, object};
   arena->cleanups = cleanup;
+}
+
+// Ranges (arena_ranges.h).
+
+static bool chunk_holds(const Chunk *chunk, const void *address) {
+  return (uintptr_t)address - (uintptr_t)(chunk + 1) < chunk->size;
+}
+
+static void discard(Chunk *chunk, const char *start, const char *end) {
+  enum { WORTH_DISCARDING = 16 << 10 };
+  if (end - start < WORTH_DISCARDING) return;
+  size_t size = discard_pages((char *)start, (size_t)(end - start));
+  chunk->discarded += size;
+  budget_credit(chunk->budget, size);
+}
+
+// The position of the first range that does not start before `address`.
+static int first_range_from(Strs ranges, const void *address) {
+  int low = 0, high = ranges.count;
+  while (low < high) {
+    int middle = low + (high - low) / 2;
+    if ((uintptr_t)ranges.items[middle].data < (uintptr_t)address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+static void move_chunks(Arena *to, Chunk **link, Strs ranges) {
+  for (Chunk *chunk; (chunk = *link);) {
+    const char *start = (const char *)(chunk + 1), *unused = start;
+    for (int i = first_range_from(ranges, start);
+         i < ranges.count && chunk_holds(chunk, ranges.items[i].data); i++) {
+      discard(chunk, unused, ranges.items[i].data);
+      unused = ranges.items[i].data + ranges.items[i].size;
+    }
+    if (unused == start) {
+      link = &chunk->next;
+      continue;
+    }
+    discard(chunk, unused, start + chunk->size);
+    *link = chunk->next;
+    chunk->next = to->large;
+    to->large = chunk;
+  }
+}
+
+static void move_all_chunks(Arena *to, Arena *from, Strs ranges) {
+  move_chunks(to, &from->shared, ranges);
+  move_chunks(to, &from->large, ranges);
+  for (Arena *child = from->first_child; child; child = child->next_sibling)
+    move_all_chunks(to, child, ranges);
+}
+
+static void run_all_cleanups(Arena *arena) {
+  run_cleanups(arena);
+  for (Arena *child = arena->first_child; child; child = child->next_sibling)
+    run_all_cleanups(child);
+}
+
+void arena_destroy_but_for(Arena *arena, Strs ranges, Arena *heir) {
+  run_all_cleanups(arena);
+  move_all_chunks(heir, arena, ranges);
+  arena_destroy(arena);
+}
+
+static Chunk *inherited_chunk(const Arena *heir, const void *address) {
+  Chunk *chunk = heir->large;
+  while (chunk && !chunk_holds(chunk, address)) chunk = chunk->next;
+  return chunk;
+}
+
+bool arena_has_inherited(const Arena *heir, const void *address) {
+  return inherited_chunk(heir, address) != NULL;
+}
+
+void arena_discard(Arena *heir, Str range) {
+  discard(inherited_chunk(heir, range.data), range.data, range.data + range.size);
 }

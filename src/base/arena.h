@@ -31,6 +31,11 @@ void *arena_copy(Arena *arena, const void *data, size_t size);
 // here, the object is released before unwinding.
 void arena_defer(Arena *arena, void (*release)(void *), void *object);
 
-// Calls `body(argument)`. Returns false if it ran out of memory.
+// Makes `arena`, which must not hold `parent`, a child of that.
+void arena_set_parent(Arena *arena, Arena *parent);
+
+// Calls `body(argument)`. Returns false if it has unwound, as it does when memory runs out.
 bool call_guarded(void (*body)(void *), void *argument);
-_Noreturn void out_of_memory(void);
+// Leaves the nearest `call_guarded`.
+_Noreturn void unwind(void);
+static inline _Noreturn void out_of_memory(void) { unwind(); }

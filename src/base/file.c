@@ -13,6 +13,7 @@
 #include "base/limits.h"
 
 typedef struct InputFile {
+  Arena *arena; // It lives in this, by itself.
   const char *path;
   int descriptor;
   struct stat status;
@@ -108,9 +109,10 @@ static bool read_input(Arena *arena, InputFile *input, Str *content, Error *erro
 }
 
 bool file_read(Arena *arena, const char *path, Str *content, Error *error) {
-  InputFile *input = NEW(arena, InputFile);
-  *input = (InputFile){.path = path, .descriptor = -1};
-  arena_defer(arena, release_input, input);
+  Arena *own = arena_create(arena);
+  InputFile *input = NEW(own, InputFile);
+  *input = (InputFile){own, path, .descriptor = -1};
+  arena_defer(own, release_input, input);
   bool is_read = open_input(input, error) && read_input(arena, input, content, error);
   close_input(input);
   return is_read;
@@ -139,19 +141,24 @@ bool regular_file_copy(const char *path, size_t offset, size_t size, void *to, E
   return is_copied && file_log_add(file_log_current(), path, &input.status, error);
 }
 
-bool file_is_mapped(const void *address) {
+static const InputFile *mapped_file_at(const void *address) {
   const InputFile *input;
   process_lock();
   LIST_FOREACH(input, &mapped_files, link) {
     if ((uintptr_t)address - (uintptr_t)input->mapping < size_of(input)) break;
   }
   process_unlock();
-  return input != NULL;
+  return input;
+}
+
+void file_move_mapping(Arena *to, const void *address) {
+  const InputFile *input = mapped_file_at(address);
+  if (input) arena_set_parent(input->arena, to);
 }
 
 void file_forget(Str part) {
   enum { WORTH_FORGETTING = 32 << 10 };
-  if (part.size < WORTH_FORGETTING || !file_is_mapped(part.data)) return;
+  if (part.size < WORTH_FORGETTING || !mapped_file_at(part.data)) return;
   size_t lead = (uintptr_t)part.data % (size_t)getpagesize();
   madvise((char *)part.data - lead, part.size + lead, MADV_DONTNEED);
 }

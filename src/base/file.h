@@ -15,7 +15,8 @@ bool regular_file_size(const char *path, size_t *size, Error *error);
 // Copies a part that lies within that size.
 bool regular_file_copy(const char *path, size_t offset, size_t size, void *to, Error *error);
 
-bool file_is_mapped(const void *address);
+// If the address lies in a mapped file, that now lasts as long as `to`.
+void file_move_mapping(Arena *to, const void *address);
 // If `part` lies in a mapped file, its pages stop counting as the process's memory. They come back
 // from the system's cache when they are read again.
 void file_forget(Str part);

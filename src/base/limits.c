@@ -37,16 +37,13 @@ void budget_credit(Budget *budget, size_t size) {
   if (budget) budget->held -= size;
 }
 
-void budget_debit(Budget *budget, size_t size) {
-  if (budget) budget->held += size;
-}
-
 void limits_init(Limits *limits, Budget *budget, double seconds) {
   limits->budget = budget;
   limits->deadline = seconds > 0 ? clock_seconds() + seconds : 0;
   limits->interrupts = atomic_load_explicit(&interrupts, memory_order_relaxed);
-  atomic_init(&limits->is_cancelled, false);
+  atomic_init(&limits->is_interrupted, false);
   atomic_init(&limits->stop, NOT_STOPPED);
+  limits->is_cancelled = NULL;
   limits->files = NULL;
 }
 
@@ -67,8 +64,10 @@ void limits_check(void) {
   if (!current) return;
   sigint_poll();
   if (current->interrupts != atomic_load_explicit(&interrupts, memory_order_relaxed) ||
-      atomic_load_explicit(&current->is_cancelled, memory_order_relaxed))
+      atomic_load_explicit(&current->is_interrupted, memory_order_relaxed))
     stop(STOPPED_BY_INTERRUPT);
+  if (current->is_cancelled && atomic_load_explicit(current->is_cancelled, memory_order_relaxed))
+    stop(STOPPED_BY_CANCEL);
   if (current->deadline && clock_seconds() > current->deadline) stop(STOPPED_BY_TIME);
 }
 

@@ -17,20 +17,26 @@ Budget *budget_create(size_t max_bytes);
 size_t budget_max_bytes(const Budget *budget);
 // Accepts NULL.
 void budget_release(Budget *budget);
-// For memory that has gone back to the system while its allocation lasts. It must be charged again
-// before that is freed.
+// For memory that has gone back to the system while its allocation lasts. That is then freed with a
+// size so much smaller.
 void budget_credit(Budget *budget, size_t size);
-void budget_debit(Budget *budget, size_t size);
 
-typedef enum { NOT_STOPPED, STOPPED_BY_MEMORY, STOPPED_BY_TIME, STOPPED_BY_INTERRUPT } Stop;
+typedef enum {
+  NOT_STOPPED,
+  STOPPED_BY_MEMORY,
+  STOPPED_BY_TIME,
+  STOPPED_BY_INTERRUPT,
+  STOPPED_BY_CANCEL
+} Stop;
 
 typedef struct {
-  Budget *budget;           // NULL for no limit.
-  double deadline;          // On `clock_seconds`; 0 for none.
-  unsigned interrupts;      // How many there had been when the job began.
-  atomic_bool is_cancelled; // It alone has been interrupted.
-  _Atomic Stop stop;        // The latest reason to unwind.
-  struct FileLog *files;    // What it has read. May be NULL.
+  Budget *budget;                  // NULL for no limit.
+  double deadline;                 // On `clock_seconds`; 0 for none.
+  unsigned interrupts;             // How many there had been when the job began.
+  atomic_bool is_interrupted;      // It alone has been.
+  const atomic_bool *is_cancelled; // A flag that another thread may set. May be NULL.
+  _Atomic Stop stop;               // The latest reason to unwind.
+  struct FileLog *files;           // What it has read. May be NULL.
 } Limits;
 
 // `seconds` may be 0, for no limit.
@@ -38,7 +44,8 @@ void limits_init(Limits *limits, Budget *budget, double seconds);
 // NULL for none. Returns those that the thread had.
 Limits *limits_enter(Limits *limits);
 Limits *limits_current(void);
-// Unwinds if the time is up or the job is interrupted. Loops that input can make long call it.
+// Unwinds if the time is up or the job is interrupted or cancelled. Loops that input can make long
+// call it.
 void limits_check(void);
 // Unwinds if that many bytes alone exceed the job's memory limit.
 void limits_check_size(size_t size);

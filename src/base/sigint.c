@@ -76,7 +76,7 @@ static void call_back(void) {
   locale_t own_locale = uselocale(self.programs_locale);
   sigint_unwatch();
   self.is_in_callback = true;
-  if (should_stop && should_stop()) watched->is_cancelled = true;
+  if (should_stop && should_stop()) watched->is_interrupted = true;
   self.is_in_callback = false;
   install_hook();
   self.watched = watched;
@@ -87,7 +87,7 @@ static void call_back(void) {
 void sigint_poll(void) {
   if (!atomic_load_explicit(&is_pending, memory_order_relaxed) || !self.watched) return;
   is_pending = false;
-  if (!self.watched->is_cancelled) call_back();
+  if (!self.watched->is_interrupted) call_back();
 }
 
 void sigint_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {

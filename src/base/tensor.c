@@ -12,18 +12,36 @@ bool checked_element_count(Ints dims, int64_t *count) {
   return product <= MAX_TENSOR_ELEMENTS;
 }
 
-bool shape_from_dims(Ints dims, Shape *shape, Error *error) {
-  int64_t count;
+static bool make_shape(Ints dims, int64_t least_dim, Shape *shape, Error *error) {
   if (dims.count > MAX_RANK)
     return fail(error, "rank %d is above the limit of %d", dims.count, MAX_RANK);
+  int64_t product = 1;
   FOR_EACH(dim, dims) {
-    if (dim < 0) return fail(error, "a dimension is negative: %" PRId64, dim);
+    if (dim < least_dim) return fail(error, "a dimension is negative: %" PRId64, dim);
+    if (__builtin_mul_overflow(product, max_int(dim, 1), &product)) product = INT64_MAX;
   }
-  if (!checked_element_count(dims, &count))
+  if (product > MAX_TENSOR_ELEMENTS)
     return fail(error, "shape %s has more than 2^56 elements", dims_text(dims).text);
   shape->rank = dims.count;
   for (int i = 0; i < dims.count; i++) shape->dims[i] = dims.items[i];
   return true;
+}
+
+bool shape_from_dims(Ints dims, Shape *shape, Error *error) {
+  return make_shape(dims, 0, shape, error);
+}
+
+bool open_shape_from_dims(Ints dims, Shape *shape, Error *error) {
+  return make_shape(dims, -1, shape, error);
+}
+
+void *tensor_expand_splat(Arena *arena, const Tensor *splat) {
+  size_t size = tensor_size(splat), filled = dtype_size(splat->dtype);
+  if (size <= filled) return splat->data;
+  char *data = memcpy(arena_alloc_data(arena, size), splat->data, filled);
+  for (; filled < size; filled *= 2)
+    memcpy(data + filled, data, filled < size - filled ? filled : size - filled);
+  return data;
 }
 
 DimsText dims_text(Ints dims) {

@@ -4,7 +4,9 @@
 #include "base/dtype.h"
 #include "base/error.h"
 
-enum { MAX_RANK = 12 };
+enum { MAX_RANK = 12, UNRANKED = -1 };
+// The most elements that are read out of a tensor into a list, such as a shape.
+enum { MAX_LISTED_ELEMENTS = 1 << 20 };
 
 typedef struct {
   int rank;
@@ -30,6 +32,8 @@ typedef Vec(NamedTensor) NamedTensors;
 bool checked_element_count(Ints dims, int64_t *count);
 // Makes a shape from untrusted dimensions.
 bool shape_from_dims(Ints dims, Shape *shape, Error *error);
+// The same, but a dimension may be -1, for an unknown one, and the count UNRANKED.
+bool open_shape_from_dims(Ints dims, Shape *shape, Error *error);
 
 static inline Ints shape_dims(const Shape *shape) {
   return (Ints){(int64_t *)shape->dims, shape->rank, 0};
@@ -50,6 +54,9 @@ static inline int64_t tensor_count(const Tensor *tensor) { return shape_count(&t
 static inline size_t tensor_size(const Tensor *tensor) {
   return (size_t)tensor_count(tensor) * dtype_size(tensor->dtype);
 }
+
+// All the elements of a tensor whose data is one element, which stands for all.
+void *tensor_expand_splat(Arena *arena, const Tensor *splat);
 
 // For messages: `dims_text(dims).text` is "[1, ?, 3]", with "?" for a negative dimension.
 typedef struct {

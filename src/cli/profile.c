@@ -3,11 +3,9 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "base/output.h"
 #include "cli/commands.h"
-#include "ir/ir.h"
-
-static const char *source_name(const Op *op) { return loc_node_name(op->loc, ""); }
 
 typedef Vec(Timing) Timings;
 
@@ -22,9 +20,9 @@ static Timings sum_by_op(const Profile *profile) {
   PtrMap by_op = {.arena = profile->arena};
   Vec(Timings *) lists = {0};
   FOR_EACH(timing, profile->timings) {
-    Timings *list = map_get(&by_op, timing.op);
+    Timings *list = map_get(&by_op, timing.instruction);
     if (!list) {
-      map_put(&by_op, timing.op, list = NEW(profile->arena, Timings));
+      map_put(&by_op, timing.instruction, list = NEW(profile->arena, Timings));
       vec_push(profile->arena, &lists, list);
     }
     vec_push(profile->arena, list, timing);
@@ -53,8 +51,8 @@ void print_profile(const Profile *profile, int runs, double peak_speed) {
       printf("%8.1f %4.0f%%", speed / 1e9, 100 * speed / peak_speed);
     else
       printf("%14s", "");
-    printf("  %-20s %-20s ", op_name(sum.op), shape_text(&sum.shape).text);
-    print_escaped(str(source_name(sum.op)));
+    printf("  %-20s %-20s ", sum.name, shape_text(&sum.shape).text);
+    print_escaped(str(sum.node));
     putchar('\n');
   }
   printf("%9.4f in kernels. The peak for float32 is %.0f GFLOP/s.\n", 1e3 * total / runs,
@@ -67,12 +65,11 @@ bool write_trace(const Profile *profile, const char *path, Error *error) {
   json_t *events = json_array();
   FOR_EACH(timing, profile->timings) {
     // A name that is not UTF-8 is left out.
-    json_array_append_new(events, json_pack("{ss ss si si sf sf s{so? ss}}", "name",
-                                            op_name(timing.op), "ph", "X", "pid", 1, "tid", 1, "ts",
-                                            1e6 * (timing.start - profile->timings.items[0].start),
-                                            "dur", 1e6 * timing.seconds, "args", "node",
-                                            json_string(source_name(timing.op)), "result",
-                                            shape_text(&timing.shape).text));
+    json_array_append_new(
+        events, json_pack("{ss ss si si sf sf s{so? ss}}", "name", timing.name, "ph", "X", "pid", 1,
+                          "tid", 1, "ts", 1e6 * (timing.start - profile->timings.items[0].start),
+                          "dur", 1e6 * timing.seconds, "args", "node", json_string(timing.node),
+                          "result", shape_text(&timing.shape).text));
   }
   json_dumpf(events, file->stream, JSON_COMPACT | JSON_REAL_PRECISION(10));
   json_decref(events);

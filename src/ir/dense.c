@@ -178,12 +178,7 @@ bool dense_is_all(Attr attr, double value) {
 bool dense_to_tensor(Arena *arena, Attr dense, Tensor *tensor, Error *error) {
   *tensor = (Tensor){.dtype = dense_dtype(dense), .data = (void *)dense_data(dense)};
   if (!shape_from_dims(dense->type->dims, &tensor->shape, error)) return false;
-  size_t size = tensor_size(tensor);
-  if (size <= dense->size) return true;
-  char *data = tensor->data = arena_alloc_data(arena, size);
-  memcpy(data, dense_data(dense), dense->size);
-  for (size_t filled = dense->size; filled < size; filled *= 2)
-    memcpy(data + filled, data, filled < size - filled ? filled : size - filled);
+  if (dense->is_splat) tensor->data = tensor_expand_splat(arena, tensor);
   return true;
 }
 

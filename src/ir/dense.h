@@ -8,9 +8,6 @@
 #include "base/tensor.h"
 #include "ir/attr.h"
 
-// The most elements that are read out of a constant into a list, such as a shape.
-enum { MAX_LISTED_ELEMENTS = 1 << 20 };
-
 // How elements of a scalar type are stored. An index is an i64, an integer of odd width takes the
 // next wider dtype, and a type that is no number holds strings.
 DType storage_dtype(Type element);

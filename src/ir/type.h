@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/dims.h"
+#include "base/tensor.h"
 #include "ir/handles.h"
 
 typedef enum {
@@ -19,8 +20,6 @@ typedef enum {
 } TypeKind;
 
 typedef enum { SIGNLESS, SIGNED, UNSIGNED } Signedness;
-
-enum { UNRANKED = -1 };
 
 struct TypeStorage {
   Context *context;

@@ -5,6 +5,7 @@
 // started them anew.
 #include "kernels/threads.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdalign.h>
@@ -86,11 +87,36 @@ static void wake_sleepers(ThreadPool *pool) {
   pthread_mutex_unlock(&pool->mutex);
 }
 
+#ifdef NDEBUG
+static void run_task(ParallelTask task, void *context, int64_t index, int slot) {
+  task(context, index, slot);
+}
+#else
+typedef struct {
+  ParallelTask task;
+  void *context;
+  int64_t index;
+  int slot;
+} TaskCall;
+
+static void call_task(void *argument) {
+  const TaskCall *call = argument;
+  call->task(call->context, call->index, call->slot);
+}
+
+// A task that unwound would leave a loop that other threads are still in.
+static void run_task(ParallelTask task, void *context, int64_t index, int slot) {
+  bool has_returned = call_guarded(call_task, &(TaskCall){task, context, index, slot});
+  assert(has_returned);
+}
+#endif
+
 static void run_tasks(Loop *loop, int slot) {
   Limits *own = limits_enter(loop->limits);
   for (int i = 0; i < loop->share_count; i++) {
     Share *share = &loop->shares[(slot + i) % loop->share_count];
-    for (int64_t task; (task = share->next++) < share->end;) loop->task(loop->context, task, slot);
+    for (int64_t task; (task = share->next++) < share->end;)
+      run_task(loop->task, loop->context, task, slot);
   }
   limits_enter(own);
 }
@@ -187,7 +213,7 @@ static bool workers_have_left(void *subject) {
 void parallel_for(ThreadPool *pool, int64_t count, ParallelTask task, void *context) {
   int threads = (int)min_int(thread_pool_size(pool), count);
   if (threads <= 1) {
-    for (int64_t i = 0; i < count; i++) task(context, i, 0);
+    for (int64_t i = 0; i < count; i++) run_task(task, context, i, 0);
     return;
   }
   if (pool->is_forked && atomic_exchange(&pool->is_forked, false)) start_workers(pool);
@@ -232,7 +258,7 @@ void parallel_ranges(ThreadPool *pool, int64_t count, int64_t item_cost, Paralle
   int threads = thread_pool_size(pool);
   int64_t parts = threads == 1 ? 1 : count / divide_up(MIN_RANGE_COST, max_int(item_cost, 1));
   if (parts <= 1) {
-    range(context, 0, count, 0);
+    run_task(run_range, &(Ranges){range, context, count, 1}, 0, 0);
     return;
   }
   if (parts > threads) parts = threads * min_int(parts / threads, RANGES_PER_THREAD);

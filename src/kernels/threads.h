@@ -20,7 +20,7 @@ int processor_count(void);
 
 // `slot` is below both the pool's size and the number of tasks, and no two tasks of one loop run at
 // once with the same slot: it picks a thread's share of scratch memory. A task must not unwind, so
-// one that allocates sets its own `call_guarded`.
+// one that allocates sets its own `call_guarded`. An assertion holds that.
 typedef void (*ParallelTask)(void *context, int64_t task, int slot);
 
 // Runs the tasks from 0 up to `count`, and returns when all have ended. They may all run in turn on

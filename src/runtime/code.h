@@ -1,36 +1,45 @@
-// A function in the form that runners read: its values numbered as slots of one frame, each op
-// bound to its kernel, and each value's last use known.
+// The code of a program, which convert/exec_to_program writes and runners read. It refers to
+// nothing of the IR. A function's values are numbered as the slots of one frame, each instruction
+// is bound to its kernel, and each value's last use is known.
 #pragma once
 
-#include "passes/exec/overlap.h"
+#include "runtime/constants.h"
 #include "runtime/kernel.h"
-#include "runtime/storage.h"
+#include "runtime/program.h"
 
 typedef struct {
-  const Slot *constant; // If NULL, the operand is in `slot`.
+  Constant *constant; // If NULL, the operand is in `slot`.
   int slot;
   bool is_last; // Nothing reads the value afterwards, so it may be taken.
 } Operand;
 
 typedef Vec(int) SlotList;
+typedef Vec(Function *) FunctionList;
 typedef struct Body Body;
 
 typedef struct Instruction {
-  const Op *op;
+  const char *name;             // Of its op.
+  const char *node;             // In the source model, or "".
+  int line;                     // In MLIR text, or 0.
   const Kernel *kernel, *tuned; // A terminator has neither.
-  const void *prepared, *tuned_prepared;
+  Param params;
   Operand *operands;
   int operand_count;
   int first_result, result_count;
-  int *last_uses; // For each result, the position in its body of the last op to need it.
+  const DType *result_dtypes;
+  int *last_uses; // For each result, the position in its body of the last instruction to need it.
   SlotList dying; // What to release after it.
   int site;       // Its number in the function.
   int first_port; // Where its operands, and then its results, lie in a frame's `ports`.
   bool is_pure;
+
   Body *bodies;
+  int body_count;
   int first_staging; // Of a loop: slots for the next state.
-  const Function *callee;
-  Vec(const Function *) branches; // Of an op with `callees`.
+  FunctionList callees;
+
+  Tensor *operand_types; // What the IR knew, while a kernel has yet to be prepared. Else NULL.
+  const void *prepared, *tuned_prepared;
 } Instruction;
 
 struct Body {
@@ -40,32 +49,15 @@ struct Body {
 };
 
 struct Function {
-  Op *op;
   int index; // In the program.
-  Body body; // Its arguments are the first slots.
-  Vec(const Instruction *) sites;
+  int input_count, output_count;
+  Body body; // Its inputs are the first slots.
+  Vec(Instruction *) sites;
   int slot_count, port_count;
+  bool is_prepared;
 
-  Vec(Function *) callees;
-  Ops unsupported;
-  Effect effect;
-  bool reads_state, writes_state; // Set for its callees too once it is an entry point.
-  // For each argument, what it is bound to; or NULL for one that the caller passes.
-  const Slot **bound_inputs;
-  Types inputs;
-  const char **input_names;
+  // Of an entry point.
+  const char *refusal;            // Why it cannot run, or NULL.
+  Constant **bound_inputs;        // For each input, its value; or NULL if the caller passes it.
+  bool reads_state, writes_state; // It or a function that it calls does.
 };
-
-static inline int function_input_count(const Function *function) {
-  return op_body(function->op, 0)->args.count;
-}
-static inline int function_output_count(const Function *function) {
-  return op_body(function->op, 0)->last->operands.count;
-}
-
-// Fills in `function` from `block`. Functions that it calls are declared, but not compiled.
-void compile_function(Program *program, Function *function, Block *block);
-
-// From registry.c. NULL for an op that has none.
-const Kernel *plain_kernel(OpId id);
-const Kernel *tuned_kernel(OpId id);

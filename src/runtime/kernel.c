@@ -1,39 +1,68 @@
+// What shape functions use: failing, checking operands and giving types. call.c has the rest.
+#include "runtime/kernel.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "runtime/plan.h"
+void raise_failure(Failure *failure) {
+  failure->is_set = true;
+  unwind();
+}
+
+bool catch_failure(Failure *failure, void (*body)(void *), void *argument) {
+  failure->is_set = false;
+  if (call_guarded(body, argument)) return true;
+  if (!failure->is_set) unwind();
+  failure->is_set = false;
+  return false;
+}
 
 void call_fail(Call *call, const char *pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);
   vsnprintf(call_error(call)->message, sizeof(Error), pattern, arguments);
   va_end(arguments);
-  longjmp(*call->runner->unwind, UNWIND_FAILED);
+  raise_failure(call->failure);
 }
 
-Error *call_error(Call *call) { return &call->runner->error; }
-
 void call_check(Call *call, bool succeeded) {
-  if (!succeeded) longjmp(*call->runner->unwind, UNWIND_FAILED);
+  if (!succeeded) raise_failure(call->failure);
 }
 
 void call_refuse_dtype(Call *call, DType dtype) {
-  call_fail(call, "%s does not support %s", op_name(call->op), dtype_name(dtype));
+  call_fail(call, "%s does not support %s", call->name, dtype_name(dtype));
 }
 
-const Tensor *call_ranked(Call *call, int operand, int rank) {
-  const Tensor *tensor = call->in[operand];
-  require(call, tensor->shape.rank == rank, "expected an operand of rank %d, not of shape %s", rank,
-          shape_text(&tensor->shape).text);
-  return tensor;
+void call_infer(Call *call) {
+  for (int i = 0; i < call->out_count; i++) {
+    call->out[i]->dtype = call->result_dtypes[i];
+    call->out[i]->shape.rank = UNRANKED;
+  }
+  for (int i = 0; i < call->in_count && !call->kernel->takes_unranked; i++)
+    if (!is_ranked_tensor(call->in[i])) return;
+  if (call->kernel->shape) call->kernel->shape(call);
 }
 
-const Tensor *call_min_rank(Call *call, int operand, int rank) {
-  const Tensor *tensor = call->in[operand];
-  require(call, tensor->shape.rank >= rank,
-          "expected an operand of rank %d or more, not of shape %s", rank,
-          shape_text(&tensor->shape).text);
-  return tensor;
+Ints call_ranked(Call *call, int operand, int rank) {
+  Ints dims = dims_of(call->in[operand]);
+  if (dims.count == UNRANKED) return open_dims(call, rank);
+  require(call, dims.count == rank, "expected an operand of rank %d, not of shape %s", rank,
+          dims_text(dims).text);
+  return dims;
+}
+
+Ints call_min_rank(Call *call, int operand, int rank) {
+  Ints dims = dims_of(call->in[operand]);
+  require(call, dims.count >= rank, "expected an operand of rank %d or more, not of shape %s", rank,
+          dims_text(dims).text);
+  return dims;
+}
+
+void call_single(Call *call, int operand) {
+  Ints dims = dims_of(call->in[operand]);
+  FOR_EACH(dim, dims) {
+    require(call, dims_compatible(dim, 1), "expected a scalar, not shape %s", dims_text(dims).text);
+  }
 }
 
 DType call_common_dtype(Call *call, int first, int end) {
@@ -44,13 +73,37 @@ DType call_common_dtype(Call *call, int first, int end) {
   return dtype;
 }
 
-void call_same_dims(Call *call, Ints a, Ints b) {
-  require(call, ints_equal(a, b), "shapes %s and %s differ", dims_text(a).text, dims_text(b).text);
+void call_expect_dtype(Call *call, int operand, DType dtype) {
+  if (call->in[operand]->dtype != dtype) call_refuse_dtype(call, call->in[operand]->dtype);
+}
+
+void call_expect_integers(Call *call, int operand) {
+  DType dtype = call->in[operand]->dtype;
+  if (!dtype_is_integer(dtype)) call_refuse_dtype(call, dtype);
+}
+
+Ints call_same_dims(Call *call, Ints a, Ints b) {
+  if (ints_equal(a, b)) return a;
+  Ints merged = ints_copy(call->arena, a);
+  bool fits = a.count == b.count;
+  for (int i = 0; fits && i < a.count; i++) fits = dim_merge(&merged.items[i], b.items[i]);
+  require(call, fits, "shapes %s and %s differ", dims_text(a).text, dims_text(b).text);
+  return merged;
 }
 
 Ints call_broadcast_dims(Call *call, Ints a, Ints b) {
   Ints dims;
   call_check(call, dims_broadcast(call->arena, a, b, &dims, call_error(call)));
+  return dims;
+}
+
+Ints call_broadcast_operands(Call *call) {
+  Ints dims = NO_INTS;
+  for (int i = 0; i < call->in_count; i++) {
+    Ints own = dims_of(call->in[i]);
+    if (own.count == UNRANKED) return own;
+    if (own.count) dims = dims.count ? call_broadcast_dims(call, dims, own) : own;
+  }
   return dims;
 }
 
@@ -61,18 +114,16 @@ int call_axis(Call *call, int64_t axis, int rank) {
   return resolved;
 }
 
-void call_runs_alone(Call *call) {
-  if (call->is_planning) longjmp(*call->runner->unwind, UNWIND_NEEDS_DATA);
-}
-
-const Tensor *call_needs_data(Call *call, int operand) {
-  if (!call->in[operand]->data) call_runs_alone(call);
-  return call->in[operand];
+bool call_knows(Call *call, int operand) {
+  const Tensor *tensor = call->in[operand];
+  if (tensor->data || (is_static_tensor(tensor) && !tensor_count(tensor))) return true;
+  call->lacks_values = true;
+  return false;
 }
 
 Ints call_ints(Call *call, int operand) {
-  const Tensor *tensor = call_needs_data(call, operand);
-  if (!dtype_is_integer(tensor->dtype)) call_refuse_dtype(call, tensor->dtype);
+  const Tensor *tensor = call->in[operand];
+  call_expect_integers(call, operand);
   int64_t count = tensor_count(tensor);
   require(call, count <= MAX_LISTED_ELEMENTS, "a list of %" PRId64 " sizes is too long", count);
   Ints values = ints_filled(call->arena, (int)count, 0);
@@ -81,10 +132,9 @@ Ints call_ints(Call *call, int operand) {
 }
 
 static const Tensor *single_number(Call *call, int operand) {
-  const Tensor *tensor = call_needs_data(call, operand);
+  const Tensor *tensor = call->in[operand];
   if (dtype_class(tensor->dtype) == CLASS_OTHER) call_refuse_dtype(call, tensor->dtype);
-  require(call, tensor_count(tensor) == 1, "expected a scalar, not shape %s",
-          shape_text(&tensor->shape).text);
+  call_single(call, operand);
   return tensor;
 }
 
@@ -98,101 +148,39 @@ double call_float(Call *call, int operand) {
   return load_float(tensor->dtype, tensor->data, 0);
 }
 
-void call_take(Call *call, int operand, Slot *to) {
-  if (call->instruction->operands[operand].is_last)
-    slot_move(to, operand_slot(call, operand));
-  else
-    slot_share(to, operand_slot(call, operand));
+Ints open_dims(Call *call, int rank) {
+  return rank == UNRANKED ? (Ints){.count = UNRANKED} : ints_filled(call->arena, rank, DYNAMIC);
 }
 
-static void shape_result(Call *call, Tensor *result, DType dtype, Ints dims) {
-  if (dtype == DT_INVALID) call_refuse_dtype(call, dtype);
-  result->dtype = dtype;
-  call_check(call, shape_from_dims(dims, &result->shape, call_error(call)));
-}
-
-void call_allocate(Call *call, int result) {
-  Slot *slot = result_slot(call, result);
-  size_t size = tensor_size(&slot->tensor);
-  require(call, size <= call->runner->max_result_size, "a result is too large");
-  slot->storage = storage_create(&call->runner->pool, size);
-  slot->tensor.data = storage_data(slot->storage);
-}
-
-bool call_result(Call *call, int result, DType dtype, Ints dims) {
-  Tensor *tensor = call->out[result];
-  if (!tensor->data) {
-    // A list's storage is part of it, so it cannot be copied as an element.
-    if (dtype == DT_VARIANT) call_refuse_dtype(call, dtype);
-    shape_result(call, tensor, dtype, dims);
-    if (call->is_planning) return false;
-    call_allocate(call, result);
+Ints call_listed_dims(Call *call, int operand) {
+  const Tensor *list = call->in[operand];
+  if (call_knows(call, operand)) {
+    Ints dims = call_ints(call, operand);
+    call_check(call, shape_from_dims(dims, &(Shape){0}, call_error(call)));
+    return dims;
   }
-  return tensor_count(tensor) > 0;
+  call_expect_integers(call, operand);
+  bool has_rank = is_static_tensor(list) && tensor_count(list) <= MAX_RANK;
+  return open_dims(call, has_rank ? (int)tensor_count(list) : UNRANKED);
 }
 
-void call_give(Call *call, int result, DType dtype, Ints dims, const void *data) {
-  if (call_result(call, result, dtype, dims))
-    memcpy(call->out[result]->data, data, tensor_size(call->out[result]));
+const bool *call_reduced_axes(Call *call) {
+  bool *is_reduced;
+  call_check(call, axes_resolve(call->arena, call_ints(call, 1), call->in[0]->shape.rank,
+                                &is_reduced, call_error(call)));
+  return is_reduced;
 }
 
-void call_view(Call *call, int result, int operand, int64_t offset, DType dtype, Ints dims) {
-  Slot *view = result_slot(call, result);
-  const Slot *viewed = operand_slot(call, operand);
-  if (view->tensor.data) return;
-  call->is_view = true;
-  shape_result(call, &view->tensor, dtype, dims);
-  if (!tensor_count(&view->tensor)) offset = 0;
-  if (viewed->tensor.data) view->tensor.data = (char *)viewed->tensor.data + offset;
-  if (call->runner->planner)
-    plan_view(&view->tensor, &viewed->tensor, offset);
-  else
-    view->storage = storage_retain(viewed->storage);
+Ints call_reduced_dims(Call *call) {
+  Ints own = dims_of(call->in[0]);
+  bool keeps_dims = param_bool(call->params, "keep_dims");
+  return call_knows(call, 1) ? dims_reduce(call->arena, own, call_reduced_axes(call), keeps_dims)
+                             : open_dims(call, keeps_dims ? own.count : UNRANKED);
 }
 
-void call_step(Call *call, Step step, void *state, size_t scratch_size) {
-  call->step = step;
-  call->state = state;
-  call->scratch_size = scratch_size;
-  if (call->is_planning) return;
-  if (scratch_size) call->scratch = call_buffer(call, 1, scratch_size);
-  step(call);
-}
-
-void *call_buffer(Call *call, int64_t count, size_t item_size) {
-  Runner *runner = call->runner;
-  size_t size;
-  if (__builtin_mul_overflow(count, item_size, &size)) out_of_memory();
-  Storage *buffer = storage_create(&runner->pool, size);
-  buffer->next = runner->buffers;
-  runner->buffers = buffer;
-  return storage_data(buffer);
-}
-
-Arena *call_text_arena(Call *call) { return call->runner->text; }
-
-Call call_of(Runner *runner, const Instruction *instruction, Tensor **ports) {
-  return (Call){.op = instruction->op,
-                .in = ports,
-                .out = ports + instruction->operand_count,
-                .in_count = instruction->operand_count,
-                .out_count = instruction->result_count,
-                .cpu = &runner->cpu,
-                .arena = runner->scratch,
-                .prepared = instruction->prepared,
-                .runner = runner,
-                .instruction = instruction};
-}
-
-void call_plan(Call *call) {
-  const Instruction *instruction = call->instruction;
-  call->is_planning = true;
-  instruction->kernel->run(call);
-  if (!instruction->tuned || call->is_view || !tensor_count(call->out[0])) return;
-  Call offer = *call;
-  offer.step = NULL;
-  offer.may_overwrite = 0;
-  offer.prepared = instruction->tuned_prepared;
-  instruction->tuned->run(&offer);
-  if (offer.step) *call = offer;
+void call_result(Call *call, int result, DType dtype, Ints dims) {
+  Tensor *tensor = call->out[result];
+  if (dtype == DT_INVALID) call_refuse_dtype(call, dtype);
+  tensor->dtype = dtype;
+  call_check(call, open_shape_from_dims(dims, &tensor->shape, call_error(call)));
 }

@@ -5,6 +5,9 @@
 enum {
   MAX_PLANS = 16,         // Kept for one site.
   MAX_KNOWN_COUNT = 1024, // The most elements of a result that is computed while planning.
+  // The most bytes of a slice at a computed position that stays in a plan. There it is a copy, and
+  // outside it may be a view.
+  MAX_LATE_SIZE = 16 << 10,
 };
 
 typedef enum {
@@ -76,7 +79,7 @@ static Planned *planned_create(Planner *planner, Place place, int slot) {
 static Planned *planned_operand(Planner *planner, const Operand *operand) {
   if (operand->constant) {
     Planned *constant = planned_create(planner, PLACE_KNOWN, -1);
-    constant->value = *operand->constant;
+    constant->value = operand->constant->value;
     return constant;
   }
   const Slot *slot = &planner->runner->frame->slots[operand->slot];
@@ -100,7 +103,7 @@ static bool is_view(const Planned *planned) { return planned->root != planned; }
 // The bytes of strings last for one call only, so no plan holds any.
 static bool can_compute_now(const Call *call) {
   if (!call->instruction->is_pure) return false;
-  for (int i = 0; i < call->in_count && !call->instruction->kernel->ignores_data; i++)
+  for (int i = 0; i < call->in_count && !call->kernel->ignores_data; i++)
     if (!call->in[i]->data) return false;
   for (int i = 0; i < call->out_count; i++)
     if (tensor_count(call->out[i]) > MAX_KNOWN_COUNT || call->out[i]->dtype == DT_STRING)
@@ -141,9 +144,7 @@ static void add_call(Planner *planner, const Call *call, int position) {
       break;
     }
   PlannedCall planned = {*call, NULL};
-  planned.call.is_planning = false;
   planned.call.arena = planner->runner->scratch;
-  if (!call->step) planned.call.step = call->instruction->kernel->run;
   if (call->scratch_size) {
     planned.scratch = planned_create(planner, PLACE_WORKSPACE, -1);
     planned.scratch->last_use = position;
@@ -153,14 +154,20 @@ static void add_call(Planner *planner, const Call *call, int position) {
   vec_push(planner->plan->arena, &planner->plan->calls, planned);
 }
 
-static bool has_work(const Call *call) {
+static bool fits_in_plan(const Call *call) {
   for (int i = 0; i < call->out_count; i++)
-    if (!is_view((const Planned *)call->out[i]) && tensor_count(call->out[i])) return true;
-  return !call->instruction->is_pure;
+    if (!is_static_tensor(call->out[i])) return false;
+  if (!call->lacks_values) return true;
+  if (call->out_count != 1) return false;
+  const Tensor *result = call->out[0];
+  return result->dtype != DT_VARIANT && tensor_count(result) &&
+         (!call->kernel->plan || tensor_size(result) <= MAX_LATE_SIZE);
 }
 
-static void plan_instruction(Planner *planner, int position) {
+// Returns false for one that must run alone.
+static bool plan_instruction(Planner *planner, int position) {
   const Instruction *instruction = &planner->body->instructions[position];
+  if (instruction->kernel->runs_alone) return false;
   Arena *arena = planner->plan->arena;
   int in_count = instruction->operand_count, out_count = instruction->result_count;
   Tensor **ports = NEW_ARRAY(arena, Tensor *, in_count + out_count);
@@ -170,14 +177,20 @@ static void plan_instruction(Planner *planner, int position) {
     ports[in_count + i] =
         &planned_create(planner, PLACE_WORKSPACE, instruction->first_result + i)->value.tensor;
 
-  Call call = call_of(planner->runner, instruction, ports);
+  Call call = runner_call_of(planner->runner, instruction, ports);
+  call_infer(&call);
+  if (!fits_in_plan(&call)) return false;
   call.arena = arena;
-  call_plan(&call);
-  runner_end_kernel(planner->runner);
-  if (can_compute_now(&call))
+  if (can_compute_now(&call)) {
     compute_now(planner, &call);
-  else if (has_work(&call))
-    add_call(planner, &call, position);
+  } else {
+    if (call.lacks_values)
+      call_step(&call, call_plan_late, NULL, 0);
+    else
+      call_plan(&call);
+    if (call_has_work(&call)) add_call(planner, &call, position);
+  }
+  runner_end_kernel(planner->runner);
 
   for (int i = 0; i < out_count; i++) {
     Planned *result = (Planned *)call.out[i];
@@ -188,30 +201,26 @@ static void plan_instruction(Planner *planner, int position) {
     vec_push(planner->scratch, &planner->values, result);
   }
   planner->input_count = planner->plan->inputs.count;
+  return true;
+}
+
+static void extend_plan(void *argument) {
+  Planner *planner = argument;
+  for (Plan *plan = planner->plan; plan->end < planner->body->count; plan->end++) {
+    Site *site = &planner->runner->frame->sites[planner->body->instructions[plan->end].site];
+    site->runs_alone = site->runs_alone || !plan_instruction(planner, plan->end);
+    if (site->runs_alone) return;
+  }
 }
 
 // An instruction that fails here will run alone, and fail again, once those before it have run.
 static void plan_instructions(Planner *planner) {
   Runner *runner = planner->runner;
-  Plan *plan = planner->plan;
-  Site *sites = runner->frame->sites;
-  const Instruction *instructions = planner->body->instructions;
-  jmp_buf unwind, *outer = runner->unwind;
-  runner->unwind = &unwind;
   runner->planner = planner;
-  switch (setjmp(unwind)) {
-  case 0:
-    for (; plan->end < planner->body->count && !sites[instructions[plan->end].site].runs_alone;
-         plan->end++)
-      plan_instruction(planner, plan->end);
-    break;
-  case UNWIND_NEEDS_DATA: sites[instructions[plan->end].site].runs_alone = true; break;
-  default: break;
-  }
-  runner->unwind = outer;
+  catch_failure(&runner->failure, extend_plan, planner);
   runner->planner = NULL;
   runner_end_kernel(runner);
-  plan->inputs.count = planner->input_count;
+  planner->plan->inputs.count = planner->input_count;
 }
 
 static void place_values(Planner *planner) {
@@ -307,7 +316,7 @@ static void plan_run(Runner *runner, Plan *plan) {
     Call *call = &plan->calls.items[i].call;
     limits_check();
     if (runner->cancellation) check_cancellation(runner);
-    runner->op = call->op;
+    runner->instruction = call->instruction;
     double start = runner->profile ? clock_seconds() : 0;
     call->step(call);
     if (runner->profile) profile_call(runner->profile, call, start);

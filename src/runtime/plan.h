@@ -1,8 +1,13 @@
 // Plans: runs of instructions whose shapes are all worked out ahead.
 //
-// A plan starts at some instruction, and takes in the following ones for as long as their shapes
-// follow from the shapes of what it is given. It computes the small values that follow from those
-// too, binds each other op to a step, and lays the values that stay inside it out in one workspace.
+// A plan starts at some instruction, and calls the shape function of each in turn on the shapes
+// that it is given. It ends before a result that stays open, or a kernel that runs alone. Small
+// values that follow from shapes and constants are computed there and then. Every other instruction
+// is bound to a step, or becomes a view of its operand.
+//
+// A value that dies within the plan lies in the runner's workspace (workspace.h), at an offset that
+// the plan fixes. One that outlives it gets storage of its own on each run. Each site keeps its
+// latest plans, keyed by the shapes of their inputs.
 #pragma once
 
 #include "runtime/runner.h"

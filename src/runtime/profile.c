@@ -12,12 +12,16 @@ double runner_peak_speed(const Runner *runner, Arena *scratch) {
 }
 
 void profile_call(Profile *profile, const Call *call, double start) {
-  Timing timing = {call->op, .start = start, .seconds = clock_seconds() - start,
+  Timing timing = {call->instruction,
+                   call->name,
+                   call->instruction->node,
+                   .start = start,
+                   .seconds = clock_seconds() - start,
                    .operations = call->operations};
   // An op that runs others would count their time twice.
-  if (call->op->regions.count || call->instruction->callee || call->op->id == OP_EXEC_streams ||
-      call->op->id == OP_EXEC_pipeline || profile->timings.count == MAX_TIMINGS)
-    return;
+  bool runs_others = call->instruction->body_count ||
+                     (call->instruction->callees.count && strcmp(call->name, "exec.parallel") != 0);
+  if (runs_others || profile->timings.count == MAX_TIMINGS) return;
   if (call->out_count) timing.shape = call->out[0]->shape;
   vec_push(profile->arena, &profile->timings, timing);
 }

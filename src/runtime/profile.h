@@ -6,7 +6,8 @@
 enum { MAX_TIMINGS = 1 << 19 }; // Later ones are dropped.
 
 typedef struct {
-  const Op *op;
+  const void *instruction; // Tells apart the ops of one name.
+  const char *name, *node;
   Shape shape;           // Of its first result.
   double start, seconds; // By `clock_seconds`.
   double operations;     // The multiplications and additions of a product, done directly; or 0.
@@ -20,7 +21,7 @@ typedef struct {
 // Until it is called again with NULL.
 void runner_set_profile(Runner *runner, Profile *profile);
 
-// The operations in a second of a product that fits the first cache, on all the threads.
+// The operations in a second of a product that fits L1, on all the threads.
 double runner_peak_speed(const Runner *runner, Arena *scratch);
 
 // For the runner: notes a call that began at `start` and has just ended.

@@ -1,34 +1,65 @@
-// Finds the kernels of an op.
-#include "runtime/devices/meeting.h"
-#include "runtime/overlap/kernels.h"
-#include "runtime/reference/arithmetic.h"
-#include "runtime/reference/kernels.h"
-#include "runtime/unicode/kernels.h"
+// Finds the kernels of an op by its name.
+#include <assert.h>
+#include <pthread.h>
 
-static const Kernel *const plain_lists[] = {
+#include "base/map.h"
+#include "runtime/kernel.h"
+
+extern const Kernel arithmetic_kernels[], box_kernels[], byte_kernels[], case_kernels[],
+    chain_kernels[], collective_kernels[], control_kernels[], conv_kernels[], elementwise_kernels[],
+    expect_kernels[], fft_kernels[], indexing_kernels[], layer_kernels[], layout_kernels[],
+    linalg_kernels[], list_kernels[], matmul_kernels[], offload_kernels[], order_kernels[],
+    parallel_kernels[], perturb_kernels[], pipeline_kernels[], pool_kernels[], quantized_kernels[],
+    quantized_lstm_kernels[], random_kernels[], reduce_kernels[], regex_kernels[], resize_kernels[],
+    row_kernels[], shape_kernels[], stream_kernels[], string_kernels[], table_kernels[],
+    variable_kernels[], tuned_axis_kernels[], tuned_byte_kernels[], tuned_image_kernels[],
+    tuned_product_kernels[];
+
+static const Kernel *const tables[] = {
 #ifdef TRESTLE_TEXT
-    case_kernels,    regex_kernels,
+    case_kernels,       regex_kernels,
 #endif
-    shape_kernels,   elementwise_kernels, layout_kernels,   indexing_kernels, reduce_kernels,
-    matmul_kernels,  conv_kernels,        pool_kernels,     resize_kernels,   order_kernels,
-    control_kernels, variable_kernels,    list_kernels,     table_kernels,    string_kernels,
-    random_kernels,  fft_kernels,         box_kernels,      linalg_kernels,   parallel_kernels,
-    traffic_kernels, stream_kernels,      pipeline_kernels, fused_kernels,    expect_kernels,
-    offload_kernels, perturb_kernels,
+    arithmetic_kernels, box_kernels,     byte_kernels,      chain_kernels,
+    collective_kernels, control_kernels, conv_kernels,      elementwise_kernels,
+    expect_kernels,     fft_kernels,     indexing_kernels,  layer_kernels,
+    layout_kernels,     linalg_kernels,  list_kernels,      matmul_kernels,
+    offload_kernels,    order_kernels,   parallel_kernels,  perturb_kernels,
+    pipeline_kernels,   pool_kernels,    quantized_kernels, quantized_lstm_kernels,
+    random_kernels,     reduce_kernels,  resize_kernels,    row_kernels,
+    shape_kernels,      stream_kernels,  string_kernels,    table_kernels,
+    variable_kernels,
 };
 
-static const Kernel *find(const Kernel *list, OpId id) {
-  for (; list->run; list++)
-    if (list->op == id) return list;
-  return NULL;
+static const Kernel *const tuned_tables[] = {tuned_axis_kernels, tuned_byte_kernels,
+                                             tuned_image_kernels, tuned_product_kernels};
+
+// Hash tables with linear probing, which are filled on first use.
+enum { BUCKETS = 1024 };
+static const Kernel *by_name[BUCKETS], *tuned_by_name[BUCKETS];
+
+static const Kernel **bucket_of(const Kernel **buckets, const char *name) {
+  uint64_t at = hash_bytes(name, strlen(name)) % BUCKETS;
+  while (buckets[at] && strcmp(buckets[at]->name, name) != 0) at = (at + 1) % BUCKETS;
+  return &buckets[at];
 }
 
-const Kernel *plain_kernel(OpId id) {
-  if (binary_of(id)) return &binary_kernel;
-  if (unary_of(id)) return &unary_kernel;
-  const Kernel *kernel = NULL;
-  for (int i = 0; i < COUNT_OF(plain_lists) && !kernel; i++) kernel = find(plain_lists[i], id);
-  return kernel;
+static void add_table(const Kernel **buckets, const Kernel *row) {
+  for (; row->name; row++) {
+    assert(!*bucket_of(buckets, row->name));
+    *bucket_of(buckets, row->name) = row;
+  }
 }
 
-const Kernel *tuned_kernel(OpId id) { return find(tuned_kernels, id); }
+static void add_tables(void) {
+  for (int i = 0; i < COUNT_OF(tables); i++) add_table(by_name, tables[i]);
+  for (int i = 0; i < COUNT_OF(tuned_tables); i++) add_table(tuned_by_name, tuned_tables[i]);
+}
+
+static const Kernel *find(const Kernel **buckets, const char *name) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, add_tables);
+  return *bucket_of(buckets, name);
+}
+
+const Kernel *find_kernel(const char *name) { return find(by_name, name); }
+const Kernel *find_tuned_kernel(const char *name) { return find(tuned_by_name, name); }

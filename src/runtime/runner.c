@@ -1,8 +1,16 @@
 // Running the bodies of functions, and calling a function from outside.
+//
+// A body runs as a series of plans (plan.h), with the instructions that no plan can hold between
+// them. Values pass from one to the next in the slots of the function's frame.
 #include "runtime/runner.h"
 
-#include "convert/exec_to_program/unsupported.h"
 #include "runtime/plan.h"
+
+bool fail_at(Error *error, const Instruction *instruction) {
+  if (*instruction->node) return fail_within(error, "node '%.180s'", instruction->node);
+  return instruction->line ? fail_within(error, "line %d", instruction->line)
+                           : fail_within(error, "%s", instruction->name);
+}
 
 void runner_end_kernel(Runner *runner) {
   while (runner->buffers) {
@@ -13,31 +21,19 @@ void runner_end_kernel(Runner *runner) {
   arena_reset(runner->scratch);
 }
 
-// A tuned kernel is chosen while planning, so this plans the one op and runs it.
-static void run_tuned(Call *call) {
-  call_plan(call);
-  call->is_planning = false;
-  bool has_work = false;
-  for (int i = 0; i < call->out_count; i++) {
-    if (call->out[i]->data) continue;
-    call_allocate(call, i);
-    has_work |= tensor_count(call->out[i]) > 0;
-  }
-  if (!has_work) return;
-  call_step(call, call->step ? call->step : call->instruction->kernel->run, call->state,
-            call->scratch_size);
+Call runner_call_of(Runner *runner, const Instruction *instruction, Tensor **ports) {
+  Call call = call_of(instruction, ports, runner->scratch, &runner->failure);
+  call.cpu = &runner->cpu;
+  call.runner = runner;
+  return call;
 }
 
 void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports) {
   limits_check();
-  Call call = call_of(runner, instruction, ports);
-  for (int i = 0; i < call.out_count; i++) call.out[i]->data = NULL;
-  runner->op = instruction->op;
+  Call call = runner_call_of(runner, instruction, ports);
+  runner->instruction = instruction;
   double start = runner->profile ? clock_seconds() : 0;
-  if (instruction->tuned)
-    run_tuned(&call);
-  else
-    instruction->kernel->run(&call);
+  call_run(&call);
   if (runner->profile) profile_call(runner->profile, &call, start);
   runner_end_kernel(runner);
 }
@@ -45,16 +41,16 @@ void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports) {
 void check_cancellation(Runner *runner) {
   for (const Cancellation *at = runner->cancellation; at; at = at->outer) {
     if (!atomic_load_explicit(&at->is_set, memory_order_relaxed)) continue;
-    fail(&runner->error, "it was cancelled");
-    longjmp(*runner->unwind, UNWIND_FAILED);
+    fail(&runner->failure.error, "it was cancelled");
+    raise_failure(&runner->failure);
   }
 }
 
 void run_body(Runner *runner, const Body *body, Slot *results) {
   Frame *frame = runner->frame;
   if (++runner->depth > MAX_CALL_DEPTH) {
-    fail(&runner->error, "calls and branches nest more than %d deep", MAX_CALL_DEPTH);
-    longjmp(*runner->unwind, UNWIND_FAILED);
+    fail(&runner->failure.error, "calls and branches nest more than %d deep", MAX_CALL_DEPTH);
+    raise_failure(&runner->failure);
   }
   limits_check();
   check_cancellation(runner);
@@ -86,7 +82,8 @@ static Frame *frame_create(Arena *arena, const Function *function, Site *sites) 
     Tensor **port = frame->ports + instruction->first_port;
     for (int i = 0; i < instruction->operand_count; i++) {
       const Operand *operand = &instruction->operands[i];
-      *port++ = (Tensor *)(operand->constant ? operand->constant : &frame->slots[operand->slot]);
+      *port++ =
+          &(operand->constant ? &operand->constant->value : &frame->slots[operand->slot])->tensor;
     }
     for (int i = 0; i < instruction->result_count; i++)
       *port++ = &frame->slots[instruction->first_result + i].tensor;
@@ -145,40 +142,20 @@ Runner *runner_create(Arena *arena, Program *program) {
   return runner;
 }
 
-static bool check_input(const Tensor *input, Type type, const char *name, Error *error) {
-  DType expected = type_dtype(type) ? type_dtype(type) : storage_dtype(type_element(type));
-  if (!is_plain_data(expected)) return fail(error, "%s is a %s", name, dtype_name(expected));
-  if (input->dtype != expected)
-    return fail(error, "%s must be of %s, not %s", name, dtype_name(expected),
-                dtype_name(input->dtype));
-  bool fits = !type_is_ranked(type) || type->rank == input->shape.rank;
-  for (int i = 0; fits && i < type->rank; i++)
-    fits = dims_compatible(type->dims.items[i], input->shape.dims[i]);
-  return fits || fail(error, "%s must have shape %s, not %s", name, dims_text(type->dims).text,
-                      shape_text(&input->shape).text);
-}
-
-static bool bind_inputs(Runner *runner, const Function *function, const Tensor *inputs) {
+static void bind_inputs(Runner *runner, const Function *function, const Tensor *inputs) {
   Slot *slots = frame_enter(runner, function)->slots;
-  int count = runner->branch ? function_input_count(function) : function->inputs.count;
-  for (int i = 0; i < count; i++) {
-    if (!runner->branch && function->bound_inputs[i]) {
-      slots[i] = *function->bound_inputs[i];
-      continue;
-    }
-    if (!runner->branch &&
-        !check_input(inputs, function->inputs.items[i], function->input_names[i], &runner->error))
-      return false;
-    slots[i] = (Slot){*inputs++, NULL};
+  for (int i = 0; i < function->input_count; i++) {
+    const Constant *bound = runner->branch ? NULL : function->bound_inputs[i];
+    slots[i] = bound ? bound->value : (Slot){*inputs++, NULL};
     if (!slots[i].tensor.data) slots[i].tensor.data = runner;
   }
-  return true;
 }
 
 // A result must not depend on the caller's inputs, or on memory that lasts for one call.
 static bool detach_result(Runner *runner, Slot *result) {
   DType dtype = result->tensor.dtype;
-  if (!is_plain_data(dtype)) return fail(&runner->error, "an output is a %s", dtype_name(dtype));
+  if (!is_plain_data(dtype))
+    return fail(&runner->failure.error, "an output is a %s", dtype_name(dtype));
   if (result->storage && dtype != DT_STRING) return true;
   Slot copy = slot_copy(&runner->pool, &result->tensor);
   slot_clear(result);
@@ -197,19 +174,16 @@ typedef struct {
 static void run_outer_call(void *argument) {
   OuterCall *call = argument;
   Runner *runner = call->runner;
-  const Body *body = &call->function->body;
   // A branch is covered by the lock of the call that it is a part of.
-  call->is_locked = !runner->branch && state_lock(runner->program, call->function, &runner->error);
+  call->is_locked =
+      !runner->branch && state_lock(runner->program, call->function, &runner->failure.error);
   if (!runner->branch && !call->is_locked) return;
-  jmp_buf unwind;
-  runner->unwind = &unwind;
-  if (setjmp(unwind)) return;
-  if (!bind_inputs(runner, call->function, call->inputs)) return;
-  for (int i = 0; i < body->instructions[body->count].operand_count; i++)
+  bind_inputs(runner, call->function, call->inputs);
+  for (int i = 0; i < call->function->output_count; i++)
     vec_push(runner->arena, &runner->results, (Slot){0});
-  run_body(runner, body, runner->results.items);
+  run_body(runner, &call->function->body, runner->results.items);
   frame_leave(runner);
-  runner->op = NULL;
+  runner->instruction = NULL;
   for (int i = 0; i < runner->results.count; i++) {
     if (!detach_result(runner, &runner->results.items[i])) return;
     call->outputs[i] = runner->results.items[i].tensor;
@@ -234,15 +208,17 @@ bool runner_call(Runner *runner, const Function *function, const Tensor *inputs,
   SlotVec spare = runner->previous_results;
   runner->previous_results = runner->results;
   runner->results = spare;
-  runner->op = NULL;
+  runner->instruction = NULL;
 
   OuterCall call = {runner, function, inputs, outputs, false, false};
-  if (!call_guarded(run_outer_call, &call)) fail(&runner->error, "out of memory");
+  runner->failure.is_set = false;
+  if (!call_guarded(run_outer_call, &call) && !runner->failure.is_set)
+    fail(&runner->failure.error, "out of memory");
   runner_end_call(runner);
   if (call.is_locked) state_unlock(runner->program, function);
 
   clear_results(&runner->previous_results);
   if (call.succeeded) return true;
-  *error = runner->error;
-  return runner->op ? fail_within(error, "%s", node_text(runner->op).text) : false;
+  *error = runner->failure.error;
+  return runner->instruction ? fail_at(error, runner->instruction) : false;
 }

@@ -1,8 +1,6 @@
 // The inside of a runner, for the kernels that deal in slots: control flow, lists and state.
 #pragma once
 
-#include <setjmp.h>
-
 #include "base/clock.h"
 #include "runtime/profile.h"
 #include "runtime/state.h"
@@ -51,7 +49,7 @@ struct Runner {
   SlotVec results, previous_results;
 
   const struct Branch *branch; // Set if it runs one function of another runner's `exec.parallel`.
-  struct Helper *helpers;      // One for each thread of the pool, once it needs any.
+  struct Worker *workers;      // One for each thread of the pool, once it needs any.
   const Cancellation *cancellation; // May be NULL.
   PtrMap kept;                      // What instructions keep from call to call.
 
@@ -61,17 +59,17 @@ struct Runner {
 
   Profile *profile; // May be NULL.
 
-  jmp_buf *unwind;
-  const Op *op; // The one at work, for messages.
-  Error error;
+  const Instruction *instruction; // The one at work, for messages.
+  Failure failure;
 };
 
-// Why a kernel unwinds.
-enum { UNWIND_FAILED = 1, UNWIND_NEEDS_DATA };
+// Puts the instruction's node before the message, and returns false.
+bool fail_at(Error *error, const Instruction *instruction);
 
 // Runs `body` in the current frame, and puts what it yields in `results`.
 void run_body(Runner *runner, const Body *body, Slot *results);
-// Runs one op at once, outside any plan. Its operands and results are the tensors of slots.
+// Runs one instruction at once, outside any plan. Its operands and results are the tensors of
+// slots.
 void run_alone(Runner *runner, const Instruction *instruction, Tensor **ports);
 Frame *frame_enter(Runner *runner, const Function *function);
 void frame_leave(Runner *runner);
@@ -87,13 +85,19 @@ static inline void release_slots(Frame *frame, SlotList slots) {
 
 // Frees what the last kernel was lent.
 void runner_end_kernel(Runner *runner);
-Call call_of(Runner *runner, const Instruction *instruction, Tensor **ports);
-// Plans the call: runs the plain kernel for the shapes, and offers the case to the tuned one.
-void call_plan(Call *call);
-// Gives memory to a result that has its shape.
-void call_allocate(Call *call, int result);
+Call runner_call_of(Runner *runner, const Instruction *instruction, Tensor **ports);
 
-// A kernel may use these only after `call_runs_alone`.
+// call.c. `ports` are the operands, and then the results.
+Call call_of(const Instruction *instruction, Tensor **ports, Arena *arena, Failure *failure);
+// Chooses the step for a call whose results have their shapes, or makes them views.
+void call_plan(Call *call);
+bool call_has_work(const Call *call);
+// The step of a call that a plan knows the result's shape of, but not the values that `plan` needs.
+void call_plan_late(Call *planned);
+// Does it all, for operands and results that are the tensors of slots.
+void call_run(Call *call);
+
+// Only a kernel that runs alone may use these.
 static inline Slot *operand_slot(Call *call, int operand) { return (Slot *)call->in[operand]; }
 static inline Slot *result_slot(Call *call, int result) { return (Slot *)call->out[result]; }
 static inline Slot *result_slots(const Call *call) {

@@ -3,38 +3,53 @@
 
 #include <pthread.h>
 
+#include "base/map.h"
 #include "runtime/code.h"
 
 typedef struct Resource Resource;
+typedef Vec(Constant *) Constants;
+
+// A program for a PJRT device, as `exec.offload` holds it, to be fitted to its arguments.
+typedef struct {
+  Str text;
+  const Tensor *inputs; // Those that have data become constants.
+  Tensor *outputs;      // Get their types.
+  int input_count, output_count;
+  Str stablehlo; // The result.
+} Specialization;
 
 struct Program {
   Arena *arena;
   Cpu cpu;
-  bool is_plain; // It uses no tuned kernels.
-  PtrMap functions, constants, prepared;
-  Vec(Function *) declared;
-  int compiled_count;
-  StrMap resources;
+  FunctionList initializers;
+  StrMap assets; // From file names to contents, each a Str.
+
+  Constants constants;
+  Arena *weights; // The memory of large constants, once it has taken that over.
+  Instructions readers_of_packed;
+  StrMap packed_filters;
+
   Vec(Resource *) shared; // All but the local ones, in an order that every rank of MPI agrees on.
-  StrMap assets;          // From file names to contents, as string attributes.
   // Held for a whole call: by one call that writes variables or tables, or by any that read them.
   pthread_rwlock_t lock;
   bool is_being_written;
   // In a forked child: the parent was writing its state, or it runs on threads that are not ours.
   bool is_torn, has_lost_device;
-  struct Weights *weights; // NULL unless it has taken them over.
-  PtrMap prepared_ops;     // With those: to the instruction that has what `prepare` returned.
+
   bool uses_mpi;
-  uint64_t random_seed;        // For the random ops that have none. All ranks of MPI have the same.
+  uint64_t random_seed; // For the random ops that have none. All ranks of MPI have the same.
+  uint64_t random_stream_count;
+
   const struct Device *device; // Of a PJRT plugin. May be NULL.
+  // The way back to the compiler, which a device needs for each new set of shapes.
+  bool (*specialize)(const void *compiler, Arena *arena, Specialization *task, Error *error);
+  const void *compiler;
 };
 
-// A program with no state and no threads.
-Program *program_create_plain(Arena *arena);
-// The function for a `func.func`, which is compiled later if it is new.
-Function *program_declare(Program *program, Op *func);
-// NULL for a constant that no tensor can hold.
-const Slot *program_constant(Program *program, Attr dense);
+// An empty one, which lives in `arena`. Until it is started it has no threads.
+Program *program_create(Arena *arena);
+// The entry point, and all that it may call.
+FunctionList reachable_functions(Arena *arena, Function *entry);
 
 // state_lock.c. The first waits for its turn at the variables and tables, if the function uses
 // any. It unwinds if a limit stops the wait, and only on success is the second to be called.
@@ -58,8 +73,6 @@ struct Resource {
   Arena *table_arena;
 };
 
-// The handle that an `exec.resource` op stands for. NULL if it describes an impossible table.
-const Slot *program_resource(Program *program, const Op *op);
 // For a kernel: the resource that an operand refers to.
 Resource *call_resource(Call *call, int operand);
 void resource_release(void *object);

@@ -375,3 +375,17 @@ def test_the_locale_changes_nothing(script, checkout):
         """,
         LOCPATH=str(checkout),
     )
+
+
+def test_a_call_has_its_own_timeout_and_is_cancelled_alone(script):
+    script("""
+        (count,) = trestle.load(COUNT.encode()).signatures.values()
+        with pytest.raises(trestle.Error, match="stopped after 0.05 s"):
+            count.run({"arg0": FOR_EVER}, timeout=0.05)
+        cancellation = trestle.Cancellation()
+        threading.Timer(0.2, cancellation.cancel).start()
+        for _ in "under way", "afterwards":
+            with pytest.raises(trestle.Error, match="cancelled"):
+                count.run({"arg0": FOR_EVER}, cancellation=cancellation)
+        assert list(count(arg0=3).values()) == [3]
+    """)

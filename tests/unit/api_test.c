@@ -107,6 +107,36 @@ TEST(another_thread_interrupts) {
   close_session(session);
 }
 
+TEST(each_runner_has_its_own_timeout) {
+  Session hasty = open_session(load_text(spin_while_true, "timeout", "1000"));
+  trestle_runner_set_timeout(hasty.runner, 0.01);
+  assert_int_equal(call(&hasty, 1, NULL), TRESTLE_STOPPED);
+  assert_non_null(strstr(trestle_error(), "after 0.01 s"));
+  trestle_runner_set_timeout(hasty.runner, -1);
+  assert_int_equal(call(&hasty, 0, NULL), TRESTLE_OK);
+  close_session(hasty);
+}
+
+static void *spin(void *session) { return (void *)(intptr_t)call(session, 1, NULL); }
+
+TEST(a_runner_is_cancelled_alone) {
+  Session spinning = open_session(load_text(spin_while_true, NULL, NULL));
+  Session other = open_session(spinning.model);
+  pthread_t thread;
+  void *status;
+  pthread_create(&thread, NULL, spin, &spinning);
+  trestle_runner_cancel(spinning.runner);
+  assert_int_equal(call(&other, 0, NULL), TRESTLE_OK);
+  pthread_join(thread, &status);
+  assert_int_equal((intptr_t)status, TRESTLE_STOPPED);
+  assert_int_equal(call(&spinning, 0, NULL), TRESTLE_STOPPED);
+  assert_string_equal(trestle_error(), "cancelled");
+  trestle_runner_resume(spinning.runner);
+  assert_int_equal(call(&spinning, 0, NULL), TRESTLE_OK);
+  trestle_runner_free(other.runner);
+  close_session(spinning);
+}
+
 // For each i below n it adds up row i of a product, which has 64 rows. The iterations overlap.
 static const char sum_rows[] = "!i = tensor<i64>\n !m = tensor<64x64xf32>\n !row = tensor<64xf32>\n"
                                "func.func @main(%n: !i) -> !row {\n"
@@ -238,6 +268,8 @@ int main(void) {
       cmocka_unit_test(a_runner_outlives_the_memory_limit),
       cmocka_unit_test(a_runner_outlives_the_timeout),
       cmocka_unit_test(another_thread_interrupts),
+      cmocka_unit_test(each_runner_has_its_own_timeout),
+      cmocka_unit_test(a_runner_is_cancelled_alone),
       cmocka_unit_test(a_runner_outlives_failed_iterations),
       cmocka_unit_test(many_calls_keep_their_results_and_their_memory),
       cmocka_unit_test(wrong_options_are_told_apart_from_bad_models),

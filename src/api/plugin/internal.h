@@ -5,7 +5,8 @@
 #include <tensorflow/c/ops.h>
 
 #include "api/plugin/plugin.h"
-#include "runtime/kernel.h"
+#include "convert/exec_to_program/compile.h"
+#include "dialects/exec/exec.h"
 
 struct TF_Status {
   TF_Code code;
@@ -61,6 +62,7 @@ bool attr_is_of_kind(Attr attr, SpecKind kind);
 bool verify_plugin_op(Op *op);
 bool infer_plugin_op(Inference *inference);
 extern const Kernel plugin_kernel;
+const void *bind_plugin_op(Arena *arena, const Op *op);
 
 // Kernels.
 

@@ -1,10 +1,15 @@
-// Runs a plugin's op: chooses and creates its kernel once, and then serves each of its calls.
+// Runs a plugin's op: chooses and creates its kernel as the model is compiled, and then serves each
+// of its calls.
 #include <semaphore.h>
 
 #include "api/plugin/internal.h"
-#include "runtime/devices/meeting.h"
+#include "runtime/devices/rendezvous.h"
 
+// All that its calls need of an op.
 typedef struct {
+  const OpInfo *info;
+  Ints group_sizes; // Of its operands.
+  Tensor *results;  // Their types.
   const TF_KernelBuilder *kernel;
   void *state;
   TF_Status status; // Why there is no working kernel.
@@ -55,19 +60,23 @@ static void destroy_state(void *argument) {
   node->kernel->destroy(node->state);
 }
 
-static const void *create_node(Call *call) {
-  Node *node = NEW(call->arena, Node);
+const void *bind_plugin_op(Arena *arena, const Op *op) {
+  Node *node = NEW(arena, Node);
+  *node = (Node){op->info, .results = NEW_ARRAY(arena, Tensor, op->results.count)};
+  for (int i = 0; i < op->info->operand_count; i++)
+    vec_push(arena, &node->group_sizes, op_operand_group(op, i).count);
+  FOR_EACH(result, op->results) node->results[result->index] = tensor_of_type(result->type);
   for (const TF_KernelBuilder *kernel = registered_kernels(); kernel; kernel = kernel->next)
-    if (suits(kernel, call->op) && (!node->kernel || kernel->priority >= node->kernel->priority))
+    if (suits(kernel, op) && (!node->kernel || kernel->priority >= node->kernel->priority))
       node->kernel = kernel;
   if (!node->kernel) {
-    explain_absence(call->arena, call->op, &node->status);
+    explain_absence(arena, op, &node->status);
     return node;
   }
-  TF_OpKernelConstruction construction = {call->op, .attrs = declared_attrs(call->arena, call->op)};
+  TF_OpKernelConstruction construction = {op, .attrs = declared_attrs(arena, op)};
   if (node->kernel->create) node->state = node->kernel->create(&construction);
   node->status = construction.status;
-  if (node->kernel->destroy) arena_defer(call->arena, destroy_state, node);
+  if (node->kernel->destroy) arena_defer(arena, destroy_state, node);
   return node;
 }
 
@@ -97,22 +106,21 @@ void TF_RunAsyncOpKernelDoneCallback(TF_AsyncOpKernelDoneCallback *done) {
 
 // Other ops have been rewritten on the strength of the result's type.
 static void take_output(Call *call, int index, const TF_Tensor *output) {
-  const char *name = op_name(call->op);
+  const char *name = call->name;
   require(call, output, "%s has not set its output %d", name, index);
   Tensor tensor = tensor_view(call->arena, output);
-  Type type = result_type(call->op, index);
-  bool fits = !type_is_ranked(type) || type->rank == tensor.shape.rank;
-  for (int i = 0; fits && i < type->rank; i++)
-    fits = dims_compatible(type_dim(type, i), tensor.shape.dims[i]);
+  Ints inferred = dims_of(&((const Node *)call->prepared)->results[index]);
+  bool fits = inferred.count == UNRANKED || inferred.count == tensor.shape.rank;
+  for (int i = 0; fits && i < inferred.count; i++)
+    fits = dims_compatible(inferred.items[i], tensor.shape.dims[i]);
   require(call, fits, "%s gives its output %d the shape %s, where %s was inferred", name, index,
-          shape_text(&tensor.shape).text, dims_text(type->dims).text);
+          shape_text(&tensor.shape).text, dims_text(inferred).text);
   copy_to_result(call, index, &tensor);
 }
 
 static void run(Call *call) {
-  call_runs_alone(call);
   const Node *node = call->prepared;
-  require(call, node->status.code == TF_OK, "%s: %s", op_name(call->op), TF_Message(&node->status));
+  require(call, node->status.code == TF_OK, "%s: %s", call->name, TF_Message(&node->status));
   // After a failure, the tensors are released when this frame is gone.
   TF_OpKernelContext *context = NEW(call->arena, TF_OpKernelContext);
   context->call = arena_copy(call->arena, call, sizeof *call);
@@ -124,12 +132,11 @@ static void run(Call *call) {
     if (!(context->inputs[i] = tensor_lend(call->in[i]))) out_of_memory();
   }
   compute(node, context);
-  require(call, context->status.code == TF_OK, "%s: %s", op_name(call->op),
-          TF_Message(&context->status));
+  require(call, context->status.code == TF_OK, "%s: %s", call->name, TF_Message(&context->status));
   for (int i = 0; i < call->out_count; i++) take_output(call, i, context->outputs[i]);
 }
 
-const Kernel plugin_kernel = {OP_EXEC_foreign, .run = run, .prepare = create_node};
+const Kernel plugin_kernel = {"exec.foreign", .run = run, .runs_alone = true};
 
 // What the plugin calls while it computes.
 
@@ -138,7 +145,9 @@ void TF_OpKernelContext_Failure(TF_OpKernelContext *context, TF_Status *status) 
 }
 
 TF_StringView TF_GetOpKernelName(TF_OpKernelContext *context) {
-  return node_name(context->call->op);
+  const Instruction *instruction = context->call->instruction;
+  const char *name = *instruction->node ? instruction->node : instruction->name;
+  return (TF_StringView){name, strlen(name)};
 }
 int TF_NumInputs(TF_OpKernelContext *context) { return context->call->in_count; }
 int TF_NumOutputs(TF_OpKernelContext *context) { return context->call->out_count; }
@@ -150,7 +159,7 @@ TF_DataType TF_InputDatatype(TF_OpKernelContext *context, int index) {
 
 TF_DataType TF_ExpectedOutputDataType(TF_OpKernelContext *context, int index) {
   bool exists = check_index(NULL, "output", index, context->call->out_count);
-  return (TF_DataType)(exists ? call_result_dtype(context->call, index) : DT_INVALID);
+  return (TF_DataType)(exists ? context->call->result_dtypes[index] : DT_INVALID);
 }
 
 static TF_Tensor *made(TF_Tensor *tensor, TF_Status *status) {
@@ -167,12 +176,12 @@ void TF_GetInput(TF_OpKernelContext *context, int index, TF_Tensor **tensor, TF_
 }
 
 void TF_InputRange(TF_OpKernelContext *context, const char *name, TF_InputRange_Args *range) {
-  const Op *op = context->call->op;
+  const Node *node = context->call->prepared;
   range->stop = 0;
-  for (int i = 0; i < op->info->operand_count; i++) {
+  for (int i = 0; i < node->group_sizes.count; i++) {
     range->start = range->stop;
-    range->stop += op_operand_group(op, i).count;
-    if (!strcmp(op->info->operands[i].name, name) && status_ok(range->status)) return;
+    range->stop += (int)node->group_sizes.items[i];
+    if (!strcmp(node->info->operands[i].name, name) && status_ok(range->status)) return;
   }
   range->start = range->stop = -1;
   status_fail(range->status, TF_INVALID_ARGUMENT, "there is no input '%s'", name);
@@ -181,7 +190,7 @@ void TF_InputRange(TF_OpKernelContext *context, const char *name, TF_InputRange_
 void TF_SetOutput(TF_OpKernelContext *context, int index, const TF_Tensor *tensor,
                   TF_Status *status) {
   if (!check_index(status, "output", index, context->call->out_count)) return;
-  DType wanted = call_result_dtype(context->call, index), given = (DType)TF_TensorType(tensor);
+  DType wanted = context->call->result_dtypes[index], given = (DType)TF_TensorType(tensor);
   if (given != wanted) {
     status_fail(status, TF_INVALID_ARGUMENT, "the output %d must be of %s, not %s", index,
                 dtype_name(wanted), dtype_name(given));

@@ -112,7 +112,8 @@ static void define(void *argument) {
                              .id = OP_EXEC_foreign,
                              .traits = builder->is_stateful ? TRAIT_TF_STATEFUL : TRAIT_PURE,
                              .hooks = &hooks},
-                            &plugin_kernel},
+                            &plugin_kernel,
+                            bind_plugin_op},
                    .arena = arena,
                    .infer = builder->infer,
                    .deprecated_since = builder->deprecated_since};

@@ -1,265 +1,179 @@
-// Turns the blocks of a function into instructions.
+// Compiles a module: its constants and resources, and the functions that its entry points reach.
+#include "convert/exec_to_program/compile.h"
+
+#include "convert/exec_to_program/compiler.h"
+#include "convert/exec_to_program/specialize.h"
+#include "convert/exec_to_program/unsupported.h"
 #include "dialects/exec/exec.h"
-#include "dialects/func/func.h"
-#include "runtime/overlap/kernels.h"
-#include "runtime/runner.h"
-#include "runtime/weights.h"
+#include "dialects/tf_saved_model/saved_model.h"
 
-// A block that is being compiled.
-typedef struct Scope {
-  const struct Scope *outer;
-  Block *block;
-  PtrMap last_uses; // For each value, the position of the last op to use it, in its regions or not.
-  int position;
-  PtrMap use_counts; // Of the op at `position`, likewise.
-} Scope;
+// Constants and resources.
 
-typedef struct {
-  Program *program;
-  Function *function;
-  Arena *scratch;
-  PtrMap slots, constants;
-} Compiler;
-
-static int add_slots(Compiler *compiler, int count) {
-  compiler->function->slot_count += count;
-  return compiler->function->slot_count - count;
-}
-
-static void assign_slots(Compiler *compiler, Values values, int first) {
-  FOR_EACH(value, values) map_put_index(&compiler->slots, value, first++);
-}
-
-static int slot_of(const Compiler *compiler, const Value *value) {
-  return (int)map_get_index(&compiler->slots, value);
-}
-
-static Values uses_within(Arena *arena, Op *op) {
-  Values values = op->operands;
-  FOR_NESTED_OPS(inner, op) vec_extend(arena, &values, inner->operands);
-  return values;
-}
-
-// A loop's condition only looks at the state, which the body needs next.
-static bool owns_arguments(const Block *block) {
-  const Op *parent = block_parent(block);
-  return !op_is(parent, OP_EXEC_while) || block != op_body(parent, 0);
-}
-
-// A branch runs at most once, so it may take a value that dies with the op around it.
-static bool may_take(const Scope *scope, const Value *value) {
-  for (; map_get_index(&scope->last_uses, value) == scope->position; scope = scope->outer) {
-    if (value_block(value) == scope->block) return value->op || owns_arguments(scope->block);
-    const Op *parent = block_parent(scope->block);
-    if (!op_is(parent, OP_EXEC_if) && !op_is(parent, OP_EXEC_case)) break;
-  }
-  return false;
-}
-
-static void compile_operands(Compiler *compiler, Scope *scope, Op *op, Instruction *instruction) {
-  Values uses = uses_within(compiler->scratch, op);
-  FOR_EACH(value, uses) map_put_index(&scope->use_counts, value, 0);
-  FOR_EACH(value, uses) {
-    map_put_index(&scope->use_counts, value, map_get_index(&scope->use_counts, value) + 1);
-  }
-  instruction->operand_count = op->operands.count;
-  instruction->operands = NEW_ARRAY(compiler->program->arena, Operand, op->operands.count);
-  for (int i = 0; i < op->operands.count; i++) {
-    Value *value = op_operand(op, i);
-    const Slot *constant = map_get(&compiler->constants, value);
-    bool is_only_use = map_get_index(&scope->use_counts, value) == 1;
-    instruction->operands[i] = (Operand){constant, slot_of(compiler, value),
-                                         !constant && is_only_use && may_take(scope, value)};
-  }
-}
-
-static const void *prepare(Compiler *compiler, const Instruction *instruction,
-                           const Kernel *kernel) {
-  if (!kernel || !kernel->prepare) return NULL;
-  Tensor **in = NEW_ARRAY(compiler->scratch, Tensor *, instruction->operand_count);
-  for (int i = 0; i < instruction->operand_count; i++) {
-    const Slot *constant = instruction->operands[i].constant;
-    in[i] = NEW(compiler->scratch, Tensor);
-    if (constant) *in[i] = constant->tensor;
-  }
-  return kernel->prepare(&(Call){.op = instruction->op,
-                                 .in = in,
-                                 .in_count = instruction->operand_count,
-                                 .cpu = &compiler->program->cpu,
-                                 .shared = &compiler->program->prepared,
-                                 .weights = compiler->program->weights,
-                                 .arena = compiler->program->arena});
-}
-
-static void prepare_kernels(Compiler *compiler, Instruction *instruction) {
+static Constant *dense_constant(Compiler *compiler, Attr dense) {
   Program *program = compiler->program;
-  const Op *op = instruction->op;
-  // Folded values must not depend on the processor, and those of a transposition cannot.
-  instruction->tuned =
-      program->is_plain && !op_is(op, OP_EXEC_transpose) ? NULL : tuned_kernel(op->id);
-  const Instruction *earlier = map_get(&program->prepared_ops, op);
-  instruction->prepared =
-      earlier ? earlier->prepared : prepare(compiler, instruction, instruction->kernel);
-  instruction->tuned_prepared =
-      earlier ? earlier->tuned_prepared : prepare(compiler, instruction, instruction->tuned);
-  if (!program->weights || (!instruction->prepared && !instruction->tuned_prepared)) return;
-  map_put(&program->prepared_ops, op, instruction);
-  weights_free_packed(program->weights);
+  Constant *constant = map_get(&compiler->constants, dense);
+  if (constant) return constant;
+  Tensor tensor = {.dtype = dense_dtype(dense), .data = (void *)dense_data(dense)};
+  if (!holds_data(dense) || !shape_from_dims(dense->type->dims, &tensor.shape, &(Error){0}))
+    return NULL;
+  constant = NEW(program->arena, Constant);
+  // While planning, data is NULL only where it is unknown.
+  if (!dense->size) tensor.data = constant;
+  *constant = (Constant){{tensor, NULL}, .is_splat = dense->is_splat};
+  map_put(&compiler->constants, dense, constant);
+  vec_push(program->arena, &program->constants, constant);
+  return constant;
 }
 
-// Without a constant operand, an op is prepared alike wherever it stands.
-static void prepare_ahead(Compiler *compiler, const Op *op) {
-  Program *program = compiler->program;
-  if (is_plugin_op(op) || !plain_kernel(op->id) || map_has(&program->prepared_ops, op)) return;
-  for (int i = 0; i < op->operands.count; i++)
-    if (value_dense(op_operand(op, i)) || op_is(op_operand(op, i)->op, OP_EXEC_resource)) return;
-  Instruction *instruction = NEW(program->arena, Instruction);
-  *instruction = (Instruction){.op = op,
-                               .kernel = plain_kernel(op->id),
-                               .operands = NEW_ARRAY(program->arena, Operand, op->operands.count),
-                               .operand_count = op->operands.count};
-  prepare_kernels(compiler, instruction);
+// A scalar that refers to a copy of `model`.
+static Constant *handle_create(Program *program, Str name, Resource model) {
+  Resource *resource = arena_copy(program->arena, &model, sizeof model);
+  resource->name = str_copy(program->arena, name);
+  arena_defer(program->arena, resource_release, resource);
+  vec_push(program->arena, &program->shared, resource);
+  Constant *handle = NEW(program->arena, Constant);
+  handle->value.tensor.dtype = DT_RESOURCE;
+  handle->value.tensor.data = arena_copy(program->arena, (void *)&resource, sizeof(Resource *));
+  return handle;
 }
 
-static void compile_body(Compiler *compiler, const Scope *outer, Block *block, Body *body);
-
-static void compile_regions(Compiler *compiler, const Scope *scope, Op *op,
-                            Instruction *instruction) {
-  if (op_is(op, OP_EXEC_while)) {
-    // The loop's state stays in its results' slots throughout.
-    assign_slots(compiler, op_body(op, 0)->args, instruction->first_result);
-    assign_slots(compiler, op_body(op, 1)->args, instruction->first_result);
-    instruction->first_staging = add_slots(compiler, op->results.count + 1);
-  }
-  if (op_is(op, OP_EXEC_pipeline))
-    instruction->first_staging = add_slots(compiler, PIPELINE_WINDOWS);
-  instruction->bodies = NEW_ARRAY(compiler->program->arena, Body, op->regions.count);
-  for (int i = 0; i < op->regions.count; i++)
-    compile_body(compiler, scope, op_body(op, i), &instruction->bodies[i]);
+static bool describe_table(Arena *arena, const Op *op, Resource *table) {
+  if (!op_has_attr(op, "key_dtype") || !op_has_attr(op, "value_dtype")) return true;
+  table->key_dtype = op_attr(op, "key_dtype")->type->dtype;
+  table->value_dtype = op_attr(op, "value_dtype")->type->dtype;
+  table->is_mutable = op_bool(op, "is_mutable");
+  return is_plain_data(table->key_dtype) && is_plain_data(table->value_dtype) &&
+         shape_from_dims(op_ints(arena, op, "value_dims"), &table->value_shape, &(Error){0});
 }
 
-static void note_effects(Function *function, const Op *op) {
-  for (int i = 0; i < op->info->effect_count; i++) {
-    const EffectDecl *effect = &op->info->effects[i];
-    function->reads_state |= effect->group && effect->kind == EFFECT_READ;
-    function->writes_state |= effect->group && effect->kind == EFFECT_WRITE;
-  }
+static Constant *named_resource(Compiler *compiler, const Op *op) {
+  Str name = op_string(op, "name");
+  Resource model = {0};
+  if (!describe_table(compiler->scratch, op, &model)) return NULL;
+  if (!strmap_get(&compiler->resources, name))
+    strmap_put(&compiler->resources, name, handle_create(compiler->program, name, model));
+  return strmap_get(&compiler->resources, name);
 }
 
-static bool bind_callee(Compiler *compiler, const Op *op, Instruction *instruction) {
-  Op *func = op_callee(op, "callee");
-  if (!func || !func_return(func) || func_body(func)->args.count != op->operands.count ||
-      func_return(func)->operands.count != op->results.count)
-    return false;
-  Function *callee = program_declare(compiler->program, func);
-  vec_push(compiler->program->arena, &compiler->function->callees, callee);
-  instruction->callee = callee;
-  return true;
-}
-
-static bool bind_branches(Compiler *compiler, const Op *op, Instruction *instruction) {
-  int inputs = 0, outputs = 0;
-  FOR_EACH(name, op_attr(op, "callees")->items) {
-    Op *func = symbol_lookup(op, name);
-    if (!op_is(func, OP_FUNC_func) || !func_return(func)) return false;
-    Function *branch = program_declare(compiler->program, func);
-    vec_push(compiler->program->arena, &compiler->function->callees, branch);
-    vec_push(compiler->program->arena, &instruction->branches, branch);
-    if (op_is(op, OP_EXEC_streams) && branch->effect == CHANGES) return false;
-    inputs += function_input_count(branch);
-    outputs += function_output_count(branch);
-  }
-  if (op_is(op, OP_EXEC_pipeline)) return pipeline_fits(op, instruction);
-  return inputs == op->operands.count && outputs == op->results.count;
-}
-
-static void bind_kernels(Compiler *compiler, const Scope *scope, Op *op, Instruction *instruction) {
-  Program *program = compiler->program;
-  bool has_branches =
-      op_is(op, OP_EXEC_parallel) || op_is(op, OP_EXEC_streams) || op_is(op, OP_EXEC_pipeline);
-  instruction->kernel =
-      is_plugin_op(op) ? ((const ForeignOp *)op->info)->kernel : plain_kernel(op->id);
-  if (!instruction->kernel ||
-      (op_is(op, OP_EXEC_call) && !bind_callee(compiler, op, instruction)) ||
-      (has_branches && !bind_branches(compiler, op, instruction))) {
-    vec_push(program->arena, &compiler->function->unsupported, op);
-    return;
-  }
-  prepare_kernels(compiler, instruction);
-  for (const Op *holder; (holder = weights_next_holder(program->weights));)
-    prepare_ahead(compiler, holder);
-  instruction->is_pure = op_has_trait(op, TRAIT_PURE);
-  note_effects(compiler->function, op);
-  compile_regions(compiler, scope, op, instruction);
-}
-
-static const Slot *constant_of(Program *program, const Op *op) {
-  if (op_is(op, OP_EXEC_resource)) return program_resource(program, op);
+Constant *constant_of(Compiler *compiler, const Op *op) {
+  if (op_is(op, OP_EXEC_resource)) return named_resource(compiler, op);
   Attr dense = op->results.count == 1 ? value_dense(op_result(op, 0)) : NULL;
-  return dense ? program_constant(program, dense) : NULL;
+  return dense ? dense_constant(compiler, dense) : NULL;
 }
 
-// The ops of the block that are not constants.
-static Ops running_ops(Compiler *compiler, Block *block) {
-  Ops ops = {0};
-  FOR_OPS(op, block) {
-    const Slot *constant = constant_of(compiler->program, op);
-    if (constant)
-      map_put(&compiler->constants, op_result(op, 0), constant);
-    else
-      vec_push(compiler->scratch, &ops, op);
+// What the arguments that are bound to a global tensor or an asset hold.
+static Constant *bound_value(Compiler *compiler, const Op *symbol) {
+  if (op_is(symbol, OP_TF_SAVED_MODEL_asset)) {
+    Str filename = op_string(symbol, "filename");
+    Type type = type_scalar_tensor(type_of_dtype(symbol->context, DT_STRING));
+    return dense_constant(compiler, attr_splat(type, &filename));
   }
-  return ops;
+  Constant *handle = map_get(&compiler->constants, symbol);
+  if (handle) return handle;
+  Attr value = op_attr(symbol, "value");
+  handle = handle_create(compiler->program, symbol_name(symbol), (Resource){0});
+  handle->initial = attr_is(value, ATTR_DENSE) ? dense_constant(compiler, value) : NULL;
+  if (handle->initial) handle->initial->is_bound = true;
+  map_put(&compiler->constants, symbol, handle);
+  return handle;
 }
 
-// Releases the value after its last use, which is at `position` if it has none. Returns where.
-static int schedule_release(Compiler *compiler, const Scope *scope, Body *body, const Value *value,
-                            int position) {
-  int last = (int)max_int(map_get_index(&scope->last_uses, value), position);
-  SlotList *list = last < 0 ? &body->unused : &body->instructions[last].dying;
-  vec_push(compiler->program->arena, list, slot_of(compiler, value));
-  return last;
+static void add_asset(Program *program, const Op *asset) {
+  Str name = op_string(asset, "filename"), content = op_string(asset, "content");
+  if (!op_has_attr(asset, "content")) return;
+  name.data = str_copy(program->arena, name);
+  content.data = str_copy(program->arena, content);
+  strmap_put(&program->assets, name, arena_copy(program->arena, &content, sizeof content));
 }
 
-static void compile_body(Compiler *compiler, const Scope *outer, Block *block, Body *body) {
-  Arena *arena = compiler->program->arena;
-  Function *function = compiler->function;
-  Scope scope = {outer, block, {.arena = compiler->scratch}, 0, {.arena = compiler->scratch}};
-  Ops ops = running_ops(compiler, block);
-  for (int i = 0; i < ops.count; i++) {
-    Values uses = uses_within(compiler->scratch, ops.items[i]);
-    FOR_EACH(value, uses) map_put_index(&scope.last_uses, value, i);
-  }
-  *body = (Body){.instructions = NEW_ARRAY(arena, Instruction, ops.count), .count = ops.count - 1};
-  if (owns_arguments(block)) {
-    FOR_EACH(argument, block->args) schedule_release(compiler, &scope, body, argument, -1);
-  }
-  for (; scope.position < ops.count; scope.position++) {
-    Op *op = ops.items[scope.position];
-    Instruction *instruction = &body->instructions[scope.position];
-    instruction->op = op;
-    instruction->site = function->sites.count;
-    vec_push(arena, &function->sites, instruction);
-    instruction->first_port = function->port_count;
-    function->port_count += op->operands.count + op->results.count;
-    compile_operands(compiler, &scope, op, instruction);
+// Functions.
 
-    instruction->result_count = op->results.count;
-    instruction->first_result = add_slots(compiler, op->results.count);
-    assign_slots(compiler, op->results, instruction->first_result);
-    instruction->last_uses = NEW_ARRAY(arena, int, op->results.count);
-    FOR_EACH(result, op->results) {
-      instruction->last_uses[result->index] =
-          schedule_release(compiler, &scope, body, result, scope.position);
-    }
-    if (scope.position < body->count) bind_kernels(compiler, &scope, op, instruction);
-  }
+static Source *add_source(Compiler *compiler, Block *block) {
+  Source *source = NEW(compiler->program->arena, Source);
+  *source = (Source){
+      {compiler->sources.count, block->args.count, .output_count = block->last->operands.count},
+      .block = block};
+  vec_push(compiler->scratch, &compiler->sources, source);
+  return source;
 }
 
-void compile_function(Program *program, Function *function, Block *block) {
-  Arena *scratch = arena_create(program->arena);
-  Compiler compiler = {program, function, scratch, {.arena = scratch}, {.arena = scratch}};
-  assign_slots(&compiler, block->args, add_slots(&compiler, block->args.count));
-  compile_body(&compiler, NULL, block, &function->body);
+Function *declare_function(Compiler *compiler, Op *func) {
+  if (!map_has(&compiler->functions, func))
+    map_put(&compiler->functions, func, add_source(compiler, func_body(func)));
+  return map_get(&compiler->functions, func);
+}
+
+// Gives `entry` the effects of all that it calls, and the names of the ops that cannot run.
+static void survey_calls(Compiler *compiler, Function *entry) {
+  Arena *scratch = arena_create(compiler->scratch);
+  Ops unsupported = {0};
+  FOR_EACH(function, reachable_functions(scratch, entry)) {
+    const Source *source = (const Source *)function;
+    vec_extend(scratch, &unsupported, source->unsupported);
+    entry->reads_state |= source->reads_state;
+    entry->writes_state |= source->writes_state;
+  }
+  if (unsupported.count)
+    entry->refusal = str_copy(compiler->program->arena, explain_unsupported(scratch, unsupported));
   arena_destroy(scratch);
+}
+
+static void bind_inputs(Compiler *compiler, const Op *func, Function *entry) {
+  Arena *arena = compiler->program->arena;
+  entry->bound_inputs = NEW_ARRAY(arena, Constant *, entry->input_count);
+  FOR_EACH(argument, func_body(func)->args) {
+    const Op *symbol = bound_input(func, argument->index);
+    DType dtype = type_dtype(argument->type);
+    if (symbol)
+      entry->bound_inputs[argument->index] = bound_value(compiler, symbol);
+    else if (dtype && !is_plain_data(dtype) && !entry->refusal)
+      entry->refusal = format(arena, "input %d is a %s", argument->index, dtype_name(dtype));
+  }
+}
+
+static Function *compile_entry(Compiler *compiler, Op *func) {
+  Arena *arena = compiler->program->arena;
+  if (!func_return(func)) {
+    const char *name = symbol_name(func).data;
+    Function refused = {.refusal =
+                            format(arena, "function '%s' must have a body of one block", name)};
+    return arena_copy(arena, &refused, sizeof refused);
+  }
+  int next = compiler->sources.count;
+  Function *entry = declare_function(compiler, func);
+  for (; next < compiler->sources.count; next++)
+    compile_function(compiler, compiler->sources.items[next]);
+  survey_calls(compiler, entry);
+  bind_inputs(compiler, func, entry);
+  return entry;
+}
+
+static Compiler compiler_create(Arena *arena) {
+  Arena *scratch = arena_create(arena);
+  return (Compiler){program_create(arena), scratch, .functions = {.arena = scratch},
+                    .constants = {.arena = scratch}, .resources = {{.arena = scratch}}};
+}
+
+Program *compile_module(Arena *arena, Op *module, Ops entries, Function **functions) {
+  Compiler compiler = compiler_create(arena_create(arena));
+  Program *program = compiler.program;
+  program->specialize = specialize_for_device;
+  program->compiler = module->context->registry;
+  FOR_OPS(op, op_body(module, 0))
+    if (op_is(op, OP_TF_SAVED_MODEL_asset)) add_asset(program, op);
+  FOR_EACH(func, initializer_funcs(compiler.scratch, module))
+    vec_push(program->arena, &program->initializers, compile_entry(&compiler, func));
+  FOR_EACH(func, entries) *functions++ = compile_entry(&compiler, func);
+  arena_destroy(compiler.scratch);
+  return program;
+}
+
+Program *compile_block(Arena *arena, Block *block, Function **function) {
+  Compiler compiler = compiler_create(arena);
+  compiler.is_folding = true;
+  Source *source = add_source(&compiler, block);
+  compile_function(&compiler, source);
+  if (source->unsupported.count) source->function.refusal = "it has no kernel";
+  *function = &source->function;
+  return compiler.program;
 }

@@ -2,6 +2,7 @@
 // constants, and the block is lowered, compiled and run like the body of any function.
 #include "convert/exec_to_program/evaluate.h"
 
+#include "convert/exec_to_program/compile.h"
 #include "convert/exec_to_program/fold_layout.h"
 #include "convert/to_exec/lower.h"
 #include "dialects/exec/exec.h"
@@ -42,15 +43,15 @@ static bool fits_type(const Tensor *tensor, Type type) {
 }
 
 static bool run_block(Block *block, Arena *arena, int64_t max_bytes, Tensor *outputs) {
-  Program *program = program_create_plain(arena);
-  if (!isa_choose(&program->cpu.isa, &(Error){0})) return false;
-  Function function = {0};
-  compile_function(program, &function, block);
-  if (function.unsupported.count) return false;
+  Function *function;
+  Program *program = compile_block(arena, block, &function);
+  Error error;
+  if (!isa_choose(&program->cpu.isa, &error) || !program_prepare(program, function, &error))
+    return false;
   Runner *runner = runner_create(arena, program);
   runner->never_plans = true;
   runner->max_result_size = (size_t)max_bytes;
-  return runner_call(runner, &function, NULL, outputs, &(Error){0});
+  return runner_call(runner, function, NULL, outputs, &error);
 }
 
 static bool evaluate(Op *op, Attrs operands, int64_t max_bytes, Arena *arena, Attr *results) {

@@ -1,7 +1,5 @@
 #include "convert/exec_to_program/unsupported.h"
 
-#include <stdio.h>
-
 #include "ir/ir.h"
 
 // Ops whose names start with one of these would take a model outside its own memory.
@@ -36,16 +34,12 @@ static const char *refusal_reason(Arena *scratch, const Op *op) {
   return NULL;
 }
 
-NodeText node_text(const Op *op) {
-  NodeText node;
-  Loc name = loc_find(op->loc, LOC_NAME), file = loc_find(op->loc, LOC_FILE);
+static void put_place(Buffer *out, Loc loc) {
+  Loc name = loc_find(loc, LOC_NAME), file = loc_find(loc, LOC_FILE);
   if (name)
-    snprintf(node.text, sizeof node.text, "node '%.180s'", name->name);
+    buffer_printf(out, " (node '%.180s')", name->name);
   else if (file)
-    snprintf(node.text, sizeof node.text, "line %d", file->line);
-  else
-    snprintf(node.text, sizeof node.text, "%s", op_name(op));
-  return node;
+    buffer_printf(out, " (line %d)", file->line);
 }
 
 static void list_kinds(Arena *scratch, Ops kinds, bool with_nodes, Buffer *out) {
@@ -56,12 +50,12 @@ static void list_kinds(Arena *scratch, Ops kinds, bool with_nodes, Buffer *out) 
     const char *reason = refusal_reason(scratch, op);
     if (reason)
       buffer_printf(out, " (refused: %s)", reason);
-    else if (with_nodes && op->loc->kind != LOC_UNKNOWN)
-      buffer_printf(out, " (%s)", node_text(op).text);
+    else if (with_nodes)
+      put_place(out, op->loc);
   }
 }
 
-void explain_unsupported(Arena *scratch, Ops ops, Error *error) {
+Str explain_unsupported(Arena *scratch, Ops ops) {
   enum { MOST_WITH_NODES = 3 };
   Ops kinds = {0};
   PtrMap seen = {.arena = scratch};
@@ -70,5 +64,6 @@ void explain_unsupported(Arena *scratch, Ops ops, Error *error) {
   }
   Buffer list = {.arena = scratch};
   list_kinds(scratch, kinds, kinds.count <= MOST_WITH_NODES, &list);
-  fail(error, "unsupported %s: %s", kinds.count == 1 ? "op" : "ops", buffer_str(&list).data);
+  return str(format(scratch, "unsupported %s: %s", kinds.count == 1 ? "op" : "ops",
+                    buffer_str(&list).data));
 }

@@ -7,7 +7,6 @@
 
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/idioms.h"
-#include "exec/result_types.h"
 #include "formats/signature.h"
 #include "rewrite/pass.h"
 #include "rewrite/pattern_index.h"

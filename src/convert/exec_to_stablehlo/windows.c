@@ -1,14 +1,15 @@
 // The convolutions, pools and resizes of `exec`, as StableHLO.
 #include "convert/exec_to_program/evaluate.h"
 #include "convert/exec_to_stablehlo/from_exec.h"
-#include "passes/exec/window.h"
+#include "runtime/reference/window.h"
 
 // The op's windows of those sizes over those axes, with the padding spelled out.
 static HloWindow window_over(Arena *scratch, const Op *op, Ints input, Ints sizes) {
   HloWindow window = {.sizes = sizes, .base_dilations = ints_filled(scratch, sizes.count, 1)};
+  Param params = params_of(scratch, op);
   for (int i = 0; i < sizes.count; i++) {
     WindowAxis axis;
-    read_window_axis(scratch, op->attrs, i, input.items[i], sizes.items[i], &axis, &(Error){0});
+    resolve_window_axis(&params, i, input.items[i], sizes.items[i], &axis, &(Error){0});
     vec_push(scratch, &window.strides, axis.stride);
     vec_push(scratch, &window.dilations, axis.dilation);
     vec_push(scratch, &window.low, axis.pad_before);

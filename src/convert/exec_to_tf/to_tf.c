@@ -12,7 +12,6 @@
 #include "dialects/stablehlo/idioms.h"
 #include "dialects/tf/build.h"
 #include "dialects/tfl/ids.h"
-#include "exec/result_types.h"
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"
 #include "runtime/reference/sweep.h"

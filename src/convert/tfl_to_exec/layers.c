@@ -1,5 +1,6 @@
 // Lowers the builtins that are layers of neural networks.
 #include "convert/tfl_to_exec/patterns.h"
+#include "dialects/exec/fused.h"
 
 // The sums of a layer, with its bias and its activation. Adding -0 changes nothing but saturates.
 static Value *finished(Builder *builder, const Op *op, Value *sums) {

@@ -35,10 +35,6 @@ static const PatternSets pattern_sets = {all_sets, COUNT_OF(all_sets), 0};
 
 bool has_lowering(OpId id) { return has_pattern_for(pattern_sets, id); }
 
-bool holds_data(Attr dense) {
-  return dense_dtype(dense) != DT_STRING || type_dtype(dense->type) == DT_STRING;
-}
-
 // A result of the op that is being lowered, and a place where its replacement will show up.
 typedef struct {
   Type type;

@@ -4,13 +4,10 @@
 #include "ir/handles.h"
 
 // Rewrites each op of the block, and of the regions in it, until only `exec` ops are left. An op
-// that no pattern takes stays as it is, for `program_function` to report.
+// that no pattern takes stays as it is, for `program_prepare` to report.
 void lower_to_exec(Block *block, Arena *arena);
 // The same for one op.
 void lower_op_to_exec(Op *op, Arena *arena);
 // Whether some pattern starts from ops of that kind. A tfl op is lowered as the tf ops it stands
 // for.
 bool has_lowering(OpId id);
-// Whether a dense constant can be a tensor. A model cannot spell out a resource or a list: whatever
-// its type says, a constant that is no number holds strings.
-bool holds_data(Attr dense);

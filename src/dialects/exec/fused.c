@@ -1,80 +1,53 @@
 // Activations and the steps of chains are attributes: arrays of a name and some numbers.
 #include "dialects/exec/fused.h"
 
-static const char *const activation_names[ACTIVATION_COUNT] = {
-    "none",  "clamp",        "leaky_relu", "sigmoid", "tanh",
-    "swish", "hard_sigmoid", "hard_swish", "gelu",    "gelu_tanh"};
-
-static const char *const step_names[CHAIN_OP_COUNT] = {
-    "constant", "copy",         "negate",     "abs",        "sign",      "floor",
-    "ceil",     "round",        "round_away", "saturate",   "sqrt",      "rsqrt",
-    "exp",      "log",          "tanh",       "sigmoid",    "erf",       "erfc",
-    "swish",    "hard_sigmoid", "hard_swish", "gelu",       "gelu_tanh", "add",
-    "subtract", "multiply",     "divide",     "minimum",    "maximum",   "squared_difference",
-    "equal",    "not_equal",    "less",       "less_equal", "select"};
-
-// The position in `names` of the array's first item, or -1.
-static int find_name(Attr attr, const char *const *names, int count) {
-  if (!attr_is(attr, ATTR_ARRAY) || !attr->items.count) return -1;
-  for (int i = 0; i < count; i++)
-    if (attr_is_string(attr->items.items[0], names[i])) return i;
-  return -1;
-}
-
-static int parameter_count(ActivationKind kind) {
-  return kind == ACTIVATION_CLAMP ? 2 : kind == ACTIVATION_LEAKY_RELU;
-}
-
 Attr activation_attr(Context *context, Activation activation) {
   float first = activation.kind == ACTIVATION_CLAMP ? activation.low : activation.alpha;
   Attrs items = ATTR_LIST(attr_string(context, activation_names[activation.kind]),
                           attr_f32(context, first), attr_f32(context, activation.high));
-  return attr_array(context, SUBLIST(items, 0, 1 + parameter_count(activation.kind)));
+  return attr_array(context, SUBLIST(items, 0, 1 + activation_arity(activation.kind)));
 }
 
 bool activation_read(Attr attr, Activation *activation) {
-  *activation = (Activation){0};
-  if (!attr) return true;
-  int kind = find_name(attr, activation_names, ACTIVATION_COUNT);
-  if (kind < 0 || attr->items.count != 1 + parameter_count(kind)) return false;
-  activation->kind = kind;
-  if (parameter_count(kind))
-    activation->low = activation->alpha = (float)attr->items.items[1]->real;
-  if (kind == ACTIVATION_CLAMP) activation->high = (float)attr->items.items[2]->real;
-  return true;
-}
-
-static int operand_count(ChainOp op) {
-  return (op >= CHAIN_COPY) + (op >= CHAIN_ADD) + (op >= CHAIN_SELECT);
+  if (!attr) return activation_from_param(NULL, activation);
+  Arena *scratch = attr->context->scratch;
+  Param list = param_of_attr(scratch, attr);
+  bool is_valid = activation_from_param(&list, activation);
+  arena_reset(scratch);
+  return is_valid;
 }
 
 Attr chain_steps_attr(Context *context, Arena *scratch, const ChainF32 *chain) {
   Attrs steps = {0};
   for (const ChainStep *step = chain->steps; step < chain->steps + chain->step_count; step++) {
     Attrs items = {0};
-    vec_push(scratch, &items, attr_string(context, step_names[step->op]));
+    vec_push(scratch, &items, attr_string(context, chain_op_names[step->op]));
     if (step->op == CHAIN_CONSTANT) vec_push(scratch, &items, attr_f32(context, step->constant));
-    for (int i = 0; i < operand_count(step->op); i++)
+    for (int i = 0; i < chain_op_arity(step->op); i++)
       vec_push(scratch, &items, attr_i64(context, step->operands[i]));
     vec_push(scratch, &steps, attr_array(context, items));
   }
   return attr_array(context, steps);
 }
 
-bool chain_steps_read(Attr attr, ChainF32 *chain) {
-  if (!attr->items.count || attr->items.count > CHAIN_MAX_STEPS) return false;
-  chain->step_count = 0;
-  FOR_EACH(item, attr->items) {
-    int op = find_name(item, step_names, CHAIN_OP_COUNT);
-    if (op < 0 || item->items.count != 1 + max_int(operand_count(op), 1)) return false;
-    ChainStep step = {op, .constant = (float)item->items.items[1]->real};
-    for (int i = 0; i < operand_count(op); i++) {
-      int64_t operand = item->items.items[i + 1]->integer;
-      if (operand < 0 || operand >= chain->input_count + chain->step_count) return false;
-      step.operands[i] = (int)operand;
-    }
-    chain_append(chain, step);
-  }
+Value *exec_absent(Builder *builder, DType dtype) {
+  return exec_const(builder, attr_int_vector(builder->context, dtype, NO_INTS));
+}
+
+Attr layer_constant(const Op *layer, const char *name) {
+  Attr dense = value_dense(op_named(layer, name));
+  return dense && dense_count(dense) ? dense : NULL;
+}
+
+void layer_set_constant(Op *layer, const char *name, Attr value) {
+  Builder builder = builder_before(layer);
+  int position = (int)(op_group(layer, name).items - layer->operands.items);
+  op_set_operand(layer, position, exec_const(&builder, value));
+}
+
+bool has_constant_weights(const Op *layer) {
+  for (int i = LAYER_WEIGHTS; i < min_int(layer->operands.count, LAYER_RESIDUAL); i++)
+    if (!value_dense(op_operand(layer, i))) return false;
   return true;
 }
 

@@ -7,7 +7,7 @@
 typedef enum {
   NO_EFFECT,
   OBSERVES, // It reads state or checks a value, so it must keep its order with ops that change.
-  CHANGES,  // Or it does anything else that a helper may not.
+  CHANGES,  // Or it does anything else that a worker may not.
 } Effect;
 Effect effect_of(const Op *op);
 

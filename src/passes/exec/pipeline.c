@@ -1,9 +1,9 @@
-// From a module of functional `tf` ops to what `program_create` runs.
+// From a module of functional `tf` ops to what `compile_module` takes.
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run, Buffer *text) {
   buffer_puts(text, "exec-outline-branches, exec-lower, canonicalize{exact},"
-                    "func.func(exec-merge-counters), cse");
+                    "func.func(exec-infer-types, exec-merge-counters), cse");
   if (!option_flag(run, "unfused")) buffer_puts(text, ", exec-fuse");
 }
 

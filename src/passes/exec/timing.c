@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "passes/exec/overlap.h"
+#include "runtime/tuned/fused.h"
 
 // Nanoseconds.
 static const double FOR_AN_OP = 40, FOR_AN_ELEMENT = 0.25, FOR_A_MULTIPLY_ADD = 0.04;
@@ -25,12 +26,9 @@ static double dim_of(Type type, int axis, double open_dim) {
   return dim == DYNAMIC ? open_dim : fmax((double)dim, 1);
 }
 
-static double weight_count(Attr layer, const char *name) {
-  Attr weights = attr_is(layer, ATTR_DICT) ? dict_get(layer, name) : NULL;
-  double count = attr_is(weights, ATTR_DENSE);
-  if (count)
-    FOR_EACH(dim, weights->type->dims) count *= (double)dim;
-  return count;
+static bool is_layer(const Op *op) {
+  return op->id == OP_EXEC_fused_conv || op->id == OP_EXEC_fused_dense ||
+         op->id == OP_EXEC_conv_stack || op->id == OP_EXEC_quantized_conv;
 }
 
 static double multiply_adds(const Op *op, double open_dim) {
@@ -46,14 +44,11 @@ static double multiply_adds(const Op *op, double open_dim) {
                 count_of(op->operands.items[op->operands.count > 1], open_dim));
   case OP_EXEC_conv:
   case OP_EXEC_conv_input_grad: weights = count_of(op_operand(op, 1), open_dim); break;
-  case OP_EXEC_fused_dense: weights = weight_count(op->attrs, "weights"); break;
-  case OP_EXEC_fused_conv:
-  case OP_EXEC_quantized_conv: weights = weight_count(op->attrs, "filter"); break;
-  case OP_EXEC_conv_stack:
-    FOR_EACH(layer, op_attr(op, "layers")->items) weights += weight_count(layer, "filter");
-    break;
   default: break;
   }
+  for (int i = LAYER_WEIGHTS; is_layer(op) && i + LAYER_CONSTANTS <= op->operands.count;
+       i += LAYER_CONSTANTS)
+    weights += count_of(op_operand(op, i), open_dim);
   return weights * results / dim_of(result_type(op, 0), -1, open_dim);
 }
 
@@ -75,7 +70,8 @@ static double time_of(const Op *op, double open_dim) {
   if (!touches_no_elements(op)) {
     FOR_EACH(result, op->results) elements += count_of(result, open_dim);
     if (!reads_a_part(op))
-      FOR_EACH(operand, op->operands) elements += count_of(operand, open_dim);
+      FOR_EACH(operand, op->operands)
+        if (!is_layer(op) || !value_constant(operand)) elements += count_of(operand, open_dim);
   }
   if (op->id == OP_EXEC_chain) elements *= fmax(op_attr(op, "steps")->items.count / 2.0, 1);
   FOR_EACH(region, op->regions) {

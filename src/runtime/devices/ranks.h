@@ -4,7 +4,7 @@
 // in rounds, in which each says where it is, so that all learn at once of a failure or a mismatch.
 #pragma once
 
-#include "runtime/devices/meeting.h"
+#include "runtime/devices/rendezvous.h"
 
 bool rank_runs_replica(int replica, int count);
 

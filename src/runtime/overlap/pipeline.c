@@ -1,9 +1,9 @@
-// A loop whose iterations overlap. They go through its stages a window at a time: while helpers do
+// A loop whose iterations overlap. They go through its stages a window at a time: while workers do
 // the work of one window, the loop's own runner does the tails of the one before, and the leads of
 // the one after.
-#include "runtime/overlap/helpers.h"
-#include "runtime/overlap/kernels.h"
-#include "runtime/overlap/pace.h"
+#include "runtime/overlap/pipeline.h"
+#include "runtime/overlap/autotuner.h"
+#include "runtime/overlap/workers.h"
 
 // A window holds this many iterations for each thread. It grows until it takes long enough to make
 // the waiting at its end negligible, and no further, which bounds its memory.
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
   Runner *runner;
-  const Function *const *stages;
+  Function *const *stages;
   Slot *state;
   int lead_count, tail_count; // Of the state.
   // Where these lie in a record.
@@ -29,22 +29,6 @@ typedef struct {
   Slot *windows; // The one before, the one at work, and the one after.
   int window_size;
 } Loop;
-
-bool pipeline_fits(const Op *op, const Instruction *instruction) {
-  if (instruction->branches.count != STAGE_COUNT) return false;
-  int in[STAGE_COUNT], out[STAGE_COUNT];
-  Effect work = instruction->branches.items[STAGE_WORK]->effect;
-  for (int i = 0; i < STAGE_COUNT; i++) {
-    if (work != NO_EFFECT && instruction->branches.items[i]->effect == CHANGES) return false;
-    in[i] = function_input_count(instruction->branches.items[i]);
-    out[i] = function_output_count(instruction->branches.items[i]);
-  }
-  int passed = out[STAGE_LEAD] - in[STAGE_LEAD] - in[STAGE_WORK];
-  return in[STAGE_LEAD] && out[STAGE_CONDITION] == 1 && in[STAGE_CONDITION] == in[STAGE_LEAD] &&
-         passed >= 0 && in[STAGE_TAIL] == out[STAGE_TAIL] + passed + out[STAGE_WORK] &&
-         op->operands.count == in[STAGE_LEAD] + out[STAGE_TAIL] &&
-         op->results.count == op->operands.count;
-}
 
 static void move_slots(Slot *to, Slot *from, int count) {
   for (int i = 0; i < count; i++) slot_move(&to[i], &from[i]);
@@ -163,29 +147,28 @@ static void run_overlapped(Loop *loop, int threads) {
 }
 
 static void run_pipeline(Call *call) {
-  call_runs_alone(call);
-  const Function *const *stages = call->instruction->branches.items;
+  Function *const *stages = call->instruction->callees.items;
   Loop loop = {.runner = call->runner,
                .stages = stages,
                .state = result_slots(call),
-               .lead_count = function_input_count(stages[STAGE_LEAD]),
-               .tail_count = function_output_count(stages[STAGE_TAIL]),
-               .work_results = function_output_count(stages[STAGE_LEAD]),
+               .lead_count = stages[STAGE_LEAD]->input_count,
+               .tail_count = stages[STAGE_TAIL]->output_count,
+               .work_results = stages[STAGE_LEAD]->output_count,
                .windows = &call->runner->frame->slots[call->instruction->first_staging]};
   loop.work_arguments = loop.lead_count;
-  loop.tail_arguments = loop.work_arguments + function_input_count(stages[STAGE_WORK]);
-  loop.width = loop.work_results + function_output_count(stages[STAGE_WORK]);
+  loop.tail_arguments = loop.work_arguments + stages[STAGE_WORK]->input_count;
+  loop.width = loop.work_results + stages[STAGE_WORK]->output_count;
   for (int i = 0; i < call->in_count; i++) call_take(call, i, &loop.state[i]);
-  Lap lap = lap_start(call);
-  if (lap.overlaps)
+  TunedRun run = autotuner_begin(call);
+  if (run.overlaps)
     run_overlapped(&loop, thread_pool_size(call->cpu->pool));
   else
     run_in_turn(&loop);
   clear_slots(loop.windows, PIPELINE_WINDOWS);
-  lap_end(lap, loop.iterations);
+  autotuner_end(run, loop.iterations);
 }
 
 const Kernel pipeline_kernels[] = {
-    {OP_EXEC_pipeline, .run = run_pipeline},
+    {"exec.pipeline", .run = run_pipeline, .runs_alone = true},
     {0},
 };

@@ -50,49 +50,6 @@ static int64_t int_popcount(DType dtype, int64_t x) {
   return __builtin_popcountll(bits_of(dtype, x));
 }
 
-static const Unary unaries[] = {
-    {OP_EXEC_neg, negate, complex_negate, int_negate},
-    {OP_EXEC_abs, fabs, complex_abs, int_abs},
-    {OP_EXEC_sign, sign, complex_sign, int_sign},
-    {OP_EXEC_real, same, complex_real, int_same},
-    {OP_EXEC_imag, zero, complex_imag, NULL},
-    {OP_EXEC_conj, same, conj, int_same},
-    {OP_EXEC_floor, floor, NULL, int_same},
-    {OP_EXEC_ceil, ceil, NULL, int_same},
-    {OP_EXEC_round, nearbyint, NULL, int_same},
-    {OP_EXEC_round_away, round, NULL, int_same},
-    {OP_EXEC_cbrt, cbrt, complex_cbrt, NULL},
-    {OP_EXEC_sqrt, sqrt, csqrt, NULL},
-    {OP_EXEC_rsqrt, rsqrt, complex_rsqrt, NULL},
-    {OP_EXEC_exp, exp, cexp, NULL},
-    {OP_EXEC_expm1, expm1, complex_expm1, NULL},
-    {OP_EXEC_log, log, clog, NULL},
-    {OP_EXEC_log1p, log1p, complex_log1p, NULL},
-    {OP_EXEC_sin, sin, csin, NULL},
-    {OP_EXEC_cos, cos, ccos, NULL},
-    {OP_EXEC_tan, tan, ctan, NULL},
-    {OP_EXEC_asin, asin, casin, NULL},
-    {OP_EXEC_acos, acos, cacos, NULL},
-    {OP_EXEC_atan, atan, catan, NULL},
-    {OP_EXEC_sinh, sinh, csinh, NULL},
-    {OP_EXEC_cosh, cosh, ccosh, NULL},
-    {OP_EXEC_tanh, tanh, ctanh, NULL},
-    {OP_EXEC_asinh, asinh, casinh, NULL},
-    {OP_EXEC_acosh, acosh, cacosh, NULL},
-    {OP_EXEC_atanh, atanh, catanh, NULL},
-    {OP_EXEC_sigmoid, special_sigmoid, complex_sigmoid, NULL},
-    {OP_EXEC_softplus, special_softplus, NULL, NULL},
-    {OP_EXEC_erf, erf, NULL, NULL},
-    {OP_EXEC_erfc, erfc, NULL, NULL},
-    {OP_EXEC_erfinv, special_erfinv, NULL, NULL},
-    {OP_EXEC_lgamma, special_lgamma, NULL, NULL},
-    {OP_EXEC_digamma, special_digamma, NULL, NULL},
-    {OP_EXEC_bessel_i0e, special_bessel_i0e, NULL, NULL},
-    {OP_EXEC_bessel_i1e, special_bessel_i1e, NULL, NULL},
-    {OP_EXEC_not, NULL, NULL, int_not},
-    {OP_EXEC_popcount, NULL, NULL, int_popcount},
-};
-
 static double add(double x, double y) { return x + y; }
 static double subtract(double x, double y) { return x - y; }
 static double multiply(double x, double y) { return x * y; }
@@ -173,41 +130,81 @@ static Number next_after(const Combiner *with, Number x, Number y) {
   return (Number){.f = float_from_bits(with->dtype, grows ? bits + 1 : bits - 1)};
 }
 
-static const Binary binaries[] = {
-    {OP_EXEC_add, add, complex_add, int_add, add_strings, DOMAIN_STRING},
-    {OP_EXEC_sub, subtract, complex_subtract, .integer = int_subtract},
-    {OP_EXEC_mul, multiply, complex_multiply, .integer = int_multiply},
-    {OP_EXEC_div, divide, complex_divide, .integer = int_divide},
-    {OP_EXEC_pow, pow, complex_pow, .integer = int_pow},
-    {OP_EXEC_min, minimum, complex_minimum, .integer = int_minimum},
-    {OP_EXEC_max, maximum, complex_maximum, .integer = int_maximum},
-    {OP_EXEC_rem, fmod, .integer = int_rem},
-    {OP_EXEC_floor_mod, floor_mod, .integer = int_floor_mod},
-    {OP_EXEC_floor_div, .integer = int_floor_divide},
-    {OP_EXEC_and, .integer = int_and},
-    {OP_EXEC_or, .integer = int_or},
-    {OP_EXEC_xor, .integer = int_xor},
-    {OP_EXEC_shift_left, .integer = int_shift_left},
-    {OP_EXEC_shift_right, .integer = int_shift_right},
-    {OP_EXEC_atan2, .real = atan2},
-    {OP_EXEC_log_add_exp, .real = log_add_exp},
-    {OP_EXEC_igamma, .real = special_igamma},
-    {OP_EXEC_igammac, .real = special_igammac},
-    {OP_EXEC_zeta, .real = special_zeta},
-    {OP_EXEC_next_after, .other = next_after, .other_domain = DOMAIN_REAL},
+#define UNARY(name, ...)                                                                           \
+  {                                                                                                \
+    name, unary_shape, .plan = plan_unary, .variant = &(const Unary){__VA_ARGS__},                 \
+                       .takes_unranked = true                                                      \
+  }
+#define BINARY(name, ...)                                                                          \
+  {                                                                                                \
+    name, binary_shape, .plan = plan_binary, .variant = &(const Binary){__VA_ARGS__},              \
+                        .takes_unranked = true                                                     \
+  }
+
+const Kernel arithmetic_kernels[] = {
+    UNARY("exec.neg", negate, complex_negate, .integer = int_negate),
+    UNARY("exec.abs", fabs, complex_abs, .integer = int_abs, .gives_real = true),
+    UNARY("exec.sign", sign, complex_sign, .integer = int_sign),
+    UNARY("exec.real", same, complex_real, .integer = int_same, .gives_real = true),
+    UNARY("exec.imag", zero, complex_imag, .gives_real = true),
+    UNARY("exec.conj", same, conj, .integer = int_same),
+    UNARY("exec.floor", .real = floor, .integer = int_same),
+    UNARY("exec.ceil", .real = ceil, .integer = int_same),
+    UNARY("exec.round", .real = nearbyint, .integer = int_same),
+    UNARY("exec.round_away", .real = round, .integer = int_same),
+    UNARY("exec.cbrt", cbrt, .imaginary = complex_cbrt),
+    UNARY("exec.sqrt", sqrt, .imaginary = csqrt),
+    UNARY("exec.rsqrt", rsqrt, .imaginary = complex_rsqrt),
+    UNARY("exec.exp", exp, .imaginary = cexp),
+    UNARY("exec.expm1", expm1, .imaginary = complex_expm1),
+    UNARY("exec.log", log, .imaginary = clog),
+    UNARY("exec.log1p", log1p, .imaginary = complex_log1p),
+    UNARY("exec.sin", sin, .imaginary = csin),
+    UNARY("exec.cos", cos, .imaginary = ccos),
+    UNARY("exec.tan", tan, .imaginary = ctan),
+    UNARY("exec.asin", asin, .imaginary = casin),
+    UNARY("exec.acos", acos, .imaginary = cacos),
+    UNARY("exec.atan", atan, .imaginary = catan),
+    UNARY("exec.sinh", sinh, .imaginary = csinh),
+    UNARY("exec.cosh", cosh, .imaginary = ccosh),
+    UNARY("exec.tanh", tanh, .imaginary = ctanh),
+    UNARY("exec.asinh", asinh, .imaginary = casinh),
+    UNARY("exec.acosh", acosh, .imaginary = cacosh),
+    UNARY("exec.atanh", atanh, .imaginary = catanh),
+    UNARY("exec.sigmoid", special_sigmoid, .imaginary = complex_sigmoid),
+    UNARY("exec.softplus", .real = special_softplus),
+    UNARY("exec.erf", .real = erf),
+    UNARY("exec.erfc", .real = erfc),
+    UNARY("exec.erfinv", .real = special_erfinv),
+    UNARY("exec.lgamma", .real = special_lgamma),
+    UNARY("exec.digamma", .real = special_digamma),
+    UNARY("exec.bessel_i0e", .real = special_bessel_i0e),
+    UNARY("exec.bessel_i1e", .real = special_bessel_i1e),
+    UNARY("exec.not", .integer = int_not),
+    UNARY("exec.popcount", .integer = int_popcount),
+    BINARY("exec.add", add, complex_add, int_add, add_strings, .other_domain = DOMAIN_STRING),
+    BINARY("exec.sub", subtract, complex_subtract, .integer = int_subtract),
+    BINARY("exec.mul", multiply, complex_multiply, .integer = int_multiply, .identity = 1),
+    BINARY("exec.div", divide, complex_divide, .integer = int_divide),
+    BINARY("exec.pow", pow, complex_pow, .integer = int_pow),
+    BINARY("exec.min", minimum, complex_minimum, .integer = int_minimum, .identity = INFINITY),
+    BINARY("exec.max", maximum, complex_maximum, .integer = int_maximum, .identity = -INFINITY),
+    BINARY("exec.rem", fmod, .integer = int_rem),
+    BINARY("exec.floor_mod", floor_mod, .integer = int_floor_mod),
+    BINARY("exec.floor_div", .integer = int_floor_divide),
+    BINARY("exec.and", .integer = int_and),
+    BINARY("exec.or", .integer = int_or),
+    BINARY("exec.xor", .integer = int_xor),
+    BINARY("exec.shift_left", .integer = int_shift_left),
+    BINARY("exec.shift_right", .integer = int_shift_right),
+    BINARY("exec.atan2", .real = atan2),
+    BINARY("exec.log_add_exp", .real = log_add_exp, .identity = -INFINITY),
+    BINARY("exec.igamma", .real = special_igamma),
+    BINARY("exec.igammac", .real = special_igammac),
+    BINARY("exec.zeta", .real = special_zeta),
+    BINARY("exec.next_after", .other = next_after, .other_domain = DOMAIN_REAL),
+    {0},
 };
-
-const Unary *unary_of(OpId op) {
-  for (int i = 0; i < COUNT_OF(unaries); i++)
-    if (unaries[i].op == op) return &unaries[i];
-  return NULL;
-}
-
-const Binary *binary_of(OpId op) {
-  for (int i = 0; i < COUNT_OF(binaries); i++)
-    if (binaries[i].op == op) return &binaries[i];
-  return NULL;
-}
 
 Combiner call_combiner(Call *call, const Binary *binary, DType dtype) {
   Domain domain = domain_of(dtype);
@@ -219,33 +216,23 @@ Combiner call_combiner(Call *call, const Binary *binary, DType dtype) {
 }
 
 Combiner call_named_combiner(Call *call, DType dtype) {
-  static const struct {
-    const char *name;
-    OpId op;
-  } names[] = {{"add", OP_EXEC_add}, {"mean", OP_EXEC_add},
-               {"sub", OP_EXEC_sub}, {"mul", OP_EXEC_mul},
-               {"div", OP_EXEC_div}, {"min", OP_EXEC_min},
-               {"max", OP_EXEC_max}, {"log_add_exp", OP_EXEC_log_add_exp}};
-  Str name = op_string(call->op, "combiner");
-  for (int i = 0; i < COUNT_OF(names); i++)
-    if (str_is(name, names[i].name)) return call_combiner(call, binary_of(names[i].op), dtype);
-  call_fail(call, "unknown combiner '%.*s'", STR_ARG(name));
+  Str name = param_string(call->params, "combiner");
+  char op[32] = "exec.";
+  strncat(op, str_is(name, "mean") ? "add" : name.data, sizeof op - sizeof "exec.");
+  const Kernel *kernel = find_kernel(op);
+  require(call, kernel && kernel->plan == plan_binary, "unknown combiner '%s'", name.data);
+  return call_combiner(call, kernel->variant, dtype);
 }
 
 bool call_saturates(const Call *call) {
-  return call->in[0]->dtype == DT_F32 && op_bool(call->op, "saturate");
+  return call->in[0]->dtype == DT_F32 && param_bool(call->params, "saturate");
 }
 
 Number saturated(Number x) { return (Number){.f = minimum(maximum(x.f, -FLT_MAX), FLT_MAX)}; }
 
 Number combiner_identity(const Combiner *with) {
-  switch (with->binary->op) {
-  case OP_EXEC_mul: return number_of(with->dtype, 1);
-  case OP_EXEC_min: return number_of(with->dtype, INFINITY);
-  case OP_EXEC_max: return number_of(with->dtype, with->dtype == DT_BOOL ? 0 : -INFINITY);
-  case OP_EXEC_log_add_exp: return number_of(with->dtype, -INFINITY);
-  default: return number_of(with->dtype, 0);
-  }
+  double identity = with->binary->identity;
+  return number_of(with->dtype, with->dtype == DT_BOOL ? identity > 0 : identity);
 }
 
 Number mean_of(DType dtype, Number sum, int64_t count) {

@@ -4,29 +4,31 @@
 
 #include "runtime/reference/numbers.h"
 
-// A function for each domain that the op has a meaning in.
+// The `variant` of a kernel: a function for each domain that the op has a meaning in.
 typedef struct {
-  OpId op;
   double (*real)(double x);
   double complex (*imaginary)(double complex x);
   int64_t (*integer)(DType dtype, int64_t x);
+  bool gives_real; // Of a complex number.
 } Unary;
 
 typedef struct Combiner Combiner;
 
 typedef struct {
-  OpId op;
   double (*real)(double x, double y);
   double complex (*imaginary)(double complex x, double complex y);
   int64_t (*integer)(const Combiner *with, int64_t x, int64_t y);
   // For the domain `other_domain`, where a function needs to know more than its operands.
   Number (*other)(const Combiner *with, Number x, Number y);
   Domain other_domain;
+  double identity; // What leaves any number unchanged, for an op that reductions use.
 } Binary;
 
-// NULL for an op of another kind.
-const Unary *unary_of(OpId op);
-const Binary *binary_of(OpId op);
+// From elementwise.c, for all the rows of arithmetic.c.
+void unary_shape(Call *call);
+void binary_shape(Call *call);
+void plan_unary(Call *call);
+void plan_binary(Call *call);
 
 // A binary op on one type.
 struct Combiner {
@@ -38,7 +40,7 @@ struct Combiner {
 
 // These refuse a type that the op has no meaning for.
 Combiner call_combiner(Call *call, const Binary *binary, DType dtype);
-// The one that the op's `combiner` attribute names. That of a mean is the sum.
+// The one that the op's `combiner` parameter names. That of a mean is the sum.
 Combiner call_named_combiner(Call *call, DType dtype);
 
 static inline Number combine(const Combiner *with, Number x, Number y) {
@@ -49,11 +51,10 @@ static inline Number combine(const Combiner *with, Number x, Number y) {
   return (Number){.c = binary->imaginary(x.c, y.c)};
 }
 
-// Whether the op has the attribute `saturate`, and is on f32; and what that does to a result.
+// Whether the op has `saturate` set, and is on f32; and what that does to a result.
 bool call_saturates(const Call *call);
 Number saturated(Number x);
 
-// What leaves any number unchanged.
 Number combiner_identity(const Combiner *with);
 // The mean of no integers is 0.
 Number mean_of(DType dtype, Number sum, int64_t count);

@@ -2,7 +2,6 @@
 // TensorFlow.
 #include <math.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 
 typedef struct {
@@ -121,8 +120,7 @@ static int64_t suppress_as_litert(const Suppression *task, Candidate *heap, Cand
 }
 
 static const float *floats_of(Call *call, int operand) {
-  call_real_dtype(call, operand);
-  return call_converted(call, call_needs_data(call, operand), DT_F32).data;
+  return call_converted(call, call->in[operand], DT_F32).data;
 }
 
 // From the operands that both ops start with.
@@ -135,31 +133,48 @@ static Suppression read_task(Call *call) {
   return task;
 }
 
-static void nms(Call *call) {
+static void nms_shape(Call *call) {
+  int64_t count = call_ranked(call, 1, 1).items[0];
+  call_real_dtype(call, 0);
+  call_same_dims(call, dims_of(call->in[0]),
+                 INTS(count, param_bool(call->params, "overlaps") ? count : 4));
+  call_result(call, 0, DT_I64, INTS(DYNAMIC));
+  call_result(call, 1, call_real_dtype(call, 1), INTS(DYNAMIC));
+}
+
+static void choose_boxes(Call *call,
+                         int64_t (*choose)(const Suppression *, Candidate *, Candidate *)) {
   Suppression task = read_task(call);
-  task.count = call_ranked(call, 1, 1)->shape.dims[0];
+  task.count = call->in[1]->shape.dims[0];
   task.box_step = 4, task.score_step = 1;
-  task.has_overlaps = op_bool(call->op, "overlaps");
+  task.has_overlaps = param_bool(call->params, "overlaps");
   task.softness = (float)call_float(call, 5);
-  call_same_dims(call, dims_of(call->in[0]), INTS(task.count, task.has_overlaps ? task.count : 4));
   Candidate *chosen = BUFFER(call, Candidate, task.count);
-  int64_t count = (call->op->id == OP_EXEC_nms ? suppress : suppress_as_litert)(
-      &task, BUFFER(call, Candidate, task.count), chosen);
-  call_result(call, 0, DT_I64, INTS(count));
-  if (!call_result(call, 1, call->in[1]->dtype, INTS(count))) return;
+  int64_t count = choose(&task, BUFFER(call, Candidate, task.count), chosen);
+  call_allocate(call, 0, DT_I64, INTS(count));
+  call_allocate(call, 1, call->in[1]->dtype, INTS(count));
   for (int64_t i = 0; i < count; i++) {
     store_number(call->out[0], i, (Number){.i = chosen[i].index});
     store_number(call->out[1], i, (Number){.f = chosen[i].score});
   }
 }
 
-static void class_nms(Call *call) {
-  Ints boxes = dims_of(call_ranked(call, 0, 4)), scores = dims_of(call_ranked(call, 1, 3));
+static void nms(Call *call) { choose_boxes(call, suppress); }
+static void litert_nms(Call *call) { choose_boxes(call, suppress_as_litert); }
+
+// The classes have boxes of their own, or share one set.
+static void class_nms_shape(Call *call) {
+  Ints boxes = call_ranked(call, 0, 4), scores = call_ranked(call, 1, 3);
   int64_t batch = scores.items[0], count = scores.items[1], classes = scores.items[2];
-  int64_t variants = boxes.items[2] == 1 ? 1 : classes;
-  call_same_dims(call, boxes, INTS(batch, count, variants, 4));
-  int64_t limit = call_int(call, 2), kept = min_int(max_int(limit, 0), count);
-  if (!call_result(call, 0, DT_I64, INTS(batch, classes, kept))) return;
+  call_real_dtype(call, 0), call_real_dtype(call, 1);
+  call_same_dims(call, boxes, INTS(batch, count, boxes.items[2] == 1 ? 1 : classes, 4));
+  int64_t kept = call_knows(call, 2) ? min_int(max_int(call_int(call, 2), 0), count) : DYNAMIC;
+  call_result(call, 0, DT_I64, INTS(batch, classes, kept));
+}
+
+static void class_nms(Call *call) {
+  const int64_t *boxes = call->in[0]->shape.dims, *dims = call->out[0]->shape.dims;
+  int64_t count = boxes[1], variants = boxes[2], batch = dims[0], classes = dims[1], kept = dims[2];
   Suppression task = read_task(call);
   task.count = count, task.box_step = 4 * variants, task.score_step = classes;
   Candidate *heap = BUFFER(call, Candidate, count), *chosen = BUFFER(call, Candidate, count);
@@ -174,8 +189,8 @@ static void class_nms(Call *call) {
 }
 
 const Kernel box_kernels[] = {
-    {OP_EXEC_nms, .run = nms},
-    {OP_EXEC_litert_nms, .run = nms},
-    {OP_EXEC_class_nms, .run = class_nms},
+    {"exec.nms", nms_shape, nms, .runs_alone = true},
+    {"exec.litert_nms", nms_shape, litert_nms, .runs_alone = true},
+    {"exec.class_nms", class_nms_shape, .run = class_nms},
     {0},
 };

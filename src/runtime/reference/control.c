@@ -1,7 +1,6 @@
 // Branches, loops, calls and assertions.
 #include <inttypes.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 #include "runtime/runner.h"
 
@@ -12,19 +11,16 @@ static bool holds(Call *call, const Tensor *condition) {
 }
 
 static void run_if(Call *call) {
-  call_runs_alone(call);
   run_body(call->runner, &call->instruction->bodies[!holds(call, call->in[0])], result_slots(call));
 }
 
 static void run_case(Call *call) {
-  call_runs_alone(call);
-  int64_t index = call_int(call, 0), count = call->op->regions.count;
+  int64_t index = call_int(call, 0), count = call->instruction->body_count;
   if (index < 0 || index >= count) index = count - 1;
   run_body(call->runner, &call->instruction->bodies[index], result_slots(call));
 }
 
 static void run_while(Call *call) {
-  call_runs_alone(call);
   Runner *runner = call->runner;
   const Body *bodies = call->instruction->bodies;
   Slot *state = result_slots(call), *next = &runner->frame->slots[call->instruction->first_staging];
@@ -40,18 +36,19 @@ static void run_while(Call *call) {
 }
 
 static void run_call(Call *call) {
-  call_runs_alone(call);
-  const Function *callee = call->instruction->callee;
+  const Function *callee = call->instruction->callees.items[0];
   Slot *results = result_slots(call), *arguments = frame_enter(call->runner, callee)->slots;
   for (int i = 0; i < call->in_count; i++) call_take(call, i, &arguments[i]);
   run_body(call->runner, &callee->body, results);
   frame_leave(call->runner);
 }
 
-static void to_bool(Call *call) {
-  if (call_result(call, 0, DT_BOOL, NO_INTS))
-    *(bool *)call->out[0]->data = holds(call, call->in[0]);
+static void to_bool_shape(Call *call) {
+  call_domain(call, 0);
+  call_result(call, 0, DT_BOOL, NO_INTS);
 }
+
+static void to_bool(Call *call) { *(bool *)call->out[0]->data = holds(call, call->in[0]); }
 
 static void describe(Buffer *out, const Tensor *tensor) {
   enum { SHOWN = 3 };
@@ -69,22 +66,31 @@ static void describe(Buffer *out, const Tensor *tensor) {
   if (count > SHOWN) buffer_puts(out, " ...");
 }
 
+static void assert_shape(Call *call) {
+  FOR_EACH(dim, dims_of(call->in[0]))
+    require(call, dims_compatible(dim, 1), "the condition is not a scalar");
+}
+
 static void run_assert(Call *call) {
-  require(call, tensor_count(call->in[0]) == 1, "the condition is not a scalar");
-  if (call->is_planning || call_int(call, 0)) return;
+  if (call_int(call, 0)) return;
   Buffer message = {.arena = call->arena};
-  buffer_append(&message, op_string(call->op, "message"));
+  buffer_append(&message, param_string(call->params, "message"));
   if (!message.size) buffer_puts(&message, "assertion failed:");
   for (int i = 1; i < call->in_count; i++) describe(&message, call->in[i]);
   call_fail(call, "%s", buffer_str(&message).data);
 }
 
+static void run_fail(Call *call) {
+  call_fail(call, "%s", param_string(call->params, "message").data);
+}
+
 const Kernel control_kernels[] = {
-    {OP_EXEC_if, .run = run_if},
-    {OP_EXEC_case, .run = run_case},
-    {OP_EXEC_while, .run = run_while},
-    {OP_EXEC_call, .run = run_call},
-    {OP_EXEC_to_bool, .run = to_bool},
-    {OP_EXEC_assert, .run = run_assert},
+    {"exec.if", .run = run_if, .runs_alone = true},
+    {"exec.case", .run = run_case, .runs_alone = true},
+    {"exec.while", .run = run_while, .runs_alone = true},
+    {"exec.call", .run = run_call, .runs_alone = true},
+    {"exec.to_bool", to_bool_shape, to_bool, .takes_unranked = true},
+    {"exec.assert", assert_shape, .run = run_assert},
+    {"exec.fail", .run = run_fail, .runs_alone = true},
     {0},
 };

@@ -1,48 +1,69 @@
 // Convolution in any number of dimensions, and its two gradients. All three sum the same products
 // of an input, a weight and an output; they differ in which of these is unknown.
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 #include "runtime/reference/window.h"
 
-static Ints given_dims(Call *call) {
-  Ints dims = call_ints(call, 2);
-  call_check(call, shape_from_dims(dims, &(Shape){0}, call_error(call)));
-  return dims;
-}
+typedef enum { INPUT, FILTER, OUTPUT } Role;
 
-Convolution call_convolution(Call *call) {
-  Convolution conv = {.input = dims_of(call_min_rank(call, 0, 2)), .filter = dims_of(call->in[1])};
-  int rank = conv.input.count, spatial = rank - 2;
-  if (op_is(call->op, OP_EXEC_conv_input_grad)) conv.input = given_dims(call);
-  if (op_is(call->op, OP_EXEC_conv_filter_grad)) {
-    conv.input = conv.filter;
-    conv.filter = given_dims(call);
-  }
-  bool fits = conv.input.count == rank && conv.filter.count == rank;
-  int64_t channels = fits ? vec_last(conv.input) : 0, depth = fits ? conv.filter.items[spatial] : 0;
-  if (fits && op_bool(call->op, "depthwise")) {
-    fits = depth == channels;
-    conv.groups = channels;
-    conv.group_inputs = 1;
-    conv.group_outputs = vec_last(conv.filter);
-  } else if (fits) {
-    conv.groups = depth && channels ? channels / depth : 1;
-    conv.group_inputs = depth;
-    conv.group_outputs = dim_divide(vec_last(conv.filter), conv.groups);
-    fits = conv.groups * depth == channels &&
-           conv.groups * conv.group_outputs == vec_last(conv.filter);
+// The variant of an op: the roles of its first operand, of its second, and of its result.
+typedef struct {
+  Role first, second, unknown;
+} Roles;
+
+typedef struct {
+  Ints dims[3];    // By role.
+  Windows windows; // Over the spatial axes.
+  int64_t groups, group_inputs, group_outputs;
+} Convolution;
+
+// Sets the groups, and returns the number of output channels.
+static int64_t divide_into_groups(Call *call, Convolution *conv) {
+  Ints input = conv->dims[INPUT], filter = conv->dims[FILTER];
+  int rank = call->in[0]->shape.rank;
+  bool fits = input.count == rank && filter.count == rank;
+  int64_t channels = fits ? vec_last(input) : 0, depth = fits ? filter.items[rank - 2] : 0;
+  int64_t outputs = fits ? vec_last(filter) : 0;
+  if (param_bool(call->params, "depthwise")) {
+    fits = fits && dim_merge(&channels, depth);
+    conv->groups = channels, conv->group_inputs = 1, conv->group_outputs = outputs;
+    outputs = dim_multiply(channels, outputs);
+  } else if (channels != DYNAMIC && depth != DYNAMIC) {
+    conv->groups = depth && channels ? channels / depth : 1;
+    conv->group_inputs = depth, conv->group_outputs = dim_divide(outputs, conv->groups);
+    fits = fits && conv->groups * depth == channels &&
+           dims_compatible(dim_multiply(conv->groups, conv->group_outputs), outputs);
   }
   require(call, fits, "a filter of shape %s does not fit an input of shape %s",
-          dims_text(conv.filter).text, dims_text(conv.input).text);
-  conv.windows =
-      call_windows(call, SUBLIST(conv.input, 1, spatial), SUBLIST(conv.filter, 0, spatial));
-  conv.output = dims_splice(call->arena, conv.input, 1, spatial, conv.windows.output);
-  vec_last(conv.output) = conv.groups * conv.group_outputs;
-  if (!op_is(call->op, OP_EXEC_conv)) call_same_dims(call, dims_of(call->in[0]), conv.output);
+          dims_text(filter).text, dims_text(input).text);
+  return outputs;
+}
+
+// A gradient's third operand is the shape of its result.
+static Convolution read_convolution(Call *call) {
+  const Roles *roles = call->kernel->variant;
+  Convolution conv = {0};
+  conv.dims[roles->first] = call_min_rank(call, 0, 2);
+  conv.dims[roles->second] = dims_of(call->in[1]);
+  int spatial = call->in[0]->shape.rank - 2;
+  if (roles->unknown != OUTPUT)
+    conv.dims[roles->unknown] =
+        call_knows(call, 2) ? call_listed_dims(call, 2) : open_dims(call, spatial + 2);
+  int64_t outputs = divide_into_groups(call, &conv);
+  conv.windows = call_windows(call, call->params, SUBLIST(conv.dims[INPUT], 1, spatial),
+                              SUBLIST(conv.dims[FILTER], 0, spatial));
+  Ints output = dims_splice(call->arena, conv.dims[INPUT], 1, spatial, conv.windows.output);
+  vec_last(output) = outputs;
+  conv.dims[OUTPUT] =
+      roles->unknown == OUTPUT ? output : call_same_dims(call, conv.dims[OUTPUT], output);
   return conv;
 }
 
-typedef enum { INPUT, FILTER, OUTPUT } Role;
+static void conv_shape(Call *call) {
+  const Roles *roles = call->kernel->variant;
+  Convolution conv = read_convolution(call);
+  call_wide_dtype(call, call_common_dtype(call, 0, 2));
+  call_result(call, 0, call->in[0]->dtype, conv.dims[roles->unknown]);
+}
 
 // Adds the products of one tap at one pixel. The lanes start at its channels.
 static void add_tap(const Convolution *conv, Role unknown, Lane *lanes) {
@@ -57,20 +78,21 @@ static void add_tap(const Convolution *conv, Role unknown, Lane *lanes) {
     }
 }
 
-// The roles are those of the first operand, of the second, and of the result.
-static void convolve(Call *call, Role first, Role second, Role unknown) {
-  Convolution conv = call_convolution(call);
-  DType dtype = call_common_dtype(call, 0, 2), wide = call_wide_dtype(call, dtype);
-  if (!call_result(call, 0, dtype, (Ints[]){conv.input, conv.filter, conv.output}[unknown])) return;
+static void convolve(Call *call) {
+  const Roles *roles = call->kernel->variant;
+  Role unknown = roles->unknown;
+  Convolution conv = read_convolution(call);
+  DType wide = call_wide_dtype(call, call->in[0]->dtype);
   Tensor arrays[3];
-  arrays[first] = call_converted(call, call->in[0], wide);
-  arrays[second] = call_converted(call, call->in[1], wide);
+  arrays[roles->first] = call_converted(call, call->in[0], wide);
+  arrays[roles->second] = call_converted(call, call->in[1], wide);
   arrays[unknown] = call_zeros(call, call->out[0], wide);
-  int64_t inputs = vec_last(conv.input), outputs = vec_last(conv.output);
+  Ints input = conv.dims[INPUT];
+  int64_t inputs = vec_last(input), outputs = vec_last(conv.dims[OUTPUT]);
   int64_t area = dims_product(conv.windows.output);
-  int64_t input_area = dims_product(SUBLIST(conv.input, 1, conv.windows.rank));
+  int64_t input_area = dims_product(SUBLIST(input, 1, conv.windows.rank));
   Tap *taps = call_tap_buffer(call, &conv.windows);
-  for (int64_t pixel = 0; inputs && outputs && pixel < conv.input.items[0] * area; pixel++)
+  for (int64_t pixel = 0; inputs && outputs && pixel < input.items[0] * area; pixel++)
     for (int64_t k = 0, count = window_taps(&conv.windows, pixel % area, taps); k < count; k++)
       add_tap(&conv, unknown,
               (Lane[]){{&arrays[INPUT], (pixel / area * input_area + taps[k].input) * inputs, 0},
@@ -79,13 +101,11 @@ static void convolve(Call *call, Role first, Role second, Role unknown) {
   convert_elements(call->out[0], &arrays[unknown]);
 }
 
-static void conv(Call *call) { convolve(call, INPUT, FILTER, OUTPUT); }
-static void conv_input_grad(Call *call) { convolve(call, OUTPUT, FILTER, INPUT); }
-static void conv_filter_grad(Call *call) { convolve(call, OUTPUT, INPUT, FILTER); }
-
 const Kernel conv_kernels[] = {
-    {OP_EXEC_conv, .run = conv},
-    {OP_EXEC_conv_input_grad, .run = conv_input_grad},
-    {OP_EXEC_conv_filter_grad, .run = conv_filter_grad},
+    {"exec.conv", conv_shape, convolve, .variant = &(const Roles){INPUT, FILTER, OUTPUT}},
+    {"exec.conv_input_grad", conv_shape, convolve,
+     .variant = &(const Roles){OUTPUT, FILTER, INPUT}},
+    {"exec.conv_filter_grad", conv_shape, convolve,
+     .variant = &(const Roles){OUTPUT, INPUT, FILTER}},
     {0},
 };

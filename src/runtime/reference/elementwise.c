@@ -1,9 +1,11 @@
 // Element-wise ops: broadcasting and types here, the arithmetic in arithmetic.c.
+//
+// One sweep runs over the result and the broadcast operands. Each row is widened to Numbers a block
+// at a time, so an op needs one function for each domain, not one for each type.
 #include <math.h>
 
 #include "base/floats.h"
 #include "runtime/reference/arithmetic.h"
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/special.h"
 #include "runtime/reference/sweep.h"
 
@@ -36,18 +38,17 @@ static void map_step(Call *call) {
   }
 }
 
-static void map_elements(Call *call, DType result_dtype, const Map *description) {
-  Ints shapes[SWEEP_ARRAYS] = {dims_of(call->in[0])};
-  for (int i = 0; i < call->in_count; i++) {
-    if (!domain_of(call->in[i]->dtype)) call_refuse_dtype(call, call->in[i]->dtype);
-    shapes[i + 1] = dims_of(call->in[i]);
-    if (i) shapes[0] = call_broadcast_dims(call, shapes[0], shapes[i + 1]);
-  }
-  call_result(call, 0, result_dtype, shapes[0]);
-  Map *map = arena_copy(call->arena, description, sizeof *map);
-  map->dtype = call->in[call->in_count - 1]->dtype;
-  map->sweep = sweep_broadcast(shapes[0], call->in_count + 1, shapes);
-  call_step(call, map_step, map, 0);
+static void plan_map(Call *call, Map map) {
+  Ints shapes[SWEEP_ARRAYS] = {dims_of(call->out[0])};
+  for (int i = 0; i < call->in_count; i++) shapes[i + 1] = dims_of(call->in[i]);
+  map.dtype = call->in[call->in_count - 1]->dtype;
+  map.sweep = sweep_broadcast(shapes[0], call->in_count + 1, shapes);
+  call_step(call, map_step, KEEP(call, map), 0);
+}
+
+static void broadcast_result(Call *call, DType dtype) {
+  for (int i = 0; i < call->in_count; i++) call_domain(call, i);
+  call_result(call, 0, dtype, call_broadcast_operands(call));
 }
 
 static void apply_real(const Map *map, int count, Operands x) {
@@ -62,16 +63,22 @@ static void apply_integer(const Map *map, int count, Operands x) {
   for (int i = 0; i < count; i++) x[0][i].i = map->unary->integer(map->dtype, x[0][i].i);
 }
 
-static void unary(Call *call) {
-  OpId op = call->op->id;
+void unary_shape(Call *call) {
+  const Unary *unary = call->kernel->variant;
   DType dtype = call->in[0]->dtype;
-  Map map = {.unary = unary_of(op)};
-  if (domain_of(dtype) == DOMAIN_REAL && map.unary->real) map.apply = apply_real;
-  if (domain_of(dtype) == DOMAIN_COMPLEX && map.unary->imaginary) map.apply = apply_imaginary;
-  if (domain_of(dtype) == DOMAIN_INTEGER && map.unary->integer) map.apply = apply_integer;
-  if (!map.apply) call_refuse_dtype(call, dtype);
-  bool gives_real = op == OP_EXEC_abs || op == OP_EXEC_real || op == OP_EXEC_imag;
-  map_elements(call, gives_real ? dtype_real_part(dtype) : dtype, &map);
+  Domain domain = domain_of(dtype);
+  if (!((domain == DOMAIN_REAL && unary->real) || (domain == DOMAIN_INTEGER && unary->integer) ||
+        (domain == DOMAIN_COMPLEX && unary->imaginary)))
+    call_refuse_dtype(call, dtype);
+  broadcast_result(call, unary->gives_real ? dtype_real_part(dtype) : dtype);
+}
+
+void plan_unary(Call *call) {
+  Domain domain = domain_of(call->in[0]->dtype);
+  plan_map(call, (Map){domain == DOMAIN_REAL      ? apply_real
+                       : domain == DOMAIN_COMPLEX ? apply_imaginary
+                                                  : apply_integer,
+                       .unary = call->kernel->variant});
 }
 
 static void apply_binary(const Map *map, int count, Operands x) {
@@ -82,12 +89,15 @@ static void apply_saturating(const Map *map, int count, Operands x) {
   for (int i = 0; i < count; i++) x[0][i] = saturated(combine(&map->combiner, x[0][i], x[1][i]));
 }
 
-static void binary(Call *call) {
+void binary_shape(Call *call) {
   DType dtype = call_common_dtype(call, 0, 2);
-  Combiner combiner = call_combiner(call, binary_of(call->op->id), dtype);
-  map_elements(
-      call, dtype,
-      &(Map){call_saturates(call) ? apply_saturating : apply_binary, .combiner = combiner});
+  call_combiner(call, call->kernel->variant, dtype);
+  broadcast_result(call, dtype);
+}
+
+void plan_binary(Call *call) {
+  plan_map(call, (Map){call_saturates(call) ? apply_saturating : apply_binary,
+                       .combiner = call_combiner(call, call->kernel->variant, call->in[0]->dtype)});
 }
 
 static void apply_comparison(const Map *map, int count, Operands x) {
@@ -95,48 +105,67 @@ static void apply_comparison(const Map *map, int count, Operands x) {
     x[0][i].i = compare_numbers(map->dtype, x[0][i], x[1][i]) & map->wanted;
 }
 
-static void compare(Call *call, Order wanted) {
-  call_common_dtype(call, 0, 2);
-  if (!op_bool(call->op, "tolerant") ||
-      dims_broadcast(call->arena, dims_of(call->in[0]), dims_of(call->in[1]), &(Ints){0},
-                     call_error(call)))
-    map_elements(call, DT_BOOL, &(Map){apply_comparison, .wanted = wanted});
-  else if (call_result(call, 0, DT_BOOL, NO_INTS))
-    *(bool *)call->out[0]->data = wanted != ORDER_EQUAL;
+static bool can_broadcast(Call *call) {
+  return dims_broadcast(call->arena, dims_of(call->in[0]), dims_of(call->in[1]), &(Ints){0},
+                        call_error(call));
 }
 
-static void equal(Call *call) { compare(call, ORDER_EQUAL); }
-static void not_equal(Call *call) { compare(call, ORDER_LESS | ORDER_GREATER | ORDER_NONE); }
-static void less(Call *call) { compare(call, ORDER_LESS); }
-static void less_equal(Call *call) { compare(call, ORDER_LESS | ORDER_EQUAL); }
+// A tolerant comparison gives a scalar if the shapes turn out not to broadcast.
+static void comparison_shape(Call *call) {
+  const Tensor *x = call->in[0], *y = call->in[1];
+  call_common_dtype(call, 0, 2);
+  bool may_conflict = param_bool(call->params, "tolerant") && x->shape.rank && y->shape.rank;
+  if (may_conflict && !(is_static_tensor(x) && is_static_tensor(y)))
+    call_result(call, 0, DT_BOOL, open_dims(call, UNRANKED));
+  else if (may_conflict && !can_broadcast(call))
+    call_result(call, 0, DT_BOOL, NO_INTS);
+  else
+    broadcast_result(call, DT_BOOL);
+}
+
+static Order wanted_order(const Call *call) { return *(const Order *)call->kernel->variant; }
+
+static void compare_unlike(Call *call) {
+  *(bool *)call->out[0]->data = wanted_order(call) != ORDER_EQUAL;
+}
+
+static void plan_comparison(Call *call) {
+  if (can_broadcast(call)) plan_map(call, (Map){apply_comparison, .wanted = wanted_order(call)});
+}
 
 static void apply_choice(const Map *map UNUSED, int count, Operands x) {
   for (int i = 0; i < count; i++) x[0][i] = x[0][i].i ? x[1][i] : x[2][i];
 }
 
-static void choose(Call *call) {
+static void select_shape(Call *call) {
   require(call, call->in[0]->dtype == DT_BOOL, "the condition is not of bool");
-  map_elements(call, call_common_dtype(call, 1, 3), &(Map){.apply = apply_choice});
+  broadcast_result(call, call_common_dtype(call, 1, 3));
 }
+
+static void plan_select(Call *call) { plan_map(call, (Map){.apply = apply_choice}); }
 
 static void apply_betainc(const Map *map UNUSED, int count, Operands x) {
   for (int i = 0; i < count; i++) x[0][i].f = special_betainc(x[0][i].f, x[1][i].f, x[2][i].f);
 }
 
-static void betainc(Call *call) {
+static void betainc_shape(Call *call) {
   call_common_dtype(call, 0, 3);
-  map_elements(call, call_real_dtype(call, 0), &(Map){.apply = apply_betainc});
+  broadcast_result(call, call_real_dtype(call, 0));
 }
+
+static void plan_betainc(Call *call) { plan_map(call, (Map){.apply = apply_betainc}); }
 
 static void apply_complex(const Map *map UNUSED, int count, Operands x) {
   for (int i = 0; i < count; i++) x[0][i].c = CMPLX(x[0][i].f, x[1][i].f);
 }
 
-static void make_complex(Call *call) {
+static void complex_shape(Call *call) {
   DType dtype = call_common_dtype(call, 0, 2);
   if (dtype != DT_F32 && dtype != DT_F64) call_refuse_dtype(call, dtype);
-  map_elements(call, dtype == DT_F32 ? DT_C64 : DT_C128, &(Map){.apply = apply_complex});
+  broadcast_result(call, dtype == DT_F32 ? DT_C64 : DT_C128);
 }
+
+static void plan_complex(Call *call) { plan_map(call, (Map){.apply = apply_complex}); }
 
 // Drops the bits that the result's type has no room for, so that storing rounds nothing.
 static void apply_truncation(const Map *map, int count, Operands x) {
@@ -145,31 +174,36 @@ static void apply_truncation(const Map *map, int count, Operands x) {
     if (!isnan(x[0][i].f)) x[0][i].i &= (int64_t)(UINT64_MAX << dropped);
 }
 
-static void cast(Call *call) {
-  const Tensor *x = call->in[0];
-  DType dtype = call_result_dtype(call, 0);
-  if (dtype == x->dtype) {
-    call_view(call, 0, 0, 0, dtype, dims_of(x));
-    return;
-  }
-  call_wide_dtype(call, x->dtype);
-  call_wide_dtype(call, dtype);
-  if (op_bool(call->op, "truncate") && dtype_is_float(dtype) && dtype_is_float(x->dtype))
-    map_elements(call, dtype, &(Map){apply_truncation, .combiner.dtype = dtype});
-  else if (call_result(call, 0, dtype, dims_of(x)))
-    convert_elements(call->out[0], x);
+static void cast_shape(Call *call) {
+  DType from = call->in[0]->dtype, to = call->result_dtypes[0];
+  if (from != to) call_wide_dtype(call, from), call_wide_dtype(call, to);
+  call_result(call, 0, to, dims_of(call->in[0]));
 }
 
-const Kernel unary_kernel = {.run = unary}, binary_kernel = {.run = binary};
+static void plan_cast(Call *call) {
+  DType from = call->in[0]->dtype, to = call->out[0]->dtype;
+  if (from == to)
+    call_view(call, 0, 0, 0);
+  else if (param_bool(call->params, "truncate") && dtype_is_float(to) && dtype_is_float(from))
+    plan_map(call, (Map){apply_truncation, .combiner.dtype = to});
+}
+
+static void cast(Call *call) { convert_elements(call->out[0], call->in[0]); }
+
+#define COMPARISON(name, order)                                                                    \
+  {                                                                                                \
+    name, comparison_shape, compare_unlike, plan_comparison, .variant = &(const Order){order},     \
+                                                             .takes_unranked = true                \
+  }
 
 const Kernel elementwise_kernels[] = {
-    {OP_EXEC_equal, .run = equal},
-    {OP_EXEC_not_equal, .run = not_equal},
-    {OP_EXEC_less, .run = less},
-    {OP_EXEC_less_equal, .run = less_equal},
-    {OP_EXEC_select, .run = choose},
-    {OP_EXEC_betainc, .run = betainc},
-    {OP_EXEC_complex, .run = make_complex},
-    {OP_EXEC_cast, .run = cast},
+    COMPARISON("exec.equal", ORDER_EQUAL),
+    COMPARISON("exec.not_equal", ORDER_LESS | ORDER_GREATER | ORDER_NONE),
+    COMPARISON("exec.less", ORDER_LESS),
+    COMPARISON("exec.less_equal", ORDER_LESS | ORDER_EQUAL),
+    {"exec.select", select_shape, .plan = plan_select, .takes_unranked = true},
+    {"exec.betainc", betainc_shape, .plan = plan_betainc},
+    {"exec.complex", complex_shape, .plan = plan_complex, .takes_unranked = true},
+    {"exec.cast", cast_shape, cast, .plan = plan_cast},
     {0},
 };

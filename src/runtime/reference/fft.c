@@ -1,7 +1,6 @@
 // Discrete Fourier transforms of any length, in O(n log n).
 #include <math.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 
 // A length that is no power of two becomes a convolution of a size that is (Bluestein's method).
@@ -66,7 +65,7 @@ static void transform_run(const Transform *transform) {
 
 // The lines are cut or padded to `length`. With `is_half` they hold only half of a real spectrum.
 static Tensor transform_axis(Call *call, const Tensor *x, int axis, int64_t length, bool is_half) {
-  bool is_inverse = op_bool(call->op, "inverse");
+  bool is_inverse = param_bool(call->params, "inverse");
   Tensor result = *x;
   int64_t given = x->shape.dims[axis],
           kept = result.shape.dims[axis] = call->out[0]->shape.dims[axis];
@@ -90,23 +89,28 @@ static Tensor transform_axis(Call *call, const Tensor *x, int axis, int64_t leng
   return result;
 }
 
+static void fft_shape(Call *call) {
+  DType dtype = call->result_dtypes[0];
+  call_wide_dtype(call, dtype);
+  bool from_real = !dtype_is_complex(call_inexact_dtype(call, 0));
+  Ints lengths = call_listed_dims(call, 1);
+  if (lengths.count == UNRANKED) return;
+  require(call, lengths.count, "a Fourier transform needs a length");
+  Ints own = call_min_rank(call, 0, lengths.count);
+  Ints dims = dims_splice(call->arena, own, own.count - lengths.count, lengths.count, lengths);
+  if (from_real && vec_last(dims) > 0) vec_last(dims) = vec_last(dims) / 2 + 1;
+  call_result(call, 0, dtype, dims);
+}
+
 static void fft(Call *call) {
   Ints lengths = call_ints(call, 1);
-  require(call, lengths.count, "a Fourier transform needs a length");
-  const Tensor *x = call_min_rank(call, 0, lengths.count);
-  DType dtype = call_result_dtype(call, 0);
-  call_wide_dtype(call, dtype);
-  bool from_real = !dtype_is_complex(call_inexact_dtype(call, 0)),
-       to_real = !dtype_is_complex(dtype);
-  int first = x->shape.rank - lengths.count;
-  Ints dims = dims_splice(call->arena, dims_of(x), first, lengths.count, lengths);
-  if (from_real && vec_last(dims) > 0) vec_last(dims) = vec_last(dims) / 2 + 1;
-  if (!call_result(call, 0, dtype, dims)) return;
-  Tensor work = call_converted(call, x, DT_C128);
+  int first = call->in[0]->shape.rank - lengths.count;
+  bool to_real = !dtype_is_complex(call->out[0]->dtype);
+  Tensor work = call_converted(call, call->in[0], DT_C128);
   for (int i = 0; i < lengths.count; i++)
     work =
         transform_axis(call, &work, first + i, lengths.items[i], to_real && i == lengths.count - 1);
   convert_elements(call->out[0], &work);
 }
 
-const Kernel fft_kernels[] = {{OP_EXEC_fft, .run = fft}, {0}};
+const Kernel fft_kernels[] = {{"exec.fft", fft_shape, .run = fft}, {0}};

@@ -2,15 +2,13 @@
 #include <inttypes.h>
 
 #include "runtime/reference/arithmetic.h"
-#include "runtime/reference/kernels.h"
 
 typedef enum { OUTSIDE_FAILS, OUTSIDE_CLAMPS, OUTSIDE_SKIPS, OUTSIDE_SKIPS_NEGATIVE } Outside;
 enum { SKIPPED = -1 };
 
 // How to read the indices, which are the second operand.
-static Outside read_outside(Call *call) {
-  if (!dtype_is_integer(call->in[1]->dtype)) call_refuse_dtype(call, call->in[1]->dtype);
-  Str mode = op_string(call->op, "out_of_range");
+static Outside read_outside(const Call *call) {
+  Str mode = param_string(call->params, "out_of_range");
   if (str_is(mode, "clamp")) return OUTSIDE_CLAMPS;
   if (str_is(mode, "skip")) return OUTSIDE_SKIPS;
   return str_is(mode, "skip_negative") ? OUTSIDE_SKIPS_NEGATIVE : OUTSIDE_FAILS;
@@ -50,26 +48,34 @@ static void gather_step(Call *call) {
     }
 }
 
-static void gather(Call *call) {
-  const Tensor *x = call->in[0];
-  Ints own = dims_of(x), indices = dims_of(call->in[1]);
-  int64_t batch_dims = op_int(call->op, "batch_dims");
-  if (batch_dims < 0) batch_dims += indices.count;
-  int axis = call_axis(call, call_int(call, 2), own.count);
-  require(call, batch_dims >= 0 && batch_dims <= min_int(axis, indices.count),
-          "batch_dims is out of range");
-  int shared = (int)batch_dims;
+// The number of leading axes that the operand and the indices share.
+static int batch_rank(Call *call, int axis) {
+  int64_t rank = param_int(call->params, "batch_dims"), index_rank = call->in[1]->shape.rank;
+  if (rank < 0) rank += index_rank;
+  require(call, rank >= 0 && rank <= min_int(axis, index_rank), "batch_dims is out of range");
+  return (int)rank;
+}
+
+static void gather_shape(Call *call) {
+  Ints own = dims_of(call->in[0]), indices = dims_of(call->in[1]);
+  call_expect_integers(call, 1);
+  if (!call_knows(call, 2)) return;
+  int axis = call_axis(call, call_int(call, 2), own.count), shared = batch_rank(call, axis);
   call_same_dims(call, SUBLIST(own, 0, shared), SUBLIST(indices, 0, shared));
   Ints picked = SUBLIST(indices, shared, indices.count - shared);
-  Gather state = {read_outside(call),
-                  shape_product(&x->shape, 0, shared),
-                  shape_product(&x->shape, shared, axis),
-                  own.items[axis],
-                  dims_product(picked),
-                  shape_product(&x->shape, axis + 1, own.count) * dtype_size(x->dtype)};
-  call_result(call, 0, x->dtype, dims_splice(call->arena, own, axis, 1, picked));
-  if (tensor_count(call->out[0]))
-    call_step(call, gather_step, arena_copy(call->arena, &state, sizeof state), 0);
+  call_result(call, 0, call->in[0]->dtype, dims_splice(call->arena, own, axis, 1, picked));
+}
+
+static void plan_gather(Call *call) {
+  const Shape *own = &call->in[0]->shape, *indices = &call->in[1]->shape;
+  int axis = call_axis(call, call_int(call, 2), own->rank), shared = batch_rank(call, axis);
+  Gather gather = {read_outside(call),
+                   shape_product(own, 0, shared),
+                   shape_product(own, shared, axis),
+                   own->dims[axis],
+                   shape_product(indices, shared, indices->rank),
+                   shape_product(own, axis + 1, own->rank) * dtype_size(call->in[0]->dtype)};
+  call_step(call, gather_step, KEEP(call, gather), 0);
 }
 
 // The slices of the first operand that the second one points at.
@@ -77,17 +83,25 @@ typedef struct {
   Outside outside;
   int depth;
   int64_t count, length;
-  Ints dims; // Of them all.
 } Slices;
 
-static Slices read_slices(Call *call) {
-  Ints own = dims_of(call->in[0]), indices = dims_of(call_min_rank(call, 1, 1));
+// The shape of them all.
+static Ints slices_dims(Call *call) {
+  Ints own = dims_of(call->in[0]), indices = call_min_rank(call, 1, 1);
+  call_expect_integers(call, 1);
   int64_t depth = vec_pop(&indices);
+  if (depth == DYNAMIC) return open_dims(call, UNRANKED);
   require(call, depth <= own.count, "positions of %" PRId64 " numbers don't fit shape %s", depth,
           dims_text(own).text);
-  return (Slices){read_outside(call), (int)depth, dims_product(indices),
-                  shape_product(&call->in[0]->shape, (int)depth, own.count),
-                  dims_splice(call->arena, own, 0, (int)depth, indices)};
+  return dims_splice(call->arena, own, 0, (int)depth, indices);
+}
+
+static Slices read_slices(const Call *call) {
+  const Shape *own = &call->in[0]->shape;
+  Ints indices = dims_of(call->in[1]);
+  int depth = (int)vec_pop(&indices);
+  return (Slices){read_outside(call), depth, dims_product(indices),
+                  shape_product(own, depth, own->rank)};
 }
 
 static int64_t slice_at(Call *call, const Slices *slices, int64_t position) {
@@ -101,29 +115,43 @@ static int64_t slice_at(Call *call, const Slices *slices, int64_t position) {
   return slice;
 }
 
+static void gather_nd_shape(Call *call) {
+  call_result(call, 0, call->in[0]->dtype, slices_dims(call));
+}
+
 static void gather_nd(Call *call) {
   const Tensor *x = call->in[0];
   Slices slices = read_slices(call);
-  if (!call_result(call, 0, x->dtype, slices.dims)) return;
   for (int64_t i = 0; i < slices.count; i++)
     read_slice(element_at(call->out[0], i * slices.length), x, slice_at(call, &slices, i),
                slices.length * dtype_size(x->dtype));
 }
 
+static Combiner scatter_combiner(Call *call) {
+  return param_entry(call->params, "combiner") ? call_named_combiner(call, call->in[0]->dtype)
+                                               : (Combiner){0};
+}
+
+static void scatter_nd_shape(Call *call) {
+  const Tensor *x = call->in[0], *updates = call->in[2];
+  Ints dims = slices_dims(call);
+  require(call, updates->dtype == x->dtype, "the updates are of another type");
+  call_domain(call, 0);
+  scatter_combiner(call);
+  if (updates->shape.rank && dims.count != UNRANKED) call_same_dims(call, dims_of(updates), dims);
+  call_result(call, 0, x->dtype, dims_of(x));
+}
+
+static void plan_in_place(Call *call) { call->may_overwrite = 1; }
+
 static void scatter_nd(Call *call) {
   const Tensor *x = call->in[0], *updates = call->in[2];
   Tensor *result = call->out[0];
   Slices slices = read_slices(call);
-  require(call, updates->dtype == x->dtype, "the updates are of another type");
-  if (!domain_of(x->dtype)) call_refuse_dtype(call, x->dtype);
+  Combiner combiner = scatter_combiner(call);
   int step = updates->shape.rank > 0;
-  if (step) call_same_dims(call, dims_of(updates), slices.dims);
-  Combiner combiner = {0};
-  if (op_has_attr(call->op, "combiner")) combiner = call_named_combiner(call, x->dtype);
-  call->may_overwrite = 1;
-  if (!call_result(call, 0, x->dtype, dims_of(x))) return;
   if (result->data != x->data) memcpy(result->data, x->data, tensor_size(x));
-  bool widens = op_bool(call->op, "rounds_once") && dtype_is_float(x->dtype);
+  bool widens = param_bool(call->params, "rounds_once") && dtype_is_float(x->dtype);
   Tensor wide = widens ? call_converted(call, result, DT_F64) : *result;
   Number old[BLOCK], new[BLOCK];
   for (int64_t i = 0; i < slices.count; i++) {
@@ -141,8 +169,8 @@ static void scatter_nd(Call *call) {
 }
 
 const Kernel indexing_kernels[] = {
-    {OP_EXEC_gather, .run = gather},
-    {OP_EXEC_gather_nd, .run = gather_nd},
-    {OP_EXEC_scatter_nd, .run = scatter_nd},
+    {"exec.gather", gather_shape, .plan = plan_gather},
+    {"exec.gather_nd", gather_nd_shape, .run = gather_nd},
+    {"exec.scatter_nd", scatter_nd_shape, scatter_nd, .plan = plan_in_place},
     {0},
 };

@@ -1,8 +1,10 @@
 // Ops that copy elements along regular strides.
+//
+// Each reads its operand as an array of other dimensions and strides: a stride of 0 repeats an
+// axis, a negative one reverses it, and permuted ones transpose. A sweep does the copying.
 #include <inttypes.h>
 
-#include "dialects/tf/slice_spec.h"
-#include "runtime/reference/kernels.h"
+#include "base/strided_slice.h"
 #include "runtime/reference/sweep.h"
 
 static Ints strides_of(Call *call, int operand) {
@@ -17,79 +19,156 @@ static Ints per_axis(Call *call, int operand) {
   return values;
 }
 
-// The result, of `dims`, reads the first operand from `start` as an array of `loop` with `strides`.
-static void read_strided(Call *call, int64_t start, Ints loop, Ints strides, Ints dims) {
-  call_check(call, shape_from_dims(dims, &(Shape){0}, call_error(call)));
+// Open dimensions, as many as the first operand has.
+static Ints open_like_first(Call *call) { return open_dims(call, call->in[0]->shape.rank); }
+
+static void result_like_first(Call *call, Ints dims) {
+  call_result(call, 0, call->in[0]->dtype, dims);
+}
+
+// The result reads the first operand from `start` as an array of `loop` with `strides`.
+static void read_strided(Call *call, int64_t start, Ints loop, Ints strides) {
   Ints own = dense_strides(call->arena, loop);
-  Sweep sweep = {.start = OFFSETS(0, start), .is_empty = !dims_product(dims)};
+  Sweep sweep = {.start = OFFSETS(0, start)};
   for (int i = 0; i < loop.count; i++)
     sweep_add(&sweep, loop.items[i], OFFSETS(own.items[i], strides.items[i]));
-  call_strided(call, &sweep, dims);
+  call_strided(call, &sweep);
 }
 
 // Reads the first operand as an array of `split`, in another order of its axes.
-static void read_permuted(Call *call, Ints split, Ints order, Ints dims) {
+static void read_permuted(Call *call, Ints split, Ints order) {
   read_strided(call, 0, dims_permute(call->arena, split, order),
-               dims_permute(call->arena, dense_strides(call->arena, split), order), dims);
+               dims_permute(call->arena, dense_strides(call->arena, split), order));
 }
 
 static void require_broadcast(Call *call, Ints from, Ints to) {
-  require(call, ints_equal(call_broadcast_dims(call, from, to), to),
-          "shape %s cannot be broadcast to %s", dims_text(from).text, dims_text(to).text);
+  Ints both = call_broadcast_dims(call, from, to);
+  bool fits = both.count == to.count;
+  for (int i = 0; fits && i < to.count; i++) fits = dims_compatible(both.items[i], to.items[i]);
+  require(call, fits, "shape %s cannot be broadcast to %s", dims_text(from).text,
+          dims_text(to).text);
 }
 
-static void broadcast(Call *call) {
-  Ints own = dims_of(call->in[0]), dims = call_ints(call, 1);
-  call_check(call, shape_from_dims(dims, &(Shape){0}, call_error(call)));
-  require_broadcast(call, own, dims);
-  Sweep sweep = sweep_broadcast(dims, 2, (Ints[]){dims, own});
-  call_strided(call, &sweep, dims);
+static void broadcast_shape(Call *call) {
+  Ints own = dims_of(call->in[0]), dims = call_listed_dims(call, 1);
+  if (own.count != UNRANKED && dims.count != UNRANKED) require_broadcast(call, own, dims);
+  result_like_first(call, dims);
 }
 
-static void tile(Call *call) {
+static void plan_broadcast(Call *call) {
+  Ints dims = dims_of(call->out[0]);
+  Sweep sweep = sweep_broadcast(dims, 2, (Ints[]){dims, dims_of(call->in[0])});
+  call_strided(call, &sweep);
+}
+
+static void tile_shape(Call *call) {
+  bool is_known = call_knows(call, 1);
+  Ints dims = is_known ? per_axis(call, 1) : open_like_first(call);
+  for (int i = 0; is_known && i < dims.count; i++) {
+    require(call, dims.items[i] >= 0, "a multiple is negative");
+    dims.items[i] = dim_multiply(dims.items[i], call->in[0]->shape.dims[i]);
+  }
+  result_like_first(call, dims);
+}
+
+static void plan_tile(Call *call) {
   Ints own = dims_of(call->in[0]), own_strides = strides_of(call, 0), multiples = per_axis(call, 1);
-  Ints dims = {0}, loop = {0}, strides = {0};
+  Ints loop = {0}, strides = {0};
   for (int i = 0; i < own.count; i++) {
-    require(call, multiples.items[i] >= 0, "a multiple is negative");
-    vec_push(call->arena, &dims, dim_multiply(multiples.items[i], own.items[i]));
     vec_extend(call->arena, &loop, INTS(multiples.items[i], own.items[i]));
     vec_extend(call->arena, &strides, INTS(0, own_strides.items[i]));
   }
-  read_strided(call, 0, loop, strides, dims);
+  read_strided(call, 0, loop, strides);
 }
 
-static void transpose(Call *call) {
-  Ints own = dims_of(call->in[0]), order = per_axis(call, 1);
-  for (int i = 0; i < order.count; i++) order.items[i] = call_axis(call, order.items[i], own.count);
+static Ints read_permutation(Call *call) {
+  Ints order = per_axis(call, 1);
+  for (int i = 0; i < order.count; i++)
+    order.items[i] = call_axis(call, order.items[i], order.count);
   require(call, is_permutation(order), "an axis comes twice in the permutation");
-  read_permuted(call, own, order, dims_permute(call->arena, own, order));
+  return order;
 }
 
-static void reverse(Call *call) {
+static void transpose_shape(Call *call) {
+  result_like_first(call, call_knows(call, 1) ? dims_permute(call->arena, dims_of(call->in[0]),
+                                                             read_permutation(call))
+                                              : open_like_first(call));
+}
+
+static void plan_transpose(Call *call) {
+  read_permuted(call, dims_of(call->in[0]), read_permutation(call));
+}
+
+static void reverse_shape(Call *call) {
+  Ints dims = dims_of(call->in[0]);
+  bool is_reversed[MAX_RANK] = {0};
+  FOR_EACH(listed, call_knows(call, 1) ? call_ints(call, 1) : NO_INTS) {
+    int axis = call_axis(call, listed, dims.count);
+    require(call, !is_reversed[axis], "axis %d comes twice", axis);
+    is_reversed[axis] = true;
+  }
+  result_like_first(call, dims);
+}
+
+static void plan_reverse(Call *call) {
   Ints dims = dims_of(call->in[0]), strides = strides_of(call, 0);
   int64_t start = 0;
   FOR_EACH(listed, call_ints(call, 1)) {
     int axis = call_axis(call, listed, dims.count);
-    require(call, strides.items[axis] >= 0, "axis %d comes twice", axis);
     start += (dims.items[axis] - 1) * strides.items[axis];
     strides.items[axis] *= -1;
   }
-  read_strided(call, start, dims, strides, dims);
+  read_strided(call, start, dims, strides);
 }
 
-static void slice(Call *call) {
-  Ints own = dims_of(call->in[0]), strides = strides_of(call, 0);
-  Ints begin = per_axis(call, 1), dims = per_axis(call, 2);
-  int64_t start = 0;
-  for (int i = 0; i < own.count; i++) {
+static void slice_shape(Call *call) {
+  Ints own = dims_of(call->in[0]);
+  bool has_begin = call_knows(call, 1);
+  Ints begin = has_begin ? per_axis(call, 1) : ints_filled(call->arena, own.count, 0);
+  bool has_sizes = call_knows(call, 2);
+  Ints dims = has_sizes ? per_axis(call, 2) : open_like_first(call);
+  for (int i = 0; has_sizes && i < own.count; i++) {
     int64_t first = begin.items[i], size = own.items[i], *count = &dims.items[i];
-    require(call, first >= 0 && first <= size && *count >= -1 && *count <= size - first,
+    require(call,
+            first >= 0 && *count >= -1 &&
+                (size == DYNAMIC || (first <= size && *count <= size - first)),
             "a slice of %" PRId64 " from %" PRId64 " does not fit in axis %d of shape %s", *count,
             first, i, dims_text(own).text);
-    if (*count == -1) *count = size - first;
-    start += first * strides.items[i];
+    if (*count == -1 && has_begin && size != DYNAMIC) *count = size - first;
   }
-  read_strided(call, start, dims, strides, dims);
+  result_like_first(call, dims);
+}
+
+static void plan_slice(Call *call) {
+  Ints strides = strides_of(call, 0), begin = per_axis(call, 1);
+  int64_t start = 0;
+  for (int i = 0; i < begin.count; i++) start += begin.items[i] * strides.items[i];
+  read_strided(call, start, dims_of(call->out[0]), strides);
+}
+
+// False if even the number of its entries is unknown.
+static bool resolve_slice(Call *call, StridedSlice *slice) {
+  const Param *params = call->params;
+  const int64_t *bounds[3];
+  int64_t count = DYNAMIC;
+  for (int i = 0; i < 3; i++) {
+    bounds[i] = call_knows(call, i + 1) ? call_ints(call, i + 1).items : NULL;
+    require(call, dim_merge(&count, dims_product(dims_of(call->in[i + 1]))),
+            "begin, end and strides differ in length");
+  }
+  if (count == DYNAMIC || count > MAX_LISTED_ELEMENTS) return false;
+  SliceSpec spec = {(int)count,
+                    bounds[0],
+                    bounds[1],
+                    bounds[2],
+                    param_int(params, "begin_mask"),
+                    param_int(params, "end_mask"),
+                    param_int(params, "ellipsis_mask"),
+                    param_int(params, "new_axis_mask"),
+                    param_int(params, "shrink_axis_mask")};
+  call_check(call, strided_slice_resolve(call->arena, dims_of(call->in[0]), &spec, slice,
+                                         call_error(call)));
+  return true;
 }
 
 // Where a strided slice lies in the first operand.
@@ -100,13 +179,11 @@ typedef struct {
 } SlicePlace;
 
 static SlicePlace place_slice(Call *call) {
-  Ints begin = call_ints(call, 1), end = call_ints(call, 2), steps = call_ints(call, 3);
-  Ints own = dims_of(call->in[0]);
+  int rank = call->in[0]->shape.rank;
   StridedSlice slice;
-  call_check(call, tf_resolve_slice(call->arena, call->op, own, begin, end, steps, &slice,
-                                    call_error(call)));
-  SlicePlace place = {0, ints_filled(call->arena, own.count, 0), strides_of(call, 0), slice.dims};
-  for (int i = 0; i < own.count; i++) {
+  call_check(call, resolve_slice(call, &slice));
+  SlicePlace place = {0, ints_filled(call->arena, rank, 0), strides_of(call, 0), slice.dims};
+  for (int i = 0; i < rank; i++) {
     SliceRange range = slice.ranges[i];
     place.counts.items[i] = range.count;
     if (range.count) place.start += range.start * place.strides.items[i];
@@ -115,9 +192,14 @@ static SlicePlace place_slice(Call *call) {
   return place;
 }
 
-static void strided_slice(Call *call) {
+static void strided_slice_shape(Call *call) {
+  StridedSlice slice;
+  if (resolve_slice(call, &slice)) result_like_first(call, slice.dims);
+}
+
+static void plan_strided_slice(Call *call) {
   SlicePlace place = place_slice(call);
-  read_strided(call, place.start, place.counts, place.strides, place.dims);
+  read_strided(call, place.start, place.counts, place.strides);
 }
 
 // Writes `source`, or its one element if `repeats`, into the result as an array of `loop`.
@@ -130,14 +212,18 @@ static void write_strided(Call *call, int64_t start, Ints loop, Ints strides, co
   sweep_copy(&sweep, call->out[0], source);
 }
 
+static void strided_update_shape(Call *call) {
+  StridedSlice slice;
+  require(call, call->in[4]->dtype == call->in[0]->dtype, "the new value is of another type");
+  if (resolve_slice(call, &slice)) require_broadcast(call, dims_of(call->in[4]), slice.dims);
+  result_like_first(call, dims_of(call->in[0]));
+}
+
 static void strided_update(Call *call) {
   const Tensor *x = call->in[0], *value = call->in[4];
   SlicePlace place = place_slice(call);
-  require(call, value->dtype == x->dtype, "the new value is of another type");
-  require_broadcast(call, dims_of(value), place.dims);
   Tensor whole = {.dtype = x->dtype};
   call_check(call, shape_from_dims(place.dims, &whole.shape, call_error(call)));
-  if (!call_result(call, 0, x->dtype, dims_of(x))) return;
   whole.data = call_buffer(call, 1, tensor_size(&whole));
   Sweep sweep = sweep_broadcast(place.dims, 2, (Ints[]){place.dims, dims_of(value)});
   sweep_copy(&sweep, &whole, value);
@@ -166,23 +252,35 @@ static void mirror_axis(Call *call, int axis, Ints paddings, int edge) {
   }
 }
 
-static void pad(Call *call) {
-  const Tensor *x = call->in[0], *value = call_ranked(call, 2, 0);
-  Ints own = dims_of(x), paddings = call_ints(call, 1), dims = ints_copy(call->arena, own);
+static void pad_shape(Call *call) {
+  Ints own = dims_of(call->in[0]), dims = ints_copy(call->arena, own);
+  call_ranked(call, 2, 0);
+  require(call, call->in[2]->dtype == call->in[0]->dtype, "the padding is of another type");
+  if (!call_knows(call, 1)) {
+    result_like_first(call, open_like_first(call));
+    return;
+  }
+  Ints paddings = call_ints(call, 1);
   require(call, paddings.count == 2 * own.count, "the paddings must have shape [%d, 2]", own.count);
-  require(call, value->dtype == x->dtype, "the padding is of another type");
-  Str mode = op_string(call->op, "mode");
-  int edge = str_is(mode, "REFLECT");
+  Str mode = param_string(call->params, "mode");
   for (int i = 0; i < paddings.count; i++) {
-    int64_t size = paddings.items[i];
+    int64_t size = paddings.items[i], length = own.items[i / 2];
     require(call, size >= 0, "a padding is negative: %" PRId64, size);
-    require(call, !mode.size || !size || size <= own.items[i / 2] - edge,
+    require(call,
+            !mode.size || !size || length == DYNAMIC || size <= length - str_is(mode, "REFLECT"),
             "axis %d of shape %s is too short to mirror %" PRId64 " elements", i / 2,
             dims_text(own).text, size);
     dims.items[i / 2] = dim_add(dims.items[i / 2], size);
   }
-  if (!call_result(call, 0, x->dtype, dims)) return;
+  result_like_first(call, dims);
+}
+
+static void pad(Call *call) {
+  const Tensor *x = call->in[0], *value = call->in[2];
+  Ints own = dims_of(x), paddings = call_ints(call, 1), dims = dims_of(call->out[0]);
   Ints strides = dense_strides(call->arena, dims);
+  Str mode = param_string(call->params, "mode");
+  int edge = str_is(mode, "REFLECT");
   int64_t start = 0;
   for (int i = 0; i < own.count; i++) start += paddings.items[2 * i] * strides.items[i];
   if (!mode.size) write_strided(call, 0, dims, strides, value, true);
@@ -210,28 +308,39 @@ static void concat_step(Call *call) {
   copy_parts(call, call->out[0], call->in + 1, call->in_count - 1, true);
 }
 
-static void concat(Call *call) {
+static void concat_shape(Call *call) {
   require(call, call->in_count > 1, "there is nothing to concatenate");
-  Ints dims = ints_copy(call->arena, dims_of(call->in[1]));
-  int axis = call_axis(call, call_int(call, 0), dims.count);
-  int64_t total = 0;
-  for (int i = 1; i < call->in_count; i++) {
-    Ints part = dims_of(call_ranked(call, i, dims.count));
-    dims.items[axis] = part.items[axis];
-    require(call, ints_equal(dims, part), "shapes %s and %s cannot be joined along axis %d",
-            shape_text(&call->in[1]->shape).text, dims_text(part).text, axis);
-    total = dim_add(total, part.items[axis]);
+  DType dtype = call_common_dtype(call, 1, call->in_count);
+  int first = 1; // Of the ranked parts.
+  while (first < call->in_count - 1 && !is_ranked_tensor(call->in[first])) first++;
+  Ints dims = open_dims(call, call->in[first]->shape.rank);
+  if (dims.count != UNRANKED && call_knows(call, 0)) {
+    int axis = call_axis(call, call_int(call, 0), dims.count);
+    dims.items[axis] = 0;
+    for (int i = 1; i < call->in_count; i++) {
+      Ints part = call_ranked(call, i, dims.count);
+      dims.items[axis] = dim_add(dims.items[axis], part.items[axis]);
+      for (int k = 0; k < dims.count; k++)
+        require(call, k == axis || dim_merge(&dims.items[k], part.items[k]),
+                "shapes %s and %s cannot be joined along axis %d",
+                shape_text(&call->in[first]->shape).text, dims_text(part).text, axis);
+    }
   }
-  dims.items[axis] = total;
-  call_result(call, 0, call_common_dtype(call, 1, call->in_count), dims);
-  call_step(call, concat_step, arena_copy(call->arena, &axis, sizeof axis), 0);
+  call_result(call, 0, dtype, dims);
+}
+
+static void plan_concat(Call *call) {
+  int axis = call_axis(call, call_int(call, 0), call->out[0]->shape.rank);
+  call_step(call, concat_step, KEEP(call, axis), 0);
 }
 
 static Ints split_sizes(Call *call, int64_t total) {
   int count = call->out_count;
+  if (call->in_count > 2 && !call_knows(call, 2)) return open_dims(call, count);
   Ints sizes = call->in_count > 2 ? call_ints(call, 2)
                                   : ints_filled(call->arena, count, dim_divide(total, count));
   require(call, sizes.count == count, "%d sizes are given for %d parts", sizes.count, count);
+  if (total == DYNAMIC) return sizes;
   int64_t sum = 0, *rest = NULL;
   for (int i = 0; i < count; i++)
     if (sizes.items[i] == -1 && !rest)
@@ -248,44 +357,68 @@ static void split_step(Call *call) {
   copy_parts(call, call->in[0], call->out, call->out_count, false);
 }
 
-static void split(Call *call) {
+static void split_shape(Call *call) {
   const Tensor *x = call->in[0];
-  Ints dims = ints_copy(call->arena, dims_of(x));
-  int axis = call_axis(call, call_int(call, 1), dims.count);
-  Ints sizes = split_sizes(call, dims.items[axis]);
-  bool is_contiguous = shape_product(&x->shape, 0, axis) == 1;
-  int64_t offset = 0;
-  for (int i = 0; i < sizes.count; offset += (int64_t)tensor_size(call->out[i++])) {
-    dims.items[axis] = sizes.items[i];
-    if (is_contiguous)
-      call_view(call, i, 0, offset, x->dtype, dims);
-    else
-      call_result(call, i, x->dtype, dims);
+  bool has_axis = call_knows(call, 1);
+  Ints dims = has_axis ? ints_copy(call->arena, dims_of(x)) : open_like_first(call);
+  int axis = has_axis ? call_axis(call, call_int(call, 1), dims.count) : 0;
+  Ints sizes = has_axis ? split_sizes(call, dims.items[axis]) : NO_INTS;
+  for (int i = 0; i < call->out_count; i++) {
+    if (has_axis) dims.items[axis] = sizes.items[i];
+    call_result(call, i, x->dtype, dims);
   }
-  if (!is_contiguous) call_step(call, split_step, arena_copy(call->arena, &axis, sizeof axis), 0);
 }
 
-// Moves blocks between the spatial axes and the batch or the depth. With the spatial axes each
-// split into the blocks and the place in a block, and the places gathered before the batch or the
-// depth, either direction is one transposition.
-static void move_blocks(Call *call, bool in_batch, bool from_space) {
-  Arena *arena = call->arena;
-  Ints block = call_ints(call, 1), own = dims_of(call_min_rank(call, 0, block.count + 1));
-  Ints dims = ints_copy(arena, own);
-  int count = block.count, other = in_batch ? 0 : own.count - 1;
-  require(call, in_batch || own.count == count + 2, "the operand must be of rank %d", count + 2);
+static void plan_split(Call *call) {
+  const Shape *shape = &call->in[0]->shape;
+  int axis = call_axis(call, call_int(call, 1), shape->rank);
+  if (shape_product(shape, 0, axis) != 1) {
+    call_step(call, split_step, KEEP(call, axis), 0);
+    return;
+  }
+  int64_t offset = 0;
+  for (int i = 0; i < call->out_count; offset += (int64_t)tensor_size(call->out[i++]))
+    call_view(call, i, 0, offset);
+}
+
+// The variant of an op that moves blocks between the spatial axes and the batch or the depth.
+typedef struct {
+  bool in_batch, from_space;
+} BlockMove;
+
+static void block_move_shape(Call *call) {
+  const BlockMove *move = call->kernel->variant;
+  if (!call_knows(call, 1)) {
+    result_like_first(call, open_like_first(call));
+    return;
+  }
+  Ints block = call_ints(call, 1), own = call_min_rank(call, 0, block.count + 1);
+  Ints dims = ints_copy(call->arena, own);
+  int count = block.count, other = move->in_batch ? 0 : own.count - 1;
+  require(call, move->in_batch || own.count == count + 2, "the operand must be of rank %d",
+          count + 2);
   FOR_EACH(size, block) require(call, size > 0, "a block size is not positive");
-  int64_t volume = dims_product(block);
   for (int i = 0; i <= count; i++) {
     int axis = i < count ? i + 1 : other;
-    int64_t factor = i < count ? block.items[i] : volume, size = own.items[axis];
-    bool shrinks = (i < count) == from_space;
-    require(call, factor > 0 && (!shrinks || size % factor == 0),
+    int64_t factor = i < count ? block.items[i] : dims_product(block), size = own.items[axis];
+    bool shrinks = (i < count) == move->from_space;
+    require(call, factor > 0 && (!shrinks || size == DYNAMIC || size % factor == 0),
             "axis %d of shape %s does not divide into blocks of %s", axis, dims_text(own).text,
             dims_text(block).text);
-    dims.items[axis] = shrinks ? size / factor : dim_multiply(size, factor);
+    dims.items[axis] = shrinks ? dim_divide(size, factor) : dim_multiply(size, factor);
   }
-  Ints space = from_space ? own : dims, split = {0}, order = {0}, places = {0};
+  result_like_first(call, dims);
+}
+
+// With the spatial axes each split into the blocks and the place in a block, and the places
+// gathered before the batch or the depth, either direction is one transposition.
+static void plan_block_move(Call *call) {
+  const BlockMove *move = call->kernel->variant;
+  Arena *arena = call->arena;
+  Ints block = call_ints(call, 1);
+  int count = block.count;
+  Ints space = dims_of(move->from_space ? call->in[0] : call->out[0]), split = {0}, order = {0},
+       places = {0};
   vec_push(arena, &split, space.items[0]);
   vec_push(arena, &order, 0);
   for (int i = 0; i < count; i++) {
@@ -294,33 +427,33 @@ static void move_blocks(Call *call, bool in_batch, bool from_space) {
     vec_push(arena, &places, 2 * i + 2);
   }
   vec_push(arena, &split, dims_product(SUBLIST(space, count + 1, space.count - count - 1)));
-  order = dims_splice(arena, order, in_batch ? 0 : order.count, 0, places);
+  order = dims_splice(arena, order, move->in_batch ? 0 : order.count, 0, places);
   vec_push(arena, &order, 2 * count + 1);
-  if (from_space)
-    read_permuted(call, split, order, dims);
+  if (move->from_space)
+    read_permuted(call, split, order);
   else
-    read_permuted(call, dims_permute(arena, split, order), inverse_permutation(arena, order), dims);
+    read_permuted(call, dims_permute(arena, split, order), inverse_permutation(arena, order));
 }
 
-static void space_to_batch(Call *call) { move_blocks(call, true, true); }
-static void batch_to_space(Call *call) { move_blocks(call, true, false); }
-static void space_to_depth(Call *call) { move_blocks(call, false, true); }
-static void depth_to_space(Call *call) { move_blocks(call, false, false); }
+#define BLOCK_MOVE(name, ...)                                                                      \
+  {                                                                                                \
+    name, block_move_shape, .plan = plan_block_move, .variant = &(const BlockMove) { __VA_ARGS__ } \
+  }
 
 const Kernel layout_kernels[] = {
-    {OP_EXEC_broadcast, .run = broadcast},
-    {OP_EXEC_tile, .run = tile},
-    {OP_EXEC_transpose, .run = transpose},
-    {OP_EXEC_reverse, .run = reverse},
-    {OP_EXEC_slice, .run = slice},
-    {OP_EXEC_strided_slice, .run = strided_slice},
-    {OP_EXEC_strided_update, .run = strided_update},
-    {OP_EXEC_pad, .run = pad},
-    {OP_EXEC_concat, .run = concat},
-    {OP_EXEC_split, .run = split},
-    {OP_EXEC_space_to_batch, .run = space_to_batch},
-    {OP_EXEC_batch_to_space, .run = batch_to_space},
-    {OP_EXEC_space_to_depth, .run = space_to_depth},
-    {OP_EXEC_depth_to_space, .run = depth_to_space},
+    {"exec.broadcast", broadcast_shape, .plan = plan_broadcast, .takes_unranked = true},
+    {"exec.tile", tile_shape, .plan = plan_tile},
+    {"exec.transpose", transpose_shape, .plan = plan_transpose},
+    {"exec.reverse", reverse_shape, .plan = plan_reverse},
+    {"exec.slice", slice_shape, .plan = plan_slice},
+    {"exec.strided_slice", strided_slice_shape, .plan = plan_strided_slice},
+    {"exec.strided_update", strided_update_shape, .run = strided_update},
+    {"exec.pad", pad_shape, .run = pad},
+    {"exec.concat", concat_shape, .plan = plan_concat, .takes_unranked = true},
+    {"exec.split", split_shape, .plan = plan_split},
+    BLOCK_MOVE("exec.space_to_batch", .in_batch = true, .from_space = true),
+    BLOCK_MOVE("exec.batch_to_space", .in_batch = true),
+    BLOCK_MOVE("exec.space_to_depth", .from_space = true),
+    BLOCK_MOVE("exec.depth_to_space", .from_space = false),
     {0},
 };

@@ -2,7 +2,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 
 typedef struct {
@@ -25,33 +24,47 @@ static void set_identity(Matrix matrix) {
 static double squared(Complex x) { return creal(x) * creal(x) + cimag(x) * cimag(x); }
 static Complex phase_of(Complex x) { return x == 0 ? 1 : x / cabs(x); }
 
-// The matrices of the operands and results of one call.
+// For a shape function: the first operand, as a batch of matrices.
 typedef struct {
-  Call *call;
   DType dtype;
   Ints dims; // Of the batch.
-  int64_t rows, columns, index;
+  int64_t rows, columns;
+} BatchType;
+
+static BatchType batch_type(Call *call, bool is_square) {
+  call_common_dtype(call, 0, call->in_count);
+  BatchType type = {call_inexact_dtype(call, 0), call_min_rank(call, 0, 2), 0, 0};
+  type.columns = vec_pop(&type.dims);
+  type.rows = vec_pop(&type.dims);
+  require(call, !is_square || dim_merge(&type.rows, type.columns),
+          "the matrices of %s are not square", shape_text(&call->in[0]->shape).text);
+  return type;
+}
+
+// `own` is the shape of the result for one matrix.
+static void batch_result(Call *call, BatchType type, int result, Ints own) {
+  call_result(call, result, type.dtype, dims_concat(call->arena, type.dims, own));
+}
+
+// The matrices of the operands and results of one call. A number is [1, 1], and a vector [1, n].
+typedef struct {
+  Call *call;
+  int64_t count, index;
   Matrix in[2], out[MAX_RESULTS];
 } Batch;
 
-static Batch read_batch(Call *call, bool is_square) {
-  call_common_dtype(call, 0, call->in_count);
-  Batch batch = {call, call_inexact_dtype(call, 0), dims_of(call_min_rank(call, 0, 2)),
-                 .index = -1};
-  batch.columns = vec_pop(&batch.dims);
-  batch.rows = vec_pop(&batch.dims);
-  require(call, !is_square || batch.rows == batch.columns, "the matrices of %s are not square",
-          shape_text(&call->in[0]->shape).text);
-  return batch;
+static Matrix matrix_like(Call *call, const Tensor *tensor, int batch_rank) {
+  Ints dims = dims_of(tensor);
+  int rank = dims.count - batch_rank;
+  return matrix_create(call, rank == 2 ? dims.items[batch_rank] : 1, rank ? vec_last(dims) : 1);
 }
 
-// `own` is the shape of the result for one matrix, which is [1, 1], [1, n] or [m, n] meanwhile.
-static void batch_result(Batch *batch, int result, DType dtype, Ints own) {
-  Call *call = batch->call;
-  call_result(call, result, dtype, dims_concat(call->arena, batch->dims, own));
-  if (call->is_planning || !dims_product(batch->dims)) return;
-  batch->out[result] =
-      matrix_create(call, own.count == 2 ? own.items[0] : 1, own.count ? vec_last(own) : 1);
+static Batch batch_create(Call *call) {
+  int rank = call->in[0]->shape.rank - 2;
+  Batch batch = {call, shape_product(&call->in[0]->shape, 0, rank), .index = -1};
+  for (int i = 0; i < call->in_count; i++) batch.in[i] = matrix_like(call, call->in[i], rank);
+  for (int i = 0; i < call->out_count; i++) batch.out[i] = matrix_like(call, call->out[i], rank);
+  return batch;
 }
 
 static Tensor part_of(const Tensor *tensor, Matrix matrix, int64_t index) {
@@ -62,28 +75,27 @@ static Tensor part_of(const Tensor *tensor, Matrix matrix, int64_t index) {
 // Stores the results for the current matrix, and loads the next one if there is any.
 static bool batch_next(Batch *batch) {
   Call *call = batch->call;
-  int64_t elements = 0;
-  for (int i = 0; i < call->out_count; i++) elements += tensor_count(call->out[i]);
-  if (call->is_planning || !elements) return false;
   for (int i = 0; batch->index >= 0 && i < call->out_count; i++) {
     Tensor part = part_of(call->out[i], batch->out[i], batch->index);
     convert_elements(&part, &(Tensor){DT_C128, part.shape, batch->out[i].data});
   }
-  if (++batch->index == dims_product(batch->dims)) return false;
+  if (++batch->index == batch->count) return false;
   for (int i = 0; i < call->in_count; i++) {
-    if (!batch->index)
-      batch->in[i] = matrix_create(call, batch->rows, vec_last(dims_of(call->in[i])));
     Tensor part = part_of(call->in[i], batch->in[i], batch->index);
     convert_elements(&(Tensor){DT_C128, part.shape, batch->in[i].data}, &part);
   }
   return true;
 }
 
+static void cholesky_shape(Call *call) {
+  BatchType type = batch_type(call, true);
+  batch_result(call, type, 0, INTS(type.rows, type.rows));
+}
+
 // A matrix that is not positive definite gives NaN.
 static void cholesky(Call *call) {
-  Batch batch = read_batch(call, true);
-  int64_t n = batch.rows;
-  batch_result(&batch, 0, batch.dtype, INTS(n, n));
+  Batch batch = batch_create(call);
+  int64_t n = batch.in[0].rows;
   while (batch_next(&batch)) {
     Matrix a = batch.in[0], l = batch.out[0];
     bool is_definite = true;
@@ -98,13 +110,18 @@ static void cholesky(Call *call) {
   }
 }
 
+static void triangular_solve_shape(Call *call) {
+  BatchType type = batch_type(call, true);
+  Ints b = call_min_rank(call, 1, 2);
+  Ints dims = dims_concat(call->arena, type.dims, INTS(type.rows, vec_last(b)));
+  call_result(call, 0, type.dtype, call_same_dims(call, b, dims));
+}
+
 static void triangular_solve(Call *call) {
-  Batch batch = read_batch(call, true);
-  int64_t n = batch.rows, width = vec_last(dims_of(call_min_rank(call, 1, 2)));
-  call_same_dims(call, dims_of(call->in[1]), dims_concat(call->arena, batch.dims, INTS(n, width)));
-  batch_result(&batch, 0, batch.dtype, INTS(n, width));
-  bool is_lower = op_bool(call->op, "lower"),
-       has_unit_diagonal = op_bool(call->op, "unit_diagonal");
+  Batch batch = batch_create(call);
+  int64_t n = batch.in[1].rows, width = batch.in[1].columns;
+  bool is_lower = param_bool(call->params, "lower"),
+       has_unit_diagonal = param_bool(call->params, "unit_diagonal");
   while (batch_next(&batch)) {
     Matrix a = batch.in[0], x = batch.out[0];
     for (int64_t step = 0; step < n; step++) {
@@ -126,12 +143,17 @@ static void swap(Complex *a, Complex *b, int64_t count, int64_t step) {
   }
 }
 
+static void lu_shape(Call *call) {
+  BatchType type = batch_type(call, true);
+  batch_result(call, type, 0, INTS(type.rows, type.rows));
+  batch_result(call, type, 2, NO_INTS);
+  type.dtype = DT_I64;
+  batch_result(call, type, 1, INTS(type.rows));
+}
+
 static void lu(Call *call) {
-  Batch batch = read_batch(call, true);
-  int64_t n = batch.rows;
-  batch_result(&batch, 0, batch.dtype, INTS(n, n));
-  batch_result(&batch, 1, DT_I64, INTS(n));
-  batch_result(&batch, 2, batch.dtype, NO_INTS);
+  Batch batch = batch_create(call);
+  int64_t n = batch.in[0].rows;
   while (batch_next(&batch)) {
     Matrix a = batch.out[0];
     Complex *order = batch.out[1].data, *sign = batch.out[2].data;
@@ -183,11 +205,17 @@ static void factor_qr(Matrix a, Matrix q, Complex *factors) {
   for (int64_t k = steps - 1; k >= 0; k--) reflect(a, k, factors[k], q, 0);
 }
 
+// The least of the two sizes is DYNAMIC if either is.
+static void qr_shape(Call *call) {
+  BatchType type = batch_type(call, false);
+  int64_t inner = param_bool(call->params, "full") ? type.rows : min_int(type.rows, type.columns);
+  batch_result(call, type, 0, INTS(type.rows, inner));
+  batch_result(call, type, 1, INTS(inner, type.columns));
+}
+
 static void qr(Call *call) {
-  Batch batch = read_batch(call, false);
-  int64_t m = batch.rows, n = batch.columns, inner = op_bool(call->op, "full") ? m : min_int(m, n);
-  batch_result(&batch, 0, batch.dtype, INTS(m, inner));
-  batch_result(&batch, 1, batch.dtype, INTS(inner, n));
+  Batch batch = batch_create(call);
+  int64_t m = batch.in[0].rows, n = batch.in[0].columns, inner = batch.out[1].rows;
   Complex *factors = BUFFER(call, Complex, min_int(m, n));
   while (batch_next(&batch)) {
     factor_qr(batch.in[0], batch.out[0], factors);
@@ -265,11 +293,15 @@ static void sort_columns(Complex *values, double direction, Matrix a, Matrix v) 
   }
 }
 
+static void eigh_shape(Call *call) {
+  BatchType type = batch_type(call, true);
+  batch_result(call, type, 0, INTS(type.rows));
+  batch_result(call, type, 1, INTS(type.rows, type.rows));
+}
+
 static void eigh(Call *call) {
-  Batch batch = read_batch(call, true);
-  int64_t n = batch.rows;
-  batch_result(&batch, 0, batch.dtype, INTS(n));
-  batch_result(&batch, 1, batch.dtype, INTS(n, n));
+  Batch batch = batch_create(call);
+  int64_t n = batch.in[0].rows;
   while (batch_next(&batch)) {
     Matrix a = batch.in[0];
     for (int64_t i = 0; i < n; i++)
@@ -280,15 +312,21 @@ static void eigh(Call *call) {
   }
 }
 
+static void svd_shape(Call *call) {
+  BatchType type = batch_type(call, false);
+  int64_t m = type.rows, n = type.columns, count = min_int(m, n);
+  bool is_full = param_bool(call->params, "full");
+  batch_result(call, type, 0, INTS(count));
+  batch_result(call, type, 1, INTS(m, is_full ? m : count));
+  batch_result(call, type, 2, INTS(n, is_full ? n : count));
+}
+
 // A wide matrix is done by its adjoint. A QR factorisation of the orthogonal columns gives the left
 // vectors, even those of values that are 0.
 static void svd(Call *call) {
-  Batch batch = read_batch(call, false);
-  int64_t m = batch.rows, n = batch.columns, count = min_int(m, n);
-  bool is_full = op_bool(call->op, "full"), is_wide = m < n;
-  batch_result(&batch, 0, batch.dtype, INTS(count));
-  batch_result(&batch, 1, batch.dtype, INTS(m, is_full ? m : count));
-  batch_result(&batch, 2, batch.dtype, INTS(n, is_full ? n : count));
+  Batch batch = batch_create(call);
+  int64_t m = batch.in[0].rows, n = batch.in[0].columns, count = min_int(m, n);
+  bool is_wide = m < n;
   Matrix a = matrix_create(call, max_int(m, n), count);
   Complex *factors = BUFFER(call, Complex, count);
   while (batch_next(&batch)) {
@@ -306,11 +344,11 @@ static void svd(Call *call) {
 }
 
 const Kernel linalg_kernels[] = {
-    {OP_EXEC_cholesky, .run = cholesky},
-    {OP_EXEC_triangular_solve, .run = triangular_solve},
-    {OP_EXEC_lu, .run = lu},
-    {OP_EXEC_qr, .run = qr},
-    {OP_EXEC_eigh, .run = eigh},
-    {OP_EXEC_svd, .run = svd},
+    {"exec.cholesky", cholesky_shape, .run = cholesky},
+    {"exec.triangular_solve", triangular_solve_shape, .run = triangular_solve},
+    {"exec.lu", lu_shape, .run = lu},
+    {"exec.qr", qr_shape, .run = qr},
+    {"exec.eigh", eigh_shape, .run = eigh},
+    {"exec.svd", svd_shape, .run = svd},
     {0},
 };

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #include "runtime/reference/arithmetic.h"
-#include "runtime/reference/kernels.h"
 #include "runtime/runner.h"
 
 enum { MAX_LIST_NESTING = 100 };
@@ -34,7 +33,6 @@ static List *slot_list(Call *call, const Slot *slot) {
 }
 
 static const List *read_list(Call *call, int operand) {
-  call_runs_alone(call);
   return slot_list(call, operand_slot(call, operand));
 }
 
@@ -147,8 +145,7 @@ static const Slot *item_at(Call *call, const List *list, int64_t index) {
 }
 
 static void create(Call *call) {
-  call_runs_alone(call);
-  List model = {op_attr(call->op, "element_dtype")->type->dtype, read_partial_shape(call, 0), 0, 0};
+  List model = {(DType)param_int(call->params, "element_dtype"), read_partial_shape(call, 0), 0, 0};
   int64_t count = call_int(call, 1);
   check_length(call, count);
   set_length(list_create(call, result_slot(call, 0), &model, count), count);
@@ -175,13 +172,13 @@ static void get(Call *call) {
     return;
   }
   PartialShape partial = item_shape(call, list, 2);
-  if (call_result(call, 0, list->dtype, shape_dims(&partial.shape)))
+  if (call_allocate(call, 0, list->dtype, shape_dims(&partial.shape)))
     memset(call->out[0]->data, 0, tensor_size(call->out[0]));
 }
 
 static void set(Call *call) {
   int64_t count = read_list(call, 0)->count, index = call_int(call, 1);
-  if (index >= count && op_bool(call->op, "grows")) count = dim_add(index, 1);
+  if (index >= count && param_bool(call->params, "grows")) count = dim_add(index, 1);
   List *list = change_list(call, count);
   item_at(call, list, index);
   put_item(call, list, index, operand_slot(call, 2));
@@ -190,10 +187,9 @@ static void set(Call *call) {
 // The operand's indices; or without it, 0 up to `count`.
 static const int64_t *read_indices(Call *call, int operand, int64_t *count) {
   if (operand < call->in_count) {
-    const Tensor *given = call_ranked(call, operand, 1);
-    if (!dtype_is_integer(given->dtype)) call_refuse_dtype(call, given->dtype);
-    *count = tensor_count(given);
-    return call_converted(call, given, DT_I64).data;
+    *count = call_ranked(call, operand, 1).items[0];
+    call_expect_integers(call, operand);
+    return call_converted(call, call->in[operand], DT_I64).data;
   }
   int64_t *indices = BUFFER(call, int64_t, *count);
   for (int64_t i = 0; i < *count; i++) indices[i] = i;
@@ -223,7 +219,7 @@ static void gather(Call *call) {
   const int64_t *indices = read_indices(call, 2, &count);
   const Tensor *first = count ? &item_at(call, list, indices[0])->tensor : NULL;
   Shape shape = first && first->dtype ? first->shape : item_shape(call, list, 1).shape;
-  call_result(call, 0, list->dtype, dims_concat(call->arena, INTS(count), shape_dims(&shape)));
+  call_allocate(call, 0, list->dtype, dims_concat(call->arena, INTS(count), shape_dims(&shape)));
   size_t size = shape_count(&shape) * dtype_size(list->dtype);
   for (int64_t i = 0; i < count; i++) {
     const Tensor *item = &item_at(call, list, indices[i])->tensor;
@@ -244,7 +240,7 @@ static Slot rows_of(Call *call, int operand, int64_t start, int64_t count) {
 }
 
 static void scatter(Call *call) {
-  int64_t count = read_list(call, 0)->count, rows = call_min_rank(call, 1, 1)->shape.dims[0];
+  int64_t count = read_list(call, 0)->count, rows = call_min_rank(call, 1, 1).items[0];
   int64_t index_count = rows;
   const int64_t *indices = read_indices(call, 2, &index_count);
   require(call, index_count == rows, "there must be an index for each row");
@@ -263,7 +259,7 @@ static void scatter(Call *call) {
 
 static void split(Call *call) {
   read_list(call, 0);
-  int64_t rows = call_min_rank(call, 1, 1)->shape.dims[0], count = 0, start = 0;
+  int64_t rows = call_min_rank(call, 1, 1).items[0], count = 0, start = 0;
   const int64_t *lengths = read_indices(call, 2, &count);
   List *list = change_list(call, count);
   for (int64_t i = 0; i < count; start += lengths[i++]) {
@@ -275,7 +271,7 @@ static void split(Call *call) {
 }
 
 // The shape of the items but for their lengths, which may differ.
-static Shape concat_shape(Call *call, const List *list, int64_t *common_length) {
+static Shape joined_item_shape(Call *call, const List *list, int64_t *common_length) {
   PartialShape partial = read_partial_shape(call, 1);
   if (list->element.is_ranked) merge_shape(call, &partial, &list->element.shape);
   *common_length = partial.is_ranked ? partial.shape.dims[0] : DYNAMIC;
@@ -293,9 +289,9 @@ static Shape concat_shape(Call *call, const List *list, int64_t *common_length) 
 static void concat(Call *call) {
   const List *list = read_list(call, 0);
   int64_t common_length, given_count = 0;
-  Shape shape = concat_shape(call, list, &common_length);
+  Shape shape = joined_item_shape(call, list, &common_length);
   const int64_t *given = read_indices(call, 2, &given_count);
-  call_result(call, 1, DT_I64, INTS(list->count));
+  call_allocate(call, 1, DT_I64, INTS(list->count));
   int64_t *lengths = call->out[1]->data;
   for (int64_t i = 0; i < list->count; i++) {
     const Tensor *item = &list->items[i].tensor;
@@ -303,7 +299,7 @@ static void concat(Call *call) {
     require(call, lengths[i] >= 0, "the length of item %" PRId64 " is unknown", i);
     shape.dims[0] = dim_add(shape.dims[0], lengths[i]);
   }
-  call_result(call, 0, list->dtype, shape_dims(&shape));
+  call_allocate(call, 0, list->dtype, shape_dims(&shape));
   char *to = call->out[0]->data;
   for (int64_t i = 0; i < list->count; i++) {
     const Tensor *item = &list->items[i].tensor;
@@ -328,7 +324,7 @@ static void add_slots(Call *call, Slot *sum, const Slot *a, const Slot *b) {
     for (int64_t i = 0; i < left->count; i++)
       add_slots(call, &list->items[i], &left->items[i], b ? &right->items[i] : NULL);
   } else if (a->tensor.dtype) {
-    Combiner add = call_combiner(call, binary_of(OP_EXEC_add), a->tensor.dtype);
+    Combiner add = call_combiner(call, find_kernel("exec.add")->variant, a->tensor.dtype);
     if (b) call_same_dims(call, dims_of(&a->tensor), dims_of(&b->tensor));
     *sum = slot_copy(&call->runner->pool, &a->tensor);
     for (int64_t i = 0; i < tensor_count(&a->tensor); i++)
@@ -348,18 +344,25 @@ static void add(Call *call) {
   add_slots(call, result_slot(call, 0), operand_slot(call, 0), operand_slot(call, 1));
 }
 
+static void list_shape(Call *call) { call_result(call, 0, DT_VARIANT, NO_INTS); }
+static void length_shape(Call *call) { call_result(call, 0, DT_I64, NO_INTS); }
+
+// Only the IR knows the type of a list's items.
+#define LIST_OP(name, shape, run)                                                                  \
+  { name, shape, run, .runs_alone = true, .takes_unranked = true }
+
 const Kernel list_kernels[] = {
-    {OP_EXEC_list_create, .run = create},
-    {OP_EXEC_list_length, .run = length},
-    {OP_EXEC_list_element_shape, .run = element_shape},
-    {OP_EXEC_list_resize, .run = resize},
-    {OP_EXEC_list_get, .run = get},
-    {OP_EXEC_list_set, .run = set},
-    {OP_EXEC_list_gather, .run = gather},
-    {OP_EXEC_list_scatter, .run = scatter},
-    {OP_EXEC_list_split, .run = split},
-    {OP_EXEC_list_concat, .run = concat},
-    {OP_EXEC_list_zeros_like, .run = zeros_like},
-    {OP_EXEC_list_add, .run = add},
+    LIST_OP("exec.list_create", list_shape, create),
+    LIST_OP("exec.list_length", length_shape, length),
+    LIST_OP("exec.list_element_shape", NULL, element_shape),
+    LIST_OP("exec.list_resize", list_shape, resize),
+    LIST_OP("exec.list_get", NULL, get),
+    LIST_OP("exec.list_set", list_shape, set),
+    LIST_OP("exec.list_gather", NULL, gather),
+    LIST_OP("exec.list_scatter", list_shape, scatter),
+    LIST_OP("exec.list_split", list_shape, split),
+    LIST_OP("exec.list_concat", NULL, concat),
+    LIST_OP("exec.list_zeros_like", list_shape, zeros_like),
+    LIST_OP("exec.list_add", list_shape, add),
     {0},
 };

@@ -1,7 +1,6 @@
 // Matrix products and einsum: sums of products over any strides.
 #include "base/einsum.h"
 #include "base/limits.h"
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 #include "runtime/reference/sweep.h"
 
@@ -39,19 +38,25 @@ typedef struct {
 } Matrices;
 
 static Matrices read_matrices(Call *call, int operand, const char *transpose) {
-  Ints batch = dims_of(call_min_rank(call, operand, 2));
+  Ints batch = call_min_rank(call, operand, 2);
   int64_t width = vec_pop(&batch), height = vec_pop(&batch);
-  return op_bool(call->op, transpose) ? (Matrices){batch, width, height, 1, width}
-                                      : (Matrices){batch, height, width, width, 1};
+  return param_bool(call->params, transpose) ? (Matrices){batch, width, height, 1, width}
+                                             : (Matrices){batch, height, width, width, 1};
+}
+
+static void matmul_shape(Call *call) {
+  Matrices a = read_matrices(call, 0, "transpose_a"), b = read_matrices(call, 1, "transpose_b");
+  require(call, dims_compatible(a.columns, b.rows),
+          "matrices of shapes %s and %s cannot be multiplied", shape_text(&call->in[0]->shape).text,
+          shape_text(&call->in[1]->shape).text);
+  Ints batch = call_broadcast_dims(call, a.batch, b.batch);
+  call_result(call, 0, product_dtype(call),
+              dims_concat(call->arena, batch, INTS(a.rows, b.columns)));
 }
 
 static void matmul(Call *call) {
   Matrices a = read_matrices(call, 0, "transpose_a"), b = read_matrices(call, 1, "transpose_b");
-  require(call, a.columns == b.rows, "matrices of shapes %s and %s cannot be multiplied",
-          shape_text(&call->in[0]->shape).text, shape_text(&call->in[1]->shape).text);
   Ints batch = call_broadcast_dims(call, a.batch, b.batch);
-  Ints dims = dims_concat(call->arena, batch, INTS(a.rows, b.columns));
-  if (!call_result(call, 0, product_dtype(call), dims)) return;
   Sweep sweep = sweep_broadcast(batch, 3, (Ints[]){batch, a.batch, b.batch});
   Offsets sizes = OFFSETS(a.rows * b.columns, a.rows * a.columns, b.rows * b.columns);
   for (int i = 0; i < sweep.rank; i++)
@@ -71,12 +76,20 @@ static int64_t label_stride(Arena *arena, const Tensor *tensor, Ints labels, int
   return stride;
 }
 
-static void einsum(Call *call) {
+static Einsum read_equation(Call *call) {
   Ints shapes[2] = {dims_of(call->in[0]), dims_of(call->in[call->in_count - 1])};
   Einsum labels;
-  call_check(call, einsum_resolve(call->arena, op_string(call->op, "equation"), call->in_count,
-                                  shapes, &labels, call_error(call)));
-  if (!call_result(call, 0, product_dtype(call), labels.dims)) return;
+  call_check(call, einsum_resolve(call->arena, param_string(call->params, "equation"),
+                                  call->in_count, shapes, &labels, call_error(call)));
+  return labels;
+}
+
+static void einsum_shape(Call *call) {
+  call_result(call, 0, product_dtype(call), read_equation(call).dims);
+}
+
+static void einsum(Call *call) {
+  Einsum labels = read_equation(call);
   Sweep sweep = {0};
   for (int label = 0; label < labels.sizes.count; label++) {
     Offsets strides = OFFSETS(label_stride(call->arena, call->out[0], labels.output, label));
@@ -88,7 +101,7 @@ static void einsum(Call *call) {
 }
 
 const Kernel matmul_kernels[] = {
-    {OP_EXEC_matmul, .run = matmul},
-    {OP_EXEC_einsum, .run = einsum},
+    {"exec.matmul", matmul_shape, .run = matmul},
+    {"exec.einsum", einsum_shape, .run = einsum},
     {0},
 };

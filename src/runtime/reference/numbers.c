@@ -120,6 +120,12 @@ Tensor call_zeros(Call *call, const Tensor *like, DType dtype) {
   return zeros;
 }
 
+Domain call_domain(Call *call, int operand) {
+  Domain domain = domain_of(call->in[operand]->dtype);
+  if (!domain) call_refuse_dtype(call, call->in[operand]->dtype);
+  return domain;
+}
+
 DType call_real_dtype(Call *call, int operand) {
   DType dtype = call->in[operand]->dtype;
   if (!dtype_is_float(dtype)) call_refuse_dtype(call, dtype);

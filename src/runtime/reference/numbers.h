@@ -52,6 +52,8 @@ void convert_elements(Tensor *to, const Tensor *from);
 Tensor call_converted(Call *call, const Tensor *tensor, DType dtype);
 // Zeros of another type in the shape of `like`, in a buffer of the call.
 Tensor call_zeros(Call *call, const Tensor *like, DType dtype);
+// The operand must hold numbers or strings.
+Domain call_domain(Call *call, int operand);
 // The operand's type, which must be a float; or a float or a complex one.
 DType call_real_dtype(Call *call, int operand);
 DType call_inexact_dtype(Call *call, int operand);

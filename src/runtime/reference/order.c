@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 
 // Things to compare: slices of `numbers`, which is [outer, count, inner].
@@ -41,20 +40,23 @@ static void sort_positions(Keys *keys, int64_t *positions) {
   qsort_r(positions, keys->count, sizeof *positions, compare_stably, keys);
 }
 
-static DType ordered_dtype(Call *call) {
-  DType dtype = call->in[0]->dtype;
-  if (!domain_of(dtype)) call_refuse_dtype(call, dtype);
-  return dtype;
+static void arg_sort_shape(Call *call) {
+  Ints dims = ints_copy(call->arena, call_min_rank(call, 0, 1));
+  int64_t length = vec_last(dims), kept = DYNAMIC;
+  call_domain(call, 0);
+  if (call_knows(call, 1)) {
+    kept = call_int(call, 1);
+    require(call, kept >= 0 && (length == DYNAMIC || kept <= length),
+            "cannot take %" PRId64 " of %" PRId64 " elements", kept, length);
+  }
+  vec_last(dims) = kept;
+  call_result(call, 0, DT_I64, dims);
 }
 
 static void arg_sort(Call *call) {
-  const Tensor *x = call_min_rank(call, 0, 1);
-  Ints dims = ints_copy(call->arena, dims_of(x));
-  int64_t length = vec_last(dims), kept = vec_last(dims) = call_int(call, 1);
-  require(call, kept >= 0 && kept <= length, "cannot take %" PRId64 " of %" PRId64 " elements",
-          kept, length);
-  Keys keys = {ordered_dtype(call), NULL, 1, length, 1, op_bool(call->op, "descending") ? -1 : 1};
-  if (!call_result(call, 0, DT_I64, dims)) return;
+  const Tensor *x = call->in[0];
+  int64_t length = vec_last(dims_of(x)), kept = vec_last(dims_of(call->out[0]));
+  Keys keys = {x->dtype, NULL, 1, length, 1, param_bool(call->params, "descending") ? -1 : 1};
   int64_t *positions = BUFFER(call, int64_t, length);
   keys.numbers = call_numbers(call, x);
   for (int64_t row = 0; row < tensor_count(x) / length; row++, keys.numbers += length) {
@@ -63,15 +65,20 @@ static void arg_sort(Call *call) {
   }
 }
 
-static void search_sorted(Call *call) {
-  const Tensor *sorted = call_min_rank(call, 0, 1), *values = call_min_rank(call, 1, 1);
-  Ints rows = dims_of(sorted), value_rows = dims_of(values);
-  int64_t length = vec_pop(&rows), row_values = vec_pop(&value_rows);
-  call_same_dims(call, rows, value_rows);
+static void search_sorted_shape(Call *call) {
+  Ints sorted = call_min_rank(call, 0, 1), values = call_min_rank(call, 1, 1);
+  call_same_dims(call, SUBLIST(sorted, 0, sorted.count - 1), SUBLIST(values, 0, values.count - 1));
   call_common_dtype(call, 0, 2);
-  DType dtype = ordered_dtype(call);
-  if (!call_result(call, 0, DT_I64, dims_of(values))) return;
-  Order before = op_bool(call->op, "right") ? ORDER_LESS | ORDER_EQUAL | ORDER_NONE : ORDER_LESS;
+  call_domain(call, 0);
+  call_result(call, 0, DT_I64, values);
+}
+
+static void search_sorted(Call *call) {
+  const Tensor *sorted = call->in[0], *values = call->in[1];
+  int64_t length = vec_last(dims_of(sorted)), row_values = vec_last(dims_of(values));
+  DType dtype = sorted->dtype;
+  Order before =
+      param_bool(call->params, "right") ? ORDER_LESS | ORDER_EQUAL | ORDER_NONE : ORDER_LESS;
   for (int64_t i = 0; i < tensor_count(values); i++) {
     int64_t low = 0, high = length;
     while (low < high) {
@@ -86,15 +93,25 @@ static void search_sorted(Call *call) {
   }
 }
 
+static int64_t count_nonzero(const Tensor *x) {
+  int64_t count = 0;
+  for (int64_t i = 0, total = tensor_count(x); i < total; i++)
+    count += !number_is_zero(x->dtype, load_number(x, i));
+  return count;
+}
+
+static void where_shape(Call *call) {
+  const Tensor *x = call->in[0];
+  call_domain(call, 0);
+  call_result(call, 0, DT_I64,
+              INTS(call_knows(call, 0) ? count_nonzero(x) : DYNAMIC, x->shape.rank));
+}
+
 static void where(Call *call) {
-  const Tensor *x = call_needs_data(call, 0);
-  DType dtype = ordered_dtype(call);
-  int64_t count = 0, total = tensor_count(x);
-  for (int64_t i = 0; i < total; i++) count += !number_is_zero(dtype, load_number(x, i));
-  if (!call_result(call, 0, DT_I64, INTS(count, x->shape.rank))) return;
+  const Tensor *x = call->in[0];
   int64_t *position = call->out[0]->data;
-  for (int64_t i = 0; i < total; i++) {
-    if (number_is_zero(dtype, load_number(x, i))) continue;
+  for (int64_t i = 0, total = tensor_count(x); i < total; i++) {
+    if (number_is_zero(x->dtype, load_number(x, i))) continue;
     int64_t rest = i;
     for (int axis = x->shape.rank - 1; axis >= 0; rest /= x->shape.dims[axis--])
       position[axis] = rest % x->shape.dims[axis];
@@ -102,12 +119,21 @@ static void where(Call *call) {
   }
 }
 
+static void unique_shape(Call *call) {
+  Ints dims = dims_of(call->in[0]);
+  call_domain(call, 0);
+  int64_t length =
+      call_knows(call, 1) ? dims.items[call_axis(call, call_int(call, 1), dims.count)] : DYNAMIC;
+  call_result(call, 0, DT_I64, INTS(DYNAMIC));
+  call_result(call, 1, DT_I64, INTS(length));
+}
+
 static void unique(Call *call) {
-  const Tensor *x = call_needs_data(call, 0);
+  const Tensor *x = call->in[0];
   const Shape *shape = &x->shape;
   int axis = call_axis(call, call_int(call, 1), shape->rank);
   int64_t length = shape->dims[axis], count = 0;
-  Keys keys = {ordered_dtype(call),
+  Keys keys = {x->dtype,
                NULL,
                shape_product(shape, 0, axis),
                length,
@@ -122,8 +148,8 @@ static void unique(Call *call) {
     first_of[sorted[i]] = is_new ? sorted[i] : first_of[sorted[i - 1]];
     count += is_new;
   }
-  call_result(call, 0, DT_I64, INTS(count));
-  if (!call_result(call, 1, DT_I64, INTS(length))) return;
+  call_allocate(call, 0, DT_I64, INTS(count));
+  if (!call_allocate(call, 1, DT_I64, INTS(length))) return;
   int64_t *firsts = call->out[0]->data, *groups = call->out[1]->data;
   count = 0;
   for (int64_t i = 0; i < length; i++) {
@@ -133,9 +159,9 @@ static void unique(Call *call) {
 }
 
 const Kernel order_kernels[] = {
-    {OP_EXEC_arg_sort, .run = arg_sort},
-    {OP_EXEC_search_sorted, .run = search_sorted},
-    {OP_EXEC_where, .run = where},
-    {OP_EXEC_unique, .run = unique},
+    {"exec.arg_sort", arg_sort_shape, .run = arg_sort},
+    {"exec.search_sorted", search_sorted_shape, .run = search_sorted},
+    {"exec.where", where_shape, .run = where},
+    {"exec.unique", unique_shape, unique, .runs_alone = true},
     {0},
 };

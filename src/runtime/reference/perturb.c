@@ -3,7 +3,6 @@
 
 #include "base/floats.h"
 #include "base/random.h"
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 
 // Many times what one f32 kernel loses, and well below the tolerance of verification.
@@ -27,16 +26,19 @@ static bool holds_short_numbers(const Tensor *tensor) {
   return true;
 }
 
+static void perturb_shape(Call *call) {
+  call_result(call, 0, call_inexact_dtype(call, 0), dims_of(call->in[0]));
+}
+
 static void perturb(Call *call) {
   const Tensor *x = call->in[0];
-  DType part = dtype_real_part(call_inexact_dtype(call, 0));
-  if (!call_result(call, 0, x->dtype, dims_of(x))) return;
+  DType part = dtype_real_part(x->dtype);
   void *result = memcpy(call->out[0]->data, x->data, tensor_size(x));
   bool is_exact = true;
   for (int i = 0; i < call->in_count; i++) is_exact = is_exact && holds_short_numbers(call->in[i]);
   if (is_exact) return;
 
-  int64_t seed = op_int(call->op, "seed");
+  int64_t seed = param_int(call->params, "seed");
   Random random = {(uint64_t)seed / 2};
   double noise = fmax(LEAST_NOISE, ldexp(2, -float_precision(part))) * (seed % 2 ? -1 : 1);
   for (int64_t i = 0, count = part_count(x); i < count; i++) {
@@ -46,4 +48,5 @@ static void perturb(Call *call) {
   }
 }
 
-const Kernel perturb_kernels[] = {{OP_EXEC_perturb, .run = perturb}, {0}};
+const Kernel perturb_kernels[] = {{"exec.perturb", perturb_shape, perturb, .takes_unranked = true},
+                                  {0}};

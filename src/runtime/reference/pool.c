@@ -1,14 +1,14 @@
 // Ops that slide a window over all the axes of an array.
+#include <float.h>
 #include <math.h>
 
-#include <float.h>
-
 #include "runtime/reference/arithmetic.h"
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/window.h"
 
-static Windows windows_over(Call *call, int operand) {
-  return call_windows(call, dims_of(call->in[operand]), op_ints(call->arena, call->op, "window"));
+static Windows windows_over(Call *call, const Tensor *x) {
+  Ints window = param_ints(call->params, "window");
+  require(call, !ints_contain(window, DYNAMIC), "a window's size is negative");
+  return call_windows(call, call->params, dims_of(x), window);
 }
 
 static bool is_plain(const WindowAxis *axis) {
@@ -23,20 +23,23 @@ static int64_t drop_channels(Windows *windows) {
   return channels;
 }
 
-static bool is_mean(const Call *call) { return str_is(op_string(call->op, "combiner"), "mean"); }
+static void pool_shape(Call *call) {
+  const Tensor *x = call->in[0];
+  call_result(call, 0, x->dtype, windows_over(call, x).output);
+  call_named_combiner(call, x->dtype);
+}
 
 static void pool(Call *call) {
   const Tensor *x = call->in[0];
-  Windows windows = windows_over(call, 0);
+  Windows windows = windows_over(call, call->in[0]);
   Combiner combiner = call_named_combiner(call, x->dtype);
-  if (!call_result(call, 0, x->dtype, windows.output)) return;
   int64_t channels = drop_channels(&windows), pixels = tensor_count(call->out[0]) / channels;
   Number *totals = BUFFER(call, Number, 2 * channels), *numbers = totals + channels;
   Number identity = combiner_identity(&combiner);
   Tap *taps = call_tap_buffer(call, &windows);
-  bool averages = is_mean(call), saturates = call_saturates(call);
-  bool skips_nan =
-      op_bool(call->op, "skips_nan") && x->dtype == DT_F32 && combiner.binary->op == OP_EXEC_max;
+  bool averages = param_is(call->params, "combiner", "mean"), saturates = call_saturates(call);
+  bool skips_nan = param_bool(call->params, "skips_nan") && x->dtype == DT_F32 &&
+                   param_is(call->params, "combiner", "max");
   if (skips_nan) identity.f = -FLT_MAX;
   for (int64_t pixel = 0; pixel < pixels; pixel++) {
     int64_t count = window_taps(&windows, pixel, taps);
@@ -71,10 +74,13 @@ static int64_t first_largest(const Tensor *x, const Tap *taps, int64_t count, in
   return best;
 }
 
-static void pool_arg_max(Call *call) {
-  Windows windows = windows_over(call, 0);
+static void pool_arg_max_shape(Call *call) {
   call_wide_dtype(call, call->in[0]->dtype);
-  if (!call_result(call, 0, DT_I64, windows.output)) return;
+  call_result(call, 0, DT_I64, windows_over(call, call->in[0]).output);
+}
+
+static void pool_arg_max(Call *call) {
+  Windows windows = windows_over(call, call->in[0]);
   int64_t channels = drop_channels(&windows), *offsets = call->out[0]->data;
   Tap *taps = call_tap_buffer(call, &windows);
   for (int64_t pixel = 0; pixel < tensor_count(call->out[0]) / channels; pixel++)
@@ -82,13 +88,15 @@ static void pool_arg_max(Call *call) {
       *offsets++ = first_largest(call->in[0], taps, count, channels, c);
 }
 
+static void mean_pool_grad_shape(Call *call) {
+  Ints gradient = dims_of(call->in[0]);
+  call_result(call, 0, call_real_dtype(call, 0),
+              call_knows(call, 1) ? call_listed_dims(call, 1) : open_dims(call, gradient.count));
+  call_same_dims(call, gradient, windows_over(call, call->out[0]).output);
+}
+
 static void mean_pool_grad(Call *call) {
-  Ints dims = call_ints(call, 1);
-  DType dtype = call_real_dtype(call, 0);
-  bool has_work = call_result(call, 0, dtype, dims);
-  Windows windows = call_windows(call, dims, op_ints(call->arena, call->op, "window"));
-  call_same_dims(call, dims_of(call->in[0]), windows.output);
-  if (!has_work) return;
+  Windows windows = windows_over(call, call->out[0]);
   int64_t channels = drop_channels(&windows);
   Tensor sums = call_zeros(call, call->out[0], DT_F64);
   Tensor gradient = call_converted(call, call->in[0], DT_F64);
@@ -101,15 +109,22 @@ static void mean_pool_grad(Call *call) {
   convert_elements(call->out[0], &sums);
 }
 
+static void patches_shape(Call *call) {
+  Ints own = call_min_rank(call, 0, 2);
+  call_ranked(call, 1, 0);
+  Windows windows = windows_over(call, call->in[0]);
+  require(call, is_plain(&windows.axes[own.count - 1]), "patches cannot span channels");
+  vec_last(windows.output) =
+      dim_multiply(dims_product(param_ints(call->params, "window")), vec_last(own));
+  call_result(call, 0, call_common_dtype(call, 0, 2), windows.output);
+}
+
 static void patches(Call *call) {
-  const Tensor *x = call_min_rank(call, 0, 2), *padding = call_ranked(call, 1, 0);
-  Windows windows = windows_over(call, 0);
-  require(call, is_plain(&windows.axes[--windows.rank]), "patches cannot span channels");
-  int64_t channels = vec_last(dims_of(x)), places = 1;
-  for (int i = 0; i < windows.rank; i++) places *= windows.axes[i].size;
-  int64_t length = vec_last(windows.output) = dim_multiply(places, channels);
-  if (!call_result(call, 0, call_common_dtype(call, 0, 2), windows.output)) return;
+  const Tensor *x = call->in[0], *padding = call->in[1];
   Tensor *result = call->out[0];
+  Windows windows = windows_over(call, x);
+  windows.rank--;
+  int64_t channels = vec_last(dims_of(x)), length = vec_last(dims_of(result));
   size_t size = dtype_size(x->dtype);
   for (int64_t i = 0; i < tensor_count(result); i++)
     memcpy(element_at(result, i), padding->data, size);
@@ -121,9 +136,9 @@ static void patches(Call *call) {
 }
 
 const Kernel pool_kernels[] = {
-    {OP_EXEC_pool, .run = pool},
-    {OP_EXEC_pool_arg_max, .run = pool_arg_max},
-    {OP_EXEC_mean_pool_grad, .run = mean_pool_grad},
-    {OP_EXEC_patches, .run = patches},
+    {"exec.pool", pool_shape, .run = pool},
+    {"exec.pool_arg_max", pool_arg_max_shape, .run = pool_arg_max},
+    {"exec.mean_pool_grad", mean_pool_grad_shape, .run = mean_pool_grad},
+    {"exec.patches", patches_shape, .run = patches},
     {0},
 };

@@ -4,8 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/floats.h"
-#include "runtime/devices/meeting.h"
-#include "runtime/reference/kernels.h"
+#include "runtime/devices/rendezvous.h"
 #include "runtime/reference/numbers.h"
 
 typedef struct {
@@ -129,27 +128,31 @@ static unsigned __int128 counter_at(Call *call, int operand) {
   return (unsigned __int128)word_at(call, operand, 1) << 64 | word_at(call, operand, 0);
 }
 
-static void draw(Call *call) {
-  DType dtype = call_result_dtype(call, 0);
-  Str distribution = op_string(call->op, "distribution");
-  bool is_uniform = str_is(distribution, "uniform"), shuffles = str_is(distribution, "permutation");
-  if (shuffles ? dtype != DT_I64
-               : !dtype_is_float(dtype) && !(is_uniform && dtype_is_integer(dtype)))
+static void draw_shape(Call *call) {
+  DType dtype = call->result_dtypes[0];
+  bool is_uniform = param_is(call->params, "distribution", "uniform");
+  if (param_is(call->params, "distribution", "permutation")
+          ? dtype != DT_I64
+          : !dtype_is_float(dtype) && !(is_uniform && dtype_is_integer(dtype)))
     call_refuse_dtype(call, dtype);
-  if (!call_result(call, 0, dtype, call_ints(call, 0))) return;
+  call_result(call, 0, dtype, call_listed_dims(call, 0));
+}
+
+static void draw(Call *call) {
+  Str distribution = param_string(call->params, "distribution");
   Tensor *result = call->out[0];
   Philox philox = {.key = word_at(call, 1, 0), .counter = counter_at(call, 2)};
-  if (is_uniform)
+  if (str_is(distribution, "uniform"))
     draw_uniform(philox, result);
-  else if (shuffles)
+  else if (str_is(distribution, "permutation"))
     draw_permutation(philox, result->data, tensor_count(result));
   else
     draw_normals(philox, result, str_is(distribution, "truncated_normal"));
 }
 
-static bool shape_key_and_counter(Call *call) {
+static void key_and_counter_shape(Call *call) {
   call_result(call, 0, DT_U64, INTS(1));
-  return call_result(call, 1, DT_U64, INTS(2));
+  call_result(call, 1, DT_U64, INTS(2));
 }
 
 static void give_key_and_counter(Call *call, uint64_t key, uint64_t low, uint64_t high) {
@@ -158,7 +161,6 @@ static void give_key_and_counter(Call *call, uint64_t key, uint64_t low, uint64_
 }
 
 static void scramble_seed(Call *call) {
-  if (!shape_key_and_counter(call)) return;
   Philox philox = {.key = 0x02461e293ec8f720, .counter = counter_at(call, 0)};
   uint64_t key = next_long(&philox);
   give_key_and_counter(call, key, 0, next_long(&philox));
@@ -166,17 +168,15 @@ static void scramble_seed(Call *call) {
 
 typedef struct {
   uint64_t seeds[2];
-  uint64_t number; // In the order of compilation, which is the same on every rank of MPI.
+  uint64_t number; // In the order of preparation, which is the same on every rank of MPI.
   _Atomic uint64_t *position;
 } Stream;
 
 static const void *start_stream(Call *call) {
-  const Stream *previous = map_get(call->shared, random_kernels);
   Stream *stream = NEW(call->arena, Stream);
-  *stream = (Stream){{op_int(call->op, "seed"), op_int(call->op, "seed2")},
-                     previous ? previous->number + 1 : 0,
+  *stream = (Stream){{param_int(call->params, "seed"), param_int(call->params, "seed2")},
+                     call->program->random_stream_count++,
                      NEW(call->arena, _Atomic uint64_t)};
-  map_put(call->shared, random_kernels, stream);
   return stream;
 }
 
@@ -184,7 +184,6 @@ static const void *start_stream(Call *call) {
 // from other ops, and the replica from the copies of it that other ranks run.
 static void advance_stream(Call *call) {
   const Stream *stream = call->prepared;
-  if (!shape_key_and_counter(call)) return;
   uint64_t position = atomic_fetch_add(stream->position, word_at(call, 0, 0));
   const Branch *branch = call->runner->branch;
   uint64_t replica = branch && branch->replicas ? (uint64_t)branch->replica + 1 : 0;
@@ -196,8 +195,9 @@ static void advance_stream(Call *call) {
 }
 
 const Kernel random_kernels[] = {
-    {OP_EXEC_random, .run = draw},
-    {OP_EXEC_random_key, .run = scramble_seed},
-    {OP_EXEC_random_stream, .run = advance_stream, .prepare = start_stream},
+    {"exec.random", draw_shape, draw, .takes_unranked = true},
+    {"exec.random_key", key_and_counter_shape, scramble_seed, .takes_unranked = true},
+    {"exec.random_stream", key_and_counter_shape, advance_stream, .prepare = start_stream,
+     .takes_unranked = true},
     {0},
 };

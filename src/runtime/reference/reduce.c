@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "runtime/reference/arithmetic.h"
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/sweep.h"
 
 typedef struct {
@@ -34,26 +33,23 @@ static void reduce_step(Call *call) {
   store_numbers(call->out[0], 0, total_count, totals);
 }
 
-static void reduce(Call *call) {
+static void reduce_shape(Call *call) {
+  call_named_combiner(call, call->in[0]->dtype);
+  call_result(call, 0, call->in[0]->dtype, call_reduced_dims(call));
+}
+
+static void plan_reduce(Call *call) {
   const Tensor *x = call->in[0];
-  Ints own = dims_of(x);
-  bool *is_reduced;
-  call_check(call, axes_resolve(call->arena, call_ints(call, 1), own.count, &is_reduced,
-                                call_error(call)));
-  Ints kept = dims_reduce(call->arena, own, is_reduced, true);
-  Reduction *reduction = NEW(call->arena, Reduction);
-  *reduction = (Reduction){call_named_combiner(call, x->dtype),
-                           str_is(op_string(call->op, "combiner"), "mean"),
-                           x->dtype == DT_F32 && op_bool(call->op, "restarts_after_nan"),
-                           sweep_broadcast(own, 2, (Ints[]){kept, own})};
-  call_result(call, 0, x->dtype,
-              dims_reduce(call->arena, own, is_reduced, op_bool(call->op, "keep_dims")));
-  call_step(call, reduce_step, reduction, tensor_count(call->out[0]) * sizeof(Number));
+  Ints own = dims_of(x), kept = dims_reduce(call->arena, own, call_reduced_axes(call), true);
+  Reduction reduction = {call_named_combiner(call, x->dtype),
+                         param_is(call->params, "combiner", "mean"),
+                         x->dtype == DT_F32 && param_bool(call->params, "restarts_after_nan"),
+                         sweep_broadcast(own, 2, (Ints[]){kept, own})};
+  call_step(call, reduce_step, KEEP(call, reduction), tensor_count(call->out[0]) * sizeof(Number));
 }
 
 // The first operand as lines along the axis that the second one gives.
 typedef struct {
-  int axis;
   int64_t count, length, step;
 } Lines;
 
@@ -61,19 +57,26 @@ static Lines read_lines(Call *call) {
   const Shape *shape = &call->in[0]->shape;
   int axis = call_axis(call, call_int(call, 1), shape->rank);
   int64_t step = shape_product(shape, axis + 1, shape->rank);
-  return (Lines){axis, shape_product(shape, 0, axis) * step, shape->dims[axis], step};
+  return (Lines){shape_product(shape, 0, axis) * step, shape->dims[axis], step};
 }
 
 static int64_t line_start(Lines lines, int64_t line) {
   return line / lines.step * lines.length * lines.step + line % lines.step;
 }
 
+static void scan_shape(Call *call) {
+  const Tensor *x = call->in[0];
+  if (call_knows(call, 1)) call_axis(call, call_int(call, 1), x->shape.rank);
+  call_named_combiner(call, x->dtype);
+  call_result(call, 0, x->dtype, dims_of(x));
+}
+
 static void scan(Call *call) {
   const Tensor *x = call->in[0];
   Lines lines = read_lines(call);
   Combiner combiner = call_named_combiner(call, x->dtype);
-  if (!call_result(call, 0, x->dtype, dims_of(x))) return;
-  bool is_exclusive = op_bool(call->op, "exclusive"), is_reversed = op_bool(call->op, "reverse");
+  bool is_exclusive = param_bool(call->params, "exclusive"),
+       is_reversed = param_bool(call->params, "reverse");
   Number *numbers = call_numbers(call, x);
   for (int64_t line = 0; line < lines.count; line++) {
     Number total = combiner_identity(&combiner), *start = numbers + line_start(lines, line);
@@ -87,16 +90,22 @@ static void scan(Call *call) {
   store_numbers(call->out[0], 0, tensor_count(x), numbers);
 }
 
+static void arg_max_shape(Call *call) {
+  Ints own = call_min_rank(call, 0, 1), dims = open_dims(call, own.count - 1);
+  call_wide_dtype(call, call->in[0]->dtype);
+  if (call_knows(call, 1)) {
+    int axis = call_axis(call, call_int(call, 1), own.count);
+    require(call, own.items[axis], "axis %d of shape %s is empty", axis, dims_text(own).text);
+    dims = dims_splice(call->arena, own, axis, 1, NO_INTS);
+  }
+  call_result(call, 0, DT_I64, dims);
+}
+
 // NaN never wins, as in TensorFlow.
 static void arg_max(Call *call) {
   const Tensor *x = call->in[0];
   Lines lines = read_lines(call);
-  call_wide_dtype(call, x->dtype);
-  require(call, lines.length > 0, "axis %d of shape %s is empty", lines.axis,
-          shape_text(&x->shape).text);
-  if (!call_result(call, 0, DT_I64, dims_splice(call->arena, dims_of(x), lines.axis, 1, NO_INTS)))
-    return;
-  Order better = op_bool(call->op, "smallest") ? ORDER_LESS : ORDER_GREATER;
+  Order better = param_bool(call->params, "smallest") ? ORDER_LESS : ORDER_GREATER;
   Number *numbers = BUFFER(call, Number, lines.length);
   for (int64_t line = 0; line < lines.count; line++) {
     load_numbers(x, line_start(lines, line), lines.step, lines.length, numbers);
@@ -109,10 +118,13 @@ static void arg_max(Call *call) {
   }
 }
 
+static void softmax_shape(Call *call) {
+  call_result(call, 0, call_real_dtype(call, 0), call_min_rank(call, 0, 1));
+}
+
 static void softmax(Call *call) {
-  const Tensor *x = call_min_rank(call, 0, 1);
-  if (!call_result(call, 0, call_real_dtype(call, 0), dims_of(x))) return;
-  bool wants_logarithm = op_bool(call->op, "logarithm");
+  const Tensor *x = call->in[0];
+  bool wants_logarithm = param_bool(call->params, "logarithm");
   int64_t length = vec_last(dims_of(x));
   Number *row = BUFFER(call, Number, length);
   for (int64_t start = 0; start < tensor_count(x); start += length) {
@@ -127,9 +139,9 @@ static void softmax(Call *call) {
 }
 
 const Kernel reduce_kernels[] = {
-    {OP_EXEC_reduce, .run = reduce},
-    {OP_EXEC_scan, .run = scan},
-    {OP_EXEC_arg_max, .run = arg_max},
-    {OP_EXEC_softmax, .run = softmax},
+    {"exec.reduce", reduce_shape, .plan = plan_reduce},
+    {"exec.scan", scan_shape, .run = scan},
+    {"exec.arg_max", arg_max_shape, .run = arg_max},
+    {"exec.softmax", softmax_shape, .run = softmax},
     {0},
 };

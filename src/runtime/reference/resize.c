@@ -3,7 +3,6 @@
 // since they decide which pixel is the nearest.
 #include <math.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 
 typedef struct {
@@ -74,13 +73,13 @@ static void area(const Axis *axis, int64_t output, Shares *shares) {
 typedef Shares *(*Weigh)(Call *call, int axis, int64_t inputs, int64_t outputs);
 
 static Shares *weigh_by_method(Call *call, int which UNUSED, int64_t inputs, int64_t outputs) {
-  Str method = op_string(call->op, "method");
+  Str method = param_string(call->params, "method");
   void (*weigh)(const Axis *, int64_t, Shares *) = area;
   if (str_is(method, "nearest")) weigh = nearest;
   if (str_is(method, "bilinear")) weigh = bilinear;
   if (str_is(method, "bicubic")) weigh = bicubic;
-  Axis axis = {call->arena, inputs, 0, op_bool(call->op, "align_corners"),
-               op_bool(call->op, "half_pixel_centers")};
+  Axis axis = {call->arena, inputs, 0, param_bool(call->params, "align_corners"),
+               param_bool(call->params, "half_pixel_centers")};
   int corner = axis.aligns_corners && outputs > 1;
   axis.scale = (float)(inputs - corner) / (float)(outputs - corner);
   Shares *shares = NEW_ARRAY(call->arena, Shares, outputs);
@@ -114,22 +113,21 @@ static const struct Sampler {
 };
 
 static const struct Sampler *read_sampler(Call *call) {
-  Str name = op_string(call->op, "sampler");
+  Str name = param_string(call->params, "sampler");
   for (int i = 0; i < COUNT_OF(samplers); i++)
     if (str_is(name, samplers[i].name)) return &samplers[i];
   call_fail(call, "unknown sampling kernel '%.*s'", STR_ARG(name));
 }
 
 static float float_pair(Call *call, int operand, int which) {
-  call_same_dims(call, dims_of(call->in[operand]), INTS(2));
-  return (float)load_float(call_real_dtype(call, operand), call->in[operand]->data, which);
+  return (float)load_float(call->in[operand]->dtype, call->in[operand]->data, which);
 }
 
 static Shares *weigh_by_sampler(Call *call, int which, int64_t inputs, int64_t outputs) {
   const struct Sampler *sampler = read_sampler(call);
   float step = 1 / float_pair(call, 2, which), shift = -step * float_pair(call, 3, which);
   require(call, step > 0 && isfinite(step) && isfinite(shift), "the scale must be positive");
-  float spread = op_bool(call->op, "antialias") ? fmaxf(step, 1) : 1,
+  float spread = param_bool(call->params, "antialias") ? fmaxf(step, 1) : 1,
         reach = sampler->radius * spread;
   Axis axis = {.arena = call->arena, .size = inputs};
   Shares *shares = NEW_ARRAY(call->arena, Shares, outputs);
@@ -169,27 +167,39 @@ static Tensor blend_axis(Call *call, const Tensor *x, int axis, Weigh weigh, boo
   return result;
 }
 
+static void resize_shape(Call *call) {
+  DType dtype = call->in[0]->dtype;
+  Ints own = call_ranked(call, 0, 4), size = open_dims(call, 2);
+  if (call_knows(call, 1)) {
+    size = call_ints(call, 1);
+    require(call, size.count == 2 && size.items[0] > 0 && size.items[1] > 0,
+            "the new size must be two positive numbers");
+  }
+  require(call, own.items[1] && own.items[2], "the image is empty");
+  for (int i = 2; i < call->in_count; i++) { // The scale and the translation.
+    call_real_dtype(call, i);
+    call_same_dims(call, dims_of(call->in[i]), INTS(2));
+  }
+  if (!param_is(call->params, "method", "nearest") || !dtype_is_integer(dtype))
+    call_real_dtype(call, 0);
+  call_result(call, 0, dtype, dims_splice(call->arena, own, 1, 2, size));
+}
+
 static void blend(Call *call, Weigh weigh, bool is_gradient) {
-  const Tensor *x = call_ranked(call, 0, 4);
-  Ints size = call_ints(call, 1);
-  require(call, size.count == 2 && size.items[0] > 0 && size.items[1] > 0,
-          "the new size must be two positive numbers");
-  require(call, x->shape.dims[1] && x->shape.dims[2], "the image is empty");
-  bool picks = str_is(op_string(call->op, "method"), "nearest") && dtype_is_integer(x->dtype);
-  DType dtype = picks ? x->dtype : call_real_dtype(call, 0);
-  if (!call_result(call, 0, dtype, dims_splice(call->arena, dims_of(x), 1, 2, size))) return;
-  Tensor image = call_converted(call, x, call_wide_dtype(call, dtype));
+  Tensor image = call_converted(call, call->in[0], call_wide_dtype(call, call->in[0]->dtype));
   for (int axis = 1; axis <= 2; axis++) image = blend_axis(call, &image, axis, weigh, is_gradient);
   convert_elements(call->out[0], &image);
 }
 
 static void resize(Call *call) { blend(call, weigh_by_method, false); }
 static void resize_grad(Call *call) { blend(call, weigh_by_method, true); }
-static void resample(Call *call) { blend(call, weigh_by_sampler, op_bool(call->op, "gradient")); }
+static void resample(Call *call) {
+  blend(call, weigh_by_sampler, param_bool(call->params, "gradient"));
+}
 
 const Kernel resize_kernels[] = {
-    {OP_EXEC_resize, .run = resize},
-    {OP_EXEC_resize_grad, .run = resize_grad},
-    {OP_EXEC_resample, .run = resample},
+    {"exec.resize", resize_shape, .run = resize},
+    {"exec.resize_grad", resize_shape, .run = resize_grad},
+    {"exec.resample", resize_shape, .run = resample},
     {0},
 };

@@ -2,87 +2,120 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/numbers.h"
 
-static void give_ints(Call *call, DType dtype, Ints values) {
-  if (!call_result(call, 0, dtype, INTS(values.count))) return;
-  for (int i = 0; i < values.count; i++) store_int(dtype, call->out[0]->data, i, values.items[i]);
+static void store_ints(Call *call, Ints values) {
+  Tensor *result = call->out[0];
+  for (int i = 0; i < values.count; i++) store_int(result->dtype, result->data, i, values.items[i]);
 }
 
-static void shape(Call *call) { give_ints(call, DT_I64, dims_of(call->in[0])); }
-
-static void broadcast_shapes(Call *call) {
-  Ints dims = call_broadcast_dims(call, call_ints(call, 0), call_ints(call, 1));
-  give_ints(call, call->in[0]->dtype, dims);
+static void shape_shape(Call *call) {
+  const Tensor *x = call->in[0];
+  call_result(call, 0, DT_I64, INTS(is_ranked_tensor(x) ? x->shape.rank : DYNAMIC));
 }
 
-static void broadcast_axes(Call *call) {
-  Ints own = call_ints(call, 0), other = call_ints(call, 1), axes = {0};
-  int rank = call_broadcast_dims(call, own, other).count, missing = rank - own.count;
-  for (int i = 0; i < rank && !ints_equal(own, other); i++)
+static void shape(Call *call) { store_ints(call, dims_of(call->in[0])); }
+
+static Ints broadcast_lists(Call *call) {
+  return call_broadcast_dims(call, call_ints(call, 0), call_ints(call, 1));
+}
+
+static void broadcast_shapes_shape(Call *call) {
+  int64_t a = dims_product(dims_of(call->in[0])), b = dims_product(dims_of(call->in[1]));
+  call_expect_integers(call, 0);
+  call_result(call, 0, call->in[0]->dtype,
+              INTS(min_int(a, b) == DYNAMIC ? DYNAMIC : max_int(a, b)));
+}
+
+static void broadcast_shapes(Call *call) { store_ints(call, broadcast_lists(call)); }
+
+static Ints repeated_axes(Call *call) {
+  Ints own = call_ints(call, 0), axes = {0};
+  if (ints_equal(own, call_ints(call, 1))) return axes;
+  int rank = broadcast_lists(call).count, missing = rank - own.count;
+  for (int i = 0; i < rank; i++)
     if (i < missing || own.items[i - missing] == 1) vec_push(call->arena, &axes, i);
-  give_ints(call, call->in[0]->dtype, axes);
+  return axes;
 }
 
-static void view_as(Call *call, Ints dims) { call_view(call, 0, 0, 0, call->in[0]->dtype, dims); }
+static void broadcast_axes_shape(Call *call) {
+  bool is_known = call_knows(call, 0) && call_knows(call, 1);
+  call_result(call, 0, call->in[0]->dtype, INTS(is_known ? repeated_axes(call).count : DYNAMIC));
+}
 
-static void identity(Call *call) {
+static void broadcast_axes(Call *call) { store_ints(call, repeated_axes(call)); }
+
+static void plan_whole_view(Call *call) { call_view(call, 0, 0, 0); }
+
+static void identity_shape(Call *call) {
   Ints dims = dims_of(call->in[0]);
-  if (op_has_attr(call->op, "dims")) {
-    Ints expected = op_ints(call->arena, call->op, "dims");
-    bool fits = expected.count == dims.count;
-    for (int i = 0; fits && i < dims.count; i++)
-      fits = dims_compatible(expected.items[i], dims.items[i]);
+  if (param_entry(call->params, "dims")) {
+    Ints expected = param_ints(call->params, "dims"), merged = ints_copy(call->arena, expected);
+    bool fits = expected.count == dims.count || dims.count == UNRANKED;
+    for (int i = 0; fits && i < dims.count; i++) fits = dim_merge(&merged.items[i], dims.items[i]);
     require(call, fits, "expected shape %s, not %s", dims_text(expected).text,
             dims_text(dims).text);
+    dims = merged;
   }
-  view_as(call, dims);
+  call_result(call, 0, call->in[0]->dtype, dims);
 }
 
-static void reshape(Call *call) {
+static void reshape_shape(Call *call) {
+  const Tensor *x = call->in[0];
+  int64_t count = is_ranked_tensor(x) ? dims_product(dims_of(x)) : DYNAMIC;
   Ints dims;
-  call_check(call, dims_reshape(call->arena, tensor_count(call->in[0]), call_ints(call, 1), &dims,
-                                call_error(call)));
-  view_as(call, dims);
+  if (call_knows(call, 1))
+    call_check(call, dims_reshape(call->arena, count, call_ints(call, 1), &dims, call_error(call)));
+  else
+    dims = call_listed_dims(call, 1);
+  call_result(call, 0, x->dtype, dims);
 }
 
-static void expand_dims(Call *call) {
+static void expand_dims_shape(Call *call) {
   Ints dims = dims_of(call->in[0]);
-  int axis = call_axis(call, call_int(call, 1), dims.count + 1);
-  view_as(call, dims_splice(call->arena, dims, axis, 0, INTS(1)));
+  if (call_knows(call, 1))
+    dims = dims_splice(call->arena, dims, call_axis(call, call_int(call, 1), dims.count + 1), 0,
+                       INTS(1));
+  else
+    dims = open_dims(call, dims.count + 1);
+  call_result(call, 0, call->in[0]->dtype, dims);
 }
 
-static void squeeze(Call *call) {
-  Ints dims = dims_of(call->in[0]), axes = op_ints(call->arena, call->op, "axes");
+static void squeeze_shape(Call *call) {
+  Ints dims = dims_of(call->in[0]), axes = param_ints(call->params, "axes");
+  if (!axes.count && !is_static_tensor(call->in[0])) return;
   bool *is_dropped;
   call_check(call, axes_resolve(call->arena, axes, dims.count, &is_dropped, call_error(call)));
   for (int i = 0; i < dims.count; i++) {
     if (!axes.count) is_dropped[i] = dims.items[i] == 1;
-    require(call, !is_dropped[i] || dims.items[i] == 1, "axis %d of shape %s is not of size 1", i,
-            dims_text(dims).text);
+    require(call, !is_dropped[i] || dims_compatible(dims.items[i], 1),
+            "axis %d of shape %s is not of size 1", i, dims_text(dims).text);
   }
-  view_as(call, dims_reduce(call->arena, dims, is_dropped, false));
+  call_result(call, 0, call->in[0]->dtype, dims_reduce(call->arena, dims, is_dropped, false));
 }
 
-// A copy, since a wider type may need a stricter alignment than the operand has.
-static void bitcast(Call *call) {
+static void bitcast_shape(Call *call) {
   const Tensor *x = call->in[0];
-  DType dtype = call_result_dtype(call, 0);
+  DType dtype = call->result_dtypes[0];
   call_wide_dtype(call, x->dtype);
   call_wide_dtype(call, dtype);
   int64_t from = (int64_t)dtype_size(x->dtype), to = (int64_t)dtype_size(dtype);
   Ints dims = dims_of(x);
   if (from > to) dims = dims_concat(call->arena, dims, INTS(from / to));
   if (from < to) {
-    require(call, dims.count && vec_last(dims) == to / from,
+    require(call, dims.count && dims_compatible(vec_last(dims), to / from),
             "the last axis of shape %s must be of size %" PRId64, dims_text(dims).text, to / from);
     dims.count--;
   }
-  if (!call_result(call, 0, dtype, dims)) return;
+  call_result(call, 0, dtype, dims);
+}
+
+// A copy, since a wider type may need a stricter alignment than the operand has.
+static void bitcast(Call *call) {
   Tensor *result = call->out[0];
-  memcpy(result->data, x->data, tensor_size(x));
-  if (dtype == DT_BOOL) convert_elements(result, &(Tensor){DT_U8, result->shape, result->data});
+  memcpy(result->data, call->in[0]->data, tensor_size(result));
+  if (result->dtype == DT_BOOL)
+    convert_elements(result, &(Tensor){DT_U8, result->shape, result->data});
 }
 
 static int64_t range_count(Call *call, DType dtype) {
@@ -97,11 +130,16 @@ static int64_t range_count(Call *call, DType dtype) {
   return number_of(DT_I64, ceil(fabs(steps))).i;
 }
 
-static void range(Call *call) {
+static void range_shape(Call *call) {
   DType dtype = call_common_dtype(call, 0, 3);
   if (dtype_is_complex(dtype)) call_refuse_dtype(call, dtype);
-  int64_t count = range_count(call, dtype);
-  if (!call_result(call, 0, dtype, INTS(count))) return;
+  bool is_known = call_knows(call, 0) && call_knows(call, 1) && call_knows(call, 2);
+  call_result(call, 0, dtype, INTS(is_known ? range_count(call, dtype) : DYNAMIC));
+}
+
+static void range(Call *call) {
+  DType dtype = call->out[0]->dtype;
+  int64_t count = tensor_count(call->out[0]);
   Number start = load_number(call->in[0], 0), step = load_number(call->in[2], 0);
   for (int64_t i = 0; i < count; i++)
     if (domain_of(dtype) == DOMAIN_INTEGER)
@@ -111,14 +149,14 @@ static void range(Call *call) {
 }
 
 const Kernel shape_kernels[] = {
-    {OP_EXEC_shape, .run = shape, .ignores_data = true},
-    {OP_EXEC_broadcast_shapes, .run = broadcast_shapes},
-    {OP_EXEC_broadcast_axes, .run = broadcast_axes},
-    {OP_EXEC_identity, .run = identity},
-    {OP_EXEC_reshape, .run = reshape},
-    {OP_EXEC_expand_dims, .run = expand_dims},
-    {OP_EXEC_squeeze, .run = squeeze},
-    {OP_EXEC_bitcast, .run = bitcast},
-    {OP_EXEC_range, .run = range},
+    {"exec.shape", shape_shape, shape, .takes_unranked = true, .ignores_data = true},
+    {"exec.broadcast_shapes", broadcast_shapes_shape, .run = broadcast_shapes},
+    {"exec.broadcast_axes", broadcast_axes_shape, .run = broadcast_axes},
+    {"exec.identity", identity_shape, .plan = plan_whole_view, .takes_unranked = true},
+    {"exec.reshape", reshape_shape, .plan = plan_whole_view, .takes_unranked = true},
+    {"exec.expand_dims", expand_dims_shape, .plan = plan_whole_view},
+    {"exec.squeeze", squeeze_shape, .plan = plan_whole_view},
+    {"exec.bitcast", bitcast_shape, .run = bitcast},
+    {"exec.range", range_shape, range, .takes_unranked = true},
     {0},
 };

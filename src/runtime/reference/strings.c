@@ -4,14 +4,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/reference/kernels.h"
 #include "runtime/reference/sweep.h"
 #include "runtime/reference/text.h"
 
-const Str *call_strings(Call *call, int operand) {
-  if (call->in[operand]->dtype != DT_STRING) call_refuse_dtype(call, call->in[operand]->dtype);
-  return call->in[operand]->data;
+void string_map_shape(Call *call, DType dtype) {
+  call_expect_dtype(call, 0, DT_STRING);
+  call_result(call, 0, dtype, dims_of(call->in[0]));
 }
+
+static void to_integers_shape(Call *call) { string_map_shape(call, DT_I64); }
+static void to_strings_shape(Call *call) { string_map_shape(call, DT_STRING); }
 
 Str join_strings(Call *call, const Str *parts, int64_t count, Str separator) {
   Buffer joined = {.arena = call_text_arena(call)};
@@ -26,18 +28,17 @@ Str call_keep_text(Call *call, const Buffer *text) {
   return (Str){arena_copy(call_text_arena(call), text->data, text->size), text->size};
 }
 
-// Runs `map` on each string of the first operand, for a result of that type.
+// Runs `map` on each string of the first operand.
 typedef Number (*StringMap)(Call *call, Str text, int64_t index);
 
-static void map_strings(Call *call, DType dtype, StringMap map) {
-  const Str *strings = call_strings(call, 0);
-  if (!call_result(call, 0, dtype, dims_of(call->in[0]))) return;
+static void map_strings(Call *call, StringMap map) {
+  const Str *strings = call->in[0]->data;
   for (int64_t i = 0; i < tensor_count(call->in[0]); i++)
     store_number(call->out[0], i, map(call, strings[i], i));
 }
 
 static bool counts_characters(const Call *call) {
-  return str_is(op_string(call->op, "unit"), "UTF8_CHAR");
+  return param_is(call->params, "unit", "UTF8_CHAR");
 }
 
 static Number length_of(Call *call, Str text, int64_t index UNUSED) {
@@ -46,12 +47,12 @@ static Number length_of(Call *call, Str text, int64_t index UNUSED) {
     for (size_t i = 0; i < text.size; i++) length -= is_continuation(text.data[i]);
   return (Number){.i = length};
 }
-static void string_length(Call *call) { map_strings(call, DT_I64, length_of); }
+static void string_length(Call *call) { map_strings(call, length_of); }
 
 static Number stripped(Call *call UNUSED, Str text, int64_t index UNUSED) {
   return (Number){.s = str_trim(text)};
 }
-static void strip(Call *call) { map_strings(call, DT_STRING, stripped); }
+static void strip(Call *call) { map_strings(call, stripped); }
 
 // These move `*at` over `count` characters, and return whether the text has as many. Invalid text
 // is cut before each byte that is no continuation, as TensorFlow cuts it.
@@ -87,18 +88,26 @@ static Number part_of(Call *call, Str text, int64_t index) {
   return (Number){.s = str_slice(text, first, end)};
 }
 
-static void substring(Call *call) {
+static void substring_shape(Call *call) {
   for (int i = 1; i <= 2; i++) call_same_dims(call, dims_of(call->in[0]), dims_of(call->in[i]));
-  if (!dtype_is_integer(call_common_dtype(call, 1, 3))) call_refuse_dtype(call, call->in[1]->dtype);
-  map_strings(call, DT_STRING, part_of);
+  call_common_dtype(call, 1, 3);
+  call_expect_integers(call, 1);
+  string_map_shape(call, DT_STRING);
+}
+
+static void substring(Call *call) { map_strings(call, part_of); }
+
+static void hash_shape(Call *call) {
+  int key_size = param_ints(call->params, "key").count;
+  require(call, key_size == 0 || key_size == 2, "the key must have two numbers");
+  string_map_shape(call, DT_I64);
 }
 
 static void hash(Call *call) {
-  const Str *strings = call_strings(call, 0);
-  Ints key = op_ints(call->arena, call->op, "key");
-  require(call, key.count == 0 || key.count == 2, "the key must have two numbers");
-  if (!call_result(call, 0, DT_I64, dims_of(call->in[0]))) return;
-  uint64_t *buckets = call->out[0]->data, bucket_count = (uint64_t)op_int(call->op, "num_buckets");
+  const Str *strings = call->in[0]->data;
+  Ints key = param_ints(call->params, "key");
+  uint64_t *buckets = call->out[0]->data;
+  uint64_t bucket_count = (uint64_t)param_int(call->params, "num_buckets");
   require(call, bucket_count, "there are no buckets");
   for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
     buckets[i] =
@@ -126,15 +135,17 @@ Number parse_number(Call *call, Str text, DType dtype) {
 }
 
 static Number parsed(Call *call, Str text, int64_t index UNUSED) {
-  return parse_number(call, text, call_result_dtype(call, 0));
+  return parse_number(call, text, call->result_dtypes[0]);
 }
-static void to_number(Call *call) { map_strings(call, call_result_dtype(call, 0), parsed); }
+static void to_number_shape(Call *call) { string_map_shape(call, call->result_dtypes[0]); }
+static void to_number(Call *call) { map_strings(call, parsed); }
 
 // The start of a printf conversion, up to its letter.
 static const char *number_format(Call *call, bool is_inexact) {
   enum { LONGEST = 4096 };
-  Str fill = op_string(call->op, "fill");
-  int64_t width = op_int(call->op, "width"), precision = op_int(call->op, "precision");
+  Str fill = param_string(call->params, "fill");
+  int64_t width = param_int(call->params, "width"),
+          precision = param_int(call->params, "precision");
   require(call, width <= LONGEST && precision <= LONGEST, "the width or precision is above %d",
           LONGEST);
   require(call, !fill.size || (fill.size == 1 && *fill.data && strchr(" +-0#", *fill.data)),
@@ -145,26 +156,30 @@ static const char *number_format(Call *call, bool is_inexact) {
 }
 
 static Number padded(Call *call, Str text, int64_t index UNUSED) {
-  int64_t missing = max_int(op_int(call->op, "width"), 0) - (int64_t)text.size;
+  int64_t missing = max_int(param_int(call->params, "width"), 0) - (int64_t)text.size;
   if (missing <= 0) return (Number){.s = text};
   Str spaces = str(format(call->arena, "%*s", (int)missing, ""));
-  bool is_left = str_is(op_string(call->op, "fill"), "-");
+  bool is_left = param_is(call->params, "fill", "-");
   Str parts[] = {is_left ? text : spaces, is_left ? spaces : text};
   return (Number){.s = join_strings(call, parts, 2, str(""))};
+}
+
+static void from_number_shape(Call *call) {
+  call_domain(call, 0);
+  call_result(call, 0, DT_STRING, dims_of(call->in[0]));
 }
 
 static void from_number(Call *call) {
   const Tensor *x = call->in[0];
   if (x->dtype == DT_STRING) {
-    number_format(call, false); // Checks the attributes.
-    map_strings(call, DT_STRING, padded);
+    number_format(call, false); // Checks the parameters.
+    map_strings(call, padded);
     return;
   }
   DType wide = call_wide_dtype(call, x->dtype);
-  if (!call_result(call, 0, DT_STRING, dims_of(x))) return;
-  const char *letter = op_bool(call->op, "shortest")     ? "g"
-                       : op_bool(call->op, "scientific") ? "e"
-                                                         : "f";
+  const char *letter = param_bool(call->params, "shortest")     ? "g"
+                       : param_bool(call->params, "scientific") ? "e"
+                                                                : "f";
   if (wide == DT_I64) letter = dtype_class(x->dtype) == CLASS_SIGNED ? PRId64 : PRIu64;
   const char *pattern = format(call->arena, "%s%s", number_format(call, wide != DT_I64), letter);
   if (wide == DT_C128) pattern = format(call->arena, "(%s,%s)", pattern, pattern);
@@ -179,17 +194,21 @@ static void from_number(Call *call) {
   }
 }
 
+static void join_shape(Call *call) {
+  call_expect_dtype(call, 0, DT_STRING);
+  call_result(call, 0, DT_STRING, call_reduced_dims(call));
+  if (!call_knows(call, 1)) return;
+  Ints own = dims_of(call->in[0]),
+       kept = dims_reduce(call->arena, own, call_reduced_axes(call), false);
+  require(call, kept.count + tensor_count(call->in[1]) == own.count, "an axis comes twice");
+}
+
 // The first of the axes varies fastest within a joined string.
 static void join(Call *call) {
-  const Str *strings = call_strings(call, 0);
+  const Str *strings = call->in[0]->data;
   Ints own = dims_of(call->in[0]), axes = call_ints(call, 1);
-  bool *is_joined;
-  call_check(call, axes_resolve(call->arena, axes, own.count, &is_joined, call_error(call)));
-  Ints dims = dims_reduce(call->arena, own, is_joined, false),
-       strides = dense_strides(call->arena, own);
-  require(call, dims.count + axes.count == own.count, "an axis comes twice");
-  if (op_bool(call->op, "keep_dims")) dims = dims_reduce(call->arena, own, is_joined, true);
-  if (!call_result(call, 0, DT_STRING, dims)) return;
+  Ints strides = dense_strides(call->arena, own);
+  const bool *is_joined = call_reduced_axes(call);
   Sweep sweep = {0};
   for (int i = 0; i < own.count; i++)
     if (!is_joined[i]) sweep_add(&sweep, own.items[i], OFFSETS(strides.items[i]));
@@ -198,7 +217,8 @@ static void join(Call *call) {
     sweep_add(&sweep, own.items[axis], OFFSETS(strides.items[axis]));
   }
   int64_t count = tensor_count(call->out[0]), length = dims_product(own) / count, at = 0;
-  Str *ordered = BUFFER(call, Str, count * length), separator = op_string(call->op, "separator");
+  Str *ordered = BUFFER(call, Str, count * length),
+      separator = param_string(call->params, "separator");
   FOR_ROWS(row, &sweep) {
     for (int64_t i = 0; i < row.length; i++)
       ordered[at++] = strings[row.at.of[0] + i * row.step.of[0]];
@@ -253,13 +273,20 @@ static void split_string(Arena *arena, const Splitter *splitter, Str text, Strs 
   }
 }
 
+static void split_shape(Call *call) {
+  for (int i = 0; i < 2; i++) call_expect_dtype(call, i, DT_STRING);
+  call_ranked(call, 0, 1);
+  call_single(call, 1);
+  call_result(call, 0, DT_I64, INTS(DYNAMIC, 2));
+  call_result(call, 1, DT_STRING, INTS(DYNAMIC));
+  call_result(call, 2, DT_I64, INTS(2));
+}
+
 static void split(Call *call) {
-  call_runs_alone(call);
-  const Str *strings = call_strings(call, 0), *separator = call_strings(call, 1);
-  require(call, tensor_count(call->in[1]) == 1, "the separator is not a scalar");
-  int64_t rows = call_ranked(call, 0, 1)->shape.dims[0], widest = 0;
-  Splitter splitter = {*separator, op_bool(call->op, "any_of"), op_bool(call->op, "skip_empty"),
-                       op_int(call->op, "maxsplit")};
+  const Str *strings = call->in[0]->data, *separator = call->in[1]->data;
+  int64_t rows = call->in[0]->shape.dims[0], widest = 0;
+  Splitter splitter = {*separator, param_bool(call->params, "any_of"),
+                       param_bool(call->params, "skip_empty"), param_int(call->params, "maxsplit")};
   Strs pieces = {0};
   int *counts = BUFFER(call, int, rows);
   for (int64_t row = 0; row < rows; row++) {
@@ -268,7 +295,7 @@ static void split(Call *call) {
     counts[row] = pieces.count - start;
     widest = max_int(widest, counts[row]);
   }
-  call_result(call, 0, DT_I64, INTS(pieces.count, 2));
+  call_allocate(call, 0, DT_I64, INTS(pieces.count, 2));
   int64_t *positions = call->out[0]->data;
   for (int64_t row = 0; row < rows; row++)
     for (int column = 0; column < counts[row]; column++) {
@@ -282,21 +309,27 @@ static void split(Call *call) {
 // The n-grams of one width of a sequence, which is padded on both sides.
 static void add_ngrams(Call *call, const Str *words, int64_t count, int64_t width, Strs *grams) {
   require(call, width > 0 && width <= MAX_LISTED_ELEMENTS, "an n-gram's width is out of range");
-  int64_t wanted = op_int(call->op, "pad_width"),
+  int64_t wanted = param_int(call->params, "pad_width"),
           pad = wanted < 0 ? width - 1 : min_int(wanted, width - 1);
   Str *parts = NEW_ARRAY(call->arena, Str, width);
   for (int64_t start = -pad; start + width <= count + pad; start++) {
     for (int64_t i = start; i < start + width; i++)
-      parts[i - start] =
-          i >= 0 && i < count ? words[i] : op_string(call->op, i < 0 ? "left_pad" : "right_pad");
+      parts[i - start] = i >= 0 && i < count
+                             ? words[i]
+                             : param_string(call->params, i < 0 ? "left_pad" : "right_pad");
     vec_push(call->arena, grams,
-             join_strings(call, parts, width, op_string(call->op, "separator")));
+             join_strings(call, parts, width, param_string(call->params, "separator")));
   }
 }
 
+static void ngrams_shape(Call *call) {
+  call_expect_dtype(call, 0, DT_STRING);
+  call_result(call, 0, DT_STRING, INTS(DYNAMIC));
+  call_result(call, 1, DT_I64, INTS(dims_product(dims_of(call->in[1]))));
+}
+
 static void ngrams(Call *call) {
-  call_runs_alone(call);
-  const Str *words = call_strings(call, 0);
+  const Str *words = call->in[0]->data;
   Ints splits = call_ints(call, 1), ends = ints_filled(call->arena, splits.count, 0);
   Strs grams = {0};
   // With no words at all, TensorFlow makes no n-grams of padding either.
@@ -304,12 +337,12 @@ static void ngrams(Call *call) {
     int64_t start = splits.items[i - 1], end = splits.items[i];
     require(call, start >= 0 && start <= end && end <= tensor_count(call->in[0]),
             "the splits are invalid");
-    FOR_EACH(width, op_ints(call->arena, call->op, "ngram_widths")) {
+    FOR_EACH(width, param_ints(call->params, "ngram_widths")) {
       add_ngrams(call, words + start, end - start, width, &grams);
     }
-    int64_t margins = dim_multiply(2, max_int(op_int(call->op, "pad_width"), 0));
+    int64_t margins = dim_multiply(2, max_int(param_int(call->params, "pad_width"), 0));
     if (grams.count == ends.items[i - 1] && end > start &&
-        op_bool(call->op, "preserve_short_sequences"))
+        param_bool(call->params, "preserve_short_sequences"))
       add_ngrams(call, words + start, end - start, dim_add(end - start, margins), &grams);
     ends.items[i] = grams.count;
   }
@@ -318,14 +351,14 @@ static void ngrams(Call *call) {
 }
 
 const Kernel string_kernels[] = {
-    {OP_EXEC_string_length, .run = string_length},
-    {OP_EXEC_string_strip, .run = strip},
-    {OP_EXEC_substring, .run = substring},
-    {OP_EXEC_string_hash, .run = hash},
-    {OP_EXEC_string_to_number, .run = to_number},
-    {OP_EXEC_number_to_string, .run = from_number},
-    {OP_EXEC_string_join, .run = join},
-    {OP_EXEC_string_split, .run = split},
-    {OP_EXEC_string_ngrams, .run = ngrams},
+    {"exec.string_length", to_integers_shape, .run = string_length},
+    {"exec.string_strip", to_strings_shape, .run = strip},
+    {"exec.substring", substring_shape, .run = substring},
+    {"exec.string_hash", hash_shape, .run = hash},
+    {"exec.string_to_number", to_number_shape, .run = to_number},
+    {"exec.number_to_string", from_number_shape, from_number, .takes_unranked = true},
+    {"exec.string_join", join_shape, .run = join},
+    {"exec.string_split", split_shape, split, .runs_alone = true},
+    {"exec.string_ngrams", ngrams_shape, ngrams, .runs_alone = true},
     {0},
 };

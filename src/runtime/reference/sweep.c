@@ -72,12 +72,9 @@ void sweep_copy(const Sweep *sweep, Tensor *to, const Tensor *from) {
 
 static void copy_step(Call *call) { sweep_copy(call->state, call->out[0], call->in[0]); }
 
-void call_strided(Call *call, const Sweep *sweep, Ints dims) {
-  const Tensor *x = call->in[0];
-  if (sweep->is_empty || !sweep->rank || (sweep->rank == 1 && sweep->strides[0].of[1] == 1)) {
-    call_view(call, 0, 0, sweep->start.of[1] * (int64_t)dtype_size(x->dtype), x->dtype, dims);
-    return;
-  }
-  call_result(call, 0, x->dtype, dims);
-  call_step(call, copy_step, arena_copy(call->arena, sweep, sizeof *sweep), 0);
+void call_strided(Call *call, const Sweep *sweep) {
+  if (!sweep->rank || (sweep->rank == 1 && sweep->strides[0].of[1] == 1))
+    call_view(call, 0, 0, sweep->start.of[1] * (int64_t)dtype_size(call->in[0]->dtype));
+  else
+    call_step(call, copy_step, arena_copy(call->arena, sweep, sizeof *sweep), 0);
 }

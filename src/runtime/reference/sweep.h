@@ -42,6 +42,6 @@ void next_row(const Sweep *sweep, Row *row);
 
 // Copies the sweep's second array into its first.
 void sweep_copy(const Sweep *sweep, Tensor *to, const Tensor *from);
-// Makes a result of `dims` out of the first operand, which the sweep's second array runs over. The
+// Plans to make the result out of the first operand, which the sweep's second array runs over. The
 // first array is the result's own order. It is a view where the elements already lie that way.
-void call_strided(Call *call, const Sweep *sweep, Ints dims);
+void call_strided(Call *call, const Sweep *sweep);

@@ -1,8 +1,7 @@
 // Lookup tables, from scalar keys to values of one shape.
 #include <inttypes.h>
 
-#include "runtime/devices/meeting.h"
-#include "runtime/reference/kernels.h"
+#include "runtime/devices/rendezvous.h"
 #include "runtime/reference/text.h"
 
 typedef struct {
@@ -19,14 +18,19 @@ typedef struct Table {
 
 static void unlock(void *mutex) { pthread_mutex_unlock(mutex); }
 
-// A kernel asks once. The branches of an `exec.parallel` take turns, a whole kernel at a time.
 static Resource *table_operand(Call *call) {
   Resource *resource = call_resource(call, 0);
   require(call, resource->key_dtype, "'%s' is not a table", resource->name);
-  if (call->is_planning || !call->runner->branch) return resource;
-  require(call, effect_of(call->op) != CHANGES || !runs_on_one_rank(call->runner),
+  return resource;
+}
+
+// A kernel asks once. The replicas of an `exec.parallel` take turns, a whole kernel at a time.
+static Resource *lock_table(Call *call, bool writes) {
+  Resource *resource = table_operand(call);
+  if (!call->runner->branch) return resource;
+  require(call, !writes || !runs_on_one_rank(call->runner),
           "with --mpi a replica cannot change table '%s'", resource->name);
-  pthread_mutex_t *mutex = &call->runner->branch->crew->meeting->tables;
+  pthread_mutex_t *mutex = &call->runner->branch->group->rendezvous->tables;
   pthread_mutex_lock(mutex);
   arena_defer(call->arena, unlock, mutex);
   return resource;
@@ -84,17 +88,24 @@ static Ints values_dims(Call *call, const Resource *resource, Ints keys) {
   return dims_concat(call->arena, keys, shape_dims(&resource->value_shape));
 }
 
-static void find(Call *call) {
-  call_needs_data(call, 0);
+static void find_shape(Call *call) {
+  if (!call_knows(call, 0)) return;
   const Resource *resource = table_operand(call);
   const Tensor *keys = call->in[1], *fallback = call->in[2];
   require_dtype(call, keys->dtype, resource->key_dtype);
   require_dtype(call, fallback->dtype, resource->value_dtype);
   Ints dims = values_dims(call, resource, dims_of(keys));
+  if (!dims_compatible(dims_product(dims_of(fallback)), shape_count(&resource->value_shape)))
+    call_same_dims(call, dims_of(fallback), dims);
+  call_result(call, 0, resource->value_dtype, dims);
+}
+
+static void find(Call *call) {
+  const Tensor *keys = call->in[1], *fallback = call->in[2];
+  if (!tensor_count(call->out[0])) return;
+  const Resource *resource = lock_table(call, false);
   int64_t length = shape_count(&resource->value_shape);
   bool has_one_default = tensor_count(fallback) == length;
-  if (!has_one_default) call_same_dims(call, dims_of(fallback), dims);
-  if (!call_result(call, 0, resource->value_dtype, dims)) return;
   require(call, resource->table || resource->is_mutable, "table '%s' has not been initialized",
           resource->name);
   for (int64_t i = 0; i < tensor_count(keys); i++) {
@@ -106,21 +117,19 @@ static void find(Call *call) {
 }
 
 static void insert(Call *call) {
-  if (call->is_planning) return;
-  Resource *resource = table_operand(call);
+  Resource *resource = lock_table(call, true);
   const Tensor *keys = call->in[1], *values = call->in[2];
   require_dtype(call, keys->dtype, resource->key_dtype);
   require_dtype(call, values->dtype, resource->value_dtype);
   call_same_dims(call, dims_of(values), values_dims(call, resource, dims_of(keys)));
-  if (!resource->table || op_bool(call->op, "replaces")) clear_table(resource);
+  if (!resource->table || param_bool(call->params, "replaces")) clear_table(resource);
   for (int64_t i = 0; i < tensor_count(keys); i++)
     put_entry(resource, key_at(keys, i),
               element_at(values, i * shape_count(&resource->value_shape)));
 }
 
 static void remove_keys(Call *call) {
-  if (call->is_planning) return;
-  Resource *resource = table_operand(call);
+  Resource *resource = lock_table(call, true);
   require_dtype(call, call->in[1]->dtype, resource->key_dtype);
   for (int64_t i = 0; i < tensor_count(call->in[1]); i++) {
     Entry *entry = entry_of(resource, key_at(call->in[1], i));
@@ -134,17 +143,17 @@ static int64_t entry_count(const Resource *resource) {
   return resource->table ? resource->table->count : 0;
 }
 
+static void size_shape(Call *call) { call_result(call, 0, DT_I64, NO_INTS); }
+
 static void size(Call *call) {
-  if (call_result(call, 0, DT_I64, NO_INTS))
-    *(int64_t *)call->out[0]->data = entry_count(table_operand(call));
+  *(int64_t *)call->out[0]->data = entry_count(lock_table(call, false));
 }
 
 static void export_entries(Call *call) {
-  call_runs_alone(call);
-  const Resource *resource = table_operand(call);
+  const Resource *resource = lock_table(call, false);
   int64_t count = entry_count(resource), at = 0;
-  call_result(call, 1, resource->value_dtype, values_dims(call, resource, INTS(count)));
-  if (!call_result(call, 0, resource->key_dtype, INTS(count))) return;
+  call_allocate(call, 1, resource->value_dtype, values_dims(call, resource, INTS(count)));
+  if (!call_allocate(call, 0, resource->key_dtype, INTS(count))) return;
   FOR_EACH(entry, resource->table->entries) {
     if (!entry->is_present) continue;
     Str key = {str_copy(call_text_arena(call), entry->key), entry->key.size};
@@ -155,19 +164,19 @@ static void export_entries(Call *call) {
   }
 }
 
-// Reads the line's number, the whole line or one of its columns, as the attribute says.
-static void read_field(Call *call, const char *attr, Str line, int64_t number, Tensor *field) {
+// Reads the line's number, the whole line or one of its columns, as the parameter says.
+static void read_field(Call *call, const char *param, Str line, int64_t number, Tensor *field) {
   enum { WHOLE_LINE = -2, LINE_NUMBER = -1 };
-  int64_t column = op_int(call->op, attr);
+  int64_t column = param_int(call->params, param);
   if (column == LINE_NUMBER) {
     require(call, dtype_is_integer(field->dtype), "a line number cannot be a %s",
             dtype_name(field->dtype));
     store_int(field->dtype, field->data, 0,
-              (int64_t)((uint64_t)number + op_int(call->op, "offset")));
+              (int64_t)((uint64_t)number + param_int(call->params, "offset")));
     return;
   }
   if (column != WHOLE_LINE) {
-    Strs columns = str_split(call->arena, line, op_string(call->op, "delimiter").data[0]);
+    Strs columns = str_split(call->arena, line, param_string(call->params, "delimiter").data[0]);
     require(call, column >= 0 && column < columns.count, "line %" PRId64 " has no column %" PRId64,
             number + 1, column);
     line = columns.items[column];
@@ -176,16 +185,15 @@ static void read_field(Call *call, const char *attr, Str line, int64_t number, T
 }
 
 static void load(Call *call) {
-  if (call->is_planning) return;
-  Resource *resource = table_operand(call);
+  Resource *resource = lock_table(call, true);
   require_dtype(call, call->in[1]->dtype, DT_STRING);
   require(call, tensor_count(call->in[1]) == 1 && !resource->value_shape.rank, "expected scalars");
   Str name = key_at(call->in[1], 0);
-  Attr content = strmap_get(&call->runner->program->assets, name);
+  const Str *content = strmap_get(&call->runner->program->assets, name);
   require(call, content, "'%.*s' is not among the model's assets", STR_ARG(name));
-  Strs lines = str_split(call->arena, content->text, '\n');
+  Strs lines = str_split(call->arena, *content, '\n');
   if (lines.count && !vec_last(lines).size) lines.count--;
-  int64_t wanted = op_int(call->op, "vocab_size");
+  int64_t wanted = param_int(call->params, "vocab_size");
   require(call, wanted <= lines.count, "'%.*s' has too few lines", STR_ARG(name));
   clear_table(resource);
   Tensor key = {resource->key_dtype, {0}, &(Number){0}},
@@ -201,11 +209,11 @@ static void load(Call *call) {
 }
 
 const Kernel table_kernels[] = {
-    {OP_EXEC_table_find, .run = find},
-    {OP_EXEC_table_insert, .run = insert},
-    {OP_EXEC_table_remove, .run = remove_keys},
-    {OP_EXEC_table_size, .run = size},
-    {OP_EXEC_table_export, .run = export_entries},
-    {OP_EXEC_table_load, .run = load},
+    {"exec.table_find", find_shape, .run = find},
+    {"exec.table_insert", .run = insert},
+    {"exec.table_remove", .run = remove_keys},
+    {"exec.table_size", size_shape, size, .takes_unranked = true},
+    {"exec.table_export", .run = export_entries, .runs_alone = true},
+    {"exec.table_load", .run = load},
     {0},
 };

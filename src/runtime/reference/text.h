@@ -3,8 +3,8 @@
 
 #include "runtime/reference/numbers.h"
 
-// The elements of an operand, which must be of strings.
-const Str *call_strings(Call *call, int operand);
+// The shape function of an op that makes a value of that type of each string of its first operand.
+void string_map_shape(Call *call, DType dtype);
 // In the call's text arena.
 Str join_strings(Call *call, const Str *parts, int64_t count, Str separator);
 Str call_keep_text(Call *call, const Buffer *text);

@@ -1,7 +1,6 @@
 // Variables. Reading one shares its storage, and assigning makes new storage unless nothing else
 // holds the old, so a value that has been read never changes.
-#include "runtime/devices/meeting.h"
-#include "runtime/reference/kernels.h"
+#include "runtime/devices/rendezvous.h"
 
 Resource *call_resource(Call *call, int operand) {
   const Tensor *handle = call->in[operand];
@@ -16,8 +15,9 @@ void resource_release(void *object) {
   arena_destroy(resource->table_arena);
 }
 
+static void handle_shape(Call *call) { call_result(call, 0, DT_RESOURCE, NO_INTS); }
+
 static void local_resource(Call *call) {
-  if (!call_result(call, 0, DT_RESOURCE, NO_INTS)) return;
   Resource *resource = NEW(call->runner->locals, Resource);
   *resource = (Resource){.name = "(local)", .is_local = true};
   arena_defer(call->runner->locals, resource_release, resource);
@@ -25,7 +25,6 @@ static void local_resource(Call *call) {
 }
 
 static void read_variable(Call *call) {
-  call_runs_alone(call);
   Resource *variable = call_resource(call, 0);
   Slot *result = result_slot(call, 0);
   lock_variables(call->runner);
@@ -35,7 +34,7 @@ static void read_variable(Call *call) {
   if (has_value) slot_share(result, &variable->value);
   unlock_variables(call->runner);
   require(call, has_value, "variable '%s' has no value", variable->name);
-  if (op_bool(call->op, "takes") && variable->is_local) {
+  if (param_bool(call->params, "takes") && variable->is_local) {
     slot_clear(&variable->value);
     variable->has_value = false;
     return;
@@ -52,14 +51,18 @@ static bool fits_in_place(const Slot *old, const Tensor *value) {
          old->tensor.dtype == value->dtype && shape_equal(&old->tensor.shape, &value->shape);
 }
 
+static bool is_handle(const Tensor *value) {
+  return value->dtype == DT_VARIANT || value->dtype == DT_RESOURCE;
+}
+
+// A handle is taken from its slot, so that case must run alone.
+static void assign_shape(Call *call) { call->lacks_values = is_handle(call->in[1]); }
+
 static void assign_variable(Call *call) {
   const Tensor *value = call->in[1];
-  bool is_handle = value->dtype == DT_VARIANT || value->dtype == DT_RESOURCE;
-  if (is_handle) call_runs_alone(call);
-  if (call->is_planning) return;
   Resource *variable = call_resource(call, 0);
   Slot new_value;
-  if (is_handle) {
+  if (is_handle(value)) {
     if (!variable->is_local) call_refuse_dtype(call, value->dtype);
     call_take(call, 1, &new_value);
   } else if (!call->runner->branch && fits_in_place(&variable->value, value)) {
@@ -76,8 +79,9 @@ static void assign_variable(Call *call) {
   unlock_variables(call->runner);
 }
 
+static void has_value_shape(Call *call) { call_result(call, 0, DT_BOOL, NO_INTS); }
+
 static void has_value(Call *call) {
-  if (!call_result(call, 0, DT_BOOL, NO_INTS)) return;
   const Resource *variable = call_resource(call, 0);
   lock_variables(call->runner);
   *(bool *)call->out[0]->data = variable->has_value;
@@ -85,9 +89,9 @@ static void has_value(Call *call) {
 }
 
 const Kernel variable_kernels[] = {
-    {OP_EXEC_local_resource, .run = local_resource},
-    {OP_EXEC_read, .run = read_variable},
-    {OP_EXEC_assign, .run = assign_variable},
-    {OP_EXEC_has_value, .run = has_value},
+    {"exec.local_resource", handle_shape, .run = local_resource},
+    {"exec.read", .run = read_variable, .runs_alone = true},
+    {"exec.assign", assign_shape, .run = assign_variable},
+    {"exec.has_value", has_value_shape, has_value, .takes_unranked = true},
     {0},
 };

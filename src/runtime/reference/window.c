@@ -1,28 +1,46 @@
 #include "runtime/reference/window.h"
 
 #include "base/limits.h"
-#include "passes/exec/window.h"
 
-static void check_length(Call *call, const char *name, int count) {
-  int given = op_ints(call->arena, call->op, name).count;
+static int64_t item_or(const Param *params, const char *name, int index, int64_t absent) {
+  Ints list = param_ints(params, name);
+  return index < list.count ? list.items[index] : absent;
+}
+
+bool resolve_window_axis(const Param *params, int index, int64_t input, int64_t size,
+                         WindowAxis *axis, Error *error) {
+  *axis = (WindowAxis){.input = input,
+                       .size = size,
+                       .stride = item_or(params, "strides", index, 1),
+                       .dilation = item_or(params, "dilations", index, 1),
+                       .pad_before = item_or(params, "pads", 2 * index, 0),
+                       .pad_after = item_or(params, "pads", 2 * index + 1, 0)};
+  if (!padding_from_name(param_string(params, "padding"), &axis->padding))
+    return fail(error, "the padding is of no known kind");
+  return window_axis_resolve(axis, error);
+}
+
+static void check_length(Call *call, const Param *params, const char *name, int count) {
+  int given = param_ints(params, name).count;
   require(call, !given || given == count, "'%s' must have %d numbers, not %d", name, count, given);
 }
 
-Windows call_windows(Call *call, Ints input, Ints window) {
+Windows call_windows(Call *call, const Param *params, Ints input, Ints window) {
   int rank = input.count;
   require(call, window.count == rank, "a window of %s does not fit an input of %s",
           dims_text(window).text, dims_text(input).text);
-  check_length(call, "strides", rank);
-  check_length(call, "pads", 2 * rank);
-  check_length(call, "dilations", rank);
+  check_length(call, params, "strides", rank);
+  check_length(call, params, "pads", 2 * rank);
+  check_length(call, params, "dilations", rank);
   Windows windows = {rank, .output = ints_filled(call->arena, rank, 0)};
   for (int i = 0; i < rank; i++) {
-    require(call, window.items[i] > 0, "a window of %s is empty", dims_text(window).text);
-    call_check(call, read_window_axis(call->arena, call->op->attrs, i, input.items[i],
-                                      window.items[i], &windows.axes[i], call_error(call)));
+    require(call, window.items[i], "a window of %s is empty", dims_text(window).text);
+    call_check(call, resolve_window_axis(params, i, input.items[i], window.items[i],
+                                         &windows.axes[i], call_error(call)));
     windows.output.items[i] = windows.axes[i].output;
   }
-  require(call, checked_element_count(window, &(int64_t){0}), "the window is too large");
+  require(call, open_shape_from_dims(window, &(Shape){0}, call_error(call)),
+          "the window is too large");
   return windows;
 }
 

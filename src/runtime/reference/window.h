@@ -1,4 +1,4 @@
-// The geometry of convolutions and pools, from an op's attributes.
+// The geometry of convolutions and pools, from an op's parameters.
 #pragma once
 
 #include "base/window.h"
@@ -10,8 +10,12 @@ typedef struct {
   Ints output; // Its dimensions.
 } Windows;
 
-// Reads `strides`, `dilations`, `padding` and `pads`, which are over the axes of `input`.
-Windows call_windows(Call *call, Ints input, Ints window);
+// Resolves the axis that `strides`, `dilations` and `pads` have at `index`, under that `padding`,
+// for an input and a window of those sizes. A list that does not reach so far leaves it plain.
+bool resolve_window_axis(const Param *params, int index, int64_t input, int64_t size,
+                         WindowAxis *axis, Error *error);
+// The same for all the axes of `input`, which may be open.
+Windows call_windows(Call *call, const Param *params, Ints input, Ints window);
 
 // Positions in row-major order: within the window, and in the input.
 typedef struct {
@@ -22,12 +26,3 @@ typedef struct {
 Tap *call_tap_buffer(Call *call, const Windows *windows);
 // Lists the taps of the window at a position of the output, without those in the padding.
 int64_t window_taps(const Windows *windows, int64_t output, Tap *taps);
-
-// What the three convolution ops share, whichever of the three arrays is their result.
-typedef struct {
-  Windows windows; // Over the spatial axes.
-  Ints input, filter, output;
-  int64_t groups, group_inputs, group_outputs;
-} Convolution;
-
-Convolution call_convolution(Call *call);

@@ -12,12 +12,12 @@ static void softmax_step(Call *call) {
   softmax_f32(call->cpu, softmax);
 }
 
-void tuned_softmax(Call *call) {
+static void plan_softmax(Call *call) {
   const Tensor *x = call->in[0];
   if (!is_f32(x)) return;
   int64_t columns = vec_last(dims_of(x));
   SoftmaxF32 softmax = {tensor_count(x) / columns, columns,
-                        .logarithm = op_bool(call->op, "logarithm")};
+                        .logarithm = param_bool(call->params, "logarithm")};
   call->may_overwrite = 1;
   call_step(call, softmax_step, KEEP(call, softmax), 0);
 }
@@ -44,17 +44,14 @@ static void restarting_step(Call *call) {
 }
 
 // Takes the axes if they are neighbours.
-void tuned_reduce(Call *call) {
+static void plan_reduce(Call *call) {
   static const char *const combiners[] = {
       [REDUCE_SUM] = "add", [REDUCE_MEAN] = "mean", [REDUCE_MAX] = "max", [REDUCE_MIN] = "min"};
   const Shape *shape = &call->in[0]->shape;
-  bool *is_reduced;
   int kind = 0;
-  while (kind < COUNT_OF(combiners) && !str_is(op_string(call->op, "combiner"), combiners[kind]))
-    kind++;
-  if (!is_f32(call->in[0]) || kind == COUNT_OF(combiners) || !shape_count(shape) ||
-      !axes_resolve(call->arena, call_ints(call, 1), shape->rank, &is_reduced, &(Error){0}))
-    return;
+  while (kind < COUNT_OF(combiners) && !param_is(call->params, "combiner", combiners[kind])) kind++;
+  if (!is_f32(call->in[0]) || kind == COUNT_OF(combiners) || !shape_count(shape)) return;
+  const bool *is_reduced = call_reduced_axes(call);
   int start = 0, end = shape->rank;
   while (start < end && !is_reduced[start]) start++;
   while (start < end && !is_reduced[end - 1]) end--;
@@ -63,7 +60,7 @@ void tuned_reduce(Call *call) {
   ReduceF32 reduce = {(ReduceKind)kind, shape_product(shape, 0, start),
                       shape_product(shape, start, end),
                       .inner = shape_product(shape, end, shape->rank)};
-  call_step(call, op_bool(call->op, "restarts_after_nan") ? restarting_step : reduce_step,
+  call_step(call, param_bool(call->params, "restarts_after_nan") ? restarting_step : reduce_step,
             KEEP(call, reduce), 0);
 }
 
@@ -71,8 +68,15 @@ static void transpose_step(Call *call) {
   permute_32(call->cpu, &call->in[0]->shape, call->state, call->in[0]->data, call->out[0]->data);
 }
 
-void tuned_transpose(Call *call) {
+static void plan_transpose(Call *call) {
   if (dtype_size(call->in[0]->dtype) != 4) return;
-  Ints permutation = ints_copy(call->arena, call_ints(call, 1));
+  Ints permutation = call_ints(call, 1);
   if (is_permutation(permutation)) call_step(call, transpose_step, permutation.items, 0);
 }
+
+const Kernel tuned_axis_kernels[] = {
+    {"exec.softmax", .plan = plan_softmax},
+    {"exec.reduce", .plan = plan_reduce},
+    {"exec.transpose", .plan = plan_transpose},
+    {0},
+};

@@ -9,11 +9,14 @@ static void map_step(Call *call) {
                                  call->out[0]->data});
 }
 
-void fused_byte_map(Call *call) {
+static void map_shape(Call *call) {
   for (int i = 0; i < 2; i++)
     if (!is_bytes(call->in[i])) call_refuse_dtype(call, call->in[i]->dtype);
-  call_same_dims(call, dims_of(call->in[1]), INTS(256));
+  call_same_dims(call, call_ranked(call, 1, 1), INTS(256));
   call_result(call, 0, call->in[1]->dtype, dims_of(call->in[0]));
+}
+
+static void plan_map(Call *call) {
   call->may_overwrite = 1;
   call_step(call, map_step, NULL, 0);
 }
@@ -30,8 +33,12 @@ static void gather_step(Call *call) {
 }
 
 // With an entry for every index, none can be out of range.
-void tuned_table_gather(Call *call) {
+static void plan_table_gather(Call *call) {
   if (call->in[1]->dtype == DT_U16 && dtype_size(call->in[0]->dtype) == 2 &&
       ints_equal(dims_of(call->in[0]), INTS(UINT16_MAX + 1)))
     call_step(call, gather_step, NULL, 0);
 }
+
+const Kernel byte_kernels[] = {
+    {"exec.map_bytes", map_shape, .plan = plan_map, .takes_unranked = true}, {0}};
+const Kernel tuned_byte_kernels[] = {{"exec.gather", .plan = plan_table_gather}, {0}};

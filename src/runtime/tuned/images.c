@@ -3,15 +3,15 @@
 #include "kernels/bytes.h"
 #include "kernels/conv.h"
 #include "kernels/pooling.h"
-#include "passes/exec/window.h"
+#include "runtime/reference/window.h"
 #include "runtime/tuned/tuned.h"
 
-bool resolve_windows(Arena *arena, Attr attrs, int first, int64_t height, int64_t width,
+bool resolve_windows(const Param *params, int first, int64_t height, int64_t width,
                      ImageShape input, ImageShape *output, Sliding *y, Sliding *x, Error *error) {
   for (int i = 0; i < 2; i++) {
     WindowAxis axis;
-    if (!read_window_axis(arena, attrs, first + i, i ? input.width : input.height,
-                          i ? width : height, &axis, error))
+    if (!resolve_window_axis(params, first + i, i ? input.width : input.height, i ? width : height,
+                             &axis, error))
       return false;
     // Below this, the kernels' offsets cannot overflow.
     if (max_int(max_int(axis.stride, axis.dilation), max_int(axis.pad_before, axis.pad_after)) >
@@ -45,14 +45,14 @@ static void conv_step(Call *call) {
            call->scratch ? (char *)call->scratch + state->packed_size : NULL);
 }
 
-// `image` is the input of the forward convolution, whose attributes the op has.
+// `image` is the input of the forward convolution, whose parameters the op has.
 static void take_conv(Call *call, Conv state, ImageShape image) {
   ConvF32 *conv = &state.conv;
   FilterShape shape = conv->filter.shape = state.source.shape;
   conv->input_shape = image_of(dims_of(call->in[0]));
   conv->output_shape = image_of(dims_of(call->out[0]));
-  if (!resolve_windows(call->arena, call->op->attrs, 0, shape.height, shape.width, image,
-                       &(ImageShape){0}, &conv->y, &conv->x, &(Error){0}))
+  if (!resolve_windows(call->params, 0, shape.height, shape.width, image, &(ImageShape){0},
+                       &conv->y, &conv->x, &(Error){0}))
     return;
   if (call->prepared)
     conv->filter = *(const Filter *)call->prepared;
@@ -64,33 +64,34 @@ static void take_conv(Call *call, Conv state, ImageShape image) {
             state.packed_size + conv_f32_scratch(call->cpu, conv));
 }
 
-void tuned_conv(Call *call) {
+static void plan_conv(Call *call) {
   if (!is_f32_image(call->in[0]) || !is_f32_image(call->in[1])) return;
   const int64_t *dims = call->in[1]->shape.dims;
   ImageShape image = image_of(dims_of(call->in[0]));
-  int64_t inputs = op_bool(call->op, "depthwise") ? 1 : dims[2];
+  int64_t inputs = param_bool(call->params, "depthwise") ? 1 : dims[2];
   FilterShape shape = {dims[0], dims[1], inputs, call->out[0]->shape.dims[3],
                        image.channels / inputs};
   take_conv(call, (Conv){.source = filter_hwio(shape, NULL)}, image);
 }
 
 // For a convolution of one group, and a depthwise one with a multiplier of 1.
-static FilterSource transposed_source(const Op *op, const int64_t *dims) {
-  int64_t groups = op_bool(op, "depthwise") ? dims[2] : 1;
+static FilterSource transposed_source(const Param *params, const int64_t *dims) {
+  int64_t groups = param_bool(params, "depthwise") ? dims[2] : 1;
   return filter_hwoi((FilterShape){dims[0], dims[1], dims[3], dims[2], groups}, NULL);
 }
 
-const void *prepare_conv_input_grad(Call *call) {
-  Attr filter = value_dense(op_operand(call->op, 1));
-  if (!filter || !call->in[1]->data || !is_f32_image(call->in[1])) return NULL;
-  Filter packed =
-      packed_weights(call, filter, NULL, transposed_source(call->op, call->in[1]->shape.dims));
+static const void *prepare_conv_input_grad(Call *call) {
+  const Tensor *filter = call->in[1];
+  if (!filter->data || !is_f32_image(filter)) return NULL;
+  FilterSource source = transposed_source(call->params, filter->shape.dims);
+  source.data = filter->data;
+  Filter packed = packed_filter(call, source);
   return KEEP(call, packed);
 }
 
-void tuned_conv_input_grad(Call *call) {
+static void plan_conv_input_grad(Call *call) {
   if (!is_f32_image(call->in[0]) || !is_f32_image(call->in[1])) return;
-  FilterSource source = transposed_source(call->op, call->in[1]->shape.dims);
+  FilterSource source = transposed_source(call->params, call->in[1]->shape.dims);
   ImageShape image = image_of(dims_of(call->out[0]));
   if (image.channels == source.shape.outputs &&
       (source.shape.groups == 1 || source.shape.inputs == 1))
@@ -107,9 +108,8 @@ static void pool_step(Call *call) {
 // Whether the pool's windows leave that axis as it is.
 static bool skips_axis(Call *call, int index) {
   WindowAxis axis;
-  return read_window_axis(call->arena, call->op->attrs, index, call->in[0]->shape.dims[index],
-                          op_ints(call->arena, call->op, "window").items[index], &axis,
-                          &(Error){0}) &&
+  return resolve_window_axis(call->params, index, call->in[0]->shape.dims[index],
+                             param_ints(call->params, "window").items[index], &axis, &(Error){0}) &&
          axis.size == 1 && axis.stride == 1 && axis.output == axis.input;
 }
 
@@ -121,24 +121,23 @@ static void byte_pool_step(Call *call) {
                               call->in[0]->data, call->out[0]->data});
 }
 
-void tuned_pool(Call *call) {
-  Attr combiner = op_attr(call->op, "combiner");
-  bool is_max = attr_is_string(combiner, "max");
+static void plan_pool(Call *call) {
+  bool is_max = param_is(call->params, "combiner", "max");
   const Tensor *x = call->in[0];
   bool on_bytes = is_max && is_bytes(x) && x->shape.rank == 4 && tensor_count(x) > 0;
-  if (!(on_bytes || is_f32_image(x)) || (!is_max && !attr_is_string(combiner, "mean")) ||
+  if (!(on_bytes || is_f32_image(x)) || (!is_max && !param_is(call->params, "combiner", "mean")) ||
       !skips_axis(call, 0) || !skips_axis(call, 3))
     return;
-  Ints window = op_ints(call->arena, call->op, "window");
+  Ints window = param_ints(call->params, "window");
   PoolingF32 pooling = {.kind = is_max ? POOLING_MAX : POOLING_AVERAGE,
                         .input_shape = image_of(dims_of(call->in[0])),
                         .output_shape = image_of(dims_of(call->out[0])),
                         .window_height = window.items[1],
                         .window_width = window.items[2],
-                        .saturates = op_bool(call->op, "saturate"),
-                        .skips_nan = op_bool(call->op, "skips_nan")};
-  if (resolve_windows(call->arena, call->op->attrs, 1, window.items[1], window.items[2],
-                      pooling.input_shape, &(ImageShape){0}, &pooling.y, &pooling.x, &(Error){0}))
+                        .saturates = param_bool(call->params, "saturate"),
+                        .skips_nan = param_bool(call->params, "skips_nan")};
+  if (resolve_windows(call->params, 1, window.items[1], window.items[2], pooling.input_shape,
+                      &(ImageShape){0}, &pooling.y, &pooling.x, &(Error){0}))
     call_step(call, on_bytes ? byte_pool_step : pool_step, KEEP(call, pooling), 0);
 }
 
@@ -149,12 +148,19 @@ static void resize_step(Call *call) {
   bilinear_f32(call->cpu, resize);
 }
 
-void tuned_resize(Call *call) {
-  if (!is_f32_image(call->in[0]) || !attr_is_string(op_attr(call->op, "method"), "bilinear"))
-    return;
+static void plan_resize(Call *call) {
+  if (!is_f32_image(call->in[0]) || !param_is(call->params, "method", "bilinear")) return;
   BilinearF32 resize = {.input_shape = image_of(dims_of(call->in[0])),
                         .output_shape = image_of(dims_of(call->out[0])),
-                        .align_corners = op_bool(call->op, "align_corners"),
-                        .half_pixel_centers = op_bool(call->op, "half_pixel_centers")};
+                        .align_corners = param_bool(call->params, "align_corners"),
+                        .half_pixel_centers = param_bool(call->params, "half_pixel_centers")};
   call_step(call, resize_step, KEEP(call, resize), 0);
 }
+
+const Kernel tuned_image_kernels[] = {
+    {"exec.conv", .plan = plan_conv},
+    {"exec.conv_input_grad", .plan = plan_conv_input_grad, prepare_conv_input_grad},
+    {"exec.pool", .plan = plan_pool},
+    {"exec.resize", .plan = plan_resize},
+    {0},
+};

@@ -1,116 +1,195 @@
-// The kernels of the fused convolutions, dense layers and layer normalisation.
+// The kernels of fused convolutions and dense layers.
+//
+// Preparing packs the weights, with the scale folded in, into the form that suits the sizes which
+// the IR leads one to expect. Planning adds the real sizes. The bias, the residual and the
+// activation are the epilogue of the product, and are applied while its sums are in cache.
 #include <float.h>
 #include <math.h>
 
-#include "dialects/exec/fused.h"
 #include "kernels/matmul.h"
-#include "kernels/rows.h"
 #include "kernels/stack.h"
+#include "runtime/reference/window.h"
+#include "runtime/state.h"
 #include "runtime/tuned/tuned.h"
 
 enum { TYPICAL_SIDE = 32 }; // Stands for an unknown height or width in the choice of a form.
 
-static void require_prepared(Call *call) {
-  require(call, call->prepared, "the op's attributes are malformed");
-  for (int i = 0; i < call->in_count; i++)
-    if (!is_f32(call->in[i])) call_refuse_dtype(call, call->in[i]->dtype);
+// What all layers share.
+
+Ints call_weights(Call *call, int operand, DType dtype) {
+  const Tensor *weights = call->in[operand];
+  call_expect_dtype(call, operand, dtype);
+  require(call, is_static_tensor(weights) && tensor_count(weights),
+          "the weights must have a static shape, and not be empty");
+  return dims_of(weights);
 }
 
-static bool are_weights(Attr attr) {
-  return attr_is(attr, ATTR_DENSE) && dense_dtype(attr) == DT_F32 && dense_count(attr) > 0;
+void call_optional(Call *call, int operand, DType dtype, int64_t count) {
+  const Tensor *tensor = call->in[operand];
+  call_expect_dtype(call, operand, dtype);
+  require(call,
+          is_static_tensor(tensor) &&
+              (!tensor_count(tensor) || dims_compatible(tensor_count(tensor), count)),
+          "operand %d must have %lld elements, or none", operand, (long long)count);
 }
 
-static bool read_epilogue(Call *call, Attr attrs, int64_t channels, Epilogue *epilogue) {
-  Activation *activation = &epilogue->activation;
-  if (!activation_read(dict_get(attrs, "activation"), activation)) return false;
-  if (attr_is_true(dict_get(attrs, "saturate")) && activation->kind <= ACTIVATION_CLAMP) {
-    if (!activation->kind) *activation = (Activation){ACTIVATION_CLAMP, -FLT_MAX, FLT_MAX, 0};
-    activation->low = fmaxf(activation->low, -FLT_MAX);
-    activation->high = fminf(activation->high, FLT_MAX);
+void call_expect_constant_weights(Call *call) {
+  for (int i = LAYER_WEIGHTS; i < call->in_count - (residual_of(call) != NULL); i++)
+    require(call, call->in[i]->data, "operand %d of %s must be a constant", i, call->name);
+}
+
+void layer_result(Call *call, Ints sums) {
+  const Tensor *residual = residual_of(call);
+  if (residual) {
+    call_expect_dtype(call, call->in_count - 1, call->in[0]->dtype);
+    Ints other = call_ranked(call, call->in_count - 1, sums.count);
+    call_same_dims(call, SUBLIST(sums, 1, sums.count - 1), SUBLIST(other, 1, other.count - 1));
+    sums = call_broadcast_dims(call, sums, other);
   }
-  return read_floats(call, dict_get(attrs, "bias"), channels, &epilogue->bias);
+  call_result(call, 0, call->in[0]->dtype, sums);
 }
 
-bool plan_runs(Call *call, Ints dims, Runs *runs) {
-  *runs = (Runs){.count = 1};
-  if (call->in_count > 1 && !ints_equal(dims, dims_of(call->in[1]))) {
-    Ints other = dims_of(call->in[1]), whole = call_broadcast_dims(call, dims, other);
-    require(call,
-            dims.count && dims.count == other.count &&
-                ints_equal(SUBLIST(dims, 1, dims.count - 1), SUBLIST(other, 1, other.count - 1)),
-            "the shapes %s and %s differ", dims_text(dims).text, dims_text(other).text);
-    int64_t size = dims_product(SUBLIST(dims, 1, dims.count - 1));
-    *runs =
-        dims.items[0] == 1
-            ? (Runs){whole.items[0], 0, size, size}
-            : (Runs){whole.items[0], dim_divide(tensor_count(call->in[0]), dims.items[0]), 0, size};
-    dims = whole;
+Runs layer_runs(const Call *call) {
+  const Tensor *x = call->in[0], *residual = residual_of(call), *result = call->out[0];
+  if (!residual || residual->shape.dims[0] == x->shape.dims[0]) return (Runs){.count = 1};
+  int64_t count = result->shape.dims[0], size = tensor_count(result) / count;
+  return x->shape.dims[0] == 1 ? (Runs){count, 0, size, size}
+                               : (Runs){count, tensor_count(x) / count, 0, size};
+}
+
+Filter packed_filter(Call *call, FilterSource source) {
+  FilterShape shape = source.shape;
+  int64_t key[] = {(intptr_t)source.data, (intptr_t)source.scale, shape.height,
+                   shape.width,           shape.inputs,           shape.outputs,
+                   shape.groups,          source.output_stride,   source.form};
+  StrMap *packed = &call->program->packed_filters;
+  const Filter *earlier = strmap_get(packed, (Str){(char *)key, sizeof key});
+  if (earlier) return *earlier;
+  void *memory = arena_alloc_data(call->arena, filter_packed_size(call->cpu, shape, source.form));
+  Filter filter = filter_pack(call->cpu, &source, memory);
+  strmap_put(packed, (Str){KEEP(call, key), sizeof key}, KEEP(call, filter));
+  return filter;
+}
+
+// Layers on f32. `weights` is the position of that operand, which the scale and the bias follow.
+
+static void check_epilogue(Call *call, const Param *params, int weights, int64_t channels) {
+  call_activation(call, params);
+  for (int i = 1; i < LAYER_CONSTANTS; i++) call_optional(call, weights + i, DT_F32, channels);
+}
+
+static Epilogue read_epilogue(Call *call, const Param *params, int weights) {
+  Activation activation = call_activation(call, params);
+  if (param_bool(params, "saturate") && activation.kind <= ACTIVATION_CLAMP) {
+    if (!activation.kind) activation = (Activation){ACTIVATION_CLAMP, -FLT_MAX, FLT_MAX, 0};
+    activation.low = fmaxf(activation.low, -FLT_MAX);
+    activation.high = fminf(activation.high, FLT_MAX);
   }
-  call_result(call, 0, call->in[0]->dtype, dims);
-  return tensor_count(call->out[0]) > 0;
+  return (Epilogue){optional_data(call->in[weights + 2]), NULL, activation};
+}
+
+static Filter pack_weights(Call *call, int weights, FilterSource source) {
+  source.data = call->in[weights]->data;
+  source.scale = optional_data(call->in[weights + 1]);
+  Filter filter = packed_filter(call, source);
+  call_packed(call, weights);
+  return filter;
 }
 
 static void bind_run(const Call *call, Runs runs, int64_t run, const float **input,
                      Epilogue *epilogue, float **output) {
+  const Tensor *residual = residual_of(call);
   *input = (const float *)call->in[0]->data + run * runs.input;
-  if (call->in_count > 1)
-    epilogue->residual = (const float *)call->in[1]->data + run * runs.residual;
+  if (residual) epilogue->residual = (const float *)residual->data + run * runs.residual;
   *output = (float *)call->out[0]->data + run * runs.output;
 }
 
-// The attributes of each convolution.
-static Attrs layers_of(const Op *op) {
-  if (op->id == OP_EXEC_conv_stack) return op_attr(op, "layers")->items;
-  return (Attrs){(Attr *)&op->attrs, 1, 0};
+// Convolutions. One by itself is a stack of one.
+
+static int conv_count(const Call *call) { return (call->in_count - 1) / LAYER_CONSTANTS; }
+static int filter_operand(int conv) { return LAYER_WEIGHTS + conv * LAYER_CONSTANTS; }
+
+static const Param *conv_params(const Call *call, int conv) {
+  const Param *layers = param_entry(call->params, "layers");
+  return layers ? &layers->items[conv] : call->params;
 }
 
-static bool resolve_conv(Arena *arena, Attr layer, ImageShape input, ConvF32 *conv, Error *error) {
+static FilterShape filter_shape(Call *call, int conv) {
+  const Param *params = conv_params(call, conv);
+  call_weights(call, filter_operand(conv), DT_F32);
+  bool outputs_first = param_bool(params, "transposed");
+  const int64_t *dims = call_ranked(call, filter_operand(conv), 4).items + outputs_first;
+  FilterShape shape = {dims[0], dims[1], dims[2], dims[outputs_first ? -1 : 3],
+                       param_int(params, "groups")};
+  require(call, shape.groups > 0 && shape.outputs % shape.groups == 0,
+          "the filter's outputs do not divide into its groups");
+  return shape;
+}
+
+Ints convolved_image(Call *call, const Param *params, Ints image, FilterShape filter) {
+  int64_t channels = filter.inputs * filter.groups;
+  require(call, dims_compatible(image.items[3], channels),
+          "the image has %lld channels, but the filter takes %lld", (long long)image.items[3],
+          (long long)channels);
+  Ints sides =
+      call_windows(call, params, SUBLIST(image, 1, 2), INTS(filter.height, filter.width)).output;
+  return ints_copy(call->arena,
+                   INTS(image.items[0], sides.items[0], sides.items[1], filter.outputs));
+}
+
+static void convs_shape(Call *call) {
+  const Param *layers = param_entry(call->params, "layers");
+  int count = conv_count(call);
+  require(call,
+          count && count <= STACK_MAX_CONVS && count == (layers ? layers->count : 1) &&
+              call->in_count <= filter_operand(count) + 1,
+          "a stack has from 1 to %d layers, and three constants for each", STACK_MAX_CONVS);
+  call_expect_dtype(call, 0, DT_F32);
+  Ints image = call_ranked(call, 0, 4);
+  for (int i = 0; i < count; i++) {
+    FilterShape filter = filter_shape(call, i);
+    check_epilogue(call, conv_params(call, i), filter_operand(i), filter.outputs);
+    image = convolved_image(call, conv_params(call, i), image, filter);
+    call_check(call, open_shape_from_dims(image, &(Shape){0}, call_error(call)));
+  }
+  layer_result(call, image);
+}
+
+static bool place_conv(const Param *params, ImageShape input, ConvF32 *conv, Error *error) {
   FilterShape shape = conv->filter.shape;
-  if (input.channels != shape.inputs * shape.groups)
-    return fail(error, "the image has %lld channels, but the filter takes %lld",
-                (long long)input.channels, (long long)shape.inputs * shape.groups);
   conv->input_shape = input;
   conv->output_shape = (ImageShape){input.batch, .channels = shape.outputs};
-  return resolve_windows(arena, layer, 0, shape.height, shape.width, input, &conv->output_shape,
-                         &conv->y, &conv->x, error);
-}
-
-// `image` is what the types lead one to expect, and becomes the same for the next convolution.
-static bool prepare_conv(Call *call, Attr layer, ImageShape *image, ConvF32 *conv) {
-  if (!attr_is(layer, ATTR_DICT)) return false;
-  Attr filter = dict_get(layer, "filter"), groups = dict_get(layer, "groups");
-  if (!are_weights(filter) || filter->type->rank != 4 || !groups || groups->integer < 1)
-    return false;
-  Attr transposed = dict_get(layer, "transposed");
-  bool outputs_first = transposed && transposed->integer;
-  const int64_t *dims = filter->type->dims.items + outputs_first;
-  FilterShape shape = conv->filter.shape =
-      (FilterShape){dims[0], dims[1], dims[2], dims[outputs_first ? -1 : 3], groups->integer};
-  if (shape.outputs % shape.groups) return false;
-  FilterSource layout = (outputs_first ? filter_ohwi : filter_hwio)(shape, NULL);
-  image->channels = shape.inputs * shape.groups;
-  if (resolve_conv(call->arena, layer, *image, conv, &(Error){0})) {
-    layout.form = conv_f32_best_form(call->cpu, conv);
-    *image = conv->output_shape;
-  }
-  conv->filter = packed_weights(call, filter, dict_get(layer, "scale"), layout);
-  return conv->filter.data && read_epilogue(call, layer, shape.outputs, &conv->epilogue);
+  return resolve_windows(params, 0, shape.height, shape.width, input, &conv->output_shape, &conv->y,
+                         &conv->x, error);
 }
 
 // A type may claim any size. Past a few thousand, more of it does not change the best form.
-static int64_t expected_size(Type type, int axis, int64_t typical) {
-  return type_dim(type, axis) == DYNAMIC ? typical : min_int(type_dim(type, axis), 1 << 12);
+static int64_t expected_size(const Tensor *x, int axis, int64_t typical) {
+  bool is_known = is_ranked_tensor(x) && x->shape.dims[axis] != DYNAMIC;
+  return is_known ? min_int(x->shape.dims[axis], 1 << 12) : typical;
 }
 
-const void *prepare_convs(Call *call) {
-  Attrs layers = layers_of(call->op);
-  if (!layers.count || layers.count > STACK_MAX_CONVS) return NULL;
-  Type type = operand_type(call->op, 0);
-  ImageShape image = {max_int(expected_size(type, 0, 1), 1), expected_size(type, 1, TYPICAL_SIDE),
-                      expected_size(type, 2, TYPICAL_SIDE), 0};
+static const void *prepare_convs(Call *call) {
+  const Tensor *x = call->in[0];
+  call_expect_constant_weights(call);
+  ImageShape image = {max_int(expected_size(x, 0, 1), 1), expected_size(x, 1, TYPICAL_SIDE),
+                      expected_size(x, 2, TYPICAL_SIDE), 0};
   StackF32 *stack = NEW(call->arena, StackF32);
-  FOR_EACH(layer, layers)
-    if (!prepare_conv(call, layer, &image, &stack->convs[stack->count++])) return NULL;
+  stack->count = conv_count(call);
+  for (int i = 0; i < stack->count; i++) {
+    const Param *params = conv_params(call, i);
+    ConvF32 *conv = &stack->convs[i];
+    FilterShape shape = conv->filter.shape = filter_shape(call, i);
+    FilterSource source =
+        (param_bool(params, "transposed") ? filter_ohwi : filter_hwio)(shape, NULL);
+    image.channels = shape.inputs * shape.groups;
+    if (place_conv(params, image, conv, &(Error){0})) {
+      source.form = conv_f32_best_form(call->cpu, conv);
+      image = conv->output_shape;
+    }
+    conv->filter = pack_weights(call, filter_operand(i), source);
+    conv->epilogue = read_epilogue(call, params, filter_operand(i));
+  }
   return stack;
 }
 
@@ -128,54 +207,71 @@ static void convs_step(Call *call) {
   }
 }
 
-void fused_convs(Call *call) {
-  require_prepared(call);
-  Convs state = {.stack = *(const StackF32 *)call->prepared};
-  ConvF32 *conv = state.stack.convs;
-  ImageShape image = image_of(dims_of(call_ranked(call, 0, 4)));
-  FOR_EACH(layer, layers_of(call->op)) {
-    call_check(call, resolve_conv(call->arena, layer, image, conv, call_error(call)));
+static void plan_convs(Call *call) {
+  Convs state = {layer_runs(call), *(const StackF32 *)call->prepared};
+  ImageShape image = image_of(dims_of(call->in[0]));
+  if (state.runs.count > 1) image.batch = 1;
+  for (int i = 0; i < state.stack.count; i++) {
+    ConvF32 *conv = &state.stack.convs[i];
+    call_check(call, place_conv(conv_params(call, i), image, conv, call_error(call)));
     image = conv->output_shape;
-    Ints dims = INTS(image.batch, image.height, image.width, image.channels);
-    call_check(call, shape_from_dims(dims, &(Shape){0}, call_error(call)));
-    call->operations += conv_operations(image, conv++->filter.shape);
+    call->operations += (double)state.runs.count * conv_operations(image, conv->filter.shape);
   }
-  if (!plan_runs(call, INTS(image.batch, image.height, image.width, image.channels), &state.runs))
-    return;
-  while (state.runs.count > 1 && conv-- > state.stack.convs)
-    conv->input_shape.batch = conv->output_shape.batch = 1;
   call_step(call, convs_step, KEEP(call, state), stack_f32_scratch(call->cpu, &state.stack));
+}
+
+// Dense layers.
+
+// The dimensions of the weights, in their two halves.
+typedef struct {
+  Ints depth, columns;
+} DenseShape;
+
+static DenseShape split_weights(Call *call) {
+  Ints dims = call_weights(call, LAYER_WEIGHTS, DT_F32);
+  int64_t depth_rank = param_int(call->params, "depth_rank");
+  require(call, depth_rank >= 1 && depth_rank <= dims.count, "depth_rank is out of range");
+  int column_rank = dims.count - (int)depth_rank;
+  bool transposed = param_bool(call->params, "transposed");
+  return (DenseShape){SUBLIST(dims, transposed ? column_rank : 0, (int)depth_rank),
+                      SUBLIST(dims, transposed ? 0 : depth_rank, column_rank)};
+}
+
+static void dense_shape(Call *call) {
+  DenseShape weights = split_weights(call);
+  check_epilogue(call, call->params, LAYER_WEIGHTS, dims_product(weights.columns));
+  call_expect_dtype(call, 0, DT_F32);
+  if (!is_ranked_tensor(call->in[0])) return;
+  Ints x = call_min_rank(call, 0, weights.depth.count + (residual_of(call) != NULL));
+  Ints rows = SUBLIST(x, 0, x.count - weights.depth.count);
+  for (int i = 0; i < weights.depth.count; i++)
+    require(call, dims_compatible(x.items[rows.count + i], weights.depth.items[i]),
+            "an operand of shape %s cannot be multiplied by weights that take %s",
+            dims_text(x).text, dims_text(weights.depth).text);
+  layer_result(call, dims_concat(call->arena, rows, weights.columns));
+}
+
+static const void *prepare_dense(Call *call) {
+  call_expect_constant_weights(call);
+  DenseShape weights = split_weights(call);
+  int64_t columns = dims_product(weights.columns);
+  FilterSource source = filter_matrix(dims_product(weights.depth), columns,
+                                      param_bool(call->params, "transposed"), NULL);
+  Sliding plain = {1, 1, 0};
+  source.form =
+      conv_f32_best_form(call->cpu, &(ConvF32){.output_shape = {1, 1, TYPICAL_SIDE, columns},
+                                               plain,
+                                               plain,
+                                               .filter.shape = source.shape});
+  DenseF32 dense = {.filter = pack_weights(call, LAYER_WEIGHTS, source),
+                    .epilogue = read_epilogue(call, call->params, LAYER_WEIGHTS)};
+  return KEEP(call, dense);
 }
 
 typedef struct {
   Runs runs;
   DenseF32 dense;
-  Ints depth, columns; // The weights' dimensions.
 } Dense;
-
-const void *prepare_dense(Call *call) {
-  Attr weights = op_attr(call->op, "weights");
-  int64_t depth_rank = op_int(call->op, "depth_rank");
-  if (!are_weights(weights) || depth_rank < 1 || depth_rank > weights->type->rank) return NULL;
-  Ints dims = weights->type->dims;
-  int column_rank = dims.count - (int)depth_rank;
-  bool transposed = op_bool(call->op, "transposed");
-  Dense *state = NEW(call->arena, Dense);
-  state->depth = SUBLIST(dims, transposed ? column_rank : 0, (int)depth_rank);
-  state->columns = SUBLIST(dims, transposed ? 0 : depth_rank, column_rank);
-  int64_t columns = dims_product(state->columns);
-  FilterSource layout = filter_matrix(dims_product(state->depth), columns, transposed, NULL);
-  Sliding plain = {1, 1, 0};
-  layout.form =
-      conv_f32_best_form(call->cpu, &(ConvF32){.output_shape = {1, 1, TYPICAL_SIDE, columns},
-                                               plain,
-                                               plain,
-                                               .filter.shape = layout.shape});
-  state->dense.filter = packed_weights(call, weights, op_attr(call->op, "scale"), layout);
-  bool fits = state->dense.filter.data &&
-              read_epilogue(call, call->op->attrs, columns, &state->dense.epilogue);
-  return fits ? state : NULL;
-}
 
 static void dense_step(Call *call) {
   Dense *state = call->state;
@@ -187,46 +283,17 @@ static void dense_step(Call *call) {
   }
 }
 
-void fused_dense(Call *call) {
-  require_prepared(call);
-  Dense state = *(const Dense *)call->prepared;
-  Ints x = dims_of(call_min_rank(call, 0, state.depth.count + (call->in_count > 1)));
-  Ints rows = SUBLIST(x, 0, x.count - state.depth.count);
-  require(call, ints_equal(SUBLIST(x, rows.count, state.depth.count), state.depth),
-          "an operand of shape %s cannot be multiplied by weights that take %s", dims_text(x).text,
-          dims_text(state.depth).text);
-  if (!plan_runs(call, dims_concat(call->arena, rows, state.columns), &state.runs)) return;
-  state.dense.rows = tensor_count(call->out[0]) / state.runs.count / dims_product(state.columns);
-  call->operations = 2 * (double)tensor_count(call->out[0]) * (double)dims_product(state.depth);
+static void plan_dense(Call *call) {
+  Dense state = {layer_runs(call), *(const DenseF32 *)call->prepared};
+  FilterShape shape = state.dense.filter.shape;
+  state.dense.rows = tensor_count(call->out[0]) / state.runs.count / shape.outputs;
+  call->operations = 2 * (double)tensor_count(call->out[0]) * (double)shape.inputs;
   call_step(call, dense_step, KEEP(call, state), 0);
 }
 
-// `columns` is that of the scale and the bias, or 0 if there are none.
-const void *prepare_layer_norm(Call *call) {
-  Attr scale = op_attr(call->op, "scale"), bias = op_attr(call->op, "bias");
-  LayerNormF32 *norm = NEW(call->arena, LayerNormF32);
-  norm->epsilon = (float)op_float(call->op, "epsilon");
-  if (scale || bias) norm->columns = type_element_count((scale ? scale : bias)->type);
-  bool fits = read_floats(call, scale, norm->columns, &norm->scale) &&
-              read_floats(call, bias, norm->columns, &norm->offset);
-  return fits ? norm : NULL;
-}
-
-static void layer_norm_step(Call *call) {
-  LayerNormF32 *norm = call->state;
-  norm->input = call->in[0]->data;
-  norm->output = call->out[0]->data;
-  layer_norm_f32(call->cpu, norm);
-}
-
-void fused_layer_norm(Call *call) {
-  require_prepared(call);
-  LayerNormF32 norm = *(const LayerNormF32 *)call->prepared;
-  Ints dims = dims_of(call_min_rank(call, 0, 1));
-  if (norm.scale || norm.offset) call_same_dims(call, INTS(vec_last(dims)), INTS(norm.columns));
-  call_result(call, 0, DT_F32, dims);
-  norm.columns = vec_last(dims);
-  norm.rows = dims_product(SUBLIST(dims, 0, dims.count - 1));
-  call->may_overwrite = 1;
-  call_step(call, layer_norm_step, KEEP(call, norm), 0);
-}
+const Kernel layer_kernels[] = {
+    {"exec.fused_conv", convs_shape, .plan = plan_convs, prepare_convs, .takes_unranked = true},
+    {"exec.conv_stack", convs_shape, .plan = plan_convs, prepare_convs, .takes_unranked = true},
+    {"exec.fused_dense", dense_shape, .plan = plan_dense, prepare_dense, .takes_unranked = true},
+    {0},
+};

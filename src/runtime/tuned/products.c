@@ -100,9 +100,10 @@ static void take_labelled(Call *call, int label_count, const Ints *labels) {
   take_product(call, axes);
 }
 
-void tuned_matmul(Call *call) {
+static void plan_matmul(Call *call) {
   int rank = call->out[0]->shape.rank, row = rank - 2, column = rank - 1, depth = rank;
-  bool flip_a = op_bool(call->op, "transpose_a"), flip_b = op_bool(call->op, "transpose_b");
+  bool flip_a = param_bool(call->params, "transpose_a"),
+       flip_b = param_bool(call->params, "transpose_b");
   const int last[3][2] = {{flip_a ? depth : row, flip_a ? row : depth},
                           {flip_b ? column : depth, flip_b ? depth : column},
                           {row, column}};
@@ -115,10 +116,10 @@ void tuned_matmul(Call *call) {
   take_labelled(call, rank + 1, labels);
 }
 
-void tuned_einsum(Call *call) {
+static void plan_einsum(Call *call) {
   Einsum einsum;
   if (call->in_count == 2 &&
-      einsum_resolve(call->arena, op_string(call->op, "equation"), 2,
+      einsum_resolve(call->arena, param_string(call->params, "equation"), 2,
                      (Ints[]){dims_of(call->in[0]), dims_of(call->in[1])}, &einsum, &(Error){0}) &&
       einsum.output.count == call->out[0]->shape.rank) {
     // A label that the result repeats makes a diagonal, with zeros around it.
@@ -128,3 +129,9 @@ void tuned_einsum(Call *call) {
                   (Ints[]){einsum.inputs[0], einsum.inputs[1], einsum.output});
   }
 }
+
+const Kernel tuned_product_kernels[] = {
+    {"exec.matmul", .plan = plan_matmul},
+    {"exec.einsum", .plan = plan_einsum},
+    {0},
+};

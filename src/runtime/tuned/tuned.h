@@ -1,41 +1,10 @@
-// The bindings of `exec` ops to the kernels of src/kernels, which kernels.c lists.
+// What the bindings of `exec` ops to the kernels of src/kernels share.
 #pragma once
 
 #include "kernels/filter.h"
 #include "kernels/image.h"
 #include "runtime/kernel.h"
-
-// Of the fused ops. A `prepare` gives NULL for malformed attributes, which the kernel reports.
-const void *prepare_convs(Call *call);
-const void *prepare_dense(Call *call);
-const void *prepare_layer_norm(Call *call);
-const void *prepare_quantized_conv(Call *call);
-const void *prepare_quantized_lstm(Call *call);
-void fused_convs(Call *call);
-void fused_dense(Call *call);
-void fused_layer_norm(Call *call);
-void fused_quantized_conv(Call *call);
-void fused_quantized_lstm(Call *call);
-void fused_byte_map(Call *call);
-void fused_rounding(Call *call);
-void fused_summary(Call *call);
-void fused_chain(Call *call);
-
-// Of the ops that have a plain kernel too.
-const void *prepare_conv_input_grad(Call *call);
-void tuned_conv(Call *call);
-void tuned_conv_input_grad(Call *call);
-void tuned_pool(Call *call);
-void tuned_resize(Call *call);
-void tuned_matmul(Call *call);
-void tuned_einsum(Call *call);
-void tuned_softmax(Call *call);
-void tuned_reduce(Call *call);
-void tuned_transpose(Call *call);
-void tuned_table_gather(Call *call);
-
-// A copy of a step's state that lasts as long as the plan.
-#define KEEP(call, state) arena_copy((call)->arena, &(state), sizeof(state))
+#include "runtime/tuned/fused.h"
 
 static inline bool is_f32(const Tensor *tensor) { return tensor->dtype == DT_F32; }
 static inline bool is_bytes(const Tensor *tensor) {
@@ -51,10 +20,33 @@ static inline double conv_operations(ImageShape output, FilterShape filter) {
   return 2 * (double)image_count(output) * (double)(filter.height * filter.width * filter.inputs);
 }
 
-// Reads the window attributes in `attrs` for the height and width, which are the items `first` and
-// `first + 1` of their lists. Sets the output's height and width.
-bool resolve_windows(Arena *arena, Attr attrs, int first, int64_t height, int64_t width,
+// Reads the window parameters for the height and width, which are the items `first` and `first + 1`
+// of their lists. Sets the output's height and width.
+bool resolve_windows(const Param *params, int first, int64_t height, int64_t width,
                      ImageShape input, ImageShape *output, Sliding *y, Sliding *x, Error *error);
+
+Activation call_activation(Call *call, const Param *params);
+
+// Layers, in layers.c.
+
+// The shape of an operand that holds weights of that type. It must be static, and not empty.
+Ints call_weights(Call *call, int operand, DType dtype);
+// The operand must have that many elements of that type, or none to say that it is absent.
+void call_optional(Call *call, int operand, DType dtype, int64_t count);
+static inline const void *optional_data(const Tensor *tensor) {
+  return tensor_count(tensor) ? tensor->data : NULL;
+}
+// For `prepare`. The operands between the input and any residual must be constants.
+void call_expect_constant_weights(Call *call);
+
+// A layer's last operand, if it has one after its constants; else NULL.
+static inline const Tensor *residual_of(const Call *call) {
+  return (call->in_count - 1) % LAYER_CONSTANTS ? call->in[call->in_count - 1] : NULL;
+}
+// The shape of a convolution of the image.
+Ints convolved_image(Call *call, const Param *params, Ints image, FilterShape filter);
+// Gives the result its type, given the shape of the sums.
+void layer_result(Call *call, Ints sums);
 
 // If a layer's sums and its residual differ along the first axis, the layer runs once for each
 // index of it. These are the steps from one such run to the next.
@@ -62,14 +54,7 @@ typedef struct {
   int64_t count, input, residual, output;
 } Runs;
 
-// Shapes the result, given the shape of the sums. Returns whether there is anything to compute.
-bool plan_runs(Call *call, Ints dims, Runs *runs);
+Runs layer_runs(const Call *call);
 
-// While preparing.
-
-// Packs `weights`, which `layout` describes but for its pointers, once for all the ops that ask
-// alike. `scale` may be NULL. The result has no data if either does not fit.
-Filter packed_weights(Call *call, Attr weights, Attr scale, FilterSource layout);
-// These fail unless `attr` has `count` elements of that type. If it is NULL, so is the data.
-bool read_constant(Call *call, Attr attr, DType dtype, int64_t count, Tensor *tensor);
-bool read_floats(Call *call, Attr attr, int64_t count, const float **floats);
+// Packs `source`, once for all the instructions that ask alike.
+Filter packed_filter(Call *call, FilterSource source);

@@ -6,7 +6,6 @@
 
 #include "runtime/reference/text.h"
 #include "runtime/unicode/encoding.h"
-#include "runtime/unicode/kernels.h"
 
 enum {
   CAPITAL_DOTTED_I = 0x130,
@@ -120,13 +119,17 @@ static void map_unicode(Str text, bool to_upper, Mapping *cache, Buffer *out) {
   }
 }
 
-static void change_case(Call *call) {
-  Str encoding = op_string(call->op, "encoding");
+static void change_case_shape(Call *call) {
+  Str encoding = param_string(call->params, "encoding");
   require(call, !encoding.size || str_is(encoding, "utf-8"), "the encoding '%.*s' is not supported",
           STR_ARG(encoding));
-  const Str *strings = call_strings(call, 0);
-  if (!call_result(call, 0, DT_STRING, dims_of(call->in[0]))) return;
-  bool to_upper = op_bool(call->op, "upper");
+  string_map_shape(call, DT_STRING);
+}
+
+static void change_case(Call *call) {
+  const Str *strings = call->in[0]->data;
+  Str encoding = param_string(call->params, "encoding");
+  bool to_upper = param_bool(call->params, "upper");
   Buffer out = {.arena = call->arena};
   Mapping *cache = NULL;
   Str *results = call->out[0]->data;
@@ -145,6 +148,6 @@ static void change_case(Call *call) {
 }
 
 const Kernel case_kernels[] = {
-    {OP_EXEC_string_case, .run = change_case},
+    {"exec.string_case", change_case_shape, .run = change_case},
     {0},
 };

@@ -1,17 +1,20 @@
 // RE2's FullMatch, Replace and GlobalReplace on each string of a tensor.
 #include "runtime/reference/text.h"
-#include "runtime/unicode/kernels.h"
 #include "runtime/unicode/regex.h"
 
-static Str scalar_string(Call *call, int operand) {
-  call_ranked(call, operand, 0);
-  return *call_strings(call, operand);
+// The operands after the first are a pattern, and perhaps a rewrite.
+static void regex_shape(Call *call) {
+  for (int i = 1; i < call->in_count; i++) {
+    call_ranked(call, i, 0);
+    call_expect_dtype(call, i, DT_STRING);
+  }
+  string_map_shape(call, call->in_count > 2 ? DT_STRING : DT_BOOL);
 }
 
+static Str scalar_string(const Call *call, int operand) { return *(Str *)call->in[operand]->data; }
+
 static void full_match(Call *call) {
-  const Str *strings = call_strings(call, 0);
-  call_result(call, 0, DT_BOOL, dims_of(call->in[0]));
-  if (call->is_planning) return;
+  const Str *strings = call->in[0]->data;
   Regex *regex = regex_of(call, scalar_string(call, 1), true, 0);
   bool *matches = call->out[0]->data;
   for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++) {
@@ -76,10 +79,9 @@ static bool replace_matches(Regex *regex, Str text, const Rewrite *rewrite, Buff
 }
 
 static void replace(Call *call) {
-  const Str *strings = call_strings(call, 0);
-  call_result(call, 0, DT_STRING, dims_of(call->in[0]));
-  if (call->is_planning) return;
-  Rewrite rewrite = read_rewrite(scalar_string(call, 2), op_bool(call->op, "replace_global"));
+  const Str *strings = call->in[0]->data;
+  Rewrite rewrite =
+      read_rewrite(scalar_string(call, 2), param_bool(call->params, "replace_global"));
   Regex *regex = regex_of(call, scalar_string(call, 1), false, rewrite.last_group);
   // TensorFlow ignores that RE2 fails on such a rewrite, and so keeps the text.
   bool applies =
@@ -94,7 +96,7 @@ static void replace(Call *call) {
 }
 
 const Kernel regex_kernels[] = {
-    {OP_EXEC_regex_match, .run = full_match},
-    {OP_EXEC_regex_replace, .run = replace},
+    {"exec.regex_match", regex_shape, .run = full_match},
+    {"exec.regex_replace", regex_shape, .run = replace},
     {0},
 };

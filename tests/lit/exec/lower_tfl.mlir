@@ -4,16 +4,15 @@
 
 // A large filter is not transposed. Adding the bias saturates, and a layer absorbs that.
 // CHECK-LABEL: @convolutions
-// CHECK: %[[SUMS:.*]] = "exec.fused_conv"(%arg0)
-// CHECK-SAME: dilations = [1, 2], filter = {{.*}} tensor<128x3x2x128xf32>
-// CHECK-SAME: transposed = true
+// CHECK: %[[SUMS:.*]] = "exec.fused_conv"(%arg0,
+// CHECK-SAME: dilations = [1, 2]{{.*}}transposed = true{{.*}} tensor<128x3x2x128xf32>
 // CHECK-NEXT: "exec.add"(%[[SUMS]], %{{.*}}) <{saturate = true}>
 // CHECK: "exec.max"
 // CHECK: "exec.transpose"
 // CHECK: "exec.conv"
 // FUSED-LABEL: @convolutions
-// FUSED-NEXT: "exec.fused_conv"(%arg0) <{activation = ["clamp", {{.*}}saturate = true
-// FUSED-NEXT: "exec.fused_conv"({{.*}}saturate = true
+// FUSED: "exec.fused_conv"(%arg0, {{.*}}<{activation = ["clamp", {{.*}}saturate = true
+// FUSED: "exec.fused_conv"({{.*}}saturate = true
 // FUSED-NEXT: return
 func.func @convolutions(%x: !image) -> !image {
   %large = arith.constant dense<1.0> : tensor<128x3x2x128xf32>

@@ -2,12 +2,10 @@
 // RUN: not trestle run %s -s no_fft_length 2>&1 | FileCheck %s --check-prefix=NO-LENGTH
 // RUN: not trestle run %s -s two_fft_lengths 2>&1 | FileCheck %s --check-prefix=TWO-LENGTHS
 // RUN: not trestle run %s -s fft_of_no_axes 2>&1 | FileCheck %s --check-prefix=NO-AXES
-// RUN: not trestle run %s -s complex_range 2>&1 | FileCheck %s --check-prefix=RANGE
 // RUN: not trestle run %s -s encoding 2>&1 | FileCheck %s --check-prefix=ENCODING
 // RUN: not trestle run %s -s interpolation 2>&1 | FileCheck %s --check-prefix=INTERPOLATION
 // RUN: not trestle run %s -s list_length 2>&1 | FileCheck %s --check-prefix=LIST
-// RUN: not trestle run %s -s sparse_bias 2>&1 | FileCheck %s --check-prefix=MALFORMED
-// RUN: not trestle run %s -s sum_without_scale 2>&1 | FileCheck %s --check-prefix=MALFORMED
+// RUN: not trestle run %s -s variable_weights 2>&1 | FileCheck %s --check-prefix=WEIGHTS
 
 // NO-LENGTH: expected shape [1], not [0]
 func.func @no_fft_length(%x: tensor<4096xf32>) -> tensor<*xcomplex<f32>> {
@@ -24,18 +22,10 @@ func.func @two_fft_lengths(%x: tensor<4x4xf32>) -> tensor<*xcomplex<f32>> {
 }
 
 // NO-AXES: a Fourier transform needs a length
-func.func @fft_of_no_axes(%x: tensor<4096xf32>, %none: tensor<0xi32>) -> tensor<*xcomplex<f32>> {
-  %y = "exec.fft"(%x, %none) : (tensor<4096xf32>, tensor<0xi32>) -> tensor<*xcomplex<f32>>
-  return %y : tensor<*xcomplex<f32>>
-}
-
-// RANGE: exec.range does not support complex64
-!c = tensor<complex<f32>>
-func.func @complex_range() -> tensor<*xcomplex<f32>> {
-  %start = "tf.Const"() {value = dense<(0.0, 0.0)> : !c} : () -> !c
-  %limit = "tf.Const"() {value = dense<(2.0, 0.0)> : !c} : () -> !c
-  %step = "tf.Const"() {value = dense<(0.5, 0.0)> : !c} : () -> !c
-  %y = "exec.range"(%start, %limit, %step) : (!c, !c, !c) -> tensor<*xcomplex<f32>>
+func.func @fft_of_no_axes(%x: tensor<4096xf32>) -> tensor<*xcomplex<f32>> {
+  %none = "tf.Const"() {value = dense<> : tensor<0xi32>} : () -> tensor<0xi32>
+  %lengths = "exec.identity"(%none) : (tensor<0xi32>) -> tensor<?xi32>
+  %y = "exec.fft"(%x, %lengths) : (tensor<4096xf32>, tensor<?xi32>) -> tensor<*xcomplex<f32>>
   return %y : tensor<*xcomplex<f32>>
 }
 
@@ -65,20 +55,11 @@ func.func @list_length(%x: tensor<3x2xf32>) -> tensor<?x2xf32> {
   return %y : tensor<?x2xf32>
 }
 
-// MALFORMED: the op's attributes are malformed
-!rows = tensor<2x4xf32>
-func.func @sparse_bias(%x: !rows) -> !rows {
-  %one = "tf.Const"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
-  %norm = "exec.layer_norm"(%x) {epsilon = 1.0e-3 : f32, bias = sparse<[[1]], [2.0]> : tensor<4xf32>}
-      : (!rows) -> !rows
-  %y = "exec.add"(%norm, %one) : (!rows, tensor<f32>) -> !rows
-  return %y : !rows
-}
-
-!bytes = tensor<2x4xi8>
-func.func @sum_without_scale(%x: !bytes) -> !bytes {
-  %layer = "exec.quantized_conv"(%x) {filter = dense<1> : tensor<4x4xi8>, groups = 1, levels = [],
-                                      multipliers = dense<1.0> : tensor<1xf64>} : (!bytes) -> !bytes
-  %y = "tfl.add"(%layer, %x) {fused_activation_function = "NONE"} : (!bytes, !bytes) -> !bytes
-  return %y : !bytes
+// WEIGHTS: operand 1 of exec.fused_dense must be a constant
+!matrix = tensor<4x4xf32>
+func.func @variable_weights(%x: !matrix) -> !matrix {
+  %none = "exec.const"() {value = dense<> : tensor<0xf32>} : () -> tensor<0xf32>
+  %y = "exec.fused_dense"(%x, %x, %none, %none) {depth_rank = 1}
+      : (!matrix, !matrix, tensor<0xf32>, tensor<0xf32>) -> !matrix
+  return %y : !matrix
 }

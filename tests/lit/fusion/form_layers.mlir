@@ -4,7 +4,7 @@
 !pads = tensor<4x2xi32>
 
 // CHECK-LABEL: @padded_depthwise
-// CHECK-NEXT: "exec.fused_conv"(%arg0) {{.*}}tensor<3x3x1x6xf32>, groups = 2{{.*}}"EXPLICIT", pads = [0, 1, 2, 1]
+// CHECK: "exec.fused_conv"(%arg0, {{.*}}groups = 2{{.*}}"EXPLICIT", pads = [0, 1, 2, 1]{{.*}}tensor<3x3x1x6xf32>
 func.func @padded_depthwise(%x: !image) -> tensor<1x4x6x6xf32> {
   %w = "exec.const"() {value = dense<1.0> : tensor<3x3x2x3xf32>} : () -> tensor<3x3x2x3xf32>
   %pads = "exec.const"() {value = dense<[[0, 0], [0, 1], [2, 1], [0, 0]]> : !pads} : () -> !pads
@@ -32,7 +32,7 @@ func.func @padded_pools(%x: !image) -> (tensor<1x4x6x2xf32>, tensor<1x4x6x2xf32>
 }
 
 // CHECK-LABEL: @einsums
-// CHECK: "exec.fused_dense"(%arg0) {{.*}}depth_rank = 2 : i64, transposed = true
+// CHECK: "exec.fused_dense"(%arg0, {{.*}}depth_rank = 2 : i64, transposed = true
 // CHECK: exec.einsum
 func.func @einsums(%x: tensor<?x3x4xf32>) -> (tensor<?x5xf32>, tensor<5x?xf32>) {
   %w = "exec.const"() {value = dense<1.0> : tensor<5x3x4xf32>} : () -> tensor<5x3x4xf32>
@@ -42,8 +42,10 @@ func.func @einsums(%x: tensor<?x3x4xf32>) -> (tensor<?x5xf32>, tensor<5x?xf32>) 
 }
 
 // CHECK-LABEL: @joined_images
-// CHECK-NEXT: %[[A:.*]] = "exec.fused_conv"(%arg0) {{.*}}1.000000e+00], [2.000000e+00]]]]>
-// CHECK-NEXT: %[[B:.*]] = "exec.fused_conv"(%arg1) {{.*}}dense<3.000000e+00>
+// CHECK-DAG: %[[FIRST:.*]] = "exec.const"{{.*}}1.000000e+00], [2.000000e+00]]]]>
+// CHECK-DAG: %[[SECOND:.*]] = "exec.const"{{.*}}dense<3.000000e+00>
+// CHECK: %[[A:.*]] = "exec.fused_conv"(%arg0, %[[FIRST]],
+// CHECK-NEXT: %[[B:.*]] = "exec.fused_conv"(%arg1, %[[SECOND]],
 // CHECK-NEXT: "exec.add"(%[[A]], %[[B]])
 func.func @joined_images(%a: tensor<1x200x200x2xf32>, %b: tensor<1x200x200x1xf32>) -> tensor<1x200x200x1xf32> {
   %axis = "exec.const"() {value = dense<-1> : tensor<i32>} : () -> tensor<i32>

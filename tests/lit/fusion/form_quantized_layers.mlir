@@ -6,10 +6,11 @@
 !matrix = tensor<2x2x!quant.uniform<i8:f32, 1.0>>
 
 // CHECK-LABEL: @block
-// CHECK: %[[Y:.*]] = "exec.quantized_conv"(%arg0, %arg0)
-// CHECK-SAME: levels = [3, 0, -8, -8, 16], multipliers = dense<[2.000000e+00, 8.000000e+00]>
+// CHECK: %[[SCALES:.*]] = "exec.const"() <{value = dense<[2.000000e+00, 8.000000e+00]>
+// CHECK: %[[Y:.*]] = "exec.quantized_conv"(%arg0, %{{.*}}, %[[SCALES]], %{{.*}}, %arg0)
+// CHECK-SAME: levels = [3, 0, -8, -8, 16]
 // CHECK-SAME: padding = "EXPLICIT", pads = [1, 1, 1, 1]
-// CHECK-SAME: sum_factors = dense<[5.000000e-01, 1.000000e+00]> : tensor<2xf32>, sum_levels = [3, 3, -128, 127]
+// CHECK-SAME: sum_factors = [5.000000e-01 : f32, 1.000000e+00 : f32], sum_levels = [3, 3, -128, 127]
 // CHECK-NEXT: return %[[Y]]
 func.func @block(%x: tensor<1x4x4x2x!in>) -> tensor<1x4x4x2x!in> {
   %amounts = arith.constant dense<[[0, 0], [1, 1], [1, 1], [0, 0]]> : tensor<4x2xi32>

@@ -10,8 +10,9 @@
 // CHECK-COUNT-2: "tf.ReadVariableOp"
 // CHECK: %[[Y:.*]], %[[H:.*]], %[[C:.*]] = "exec.quantized_lstm"(%arg0,
 // CHECK-SAME: cell_clip = 8192 : i64, cell_integer_bits = 3 : i64
-// CHECK-SAME: gates = [{input = {bias = dense<9> : tensor<1xi32>, multiplier = 2.000000e+00
+// CHECK-SAME: gates = [{input = {bias = 4 : i64, multiplier = 2.000000e+00 : f64, weights = 3 : i64}
 // CHECK-SAME: zeros = [2, 2, 2]
+// CHECK-SAME: tensor<1x1xi16>, tensor<1x1xi8>, tensor<1xi32>,
 // CHECK: "tf.AssignVariableOp"(%{{.*}}, %[[H]])
 // CHECK: "tf.AssignVariableOp"(%{{.*}}, %[[C]])
 // CHECK-NEXT: return %[[Y]]

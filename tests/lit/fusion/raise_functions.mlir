@@ -53,7 +53,7 @@ func.func @bound_that_raises_the_rank(%x: !t) -> tensor<1x4x8xf32> {
 }
 
 // CHECK-LABEL: @distributed_layer_norm
-// CHECK: %[[NORM:.*]] = "exec.layer_norm"(%arg0) {{.*}}epsilon = 2.500000e-01
+// CHECK: %[[NORM:.*]] = "exec.layer_norm"(%arg0, {{.*}}epsilon = 2.500000e-01
 // CHECK-NEXT: %[[SCALED:.*]] = "exec.mul"(%[[NORM]],
 // CHECK-NEXT: "exec.add"(%[[SCALED]], %arg1)
 func.func @distributed_layer_norm(%x: !t, %beta: tensor<8xf32>) -> !t {

@@ -3,7 +3,7 @@
 //
 //   %padded = exec.pad(%x, %paddings, %zero)
 //   %y = exec.conv(%padded, %w) {padding = "VALID"}
-//       =>    %y = exec.fused_conv(%x) {filter = ..., padding = "EXPLICIT", pads = [1, 1, 1, 1]}
+//       =>    %y = exec.fused_conv(%x, %w, ...) {padding = "EXPLICIT", pads = [1, 1, 1, 1]}
 #include "base/einsum.h"
 #include "dialects/exec/fused.h"
 #include "rewrite/greedy.h"
@@ -15,6 +15,13 @@ static Attr weights_of(const Op *op, int index) {
   bool fits = weights && dense_dtype(weights) == DT_F32 && dense_count(weights) > 0 &&
               has_dtype(op_operand(op, 1 - index), DT_F32) && is_ranked(op_operand(op, 1 - index));
   return fits ? weights : NULL;
+}
+
+static bool replace_with_layer(Builder *builder, Op *op, OpId id, Value *x, Attr weights,
+                               NamedAttrs attrs) {
+  Value *constant = exec_const(builder, weights), *absent = exec_absent(builder, DT_F32);
+  return op_replace_with(
+      op, build(builder, id, VALUES(x, constant, absent, absent), result_type(op, 0), attrs));
 }
 
 PATTERN(form_conv) {
@@ -30,17 +37,16 @@ PATTERN(form_conv) {
   } else if (channels < 1 || channels % dims[2] || dims[3] % groups) {
     return false;
   }
-  NamedAttrs attrs = ATTRS({"filter", filter}, {"groups", attr_i64(op->context, groups)});
-  return op_replace_with(op, build(builder, OP_EXEC_fused_conv, VALUES(x), result_type(op, 0),
-                                   rule_inherit(scratch, op, OP_EXEC_fused_conv, attrs)));
+  NamedAttrs attrs = ATTRS({"groups", attr_i64(op->context, groups)});
+  return replace_with_layer(builder, op, OP_EXEC_fused_conv, x, filter,
+                            rule_inherit(scratch, op, OP_EXEC_fused_conv, attrs));
 }
 
 static bool replace_with_dense(Builder *builder, Op *op, Value *x, Attr weights, int depth_rank,
                                bool transposed) {
-  NamedAttrs attrs = ATTRS({"weights", weights}, {"depth_rank", attr_i64(op->context, depth_rank)},
+  NamedAttrs attrs = ATTRS({"depth_rank", attr_i64(op->context, depth_rank)},
                            {"transposed", transposed ? attr_bool(op->context, true) : NULL});
-  return op_replace_with(op,
-                         build(builder, OP_EXEC_fused_dense, VALUES(x), result_type(op, 0), attrs));
+  return replace_with_layer(builder, op, OP_EXEC_fused_dense, x, weights, attrs);
 }
 
 PATTERN(form_dense_of_matmul) {
@@ -99,13 +105,13 @@ PATTERN(conv_of_concat) {
   enum { MIN_IMAGE = 64 << 10 };
   Value *image = op_operand(op, 0);
   Op *concat = defined_by(image, OP_EXEC_concat);
-  Attr filter = op_attr(op, "filter");
+  Attr filter = layer_constant(op, "filter");
   int64_t axis;
   if (!concat || concat->operands.count != 3 || !one_use(image) || !has_rank(image, 4) ||
       !value_int(op_operand(concat, 0), &axis) || (axis != 3 && axis != -1) ||
-      op->operands.count > 1 || op_has_attr(op, "scale") || op_has_attr(op, "bias") ||
-      op_has_attr(op, "activation") || op_bool(op, "transposed") || !attr_is(filter, ATTR_DENSE) ||
-      dense_dtype(filter) != DT_F32 || filter->type->rank != 4)
+      !has_constant_weights(op) || layer_residual(op) || layer_constant(op, "scale") ||
+      layer_constant(op, "bias") || op_has_attr(op, "activation") || op_bool(op, "transposed") ||
+      !filter || filter->type->rank != 4)
     return false;
   const int64_t sizes[] = {type_dim(operand_type(concat, 1), 3),
                            type_dim(operand_type(concat, 2), 3)};
@@ -115,10 +121,12 @@ PATTERN(conv_of_concat) {
       dims_product(SUBLIST(image->type->dims, 1, 3)) < MIN_IMAGE)
     return false;
   Value *parts[2];
-  for (int i = 0; i < 2; i++)
-    parts[i] = rule_result(
-        rule_copy(builder, op, VALUES(op_operand(concat, i + 1)), NO_TYPES,
-                  ATTRS({"filter", filter_part(scratch, filter, i * sizes[0], sizes[i])})));
+  for (int i = 0; i < 2; i++) {
+    Value *part = exec_const(builder, filter_part(scratch, filter, i * sizes[0], sizes[i]));
+    Value *absent = op_operand(op, LAYER_BIAS);
+    parts[i] = rule_result(rule_copy(
+        builder, op, VALUES(op_operand(concat, i + 1), part, absent, absent), NO_TYPES, NO_ATTRS));
+  }
   return op_replace_with(
       op, build(builder, OP_EXEC_add, (Values){parts, 2, 0}, result_type(op, 0), NO_ATTRS));
 }

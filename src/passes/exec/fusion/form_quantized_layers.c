@@ -2,7 +2,7 @@
 // padding before them and the addition after them. Other quantized ops are computed in floats.
 //
 //   %a = tfl.conv_2d(%x, %filter, %bias)
-//   %y = tfl.add(%a, %skip)    =>    %y = exec.quantized_conv(%x, %skip) {filter = ...}
+//   %y = tfl.add(%a, %skip)    =>    %y = exec.quantized_conv(%x, %filter, %scales, %bias, %skip)
 #include "dialects/exec/fused.h"
 #include "dialects/tfl/meaning/meaning.h"
 #include "dialects/tfl/tfl.h"
@@ -86,14 +86,19 @@ static void form_layer(Arena *arena, Op *op) {
   Context *context = op->context;
   Builder builder = builder_before(op);
   NamedAttrs attrs = ATTRS(
-      {"filter", dense_reshape(filter, quantized_storage_type(weights->type))}, {"bias", bias},
       {"groups", attr_i64(context, groups_of(op, filter))},
       {"depthwise", op->id == OP_TFL_depthwise_conv_2d ? attr_bool(context, true) : NULL},
       {"strides", tfl_strides(op)}, {"dilations", tfl_dilations(op)},
-      {"padding", op_attr(op, "padding")}, {"multipliers", multipliers},
+      {"padding", op_attr(op, "padding")},
       {"levels",
        attr_int_array(context, INTS(zero_of(x), zero_of(weights), zero_of(result), low, high))});
-  Value *layer = build(&builder, OP_EXEC_quantized_conv, VALUES(x), result->type, attrs);
+  Value *operands[LAYER_RESIDUAL] = {x};
+  operands[LAYER_WEIGHTS] =
+      exec_const(&builder, dense_reshape(filter, quantized_storage_type(weights->type)));
+  operands[LAYER_SCALE] = exec_const(&builder, multipliers);
+  operands[LAYER_BIAS] = bias ? exec_const(&builder, bias) : exec_absent(&builder, DT_I32);
+  Value *layer = build(&builder, OP_EXEC_quantized_conv, (Values){operands, LAYER_RESIDUAL, 0},
+                       result->type, attrs);
   op_replace_with(op, layer);
   absorb_padding(arena, layer->op);
 }
@@ -102,7 +107,7 @@ static bool fuse_addition(Op *add, int side) {
   Value *own = op_operand(add, side), *residual = op_operand(add, 1 - side),
         *sum = op_result(add, 0);
   Op *layer = defined_by(own, OP_EXEC_quantized_conv);
-  if (!layer || !is_uniform_quantized(own->type) || !one_use(own) || layer->operands.count > 1 ||
+  if (!layer || !is_uniform_quantized(own->type) || !one_use(own) || layer_residual(layer) ||
       layer->block != add->block)
     return false;
   bool is_signed = quantization_of(own->type).is_signed;
@@ -111,9 +116,10 @@ static bool fuse_addition(Op *add, int side) {
       !can_be_residual(residual->type, own->type) || !bounds_of(add, &low, &high))
     return false;
   Context *context = add->context;
-  const double factors[] = {scale_of(own) / scale_of(sum), scale_of(residual) / scale_of(sum)};
-  op_set_attr(layer, "sum_factors",
-              attr_dense_floats(type_tensor(type_of_dtype(context, DT_F32), INTS(2)), factors));
+  op_set_attr(
+      layer, "sum_factors",
+      attr_array(context, ATTR_LIST(attr_f32(context, scale_of(own) / scale_of(sum)),
+                                    attr_f32(context, scale_of(residual) / scale_of(sum)))));
   op_set_attr(layer, "sum_levels",
               attr_int_array(context, INTS(zero_of(residual), zero_of(sum), low, high)));
   op_add_operand(layer, residual);

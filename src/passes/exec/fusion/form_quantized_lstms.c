@@ -2,7 +2,7 @@
 // operands and results, and if it lasts between calls, a variable.
 //
 //   %y = tfl.unidirectional_sequence_lstm(%x, ..., %h, %c, ...)
-//     =>    %y, %next_h, %next_c = exec.quantized_lstm(%x, %h, %c) {gates = [...], ...}
+//     =>    %y, %next_h, %next_c = exec.quantized_lstm(%x, %h, %c, ...) {gates = [...], ...}
 #include <math.h>
 
 #include "dialects/exec/fused.h"
@@ -10,9 +10,13 @@
 #include "dialects/tfl/meaning/meaning.h"
 #include "passes/quantize/quantize.h"
 
+enum { STATE_OPERANDS = 2 };
+
 typedef struct {
   const Op *op;
-  bool is_unfit; // Some part is not what the kernel takes.
+  Arena *arena;
+  Attrs constants; // The operands that follow the state.
+  bool is_unfit;   // Some part is not what the kernel takes.
 } Reader;
 
 static Quantization form_of(Reader *reader, Type type, int bits) {
@@ -35,23 +39,25 @@ static Type intermediate(const Op *op, int index) {
   return attr ? attr->type : NULL;
 }
 
-// NULL for an operand that is left out, or for the index -1.
+// Its position among the new operands. NULL for one that is left out, or for the index -1.
 static Attr constant_at(Reader *reader, int index) {
   Value *value = index < 0 ? NULL : op_operand(reader->op, index);
   if (!value || is_none(value)) return NULL;
   Attr stored = stored_constant(value);
   reader->is_unfit |= !stored;
-  return stored;
+  if (!stored) return NULL;
+  vec_push(reader->arena, &reader->constants, stored);
+  return attr_i64(stored->context, STATE_OPERANDS + reader->constants.count);
 }
 
 // Of the weights and values with the scale `from`, to give values with the scale `to`.
 static Attr product(Reader *reader, int weights, int bits, int bias, float from, float to) {
-  Attr stored = constant_at(reader, weights);
-  if (!stored) return NULL;
+  Attr position = constant_at(reader, weights);
+  if (!position) return NULL;
   Context *context = reader->op->context;
   float multiplier = scale_of(reader, operand_type(reader->op, weights), bits) * from / to;
   return attr_dict(context,
-                   ATTRS({"weights", stored}, {"bias", constant_at(reader, bias)},
+                   ATTRS({"weights", position}, {"bias", constant_at(reader, bias)},
                          {"multiplier", attr_float(type_of_dtype(context, DT_F64), multiplier)}));
 }
 
@@ -64,10 +70,11 @@ static Attr gate_at(Reader *reader, int gate) {
   float input = scale_of(reader, operand_type(op, 0), 8),
         output = scale_of(reader, operand_type(op, LSTM_OUTPUT_STATE), 8),
         cell = scale_of(reader, operand_type(op, LSTM_CELL_STATE), 16);
+  Attr from_input = product(reader, weights, 8, has_norm ? -1 : bias, input, sum);
+  Attr recurrent = product(reader, weights + LSTM_GATES, 8, -1, output, sum);
+  Attr from_cell = product(reader, peephole, 16, -1, cell, sum);
   return attr_dict(op->context,
-                   ATTRS({"input", product(reader, weights, 8, has_norm ? -1 : bias, input, sum)},
-                         {"recurrent", product(reader, weights + LSTM_GATES, 8, -1, output, sum)},
-                         {"peephole", product(reader, peephole, 16, -1, cell, sum)},
+                   ATTRS({"input", from_input}, {"recurrent", recurrent}, {"peephole", from_cell},
                          {"norm", product(reader, LSTM_NORMS + gate, 16, bias, 1, 1)}));
 }
 
@@ -76,23 +83,23 @@ static Attr steps_in(const Op *op, const char *limit, float scale) {
 }
 
 // NULL unless the kernel takes the op.
-static Attr describe(const Op *op, Arena *arena) {
+static Attr describe(Reader *reader) {
+  const Op *op = reader->op;
   Context *context = op->context;
-  Reader reader = {op, false};
   Attrs gates = {0};
   for (int gate = is_none(op_operand(op, LSTM_INPUT_WEIGHTS)); gate < LSTM_GATES; gate++)
-    vec_push(arena, &gates, gate_at(&reader, gate));
-  Quantization input = form_of(&reader, operand_type(op, 0), 8),
-               hidden = form_of(&reader, intermediate(op, LSTM_GATES), 8),
-               output = form_of(&reader, operand_type(op, LSTM_OUTPUT_STATE), 8);
-  form_of(&reader, result_type(op, 0), 8);
-  float cell = scale_of(&reader, operand_type(op, LSTM_CELL_STATE), 16);
+    vec_push(reader->arena, &gates, gate_at(reader, gate));
+  Quantization input = form_of(reader, operand_type(op, 0), 8),
+               hidden = form_of(reader, intermediate(op, LSTM_GATES), 8),
+               output = form_of(reader, operand_type(op, LSTM_OUTPUT_STATE), 8);
+  form_of(reader, result_type(op, 0), 8);
+  float cell = scale_of(reader, operand_type(op, LSTM_CELL_STATE), 16);
   float hidden_scale = (float)hidden.scales[0], output_scale = (float)output.scales[0];
   int64_t cell_integer_bits = 15 + lroundf(log2f(cell));
   Ints zeros = INTS(input.zero_points[0], hidden.zero_points[0], output.zero_points[0]);
   Attr attrs = attr_dict(
       context, ATTRS({"gates", attr_array(context, gates)},
-                     {"projection", product(&reader, LSTM_PROJECTION, 8, LSTM_PROJECTION_BIAS,
+                     {"projection", product(reader, LSTM_PROJECTION, 8, LSTM_PROJECTION_BIAS,
                                             hidden_scale, output_scale)},
                      {"hidden_multiplier",
                       attr_float(type_of_dtype(context, DT_F64), 0x1p-30F / hidden_scale)},
@@ -101,12 +108,13 @@ static Attr describe(const Op *op, Arena *arena) {
                      {"cell_clip", steps_in(op, "cell_clip", cell)},
                      {"projection_clip", steps_in(op, "proj_clip", output_scale)},
                      {"time_major", op_attr(op, "time_major")}));
-  return reader.is_unfit || cell_integer_bits < 0 || cell_integer_bits > 6 ? NULL : attrs;
+  return reader->is_unfit || cell_integer_bits < 0 || cell_integer_bits > 6 ? NULL : attrs;
 }
 
 static void form_lstm(Op *op, Arena *arena) {
   static const char *const NAMES[] = {"output_state", "cell_state"};
-  Attr attrs = describe(op, arena);
+  Reader reader = {op, .arena = arena};
+  Attr attrs = describe(&reader);
   Value *first[] = {op_operand(op, LSTM_OUTPUT_STATE), op_operand(op, LSTM_CELL_STATE)}, *state[2];
   bool lasts = op_has_attr(op, TFL_KEEPS_STATE);
   if (!attrs || (lasts && !(defined_by(first[0], OP_TFL_pseudo_qconst) &&
@@ -119,9 +127,10 @@ static void form_lstm(Op *op, Arena *arena) {
     if (lasts) first[i] = tf_const(&builder, op_attr(first[i]->op, "value"));
     state[i] = tfl_load_state(&builder, op, NAMES[i], first[i]);
   }
-  Op *lstm =
-      build_op(&builder, OP_EXEC_quantized_lstm, VALUES(op_operand(op, 0), state[0], state[1]),
-               TYPES(result_type(op, 0), types[0], types[1]), attrs->entries);
+  Values operands = VALUES(op_operand(op, 0), state[0], state[1]);
+  FOR_EACH(constant, reader.constants) vec_push(arena, &operands, exec_const(&builder, constant));
+  Op *lstm = build_op(&builder, OP_EXEC_quantized_lstm, operands,
+                      TYPES(result_type(op, 0), types[0], types[1]), attrs->entries);
   for (int i = 0; i < 2; i++)
     tfl_store_state(&builder, op, NAMES[i], first[i], op_result(lstm, i + 1));
   op_replace_with(op, op_result(lstm, 0));

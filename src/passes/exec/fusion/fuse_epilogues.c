@@ -1,10 +1,11 @@
 // Moves into a layer the arithmetic that follows it: constant factors and terms for each channel,
 // which is what a batch normalisation comes to, then a residual, then an activation.
 //
-//   %a = exec.fused_conv(%x)
+//   %a = exec.fused_conv(%x, %w, %absent, %absent)
 //   %b = exec.mul(%a, %gamma)
 //   %c = exec.add(%b, %skip)
-//   %y = exec.activate(%c)    =>    %y = exec.fused_conv(%x, %skip) {scale = ..., activation = ...}
+//   %y = exec.activate(%c)
+//       =>    %y = exec.fused_conv(%x, %w, %gamma, %absent, %skip) {activation = ...}
 #include <math.h>
 
 #include "dialects/exec/fused.h"
@@ -12,15 +13,10 @@
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
-static bool is_absent_or_f32(Attr attr) {
-  return !attr || (attr_is(attr, ATTR_DENSE) && dense_dtype(attr) == DT_F32);
-}
-
 static bool is_open_layer(const Op *op) {
   return (op_is(op, OP_EXEC_fused_conv) || op_is(op, OP_EXEC_fused_dense) ||
           op_is(op, OP_EXEC_layer_norm)) &&
-         !op_has_attr(op, "activation") && is_absent_or_f32(op_attr(op, "scale")) &&
-         is_absent_or_f32(op_attr(op, "bias"));
+         !op_has_attr(op, "activation") && has_constant_weights(op);
 }
 
 // The last axes of the layer's result, which its scale and bias span. Empty if they are unknown.
@@ -28,7 +24,7 @@ static Ints channel_dims(const Op *layer) {
   Type type = result_type(layer, 0);
   int rank = 1;
   if (layer->id == OP_EXEC_fused_dense)
-    rank = op_attr(layer, "weights")->type->rank - (int)op_int(layer, "depth_rank");
+    rank = operand_type(layer, LAYER_WEIGHTS)->rank - (int)op_int(layer, "depth_rank");
   if (rank < 1 || rank > type->rank) return NO_INTS;
   Ints dims = SUBLIST(type->dims, type->rank - rank, rank);
   int64_t count = dims_product(dims);
@@ -82,36 +78,37 @@ static double *per_channel(Arena *arena, Attr constant, Ints channels, Type valu
   return numbers;
 }
 
-// Multiplies the layer's attribute, which is `absent` where it has none, by `numbers`, or adds
+// Multiplies the layer's constant, which is `absent` where it has none, by `numbers`, or adds
 // them.
 static void update(Arena *arena, Op *layer, const char *name, double absent, OpId id,
                    const double *numbers) {
   int64_t count = dims_product(channel_dims(layer));
-  Attr old = op_attr(layer, name);
+  Attr old = layer_constant(layer, name);
   float *values = NEW_ARRAY(arena, float, count);
   for (int64_t i = 0; i < count; i++) {
     double value = old && i < dense_count(old) ? dense_float(old, i) : absent;
     values[i] = (float)(id == OP_EXEC_mul ? value * numbers[i] : value + numbers[i]);
   }
-  op_set_attr(layer, name, attr_dense(type_with_dims(result_type(layer, 0), INTS(count)), values));
+  layer_set_constant(layer, name,
+                     attr_dense(type_with_dims(result_type(layer, 0), INTS(count)), values));
 }
 
 static void scale_layer(Arena *arena, Op *layer, const double *factors) {
   update(arena, layer, "scale", 1, OP_EXEC_mul, factors);
-  if (op_has_attr(layer, "bias")) update(arena, layer, "bias", 0, OP_EXEC_mul, factors);
+  if (layer_constant(layer, "bias")) update(arena, layer, "bias", 0, OP_EXEC_mul, factors);
 }
 
 // The layer that makes the residual of `layer`, if it can be scaled along with it.
 static Op *scalable_residual(const Op *layer) {
-  const Value *residual = op_operand(layer, 1);
+  const Value *residual = layer_residual(layer);
   Op *other = one_use(residual) && is_open_layer(residual->op) ? residual->op : NULL;
-  return other && other->operands.count == 1 && ints_equal(channel_dims(other), channel_dims(layer))
+  return other && !layer_residual(other) && ints_equal(channel_dims(other), channel_dims(layer))
              ? other
              : NULL;
 }
 
 static bool may_scale(const Op *layer, const double *factors) {
-  Attr bias = op_attr(layer, "bias");
+  Attr bias = layer_constant(layer, "bias");
   double largest = 0;
   for (int64_t i = 0, count = dims_product(channel_dims(layer)); i < count; i++) {
     largest = fmax(largest, fabs(factors[i]));
@@ -124,7 +121,7 @@ static bool may_scale(const Op *layer, const double *factors) {
 static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
   bool scales = op->id == OP_EXEC_mul || op->id == OP_EXEC_div;
   bool inverts = op->id == OP_EXEC_sub || op->id == OP_EXEC_div;
-  if ((scales && layer->operands.count > 1 && !scalable_residual(layer)) || (inverts && side))
+  if ((scales && layer_residual(layer) && !scalable_residual(layer)) || (inverts && side))
     return false;
   Ints channels = channels_in(operand_type(op, side), layer);
   double *numbers =
@@ -134,7 +131,7 @@ static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
     numbers[i] = scales ? 1 / numbers[i] : -numbers[i];
     if (!isfinite((float)numbers[i])) return false;
   }
-  Op *other = scales && layer->operands.count > 1 ? scalable_residual(layer) : NULL;
+  Op *other = scales && layer_residual(layer) ? scalable_residual(layer) : NULL;
   if ((scales && !may_scale(layer, numbers)) || (other && !may_scale(other, numbers))) return false;
   if (other) scale_layer(arena, other, numbers);
   if (scales)
@@ -147,7 +144,7 @@ static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
 static bool fuse_residual(Op *op, int side, Op *layer) {
   Value *residual = op_operand(op, 1 - side);
   Type type = result_type(layer, 0);
-  if (op->id != OP_EXEC_add || layer->id == OP_EXEC_layer_norm || layer->operands.count > 1 ||
+  if (op->id != OP_EXEC_add || layer->id == OP_EXEC_layer_norm || layer_residual(layer) ||
       layer != op_operand(op, side)->op || layer->block != op->block || residual->type != type ||
       !channel_dims(layer).count || channel_dims(layer).count == type->rank ||
       !can_be_residual(residual->type, type))

@@ -4,6 +4,7 @@
 //   exec.while {                                    %all = exec.fused_dense(%sequence)
 //     %x = exec.gather(%sequence, %counter)    =>   exec.while {
 //     %y = exec.fused_dense(%x)                       %y = exec.gather(%all, %counter)
+#include "dialects/exec/fused.h"
 #include "passes/exec/counters.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
@@ -20,8 +21,8 @@ static bool is_counter(const Value *value, const Block *body) {
 static void hoist(Arena *arena, Op *dense) {
   Op *loop = op_parent(dense), *gather = defined_by(op_operand(dense, 0), OP_EXEC_gather);
   int64_t axis;
-  if (!op_is(loop, OP_EXEC_while) || dense->block != op_body(loop, 1) ||
-      dense->operands.count > 1 || !gather || !is_counter(op_operand(gather, 1), dense->block) ||
+  if (!op_is(loop, OP_EXEC_while) || dense->block != op_body(loop, 1) || layer_residual(dense) ||
+      !has_constant_weights(dense) || !gather || !is_counter(op_operand(gather, 1), dense->block) ||
       !value_int(op_operand(gather, 2), &axis) || axis || op_attr(gather, "out_of_range"))
     return;
   Value *sequence = op_operand(gather, 0), *result = op_result(dense, 0);
@@ -35,6 +36,8 @@ static void hoist(Arena *arena, Op *dense) {
   op_set_operand(step->op, 0, result);
   op_set_operand(dense, 0, sequence);
   value_set_type(result, type_with_dims(result->type, dims));
+  for (int i = LAYER_WEIGHTS; i < LAYER_RESIDUAL; i++)
+    if (op_contains(loop, op_operand(dense, i)->op)) op_move_before(op_operand(dense, i)->op, loop);
   op_move_before(dense, loop);
   if (op_is_unused(gather)) op_erase(gather);
 }

@@ -5,18 +5,19 @@
 //   %y = conv(%a) {strides = [2, 2]}                 %a = conv(%x, %s) {strides = [2, 2]}
 //                                                    %y = conv(%a) {strides = [1, 1]}
 #include "dialects/exec/fused.h"
-#include "passes/exec/window.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
+#include "runtime/reference/window.h"
 
 enum { MAX_STRIDE = 1 << 10 };
 
 // The height and the width of a convolution's window. Empty for any other op.
 static Ints window_of(const Op *op) {
   bool is_quantized = op->id == OP_EXEC_quantized_conv;
-  Attr filter = is_quantized || op->id == OP_EXEC_fused_conv ? op_attr(op, "filter") : NULL;
-  return filter && filter->type->rank == 4 && op_has_attr(op, "padding")
-             ? SUBLIST(filter->type->dims, is_quantized || op_bool(op, "transposed"), 2)
+  bool is_conv = is_quantized || op->id == OP_EXEC_fused_conv;
+  return is_conv && has_rank(op_operand(op, LAYER_WEIGHTS), 4) && op_has_attr(op, "padding")
+             ? SUBLIST(operand_type(op, LAYER_WEIGHTS)->dims,
+                       is_quantized || op_bool(op, "transposed"), 2)
              : NO_INTS;
 }
 
@@ -35,8 +36,9 @@ static Attr common_strides(const Value *image) {
 }
 
 static bool resolve_axis(Arena *arena, const Op *conv, int i, WindowAxis *axis) {
-  return read_window_axis(arena, conv->attrs, i, type_dim(operand_type(conv, 0), 1 + i),
-                          window_of(conv).items[i], axis, &(Error){0}) &&
+  Param params = params_of(arena, conv);
+  return resolve_window_axis(&params, i, type_dim(operand_type(conv, 0), 1 + i),
+                             window_of(conv).items[i], axis, &(Error){0}) &&
          axis->input != DYNAMIC && axis->stride <= MAX_STRIDE;
 }
 
@@ -73,10 +75,10 @@ static void take_over_stride(Arena *arena, Op *conv) {
   }
   op_set_attr(conv, "strides",
               attr_int_array(context, INTS(y.stride * steps.items[0], x.stride * steps.items[1])));
-  if (conv->operands.count > 1) {
+  Value *residual = layer_residual(conv);
+  if (residual) {
     Builder builder = builder_before(conv);
-    Value *residual = op_operand(conv, 1);
-    op_set_operand(conv, 1,
+    op_set_operand(conv, LAYER_RESIDUAL,
                    sample(&builder, residual, steps, with_sides(residual->type, height, width)));
   }
   value_set_type(image, with_sides(image->type, height, width));

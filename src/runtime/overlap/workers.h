@@ -1,7 +1,7 @@
-// Runs functions on the threads of the pool, each thread with a runner of its own: a helper.
+// Runs functions on the threads of the pool, each thread with a runner of its own: a worker.
 //
 // Storage is counted without atomic operations, so no two runners that are at work may hold the
-// same. A helper only borrows its arguments, and its results change hands once all have stopped.
+// same. A worker only borrows its arguments, and its results change hands once all have stopped.
 #pragma once
 
 #include "runtime/runner.h"

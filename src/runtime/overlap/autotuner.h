@@ -5,11 +5,11 @@
 #include "runtime/runner.h"
 
 typedef struct {
-  struct Pace *pace; // NULL if there is no choice.
+  struct Autotuner *tuner; // NULL if there is no choice.
   bool overlaps;
   double start;
-} Lap;
+} TunedRun;
 
-Lap lap_start(Call *call);
+TunedRun autotuner_begin(Call *call);
 // The op has done `units` of work, such as iterations.
-void lap_end(Lap lap, int64_t units);
+void autotuner_end(TunedRun run, int64_t units);

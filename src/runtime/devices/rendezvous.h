@@ -1,7 +1,7 @@
 // Where the threads of one `exec.parallel`, and of those nested in it, wait for one another.
 //
-// All that they share is guarded by the meeting's mutex. A wait ends in failure once any thread has
-// failed, or once every thread is waiting: nothing hangs.
+// All that they share is guarded by the rendezvous's mutex. A wait ends in failure once any thread
+// has failed, or once every thread is waiting: nothing hangs.
 #pragma once
 
 #include "runtime/runner.h"
@@ -15,12 +15,12 @@ typedef struct {
   int64_t changes;
   Cancellation failure; // Stops those that are computing, too.
   Error error;          // The first.
-} Meeting;
+} Rendezvous;
 
 // Values on their way from one thread to another.
 typedef struct Message {
   struct Message *next;
-  Attr key;
+  const char *key;
   int count;
   Slot values[];
 } Message;
@@ -28,9 +28,9 @@ typedef struct Message {
 // Returns the next one.
 Message *message_free(Message *message);
 
-// The functions of one run of an `exec.parallel`.
+// The functions of one run of an `exec.parallel`: replicas, or the host and the device of one.
 typedef struct {
-  Meeting *meeting;
+  Rendezvous *rendezvous;
   int size, unfinished;
   Message *messages; // The oldest first.
 
@@ -40,27 +40,27 @@ typedef struct {
   Slot *offers; // Two for each replica, used in turn, so that a round can start while one is read.
   bool is_spread;      // Over the ranks of MPI.
   bool has_lost_ranks; // An exchange has told all of them to give up.
-} Crew;
+} ReplicaGroup;
 
 // What a runner is a part of.
 typedef struct Branch {
-  Crew *crew;
-  Crew *replicas; // NULL outside any.
+  ReplicaGroup *group;
+  ReplicaGroup *replicas; // NULL outside any.
   int replica;
 } Branch;
 
 // These three need the mutex.
-void meeting_changed(Meeting *meeting);
-void meeting_fail(Meeting *meeting, const Error *error);
+void rendezvous_changed(Rendezvous *rendezvous);
+void rendezvous_fail(Rendezvous *rendezvous, const Error *error);
 // Waits for a change. On failure it releases the mutex, and fails the call.
-void meeting_wait(Meeting *meeting, Call *call, const char *what);
+void rendezvous_wait(Rendezvous *rendezvous, Call *call, const char *what);
 
 // Branches touch a variable one at a time. Between these two nothing may fail.
 static inline void lock_variables(const Runner *runner) {
-  if (runner->branch) pthread_mutex_lock(&runner->branch->crew->meeting->mutex);
+  if (runner->branch) pthread_mutex_lock(&runner->branch->group->rendezvous->mutex);
 }
 static inline void unlock_variables(const Runner *runner) {
-  if (runner->branch) pthread_mutex_unlock(&runner->branch->crew->meeting->mutex);
+  if (runner->branch) pthread_mutex_unlock(&runner->branch->group->rendezvous->mutex);
 }
 // Whether the other ranks of MPI would not see what the runner writes.
 static inline bool runs_on_one_rank(const Runner *runner) {
@@ -69,5 +69,3 @@ static inline bool runs_on_one_rank(const Runner *runner) {
 
 // Gives a result a copy of the tensor.
 void copy_to_result(Call *call, int result, const Tensor *tensor);
-
-extern const Kernel parallel_kernels[], traffic_kernels[];
