@@ -2,8 +2,9 @@
 """Converts SavedModels to .tflite with Trestle and with TensorFlow in turn, and prints the ratios.
 
 Trestle's times are those of its whole process, and TensorFlow's that of its `convert()` call alone.
-The two files are then run in LiteRT in turn, on the inputs.npz beside the model. A ratio is
-TensorFlow's figure over Trestle's, so above 1 Trestle is ahead.
+A time is the median of the runs, and peak memory their maximum. The two files are then run in
+LiteRT in turn, on the inputs.npz beside the model. A ratio is TensorFlow's figure over Trestle's,
+so above 1 Trestle is ahead.
 """
 
 import argparse
@@ -26,6 +27,15 @@ content = converter.convert()
 pathlib.Path(sys.argv[2] + ".ms").write_text(str((time.perf_counter() - start) * 1000))
 pathlib.Path(sys.argv[2]).write_bytes(content)
 """
+# The command maps the model's files, and the library copies them.
+VARIANTS = {
+    "Unverified": ["--no-verify"],
+    "Unverified, files copied": ["--no-verify", "--files", "copy"],
+    "Verified": [],
+}
+RUNS_PER_TURN = 5
+# The milliseconds and the peak MiB of each.
+Runs = list[tuple[float, float]]
 
 
 def time_in_litert(files: dict[str, Path], inputs: Path, rounds: int) -> Figures:
@@ -44,32 +54,23 @@ def time_in_litert(files: dict[str, Path], inputs: Path, rounds: int) -> Figures
 def measure(model: Path, folder: Path, options: argparse.Namespace) -> dict[str, Figures]:
     """A row for each table, or none if TensorFlow cannot convert the model."""
     files = {name: folder / f"{name}.tflite" for name in ("trestle", "tensorflow")}
-    theirs = run_once(
-        [sys.executable, "-c", CONVERT_IN_TENSORFLOW, str(model), str(files["tensorflow"])]
-    )
-    if not theirs:
-        return {}
-    their_time = float(Path(f"{files['tensorflow']}.ms").read_text())
-    command = [
-        str(options.trestle),
-        "convert",
-        str(model),
-        "-s",
-        "serving_default",
-        "-o",
-        str(files["trestle"]),
-    ]
-    rows = {}
-    for title, flags in [("Unverified", ["--no-verify"]), ("Verified", [])]:
-        runs = [run_once(command + flags) or sys.exit(f"cannot convert {model}") for _ in range(5)]
-        rows[f"{title}, ms"] = {
-            "trestle": statistics.median(ms for ms, _ in runs),
-            "tensorflow": their_time,
-        }
-        rows[f"{title}, peak MiB"] = {
-            "trestle": max(mib for _, mib in runs),
-            "tensorflow": theirs[1],
-        }
+    script = [sys.executable, "-c", CONVERT_IN_TENSORFLOW, str(model), str(files["tensorflow"])]
+    command = [str(options.trestle), "convert", str(model), "-s", "serving_default"]
+    command += ["-o", str(files["trestle"])]
+    theirs: Runs = []
+    ours: dict[str, Runs] = {title: [] for title in VARIANTS}
+    for _ in range(options.turns):
+        if not (run := run_once(script)):
+            return {}
+        theirs.append((float(Path(f"{files['tensorflow']}.ms").read_text()), run[1]))
+        for title, flags in [*VARIANTS.items()] * RUNS_PER_TURN:
+            files["trestle"].unlink(missing_ok=True)
+            ours[title].append(run_once(command + flags) or sys.exit(f"cannot convert {model}"))
+    rows: dict[str, Figures] = {}
+    for title, runs in ours.items():
+        both = {"trestle": runs, "tensorflow": theirs}.items()
+        rows[f"{title}, ms"] = {name: statistics.median(ms for ms, _ in r) for name, r in both}
+        rows[f"{title}, peak MiB"] = {name: max(mib for _, mib in r) for name, r in both}
     rows["File, kB"] = {name: path.stat().st_size / 1000 for name, path in files.items()}
     try:
         rows["A call in LiteRT, ms"] = time_in_litert(
@@ -83,7 +84,8 @@ def measure(model: Path, folder: Path, options: argparse.Namespace) -> dict[str,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", metavar="SAVED_MODEL", type=Path, nargs="+")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--turns", type=int, default=3, help="of converting")
+    parser.add_argument("--rounds", type=int, default=15, help="of calling in LiteRT")
     parser.add_argument("--trestle", type=Path, default=BENCH.parent / "build/trestle")
     options = parser.parse_args()
     tables: dict[str, dict[str, Figures]] = {}

@@ -71,7 +71,7 @@ const Pass run_pipeline = {
 };
 
 static void expand_executor(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "tf-executor-graph-pruning, tf-region-control-flow-to-functional,"
+  buffer_puts(text, "tf-executor-graph-pruning, tf-region-control-flow-to-functional{pass-weights},"
                     "tf-functional-to-executor-conversion, tf-executor-break-up-islands,"
                     "symbol-dce");
 }

@@ -6,15 +6,16 @@
 #include "text/text.h"
 
 static bool write_text(Op *module, ByteSink *out) {
+  PrintOptions options = {.share_weights = true};
   if (out->stream)
-    text_write(out->stream, module, (PrintOptions){0});
+    text_write(out->stream, module, options);
   else
-    text_print(&out->buffer, module, (PrintOptions){0});
+    text_print(&out->buffer, module, options);
   return true;
 }
 
 static void add_tf_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "trestle-raise, trestle-simplify");
+  buffer_puts(pipeline, "trestle-raise, trestle-simplify, share-weights");
 }
 
 static bool is_for(const trestle_options *options, const char *device) {
@@ -41,7 +42,7 @@ static void add_graphdef_passes(Buffer *pipeline, const trestle_options *options
   add_bridge_passes(pipeline, options);
   bool is_for_cpu = is_for(options, "cpu");
   buffer_printf(pipeline, "%s, tf-saved-model-lower-global-tensors{once}, %s",
-                is_for_cpu ? "trestle-simplify" : "trestle-freeze",
+                is_for_cpu ? "trestle-simplify, share-weights" : "trestle-freeze",
                 is_for_cpu ? "trestle-executor" : "tf-dialect-to-executor-v2");
 }
 
@@ -49,14 +50,15 @@ static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options) {
   add_bridge_passes(pipeline, options);
   buffer_puts(pipeline, is_for(options, "tpu") ? "tf-dialect-to-executor-v2, trestle-freeze,"
                                                  "tfrt-fuse-tpu-compile-and-execute-ops{lone}, "
-                                               : "trestle-simplify, ");
+                                               : "trestle-simplify, share-weights, ");
   buffer_puts(pipeline, "tf-saved-model-lower-global-tensors,"
                         "tf-region-control-flow-to-functional, tf-mlrt-pipeline{async-while}");
 }
 
 static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
   buffer_puts(pipeline,
-              "trestle-raise, trestle-virtual-devices, trestle-simplify, stablehlo-pipeline");
+              "trestle-raise, trestle-virtual-devices, trestle-simplify, stablehlo-pipeline,"
+              "share-weights");
 }
 
 static bool write_binary_graph(Op *module, ByteSink *out) {

@@ -4,8 +4,9 @@
 #include "ir/context.h"
 #include "ir/type.h"
 
+enum { MIN_LAZY_SIZE = 4 << 10 };
 // A formula reads its input through that input's formula, so MAX_DEPTH bounds the recursion.
-enum { MIN_LAZY_SIZE = 4 << 10, MAX_DEPTH = 8 };
+enum { MAX_DEPTH = 8 };
 
 // Constants that differ only in their shapes share one.
 typedef struct LazyElements {

@@ -1,4 +1,5 @@
 // The builtin attributes, but for tensor constants.
+#include "ir/weights.h"
 #include "text/decimal.h"
 #include "text/writer.h"
 
@@ -92,9 +93,40 @@ static Type print_bare(Printer *printer, Attr attr, bool omit_default_type) {
   return attr->type;
 }
 
+// MLRT's constants are strings that hold a TensorProto.
+static bool may_have_alias(Attr attr) {
+  return holds_weights(attr) || (attr->kind == ATTR_STRING && attr->text.size >= MIN_WEIGHTS_SIZE);
+}
+
+static void print_weight_alias(Printer *printer, int64_t number) {
+  print_text(printer, "#weights");
+  print_int(printer, number);
+}
+
+void printer_weight_aliases(Printer *printer, Op *root) {
+  PtrMap seen = {.arena = printer->arena};
+  int64_t count = 0;
+  FOR_NESTED_OPS(op, root) {
+    FOR_EACH(entry, op->attrs->entries) {
+      Attr attr = entry.value;
+      if (!may_have_alias(attr) || map_add(&seen, attr) || map_has(&printer->weight_aliases, attr))
+        continue;
+      print_weight_alias(printer, count);
+      print_text(printer, " = ");
+      print_attr(printer, attr);
+      print_char(printer, '\n');
+      map_put_index(&printer->weight_aliases, attr, count++);
+    }
+  }
+}
+
 static void print_with_suffix(Printer *printer, Attr attr, TypeSuffix suffix) {
   if (!attr) {
     print_text(printer, "<<NULL ATTRIBUTE>>");
+    return;
+  }
+  if (may_have_alias(attr) && suffix != TYPE_NEVER && map_has(&printer->weight_aliases, attr)) {
+    print_weight_alias(printer, map_get_index(&printer->weight_aliases, attr));
     return;
   }
   Type type = print_bare(printer, attr, suffix == TYPE_UNLESS_DEFAULT);

@@ -1,4 +1,6 @@
 // Tensor constants.
+#include "base/file.h"
+#include "ir/lazy.h"
 #include "text/builtin_names.h"
 #include "text/decimal.h"
 #include "text/writer.h"
@@ -54,7 +56,7 @@ static void print_nested(Printer *printer, Attr dense) {
 // MLIR stores an integer in the fewest whole bytes that hold it, with zeros above its width.
 static Str raw_bytes(Arena *arena, Attr dense) {
   Type element = dense->type->element;
-  if (fills_storage(element)) return (Str){dense_data(dense), dense->size};
+  if (fills_storage(element)) return (Str){dense_data_in(arena, dense), dense->size};
   int64_t count = dense_count(dense), size = divide_up(element->width, 8);
   char *bytes = arena_alloc(arena, count, size);
   for (int64_t i = 0; i < count; i++) {
@@ -79,7 +81,9 @@ static void print_elements(Printer *printer, Attr dense, bool may_be_hex) {
     print_element(printer, dense, 0);
   } else if (may_be_hex && prints_as_hex(printer, dense)) {
     Arena *scratch = arena_create(dense->context->arena);
-    print_hex_string(printer, raw_bytes(scratch, dense));
+    Str bytes = raw_bytes(scratch, dense);
+    print_hex_string(printer, bytes);
+    file_forget(bytes);
     arena_destroy(scratch);
   } else {
     print_nested(printer, dense);

@@ -146,7 +146,9 @@ static void print_document(Buffer *out, FILE *stream, Op *op, PrintOptions optio
                      .options = options,
                      .blocks = {.arena = arena},
                      .loc_aliases = {.arena = arena},
-                     .aliased_locs = {.arena = arena}};
+                     .aliased_locs = {.arena = arena},
+                     .weight_aliases = {.arena = arena}};
+  if (options.share_weights) printer_weight_aliases(&printer, op);
   printer_assign_names(&printer, op);
   print_op(&printer, op, NULL);
   print_char(&printer, '\n');

@@ -18,6 +18,7 @@ typedef struct {
   bool debug_info;  // With locations.
   bool local_scope; // Locations stand in place, without aliases.
   bool skip_regions;
+  bool share_weights;  // Large constants that several ops hold are printed once, as aliases.
   bool elide_elements; // Leaves out the data of constants with more than `element_limit` elements.
   int64_t element_limit;
   bool set_hex_limit; // Constants with more than `hex_limit` elements, not 100, are hex; -1: none.

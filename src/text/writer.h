@@ -32,7 +32,8 @@ struct Printer {
   PtrMap blocks; // Only those of regions that have several.
   HashSet loc_aliases;
   Vec(const struct LocAlias *) loc_alias_list;
-  PtrMap aliased_locs; // Spares walking a shared location twice.
+  PtrMap aliased_locs;   // Spares walking a shared location twice.
+  PtrMap weight_aliases; // The number of each constant that has one.
 };
 
 static inline void print_char(Printer *printer, char c) { buffer_putc(printer->out, c); }
@@ -55,6 +56,8 @@ void printer_dialect_attr(Printer *printer, Attr attr);
 
 // `name = value`, or the name alone for a unit.
 void printer_entry(Printer *printer, NamedAttr entry);
+// Defines an alias for each large constant that several ops within `root` hold.
+void printer_weight_aliases(Printer *printer, Op *root);
 
 // print_dense.c: without the type.
 

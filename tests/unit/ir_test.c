@@ -2,6 +2,8 @@
 #include "api/registry.h"
 #include "base/random.h"
 #include "dialects/tf/tf.h"
+#include "ir/lazy.h"
+#include "ir/weights.h"
 #include "unit.h"
 #include "wire/flexbuffer.h"
 
@@ -78,6 +80,47 @@ TEST(large_constants_are_equal_just_if_all_their_elements_are) {
   arena_destroy(arena);
 }
 
+static Attr counting_constant(Context *context, Ints dims) {
+  Type type = type_tensor(type_of_dtype(context, DT_I32), dims);
+  Ints values = ints_filled(context->arena, (int)type_element_count(type), 0);
+  for (int i = 0; i < values.count; i++) values.items[i] = i;
+  return attr_dense_ints(type, values);
+}
+
+TEST(a_lazy_constant_is_the_same_attribute_as_an_equal_stored_one) {
+  enum { A = 7, B = 19, C = 33 };
+  Arena *arena = arena_create(NULL);
+  Context *context = context_create(arena, &trestle_registry, (DiagnosticSink){0});
+  Attr source = counting_constant(context, INTS(A, B, C));
+  Attr transposed = weights_transposed(source, INTS(2, 0, 1));
+  assert_non_null(transposed->lazy);
+  int32_t expected[A * B * C], part[B];
+  for (int i = 0; i < A * B * C; i++) expected[i] = i % (A * B) * C + i / (A * B);
+  dense_read(transposed, C, B, part);
+  assert_memory_equal(part, expected + C, sizeof part);
+  assert_ptr_equal(attr_dense(transposed->type, expected), transposed);
+  assert_ptr_equal(weights_transposed(transposed, INTS(1, 2, 0)), source);
+  expected[0] = -1;
+  assert_ptr_not_equal(attr_dense(transposed->type, expected), transposed);
+  arena_destroy(arena);
+}
+
+TEST(a_long_chain_of_lazy_constants_has_the_right_elements) {
+  enum { ROWS = 32, COLUMNS = 64, COUNT = ROWS * COLUMNS };
+  Arena *arena = arena_create(NULL);
+  Context *context = context_create(arena, &trestle_registry, (DiagnosticSink){0});
+  Attr source = counting_constant(context, INTS(ROWS, COLUMNS)), constant = source;
+  int64_t factor = 1;
+  for (int step = 0; step < 10; step++) {
+    constant = dense_reshape(weights_transposed(constant, INTS(1, 0)), source->type);
+    factor = factor * COLUMNS % (COUNT - 1);
+  }
+  // A transposition multiplies each index by the row length, modulo the last index.
+  for (int i = 0; i < COUNT - 1; i++)
+    assert_int_equal(dense_int(constant, i), i * factor % (COUNT - 1));
+  arena_destroy(arena);
+}
+
 TEST(a_splat_past_the_limit_has_a_count_past_it) {
   Arena *arena = arena_create(NULL);
   Context *context = context_create(arena, &trestle_registry, (DiagnosticSink){0});
@@ -134,6 +177,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(uses_and_order_survive_any_edit),
       cmocka_unit_test(large_constants_are_equal_just_if_all_their_elements_are),
+      cmocka_unit_test(a_lazy_constant_is_the_same_attribute_as_an_equal_stored_one),
+      cmocka_unit_test(a_long_chain_of_lazy_constants_has_the_right_elements),
       cmocka_unit_test(a_splat_past_the_limit_has_a_count_past_it),
       cmocka_unit_test(flexbuffers_read_back_and_survive_damage),
   };

@@ -8,6 +8,7 @@
 #include "dialects/tf_saved_model/saved_model.h"
 #include "dialects/tf_type/attrs.h"
 #include "formats/signature.h"
+#include "ir/weights.h"
 #include "wire/proto_text.h"
 
 // A GraphDef must say which version of TensorFlow's ops it is for. This one is of TensorFlow 2.15.
@@ -19,13 +20,14 @@ typedef Vec(char *) Texts;
 typedef struct {
   Arena *arena;
   bool is_function;
-  StrMap taken; // The names in use, each with how often it has been asked for.
-  PtrMap edges; // For each value.
+  StrMap taken;   // The names in use, each with how often it has been asked for.
+  PtrMap edges;   // For each value.
+  PtrMap weights; // From the attributes of a large constant to the name of its node.
   Vec(Tf__Node *) nodes;
 } Scope;
 
 static Scope new_scope(Arena *arena, bool is_function) {
-  return (Scope){arena, is_function, {{.arena = arena}}, {.arena = arena}, {0}};
+  return (Scope){arena, is_function, {{.arena = arena}}, {.arena = arena}, {.arena = arena}, {0}};
 }
 
 static char *claim_name(Scope *scope, const char *wish) {
@@ -100,13 +102,18 @@ static bool export_node(Scope *scope, const Op *node) {
   if (!op) return op_error(node, "must hold a single op to become a node");
   if (op->regions.count || (op != node && !op_in_dialect(op, "tf")))
     return op_error(op, "has no form in a GraphDef");
-  if (node->id == OP_TF_EXECUTOR_NextIteration_Source) {
-    name_outputs(scope, node, op, node_name(scope, op));
+  // Signatures share their weights. A constant with a control input may be within a frame.
+  bool is_shared =
+      op->id == OP_TF_Const && holds_weights(op_attr(op, "value")) && !node->operands.count;
+  const char *earlier = is_shared ? map_get(&scope->weights, op->attrs) : NULL;
+  if (earlier || node->id == OP_TF_EXECUTOR_NextIteration_Source) {
+    name_outputs(scope, node, op, earlier ? earlier : node_name(scope, op));
     return true;
   }
   bool is_sink = node->id == OP_TF_EXECUTOR_NextIteration_Sink;
   char *name = is_sink ? (char *)map_get(&scope->edges, node_control(sink_source(node))) + 1
                        : node_name(scope, op);
+  if (is_shared) map_put(&scope->weights, op->attrs, name);
   Texts inputs = {0};
   if (op != node) add_inputs(scope, op->operands, &inputs);
   add_inputs(scope, SUBLIST(node->operands, is_sink, node->operands.count - is_sink), &inputs);

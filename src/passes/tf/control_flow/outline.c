@@ -1,6 +1,7 @@
 #include "passes/tf/control_flow/outline.h"
 
 #include "dialects/tfl/ids.h"
+#include "ir/weights.h"
 
 const char *unique_op_name(OpNamer *namer, const Op *op) {
   Arena *arena = namer->counts.pairs.arena;
@@ -25,12 +26,13 @@ static void remap_operands(Block *block, const PtrMap *mapping) {
   }
 }
 
-Values sink_constants(Arena *arena, Regions regions) {
+static Values sink(Arena *arena, Regions regions, bool sinks_weights) {
   for (int i = 0; i < regions.count; i++) {
     Block *block = regions.items[i]->first;
     PtrMap copies = {.arena = arena};
     FOR_EACH(value, captured_values(arena, SUBLIST(regions, i, 1))) {
       if (!value_constant(value) && !defined_by(value, OP_TFL_pseudo_qconst)) continue;
+      if (!sinks_weights && holds_weights(value_constant(value))) continue;
       Op *copy = op_clone(value->op, NULL);
       op_insert(copy, block, block->first);
       map_put(&copies, value, op_result(copy, 0));
@@ -39,6 +41,10 @@ Values sink_constants(Arena *arena, Regions regions) {
   }
   return captured_values(arena, regions);
 }
+
+Values sink_constants(Arena *arena, Regions regions) { return sink(arena, regions, true); }
+
+Values sink_small_constants(Arena *arena, Regions regions) { return sink(arena, regions, false); }
 
 Op *outline_region(Arena *arena, Region *region, const char *name, Values captured) {
   Op *func = func_create(region->op->context, region->op->loc, str(name), NO_TYPES, NO_TYPES);

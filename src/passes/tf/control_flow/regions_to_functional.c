@@ -12,6 +12,7 @@ typedef struct {
   Op *module;
   OpNamer namer;
   int collisions;
+  Values (*sink)(Arena *arena, Regions regions);
 } Converter;
 
 // Looks through the casts in `block` that change only what is known of the shape.
@@ -102,7 +103,7 @@ static void convert_branches(Converter *converter, Op *op) {
   Attrs callees = {0};
   Values arguments = {0}, operands = {0};
   if (!match_branch_calls(converter->arena, op, &callees, &arguments)) {
-    arguments = sink_constants(converter->arena, op->regions);
+    arguments = converter->sink(converter->arena, op->regions);
     callees = outline_branches(converter, op, arguments);
   }
   Op *to_bool = defined_by(op_operand(op, 0), OP_TF_ToBool);
@@ -134,7 +135,7 @@ static bool convert_loop(Converter *converter, Op *op) {
   Attr body_ref = forwarding_callee(arena, body, body->last->operands, NULL);
   Values captured = {0}, operands = {0};
   if (!cond_ref || !body_ref) {
-    captured = sink_constants(arena, op->regions);
+    captured = converter->sink(arena, op->regions);
     FOR_EACH(value, captured) op_add_operand(body->last, value);
     const char *stem = unique_op_name(&converter->namer, op);
     cond_ref =
@@ -164,7 +165,7 @@ static void convert_generator(Converter *converter, Op *op) {
     Block *block = op_body(op, i);
     Values given = op_operand_group(op, i), captured = {0};
     if (!(callees[i] = forwarding_callee(arena, block, block->last->operands, NULL))) {
-      captured = sink_constants(arena, SUBLIST(op->regions, i, 1));
+      captured = converter->sink(arena, SUBLIST(op->regions, i, 1));
       const char *name = format(arena, "%s_%s", stem, parts[i]);
       callees[i] = symbol_ref(outline(converter, block->region, name, captured));
     }
@@ -181,7 +182,11 @@ static void convert_generator(Converter *converter, Op *op) {
 }
 
 static bool convert_to_functional(PassRun *run) {
-  Converter converter = {run->scratch, run->op, {{{.arena = run->scratch}}}, 0};
+  Converter converter = {run->scratch,
+                         run->op,
+                         {{{.arena = run->scratch}}},
+                         0,
+                         option_flag(run, "pass-weights") ? sink_small_constants : sink_constants};
   FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
     if (op->erased || !op->regions.count || symbol_table_of(op) != run->op) continue;
     if (op->id == OP_TF_IfRegion || op->id == OP_TF_CaseRegion)
@@ -198,5 +203,8 @@ const Pass tf_region_control_flow_to_functional_pass = {
     .name = "tf-region-control-flow-to-functional",
     .summary = "Turn control flow with regions into control flow that names functions",
     .anchor = ON_MODULES,
+    .options =
+        PASS_OPTIONS({"pass-weights", OPTION_FLAG, NULL,
+                      "Pass large constants to the functions, instead of copying them", NULL}),
     .run = convert_to_functional,
 };
