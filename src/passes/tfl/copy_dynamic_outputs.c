@@ -13,6 +13,7 @@ static bool is_sized_by_data(const Op *op) {
   case OP_TFL_if:
   case OP_TFL_where:
   case OP_TFL_unique:
+  case OP_TFL_broadcast_args:
   case OP_TFL_fill:
   case OP_TFL_random_standard_normal:
   case OP_TFL_random_uniform:

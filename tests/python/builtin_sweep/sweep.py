@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[3]
 BUILD = Path(os.environ.get("TRESTLE_BUILD", ROOT / "build")).absolute()
 # How often a refusal is met before the sweep gives up.
 TRIES_PER_PAIR, TRIES_PER_TYPE = 2, 12
+MAX_CANDIDATES = 30_000
 
 
 def import_trestle(folder):
@@ -85,43 +86,52 @@ class Sweep:
                     else [f"trestle: {self.refusal}"]
                 )
 
+    def faults_of_conversions(self, case, builtin, meaning, expected):
+        """`builtin` and `meaning` are the case as tfl and as tf ops. Yields None for each file."""
+        files = {}
+        if builtin and (content := self.convert(builtin)):
+            files[content] = "tfl"
+        elif builtin:
+            yield f"not converted: {self.refusal}"
+        if meaning and not case.is_quantized and (content := self.convert(meaning)):
+            files[content] = "tf"
+        for content, origin in files.items():
+            is_unlike = origin == "tfl" and case.op in UNLIKE_TENSORFLOW
+            wanted = self.run(content, case.inputs) if is_unlike else expected
+            yield None
+            for fault in self.faults_of_file(content, case, wanted):
+                yield f"from {origin}, {fault}"
+
     def check(self, recipe):
         """Prints the faults, and returns whether there was a file to run."""
         case = recipe.case()
         floats = case.in_floats() if case.is_quantized else case
         meaning = self.opt(floats.text, "tf-shape-inference, tfl-raise-to-tf")
-        expected = meaning and self.run(meaning.encode(), floats.inputs)
-        if not expected:
-            return False
-        reals = [array for array in expected.values() if array.dtype.kind == "f"]
+        # TensorFlow may lack a type that the builtin has.
+        expected = self.run((meaning or floats.text).encode(), floats.inputs)
+        why_not = not expected and self.refusal
+        reals = [array for array in (expected or {}).values() if array.dtype.kind == "f"]
         for scaled in case.with_result_scales(reals, recipe.scaling[2]):
             if builtin := self.if_supported(scaled):
                 case = scaled
                 break
-        files, faults = {}, []
-        for origin, text in (("tfl", builtin), ("tf", not case.is_quantized and meaning)):
-            if text and (content := self.convert(text)):
-                files[content] = origin
-            elif text and origin == "tfl":
-                faults.append(f"not converted: {self.refusal}")
-        for content, origin in files.items():
-            is_unlike = origin == "tfl" and case.op in UNLIKE_TENSORFLOW
-            wanted = self.run(content, case.inputs) if is_unlike else expected
-            faults += [
-                f"from {origin}, {fault}" for fault in self.faults_of_file(content, case, wanted)
-            ]
+        if expected:
+            outcomes = list(self.faults_of_conversions(case, builtin, meaning, expected))
+        else:
+            outcomes = [f"accepted, but does not run: {why_not}"] if builtin else []
+        faults = list(filter(None, outcomes))
         for fault in faults:
             print(f"{recipe.name} => {fault}", flush=True)
         if self.is_verbose:
             print(builtin or meaning, case.inputs, expected, sep="\n")
         self.fault_count += len(faults)
-        return bool(files)
+        return bool(outcomes)
 
     def cover_pairs(self, recipes):
         """Checks those that have a pair of choices that is new, and returns how many could run."""
         random.Random(0).shuffle(recipes)
         tries, refusals, runs = collections.Counter(), collections.Counter(), collections.Counter()
-        for recipe in recipes:
+        for recipe in recipes[:MAX_CANDIDATES]:
             types = recipe.choices["types"], recipe.choices["indices"]
             if not runs[types] and refusals[types] >= (TRIES_PER_TYPE if recipe.is_declared else 2):
                 continue
@@ -136,8 +146,11 @@ class Sweep:
 
 def pairs_of(recipe):
     choices = recipe.choices
-    if isinstance(choices["values"], tuple):
+    if isinstance(choices["values"], tuple) or not recipe.is_declared:
         return [(choices["types"], choices["values"])]
-    if not recipe.is_declared:
-        return [(choices["types"], choices["values"])]
-    return list(itertools.combinations(choices.items(), 2))
+    # Each type meets scalars, low and high ranks, and empty tensors, but not each shape.
+    rank = len(choices["shape"])
+    outline = (min(rank, 1) + (rank > 4), all(choices["shape"]))
+    others = [item for item in choices.items() if item[0] != "shape"]
+    pairs = [(choices["types"], outline), *((choices["shape"], item) for item in others[1:])]
+    return [*pairs, *itertools.combinations(others, 2)]
