@@ -237,6 +237,15 @@ def test_hybrid_convolutions_are_alike_with_and_without_xnnpack(trestle, litert,
     assert path.stat().st_size < kernel.nbytes
 
 
+def test_a_constant_that_adds_axes_keeps_them_in_xnnpack(trestle, litert):
+    def function(x):
+        return ((x * KERNEL[0] + KERNEL[1]) * 0.5 + np.float32([[0.53]])) * np.float32([-0.3])
+
+    model = make_model(trestle.folder, function, normal(30, 8))
+    path, _ = quantize(trestle, model, "int8")
+    assert litert.run(path, [{"x": model.inputs[0]}], True)["y"][0].shape == (1, 8)
+
+
 def test_a_small_integer_model_has_only_what_a_microcontroller_runs(trestle):
     """That is no hybrid kernel, and no weights to dequantize with a scale for each channel."""
     inner = weights(40, 40) * np.exp(normal(40, scale=0.3))

@@ -341,6 +341,7 @@ def litert():
 
 def relative_error(got, expected):
     got, expected = np.float64(got), np.float64(expected)
+    assert got.shape == expected.shape
     noise, size = np.linalg.norm(got - expected), np.linalg.norm(expected)
     return noise / size if size else noise
 

@@ -2,6 +2,7 @@
 
 #include "api/status.h"
 #include "formats/model.h"
+#include "rewrite/pipeline.h"
 
 Op *load_file(Arena *arena, const char *path, Str content) {
   return load_model_content(api_context(arena, path), ".tflite", content, &(LoadOptions){0});
@@ -50,7 +51,7 @@ Op *load_float_model(Arena *arena, const char *path, Str content) {
   inline_subgraphs(arena, module);
   drop_state_copies(arena, module);
   merge_duplicate_signatures(arena, module);
-  return module;
+  return run_passes(module, "tfl-expand-ranks") ? module : NULL;
 }
 
 static bool has_real(Values values) {
