@@ -47,11 +47,13 @@ static bool may_be_unreadable(const Value *result) {
 // By the first of these ops that takes the value. NULL if none does.
 static Value *copy_of(Builder *builder, Value *value) {
   Context *context = builder->context;
-  bool has_axis = has_rank_at_least(value, 1) && has_rank_at_most(value, XNNPACK_MAX_RANK);
+  // A join of what is known in advance would be computed in advance, and unreadable too.
+  bool can_join = !has_static_shape(value) && has_rank_at_least(value, 1) &&
+                  has_rank_at_most(value, XNNPACK_MAX_RANK);
   NamedAttrs joining =
       ATTRS({"axis", attr_i32(context, 0)}, {ACTIVATION, attr_string(context, "NONE")});
   Ints ids = INTS(OP_TFL_concatenation, OP_TFL_cast, OP_TFL_bitcast);
-  for (int i = !has_axis; i < ids.count && (holds_numbers(value) || is_quantized(value->type));
+  for (int i = !can_join; i < ids.count && (holds_numbers(value) || is_quantized(value->type));
        i++) {
     Value *copy =
         build(builder, (OpId)ids.items[i], VALUES(value), value->type, i ? NO_ATTRS : joining);
