@@ -1,15 +1,13 @@
-# Builds src/kernels: plain/ once, and tuned/ once for each instruction set.
-file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS src/kernels/*.c)
-list(FILTER KERNEL_SOURCES EXCLUDE REGEX "/src/kernels/(plain/|tuned/|level\\.c$)")
+# Builds src/kernels, and its tuned/ once for each instruction set.
+file(GLOB KERNEL_SOURCES CONFIGURE_DEPENDS src/kernels/*.c)
 target_sources(trestle_library PRIVATE ${KERNEL_SOURCES})
 
 # Whole models run through these and the levels in every build type, so they are always optimised.
-file(GLOB OPTIMISED_SOURCES CONFIGURE_DEPENDS src/kernels/*.c)
-set_source_files_properties(${OPTIMISED_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
 
-function(add_level name folder)
-  file(GLOB sources CONFIGURE_DEPENDS src/kernels/${folder}/*.c)
-  add_library(trestle_${name} OBJECT ${sources} src/kernels/level.c)
+function(add_level name)
+  file(GLOB sources CONFIGURE_DEPENDS src/kernels/tuned/*.c)
+  add_library(trestle_${name} OBJECT ${sources})
   target_include_directories(trestle_${name} PRIVATE src)
   target_compile_definitions(trestle_${name} PRIVATE LEVEL_NAME=${name})
   target_compile_options(trestle_${name} PRIVATE -O2 ${ARGN})
@@ -21,10 +19,9 @@ function(add_level name folder)
   target_sources(trestle_library PRIVATE $<TARGET_OBJECTS:trestle_${name}>)
 endfunction()
 
-add_level(reference plain)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_level(avx2 tuned -mavx2 -mfma)
-  add_level(avx512 tuned -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+  add_level(avx2 -mavx2 -mfma)
+  add_level(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_level(neon tuned)
+  add_level(neon)
 endif()

@@ -7,32 +7,31 @@
 #include "kernels/geometry.h"
 #include "kernels/permute.h"
 
-static void transpose_whole(Attr source, const Shape *shape, const int64_t *order, void *elements) {
-  Cpu cpu = {0};
-  isa_choose(&cpu.isa, &(Error){0});
+static void transpose_whole(const Cpu *cpu, Attr source, Permute32 permute) {
   Arena *scratch = arena_create(source->context->arena);
-  const void *data = dense_data_in(scratch, source);
-  permute_32(&cpu, shape, order, data, elements);
-  file_forget((Str){data, source->size});
+  permute.input = dense_data_in(scratch, source);
+  TUNED(cpu, permute)(cpu, &permute);
+  file_forget((Str){(const char *)permute.input, source->size});
   arena_destroy(scratch);
 }
 
 // The inputs are a constant of 32-bit elements, and a permutation of its axes.
 static void transpose_elements(Attrs inputs, int64_t first, int64_t count, void *elements) {
   Attr source = inputs.items[0];
-  Shape from = {source->type->rank, {0}}, to = from;
-  int64_t order[MAX_RANK], strides[MAX_RANK];
-  for (int axis = 0; axis < from.rank; axis++) from.dims[axis] = type_dim(source->type, axis);
-  for (int axis = 0; axis < from.rank; axis++) {
-    order[axis] = dense_int(inputs.items[1], axis);
-    to.dims[axis] = from.dims[order[axis]];
-    strides[axis] = shape_product(&from, (int)order[axis] + 1, from.rank);
+  Ints from = source->type->dims;
+  Permute32 permute = {.shape.rank = from.count, .output = elements};
+  for (int i = 0; i < from.count; i++) {
+    int axis = (int)dense_int(inputs.items[1], i);
+    permute.shape.dims[i] = from.items[axis];
+    permute.strides[i] = dims_product(SUBLIST(from, axis + 1, from.count - axis - 1));
   }
-  if (count == dense_count(source))
-    transpose_whole(source, &from, order, elements);
+  Cpu cpu = {0};
+  if (count == dense_count(source) && isa_choose(&cpu.isa, &(Error){0}) && is_tuned(&cpu))
+    transpose_whole(&cpu, source, permute);
   else
     for (int64_t i = 0; i < count; i++)
-      dense_read(source, strided_offset(&to, strides, first + i), 1, (uint32_t *)elements + i);
+      dense_read(source, strided_offset(&permute.shape, permute.strides, first + i), 1,
+                 permute.output + i);
 }
 
 Attr weights_transposed(Attr weights, Ints order) {

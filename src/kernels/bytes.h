@@ -1,8 +1,8 @@
 // Kernels on 8-bit numbers that need no scales.
 #pragma once
 
-#include "kernels/cpu.h"
 #include "kernels/image.h"
+#include "kernels/level.h"
 
 // output[i] = table[input[i]]. The output may be the input.
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
   uint8_t *output;
 } ByteMap;
 
-void byte_map(const Cpu *cpu, const ByteMap *map);
+DECLARE_TUNED(void, byte_map, const Cpu *cpu, const ByteMap *map);
 
 // The largest byte of each window. Padding takes no part.
 typedef struct {
@@ -23,4 +23,4 @@ typedef struct {
   void *output;
 } BytePooling;
 
-void byte_pooling(const Cpu *cpu, const BytePooling *pooling);
+DECLARE_TUNED(void, byte_pooling, const Cpu *cpu, const BytePooling *pooling);

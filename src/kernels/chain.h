@@ -1,4 +1,4 @@
-// Element-wise f32 arithmetic: a short program, run over pieces that stay in the first cache.
+// Element-wise f32 arithmetic: a short program, run over pieces that stay in L1.
 //
 // The values of a chain are numbered: its inputs first, then the result of each step in turn.
 //
@@ -8,8 +8,8 @@
 #pragma once
 
 #include "base/tensor.h"
-#include "kernels/cpu.h"
 #include "kernels/epilogue.h"
+#include "kernels/level.h"
 
 // Whoever builds chains splits longer ones.
 enum { CHAIN_MAX_INPUTS = 12, CHAIN_MAX_STEPS = 36 };
@@ -108,3 +108,4 @@ int chain_append_constant(ChainF32 *chain, float value);
 int chain_append_activation(ChainF32 *chain, Activation activation, int operand);
 
 void chain_f32(const Cpu *cpu, const ChainF32 *chain);
+DECLARE_TUNED(void, chain, const Cpu *cpu, const ChainF32 *chain);

@@ -22,3 +22,7 @@ typedef struct {
 FilterForm conv_f32_best_form(const Cpu *cpu, const ConvF32 *conv);
 size_t conv_f32_scratch(const Cpu *cpu, const ConvF32 *conv);
 void conv_f32(const Cpu *cpu, const ConvF32 *conv, void *scratch);
+
+DECLARE_TUNED(FilterForm, conv_best_form, const Cpu *cpu, const ConvF32 *conv);
+DECLARE_TUNED(size_t, conv_scratch, const Cpu *cpu, const ConvF32 *conv);
+DECLARE_TUNED(void, conv, const Cpu *cpu, const ConvF32 *conv, void *scratch);

@@ -24,6 +24,7 @@ const char *isa_name(Isa isa);
 bool isa_is_available(Isa isa);
 bool processor_has_vnni(void);
 bool isa_has_bf16(Isa isa);
+static inline bool is_tuned(const Cpu *cpu) { return cpu->isa != ISA_REFERENCE; }
 // The highest level that this processor has, but no higher than the environment's TRESTLE_ISA.
 // Fails if that names no level.
 bool isa_choose(Isa *isa, Error *error);

@@ -3,7 +3,7 @@
 // The packing depends on the instruction set and the source alone, not on the input or the threads.
 #pragma once
 
-#include "kernels/cpu.h"
+#include "kernels/level.h"
 
 // Output channel `o` belongs to group `o / (outputs / groups)`, and reads that group's `inputs`
 // channels. A depthwise filter has `inputs = 1` and a group for each input channel, so TensorFlow's
@@ -47,3 +47,6 @@ typedef struct {
 size_t filter_packed_size(const Cpu *cpu, FilterShape shape, FilterForm form);
 // Packs into `memory`, which is aligned to 64 bytes. The result serves only the same `cpu->isa`.
 Filter filter_pack(const Cpu *cpu, const FilterSource *source, void *memory);
+
+DECLARE_TUNED(size_t, filter_size, FilterShape shape, FilterForm form);
+DECLARE_TUNED(void, filter_pack, const Cpu *cpu, const FilterSource *source, float *packed);

@@ -19,6 +19,7 @@ typedef struct {
 } DenseF32;
 
 void dense_f32(const Cpu *cpu, const DenseF32 *dense);
+DECLARE_TUNED(void, dense, const Cpu *cpu, const DenseF32 *dense);
 
 // Where the elements of a batch of matrices lie. Any strides will do, so transposes and slices fold
 // in, and a stride of 0 broadcasts.
@@ -37,5 +38,5 @@ typedef struct {
   float *output;
 } MatmulF32;
 
-size_t matmul_f32_scratch(const Cpu *cpu, const MatmulF32 *matmul);
-void matmul_f32(const Cpu *cpu, const MatmulF32 *matmul, void *scratch);
+DECLARE_TUNED(size_t, matmul_scratch, const Cpu *cpu, const MatmulF32 *matmul);
+DECLARE_TUNED(void, matmul, const Cpu *cpu, const MatmulF32 *matmul, void *scratch);

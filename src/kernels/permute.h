@@ -2,8 +2,14 @@
 #pragma once
 
 #include "base/tensor.h"
-#include "kernels/cpu.h"
+#include "kernels/level.h"
 
-// Axis `i` of the output is axis `permutation[i]` of the input, whose shape is given.
-void permute_32(const Cpu *cpu, const Shape *shape, const int64_t *permutation, const void *input,
-                void *output);
+// A dense output, and the input's stride along each of its axes.
+typedef struct {
+  Shape shape;
+  int64_t strides[MAX_RANK];
+  const uint32_t *input;
+  uint32_t *output;
+} Permute32;
+
+DECLARE_TUNED(void, permute, const Cpu *cpu, const Permute32 *permute);

@@ -1,8 +1,8 @@
 // Pooling and bilinear resizing of f32 images.
 #pragma once
 
-#include "kernels/cpu.h"
 #include "kernels/image.h"
+#include "kernels/level.h"
 
 typedef enum { POOLING_MAX, POOLING_AVERAGE } PoolingKind;
 
@@ -19,7 +19,7 @@ typedef struct {
   bool skips_nan; // A maximum passes over NaN, and is no less than the lowest float.
 } PoolingF32;
 
-void pooling_f32(const Cpu *cpu, const PoolingF32 *pooling);
+DECLARE_TUNED(void, pooling, const Cpu *cpu, const PoolingF32 *pooling);
 
 // The flags are those of TensorFlow's ResizeBilinear. The input has at least one pixel.
 typedef struct {
@@ -29,4 +29,4 @@ typedef struct {
   float *output;
 } BilinearF32;
 
-void bilinear_f32(const Cpu *cpu, const BilinearF32 *resize);
+DECLARE_TUNED(void, bilinear, const Cpu *cpu, const BilinearF32 *resize);

@@ -46,6 +46,11 @@ void quantized_pack(const Cpu *cpu, const QuantizedLayer *layer, void *memory);
 size_t quantized_conv_scratch(const Cpu *cpu, const QuantizedConv *conv);
 void quantized_conv(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
 
+DECLARE_TUNED(size_t, quantized_size, const QuantizedLayer *layer);
+DECLARE_TUNED(void, quantized_pack, const Cpu *cpu, const QuantizedLayer *layer, void *memory);
+DECLARE_TUNED(size_t, quantized_scratch, const Cpu *cpu, const QuantizedConv *conv);
+DECLARE_TUNED(void, quantized, const Cpu *cpu, const QuantizedConv *conv, void *scratch);
+
 static inline int byte_at(const void *bytes, int64_t index, bool is_unsigned) {
   return is_unsigned ? ((const uint8_t *)bytes)[index] : ((const int8_t *)bytes)[index];
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "kernels/cpu.h"
+#include "kernels/level.h"
 
 // A row that holds a NaN or an infinity is spoilt. The output may be the input.
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
   float *output;
 } RoundingF32;
 
-void rounding_f32(const Cpu *cpu, const RoundingF32 *rounding);
+DECLARE_TUNED(void, rounding, const Cpu *cpu, const RoundingF32 *rounding);
 
 // x becomes (clamp(round(x * factor + zero), -128, 127) - zero) * scale. Halves go away from zero,
 // and the product is rounded before the sum, which `a * b + c` does not promise in C.

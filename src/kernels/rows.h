@@ -1,7 +1,7 @@
 // Reductions and normalisations along one axis of f32 arrays.
 #pragma once
 
-#include "kernels/cpu.h"
+#include "kernels/level.h"
 
 typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN } ReduceKind;
 
@@ -15,7 +15,7 @@ typedef struct {
   float *output;
 } ReduceF32;
 
-void reduce_f32(const Cpu *cpu, const ReduceF32 *reduce);
+DECLARE_TUNED(void, reduce, const Cpu *cpu, const ReduceF32 *reduce);
 
 // The softmax along each row, or its logarithm. The output may be the input.
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
   float *output;
 } SoftmaxF32;
 
-void softmax_f32(const Cpu *cpu, const SoftmaxF32 *softmax);
+DECLARE_TUNED(void, softmax, const Cpu *cpu, const SoftmaxF32 *softmax);
 
 // (input - mean) / sqrt(variance + epsilon) * scale + offset along each row. The output may be the
 // input.
@@ -37,7 +37,7 @@ typedef struct {
   float *output;
 } LayerNormF32;
 
-void layer_norm_f32(const Cpu *cpu, const LayerNormF32 *norm);
+DECLARE_TUNED(void, layer_norm, const Cpu *cpu, const LayerNormF32 *norm);
 
 // The output has three rows: the least and the largest of each column and 0, and the sums. A NaN
 // shows only in the sums.
@@ -47,4 +47,4 @@ typedef struct {
   float *output;
 } SummaryF32;
 
-void summary_f32(const Cpu *cpu, const SummaryF32 *summary);
+DECLARE_TUNED(void, summary, const Cpu *cpu, const SummaryF32 *summary);

@@ -25,7 +25,13 @@ enum {
   MAX_SHARES = 32,
 };
 
-// Consecutive tasks that one thread starts on, so that it meets the data that it wrote in the loop
+#ifdef NDEBUG
+enum { CHECKS_TASKS = false };
+#else
+enum { CHECKS_TASKS = true };
+#endif
+
+// Consecutive tasks that one thread starts on, so that it finds the data that it wrote in the loop
 // before. Threads that have finished their own share take from the others.
 typedef struct {
   alignas(64) _Atomic int64_t next;
@@ -87,11 +93,6 @@ static void wake_sleepers(ThreadPool *pool) {
   pthread_mutex_unlock(&pool->mutex);
 }
 
-#ifdef NDEBUG
-static void run_task(ParallelTask task, void *context, int64_t index, int slot) {
-  task(context, index, slot);
-}
-#else
 typedef struct {
   ParallelTask task;
   void *context;
@@ -106,10 +107,13 @@ static void call_task(void *argument) {
 
 // A task that unwound would leave a loop that other threads are still in.
 static void run_task(ParallelTask task, void *context, int64_t index, int slot) {
-  bool has_returned = call_guarded(call_task, &(TaskCall){task, context, index, slot});
+  if (!CHECKS_TASKS) {
+    task(context, index, slot);
+    return;
+  }
+  bool has_returned UNUSED = call_guarded(call_task, &(TaskCall){task, context, index, slot});
   assert(has_returned);
 }
-#endif
 
 static void run_tasks(Loop *loop, int slot) {
   Limits *own = limits_enter(loop->limits);
@@ -257,10 +261,11 @@ void parallel_ranges(ThreadPool *pool, int64_t count, int64_t item_cost, Paralle
   if (count <= 0) return;
   int threads = thread_pool_size(pool);
   int64_t parts = threads == 1 ? 1 : count / divide_up(MIN_RANGE_COST, max_int(item_cost, 1));
-  if (parts <= 1) {
-    run_task(run_range, &(Ranges){range, context, count, 1}, 0, 0);
+  if (parts <= 1 && !CHECKS_TASKS) {
+    range(context, 0, count, 0);
     return;
   }
+  parts = max_int(parts, 1);
   if (parts > threads) parts = threads * min_int(parts / threads, RANGES_PER_THREAD);
   parallel_for(pool, parts, run_range, &(Ranges){range, context, count, parts});
 }

@@ -100,7 +100,7 @@ void call_plan(Call *call) {
   if (call->kernel->plan) call->kernel->plan(call);
   if (call->is_view) return;
   for (int i = 0; i < call->out_count; i++) refuse_lists(call, call->out[i]->dtype);
-  if (!instruction->tuned) return;
+  if (!instruction->tuned || !is_tuned(call->cpu)) return;
   call->prepared = instruction->tuned_prepared;
   instruction->tuned->plan(call);
 }

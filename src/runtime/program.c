@@ -40,7 +40,7 @@ static void prepare_kernels(void *argument) {
   call_infer(&call);
   call.arena = program->arena, call.cpu = &program->cpu, call.program = program;
   if (instruction->kernel->prepare) instruction->prepared = instruction->kernel->prepare(&call);
-  if (instruction->tuned && instruction->tuned->prepare)
+  if (instruction->tuned && instruction->tuned->prepare && is_tuned(call.cpu))
     instruction->tuned_prepared = instruction->tuned->prepare(&call);
   instruction->operand_types = NULL;
 }

@@ -13,7 +13,7 @@ extern const Kernel arithmetic_kernels[], box_kernels[], byte_kernels[], case_ke
     quantized_lstm_kernels[], random_kernels[], reduce_kernels[], regex_kernels[], resize_kernels[],
     row_kernels[], shape_kernels[], stream_kernels[], string_kernels[], table_kernels[],
     variable_kernels[], tuned_axis_kernels[], tuned_byte_kernels[], tuned_image_kernels[],
-    tuned_product_kernels[];
+    tuned_product_kernels[], tuned_row_kernels[];
 
 static const Kernel *const tables[] = {
 #ifdef TRESTLE_TEXT
@@ -31,7 +31,8 @@ static const Kernel *const tables[] = {
 };
 
 static const Kernel *const tuned_tables[] = {tuned_axis_kernels, tuned_byte_kernels,
-                                             tuned_image_kernels, tuned_product_kernels};
+                                             tuned_image_kernels, tuned_product_kernels,
+                                             tuned_row_kernels};
 
 // Hash tables with linear probing, which are filled on first use.
 enum { BUCKETS = 1024 };

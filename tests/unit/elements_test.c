@@ -2,12 +2,7 @@
 #include <float.h>
 
 #include "kernels.h"
-#include "kernels/bytes.h"
 #include "kernels/chain.h"
-#include "kernels/permute.h"
-#include "kernels/pooling.h"
-#include "kernels/rounding.h"
-#include "kernels/rows.h"
 
 static Shape random_shape(Trial *trial) {
   Shape shape = {.rank = (int)pick(trial, 0, 5)};
@@ -95,125 +90,107 @@ static void permute(Trial *trial) {
     permutation[i] = permutation[other], permutation[other] = i;
   }
   trial->tolerance = 0;
-  permute_32(&trial->cpu, &shape, permutation, random_floats(trial, count, 1),
-             make_output(trial, count));
+  Tensor x = {DT_F32, shape, random_floats(trial, count, 1)};
+  run_op(trial, "exec.transpose", NO_PARAMS,
+         TENSORS(x, list_tensor((Ints){permutation, shape.rank, 0})), 1);
 }
 
-static ImageShape random_image(Trial *trial, int64_t batch, int64_t channels) {
-  int64_t height = pick(trial, 1, 14);
-  return (ImageShape){batch, height, pick(trial, 1, one_in(trial, 20) ? 300 : 14), channels};
+// Its windows may lie partly or wholly in the padding.
+static void pool_randomly(Trial *trial, DType dtype, bool is_max, int64_t channels) {
+  Ints dims = INTS(pick(trial, 1, 2), 0, 0, channels), pads = ints_filled(trial->arena, 8, 0);
+  Ints window = INTS(1, 0, 0, 1), strides = INTS(1, 0, 0, 1), dilations = INTS(1, 0, 0, 1);
+  for (int i = 1; i <= 2; i++) {
+    window.items[i] = pick(trial, 1, 4);
+    strides.items[i] = pick(trial, 1, 3);
+    dilations.items[i] = pick(trial, 1, 2);
+    int64_t spare = (window.items[i] - 1) * dilations.items[i];
+    for (int side = 0; side < 2; side++) spare -= pads.items[2 * i + side] = pick(trial, 0, 2);
+    dims.items[i] = max_int(spare, 0) + pick(trial, 1, i == 2 && one_in(trial, 20) ? 300 : 12);
+  }
+  int64_t count = dims_product(dims);
+  void *data = dtype != DT_F32 ? (void *)random_bytes(trial, count)
+               : is_max        ? hard_floats(trial, count)
+                               : random_floats(trial, count, 1);
+  bool saturates = one_in(trial, 2), skips_nan = one_in(trial, 2);
+  Param params =
+      PARAMS({"combiner", .text = str(is_max ? "max" : "mean")}, {"window", .ints = window},
+             {"strides", .ints = strides}, {"dilations", .ints = dilations},
+             {"padding", .text = str("EXPLICIT")}, {"pads", .ints = pads},
+             {"saturate", .integer = saturates}, {"skips_nan", .integer = skips_nan});
+  run_op(trial, "exec.pool", params, TENSORS(tensor_of(dtype, dims, data)), 1);
 }
 
 static void pooling(Trial *trial) {
-  int64_t batch = pick(trial, 1, 2), channels = pick_size(trial, 40);
-  PoolingF32 pooling = {.kind = one_in(trial, 2) ? POOLING_MAX : POOLING_AVERAGE,
-                        .saturates = one_in(trial, 2)};
-  pooling.input_shape = random_image(trial, batch, channels);
-  pooling.output_shape = random_image(trial, batch, channels);
-  pooling.skips_nan = one_in(trial, 2);
-  pooling.window_height = pick(trial, 1, 4);
-  pooling.window_width = pick(trial, 1, 4);
-  for (int i = 0; i < 2; i++) {
-    int64_t stride = pick(trial, 1, 3), dilation = pick(trial, 1, 2);
-    *(i ? &pooling.x : &pooling.y) = (Sliding){stride, dilation, pick(trial, -1, 2)};
-  }
-  int64_t count = image_count(pooling.input_shape);
-  pooling.input =
-      pooling.kind == POOLING_MAX ? hard_floats(trial, count) : random_floats(trial, count, 1);
-  pooling.output = make_output(trial, image_count(pooling.output_shape));
-  pooling_f32(&trial->cpu, &pooling);
-}
-
-static void bilinear(Trial *trial) {
-  int64_t batch = pick(trial, 1, 2), channels = pick_size(trial, 40), mode = pick(trial, 0, 2);
-  BilinearF32 resize = {.align_corners = mode == 1, .half_pixel_centers = mode == 2};
-  resize.input_shape = random_image(trial, batch, channels);
-  resize.output_shape = random_image(trial, batch, channels);
-  resize.input = random_floats(trial, image_count(resize.input_shape), 1);
-  resize.output = make_output(trial, image_count(resize.output_shape));
-  bilinear_f32(&trial->cpu, &resize);
-}
-
-static void reduce(Trial *trial) {
-  ReduceF32 shape = {.kind = (ReduceKind)pick(trial, REDUCE_SUM, REDUCE_MIN)};
-  shape.outer = pick(trial, 1, 4);
-  shape.count = max_int(pick_size(trial, 1200), 1);
-  shape.inner = one_in(trial, 3) ? 1 : max_int(pick_size(trial, 90), 1);
-  int64_t size = shape.outer * shape.count * shape.inner;
-  float *input = random_floats(trial, size, 1);
-  if (one_in(trial, 3)) input[pick(trial, 0, size - 1)] = NAN;
-  shape.input = input;
-  shape.output = make_output(trial, shape.outer * shape.inner);
-  if (shape.kind == REDUCE_SUM) trial->floor = sqrt((double)shape.count);
-  reduce_f32(&trial->cpu, &shape);
-}
-
-static void softmax(Trial *trial) {
-  int64_t rows = pick_size(trial, 50), columns = pick_size(trial, 200);
-  float *input = random_floats(trial, rows * columns, 8);
-  for (int64_t i = 0; i < rows * columns; i++) input[i] += one_in(trial, 50) ? -1e9F : 1000;
-  SoftmaxF32 softmax = {rows, columns, .input = input};
-  softmax.logarithm = one_in(trial, 2);
-  softmax.output = make_output(trial, rows * columns);
-  if (one_in(trial, 2)) trial->output = softmax.output = input;
-  trial->floor = softmax.logarithm ? 1 : 1e-20;
-  softmax_f32(&trial->cpu, &softmax);
-}
-
-static void layer_norm(Trial *trial) {
-  int64_t rows = pick_size(trial, 80), columns = pick_size(trial, 300);
-  float *input = random_floats(trial, rows * columns, 3);
-  LayerNormF32 norm = {rows, columns, 1e-2F, .input = input};
-  if (one_in(trial, 2)) norm.scale = random_floats(trial, columns, 1);
-  if (one_in(trial, 2)) norm.offset = random_floats(trial, columns, 1);
-  norm.output = make_output(trial, rows * columns);
-  if (one_in(trial, 2)) trial->output = norm.output = input;
-  layer_norm_f32(&trial->cpu, &norm);
-}
-
-static void summary(Trial *trial) {
-  int64_t rows = pick_size(trial, 60), columns = pick_size(trial, 100);
-  const float *input = random_floats(trial, rows * columns, 0.1);
-  summary_f32(&trial->cpu, &(SummaryF32){rows, columns, input, make_output(trial, 3 * columns)});
-}
-
-static void rounding(Trial *trial) {
-  RoundingF32 rounding = {pick_size(trial, 20), pick_size(trial, 200),
-                          .is_asymmetric = one_in(trial, 2)};
-  int64_t count = rounding.rows * rounding.columns;
-  float *input = random_floats(trial, count, 4);
-  if (count && one_in(trial, 3)) memset(input, 0, rounding.columns * sizeof *input);
-  rounding.input = input, rounding.output = make_output(trial, count);
-  rounding_f32(&trial->cpu, &rounding);
-}
-
-static void expect_bytes(Trial *trial, const uint8_t *bytes, int64_t count) {
-  float *output = make_output(trial, count);
-  for (int64_t i = 0; i < count; i++) output[i] = bytes[i];
-  trial->tolerance = 0;
-}
-
-static void table(Trial *trial) {
-  ByteMap map = {pick_size(trial, 3000), .table = random_bytes(trial, 256)};
-  map.input = random_bytes(trial, map.count);
-  map.output = one_in(trial, 2) ? (uint8_t *)map.input : guarded_bytes(trial, map.count);
-  byte_map(&trial->cpu, &map);
-  expect_bytes(trial, map.output, map.count);
+  bool is_max = one_in(trial, 2);
+  pool_randomly(trial, DT_F32, is_max, pick_size(trial, 40));
 }
 
 static void pooling_of_bytes(Trial *trial) {
-  ImageShape in = {pick(trial, 1, 2), .channels = pick_size(trial, 150)}, out = in;
-  in.height = pick_size(trial, 12), in.width = pick_size(trial, 12);
-  out.height = pick_size(trial, 9), out.width = pick_size(trial, 9);
-  BytePooling pooling = {in, out, .is_unsigned = one_in(trial, 2)};
-  pooling.window_height = pick(trial, 1, 4), pooling.window_width = pick(trial, 1, 4);
-  for (Sliding *axis = &pooling.y; axis; axis = axis == &pooling.y ? &pooling.x : NULL)
-    axis->stride = pick(trial, 1, 3), axis->dilation = pick(trial, 1, 2),
-    axis->padding = pick(trial, 0, 2);
-  pooling.input = random_bytes(trial, image_count(in));
-  pooling.output = guarded_bytes(trial, image_count(out));
-  byte_pooling(&trial->cpu, &pooling);
-  expect_bytes(trial, pooling.output, image_count(out));
+  DType dtype = one_in(trial, 2) ? DT_U8 : DT_I8;
+  pool_randomly(trial, dtype, true, pick_size(trial, 150));
+}
+
+static int64_t pick_width(Trial *trial) { return pick(trial, 1, one_in(trial, 20) ? 300 : 14); }
+
+static void bilinear(Trial *trial) {
+  int64_t mode = pick(trial, 0, 2);
+  Ints dims = INTS(pick(trial, 1, 2), pick(trial, 1, 14), pick_width(trial), pick_size(trial, 40));
+  Ints size = INTS(pick(trial, 1, 14), pick_width(trial));
+  Param params =
+      PARAMS({"method", .text = str("bilinear")}, {"align_corners", .integer = mode == 1},
+             {"half_pixel_centers", .integer = mode == 2});
+  run_op(trial, "exec.resize", params, TENSORS(random_tensor(trial, dims, 1), list_tensor(size)),
+         1);
+}
+
+static void reduce(Trial *trial) {
+  static const char *const combiners[] = {"add", "mean", "max", "min"};
+  int64_t kind = pick(trial, 0, 3), count = max_int(pick_size(trial, 1200), 1);
+  int64_t inner = one_in(trial, 3) ? 1 : max_int(pick_size(trial, 90), 1);
+  Tensor x = random_tensor(trial, INTS(pick(trial, 1, 4), count, inner), 1);
+  if (one_in(trial, 3)) ((float *)x.data)[pick(trial, 0, tensor_count(&x) - 1)] = NAN;
+  if (!kind) trial->floor = sqrt((double)count);
+  Param params = PARAMS({"combiner", .text = str(combiners[kind])},
+                        {"restarts_after_nan", .integer = kind > 1 && one_in(trial, 2)});
+  run_op(trial, "exec.reduce", params, TENSORS(x, list_tensor(INTS(1))), 1);
+}
+
+static Tensor random_rows(Trial *trial, int64_t rows, int64_t columns, double size) {
+  return random_tensor(trial, INTS(pick_size(trial, rows), pick_size(trial, columns)), size);
+}
+
+static void softmax(Trial *trial) {
+  Tensor x = random_rows(trial, 50, 200, 8);
+  for (int64_t i = 0; i < tensor_count(&x); i++)
+    ((float *)x.data)[i] += one_in(trial, 50) ? -1e9F : 1000;
+  bool logarithm = one_in(trial, 2);
+  trial->floor = logarithm ? 1 : 1e-20;
+  run_op(trial, "exec.softmax", PARAMS({"logarithm", .integer = logarithm}), TENSORS(x), 1);
+}
+
+static void layer_norm(Trial *trial) {
+  Tensor x = random_rows(trial, 80, 300, 3);
+  Tensor scale = random_tensor(trial, INTS(one_in(trial, 2) ? x.shape.dims[1] : 0), 1);
+  Tensor bias = random_tensor(trial, INTS(one_in(trial, 2) ? x.shape.dims[1] : 0), 1);
+  run_op(trial, "exec.layer_norm", PARAMS({"epsilon", .real = 1e-2}), TENSORS(x, scale, bias), 1);
+}
+
+static void summary(Trial *trial) {
+  run_op(trial, "exec.summarize", NO_PARAMS, TENSORS(random_rows(trial, 60, 100, 0.1)), 2);
+}
+
+static void rounding(Trial *trial) {
+  Tensor x = random_rows(trial, 20, 200, 4);
+  if (tensor_count(&x) && one_in(trial, 3)) memset(x.data, 0, x.shape.dims[1] * sizeof(float));
+  Param params = PARAMS({"row_rank", .integer = 1}, {"asymmetric", .integer = one_in(trial, 2)});
+  run_op(trial, "exec.round_rows", params, TENSORS(x), 1);
+}
+
+static void table(Trial *trial) {
+  int64_t count = pick_size(trial, 3000);
+  Tensor x = tensor_of(DT_I8, INTS(count), random_bytes(trial, count));
+  run_op(trial, "exec.map_bytes", NO_PARAMS,
+         TENSORS(x, tensor_of(DT_U8, INTS(256), random_bytes(trial, 256))), 1);
 }
 
 TEST(functions_are_within_a_few_units) { compare_levels(4 * CHAIN_OP_COUNT, function); }

@@ -1,4 +1,4 @@
-// Compares each tuned level, on one thread and on several, with the plain kernels.
+// Compares each tuned level, on one thread and on several, with the reference kernels.
 #pragma once
 
 #include <math.h>
@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "kernels/epilogue.h"
 #include "kernels/filter.h"
+#include "runtime/runner.h"
 #include "unit.h"
 
 #ifndef SHARE_OF_SEEDS
@@ -92,6 +93,60 @@ static inline Filter random_filter(Trial *trial, FilterShape shape, FilterForm f
   source.form = form;
   return filter_pack(&trial->cpu, &source,
                      guarded_bytes(trial, filter_packed_size(&trial->cpu, shape, form)));
+}
+
+// Ops, through their bindings.
+
+#define PARAMS(...)                                                                                \
+  ((Param){.items = (Param[]){__VA_ARGS__}, .count = COUNT_OF(((Param[]){__VA_ARGS__}))})
+#define NO_PARAMS ((Param){0})
+typedef Vec(Tensor) Tensors;
+#define TENSORS(...) LIST_OF(Tensors, Tensor, __VA_ARGS__)
+
+static inline Tensor tensor_of(DType dtype, Ints dims, void *data) {
+  Tensor tensor = {dtype, .data = data};
+  assert_true(shape_from_dims(dims, &tensor.shape, &(Error){0}));
+  return tensor;
+}
+static inline Tensor random_tensor(Trial *trial, Ints dims, double size) {
+  return tensor_of(DT_F32, dims, random_floats(trial, dims_product(dims), size));
+}
+static inline Tensor list_tensor(Ints list) {
+  return tensor_of(DT_I64, INTS(list.count), list.items);
+}
+
+// The trial's output becomes the op's first result, of `result_count`. Where the kernel allows it,
+// that now and then takes the place of the first operand.
+static inline void run_op(Trial *trial, const char *name, Param params, Tensors operands,
+                          int result_count) {
+  enum { MOST_PORTS = 8 };
+  Slot slots[MOST_PORTS] = {0};
+  Tensor *ports[MOST_PORTS];
+  for (int i = 0; i < MOST_PORTS; i++) ports[i] = &slots[i].tensor;
+  for (int i = 0; i < operands.count; i++) *ports[i] = operands.items[i];
+  Instruction instruction = {name,
+                             .kernel = find_kernel(name),
+                             find_tuned_kernel(name),
+                             params,
+                             .operand_count = operands.count,
+                             .result_count = result_count,
+                             .result_dtypes = (DType[MOST_PORTS]){0},
+                             .is_pure = true};
+  Runner *runner = runner_create(trial->arena, program_create(trial->arena));
+  runner->cpu = trial->cpu;
+  Call call = runner_call_of(runner, &instruction, ports);
+  call_infer(&call);
+  call_plan(&call);
+  for (int i = 0; i < result_count && !call.is_view; i++)
+    call.out[i]->data = guarded_bytes(trial, tensor_size(call.out[i]));
+  if (one_in(trial, 2) && call.may_overwrite & 1) call.out[0]->data = call.in[0]->data;
+  call.scratch = guarded_bytes(trial, call.scratch_size);
+  if (call_has_work(&call)) call.step(&call);
+  runner_end_kernel(runner);
+  const Tensor *result = call.out[0];
+  make_output(trial, tensor_count(result));
+  for (int64_t i = 0; i < trial->output_count; i++)
+    trial->output[i] = (float)load_float(result->dtype, result->data, i);
 }
 
 static inline void assert_same_outputs(const Trial *expected, const Trial *got, int seed) {

@@ -2,8 +2,6 @@
 #include "kernels.h"
 #include "kernels/conv.h"
 #include "kernels/matmul.h"
-#include "kernels/pooling.h"
-#include "kernels/rows.h"
 
 static int64_t pick_length(Trial *trial, int64_t least) {
   trial->tolerance = 5e-5;
@@ -45,21 +43,18 @@ static void dense(Trial *trial) {
   dense_f32(&trial->cpu, &dense);
 }
 
-static MatrixStrides pick_strides(Trial *trial, int64_t rows, int64_t columns) {
-  return one_in(trial, 2) ? (MatrixStrides){.row = columns, .column = 1}
-                          : (MatrixStrides){.row = 1, .column = rows};
+static Tensor even_tensor(Trial *trial, Ints dims) {
+  return tensor_of(DT_F32, dims, even_floats(trial, dims_product(dims)));
 }
 
 static void matmul(Trial *trial) {
-  MatmulF32 matmul = {0};
-  pick_product(trial, &matmul.rows, &matmul.depth, &matmul.columns);
-  matmul.a_strides = pick_strides(trial, matmul.rows, matmul.depth);
-  matmul.b_strides = pick_strides(trial, matmul.depth, matmul.columns);
-  matmul.output_strides = (MatrixStrides){.row = matmul.columns, .column = 1};
-  matmul.a = even_floats(trial, matmul.rows * matmul.depth);
-  matmul.b = even_floats(trial, matmul.depth * matmul.columns);
-  matmul.output = make_output(trial, matmul.rows * matmul.columns);
-  matmul_f32(&trial->cpu, &matmul, guarded_bytes(trial, matmul_f32_scratch(&trial->cpu, &matmul)));
+  int64_t rows, depth, columns;
+  pick_product(trial, &rows, &depth, &columns);
+  bool flips_a = one_in(trial, 2), flips_b = one_in(trial, 2);
+  Tensor a = even_tensor(trial, flips_a ? INTS(depth, rows) : INTS(rows, depth));
+  Tensor b = even_tensor(trial, flips_b ? INTS(columns, depth) : INTS(depth, columns));
+  Param params = PARAMS({"transpose_a", .integer = flips_a}, {"transpose_b", .integer = flips_b});
+  run_op(trial, "exec.matmul", params, TENSORS(a, b), 1);
 }
 
 // A filter along a signal, which may be depthwise.
@@ -78,35 +73,31 @@ static void conv(Trial *trial) {
 
 static void pooling(Trial *trial) {
   int64_t height = one_in(trial, 2) ? 1 : 300, width = pick_length(trial, 60000) / height;
-  int64_t channels = pick(trial, 1, 18);
-  PoolingF32 pooling = {POOLING_AVERAGE,         {1, height, width, channels}, {1, 1, 1, channels},
-                        .window_height = height, .window_width = width,        .y = {1, 1, 0},
-                        .x = {1, 1, 0}};
-  pooling.input = even_floats(trial, height * width * channels);
-  pooling.output = make_output(trial, channels);
-  pooling_f32(&trial->cpu, &pooling);
+  Tensor x = even_tensor(trial, INTS(1, height, width, pick(trial, 1, 18)));
+  Param params =
+      PARAMS({"combiner", .text = str("mean")}, {"window", .ints = INTS(1, height, width, 1)},
+             {"padding", .text = str("VALID")});
+  run_op(trial, "exec.pool", params, TENSORS(x), 1);
 }
 
 static void reduce(Trial *trial) {
-  ReduceF32 reduce = {one_in(trial, 2) ? REDUCE_SUM : REDUCE_MEAN, .outer = pick(trial, 1, 2)};
-  reduce.inner = one_in(trial, 3) ? pick(trial, 17, 50) : pick(trial, 1, 2);
-  reduce.count = pick_length(trial, reduce.inner > 2 ? 17000 : 1000000);
-  reduce.input = even_floats(trial, reduce.outer * reduce.count * reduce.inner);
-  reduce.output = make_output(trial, reduce.outer * reduce.inner);
-  reduce_f32(&trial->cpu, &reduce);
+  Param params = PARAMS({"combiner", .text = str(one_in(trial, 2) ? "add" : "mean")});
+  int64_t inner = one_in(trial, 3) ? pick(trial, 17, 50) : pick(trial, 1, 2);
+  int64_t count = pick_length(trial, inner > 2 ? 17000 : 1000000);
+  Tensor x = even_tensor(trial, INTS(pick(trial, 1, 2), count, inner));
+  run_op(trial, "exec.reduce", params, TENSORS(x, list_tensor(INTS(1))), 1);
 }
 
 static void softmax(Trial *trial) {
-  int64_t columns = pick_length(trial, 500000);
-  softmax_f32(&trial->cpu, &(SoftmaxF32){1, columns, .input = even_floats(trial, columns),
-                                         .output = make_output(trial, columns)});
+  Tensor x = even_tensor(trial, INTS(pick_length(trial, 500000)));
+  run_op(trial, "exec.softmax", NO_PARAMS, TENSORS(x), 1);
 }
 
 static void layer_norm(Trial *trial) {
-  int64_t columns = pick_length(trial, 500000);
+  Tensor x = even_tensor(trial, INTS(pick_length(trial, 500000))),
+         absent = even_tensor(trial, INTS(0));
   trial->floor = 1;
-  layer_norm_f32(&trial->cpu, &(LayerNormF32){1, columns, 0, .input = even_floats(trial, columns),
-                                              .output = make_output(trial, columns)});
+  run_op(trial, "exec.layer_norm", NO_PARAMS, TENSORS(x, absent, absent), 1);
 }
 
 TEST(dense_products_keep_their_digits) { compare_levels(8, dense); }

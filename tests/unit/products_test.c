@@ -238,30 +238,29 @@ static void dense(Trial *trial) {
   dense_f32(&trial->cpu, &dense);
 }
 
-// Dense, transposed or spread out, and now and then the same for the whole batch.
-static const float *random_matrices(Trial *trial, int64_t count, int64_t rows, int64_t columns,
-                                    double size, MatrixStrides *strides) {
-  int64_t spread = one_in(trial, 6) ? 2 : 1;
-  *strides = one_in(trial, 2) ? (MatrixStrides){.row = columns * spread, .column = spread}
-                              : (MatrixStrides){.row = spread, .column = rows * spread};
-  if (one_in(trial, 4)) count = 1;
-  strides->batch[0] = count > 1 ? rows * columns * spread : 0;
-  return random_floats(trial, count * rows * columns * spread, size);
+// An operand of einsum with those labels, of the sizes that `sizes` has for "bikj".
+static Tensor labelled_tensor(Trial *trial, Str labels, const int64_t *sizes, double size) {
+  Ints dims = {0};
+  for (size_t i = 0; i < labels.size; i++)
+    vec_push(trial->arena, &dims, sizes[strcspn("bikj", (char[]){labels.data[i], 0})]);
+  return random_tensor(trial, dims, size);
 }
 
+// The matrices are dense, transposed or spread out, and now and then the same for the whole batch.
 static void matmul(Trial *trial) {
-  int64_t count = pick(trial, 1, 7), rows = pick_size(trial, 60), depth = pick_size(trial, 500);
-  int64_t columns = one_in(trial, 4) ? 16 * pick(trial, 1, 9) : pick_size(trial, 200);
-  MatmulF32 matmul = {{1, {count}},
-                      rows,
-                      depth,
-                      columns,
-                      .output_strides = {.batch = {columns}, count * columns, 1}};
-  matmul.a = random_matrices(trial, count, rows, depth, 1, &matmul.a_strides);
-  matmul.b =
-      random_matrices(trial, count, depth, columns, 2 / sqrt((double)depth), &matmul.b_strides);
-  matmul.output = make_output(trial, count * rows * columns);
-  matmul_f32(&trial->cpu, &matmul, guarded_bytes(trial, matmul_f32_scratch(&trial->cpu, &matmul)));
+  static const char *const lefts[] = {"bik", "bki", "ik", "ikb", "kib"}, *const rights[] = {
+                                                                             "bkj", "bjk", "kj",
+                                                                             "kjb", "jkb"};
+  int64_t sizes[] = {pick(trial, 1, 7), pick_size(trial, 60), pick_size(trial, 500),
+                     one_in(trial, 4) ? 16 * pick(trial, 1, 9) : pick_size(trial, 200)};
+  const char *left = lefts[pick(trial, 0, 4)], *right = rights[pick(trial, 0, 4)];
+  const char *output = !strchr(left, 'b') && !strchr(right, 'b') ? "ij"
+                       : one_in(trial, 2)                        ? "bij"
+                                                                 : "ibj";
+  Tensor a = labelled_tensor(trial, str(left), sizes, 1);
+  Tensor b = labelled_tensor(trial, str(right), sizes, 2 / sqrt((double)sizes[2]));
+  Str equation = str(format(trial->arena, "%s,%s->%s", left, right, output));
+  run_op(trial, "exec.einsum", PARAMS({"equation", .text = equation}), TENSORS(a, b), 1);
 }
 
 TEST(general_convolutions_agree) { compare_levels(300, general); }

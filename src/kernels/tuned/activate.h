@@ -1,6 +1,7 @@
 // Activations. Kernels clamp in registers, and apply the others to a block that they just stored.
 #pragma once
 
+#include "kernels/epilogue.h"
 #include "kernels/tuned/vector.h"
 
 // In place, on `rows` runs of `columns` numbers that lie `stride` apart.

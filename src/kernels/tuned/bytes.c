@@ -1,6 +1,7 @@
 // Tables and pooling on 8-bit numbers, a whole vector of them at a time.
-#include "kernels/tuned/bytes.h"
+#include "kernels/bytes.h"
 #include "kernels/geometry.h"
+#include "kernels/tuned/bytes.h"
 
 enum { BYTES = sizeof(Floats) };
 

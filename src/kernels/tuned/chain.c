@@ -1,6 +1,7 @@
 // Element-wise chains. The shape is cut into pieces, and each step in turn runs over a whole piece.
 // An input that is dense within a piece is read where it lies; any other is gathered, and only when
 // it differs from that of the piece before, as a broadcast one seldom does.
+#include "kernels/chain.h"
 #include "kernels/geometry.h"
 #include "kernels/tuned/bytes.h"
 #include "kernels/tuned/functions.h"

@@ -4,6 +4,7 @@
 // group in turn, and a Winograd one has the panels of each point of the transform.
 #pragma once
 
+#include "kernels/conv.h"
 #include "kernels/tuned/gemm.h"
 
 INLINE int64_t filter_depth(FilterShape shape) { return shape.height * shape.width * shape.inputs; }

@@ -4,6 +4,7 @@
 // tile of sums stays in registers while rows of `a` meet a few panels.
 #pragma once
 
+#include "kernels/filter.h"
 #include "kernels/geometry.h"
 #include "kernels/tuned/activate.h"
 #include "kernels/tuned/long_sums.h"

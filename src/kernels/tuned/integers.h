@@ -4,6 +4,7 @@
 // takes those from neighbouring channels, and a depthwise one from neighbouring rows.
 #pragma once
 
+#include "kernels/quantized.h"
 #include "kernels/tuned/bytes.h"
 #include "kernels/tuned/conv.h"
 

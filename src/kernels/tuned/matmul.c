@@ -1,4 +1,5 @@
 // Matrix products with packed weights, and with operands that must be packed on the way.
+#include "kernels/matmul.h"
 #include "kernels/tuned/conv.h"
 #include "kernels/tuned/transpose.h"
 

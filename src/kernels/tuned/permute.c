@@ -1,4 +1,5 @@
 // Transposition: of matrices, and of arrays of any rank.
+#include "kernels/permute.h"
 #include "kernels/geometry.h"
 #include "kernels/tuned/transpose.h"
 

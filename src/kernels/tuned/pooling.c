@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "kernels/geometry.h"
+#include "kernels/pooling.h"
 #include "kernels/tuned/long_sums.h"
 
 // The part of a window that lies inside the input.

@@ -1,4 +1,5 @@
 // Dynamic quantization, in two passes over each row: one for its extremes, and one to round it.
+#include "kernels/rounding.h"
 #include "kernels/geometry.h"
 #include "kernels/tuned/vector.h"
 

@@ -1,4 +1,5 @@
 // Reductions, softmax and layer normalisation.
+#include "kernels/rows.h"
 #include "kernels/geometry.h"
 #include "kernels/tuned/functions.h"
 #include "kernels/tuned/long_sums.h"

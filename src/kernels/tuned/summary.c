@@ -1,4 +1,5 @@
 // The extremes and sums of a matrix's columns, a few rows at a time.
+#include "kernels/rows.h"
 #include "kernels/tuned/vector.h"
 
 enum { BLOCK_ROWS = 8 };

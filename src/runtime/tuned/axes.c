@@ -9,7 +9,7 @@ static void softmax_step(Call *call) {
   SoftmaxF32 *softmax = call->state;
   softmax->input = call->in[0]->data;
   softmax->output = call->out[0]->data;
-  softmax_f32(call->cpu, softmax);
+  TUNED(call->cpu, softmax)(call->cpu, softmax);
 }
 
 static void plan_softmax(Call *call) {
@@ -26,7 +26,7 @@ static void reduce_step(Call *call) {
   ReduceF32 *reduce = call->state;
   reduce->input = call->in[0]->data;
   reduce->output = call->out[0]->data;
-  reduce_f32(call->cpu, reduce);
+  TUNED(call->cpu, reduce)(call->cpu, reduce);
 }
 
 // The few results that are NaN are worked out again, an element at a time.
@@ -65,13 +65,21 @@ static void plan_reduce(Call *call) {
 }
 
 static void transpose_step(Call *call) {
-  permute_32(call->cpu, &call->in[0]->shape, call->state, call->in[0]->data, call->out[0]->data);
+  Permute32 *permute = call->state;
+  permute->input = call->in[0]->data;
+  permute->output = call->out[0]->data;
+  TUNED(call->cpu, permute)(call->cpu, permute);
 }
 
 static void plan_transpose(Call *call) {
+  const Shape *shape = &call->in[0]->shape;
   if (dtype_size(call->in[0]->dtype) != 4) return;
-  Ints permutation = call_ints(call, 1);
-  if (is_permutation(permutation)) call_step(call, transpose_step, permutation.items, 0);
+  Permute32 permute = {.shape = call->out[0]->shape};
+  Ints order = call_ints(call, 1);
+  for (int i = 0; i < order.count; i++)
+    permute.strides[i] =
+        shape_product(shape, call_axis(call, order.items[i], shape->rank) + 1, shape->rank);
+  call_step(call, transpose_step, KEEP(call, permute), 0);
 }
 
 const Kernel tuned_axis_kernels[] = {

@@ -102,7 +102,7 @@ static void pool_step(Call *call) {
   PoolingF32 *pooling = call->state;
   pooling->input = call->in[0]->data;
   pooling->output = call->out[0]->data;
-  pooling_f32(call->cpu, pooling);
+  TUNED(call->cpu, pooling)(call->cpu, pooling);
 }
 
 // Whether the pool's windows leave that axis as it is.
@@ -115,10 +115,10 @@ static bool skips_axis(Call *call, int index) {
 
 static void byte_pool_step(Call *call) {
   const PoolingF32 *like = call->state;
-  byte_pooling(call->cpu,
-               &(BytePooling){like->input_shape, like->output_shape, like->window_height,
-                              like->window_width, like->y, like->x, call->in[0]->dtype == DT_U8,
-                              call->in[0]->data, call->out[0]->data});
+  TUNED(call->cpu, byte_pooling)
+  (call->cpu, &(BytePooling){like->input_shape, like->output_shape, like->window_height,
+                             like->window_width, like->y, like->x, call->in[0]->dtype == DT_U8,
+                             call->in[0]->data, call->out[0]->data});
 }
 
 static void plan_pool(Call *call) {
@@ -145,7 +145,7 @@ static void resize_step(Call *call) {
   BilinearF32 *resize = call->state;
   resize->input = call->in[0]->data;
   resize->output = call->out[0]->data;
-  bilinear_f32(call->cpu, resize);
+  TUNED(call->cpu, bilinear)(call->cpu, resize);
 }
 
 static void plan_resize(Call *call) {

@@ -51,10 +51,10 @@ void layer_result(Call *call, Ints sums) {
 
 Runs layer_runs(const Call *call) {
   const Tensor *x = call->in[0], *residual = residual_of(call), *result = call->out[0];
-  if (!residual || residual->shape.dims[0] == x->shape.dims[0]) return (Runs){.count = 1};
+  if (!residual || residual->shape.dims[0] == x->shape.dims[0]) return (Runs){residual, .count = 1};
   int64_t count = result->shape.dims[0], size = tensor_count(result) / count;
-  return x->shape.dims[0] == 1 ? (Runs){count, 0, size, size}
-                               : (Runs){count, tensor_count(x) / count, 0, size};
+  return x->shape.dims[0] == 1 ? (Runs){residual, count, 0, size, size}
+                               : (Runs){residual, count, tensor_count(x) / count, 0, size};
 }
 
 Filter packed_filter(Call *call, FilterSource source) {
@@ -98,9 +98,8 @@ static Filter pack_weights(Call *call, int weights, FilterSource source) {
 
 static void bind_run(const Call *call, Runs runs, int64_t run, const float **input,
                      Epilogue *epilogue, float **output) {
-  const Tensor *residual = residual_of(call);
   *input = (const float *)call->in[0]->data + run * runs.input;
-  if (residual) epilogue->residual = (const float *)residual->data + run * runs.residual;
+  if (runs.addend) epilogue->residual = (const float *)runs.addend->data + run * runs.residual;
   *output = (float *)call->out[0]->data + run * runs.output;
 }
 

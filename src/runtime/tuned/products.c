@@ -22,7 +22,7 @@ static void product_step(Call *call) {
   product->matmul.a = call->in[product->left]->data;
   product->matmul.b = call->in[1 - product->left]->data;
   product->matmul.output = call->out[0]->data;
-  matmul_f32(call->cpu, &product->matmul, call->scratch);
+  TUNED(call->cpu, matmul)(call->cpu, &product->matmul, call->scratch);
 }
 
 static bool continues(Axis outer, Axis inner) {
@@ -81,7 +81,8 @@ static void take_product(Call *call, Axes axes) {
     matmul->output_strides.batch[at] = axis.strides[OUTPUT];
   }
   call->operations = 2 * (double)tensor_count(call->out[0]) * (double)depth.size;
-  call_step(call, product_step, KEEP(call, product), matmul_f32_scratch(call->cpu, matmul));
+  call_step(call, product_step, KEEP(call, product),
+            TUNED(call->cpu, matmul_scratch)(call->cpu, matmul));
 }
 
 // `labels` has the axis for each dimension of the operands and of the result.

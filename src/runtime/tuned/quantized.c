@@ -108,8 +108,8 @@ static void quantized_step(Call *call) {
   QuantizedConv *conv = &state->conv;
   for (int64_t run = 0; run < state->runs.count; run++) {
     conv->input = element_at(call->in[0], run * state->runs.input);
-    if (residual_of(call))
-      conv->sum.residual = element_at(residual_of(call), run * state->runs.residual);
+    if (state->runs.addend)
+      conv->sum.residual = element_at(state->runs.addend, run * state->runs.residual);
     conv->output = element_at(call->out[0], run * state->runs.output);
     quantized_conv(call->cpu, conv, call->scratch);
   }

@@ -3,6 +3,7 @@
 #include "kernels/rows.h"
 
 #include "kernels/rounding.h"
+#include "kernels/scalar.h"
 #include "runtime/tuned/tuned.h"
 
 static void layer_norm_shape(Call *call) {
@@ -12,13 +13,29 @@ static void layer_norm_shape(Call *call) {
   call_result(call, 0, DT_F32, dims);
 }
 
+static void layer_norm(Call *call) {
+  const float *scale = optional_data(call->in[1]), *bias = optional_data(call->in[2]);
+  int64_t columns = vec_last(dims_of(call->in[0]));
+  for (int64_t start = 0; start < tensor_count(call->in[0]); start += columns) {
+    const float *x = element_at(call->in[0], start);
+    float *y = element_at(call->out[0], start);
+    double sum = 0, squares = 0;
+    for (int64_t i = 0; i < columns; i++) sum += x[i];
+    double mean = sum / (double)columns;
+    for (int64_t i = 0; i < columns; i++) squares += (x[i] - mean) * (x[i] - mean);
+    double deviation = sqrt(squares / (double)columns + param_float(call->params, "epsilon"));
+    for (int64_t i = 0; i < columns; i++)
+      y[i] = (float)((x[i] - mean) / deviation * (scale ? scale[i] : 1) + (bias ? bias[i] : 0));
+  }
+}
+
 static void layer_norm_step(Call *call) {
   LayerNormF32 *norm = call->state;
   norm->input = call->in[0]->data;
   norm->scale = optional_data(call->in[1]);
   norm->offset = optional_data(call->in[2]);
   norm->output = call->out[0]->data;
-  layer_norm_f32(call->cpu, norm);
+  TUNED(call->cpu, layer_norm)(call->cpu, norm);
 }
 
 static void plan_layer_norm(Call *call) {
@@ -37,17 +54,34 @@ static void rounding_shape(Call *call) {
   call_result(call, 0, DT_F32, dims);
 }
 
+static int64_t row_length(const Call *call) {
+  const Shape *shape = &call->in[0]->shape;
+  return shape_product(shape, shape->rank - (int)param_int(call->params, "row_rank"), shape->rank);
+}
+
+static void round_rows(Call *call) {
+  int64_t columns = row_length(call);
+  for (int64_t start = 0; start < tensor_count(call->in[0]); start += columns) {
+    const float *x = element_at(call->in[0], start);
+    float *y = element_at(call->out[0], start), low = 0, high = 0;
+    for (int64_t i = 0; i < columns; i++) low = fminf(low, x[i]), high = fmaxf(high, x[i]);
+    RowScale scale = row_scale(param_bool(call->params, "asymmetric"), low, high);
+    for (int64_t i = 0; i < columns; i++) {
+      float step = roundf(fmaf(x[i], scale.factor, 0) + scale.zero);
+      y[i] = (plain_clamp(step, INT8_MIN, INT8_MAX) - scale.zero) * scale.scale;
+    }
+  }
+}
+
 static void rounding_step(Call *call) {
   RoundingF32 *rounding = call->state;
   rounding->input = call->in[0]->data;
   rounding->output = call->out[0]->data;
-  rounding_f32(call->cpu, rounding);
+  TUNED(call->cpu, rounding)(call->cpu, rounding);
 }
 
 static void plan_rounding(Call *call) {
-  const Shape *shape = &call->in[0]->shape;
-  int first = shape->rank - (int)param_int(call->params, "row_rank");
-  RoundingF32 rounding = {shape_product(shape, 0, first), shape_product(shape, first, shape->rank),
+  RoundingF32 rounding = {tensor_count(call->in[0]) / row_length(call), row_length(call),
                           .is_asymmetric = param_bool(call->params, "asymmetric")};
   call->may_overwrite = 1;
   call_step(call, rounding_step, KEEP(call, rounding), 0);
@@ -77,10 +111,10 @@ static void draw(const Tensor *x, int64_t channels, uint64_t position, Tensor *d
   }
 }
 
-static void summarize(Call *call) {
+// Adds the counts and the draws.
+static void finish_summary(Call *call) {
   int64_t channels = call->out[0]->shape.dims[1], rows = tensor_count(call->in[0]) / channels;
   float *columns = call->out[0]->data;
-  summary_f32(call->cpu, &(SummaryF32){rows, channels, call->in[0]->data, columns});
   uint64_t seed = 0; // It differs from one sample to the next, and so do the places of the draws.
   for (int64_t i = 0; i < channels; i++) {
     uint32_t bits;
@@ -91,9 +125,40 @@ static void summarize(Call *call) {
   draw(call->in[0], channels, seed * UINT64_C(0x2545f4914f6cdd1d), call->out[1]);
 }
 
+static void summarize(Call *call) {
+  int64_t channels = call->out[0]->shape.dims[1], count = tensor_count(call->in[0]);
+  const float *x = call->in[0]->data;
+  float *columns = call->out[0]->data;
+  for (int64_t column = 0; column < channels; column++) {
+    float low = 0, high = 0;
+    double sum = 0;
+    for (int64_t i = column; i < count; i += channels)
+      low = fminf(low, x[i]), high = fmaxf(high, x[i]), sum += x[i];
+    columns[column] = low, columns[channels + column] = high;
+    columns[2 * channels + column] = (float)sum;
+  }
+  finish_summary(call);
+}
+
+static void summary_step(Call *call) {
+  int64_t channels = call->out[0]->shape.dims[1], rows = tensor_count(call->in[0]) / channels;
+  SummaryF32 summary = {rows, channels, call->in[0]->data, call->out[0]->data};
+  TUNED(call->cpu, summary)(call->cpu, &summary);
+  finish_summary(call);
+}
+
+static void plan_summary(Call *call) { call_step(call, summary_step, NULL, 0); }
+
 const Kernel row_kernels[] = {
-    {"exec.layer_norm", layer_norm_shape, .plan = plan_layer_norm},
-    {"exec.round_rows", rounding_shape, .plan = plan_rounding},
+    {"exec.layer_norm", layer_norm_shape, .run = layer_norm},
+    {"exec.round_rows", rounding_shape, .run = round_rows},
     {"exec.summarize", summary_shape, .run = summarize},
+    {0},
+};
+
+const Kernel tuned_row_kernels[] = {
+    {"exec.layer_norm", .plan = plan_layer_norm},
+    {"exec.round_rows", .plan = plan_rounding},
+    {"exec.summarize", .plan = plan_summary},
     {0},
 };

@@ -51,6 +51,7 @@ void layer_result(Call *call, Ints sums);
 // If a layer's sums and its residual differ along the first axis, the layer runs once for each
 // index of it. These are the steps from one such run to the next.
 typedef struct {
+  const Tensor *addend; // The residual, or NULL.
   int64_t count, input, residual, output;
 } Runs;
 

@@ -1,14 +1,19 @@
-// Plain convolution. Its packed weights are [height, width, inputs, outputs].
-#include "kernels/geometry.h"
-#include "kernels/plain/scalar.h"
+// The entry points of the layers on f32, and their reference: a direct convolution that sums in
+// f64, on weights that are packed as [height, width, inputs, outputs]. A dense layer is a 1x1 one.
+#include "kernels/conv.h"
 
-size_t LEVEL(filter_size)(FilterShape shape, FilterForm form) {
-  (void)form;
+#include "kernels/geometry.h"
+#include "kernels/matmul.h"
+#include "kernels/scalar.h"
+
+enum { PLAIN_STRIP = 64 }; // Outputs that are summed at a time.
+
+size_t filter_packed_size(const Cpu *cpu, FilterShape shape, FilterForm form) {
+  if (is_tuned(cpu) && shape.outputs) return TUNED(cpu, filter_size)(shape, form);
   return shape.height * shape.width * shape.inputs * shape.outputs * sizeof(float);
 }
 
-void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packed) {
-  (void)cpu;
+static void pack_plainly(const FilterSource *source, float *packed) {
   FilterShape shape = source->shape;
   for (int64_t tap = 0; tap < shape.height * shape.width; tap++) {
     const float *weights =
@@ -18,6 +23,14 @@ void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packe
         *packed++ = weights[i * source->input_stride + o * source->output_stride] *
                     (source->scale ? source->scale[o] : 1);
   }
+}
+
+Filter filter_pack(const Cpu *cpu, const FilterSource *source, void *memory) {
+  if (!is_tuned(cpu))
+    pack_plainly(source, memory);
+  else if (filter_packed_size(cpu, source->shape, source->form))
+    TUNED(cpu, filter_pack)(cpu, source, memory);
+  return (Filter){source->shape, memory, source->form};
 }
 
 // The input that `tap` brings to `output`, or -1.
@@ -64,26 +77,43 @@ static void convolve_strip(const ConvF32 *conv, int64_t pixel, Span outputs) {
         plain_finish(&conv->epilogue, (float)sums[o - outputs.start], o, offset + o);
 }
 
-static void convolve_pixel(void *context, int64_t pixel, int slot) {
-  (void)slot;
+static void convolve_pixel(void *context, int64_t pixel, int slot UNUSED) {
   const ConvF32 *conv = context;
   int64_t channels = conv->output_shape.channels;
   for (int64_t first = 0; first < channels; first += PLAIN_STRIP)
     convolve_strip(conv, pixel, span_at(first, PLAIN_STRIP, channels));
 }
 
-FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv) {
-  (void)cpu, (void)conv;
-  return FILTER_DIRECT;
+FilterForm conv_f32_best_form(const Cpu *cpu, const ConvF32 *conv) {
+  return is_tuned(cpu) ? TUNED(cpu, conv_best_form)(cpu, conv) : FILTER_DIRECT;
 }
 
-size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv) {
-  (void)cpu, (void)conv;
-  return 0;
+size_t conv_f32_scratch(const Cpu *cpu, const ConvF32 *conv) {
+  return is_tuned(cpu) && image_count(conv->output_shape) ? TUNED(cpu, conv_scratch)(cpu, conv) : 0;
 }
 
-void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch) {
-  (void)scratch;
+void conv_f32(const Cpu *cpu, const ConvF32 *conv, void *scratch) {
   ImageShape out = conv->output_shape;
-  parallel_for(cpu->pool, out.batch * out.height * out.width, convolve_pixel, (void *)conv);
+  if (is_tuned(cpu) && image_count(out))
+    TUNED(cpu, conv)(cpu, conv, scratch);
+  else
+    parallel_for(cpu->pool, out.batch * out.height * out.width, convolve_pixel, (void *)conv);
+}
+
+void dense_f32(const Cpu *cpu, const DenseF32 *dense) {
+  const FilterShape *shape = &dense->filter.shape;
+  if (is_tuned(cpu) && dense->rows && shape->outputs) {
+    TUNED(cpu, dense)(cpu, dense);
+    return;
+  }
+  ConvF32 conv = {{1, 1, dense->rows, shape->inputs},
+                  {1, 1, dense->rows, shape->outputs},
+                  {1, 1, 0},
+                  {1, 1, 0},
+                  false,
+                  dense->filter,
+                  dense->epilogue,
+                  dense->input,
+                  dense->output};
+  conv_f32(cpu, &conv, NULL);
 }

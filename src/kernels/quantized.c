@@ -1,14 +1,11 @@
-// Plain convolution on 8-bit numbers. It reads the layer's own weights, and packs nothing.
+// The entry points of convolution on 8-bit numbers, and its reference, which reads the layer's own
+// weights and packs nothing.
+#include "kernels/quantized.h"
+
+#include <math.h>
+
 #include "kernels/fixed_point.h"
 #include "kernels/geometry.h"
-#include "kernels/level.h"
-
-size_t LEVEL(quantized_size)(const QuantizedLayer *layer UNUSED) { return 0; }
-void LEVEL(quantized_pack)(const Cpu *cpu UNUSED, const QuantizedLayer *layer UNUSED,
-                           void *memory UNUSED) {}
-size_t LEVEL(quantized_scratch)(const Cpu *cpu UNUSED, const QuantizedConv *conv UNUSED) {
-  return 0;
-}
 
 // It wraps, as the processor's own sums do.
 static int32_t sum_window(const QuantizedConv *conv, int64_t pixel, int64_t channel) {
@@ -54,7 +51,50 @@ static void convolve_pixel(void *context, int64_t pixel, int slot UNUSED) {
   }
 }
 
-void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch UNUSED) {
+// AVX-512 multiplies bytes only with VNNI, and only weights that are signed ones as they stand.
+static Cpu quantized_cpu(const Cpu *cpu, const QuantizedLayer *layer) {
+  bool has_bytes = !layer->is_unsigned && !layer->weight_zero && processor_has_vnni();
+  bool falls_back = cpu->isa == ISA_AVX512 && !has_bytes;
+  return (Cpu){.isa = falls_back ? ISA_AVX2 : cpu->isa, .pool = cpu->pool};
+}
+
+// The tuned levels copy the input with its padding, which a large dilation would make too large.
+static bool is_mostly_padding(Sliding axis, int64_t taps, int64_t inputs, int64_t outputs) {
+  double reach =
+      (double)(outputs - 1) * (double)axis.stride + (double)(taps - 1) * (double)axis.dilation;
+  return reach > 4 * (double)(inputs + outputs + taps) + 64;
+}
+
+static Cpu quantized_conv_cpu(const Cpu *cpu, const QuantizedConv *conv) {
+  ImageShape in = conv->input_shape, out = conv->output_shape;
+  if (!conv->layer.shape.inputs ||
+      is_mostly_padding(conv->y, conv->layer.shape.height, in.height, out.height) ||
+      is_mostly_padding(conv->x, conv->layer.shape.width, in.width, out.width))
+    return (Cpu){.isa = ISA_REFERENCE, .pool = cpu->pool};
+  return quantized_cpu(cpu, &conv->layer);
+}
+
+size_t quantized_packed_size(const Cpu *cpu, const QuantizedLayer *layer) {
+  Cpu own = quantized_cpu(cpu, layer);
+  return is_tuned(&own) && layer->shape.outputs ? TUNED(&own, quantized_size)(layer) : 0;
+}
+
+void quantized_pack(const Cpu *cpu, const QuantizedLayer *layer, void *memory) {
+  Cpu own = quantized_cpu(cpu, layer);
+  if (is_tuned(&own) && layer->shape.outputs) TUNED(&own, quantized_pack)(&own, layer, memory);
+}
+
+size_t quantized_conv_scratch(const Cpu *cpu, const QuantizedConv *conv) {
+  Cpu own = quantized_conv_cpu(cpu, conv);
+  bool needs_any = is_tuned(&own) && image_count(conv->output_shape);
+  return needs_any ? TUNED(&own, quantized_scratch)(&own, conv) : 0;
+}
+
+void quantized_conv(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
+  Cpu own = quantized_conv_cpu(cpu, conv);
   ImageShape out = conv->output_shape;
-  parallel_for(cpu->pool, out.batch * out.height * out.width, convolve_pixel, (void *)conv);
+  if (is_tuned(&own) && image_count(out))
+    TUNED(&own, quantized)(&own, conv, scratch);
+  else
+    parallel_for(cpu->pool, out.batch * out.height * out.width, convolve_pixel, (void *)conv);
 }

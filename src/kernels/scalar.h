@@ -4,10 +4,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "kernels/level.h"
-
-// Products sum this many outputs at a time, in f64.
-enum { PLAIN_STRIP = 64 };
+#include "base/vec.h"
+#include "kernels/epilogue.h"
 
 static inline float plain_maximum(float a, float b) { return a > b || isnan(a) ? a : b; }
 static inline float plain_minimum(float a, float b) { return a < b || isnan(a) ? a : b; }

@@ -1,6 +1,7 @@
-// Plain chains and transposition, an element at a time.
+// The entry point of chains, and their reference, which takes an element at a time.
+#include "kernels/chain.h"
 #include "kernels/geometry.h"
-#include "kernels/plain/scalar.h"
+#include "kernels/scalar.h"
 
 static float activate(ActivationKind kind, float x) {
   return plain_activate((Activation){.kind = kind}, x);
@@ -58,8 +59,7 @@ static void store(const ChainOutput *output, int64_t index, float value) {
     ((uint8_t *)output->data)[index] = isnan(value) ? 0 : (int)plain_clamp(value, low, low + 255);
 }
 
-void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
-  (void)cpu;
+static void run_plainly(const ChainF32 *chain) {
   float values[CHAIN_MAX_INPUTS + CHAIN_MAX_STEPS] = {0};
   for (int64_t index = 0, count = shape_count(&chain->shape); index < count; index++) {
     for (int i = 0; i < chain->input_count; i++) {
@@ -73,9 +73,9 @@ void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
   }
 }
 
-void LEVEL(permute)(const Cpu *cpu, const Permute32 *permute) {
-  (void)cpu;
-  for (int64_t index = 0, count = shape_count(&permute->shape); index < count; index++)
-    permute->output[index] =
-        permute->input[strided_offset(&permute->shape, permute->strides, index)];
+void chain_f32(const Cpu *cpu, const ChainF32 *chain) {
+  if (is_tuned(cpu) && shape_count(&chain->shape))
+    TUNED(cpu, chain)(cpu, chain);
+  else
+    run_plainly(chain);
 }
