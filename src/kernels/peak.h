@@ -3,5 +3,5 @@
 
 #include "kernels/cpu.h"
 
-// The f32 operations in a second of a product that fits the first cache, on one thread.
+// The f32 operations in a second of a product that fits L1, on one thread.
 double measure_peak_speed(Isa isa, Arena *scratch);

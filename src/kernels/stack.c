@@ -6,7 +6,7 @@
 #include "kernels/band.h"
 
 enum {
-  BUFFERS_SIZE = 80 << 10, // In floats: they leave room in the second cache for weights.
+  BUFFERS_SIZE = 80 << 10, // In floats: they leave room in L2 for weights.
   MIN_BAND_PIXELS = 48,    // Fewer would not repay the reading of the weights.
 };
 
@@ -17,7 +17,7 @@ typedef struct {
   int64_t offsets[STACK_MAX_CONVS]; // Of each buffer, and last of the convolutions' own scratch.
   int64_t task_size;
   float *scratch;
-} Plan;
+} Banding;
 
 static int64_t row_size(ImageShape shape) { return shape.width * shape.channels; }
 
@@ -43,27 +43,28 @@ static int64_t choose_band(const StackF32 *stack) {
   return band;
 }
 
-static Plan make_plan(const Cpu *cpu, const StackF32 *stack, float *scratch) {
+static Banding choose_banding(const Cpu *cpu, const StackF32 *stack, float *scratch) {
   ImageShape out = stack->convs[stack->count - 1].output_shape;
-  Plan plan = {stack, cpu->isa, choose_band(stack), .scratch = scratch};
-  plan.tasks = min_int(thread_pool_size(cpu->pool), out.batch * out.height);
+  Banding banding = {stack, cpu->isa, choose_band(stack), .scratch = scratch};
+  banding.tasks = min_int(thread_pool_size(cpu->pool), out.batch * out.height);
   int64_t rows[STACK_MAX_CONVS];
-  count_rows(stack, plan.band, rows);
+  count_rows(stack, banding.band, rows);
   int64_t own_scratch = 0;
   for (int i = 0; i < stack->count; i++) {
     ConvF32 conv = stack->convs[i];
     own_scratch = max_int(own_scratch, (int64_t)conv_band_scratch(cpu->isa, conv, rows[i]) / 4);
-    plan.offsets[i] = plan.task_size;
+    banding.offsets[i] = banding.task_size;
     bool is_last = i + 1 == stack->count;
-    plan.task_size += round_up(is_last ? own_scratch : rows[i] * row_size(conv.output_shape), 16);
+    banding.task_size +=
+        round_up(is_last ? own_scratch : rows[i] * row_size(conv.output_shape), 16);
   }
-  return plan;
+  return banding;
 }
 
 // `held` says which rows each buffer has.
-static void run_band(const Plan *plan, float *scratch, int64_t image, Span band, Span *held) {
-  const ConvF32 *convs = plan->stack->convs;
-  int last = plan->stack->count - 1;
+static void run_band(const Banding *banding, float *scratch, int64_t image, Span band, Span *held) {
+  const ConvF32 *convs = banding->stack->convs;
+  int last = banding->stack->count - 1;
   Span fresh[STACK_MAX_CONVS], read[STACK_MAX_CONVS];
   fresh[last] = band;
   for (int i = last; i >= 0; i--) {
@@ -76,14 +77,14 @@ static void run_band(const Plan *plan, float *scratch, int64_t image, Span band,
 
   for (int i = 0; i <= last; i++) {
     ConvF32 part = convs[i];
-    part.input = i ? scratch + plan->offsets[i - 1]
+    part.input = i ? scratch + banding->offsets[i - 1]
                    : part.input + pixel_offset(part.input_shape, image, read[0].start, 0);
     if (i == last) {
       int64_t offset = pixel_offset(part.output_shape, image, band.start, 0);
       part.output += offset;
       if (part.epilogue.residual) part.epilogue.residual += offset;
     } else if (span_size(read[i + 1])) {
-      float *buffer = scratch + plan->offsets[i];
+      float *buffer = scratch + banding->offsets[i];
       int64_t size = row_size(part.output_shape), kept = fresh[i].start - read[i + 1].start;
       if (kept)
         memmove(buffer, buffer + (read[i + 1].start - held[i].start) * size,
@@ -92,19 +93,19 @@ static void run_band(const Plan *plan, float *scratch, int64_t image, Span band,
       held[i] = read[i + 1];
     }
     part = conv_band(part, fresh[i], read[i]);
-    conv_f32(&(Cpu){.isa = plan->isa}, &part, scratch + plan->offsets[last]);
+    conv_f32(&(Cpu){.isa = banding->isa}, &part, scratch + banding->offsets[last]);
   }
 }
 
 static void run_rows(void *context, int64_t task, int slot) {
-  const Plan *plan = context;
-  ImageShape out = plan->stack->convs[plan->stack->count - 1].output_shape;
-  int64_t total = out.batch * out.height, end = total * (task + 1) / plan->tasks;
-  for (int64_t row = total * task / plan->tasks; row < end;) {
+  const Banding *banding = context;
+  ImageShape out = banding->stack->convs[banding->stack->count - 1].output_shape;
+  int64_t total = out.batch * out.height, end = total * (task + 1) / banding->tasks;
+  for (int64_t row = total * task / banding->tasks; row < end;) {
     Span rows = span_at(row % out.height, end - row, out.height), held[STACK_MAX_CONVS] = {0};
-    for (int64_t y = rows.start; y < rows.end; y += plan->band)
-      run_band(plan, plan->scratch + slot * plan->task_size, row / out.height,
-               span_at(y, plan->band, rows.end), held);
+    for (int64_t y = rows.start; y < rows.end; y += banding->band)
+      run_band(banding, banding->scratch + slot * banding->task_size, row / out.height,
+               span_at(y, banding->band, rows.end), held);
     row += span_size(rows);
   }
 }
@@ -112,15 +113,15 @@ static void run_rows(void *context, int64_t task, int slot) {
 size_t stack_f32_scratch(const Cpu *cpu, const StackF32 *stack) {
   if (stack->count == 1) return conv_f32_scratch(cpu, stack->convs);
   if (!image_count(stack->convs[stack->count - 1].output_shape)) return 0;
-  Plan plan = make_plan(cpu, stack, NULL);
-  return plan.tasks * plan.task_size * sizeof(float);
+  Banding banding = choose_banding(cpu, stack, NULL);
+  return banding.tasks * banding.task_size * sizeof(float);
 }
 
 void stack_f32(const Cpu *cpu, const StackF32 *stack, void *scratch) {
   if (stack->count == 1) {
     conv_f32(cpu, stack->convs, scratch);
   } else if (image_count(stack->convs[stack->count - 1].output_shape)) {
-    Plan plan = make_plan(cpu, stack, scratch);
-    parallel_for(cpu->pool, plan.tasks, run_rows, &plan);
+    Banding banding = choose_banding(cpu, stack, scratch);
+    parallel_for(cpu->pool, banding.tasks, run_rows, &banding);
   }
 }

@@ -1,4 +1,7 @@
 // Lays buffers out in one piece of memory, so that those in use at the same time never overlap.
+//
+// It is a linear scan with best fit: in the order of their first steps, each buffer takes the
+// smallest gap that those which have ended leave, or else goes at the end.
 #pragma once
 
 #include "base/vec.h"

@@ -1,3 +1,9 @@
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/arena_ranges.h"
+#include "kernels/threads.h"
 #include "unit.h"
 
 #include <math.h>
@@ -101,6 +107,36 @@ TEST(shapes_past_the_limits_are_refused) {
   assert_string_equal(shape_text(&shape).text, "[2, 0, 3]");
 }
 
+TEST(ranges_outlive_their_arena) {
+  enum { SIZE = 100 << 10 };
+  Arena *heir = arena_create(NULL), *arena = arena_create(NULL), *child = arena_create(arena);
+  char *kept = memset(arena_alloc_data(child, 3 * SIZE), 7, 3 * SIZE),
+       *lost = arena_alloc_data(arena, SIZE);
+  Str ranges[] = {{kept + 1, SIZE / 2}, {kept + 2 * SIZE, SIZE}};
+  arena_destroy_but_for(arena, (Strs){ranges, 2, 0}, heir);
+  assert_false(arena_has_inherited(heir, lost));
+  arena_discard(heir, ranges[0]);
+  assert_int_equal(kept[SIZE / 4] + kept[SIZE], 0);
+  assert_int_equal(kept[2 * SIZE] + kept[3 * SIZE - 1], 14);
+  arena_destroy(heir);
+}
+
+static void unwind_in_task(void *context UNUSED, int64_t task UNUSED, int slot UNUSED) { unwind(); }
+static void run_unwinding_task(void *pool) { parallel_for(pool, 1, unwind_in_task, NULL); }
+
+TEST(a_task_that_unwinds_fails_an_assertion) {
+#ifdef NDEBUG
+  skip();
+#endif
+  int status;
+  if (!fork()) {
+    signal(SIGABRT, SIG_DFL);
+    _exit(call_guarded(run_unwinding_task, NULL));
+  }
+  wait(&status);
+  assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(exhaustion_unwinds_and_the_root_frees_everything),
@@ -111,6 +147,8 @@ int main(void) {
       cmocka_unit_test(small_floats_round_to_even),
       cmocka_unit_test(stores_wrap_integers_and_saturate_floats),
       cmocka_unit_test(shapes_past_the_limits_are_refused),
+      cmocka_unit_test(ranges_outlive_their_arena),
+      cmocka_unit_test(a_task_that_unwinds_fails_an_assertion),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

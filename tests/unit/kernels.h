@@ -100,6 +100,7 @@ static inline Filter random_filter(Trial *trial, FilterShape shape, FilterForm f
 #define PARAMS(...)                                                                                \
   ((Param){.items = (Param[]){__VA_ARGS__}, .count = COUNT_OF(((Param[]){__VA_ARGS__}))})
 #define NO_PARAMS ((Param){0})
+enum { MOST_PORTS = 8 }; // Operands and results.
 typedef Vec(Tensor) Tensors;
 #define TENSORS(...) LIST_OF(Tensors, Tensor, __VA_ARGS__)
 
@@ -119,7 +120,6 @@ static inline Tensor list_tensor(Ints list) {
 // that now and then takes the place of the first operand.
 static inline void run_op(Trial *trial, const char *name, Param params, Tensors operands,
                           int result_count) {
-  enum { MOST_PORTS = 8 };
   Slot slots[MOST_PORTS] = {0};
   Tensor *ports[MOST_PORTS];
   for (int i = 0; i < MOST_PORTS; i++) ports[i] = &slots[i].tensor;

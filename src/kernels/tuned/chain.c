@@ -16,7 +16,7 @@ typedef struct {
   int axis;
   int64_t inner, chunk, chunks;
   bool is_dense[CHAIN_MAX_INPUTS];
-} Plan;
+} Blocking;
 
 INLINE Floats v_truth(Lanes mask) { return (Floats)(mask & (Lanes)v_splat(1)); }
 
@@ -108,13 +108,13 @@ static void store_integers(ChainOutput output, int64_t offset, const float *valu
   }
 }
 
-static void gather(const Plan *plan, int input, int64_t offset, int64_t count, float *to) {
-  const int64_t *strides = plan->strides[input], *dims = plan->shape.dims;
-  int last = plan->shape.rank - 1;
-  int64_t run = plan->axis == last ? count : dims[last], indices[MAX_RANK] = {0};
+static void gather(const Blocking *blocking, int input, int64_t offset, int64_t count, float *to) {
+  const int64_t *strides = blocking->strides[input], *dims = blocking->shape.dims;
+  int last = blocking->shape.rank - 1;
+  int64_t run = blocking->axis == last ? count : dims[last], indices[MAX_RANK] = {0};
   for (int64_t done = 0; done < count; done += run) {
-    gather_run(&plan->chain->inputs[input], offset, strides[last], run, to + done);
-    for (int axis = last - 1; axis >= plan->axis; axis--) {
+    gather_run(&blocking->chain->inputs[input], offset, strides[last], run, to + done);
+    for (int axis = last - 1; axis >= blocking->axis; axis--) {
       offset += strides[axis];
       if (++indices[axis] < dims[axis]) break;
       offset -= strides[axis] * dims[axis];
@@ -125,26 +125,27 @@ static void gather(const Plan *plan, int input, int64_t offset, int64_t count, f
 
 static void run_pieces(void *context, int64_t start, int64_t end, int slot) {
   (void)slot;
-  const Plan *plan = context;
-  const ChainF32 *chain = plan->chain;
+  const Blocking *blocking = context;
+  const ChainF32 *chain = blocking->chain;
   _Alignas(64) float buffers[CHAIN_MAX_INPUTS + CHAIN_MAX_STEPS][PIECE];
   const float *values[CHAIN_MAX_INPUTS + CHAIN_MAX_STEPS];
   int64_t gathered_offset[CHAIN_MAX_INPUTS] = {0}, gathered_count[CHAIN_MAX_INPUTS] = {0};
-  int64_t constants_count = 0, length = plan->shape.dims[plan->axis];
-  Shape outer = plan->shape;
-  outer.rank = plan->axis;
+  int64_t constants_count = 0, length = blocking->shape.dims[blocking->axis];
+  Shape outer = blocking->shape;
+  outer.rank = blocking->axis;
   values[0] = NULL; // What unused operands name, in a chain without inputs.
   for (int64_t piece = start; piece < end; piece++) {
-    int64_t row = piece / plan->chunks, index = piece % plan->chunks * plan->chunk;
-    int64_t count = min_int(plan->chunk, length - index) * plan->inner;
-    int64_t position = (row * length + index) * plan->inner;
+    int64_t row = piece / blocking->chunks, index = piece % blocking->chunks * blocking->chunk;
+    int64_t count = min_int(blocking->chunk, length - index) * blocking->inner;
+    int64_t position = (row * length + index) * blocking->inner;
     for (int i = 0; i < chain->input_count; i++) {
-      const int64_t *strides = plan->strides[i];
-      int64_t offset = strided_offset(&outer, strides, row) + index * strides[plan->axis];
-      values[i] = plan->is_dense[i] ? (const float *)chain->inputs[i].data + offset : buffers[i];
-      if (plan->is_dense[i] || (offset == gathered_offset[i] && count <= gathered_count[i]))
+      const int64_t *strides = blocking->strides[i];
+      int64_t offset = strided_offset(&outer, strides, row) + index * strides[blocking->axis];
+      values[i] =
+          blocking->is_dense[i] ? (const float *)chain->inputs[i].data + offset : buffers[i];
+      if (blocking->is_dense[i] || (offset == gathered_offset[i] && count <= gathered_count[i]))
         continue;
-      gather(plan, i, offset, count, buffers[i]);
+      gather(blocking, i, offset, count, buffers[i]);
       gathered_offset[i] = offset, gathered_count[i] = count;
     }
     for (int i = 0; i < chain->step_count; i++) {
@@ -162,30 +163,34 @@ static void run_pieces(void *context, int64_t start, int64_t end, int slot) {
   }
 }
 
-static bool is_dense_in_piece(const Plan *plan, int input) {
+static bool is_dense_in_piece(const Blocking *blocking, int input) {
   int64_t stride = 1;
-  for (int axis = plan->shape.rank - 1; axis >= plan->axis; stride *= plan->shape.dims[axis--])
-    if (plan->strides[input][axis] != stride && (axis > plan->axis || plan->chunk > 1))
+  for (int axis = blocking->shape.rank - 1; axis >= blocking->axis;
+       stride *= blocking->shape.dims[axis--])
+    if (blocking->strides[input][axis] != stride && (axis > blocking->axis || blocking->chunk > 1))
       return false;
-  return plan->chain->inputs[input].type == CHAIN_F32;
+  return blocking->chain->inputs[input].type == CHAIN_F32;
 }
 
 void LEVEL(chain)(const Cpu *cpu, const ChainF32 *chain) {
-  Plan plan; // Left unset, since small chains are called often.
-  plan.chain = chain;
-  plan.shape = chain->shape;
+  Blocking blocking; // Left unset, since small chains are called often.
+  blocking.chain = chain;
+  blocking.shape = chain->shape;
   int64_t *strides[CHAIN_MAX_INPUTS];
   for (int i = 0; i < chain->input_count; i++)
-    strides[i] = memcpy(plan.strides[i], chain->inputs[i].strides, sizeof plan.strides[i]);
-  merge_axes(&plan.shape, strides, chain->input_count);
+    strides[i] = memcpy(blocking.strides[i], chain->inputs[i].strides, sizeof blocking.strides[i]);
+  merge_axes(&blocking.shape, strides, chain->input_count);
 
-  const int64_t *dims = plan.shape.dims;
-  plan.inner = 1;
-  for (plan.axis = plan.shape.rank - 1; plan.axis && plan.inner * dims[plan.axis] <= PIECE;)
-    plan.inner *= dims[plan.axis--];
-  plan.chunk = min_int(PIECE / plan.inner, dims[plan.axis]);
-  plan.chunks = divide_up(dims[plan.axis], plan.chunk);
-  for (int i = 0; i < chain->input_count; i++) plan.is_dense[i] = is_dense_in_piece(&plan, i);
-  parallel_ranges(cpu->pool, shape_product(&plan.shape, 0, plan.axis) * plan.chunks,
-                  4 * plan.chunk * plan.inner * (chain->step_count + 1), run_pieces, &plan);
+  const int64_t *dims = blocking.shape.dims;
+  blocking.inner = 1;
+  for (blocking.axis = blocking.shape.rank - 1;
+       blocking.axis && blocking.inner * dims[blocking.axis] <= PIECE;)
+    blocking.inner *= dims[blocking.axis--];
+  blocking.chunk = min_int(PIECE / blocking.inner, dims[blocking.axis]);
+  blocking.chunks = divide_up(dims[blocking.axis], blocking.chunk);
+  for (int i = 0; i < chain->input_count; i++)
+    blocking.is_dense[i] = is_dense_in_piece(&blocking, i);
+  parallel_ranges(cpu->pool, shape_product(&blocking.shape, 0, blocking.axis) * blocking.chunks,
+                  4 * blocking.chunk * blocking.inner * (chain->step_count + 1), run_pieces,
+                  &blocking);
 }

@@ -66,7 +66,7 @@ INLINE void convolve_run_at(int width, int stride, const Row *rows, int64_t row_
   }
 }
 
-// Going down before going across finds the inputs that rows share still in the first cache.
+// Going down before going across finds the inputs that rows share still in L1.
 #define DEFINE_KERNEL(name, taps, stride)                                                          \
   static void name(const Row *rows, int64_t count) {                                               \
     for (int64_t x = 0; x < rows->conv->output_shape.width; x += RUN)                              \

@@ -1,9 +1,9 @@
 // Cuts a matrix product into tasks for threads, blocks for the caches and tiles for the registers.
 #include "kernels/tuned/tiles.h"
 
-// In floats. They suit a first cache of 32 KiB and a second of 512 KiB or more.
+// In floats. They suit an L1 of 32 KiB and an L2 of 512 KiB or more.
 enum {
-  SMALL_WEIGHTS = 48 << 10, // These stay in the second cache while rows stream past.
+  SMALL_WEIGHTS = 48 << 10, // These stay in L2 while rows stream past.
   FIRST_CACHE_BLOCK = 5 << 10,
   SECOND_CACHE_BLOCK = 80 << 10,
   MIN_TASK_COST = 6000 * LANES, // Multiplications that are worth another thread's while.
@@ -70,8 +70,8 @@ static Lookahead take_from_streams(Streams *streams, int64_t steps, const void *
   return (Lookahead){idle, 0};
 }
 
-// Each strip of panels meets all the rows. Meanwhile the next strip is fetched or, if the weights
-// are in the cache, the `streams`.
+// For each block of N (a strip of panels), it loops over M. Meanwhile the next strip is fetched or,
+// if the weights are in the cache, the `streams`.
 static void multiply_rows(const Gemm *gemm, const TileKernels kernels, int64_t row, int64_t rows,
                           Streams *streams) {
   // Tiles of two heights share the rows out evenly.

@@ -1,7 +1,7 @@
 // The matrix product that every dense kernel comes down to.
 //
 // Its right operand lies in panels, each one vector wide and `depth` long, and padded with zeros. A
-// tile of sums stays in registers while rows of `a` meet a few panels.
+// tile of sums stays in registers while rows of `a` are multiplied by a few panels.
 #pragma once
 
 #include "kernels/filter.h"

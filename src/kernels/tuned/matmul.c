@@ -30,25 +30,26 @@ typedef struct {
   ThreadPool *pool;
   int64_t tasks, depth_step, packed_columns, b_offset, a_offset, task_size;
   float *scratch;
-} Plan;
+} Blocking;
 
-static Plan make_plan(const Cpu *cpu, const MatmulF32 *matmul, float *scratch) {
+static Blocking choose_blocking(const Cpu *cpu, const MatmulF32 *matmul, float *scratch) {
   int64_t products = shape_count(&matmul->batch), depth = matmul->depth;
   ThreadPool *inner = products < thread_pool_size(cpu->pool) * 2 ? cpu->pool : NULL;
-  Plan plan = {.matmul = matmul, .scratch = scratch};
-  plan.grid = LEVEL(grid)(inner, matmul->rows, depth, matmul->columns, MAX_TASK_ROWS);
-  plan.pool = LEVEL(grid)(cpu->pool, products * matmul->rows, depth, matmul->columns, 1).pool;
-  plan.tasks = products * plan.grid.count;
+  Blocking blocking = {.matmul = matmul, .scratch = scratch};
+  blocking.grid = LEVEL(grid)(inner, matmul->rows, depth, matmul->columns, MAX_TASK_ROWS);
+  blocking.pool = LEVEL(grid)(cpu->pool, products * matmul->rows, depth, matmul->columns, 1).pool;
+  blocking.tasks = products * blocking.grid.count;
   bool is_long = depth > LONG_SUM;
-  plan.depth_step = is_long ? LONG_DEPTH_STEP : depth;
-  plan.packed_columns =
-      min_int(round_up(PACKED_BLOCK / (plan.depth_step + 1) + 1, TILE_VECTORS * LANES),
-              plan.grid.column_step);
-  plan.b_offset = is_long ? round_up(2 * plan.grid.row_step * plan.packed_columns, LINE_FLOATS) : 0;
-  plan.a_offset = plan.b_offset + panels_size(plan.depth_step, plan.packed_columns);
-  int64_t a_size = matmul->a_strides.column == 1 ? 0 : plan.grid.row_step * plan.depth_step;
-  plan.task_size = round_up(plan.a_offset + a_size, LINE_FLOATS);
-  return plan;
+  blocking.depth_step = is_long ? LONG_DEPTH_STEP : depth;
+  blocking.packed_columns =
+      min_int(round_up(PACKED_BLOCK / (blocking.depth_step + 1) + 1, TILE_VECTORS * LANES),
+              blocking.grid.column_step);
+  blocking.b_offset =
+      is_long ? round_up(2 * blocking.grid.row_step * blocking.packed_columns, LINE_FLOATS) : 0;
+  blocking.a_offset = blocking.b_offset + panels_size(blocking.depth_step, blocking.packed_columns);
+  int64_t a_size = matmul->a_strides.column == 1 ? 0 : blocking.grid.row_step * blocking.depth_step;
+  blocking.task_size = round_up(blocking.a_offset + a_size, LINE_FLOATS);
+  return blocking;
 }
 
 static void make_rows_dense(Gemm *gemm, int64_t column_stride, float *to) {
@@ -76,30 +77,30 @@ static void multiply_columns(Gemm gemm, const FilterSource *b, Span columns, flo
   LEVEL(gemm)(&gemm);
 }
 
-static void multiply_long(const Plan *plan, Gemm whole, FilterSource b, Span columns,
+static void multiply_long(const Blocking *blocking, Gemm whole, FilterSource b, Span columns,
                           float *scratch) {
-  int64_t a_step = plan->matmul->a_strides.column, width = span_size(columns);
+  int64_t a_step = blocking->matmul->a_strides.column, width = span_size(columns);
   double *totals = memset(scratch, 0, whole.rows * width * sizeof *totals);
   float *output = whole.output + columns.start;
-  for (int64_t done = 0; done < whole.depth; done += plan->depth_step) {
+  for (int64_t done = 0; done < whole.depth; done += blocking->depth_step) {
     Gemm gemm = whole;
     FilterSource part = b;
-    gemm.depth = part.shape.inputs = min_int(plan->depth_step, whole.depth - done);
+    gemm.depth = part.shape.inputs = min_int(blocking->depth_step, whole.depth - done);
     gemm.a += done * a_step;
     part.data += done * b.input_stride;
-    if (a_step != 1) make_rows_dense(&gemm, a_step, scratch + plan->a_offset);
-    multiply_columns(gemm, &part, columns, scratch + plan->b_offset);
+    if (a_step != 1) make_rows_dense(&gemm, a_step, scratch + blocking->a_offset);
+    multiply_columns(gemm, &part, columns, scratch + blocking->b_offset);
     add_to_totals(totals, output, whole.rows, width, whole.output_stride);
   }
   store_totals(output, totals, whole.rows, width, whole.output_stride);
 }
 
 static void multiply_block(void *context, int64_t task, int slot) {
-  const Plan *plan = context;
-  const MatmulF32 *matmul = plan->matmul;
-  int64_t product = task / plan->grid.count;
-  Span rows = grid_rows(&plan->grid, task % plan->grid.count);
-  Span columns = grid_columns(&plan->grid, task % plan->grid.count);
+  const Blocking *blocking = context;
+  const MatmulF32 *matmul = blocking->matmul;
+  int64_t product = task / blocking->grid.count;
+  Span rows = grid_rows(&blocking->grid, task % blocking->grid.count);
+  Span columns = grid_columns(&blocking->grid, task % blocking->grid.count);
   const MatrixStrides *a = &matmul->a_strides, *b = &matmul->b_strides;
   int64_t offset = strided_offset(&matmul->batch, matmul->output_strides.batch, product) +
                    rows.start * matmul->output_strides.row;
@@ -110,29 +111,30 @@ static void multiply_block(void *context, int64_t task, int slot) {
                .output = matmul->output + offset,
                .a_stride = a->row,
                .output_stride = matmul->output_strides.row};
-  float *scratch = plan->scratch + slot * plan->task_size;
-  bool is_long = plan->depth_step < matmul->depth;
-  if (a->column != 1 && !is_long) make_rows_dense(&gemm, a->column, scratch + plan->a_offset);
+  float *scratch = blocking->scratch + slot * blocking->task_size;
+  bool is_long = blocking->depth_step < matmul->depth;
+  if (a->column != 1 && !is_long) make_rows_dense(&gemm, a->column, scratch + blocking->a_offset);
 
   FilterSource source = {.shape = {1, 1, matmul->depth, matmul->columns, 1},
                          .data = matmul->b + strided_offset(&matmul->batch, b->batch, product),
                          .input_stride = b->row,
                          .output_stride = b->column};
-  for (int64_t column = columns.start; column < columns.end; column += plan->packed_columns) {
-    Span part = span_at(column, plan->packed_columns, columns.end);
+  for (int64_t column = columns.start; column < columns.end; column += blocking->packed_columns) {
+    Span part = span_at(column, blocking->packed_columns, columns.end);
     if (is_long)
-      multiply_long(plan, gemm, source, part, scratch);
+      multiply_long(blocking, gemm, source, part, scratch);
     else
       multiply_columns(gemm, &source, part, scratch);
   }
 }
 
 size_t LEVEL(matmul_scratch)(const Cpu *cpu, const MatmulF32 *matmul) {
-  Plan plan = make_plan(cpu, matmul, NULL);
-  return min_int(thread_pool_size(plan.pool), plan.tasks) * plan.task_size * sizeof(float);
+  Blocking blocking = choose_blocking(cpu, matmul, NULL);
+  return min_int(thread_pool_size(blocking.pool), blocking.tasks) * blocking.task_size *
+         sizeof(float);
 }
 
 void LEVEL(matmul)(const Cpu *cpu, const MatmulF32 *matmul, void *scratch) {
-  Plan plan = make_plan(cpu, matmul, scratch);
-  parallel_for(plan.pool, plan.tasks, multiply_block, &plan);
+  Blocking blocking = choose_blocking(cpu, matmul, scratch);
+  parallel_for(blocking.pool, blocking.tasks, multiply_block, &blocking);
 }

@@ -6,7 +6,7 @@
 
 // In bytes.
 enum {
-  SMALL_WEIGHTS = 160 << 10, // These stay in the second cache while pixels stream past.
+  SMALL_WEIGHTS = 160 << 10, // These stay in L2 while pixels stream past.
   FIRST_CACHE_BLOCK = 24 << 10,
   SECOND_CACHE_BLOCK = 256 << 10,
 };
@@ -113,7 +113,7 @@ typedef struct {
   int64_t patch_size, task_size; // In bytes. The offsets follow the patch.
   ThreadPool *pool;
   char *scratch;
-} Plan;
+} Partition;
 
 static void fill_patch(const QuantizedConv *conv, int64_t image, Span rows, Span columns,
                        Operand *patch) {
@@ -152,20 +152,22 @@ static void list_offsets(const QuantizedConv *conv, int64_t rows, int64_t column
 }
 
 static void run_task(void *context, int64_t task, int slot) {
-  const Plan *plan = context;
-  const QuantizedConv *conv = &plan->conv;
+  const Partition *partition = context;
+  const QuantizedConv *conv = &partition->conv;
   const QuantizedLayer *layer = &conv->layer;
   ImageShape out = conv->output_shape;
   int64_t outputs = group_outputs(layer->shape), words = weight_words(layer);
-  Span channels = span_at(task % plan->channel_parts * plan->channels, plan->channels, outputs);
-  task /= plan->channel_parts;
-  Span columns = span_at(task % plan->column_parts * plan->columns, plan->columns, out.width);
-  task /= plan->column_parts;
-  Span rows = span_at(task % plan->row_parts * plan->rows, plan->rows, out.height);
-  int64_t image = task / plan->row_parts, pixels = span_size(rows) * span_size(columns);
+  Span channels =
+      span_at(task % partition->channel_parts * partition->channels, partition->channels, outputs);
+  task /= partition->channel_parts;
+  Span columns =
+      span_at(task % partition->column_parts * partition->columns, partition->columns, out.width);
+  task /= partition->column_parts;
+  Span rows = span_at(task % partition->row_parts * partition->rows, partition->rows, out.height);
+  int64_t image = task / partition->row_parts, pixels = span_size(rows) * span_size(columns);
 
-  char *patch = plan->scratch + slot * plan->task_size;
-  int64_t *offsets = (int64_t *)(patch + plan->patch_size);
+  char *patch = partition->scratch + slot * partition->task_size;
+  int64_t *offsets = (int64_t *)(patch + partition->patch_size);
   fill_patch(conv, image, rows, columns, (Operand *)patch);
   list_offsets(conv, span_size(rows), span_size(columns), offsets);
   Segments segments = segments_of(layer);
@@ -186,10 +188,10 @@ static void run_task(void *context, int64_t task, int slot) {
     strip.patch = patch + group * layer->shape.inputs * sizeof(Operand);
     strip.output = (char *)conv->output + offset + first;
     multiply_strips(&strip, pixels, span_size(channels));
-    for (int64_t i = 0; plan->channel_parts > 1 && i < pixels; i++)
+    for (int64_t i = 0; partition->channel_parts > 1 && i < pixels; i++)
       LEVEL(add_residual)(conv, offset + i * out.channels + first, span_size(channels));
   }
-  if (plan->channel_parts == 1) LEVEL(add_residual)(conv, offset, pixels * out.channels);
+  if (partition->channel_parts == 1) LEVEL(add_residual)(conv, offset, pixels * out.channels);
 }
 
 // If each window is a pixel, all the pixels might as well be in one row.
@@ -212,11 +214,11 @@ static int64_t pixel_block(const QuantizedConv *conv, int64_t weights) {
   return max_int(pixels, LEAST_PIXELS);
 }
 
-static Plan make_plan(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
-  Plan plan = {*conv, .channel_parts = 1, .scratch = scratch};
-  flatten(&plan.conv);
+static Partition choose_partition(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
+  Partition partition = {*conv, .channel_parts = 1, .scratch = scratch};
+  flatten(&partition.conv);
   FilterShape shape = conv->layer.shape;
-  ImageShape out = plan.conv.output_shape;
+  ImageShape out = partition.conv.output_shape;
   int64_t weights = weight_words(&conv->layer) * shape.outputs, outputs = group_outputs(shape);
   int64_t all = out.batch * out.height * out.width, block = pixel_block(conv, weights);
   int64_t threads = thread_pool_size(cpu->pool);
@@ -224,36 +226,38 @@ static Plan make_plan(const Cpu *cpu, const QuantizedConv *conv, void *scratch) 
   int64_t tasks = (int64_t)fmin((double)(all + 3) * (double)weights / MIN_TASK_COST,
                                 (double)(threads * TASKS_PER_THREAD));
   if (threads > 1 && tasks > 1) {
-    plan.pool = cpu->pool;
+    partition.pool = cpu->pool;
     // Every thread reads all of the operand that is not cut, so that should be the smaller one.
-    if (outputs > all) plan.channel_parts = min_int(threads, divide_up(outputs, 2 * LANES));
+    if (outputs > all) partition.channel_parts = min_int(threads, divide_up(outputs, 2 * LANES));
     if (tasks > threads) tasks -= tasks % threads;
-    if (plan.channel_parts < threads)
-      block = min_int(block, max_int(divide_up(all * plan.channel_parts, tasks), 2 * TILE_ROWS));
+    if (partition.channel_parts < threads)
+      block =
+          min_int(block, max_int(divide_up(all * partition.channel_parts, tasks), 2 * TILE_ROWS));
   }
-  plan.channels = round_up(divide_up(outputs, plan.channel_parts), LANES);
-  plan.columns = divide_up(out.width, divide_up(out.width, block));
+  partition.channels = round_up(divide_up(outputs, partition.channel_parts), LANES);
+  partition.columns = divide_up(out.width, divide_up(out.width, block));
   if (out.width > 2 * block || out.height == 1)
-    plan.columns = min_int(round_up(plan.columns, TILE_ROWS), out.width);
+    partition.columns = min_int(round_up(partition.columns, TILE_ROWS), out.width);
   else
-    plan.columns = out.width;
-  plan.rows = divide_up(out.height, divide_up(out.height, divide_up(block, out.width)));
-  plan.channel_parts = divide_up(outputs, plan.channels);
-  plan.column_parts = divide_up(out.width, plan.columns);
-  plan.row_parts = divide_up(out.height, plan.rows);
-  plan.count = out.batch * plan.row_parts * plan.column_parts * plan.channel_parts;
-  int64_t operands = reach_of(conv->y, plan.rows, shape.height) *
-                     reach_of(conv->x, plan.columns, shape.width) * conv->input_shape.channels;
-  int64_t offsets = plan.rows * plan.columns + segments_of(&conv->layer).count;
-  plan.patch_size = round_up((operands + PER_VECTOR) * (int64_t)sizeof(Operand), 64);
-  plan.task_size = plan.patch_size + round_up(offsets * (int64_t)sizeof(int64_t), 64);
-  return plan;
+    partition.columns = out.width;
+  partition.rows = divide_up(out.height, divide_up(out.height, divide_up(block, out.width)));
+  partition.channel_parts = divide_up(outputs, partition.channels);
+  partition.column_parts = divide_up(out.width, partition.columns);
+  partition.row_parts = divide_up(out.height, partition.rows);
+  partition.count =
+      out.batch * partition.row_parts * partition.column_parts * partition.channel_parts;
+  int64_t operands = reach_of(conv->y, partition.rows, shape.height) *
+                     reach_of(conv->x, partition.columns, shape.width) * conv->input_shape.channels;
+  int64_t offsets = partition.rows * partition.columns + segments_of(&conv->layer).count;
+  partition.patch_size = round_up((operands + PER_VECTOR) * (int64_t)sizeof(Operand), 64);
+  partition.task_size = partition.patch_size + round_up(offsets * (int64_t)sizeof(int64_t), 64);
+  return partition;
 }
 
 size_t LEVEL(quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv) {
   if (is_channelwise(&conv->layer)) return LEVEL(channelwise_scratch)(cpu, conv);
-  Plan plan = make_plan(cpu, conv, NULL);
-  return min_int(thread_pool_size(plan.pool), plan.count) * plan.task_size;
+  Partition partition = choose_partition(cpu, conv, NULL);
+  return min_int(thread_pool_size(partition.pool), partition.count) * partition.task_size;
 }
 
 void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
@@ -261,6 +265,6 @@ void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) 
     LEVEL(channelwise)(cpu, conv, scratch);
     return;
   }
-  Plan plan = make_plan(cpu, conv, scratch);
-  parallel_for(plan.pool, plan.count, run_task, &plan);
+  Partition partition = choose_partition(cpu, conv, scratch);
+  parallel_for(partition.pool, partition.count, run_task, &partition);
 }

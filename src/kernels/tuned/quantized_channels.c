@@ -5,7 +5,7 @@
 #include "kernels/tuned/integers.h"
 
 enum {
-  PLANES_SIZE = 5 << 10, // In words: they stay in the first cache.
+  PLANES_SIZE = 5 << 10, // In words: they stay in L1.
   LEAST_PIXELS = 8,      // In a piece.
   HELD_TAPS = 3,         // The words of a window that are kept in registers, if it has just these.
 };
@@ -16,19 +16,20 @@ typedef struct {
   int64_t plane_size, planes, taps;
   int64_t task_size; // In words: the planes, the offsets of the taps, and a row of padding.
   float *scratch;
-} Plan;
+} Partition;
 
-static Plan make_plan(const QuantizedConv *conv, void *scratch) {
+static Partition choose_partition(const QuantizedConv *conv, void *scratch) {
   ImageShape out = conv->output_shape;
-  Plan plan = {conv, .planes = divide_up(conv->layer.shape.height, PER_WORD),
-               .taps = weight_words(&conv->layer), .scratch = scratch};
-  int64_t most = PLANES_SIZE / (plan.planes * out.channels * conv->x.stride);
-  plan.pixels = divide_up(out.width, divide_up(out.width, max_int(most, LEAST_PIXELS)));
-  plan.pieces = divide_up(out.width, plan.pixels);
-  plan.plane_size = odd_lines(
-      reach_of(conv->x, plan.pixels, conv->layer.shape.width) * out.channels + PER_VECTOR);
-  plan.task_size = odd_lines(plan.planes * plan.plane_size + 2 * plan.taps + plan.plane_size / 4);
-  return plan;
+  Partition partition = {conv, .planes = divide_up(conv->layer.shape.height, PER_WORD),
+                         .taps = weight_words(&conv->layer), .scratch = scratch};
+  int64_t most = PLANES_SIZE / (partition.planes * out.channels * conv->x.stride);
+  partition.pixels = divide_up(out.width, divide_up(out.width, max_int(most, LEAST_PIXELS)));
+  partition.pieces = divide_up(out.width, partition.pixels);
+  partition.plane_size = odd_lines(
+      reach_of(conv->x, partition.pixels, conv->layer.shape.width) * out.channels + PER_VECTOR);
+  partition.task_size = odd_lines(partition.planes * partition.plane_size + 2 * partition.taps +
+                                  partition.plane_size / 4);
+  return partition;
 }
 
 // The words have as many different rows as are used, and the weights of the others are 0.
@@ -53,16 +54,17 @@ INLINE void interleave(int used, const QuantizedLayer *layer, const char *const 
   }
 }
 
-static void fill_planes(const Plan *plan, int64_t row, Span pixels, const char *padding,
+static void fill_planes(const Partition *partition, int64_t row, Span pixels, const char *padding,
                         float *plane) {
-  const QuantizedConv *conv = plan->conv;
+  const QuantizedConv *conv = partition->conv;
   const QuantizedLayer *layer = &conv->layer;
   ImageShape in = conv->input_shape;
   int64_t image = row / conv->output_shape.height, y = row % conv->output_shape.height;
   int64_t first = tap_position(conv->x, pixels.start, 0);
   int64_t columns = reach_of(conv->x, span_size(pixels), layer->shape.width);
   Span inside = positions_inside(first, columns, in.width);
-  for (int64_t tap = 0; tap < layer->shape.height; tap += PER_WORD, plane += plan->plane_size) {
+  for (int64_t tap = 0; tap < layer->shape.height;
+       tap += PER_WORD, plane += partition->plane_size) {
     const char *rows[PER_WORD];
     for (int r = 0; r < PER_WORD; r++) {
       int64_t at = tap_position(conv->y, y, tap + r);
@@ -135,43 +137,45 @@ DEFINE_STRIPS(4)
 static void convolve_pieces(void *context, int64_t start, int64_t end, int slot) {
   static void (*const kernels[2][MOST_VECTORS])(const Strip *) = {{any_1, any_2, any_3, any_4},
                                                                   {held_1, held_2, held_3, held_4}};
-  const Plan *plan = context;
-  const QuantizedConv *conv = plan->conv;
+  const Partition *partition = context;
+  const QuantizedConv *conv = partition->conv;
   const int64_t channels = conv->output_shape.channels, width = conv->layer.shape.width;
-  float *planes = plan->scratch + slot * plan->task_size;
-  int64_t *offsets = (int64_t *)(planes + plan->planes * plan->plane_size);
-  for (int64_t tap = 0; tap < plan->taps; tap++)
-    offsets[tap] = tap / width * plan->plane_size + tap % width * conv->x.dilation * channels;
-  const char *padding = memset(offsets + plan->taps, conv->layer.input_zero, plan->plane_size);
+  float *planes = partition->scratch + slot * partition->task_size;
+  int64_t *offsets = (int64_t *)(planes + partition->planes * partition->plane_size);
+  for (int64_t tap = 0; tap < partition->taps; tap++)
+    offsets[tap] = tap / width * partition->plane_size + tap % width * conv->x.dilation * channels;
+  const char *padding =
+      memset(offsets + partition->taps, conv->layer.input_zero, partition->plane_size);
   const Packed packed = packed_parts(&conv->layer, conv->packed);
-  Strip strip = {output_levels(&conv->layer), .offsets = offsets, .taps = plan->taps,
+  Strip strip = {output_levels(&conv->layer), .offsets = offsets, .taps = partition->taps,
                  .channels = channels, .step = conv->x.stride * channels};
   for (int64_t piece = start; piece < end; piece++) {
-    int64_t row = piece / plan->pieces;
-    Span pixels =
-        span_at(piece % plan->pieces * plan->pixels, plan->pixels, conv->output_shape.width);
-    fill_planes(plan, row, pixels, padding, planes);
+    int64_t row = piece / partition->pieces;
+    Span pixels = span_at(piece % partition->pieces * partition->pixels, partition->pixels,
+                          conv->output_shape.width);
+    fill_planes(partition, row, pixels, padding, planes);
     strip.pixels = span_size(pixels);
     int64_t offset = (row * conv->output_shape.width + pixels.start) * channels;
     for (int64_t first = 0; first < channels; first += MOST_VECTORS * LANES) {
       strip.packed = (Packed){packed.multipliers + first, packed.bias + first,
-                              packed.weights + first * plan->taps};
+                              packed.weights + first * partition->taps};
       strip.planes = planes + first;
       strip.left = min_int(channels - first, MOST_VECTORS * LANES);
       strip.output = (char *)conv->output + offset + first;
-      kernels[plan->taps == HELD_TAPS][(strip.left - 1) / LANES](&strip);
+      kernels[partition->taps == HELD_TAPS][(strip.left - 1) / LANES](&strip);
     }
     LEVEL(add_residual)(conv, offset, strip.pixels * channels);
   }
 }
 
 size_t LEVEL(channelwise_scratch)(const Cpu *cpu, const QuantizedConv *conv) {
-  return thread_pool_size(cpu->pool) * make_plan(conv, NULL).task_size * sizeof(float);
+  return thread_pool_size(cpu->pool) * choose_partition(conv, NULL).task_size * sizeof(float);
 }
 
 void LEVEL(channelwise)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
-  Plan plan = make_plan(conv, scratch);
+  Partition partition = choose_partition(conv, scratch);
   ImageShape out = conv->output_shape;
-  parallel_ranges(cpu->pool, out.batch * out.height * plan.pieces,
-                  plan.pixels * out.channels * (plan.taps + 2), convolve_pieces, &plan);
+  parallel_ranges(cpu->pool, out.batch * out.height * partition.pieces,
+                  partition.pixels * out.channels * (partition.taps + 2), convolve_pieces,
+                  &partition);
 }

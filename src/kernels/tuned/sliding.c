@@ -18,45 +18,45 @@ typedef struct {
   const ConvF32 *conv;
   int64_t row_size, band_size; // Of the padded image.
   float *scratch;
-} Plan;
+} Banding;
 
-static Plan make_plan(const ConvF32 *conv, float *scratch) {
+static Banding choose_banding(const ConvF32 *conv, float *scratch) {
   FilterShape shape = conv->filter.shape;
   int64_t row_size = reach_of(conv->x, conv->output_shape.width, shape.width) * shape.inputs;
   int64_t rows = reach_of(conv->y, BAND_ROWS, shape.height);
-  return (Plan){conv, row_size, round_up(rows * row_size, LINE_FLOATS), scratch};
+  return (Banding){conv, row_size, round_up(rows * row_size, LINE_FLOATS), scratch};
 }
 
-static void pad_row(const Plan *plan, int64_t image, int64_t y, float *to) {
-  ImageShape in = plan->conv->input_shape;
-  int64_t shift = plan->conv->x.padding * in.channels;
-  int64_t start = min_int(max_int(shift, 0), plan->row_size);
+static void pad_row(const Banding *banding, int64_t image, int64_t y, float *to) {
+  ImageShape in = banding->conv->input_shape;
+  int64_t shift = banding->conv->x.padding * in.channels;
+  int64_t start = min_int(max_int(shift, 0), banding->row_size);
   int64_t end = y < 0 || y >= in.height
                     ? start
-                    : max_int(min_int(shift + in.width * in.channels, plan->row_size), start);
+                    : max_int(min_int(shift + in.width * in.channels, banding->row_size), start);
   fill_floats(to, 0, start);
   if (end > start)
-    copy_floats(to + start, plan->conv->input + pixel_offset(in, image, y, 0) + start - shift,
+    copy_floats(to + start, banding->conv->input + pixel_offset(in, image, y, 0) + start - shift,
                 end - start);
-  fill_floats(to + end, 0, plan->row_size - end);
+  fill_floats(to + end, 0, banding->row_size - end);
 }
 
-static void convolve_band(const Plan *plan, int64_t image, Span rows, float *padded) {
-  const ConvF32 *conv = plan->conv;
+static void convolve_band(const Banding *banding, int64_t image, Span rows, float *padded) {
+  const ConvF32 *conv = banding->conv;
   FilterShape shape = conv->filter.shape;
   ImageShape out = conv->output_shape;
   int64_t top = tap_position(conv->y, rows.start, 0), next = top;
   for (int64_t y = rows.start; y < rows.end; y++) {
     for (; next < tap_position(conv->y, y, shape.height); next++)
-      pad_row(plan, image, next, padded + (next - top) * plan->row_size);
+      pad_row(banding, image, next, padded + (next - top) * banding->row_size);
     int64_t offset = pixel_offset(out, image, y, 0);
     Gemm gemm = {.rows = out.width,
                  .depth = filter_depth(shape),
                  .columns = shape.outputs,
-                 .a = padded + (tap_position(conv->y, y, 0) - top) * plan->row_size,
+                 .a = padded + (tap_position(conv->y, y, 0) - top) * banding->row_size,
                  .a_stride = conv->x.stride * shape.inputs,
                  .run = shape.width * shape.inputs,
-                 .run_stride = plan->row_size,
+                 .run_stride = banding->row_size,
                  .b = group_panels(&conv->filter, 0),
                  .output = conv->output + offset,
                  .output_stride = out.channels,
@@ -66,23 +66,23 @@ static void convolve_band(const Plan *plan, int64_t image, Span rows, float *pad
 }
 
 static void convolve_rows(void *context, int64_t start, int64_t end, int slot) {
-  const Plan *plan = context;
-  int64_t height = plan->conv->output_shape.height;
+  const Banding *banding = context;
+  int64_t height = banding->conv->output_shape.height;
   while (start < end) {
     Span rows = span_at(start % height, min_int(end - start, BAND_ROWS), height);
-    convolve_band(plan, start / height, rows, plan->scratch + slot * plan->band_size);
+    convolve_band(banding, start / height, rows, banding->scratch + slot * banding->band_size);
     start += span_size(rows);
   }
 }
 
 size_t LEVEL(sliding_scratch)(const Cpu *cpu, const ConvF32 *conv) {
-  return thread_pool_size(cpu->pool) * make_plan(conv, NULL).band_size * sizeof(float);
+  return thread_pool_size(cpu->pool) * choose_banding(conv, NULL).band_size * sizeof(float);
 }
 
 void LEVEL(sliding)(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
   ImageShape out = conv->output_shape;
-  Plan plan = make_plan(conv, scratch);
+  Banding banding = choose_banding(conv, scratch);
   parallel_ranges(cpu->pool, out.batch * out.height,
                   out.width * out.channels * filter_depth(conv->filter.shape), convolve_rows,
-                  &plan);
+                  &banding);
 }

@@ -3,7 +3,7 @@
 
 #include "kernels/tuned/gemm.h"
 
-// A single row has too few sums to hide their latency, unless it meets this many panels at once.
+// A single row has too few sums to hide their latency, unless it takes this many panels at once.
 enum { WIDE_VECTORS = 8 };
 
 // Memory to fetch meanwhile: each step along the depth asks for a line and moves on `step` bytes.

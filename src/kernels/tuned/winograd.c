@@ -5,7 +5,7 @@
 // for those costs a few operations for each vector of channels.
 #include "kernels/tuned/winograd.h"
 
-// In floats: the transformed tiles of a task leave room for weights in the second cache.
+// In floats: the transformed tiles of a task leave room for weights in L2.
 enum { BLOCK_SIZE = 48 << 10, MIN_BLOCK_TILES = 2 * TILE_ROWS, MAX_BLOCK_TILES = 192 };
 
 // The corners of a transformed tile of even noise have 272 times the energy of one pixel.
@@ -54,9 +54,9 @@ typedef struct {
   Grid grid;
   int64_t tile_stride, point_stride, task_size;
   float *scratch;
-} Plan;
+} Tiling;
 
-static Plan make_plan(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
+static Tiling choose_tiling(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
   FilterShape shape = conv->filter.shape;
   int64_t points = winograd_points(conv->filter.form);
   int64_t stride = round_up(max_int(shape.inputs, shape.outputs), LINE_FLOATS);
@@ -67,7 +67,7 @@ static Plan make_plan(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
   int64_t point_stride = odd_lines(grid.row_step * stride);
   int64_t fallback = LEVEL(direct_tiles_scratch)(&conv->filter, grid.row_step);
   int64_t size = max_int((points + 1) * point_stride, round_up(fallback, LINE_FLOATS));
-  return (Plan){conv, grid, stride, point_stride, size, scratch};
+  return (Tiling){conv, grid, stride, point_stride, size, scratch};
 }
 
 INLINE void add_squares(Floats *sums, const Floats *two) {
@@ -97,10 +97,10 @@ static Tile tile_at(ImageShape out, int size, int64_t index) {
 // Returns whether a tile of F(4, 3) may hold an outlier. Every pixel goes into one of the four
 // transformed corners, in which no set of equal pixels cancels, and every window holds one of the
 // four middle pixels. So it is enough to compare those.
-INLINE bool read_tile(int size, const Plan *plan, Tile tile, float *to) {
-  const ConvF32 *conv = plan->conv;
+INLINE bool read_tile(int size, const Tiling *tiling, Tile tile, float *to) {
+  const ConvF32 *conv = tiling->conv;
   const ImageShape in = conv->input_shape;
-  const int64_t point_stride = plan->point_stride;
+  const int64_t point_stride = tiling->point_stride;
   int side = size + 2;
   Span ys = taps_inside(conv->y, tile.y, side, in.height);
   Span xs = taps_inside(conv->x, tile.x, side, in.width);
@@ -138,11 +138,12 @@ INLINE bool read_tile(int size, const Plan *plan, Tile tile, float *to) {
 }
 
 // Returns whether a tile of F(2, 3) has overflowed. It mixes no pixels from outside a window.
-INLINE bool write_tile(int size, const Plan *plan, Tile tile, Span channels, const float *from) {
-  const ConvF32 *conv = plan->conv;
+INLINE bool write_tile(int size, const Tiling *tiling, Tile tile, Span channels,
+                       const float *from) {
+  const ConvF32 *conv = tiling->conv;
   const ImageShape out = conv->output_shape;
   const Epilogue epilogue = conv->epilogue;
-  const int64_t point_stride = plan->point_stride;
+  const int64_t point_stride = tiling->point_stride;
   int side = size + 2;
   int64_t height = min_int(size, out.height - tile.y), width = min_int(size, out.width - tile.x);
   int64_t corner = pixel_offset(out, tile.image, tile.y, tile.x);
@@ -177,57 +178,61 @@ INLINE bool write_tile(int size, const Plan *plan, Tile tile, Span channels, con
   return size == 2 && !isfinite(v_sum_across(total)[0]);
 }
 
-static void multiply_points(const Plan *plan, int64_t tiles, Span channels, float *scratch) {
-  const Filter *filter = &plan->conv->filter;
+static void multiply_points(const Tiling *tiling, int64_t tiles, Span channels, float *scratch) {
+  const Filter *filter = &tiling->conv->filter;
   int64_t depth = filter->shape.inputs, size = panels_size(depth, filter->shape.outputs);
   Gemm gemm = {.rows = tiles,
                .depth = depth,
                .columns = round_up(span_size(channels), LANES),
-               .a_stride = plan->tile_stride,
-               .output_stride = plan->tile_stride};
+               .a_stride = tiling->tile_stride,
+               .output_stride = tiling->tile_stride};
   const float *first = filter->data + channels.start * depth;
   for (int64_t point = 0, points = winograd_points(filter->form); point < points; point++) {
-    gemm.output = scratch + point * plan->point_stride;
-    gemm.a = gemm.output + plan->point_stride;
+    gemm.output = scratch + point * tiling->point_stride;
+    gemm.a = gemm.output + tiling->point_stride;
     gemm.b = packed_panels(first + point * size, depth);
     gemm.upcoming = point + 1 < points ? gemm.b.data + size : first;
     LEVEL(gemm)(&gemm);
   }
 }
 
-INLINE void convolve_tiles(int size, const Plan *plan, int64_t task, int slot) {
-  float *scratch = plan->scratch + slot * plan->task_size;
-  ImageShape out = plan->conv->output_shape;
-  Span tiles = grid_rows(&plan->grid, task), channels = grid_columns(&plan->grid, task);
+INLINE void convolve_tiles(int size, const Tiling *tiling, int64_t task, int slot) {
+  float *scratch = tiling->scratch + slot * tiling->task_size;
+  ImageShape out = tiling->conv->output_shape;
+  Span tiles = grid_rows(&tiling->grid, task), channels = grid_columns(&tiling->grid, task);
   Tile spoiled[MAX_BLOCK_TILES];
   int64_t count = 0;
   for (int64_t i = 0; i < span_size(tiles); i++) {
     Tile tile = tile_at(out, size, tiles.start + i);
-    if (read_tile(size, plan, tile, scratch + plan->point_stride + i * plan->tile_stride) &&
-        LEVEL(tile_has_outlier)(plan->conv, tile))
+    if (read_tile(size, tiling, tile, scratch + tiling->point_stride + i * tiling->tile_stride) &&
+        LEVEL(tile_has_outlier)(tiling->conv, tile))
       spoiled[count++] = tile;
   }
   if (count < span_size(tiles)) {
-    multiply_points(plan, span_size(tiles), channels, scratch);
+    multiply_points(tiling, span_size(tiles), channels, scratch);
     for (int64_t i = 0; i < span_size(tiles); i++) {
       Tile tile = tile_at(out, size, tiles.start + i);
-      if (write_tile(size, plan, tile, channels, scratch + i * plan->tile_stride))
+      if (write_tile(size, tiling, tile, channels, scratch + i * tiling->tile_stride))
         spoiled[count++] = tile;
     }
   }
-  if (count) LEVEL(direct_tiles)(plan->conv, spoiled, count, channels, scratch);
+  if (count) LEVEL(direct_tiles)(tiling->conv, spoiled, count, channels, scratch);
 }
 
-static void convolve_2(void *plan, int64_t task, int slot) { convolve_tiles(2, plan, task, slot); }
-static void convolve_4(void *plan, int64_t task, int slot) { convolve_tiles(4, plan, task, slot); }
+static void convolve_2(void *tiling, int64_t task, int slot) {
+  convolve_tiles(2, tiling, task, slot);
+}
+static void convolve_4(void *tiling, int64_t task, int slot) {
+  convolve_tiles(4, tiling, task, slot);
+}
 
 size_t LEVEL(winograd_scratch)(const Cpu *cpu, const ConvF32 *conv) {
-  Plan plan = make_plan(cpu, conv, NULL);
-  return grid_slots(&plan.grid) * plan.task_size * sizeof(float);
+  Tiling tiling = choose_tiling(cpu, conv, NULL);
+  return grid_slots(&tiling.grid) * tiling.task_size * sizeof(float);
 }
 
 void LEVEL(winograd)(const Cpu *cpu, const ConvF32 *conv, float *scratch) {
-  Plan plan = make_plan(cpu, conv, scratch);
-  parallel_for(plan.grid.pool, plan.grid.count,
-               conv->filter.form == FILTER_WINOGRAD_2 ? convolve_2 : convolve_4, &plan);
+  Tiling tiling = choose_tiling(cpu, conv, scratch);
+  parallel_for(tiling.grid.pool, tiling.grid.count,
+               conv->filter.form == FILTER_WINOGRAD_2 ? convolve_2 : convolve_4, &tiling);
 }

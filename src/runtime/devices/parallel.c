@@ -1,4 +1,8 @@
 // Runs functions at once, each on a thread and a runner of its own.
+//
+// The functions of one op form a replica group. The op's own thread runs the first, and waits for
+// the others. Under MPI each rank runs a share of the replicas, and the ranks then exchange their
+// outputs and the variables that they have written.
 #include "base/c_locale.h"
 #include "base/sigint.h"
 #include "runtime/devices/ranks.h"

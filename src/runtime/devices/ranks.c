@@ -44,7 +44,8 @@ static Tensor unpack_tensor(Str *rest) {
 }
 
 // Sets the stage that the busy ranks agree on.
-static bool meet(Arena *arena, Str own, Stage *stage, Tensor *all, int count, Error *error) {
+static bool exchange_round(Arena *arena, Str own, Stage *stage, Tensor *all, int count,
+                           Error *error) {
   Str *messages = NEW_ARRAY(arena, Str, mpi_size());
   if (!mpi_all_gather(arena, own, messages, error)) return false;
   bool agree = true;
@@ -65,7 +66,8 @@ static bool meet(Arena *arena, Str own, Stage *stage, Tensor *all, int count, Er
 bool ranks_gather(Arena *arena, const Tensor *own, int own_count, Tensor *all, int count,
                   Error *error) {
   Stage stage;
-  return meet(arena, pack(arena, AT_COLLECTIVE, own, own_count, NULL), &stage, all, count, error);
+  return exchange_round(arena, pack(arena, AT_COLLECTIVE, own, own_count, NULL), &stage, all, count,
+                        error);
 }
 
 bool ranks_finish(Arena *arena, const Error *failure, bool has_replicas, const Tensor *own,
@@ -76,7 +78,7 @@ bool ranks_finish(Arena *arena, const Error *failure, bool has_replicas, const T
   Arena *round = arena_create(arena);
   do {
     arena_reset(round);
-    if (!meet(round, message, &stage, all, count, error)) return false;
+    if (!exchange_round(round, message, &stage, all, count, error)) return false;
   } while (stage == AT_COLLECTIVE);
   return true;
 }

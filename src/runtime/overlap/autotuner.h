@@ -1,5 +1,7 @@
-// Decides whether an op overlaps its work or does it in turn, by timing both now and then. Either
-// way gives the same results.
+// Decides whether an op overlaps its work or does it in turn. Either way gives the same results.
+//
+// It times a few runs that overlap and then a few that don't, and keeps to the way whose fastest
+// run was faster. After many more runs it starts again, since the machine's load changes.
 #pragma once
 
 #include "runtime/runner.h"
