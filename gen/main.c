@@ -69,9 +69,10 @@ int main(int argc, const char **argv) {
   FOR_EACH(dialect, model->dialects) write_dialect(folder, dialect);
 
   RuleSets sets = {0};
+  Tables tables = parse_tables(with_suffix(paths, ".rules"));
   FOR_EACH(path, with_suffix(paths, ".rules")) {
     Buffer *out = start_output();
-    emit_rules(out, model, path, &sets);
+    emit_rules(out, model, tables, path, &sets);
     const char *slash = strchr(path, '/');
     finish_output(out, folder, format(arena, "%s.inc", slash ? slash + 1 : path));
   }

@@ -142,6 +142,7 @@ static Expression put_new_op(Rule *rule, Token token, const OpDef *kind, const c
 static Expression parse_new_op(Rule *rule, Cursor *cursor, bool may_be_replacement) {
   Token name = peek(cursor, 0);
   const OpDef *kind = take_op(rule, cursor);
+  if (!next_is(cursor, "(")) return (Expression){.code = kind->id};
   const char *operands = parse_operands(rule, cursor, kind, NULL);
   const char *attrs = parse_attrs(rule, cursor, kind, false);
   const char *types = parse_result_types(rule, cursor, may_be_replacement);

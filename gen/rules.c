@@ -2,6 +2,7 @@
 
 #include "rule_expression.h"
 #include "rule_match.h"
+#include "tables.h"
 
 // Steps.
 
@@ -64,6 +65,7 @@ static void parse_rule_body(Rule *rule, Cursor body, Names followers) {
 
 typedef struct {
   const Model *model;
+  Tables tables;
   Buffer code;
   Names dialects;
   // The set that is open.
@@ -120,11 +122,11 @@ static void emit_rule(RulesFile *file, RuleHead head, Cursor body) {
 // `for (A, B) in ((a1, b1), (a2, b2))`
 typedef struct {
   Names names;
-  Vec(Cursors) rows;
+  Rows rows;
 } Repetition;
 typedef Vec(Repetition) Repetitions;
 
-static Repetition parse_repetition(Cursor *cursor) {
+static Repetition parse_repetition(Tables tables, Cursor *cursor) {
   Repetition repetition = {0};
   bool has_tuples = next_is(cursor, "(");
   if (has_tuples) {
@@ -136,6 +138,11 @@ static Repetition parse_repetition(Cursor *cursor) {
     vec_push(arena, &repetition.names, expect_name(cursor).text);
   }
   expect(cursor, "in");
+  if (!next_is(cursor, "(")) {
+    if (repetition.names.count != 2) error_at(peek(cursor, 0), "a table gives pairs");
+    repetition.rows = parse_pairs(tables, cursor);
+    return repetition;
+  }
   FOR_EACH(item, take_list(cursor, "(", ")")) {
     Token start = peek(&item, 0);
     Cursors row = {0};
@@ -185,7 +192,7 @@ static void parse_rule(RulesFile *file, Cursor item) {
     if (accept(&item, "benefit"))
       head.benefit = expect_count(&item);
     else if (accept(&item, "for"))
-      vec_push(arena, &repetitions, parse_repetition(&item));
+      vec_push(arena, &repetitions, parse_repetition(file->tables, &item));
     else
       error_expected(&item, "'benefit', 'for' or ':'");
   }
@@ -229,8 +236,8 @@ static void open_set(RulesFile *file, Cursor item, RuleSets *sets) {
   expect_end(&item);
 }
 
-void emit_rules(Buffer *out, const Model *model, const char *path, RuleSets *sets) {
-  RulesFile file = {.model = model, .code = {.arena = arena}};
+void emit_rules(Buffer *out, const Model *model, Tables tables, const char *path, RuleSets *sets) {
+  RulesFile file = {.model = model, .tables = tables, .code = {.arena = arena}};
   FOR_EACH(item, read_items(path)) {
     if (accept(&item, "rule")) {
       parse_rule(&file, item);
@@ -239,8 +246,8 @@ void emit_rules(Buffer *out, const Model *model, const char *path, RuleSets *set
     } else if (accept(&item, "ruleset")) {
       close_set(&file);
       open_set(&file, item, sets);
-    } else {
-      error_expected(&item, "'ruleset', 'rule' or 'pattern'");
+    } else if (!accept(&item, "table")) {
+      error_expected(&item, "'ruleset', 'rule', 'pattern' or 'table'");
     }
   }
   close_set(&file);

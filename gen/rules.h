@@ -2,10 +2,11 @@
 #pragma once
 
 #include "model.h"
+#include "tables.h"
 
 // The C names of the pattern sets of all the files so far.
 typedef struct {
   Names all, canonical;
 } RuleSets;
 
-void emit_rules(Buffer *out, const Model *model, const char *path, RuleSets *sets);
+void emit_rules(Buffer *out, const Model *model, Tables tables, const char *path, RuleSets *sets);

@@ -12,14 +12,16 @@ const Pass functional_pipeline = {
     .expand = expand_functional,
 };
 
-static void expand_raise(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text,
-              "tfl-lift-tflite-flex-ops, tfl-expand-quantization, tfl-raise-to-tf, exec-to-tf");
+static void expand_raise(PassRun *run, Buffer *text) {
+  buffer_printf(text,
+                "tfl-lift-tflite-flex-ops, tfl-expand-quantization, tfl-raise-to-tf{state-only=%d}",
+                option_flag(run, "state-only"));
 }
 
 const Pass raise_pipeline = {
     .name = "trestle-raise",
     .summary = "Turn what a .tflite file holds into tf ops, to convert it",
+    .options = PASS_OPTIONS({"state-only", OPTION_FLAG, NULL, "As for tfl-raise-to-tf", NULL}),
     .expand = expand_raise,
 };
 
@@ -52,9 +54,8 @@ const Pass simplify_pipeline = {
 };
 
 static void expand_run(PassRun *run, Buffer *text) {
-  // A device is given StableHLO, which is converted from tf ops.
   if (option_flag(run, "pjrt"))
-    buffer_puts(text, "trestle-raise, trestle-virtual-devices, trestle-simplify,"
+    buffer_puts(text, "trestle-raise{state-only}, trestle-virtual-devices, trestle-simplify,"
                       "exec-offload-pipeline, ");
   else
     buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-simplify,"

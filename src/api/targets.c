@@ -56,9 +56,8 @@ static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options) {
 }
 
 static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline,
-              "trestle-raise, trestle-virtual-devices, trestle-simplify, stablehlo-pipeline,"
-              "share-weights");
+  buffer_puts(pipeline, "trestle-raise{state-only}, trestle-virtual-devices, trestle-simplify,"
+                        "stablehlo-pipeline, share-weights");
 }
 
 static bool write_binary_graph(Op *module, ByteSink *out) {
@@ -73,6 +72,8 @@ static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) 
   buffer_puts(pipeline, "trestle-simplify, tf-saved-model-lower-global-tensors, ");
   if (keeps_trained_ranges(options)) buffer_puts(pipeline, "tfl-keep-trained-ranges, ");
   buffer_puts(pipeline, "tfl-pipeline");
+  // Only a `tf` op can be kept as it is.
+  if (options->allow_flex || options->allow_custom_ops) buffer_puts(pipeline, ", stablehlo-to-tf");
   buffer_printf(pipeline, ", tfl-copy-moved-state, tfl-keep-tf-ops{flex=%d custom=%d}",
                 options->allow_flex, options->allow_custom_ops);
 }

@@ -11,8 +11,12 @@
 typedef struct {
   PatternSets patterns;
   bool (*is_legal)(Op *op);
+  PatternSets entry_patterns; // Tried last, and not on the ops that patterns build.
+  bool infers_types; // Of each op that a pattern builds, once its operands are in their last form.
 } Target;
 
 // Visits the ops nested in `root` once, in order. Those with regions, and those for which nothing
 // works, stay as they are.
 void legalize(Op *root, Target target);
+// Rewrites each of `ops`, legal or not. What a pattern leaves in regions must become legal too.
+void legalize_ops(Arena *arena, Ops ops, Target target);

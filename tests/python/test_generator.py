@@ -89,6 +89,35 @@ rule eager benefit 7:
     assert code.count('"1.0 : f32"') == code.count('"2.5 : f32"') == 2
 
 
+def test_a_table_serves_both_directions_in_any_file(project):
+    project.files["src/other/other.ops"] = (
+        "dialect other\nop other.minus(x: any) -> (y: any)\nop other.plus(x: any) -> (y: any)\n"
+    )
+    project.files["src/toy/a.rules"] = """\
+ruleset there
+rule r for (FROM, TO) in same(toy, other):
+  FROM(operands...)
+  => build_it(builder, TO, operands)...
+table same:
+  (toy.neg, other.minus) (toy.split)
+"""
+    project.files["src/toy/b.rules"] = """\
+table same:
+  (other.plus, toy.add, toy.join)
+ruleset back
+rule r for (FROM, TO) in same(other, toy):
+  FROM
+  => build_it(builder, TO)
+"""
+    assert project.generate().returncode == 0
+    there, back = project.output("toy/a.rules.inc"), project.output("toy/b.rules.inc")
+    assert there.count('{"r", ') == 3
+    assert there.count("build_it(builder, OP_OTHER_plus, ") == 2
+    assert back.count('{"r", OP_OTHER_plus,') == 2
+    project.files["src/toy/b.rules"] = "ruleset back\nrule r for (A, B) in sane(toy, toy):\n  A => B"
+    assert "no table 'sane'" in project.generate().stderr
+
+
 def test_only_changed_outputs_are_written(project):
     project.files["src/toy/a.rules"] = "ruleset set\npattern f on any\n"
     project.generate()

@@ -58,15 +58,14 @@ def test_an_op_without_a_builtin_needs_a_flag(trestle, tmp_path):
 
 
 @pytest.mark.parametrize("op", ["GatherNd", "TensorScatterAdd", "TensorScatterUpdate"])
-def test_an_op_that_ignores_bad_indices_has_no_builtin(trestle, tmp_path, op):
+def test_bad_indices_are_ignored_in_litert(trestle, tmp_path, op):
     def compute(x):
         operands = {"params": x} if op == "GatherNd" else {"tensor": x, "updates": x}
         return getattr(tf.raw_ops, op)(**operands, indices=[[1], [5]], bad_indices_policy="IGNORE")
 
-    convert = ["convert", saved(tmp_path / "m", compute), "-o", tmp_path / "m.tflite"]
-    assert f"tf.{op}" in trestle.refuses(*convert, "--no-verify")
-    trestle(*convert, "--allow-flex")
-    np.testing.assert_array_equal(trestle.run(tmp_path / "m.tflite", {"x": X})["y"], compute(X))
+    trestle("convert", saved(tmp_path / "m", compute), "-o", tmp_path / "m.tflite")
+    runner = Interpreter(str(tmp_path / "m.tflite")).get_signature_runner()
+    np.testing.assert_array_equal(runner(x=X)["y"], compute(X))
 
 
 def test_a_flex_op_holds_a_node(trestle, tmp_path):

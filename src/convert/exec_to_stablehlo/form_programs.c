@@ -40,9 +40,8 @@ static bool sizes_itself(const Op *op) {
 }
 
 static bool suits_device(Arena *arena, Op *op) {
-  if (!op->id || op->id == OP_STABLEHLO_custom_call || op->info->dialect == &exec_dialect ||
-      is_plugin_op(op) || !are_numbers(op->operands) || !are_numbers(op->results) ||
-      op_symbol_uses(arena, op).count)
+  if (!op->id || op->id == OP_STABLEHLO_custom_call || is_plugin_op(op) ||
+      !are_numbers(op->operands) || !are_numbers(op->results) || op_symbol_uses(arena, op).count)
     return false;
   return is_hlo_op(op) || op->regions.count ||
          op_has_trait(op, TRAIT_TERMINATOR | TRAIT_CONSTANT) ||

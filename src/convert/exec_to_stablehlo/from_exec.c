@@ -16,9 +16,10 @@ typedef struct {
   Arena *scratch;
 } Translator;
 
-static const PatternSet *pattern_sets[] = {&hlo_from_math_rules, &hlo_from_layout_rules,
-                                           &hlo_from_indexing_rules, &hlo_from_numeric_rules,
-                                           &hlo_from_windows_rules};
+static const PatternSet *pattern_sets[] = {&exec_drop_trivial_rules, &hlo_from_math_rules,
+                                           &hlo_from_layout_rules,   &hlo_from_indexing_rules,
+                                           &hlo_from_numeric_rules,  &hlo_from_windows_rules,
+                                           EXEC_EXPANSIONS};
 
 bool has_stablehlo_form(OpId id) {
   if (has_pattern_for((PatternSets){pattern_sets, COUNT_OF(pattern_sets), 0}, id)) return true;

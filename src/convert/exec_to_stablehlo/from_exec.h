@@ -3,7 +3,7 @@
 // simpler `exec` ones, which are translated in turn.
 #pragma once
 
-#include "convert/to_exec/patterns.h"
+#include "convert/from_exec/from_exec.h"
 #include "dialects/stablehlo/build.h"
 
 extern const PatternSet hlo_from_math_rules, hlo_from_layout_rules, hlo_from_indexing_rules,

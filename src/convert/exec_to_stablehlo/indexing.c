@@ -145,9 +145,4 @@ PATTERN(arg_max) {
 }
 
 // From the right, a NaN goes after all the elements.
-static Value *comes_before(Builder *builder, const Op *op, Value *element, Value *value) {
-  if (!op_bool(op, "right")) return EXEC(builder, less, element, value);
-  return EXEC(builder, not, EXEC(builder, less, value, element));
-}
-
 #include "convert/exec_to_stablehlo/indexing.rules.inc"

@@ -77,13 +77,6 @@ PATTERN(scan) {
   return op_replace_with(op, totals);
 }
 
-static Value *reduce_rows(Builder *builder, Value *x, const char *combiner) {
-  Context *context = builder->context;
-  return build(
-      builder, OP_EXEC_reduce, VALUES(x, exec_int(builder, -1)), NULL,
-      ATTRS({"combiner", attr_string(context, combiner)}, {"keep_dims", attr_bool(context, true)}));
-}
-
 // Products.
 
 Value *in_full_precision(Value *product) {

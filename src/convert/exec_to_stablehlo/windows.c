@@ -1,5 +1,4 @@
-// The convolutions, pools and resizes of `exec`, as StableHLO.
-#include "convert/exec_to_program/evaluate.h"
+// The convolutions and pools of `exec`, as StableHLO.
 #include "convert/exec_to_stablehlo/from_exec.h"
 #include "runtime/reference/window.h"
 
@@ -158,83 +157,6 @@ PATTERN(mean_pool_grad) {
   gradient = hlo_pad_for_window(builder, gradient,
                                 hlo_scalar(builder, type_dtype(gradient->type), 0), &back);
   return op_replace_with(op, hlo_reduce_window(builder, OP_STABLEHLO_add, gradient, back));
-}
-
-// Each spatial axis is gathered into one for the windows and one for the places in a window.
-PATTERN(patches) {
-  Value *x = op_operand(op, 0);
-  Type type = result_type(op, 0);
-  HloWindow window = window_over(scratch, op, x->type->dims, op_ints(scratch, op, "window"));
-  x = hlo_pad_for_window(builder, x, hlo_reshape(builder, op_operand(op, 1), NO_INTS), &window);
-  Ints taps = {0};
-  for (int i = 1; i < type->rank - 1; i++) {
-    Value *starts = EXEC(builder, mul, iota(builder, exec_int(builder, type_dim(type, i))),
-                         exec_int(builder, window.strides.items[i]));
-    Value *steps = EXEC(builder, mul, iota(builder, exec_int(builder, window.sizes.items[i])),
-                        exec_int(builder, window.dilations.items[i]));
-    Value *places = EXEC(builder, add, as_column(builder, starts), steps);
-    x = EXEC(builder, gather, x, places, exec_int(builder, 2 * i - 1));
-    vec_push(scratch, &taps, 2 * i);
-  }
-  Ints order = dims_splice(scratch, unlisted_axes(scratch, type->rank + taps.count, taps),
-                           type->rank - 1, 0, taps);
-  x = exec_transpose(builder, x, order);
-  return op_replace_with(op, EXEC(builder, reshape, x, exec_ints(builder, type->dims)));
-}
-
-// Resizes.
-
-enum { MAX_RESIZE_WEIGHTS = 1 << 28 }; // In bytes: enough for a side of 8,192.
-
-// What the op makes of `lines`, which is [length, count], when it resizes only along the length.
-static Value *resize_lines(Builder *builder, const Op *op, Value *lines, int64_t new_length) {
-  Value *image = EXEC(builder, expand_dims, EXEC(builder, expand_dims, lines, exec_int(builder, 1)),
-                      exec_int(builder, 0));
-  image = build(builder, op->id, VALUES(image, exec_ints(builder, INTS(new_length, 1))), NULL,
-                op->attrs->entries);
-  return EXEC(builder, reshape, image, exec_ints(builder, INTS(new_length, -1)));
-}
-
-// The last result of a block that takes nothing. Folding would not make a constant so large.
-static Attr compute(Arena *scratch, const Block *block) {
-  PtrMap known = {.arena = scratch};
-  Attr result = NULL;
-  FOR_OPS(op, block) {
-    Attrs operands = {0};
-    FOR_EACH(operand, op->operands) vec_push(scratch, &operands, map_get(&known, operand));
-    result = value_dense(op_result(op, 0));
-    if (!result && !exec_evaluate(op, operands, MAX_RESIZE_WEIGHTS, &result)) return NULL;
-    map_put(&known, op_result(op, 0), result);
-  }
-  return result;
-}
-
-// A resize is linear, and does each axis by itself. So its weights are what it makes of an identity
-// matrix. To pick the nearest, it is enough to resize the positions.
-static Attr resize_weights(Arena *scratch, const Op *op, int axis, bool picks) {
-  Block *aside = block_create(op->context, NO_TYPES);
-  Builder *builder = (Builder[]){builder_at_end(aside, op->loc)};
-  Value *places = iota(builder, exec_int(builder, type_dim(operand_type(op, 0), axis)));
-  Value *lines = as_column(builder, places);
-  if (!picks) lines = as_type_of(builder, EXEC(builder, equal, lines, places), op_result(op, 0));
-  resize_lines(builder, op, lines, type_dim(result_type(op, 0), axis));
-  return compute(scratch, aside);
-}
-
-PATTERN(resize) {
-  bool picks = op->id == OP_EXEC_resize && str_is(op_string(op, "method"), "nearest");
-  Attr weights[] = {resize_weights(scratch, op, 1, picks), resize_weights(scratch, op, 2, picks)};
-  if (!weights[0] || !weights[1]) return false;
-  Value *x = as_type_of(builder, op_operand(op, 0), op_result(op, 0));
-  for (int axis = 1; axis <= 2; axis++) {
-    Value *each = exec_const(builder, weights[axis - 1]);
-    Attr equation = attr_string(op->context, axis == 1 ? "bhwc,nh->bnwc" : "bhwc,nw->bhnc");
-    x = picks
-            ? EXEC(builder, gather, x, flattened(builder, as_i64(builder, each)),
-                   exec_int(builder, axis))
-            : build(builder, OP_EXEC_einsum, VALUES(x, each), NULL, ATTRS({"equation", equation}));
-  }
-  return op_replace_with(op, x);
 }
 
 #include "convert/exec_to_stablehlo/windows.rules.inc"

@@ -194,8 +194,8 @@ static Values scatter_by_region(Builder *builder, Arena *scratch, const Block *b
 static Values scatter_in_turn(Builder *builder, Arena *scratch, const Block *body, Values inputs,
                               Value *positions, Values updates) {
   int outer = positions->type->rank - 1;
-  CountedLoop loop =
-      loop_open(builder, scratch, dims_product(SUBLIST(positions->type->dims, 0, outer)), inputs);
+  CountedLoop loop = loop_open(builder, scratch,
+                               product_of(builder, sizes_of(builder, positions, 0, outer)), inputs);
   Values items = {0};
   FOR_EACH(update, updates) {
     vec_push(scratch, &items, flat_item(&loop.body, scratch, update, outer, loop.step));

@@ -22,11 +22,6 @@ static Value *exact_int(Builder *builder, const Value *like, uint64_t bits) {
   return exec_const(builder, attr_splat_int(type_with_dims(like->type, NO_INTS), (int64_t)bits));
 }
 
-static Value *bits_as(Builder *builder, Value *x, DType dtype) {
-  Type type = type_with_element(x->type, type_of_dtype(builder->context, dtype));
-  return build(builder, OP_EXEC_bitcast, VALUES(x), type, NO_ATTRS);
-}
-
 PATTERN(compare) {
   static const struct {
     const char *direction;
@@ -105,8 +100,8 @@ PATTERN(reduce_precision) {
   if (bits_of(x) < 16) return false;
   int64_t dropped = float_precision(dtype) - 1 - op_int(op, "mantissa_bits");
   if (dropped > 0) {
-    Value *bits = bits_as(builder, x, integer_dtype(op->context, bits_of(x), UNSIGNED));
-    result = bits_as(builder, round_off_bits(builder, bits, dropped), dtype);
+    Value *bits = exec_bitcast(builder, x, integer_dtype(op->context, bits_of(x), UNSIGNED));
+    result = exec_bitcast(builder, round_off_bits(builder, bits, dropped), dtype);
     // A format with no mantissa has no NaN.
     Value *nan = op_int(op, "mantissa_bits") ? x : number(builder, x, INFINITY);
     result = EXEC(builder, select, EXEC(builder, not_equal, x, x), nan, result);
@@ -125,7 +120,8 @@ PATTERN(bitcast) {
   DType source = integer_dtype(op->context, from, UNSIGNED);
   DType target = integer_dtype(op->context, to, UNSIGNED);
   if (!source || !target) return false;
-  x = as_i64(builder, has_floats(x) ? bits_as(builder, x, source) : exec_cast(builder, x, source));
+  x = as_i64(builder,
+             has_floats(x) ? exec_bitcast(builder, x, source) : exec_cast(builder, x, source));
   Value *step = exec_int(builder, narrow);
   Value *places =
       EXEC(builder, range, exec_int(builder, 0), exec_int(builder, max_int(from, to)), step);
@@ -136,7 +132,7 @@ PATTERN(bitcast) {
     x = reduced(builder, EXEC(builder, shift_left, x, places), exec_int(builder, -1), "add");
   }
   x = exec_cast(builder, x, target);
-  return op_replace_with(op, has_floats(result) ? bits_as(builder, x, type_dtype(result->type))
+  return op_replace_with(op, has_floats(result) ? exec_bitcast(builder, x, type_dtype(result->type))
                                                 : as_type_of(builder, x, result));
 }
 

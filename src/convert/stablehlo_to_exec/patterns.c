@@ -110,23 +110,3 @@ Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *i
   return build_shaped(builder, OP_EXEC_gather, VALUES(x, index, exec_int(builder, 0)), rest,
                       NO_ATTRS);
 }
-
-CountedLoop loop_open(Builder *builder, Arena *scratch, int64_t count, Values initial) {
-  Values state = values_joined(scratch, VALUES(exec_int(builder, 0)), initial);
-  Types types = types_of(scratch, state);
-  Op *loop = build_op(builder, OP_EXEC_while, state, types, NO_ATTRS);
-  Block *test = region_add_block(loop->context, op_region(loop, 0), types);
-  Block *body = region_add_block(loop->context, op_region(loop, 1), types);
-  Builder inside = builder_at_end(test, loop->loc);
-  Value *goes_on = EXEC(&inside, less, block_arg(test, 0), exec_int(&inside, count));
-  build_op(&inside, OP_EXEC_yield, VALUES(goes_on), NO_TYPES, NO_ATTRS);
-  return (CountedLoop){builder_at_end(body, loop->loc), block_arg(body, 0),
-                       SUBLIST(body->args, 1, initial.count)};
-}
-
-Values loop_close(CountedLoop *loop, Arena *scratch, Values next) {
-  Value *step = EXEC(&loop->body, add, loop->step, exec_int(&loop->body, 1));
-  build_op(&loop->body, OP_EXEC_yield, values_joined(scratch, VALUES(step), next), NO_TYPES,
-           NO_ATTRS);
-  return SUBLIST(block_parent(loop->body.block)->results, 1, next.count);
-}

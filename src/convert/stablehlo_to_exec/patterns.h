@@ -43,14 +43,3 @@ static inline Values apply_region(Builder *builder, Arena *scratch, const Block 
 
 // Item `index` of `x`, whose first `count` axes are taken as one.
 Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index);
-
-// A loop that runs a fixed number of times. Build its body between these two.
-typedef struct {
-  Builder body;
-  Value *step; // A scalar of i64.
-  Values state;
-} CountedLoop;
-
-CountedLoop loop_open(Builder *builder, Arena *scratch, int64_t count, Values initial);
-// Returns the last state.
-Values loop_close(CountedLoop *loop, Arena *scratch, Values next);

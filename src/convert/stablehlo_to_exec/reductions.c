@@ -132,7 +132,7 @@ static Values scan_by_region(Builder *builder, Arena *scratch, const Block *body
              build(builder, OP_EXEC_list_create, VALUES(shape, exec_int(builder, length)), NULL,
                    ATTRS({"element_dtype", attr_type(init->type->element)})));
   }
-  CountedLoop loop = loop_open(builder, scratch, length, state);
+  CountedLoop loop = loop_open(builder, scratch, exec_int(builder, length), state);
   FOR_EACH(input, inputs)
     vec_push(scratch, &items, flat_item(&loop.body, scratch, input, 1, loop.step));
   Values next = apply_region(&loop.body, scratch, body,

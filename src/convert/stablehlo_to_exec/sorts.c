@@ -82,7 +82,7 @@ static Value *order_by_network(Builder *builder, Arena *scratch, const Block *co
   Ints dims = inputs.items[0]->type->dims, masks = network_masks(scratch, vec_last(dims));
   Value *order = hlo_iota(builder, DT_I64, dims, dims.count - 1);
   if (!masks.count) return order;
-  CountedLoop loop = loop_open(builder, scratch, masks.count, VALUES(order));
+  CountedLoop loop = loop_open(builder, scratch, exec_int(builder, masks.count), VALUES(order));
   Builder *body = &loop.body;
   Value *mask =
       build_shaped(body, OP_EXEC_gather,

@@ -64,13 +64,14 @@ static Value *segments(Builder *builder, Value *x, Value *ids, Value *count, con
 
 // These two broadcast along the first axis of `x`.
 static Value *segment_sizes(Builder *builder, Value *x, Value *ids, Value *count) {
-  return along_axis(builder, added_at(builder, exec_int(builder, 1), ids, count), x, 0);
+  Value *one = exec_cast(builder, exec_int(builder, 1), DT_I32);
+  return along_axis(builder, added_at(builder, one, ids, count), x, 0);
 }
 
 static Value *segment_divisors(Builder *builder, Value *x, Value *ids, Value *count, double power) {
   if (power == 0) return number(builder, x, 1);
   Value *sizes = segment_sizes(builder, x, ids, count);
-  sizes = as_type_of(builder, EXEC(builder, max, sizes, exec_int(builder, 1)), x);
+  sizes = as_type_of(builder, exec_clamp(builder, sizes, 1, INFINITY), x);
   return power == 1 ? sizes : EXEC(builder, sqrt, sizes);
 }
 
@@ -92,8 +93,8 @@ Value *bin_counts(Builder *builder, Value *values, Value *rows, Value *leading, 
   }
   Value *shape = joined(builder, VALUES(leading, size));
   Value *bins = flattened(builder, filled(builder, weights, shape, 0));
-  bins = scattered(builder, bins, as_column(builder, places), amounts, is_binary ? "max" : "add",
-                   "skip");
+  bins = scattered(builder, bins, as_column(builder, places), amounts, "add", "skip");
+  if (is_binary) bins = EXEC(builder, min, bins, one);
   return EXEC(builder, reshape, bins, shape);
 }
 

@@ -1,6 +1,5 @@
 // Lowers element-wise arithmetic, reductions and products.
 #include "convert/to_exec/patterns.h"
-#include "dialects/arith/ids.h"
 
 // `x` with axes of size 1 added at the end.
 static Value *with_rank_of(Builder *builder, Value *x, Value *like) {

@@ -8,7 +8,7 @@
 #include "convert/tf_to_tfl/patterns.h"
 #include "rewrite/legalize.h"
 
-static Attr constant_i32(const Value *value) {
+Attr tfl_constant_i32(const Value *value) {
   int64_t number;
   return value_int(value, &number) ? attr_i32(value->type->context, number) : NULL;
 }
@@ -78,7 +78,8 @@ static bool run(PassRun *run) {
     else if (str_is(name, "tf.UnidirectionalSequenceRnn"))
       legalize_hinted_layer(op, OP_TFL_unidirectional_sequence_rnn, run->scratch);
   }
-  PatternSets patterns = PATTERN_SETS(&tfl_twin_rules, &tfl_legalize_rules, &tfl_window_rules);
+  PatternSets patterns =
+      PATTERN_SETS(&tfl_equivalent_rules, &tfl_legalize_rules, &tfl_window_rules);
   if (option_flag(run, "exact"))
     vec_push(run->scratch, &patterns, &tfl_legalize_exact_rules);
   else
@@ -87,15 +88,8 @@ static bool run(PassRun *run) {
   vec_extend(run->scratch, &patterns,
              PATTERN_SETS(&tf_lower_math_rules, &tf_lower_array_rules, &tf_lower_layer_rules,
                           &tf_lower_image_rules));
-  if (option_flag(run, "decompose"))
-    vec_extend(run->scratch, &patterns,
-               PATTERN_SETS(&tfl_decompose_math_rules, &tfl_decompose_array_rules,
-                            &tfl_decompose_image_rules, &tfl_decompose_gradient_rules,
-                            &tfl_decompose_complex_rules, &tfl_prepare_rules,
-                            &tfl_any_convolution_rules, &tf_einsum_rules,
-                            &tfl_decompose_suppression_rules, &tfl_decompose_limit_rules,
-                            &tfl_decompose_type_rules));
-  Target target = {patterns, option_flag(run, "exact") ? is_supported_tfl : passes_runtime_checks};
+  Target target = {patterns, .is_legal = option_flag(run, "exact") ? is_supported_tfl
+                                                                   : passes_runtime_checks};
   if (!option_flag(run, "run-tfl-runtime-verification")) target.is_legal = is_valid_tfl;
   legalize(run->op, target);
   return true;
@@ -107,8 +101,6 @@ const Pass tfl_legalize_tf_pass = {
     .anchor = ON_FUNCTIONS,
     .options = PASS_OPTIONS({"run-tfl-runtime-verification", OPTION_FLAG, "true",
                              "Make only ops that LiteRT has kernels for", NULL},
-                            {"decompose", OPTION_FLAG, NULL,
-                             "Also write the ops that LiteRT lacks with those that it has", NULL},
                             {"preserve-assert-op", OPTION_FLAG, NULL, "Keep tf.Assert", NULL},
                             EXACT_OPTION),
     .run = run,

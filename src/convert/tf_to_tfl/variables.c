@@ -56,7 +56,7 @@ static bool holds_supported_type(const Value *handle) {
 
 static bool convert(PassRun *run) {
   if (!op_has_attr(run->op, CAN_LEGALIZE) || op_bool(run->op, CAN_LEGALIZE))
-    legalize(run->op, (Target){PATTERN_SETS(&tfl_variable_rules), is_supported_tfl});
+    legalize(run->op, (Target){PATTERN_SETS(&tfl_variable_rules), .is_legal = is_supported_tfl});
   rewrite_greedily(run->op, (GreedyConfig){0});
   return true;
 }

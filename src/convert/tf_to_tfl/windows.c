@@ -78,7 +78,7 @@ static Value *padded_image(Builder *builder, const Op *op, Arena *scratch) {
                NO_ATTRS);
 }
 
-PATTERN(legalize_any_conv) {
+PATTERN(legalize_conv) {
   bool is_depthwise = op->id == OP_TF_DepthwiseConv2dNative;
   OpId id = is_depthwise ? OP_TFL_depthwise_conv_2d : OP_TFL_conv_2d;
   Value *image = op_operand(op, 0), *filter = op_operand(op, 1);
@@ -90,7 +90,8 @@ PATTERN(legalize_any_conv) {
   int64_t channels = type_dim(image->type, 3),
           outputs = is_depthwise ? dim_multiply(dims[2], dims[3]) : dims[3];
   if (outputs == DYNAMIC) return false;
-  if (!is_depthwise && (!dims[2] || max_int(channels, 0) % dims[2])) return false;
+  // Quantization must know the groups, which the number of channels tells.
+  if (!is_depthwise && (!dims[2] || channels == DYNAMIC || channels % dims[2])) return false;
   if (is_depthwise)
     vec_push(scratch, &attrs, (NamedAttr){"depth_multiplier", attr_i32(op->context, dims[3])});
 
@@ -102,12 +103,6 @@ PATTERN(legalize_any_conv) {
                  VALUES(filter, tfl_i32_vector(builder, layout)));
   return op_replace_with(
       op, build(builder, id, VALUES(image, filter, bias), result_type(op, 0), attrs));
-}
-
-// Quantization must know the groups, which the number of channels tells.
-PATTERN(legalize_conv) {
-  return (op->id != OP_TF_Conv2D || type_dim(operand_type(op, 0), 3) != DYNAMIC) &&
-         legalize_any_conv(builder, op, scratch);
 }
 
 #include "convert/tf_to_tfl/windows.rules.inc"

@@ -38,8 +38,7 @@ static bool is_large_filter(Attr filter, const Value *x) {
 // [1, height, width, outputs] as [height, width, channels, multiplier]. LiteRT goes by the shapes,
 // and some files leave `depth_multiplier` at 0.
 static Value *by_channel(Builder *builder, Value *filter, Value *x) {
-  int64_t known = has_rank(x, 4) ? type_dim(x->type, 3) : DYNAMIC;
-  Value *channels = known == DYNAMIC ? dim(builder, x, -1) : exec_int(builder, known);
+  Value *channels = dim(builder, x, -1);
   Value *window = items(builder, EXEC(builder, shape, filter), 1, 3);
   return EXEC(builder, reshape, filter,
               joined(builder, VALUES(window, channels, exec_int(builder, -1))));

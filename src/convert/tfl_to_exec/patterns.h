@@ -1,19 +1,19 @@
 // The patterns that lower `tfl` ops to `exec`. They define what a builtin means: what LiteRT's own
 // kernel computes, where that differs from TensorFlow's. A builtin that has the operands and the
-// meaning of a `tf` op shares that op's rule in the folder above.
+// meaning of a `tf` op shares that op's rule in tf_to_exec.
 //
 // No pattern sees a quantized type, since quantized.h takes those away first.
 #pragma once
 
 #include "convert/to_exec/patterns.h"
-#include "dialects/tfl/meaning/meaning.h"
+#include "dialects/tfl/layers.h"
 #include "dialects/tfl/tfl.h"
 
 extern const PatternSet exec_from_tfl_math_rules, exec_from_tfl_layers_rules,
-    exec_from_tfl_arrays_rules, exec_from_tfl_state_rules;
+    exec_from_tfl_arrays_rules, exec_from_tfl_state_rules, exec_from_tfl_recurrent_rules;
 #define EXEC_FROM_TFL                                                                              \
   &exec_from_tfl_math_rules, &exec_from_tfl_layers_rules, &exec_from_tfl_arrays_rules,             \
-      &exec_from_tfl_state_rules
+      &exec_from_tfl_state_rules, &exec_from_tfl_recurrent_rules
 
 // LiteRT clamps to an activation's range even where there is none, so an infinity becomes the
 // largest float. This is the `saturate` attribute for an op on such values.
@@ -30,5 +30,3 @@ Value *activated(Builder *builder, const Op *op, Value *x);
 static inline Attr wide_attr(const Op *op, const char *name) {
   return attr_i64(op->context, op_int(op, name));
 }
-// A tensor of one element as a scalar.
-Value *as_scalar(Builder *builder, Value *x);

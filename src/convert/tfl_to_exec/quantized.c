@@ -9,7 +9,7 @@
 #include "convert/tfl_to_exec/expander.h"
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/stablehlo.h"
-#include "dialects/tfl/meaning/meaning.h"
+#include "dialects/tfl/layers.h"
 #include "rewrite/pass.h"
 
 static bool strip(Expander *expander, Values values, const Op *owner) {

@@ -5,6 +5,8 @@
 #include "passes/tf/lowering/lowering.h"
 #include "rewrite/pattern_index.h"
 
+#include "convert/to_exec/lower.rules.inc"
+
 // Tried in this order. The last sets write `tf` ops with other `tf` ops, which are lowered in turn.
 static const PatternSet *all_sets[] = {
     &exec_from_math_rules,
@@ -22,13 +24,13 @@ static const PatternSet *all_sets[] = {
     &exec_from_linalg_rules,
     &exec_from_images_rules,
     &exec_from_sparse_rules,
+    EXEC_FROM_TFL,
+    EXEC_FROM_HLO,
+    &exec_from_equivalent_rules,
     &tf_lower_math_rules,
     &tf_lower_layer_rules,
     &tf_lower_array_rules,
     &tf_decompose_resource_rules,
-    &tfl_recurrent_as_tf_rules,
-    EXEC_FROM_TFL,
-    EXEC_FROM_HLO,
 };
 
 static const PatternSets pattern_sets = {all_sets, COUNT_OF(all_sets), 0};
@@ -43,7 +45,7 @@ typedef struct {
 } Witness;
 
 // What was known of a result's shape holds for the new op that stands in for it.
-static bool lower_op(Op *op, Arena *scratch) {
+bool lower_one_step(Op *op, Arena *scratch) {
   if (op->info->dialect == &tfl_dialect && !tfl_is_plain(op)) return false;
   Vec(Witness) witnesses = {0};
   FOR_EACH(result, op->results) {
@@ -71,7 +73,7 @@ static void lower_ops(Op *first, const Op *end, Arena *scratch) {
   for (Op *op = first; op != end;) {
     Op *previous = op->previous;
     bool is_exec = op->info->dialect == &exec_dialect;
-    bool is_lowered = !is_exec && op->id && lower_op(op, scratch);
+    bool is_lowered = !is_exec && op->id && lower_one_step(op, scratch);
     arena_reset(scratch);
     if (is_lowered) {
       op = previous ? previous->next : block->first;

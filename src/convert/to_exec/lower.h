@@ -8,6 +8,7 @@
 void lower_to_exec(Block *block, Arena *arena);
 // The same for one op.
 void lower_op_to_exec(Op *op, Arena *arena);
-// Whether some pattern starts from ops of that kind. A tfl op is lowered as the tf ops it stands
-// for.
+// Applies just one pattern, which may build further ops of the same dialect. False if none fits.
+bool lower_one_step(Op *op, Arena *scratch);
+// Whether some pattern starts from ops of that kind.
 bool has_lowering(OpId id);

@@ -7,7 +7,7 @@ Value *filled(Builder *builder, const Value *like, Value *shape, double value) {
 }
 
 Value *flattened(Builder *builder, Value *x) {
-  return EXEC(builder, reshape, x, exec_ints(builder, INTS(-1)));
+  return has_rank(x, 1) ? x : EXEC(builder, reshape, x, exec_ints(builder, INTS(-1)));
 }
 
 Value *as_column(Builder *builder, Value *x) {
@@ -29,7 +29,8 @@ Value *items(Builder *builder, Value *x, int64_t start, int64_t end) {
 }
 
 Value *dim(Builder *builder, Value *x, int64_t axis) {
-  return item(builder, EXEC(builder, shape, x), axis);
+  int64_t known = type_dim(x->type, axis);
+  return known == DYNAMIC ? item(builder, EXEC(builder, shape, x), axis) : exec_int(builder, known);
 }
 
 Value *rank_of(Builder *builder, Value *x) {
@@ -114,9 +115,8 @@ Value *along_rows(Builder *builder, Value *x, Value *places) {
 }
 
 Value *id_limit(Builder *builder, Value *ids) {
-  Value *largest = as_i64(builder, total(builder, ids, "max"));
-  largest = EXEC(builder, max, largest, exec_int(builder, -1));
-  return EXEC(builder, add, largest, exec_int(builder, 1));
+  Value *largest = exec_clamp(builder, total(builder, ids, "max"), -1, INFINITY);
+  return as_i64(builder, EXEC(builder, add, largest, number(builder, largest, 1)));
 }
 
 Value *slices_shape(Builder *builder, Value *x, Value *ids, Value *count) {
@@ -172,4 +172,24 @@ Value *shape_channels_last(Builder *builder, const Op *op, Value *shape) {
   if (!tf_is_channels_first(op)) return shape;
   Value *order = rotation(builder, dim(builder, shape, 0), 1);
   return EXEC(builder, gather, shape, order, exec_int(builder, 0));
+}
+
+CountedLoop loop_open(Builder *builder, Arena *scratch, Value *count, Values initial) {
+  Values state = values_joined(scratch, VALUES(exec_int(builder, 0)), initial);
+  Types types = types_of(scratch, state);
+  Op *loop = build_op(builder, OP_EXEC_while, state, types, NO_ATTRS);
+  Block *test = region_add_block(loop->context, op_region(loop, 0), types);
+  Block *body = region_add_block(loop->context, op_region(loop, 1), types);
+  Builder inside = builder_at_end(test, loop->loc);
+  Value *goes_on = EXEC(&inside, less, block_arg(test, 0), count);
+  build_op(&inside, OP_EXEC_yield, VALUES(goes_on), NO_TYPES, NO_ATTRS);
+  return (CountedLoop){builder_at_end(body, loop->loc), block_arg(body, 0),
+                       SUBLIST(body->args, 1, initial.count)};
+}
+
+Values loop_close(CountedLoop *loop, Arena *scratch, Values next) {
+  Value *step = EXEC(&loop->body, add, loop->step, exec_int(&loop->body, 1));
+  build_op(&loop->body, OP_EXEC_yield, values_joined(scratch, VALUES(step), next), NO_TYPES,
+           NO_ATTRS);
+  return SUBLIST(block_parent(loop->body.block)->results, 1, next.count);
 }

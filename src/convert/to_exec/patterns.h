@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "convert/to_exec/shapes.h"
 #include "dialects/exec/exec.h"
 #include "dialects/tf/tf.h"
 #include "dialects/tfl/ids.h"
@@ -26,6 +27,11 @@ static inline Value *as_type_of(Builder *builder, Value *value, const Value *lik
 }
 static inline bool has_complexes(const Value *value) {
   return dtype_is_complex(type_dtype(value->type));
+}
+// To an element type of the same size.
+static inline Value *exec_bitcast(Builder *builder, Value *value, DType dtype) {
+  Type type = type_with_element(value->type, type_of_dtype(builder->context, dtype));
+  return build(builder, OP_EXEC_bitcast, VALUES(value), type, NO_ATTRS);
 }
 // A tensor of any shape with the element type of `like`.
 static inline Type any_like(const Value *like) { return type_unranked(type_element(like->type)); }
@@ -95,3 +101,14 @@ static inline Attr bad_index_policy(const Op *op) {
 // The name of the resource that an op's `shared_name` and `container` give, or NULL for a local
 // one.
 Attr shared_name(const Op *op, Arena *scratch);
+
+// A loop that runs `count` times. Build its body between these two.
+typedef struct {
+  Builder body;
+  Value *step; // A scalar of i64.
+  Values state;
+} CountedLoop;
+
+CountedLoop loop_open(Builder *builder, Arena *scratch, Value *count, Values initial);
+// Returns the last state.
+Values loop_close(CountedLoop *loop, Arena *scratch, Values next);

@@ -26,6 +26,9 @@ Value *tfl_i32_vector(Builder *builder, Ints values) {
 Value *tfl_to_i32(Builder *builder, Value *value) {
   Type i32 = type_of_dtype(builder->context, DT_I32);
   if (type_element(value->type) == i32) return value;
+  if (defined_by(value, OP_TFL_cast) && type_dtype(value->type) == DT_I64 &&
+      type_element(operand_type(value->op, 0)) == i32)
+    return op_operand(value->op, 0);
   Ints ints;
   if (!value_ints(builder->context->arena, value, &ints))
     return build(builder, OP_TFL_cast, VALUES(value), type_with_element(value->type, i32),

@@ -300,7 +300,7 @@ static bool keep(PassRun *run) {
   }
   complete(&slice);
   FOR_EACH(op, slice.ops) repair(run->scratch, op);
-  return !slice.ops.count || run_passes(run->op, "tfl-legalize-tf{exact decompose}");
+  return !slice.ops.count || run_passes(run->op, "tfl-legalize-tf{exact}, tfl-legalize-via-exec");
 }
 
 const Pass tfl_keep_nonfinite_pass = {

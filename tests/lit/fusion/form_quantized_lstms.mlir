@@ -7,14 +7,14 @@
 !b = tensor<1x!quant.uniform<i32:f32, 0.00048828125>>
 
 // Its input gate is coupled, and its state lasts.
-// CHECK-COUNT-2: "tf.ReadVariableOp"
+// CHECK-COUNT-2: "exec.read"
 // CHECK: %[[Y:.*]], %[[H:.*]], %[[C:.*]] = "exec.quantized_lstm"(%arg0,
 // CHECK-SAME: cell_clip = 8192 : i64, cell_integer_bits = 3 : i64
 // CHECK-SAME: gates = [{input = {bias = 4 : i64, multiplier = 2.000000e+00 : f64, weights = 3 : i64}
 // CHECK-SAME: zeros = [2, 2, 2]
 // CHECK-SAME: tensor<1x1xi16>, tensor<1x1xi8>, tensor<1xi32>,
-// CHECK: "tf.AssignVariableOp"(%{{.*}}, %[[H]])
-// CHECK: "tf.AssignVariableOp"(%{{.*}}, %[[C]])
+// CHECK: "exec.assign"(%{{.*}}, %[[H]])
+// CHECK: "exec.assign"(%{{.*}}, %[[C]])
 // CHECK-NEXT: return %[[Y]]
 func.func @lstm(%x: !x) -> !x {
   %n = "tfl.no_value"() {value} : () -> none

@@ -3,8 +3,8 @@
 // RUN: trestle opt %s -tfl-pipeline --verify-numerics | FileCheck %s
 
 // CHECK-NOT: "tf.
-// CHECK: %[[UPDATES:.*]] = "tfl.fill"(%{{.*}}, %arg1)
-// CHECK: "tfl.scatter_nd"(%{{.*}}, %[[UPDATES]],
+// CHECK: %[[UPDATES:.*]] = "tfl.broadcast_to"(%arg1,
+// CHECK: "tfl.unsorted_segment_sum"(%[[UPDATES]],
 // CHECK-NOT: "tf.
 !variable = tensor<!tf_type.resource<tensor<4x3xf32>>>
 func.func @main(%x: tensor<4x3xf32>, %number: tensor<f32>) -> tensor<4x3xf32> {

@@ -4,7 +4,7 @@
 //   %a = tfl.conv_2d(%x, %filter, %bias)
 //   %y = tfl.add(%a, %skip)    =>    %y = exec.quantized_conv(%x, %filter, %scales, %bias, %skip)
 #include "dialects/exec/fused.h"
-#include "dialects/tfl/meaning/meaning.h"
+#include "dialects/tfl/layers.h"
 #include "dialects/tfl/tfl.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"

@@ -7,7 +7,7 @@
 
 #include "dialects/exec/fused.h"
 #include "dialects/tf/tf.h"
-#include "dialects/tfl/meaning/meaning.h"
+#include "dialects/tfl/layers.h"
 #include "passes/quantize/quantize.h"
 
 enum { STATE_OPERANDS = 2 };

@@ -5,6 +5,7 @@
 //           ~ x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
 #include <math.h>
 
+#include "dialects/chlo/ids.h"
 #include "passes/tfl/optimize/optimize.h"
 
 enum { MAX_FACTORS = 3, MAX_DEPTH = 4 };
@@ -73,10 +74,11 @@ static bool is_hard_gate(const Value *gate, const Value *x) {
 }
 
 static bool is_error_gate(const Value *gate, const Value *x) {
-  const Op *complement = inner_op(gate, OP_TF_Erfc);
-  if (complement) return is_power(op_operand(complement, 0), -M_SQRT1_2, x, 1);
+  if (inner_op(gate, OP_TF_Erfc) || inner_op(gate, OP_CHLO_erfc))
+    return is_power(op_operand(gate->op, 0), -M_SQRT1_2, x, 1);
   const Value *term = added_to(inner_op(gate, OP_TFL_add), 1);
-  return term && inner_op(term, OP_TF_Erf) && is_power(op_operand(term->op, 0), M_SQRT1_2, x, 1);
+  return term && (inner_op(term, OP_TF_Erf) || inner_op(term, OP_CHLO_erf)) &&
+         is_power(op_operand(term->op, 0), M_SQRT1_2, x, 1);
 }
 
 static bool is_tanh_gate(const Value *gate, const Value *x) {

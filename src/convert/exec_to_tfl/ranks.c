@@ -1,0 +1,133 @@
+// Ops of a higher rank than LiteRT's kernels take. Most work on one axis at a time, in a view of
+// three axes: all those before it, that one, and all those after it.
+#include "convert/exec_to_tfl/patterns.h"
+#include "dialects/tf/slice_spec.h"
+
+// Every kernel takes as many.
+enum { SAFE_RANK = 4 };
+
+static Value *in_three_axes(Builder *builder, Value *x, int axis) {
+  Value *before = product_of(builder, sizes_of(builder, x, 0, axis)), *size = dim(builder, x, axis);
+  Value *after = product_of(builder, sizes_of(builder, x, axis + 1, x->type->rank));
+  return reshaped(builder, x, VALUES(before, size, after));
+}
+
+// `x` in the shape of `original`, with axes of those sizes in the place of `axis`.
+static Value *in_all_axes(Builder *builder, Arena *scratch, Value *x, Value *original, int axis,
+                          Values sizes) {
+  Values after = sizes_of(builder, original, axis + 1, original->type->rank);
+  sizes = values_joined(scratch, sizes_of(builder, original, 0, axis), sizes);
+  return reshaped(builder, x, values_joined(scratch, sizes, after));
+}
+
+PATTERN(broadcast_operands) {
+  return op_has_trait(op, TRAIT_EXEC_ELEMENTWISE) && op->operands.count > 1 &&
+         tfl_broadcast_operands(builder, op);
+}
+
+PATTERN(reduce_axis_by_axis) {
+  Value *x = op_operand(op, 0);
+  Ints axes;
+  bool *is_reduced;
+  if (x->type->rank <= SAFE_RANK || !has_floats(x) ||
+      !value_ints(scratch, op_operand(op, 1), &axes) ||
+      !axes_resolve(scratch, axes, x->type->rank, &is_reduced, &(Error){0}))
+    return false;
+  Values kept = op_bool(op, "keep_dims") ? VALUES(exec_int(builder, 1)) : NO_VALUES;
+  for (int axis = x->type->rank - 1; axis >= 0; axis--) {
+    if (!is_reduced[axis]) continue;
+    Value *view = in_three_axes(builder, x, axis);
+    view = reduced(builder, view, exec_int(builder, 1), op_string(op, "combiner").data);
+    x = in_all_axes(builder, scratch, view, x, axis, kept);
+  }
+  return op_replace_with(op, x);
+}
+
+PATTERN(slice_axis_by_axis) {
+  Value *x = op_operand(op, 0), *zero = exec_int(builder, 0), *all = exec_int(builder, -1);
+  if (x->type->rank <= SAFE_RANK) return false;
+  Attr starts = value_dense(op_operand(op, 1)), sizes = value_dense(op_operand(op, 2));
+  for (int axis = 0; axis < x->type->rank; axis++) {
+    if (starts && sizes && !dense_int(starts, axis) &&
+        (dense_int(sizes, axis) == -1 || dense_int(sizes, axis) == type_dim(x->type, axis)))
+      continue;
+    Value *begin = joined(builder, VALUES(zero, item(builder, op_operand(op, 1), axis), zero));
+    Value *size = joined(builder, VALUES(all, item(builder, op_operand(op, 2), axis), all));
+    Value *view = EXEC(builder, slice, in_three_axes(builder, x, axis), begin, size);
+    x = in_all_axes(builder, scratch, view, x, axis, VALUES(dim(builder, view, 1)));
+  }
+  return op_replace_with(op, x);
+}
+
+PATTERN(gather_axis_by_axis) {
+  Value *x = op_operand(op, 0);
+  Ints begin, end, strides;
+  StridedSlice slice;
+  if (!is_ranked(x) || !value_ints(scratch, op_operand(op, 1), &begin) ||
+      !value_ints(scratch, op_operand(op, 2), &end) ||
+      !value_ints(scratch, op_operand(op, 3), &strides) ||
+      !tf_resolve_slice(scratch, op, x->type->dims, begin, end, strides, &slice, &(Error){0}))
+    return false;
+  for (int axis = 0; axis < x->type->rank; axis++) {
+    SliceRange range = slice.ranges[axis];
+    if (range.is_whole) continue;
+    if (range.start == DYNAMIC || range.count == DYNAMIC || range.count > MAX_LISTED_ELEMENTS)
+      return false;
+    Ints indices = {0};
+    for (int64_t i = 0; i < range.count; i++)
+      vec_push(scratch, &indices, range.start + i * range.step);
+    x = EXEC(builder, gather, x, exec_ints(builder, indices), exec_int(builder, axis));
+  }
+  return op_replace_with(op, EXEC(builder, reshape, x, exec_ints(builder, slice.dims)));
+}
+
+static Values sizes_of_axes(Builder *builder, Arena *scratch, Value *x, Ints axes) {
+  Values sizes = {0};
+  FOR_EACH(axis, axes) vec_push(scratch, &sizes, dim(builder, x, axis));
+  return sizes;
+}
+
+// Each step brings the next run of adjacent axes to its place, by swapping the middle two of four.
+PATTERN(transpose_in_steps) {
+  Value *original = op_operand(op, 0), *x = original;
+  int rank = x->type->rank;
+  Ints order, current = unlisted_axes(scratch, max_int(rank, 0), NO_INTS);
+  if (rank <= SAFE_RANK || !value_ints(scratch, op_operand(op, 1), &order) ||
+      !is_permutation(order))
+    return false;
+  for (int place = 0; place < rank; place++) {
+    int start = ints_position(current, order.items[place]), count = 1;
+    if (start == place) continue;
+    while (start + count < rank && current.items[start + count] == order.items[place + count])
+      count++;
+    const int bounds[] = {0, place, start, start + count, rank};
+    Values sizes = {0};
+    for (int i = 0; i < 4; i++) {
+      Ints group = SUBLIST(current, bounds[i], bounds[i + 1] - bounds[i]);
+      vec_push(scratch, &sizes,
+               product_of(builder, sizes_of_axes(builder, scratch, original, group)));
+    }
+    x = exec_transpose(builder, reshaped(builder, x, sizes), INTS(0, 2, 1, 3));
+    current = dims_splice(scratch, dims_splice(scratch, current, start, count, NO_INTS), place, 0,
+                          SUBLIST(order, place, count));
+  }
+  return op_replace_with(op,
+                         reshaped(builder, x, sizes_of_axes(builder, scratch, original, order)));
+}
+
+PATTERN(concat_in_three_axes) {
+  Value *first = op_operand(op, 1);
+  int axis;
+  if (first->type->rank <= SAFE_RANK || !known_axis(op_operand(op, 0), first, &axis)) return false;
+  Values operands = {0};
+  vec_push(scratch, &operands, exec_int(builder, 1));
+  FOR_EACH(part, op_group(op, "parts")) {
+    if (!is_ranked(part)) return false;
+    vec_push(scratch, &operands, in_three_axes(builder, part, axis));
+  }
+  Value *whole = build(builder, OP_EXEC_concat, operands, NULL, NO_ATTRS);
+  return op_replace_with(
+      op, in_all_axes(builder, scratch, whole, first, axis, VALUES(dim(builder, whole, 1))));
+}
+
+#include "convert/exec_to_tfl/ranks.rules.inc"
