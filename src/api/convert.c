@@ -62,6 +62,12 @@ trestle_status translate(Arena *arena, const char *path, const Target *target,
              : TRESTLE_FAILED;
 }
 
+static bool open_output(Conversion *conversion, Error *error) {
+  if (!conversion->output)
+    conversion->output = output_open(conversion->arena, conversion->output_path, error);
+  return conversion->output != NULL;
+}
+
 static trestle_status write_result(Conversion *conversion, Arena *arena) {
   Op *module;
   Error error;
@@ -69,17 +75,17 @@ static trestle_status write_result(Conversion *conversion, Arena *arena) {
       translate(arena, conversion->path, conversion->target, conversion->options, &module);
   if (status != TRESTLE_OK) return status;
   FOR_NESTED_OPS(op, module) conversion->op_count += is_computation(op);
-  OutputFile *output = output_open(conversion->arena, conversion->output_path, &error);
-  if (!output) return api_error(&error);
-  conversion->output = output;
-  bool streams =
-      output->temporary && access(output->temporary, R_OK) == 0 && !conversion->options->quantize;
-  ByteSink sink = {streams ? output->stream : NULL, {.arena = conversion->arena}, 0};
-  if (!conversion->target->write(module, &sink)) return TRESTLE_FAILED;
-  if (streams)
-    conversion->size = ftello(output->stream);
-  else
-    conversion->held = buffer_str(&sink.buffer);
+  if (!conversion->options->quantize && !open_output(conversion, &error)) return api_error(&error);
+  OutputFile *output = conversion->output;
+  if (!output || !output->temporary || access(output->temporary, R_OK) != 0) {
+    ByteSink memory = {.buffer = {.arena = conversion->arena}};
+    if (!conversion->target->write(module, &memory)) return TRESTLE_FAILED;
+    conversion->held = buffer_str(&memory.buffer);
+    return TRESTLE_OK;
+  }
+  if (!conversion->target->write(module, &(ByteSink){.stream = output->stream}))
+    return TRESTLE_FAILED;
+  conversion->size = ftello(output->stream);
   return output_flush(output, &error) ? TRESTLE_OK : api_error(&error);
 }
 
@@ -206,7 +212,9 @@ static trestle_status commit(Conversion *conversion) {
   Error error;
   Str held = conversion->held;
   limits_check();
-  if (!output_flush(conversion->output, &error)) return api_error(&error);
+  // The flush checks that the source has not changed, before any byte goes into a pipe.
+  if (!open_output(conversion, &error) || !output_flush(conversion->output, &error))
+    return api_error(&error);
   if (held.size) fwrite(held.data, 1, held.size, conversion->output->stream);
   conversion->size += (int64_t)held.size;
   return output_commit(conversion->output, &error) ? TRESTLE_OK : api_error(&error);

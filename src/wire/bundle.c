@@ -8,11 +8,16 @@
 #include "wire/table.h"
 #include "wire/tensor_proto.h"
 
+// The pages of this many bytes stay mapped after their checksum, as it takes time to map them
+// again.
+enum { MAX_RESIDENT_SIZE = 128 << 20 };
+
 struct Bundle {
   Arena *scratch, *storage;
   const char *prefix;
   StrMap entries; // To each encoded entry.
   StrMap shards;  // From a path to its content, which has no data unless it is mapped.
+  size_t checked_size;
   int shard_count;
   bool big_endian;
 };
@@ -32,7 +37,7 @@ typedef struct {
 Bundle *bundle_open(Arena *scratch, Arena *storage, const char *prefix, Error *error) {
   Bundle *bundle = NEW(scratch, Bundle);
   *bundle =
-      (Bundle){scratch, storage, prefix, {{.arena = scratch}}, {{.arena = scratch}}, 0, false};
+      (Bundle){scratch, storage, prefix, {{.arena = scratch}}, {{.arena = scratch}}, 0, 0, false};
   const char *path = format(scratch, "%s.index", prefix);
   Str content;
   if (!regular_file_read(scratch, path, &content, error)) return NULL;
@@ -104,7 +109,8 @@ static bool read_numbers(Bundle *bundle, Stored stored, Tensor *tensor, Crc *crc
       return false;
     crc_add(crc, step);
     if (stored.data && !borrowed) memcpy(to + at, step.data, step.size);
-    file_forget(step);
+    bundle->checked_size += step.size;
+    if (!borrowed || bundle->checked_size > MAX_RESIDENT_SIZE) file_forget(step);
   }
   if (bundle->big_endian) reverse_bytes(tensor->data, stored.size, unit);
   if (tensor->dtype == DT_BOOL) normalise_bools(tensor->data, stored.size);

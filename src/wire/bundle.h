@@ -11,5 +11,5 @@ Bundle *bundle_open(Arena *scratch, Arena *storage, const char *prefix, Error *e
 // Reads a tensor, however it was sliced when saved, and checks its checksum. `description` is empty
 // for all of it, or selects a part as RestoreV2's `shape_and_slices` does: "4 2 2,2:-". The data
 // are read-only and last as long as `storage`. Where the file's alignment allows they are not
-// copied, and take no memory until they are next read.
+// copied.
 bool bundle_read(Bundle *bundle, Str key, Str description, Tensor *tensor, Error *error);

@@ -3,9 +3,9 @@
 #include "convert/exec_to_program/evaluate.h"
 
 #include "convert/exec_to_program/compile.h"
-#include "convert/exec_to_program/fold_layout.h"
 #include "convert/to_exec/lower.h"
 #include "dialects/exec/exec.h"
+#include "ir/weights.h"
 #include "runtime/runner.h"
 
 // What the values on the way to a result may take, beyond a multiple of the result's own limit.
@@ -52,6 +52,22 @@ static bool run_block(Block *block, Arena *arena, int64_t max_bytes, Tensor *out
   runner->never_plans = true;
   runner->max_result_size = (size_t)max_bytes;
   return runner_call(runner, function, NULL, outputs, &error);
+}
+
+// Weights are reshaped and transposed without a copy. NULL if `value` is anything else.
+static Attr fold_layout(Arena *scratch, const Value *value) {
+  const Op *op = value->op;
+  Attr weights = op->operands.count ? value_dense(op_operand(op, 0)) : NULL;
+  if (!holds_weights(weights) || !type_is_tensor(value->type) ||
+      type_element(value->type) != type_element(weights->type) ||
+      type_element_count(value->type) != dense_count(weights))
+    return NULL;
+  if (op->id == OP_EXEC_reshape || op->id == OP_EXEC_expand_dims || op->id == OP_EXEC_squeeze)
+    return dense_reshape(weights, value->type);
+  Ints order;
+  return op->id == OP_EXEC_transpose && value_ints(scratch, op_operand(op, 1), &order)
+             ? weights_transposed(weights, order)
+             : NULL;
 }
 
 static bool evaluate(Op *op, Attrs operands, int64_t max_bytes, Arena *arena, Attr *results) {
