@@ -12,8 +12,11 @@ ROWS = [
     ["text", "rewrite"],
     ["dialects"],
     ["analysis"],
-    ["passes", "formats"],
+    ["formats"],
+    ["passes"],
     ["convert"],
+    ["plugin"],
+    ["driver"],
     ["api"],
     ["cli"],
 ]

@@ -7,7 +7,7 @@
 
 #include "base/arena_ranges.h"
 #include "base/limits.h"
-#include "base/pages.h"
+#include "base/system.h"
 
 // Under AddressSanitizer every allocation is its own chunk, so that overruns are seen.
 #ifdef TRESTLE_SANITIZE

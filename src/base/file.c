@@ -11,6 +11,7 @@
 #include "base/file_log.h"
 #include "base/fork.h"
 #include "base/limits.h"
+#include "base/system.h"
 
 typedef struct InputFile {
   Arena *arena; // It lives in this, by itself.
@@ -158,9 +159,8 @@ void file_move_mapping(Arena *to, const void *address) {
 
 void file_forget(Str part) {
   enum { WORTH_FORGETTING = 32 << 10 };
-  if (part.size < WORTH_FORGETTING || !mapped_file_at(part.data)) return;
-  size_t lead = (uintptr_t)part.data % (size_t)getpagesize();
-  madvise((char *)part.data - lead, part.size + lead, MADV_DONTNEED);
+  if (part.size >= WORTH_FORGETTING && mapped_file_at(part.data))
+    unload_pages(part.data, part.size);
 }
 
 bool path_exists(const char *path) { return access(path, F_OK) == 0; }

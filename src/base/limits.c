@@ -2,11 +2,11 @@
 
 #include <stdint.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/sigint.h"
+#include "base/system.h"
 
 struct Budget {
   size_t max_bytes;
@@ -19,8 +19,7 @@ static atomic_uint interrupts;
 Budget *budget_create(size_t max_bytes) {
   Budget *budget = malloc(sizeof *budget);
   if (!budget) return NULL;
-  budget->max_bytes =
-      max_bytes ? max_bytes : (size_t)(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  budget->max_bytes = max_bytes ? max_bytes : physical_memory();
   atomic_init(&budget->held, 1);
   return budget;
 }

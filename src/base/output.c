@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdatomic.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file_log.h"
+#include "base/system.h"
 
 // Where a path leads.
 typedef struct {
@@ -43,11 +43,13 @@ static bool have_one_folder(Arena *arena, const char *a, const char *b) {
 // To open such a name would open its file anew, and lose the position and the mode of appending.
 static int descriptor_named(Arena *arena, const char *path) {
   int64_t number;
-  bool is_named = str_to_int(str(name_of(arena, path)), &number) && number >= 0 &&
-                  number <= INT_MAX &&
-                  (have_one_folder(arena, path, "/proc/self/fd/0") ||
-                   have_one_folder(arena, path, "/proc/thread-self/fd/0"));
-  return is_named ? (int)number : -1;
+  struct stat folder;
+  if (!str_to_int(str(name_of(arena, path)), &number) || number < 0 || number > INT_MAX ||
+      stat(folder_of(arena, path), &folder) != 0)
+    return -1;
+  for (int i = 0; i < COUNT_OF(descriptor_folders); i++)
+    if (is_inode_at(&folder, descriptor_folders[i])) return (int)number;
+  return -1;
 }
 
 static Destination destination_of(Arena *arena, const char *path) {
@@ -75,20 +77,21 @@ bool output_is_stdout(Arena *arena, const char *path) {
          (end.exists && !is_replaced && !is_discarded && is_inode_at(&end.status, "/dev/stdout"));
 }
 
-static void close_tree(void *tree) { fts_close(tree); }
+typedef struct {
+  const struct stat *folder, *file; // Each NULL if it does not exist.
+} Place;
+
+static bool is_place(const void *state, const char *path, bool is_folder) {
+  const Place *place = state;
+  const struct stat *status = is_folder ? place->folder : place->file;
+  return status && is_inode_at(status, path);
+}
 
 static bool lies_in_tree(Arena *arena, const Destination *end, const char *root) {
   struct stat folder;
-  bool has_folder = stat(folder_of(arena, end->path), &folder) == 0;
-  FTS *tree = fts_open((char *[]){(char *)root, NULL},
-                       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-  if (!tree) return false;
-  arena_defer(arena, close_tree, tree);
-  for (const FTSENT *entry; (entry = fts_read(tree));)
-    if (entry->fts_info == FTS_D ? has_folder && is_inode_at(&folder, entry->fts_path)
-                                 : end->exists && is_inode_at(&end->status, entry->fts_path))
-      return true;
-  return false;
+  Place place = {stat(folder_of(arena, end->path), &folder) == 0 ? &folder : NULL,
+                 end->exists ? &end->status : NULL};
+  return any_in_tree(arena, root, is_place, &place);
 }
 
 bool output_lies_on(Arena *arena, const char *path, const char *source) {
@@ -122,7 +125,7 @@ void output_abandon(void) {
 // A change of owner clears the set-ID bits, so it comes first. Where the group cannot be kept, the
 // new one gets no more rights than everyone had. A file system may have no modes to set.
 static void copy_permissions(int descriptor, const struct stat *old) {
-  mode_t mode = old->st_mode & ALLPERMS;
+  mode_t mode = old->st_mode & ~S_IFMT;
   if (fchown(descriptor, old->st_uid, (gid_t)-1) != 0) mode &= ~S_ISUID;
   if (fchown(descriptor, (uid_t)-1, old->st_gid) != 0)
     mode &= ~(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
@@ -135,8 +138,7 @@ static int open_temporary(Arena *arena, OutputFile *output, const Destination *e
   for (int attempt = 0;; attempt++) {
     char *name = format(arena, "%s/%.100s.%d-%d.partial", folder_of(arena, end->path),
                         name_of(arena, end->path), (int)getpid(), attempt);
-    int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                          end->exists ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, end->exists ? 0600 : 0666);
     if (descriptor < 0 && errno == EEXIST) continue;
     if (descriptor >= 0) latest_temporary = output->temporary = name;
     if (descriptor >= 0 && end->exists) copy_permissions(descriptor, &end->status);

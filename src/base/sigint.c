@@ -1,12 +1,11 @@
 #include "base/sigint.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <signal.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fork.h"
+#include "base/system.h"
 
 static const double POLL_SECONDS = 0.02;
 
@@ -50,7 +49,7 @@ static void install_hook(void) {
 static bool is_main_thread(void) {
   if (self.generation != fork_generation()) {
     self.generation = fork_generation();
-    self.is_main = gettid() == getpid();
+    self.is_main = is_initial_thread();
   }
   return self.is_main;
 }
@@ -106,7 +105,7 @@ void sigint_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
 void sigint_join(pthread_t thread) {
   for (; self.watched; sigint_poll()) {
     struct timespec deadline = clock_deadline(POLL_SECONDS);
-    if (pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT) return;
+    if (join_until(thread, &deadline)) return;
   }
   pthread_join(thread, NULL);
 }

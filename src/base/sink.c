@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "base/pages.h"
+#include "base/system.h"
 
 void sink_expect(ByteSink *sink, size_t size) {
   limits_check_size(size);

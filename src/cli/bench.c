@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/options.h"
 #include "base/clock.h"
 #include "cli/calls.h"
 #include "cli/profile.h"
+#include "driver/options.h"
 #include "runtime/devices/mpi.h"
 
 enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 10, MOST_RUNS = 1000000, PROFILED_RUNS = 30 };
@@ -41,10 +41,10 @@ static bool needs_more(const Request *request, int count, double start) {
 // Stops early rather than record part of a further call.
 static int profile_calls(const Subject *subject, int most, Profile *profile, Times *times) {
   int status = 0;
-  runner_set_profile(inner_runner(subject->model.runner), profile);
+  runner_set_profile(subject->model.runner->runner, profile);
   while (!status && times->count < most && profile->timings.count < MAX_TIMINGS / 2)
     status = time_call(profile->arena, subject, times);
-  runner_set_profile(inner_runner(subject->model.runner), NULL);
+  runner_set_profile(subject->model.runner->runner, NULL);
   return status;
 }
 
@@ -57,7 +57,7 @@ static int report_ops(const Request *request, const Subject *subject, int runs) 
                    : 0;
   if (!status && request->profile)
     print_profile(&table, times.count,
-                  runner_peak_speed(inner_runner(subject->model.runner), request->arena));
+                  runner_peak_speed(subject->model.runner->runner, request->arena));
   if (status || !request->trace) return status;
   Error error;
   status = profile_calls(subject, 1, &trace, &(Times){0});

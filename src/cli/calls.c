@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "api/runner.h"
-#include "api/status.h"
+#include "driver/job.h"
+#include "driver/runner.h"
 #include "rewrite/pipeline.h"
 
 static void free_model(void *model) { trestle_model_free(model); }
@@ -32,7 +32,7 @@ int prepare_call(Arena *arena, const OpenModel *open, const CallRequest *call,
 }
 
 int print_pipeline(Arena *arena, const char *text) {
-  Pipeline *pipeline = pipeline_create(api_context(arena, ""));
+  Pipeline *pipeline = pipeline_create(job_context(arena, ""));
   Error error;
   if (!pipeline_parse(pipeline, str(text), &error))
     return exit_with(EXIT_BAD_INPUT, "%s", error.message);

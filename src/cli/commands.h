@@ -1,7 +1,7 @@
 // The commands of the executable. Each returns the exit status.
 #pragma once
 
-#include "api/arrays.h"
+#include "driver/arrays.h"
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_CALL = 2 };
 

@@ -1,13 +1,13 @@
 // `trestle convert`.
-#include "api/convert.h"
+#include "driver/convert.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#include "api/json.h"
-#include "api/quantize/quantize.h"
 #include "cli/calls.h"
 #include "cli/progress.h"
+#include "driver/json.h"
+#include "driver/quantize/quantize.h"
 
 enum { MOST_LISTED = 8 };
 

@@ -1,5 +1,5 @@
 // `trestle diff`.
-#include "api/diff.h"
+#include "driver/diff.h"
 
 #include <stdio.h>
 
@@ -27,7 +27,7 @@ int command_diff(const Request *request) {
     puts("The models agree.");
     return 0;
   }
-  const char *node = difference.parting_node;
+  const char *node = difference.diverging_node;
   print_escaped(str(node ? format(request->arena, "The models first part at '%s'.", node)
                          : "The models differ, though in no inner tensor that both name."));
   putchar('\n');

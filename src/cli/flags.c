@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "api/options.h"
+#include "driver/options.h"
 
 // The flags that are the command line's own. The others are the library's options.
 static const struct {

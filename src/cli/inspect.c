@@ -1,11 +1,11 @@
 // `trestle inspect`.
-#include "api/inspect.h"
+#include "driver/inspect.h"
 
 #include <stdio.h>
 
-#include "api/json.h"
 #include "base/file_log.h"
 #include "cli/commands.h"
+#include "driver/json.h"
 
 enum { SHOWN_VARIABLES = 12 };
 

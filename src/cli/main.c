@@ -1,11 +1,11 @@
 #include <stdio.h>
 
-#include "api/options.h"
-#include "api/overwrite.h"
-#include "api/status.h"
 #include "base/output.h"
 #include "cli/flags.h"
 #include "cli/signals.h"
+#include "driver/job.h"
+#include "driver/options.h"
+#include "driver/overwrite.h"
 
 static const Command commands[] = {
     {"run", "MODEL [-s SIGNATURE] [-i IN.npz] [-o OUT.npz] [--then ...]",
@@ -93,10 +93,10 @@ static trestle_status run_job(void *argument) {
 
 int main(int argc, char **argv) {
   Process process = {.argc = argc, .argv = argv};
-  trestle_status status = api_call(read_request, &process);
+  trestle_status status = job_call(read_request, &process);
   if (process.command) {
     catch_signals(process.request.options->timeout);
-    status = api_job(process.request.options, run_job, &process);
+    status = job_run(process.request.options, run_job, &process);
   }
   if (status != TRESTLE_OK) process.status = exit_status(status);
   if (process.status && was_interrupted()) process.status = EXIT_INTERRUPTED;

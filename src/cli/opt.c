@@ -3,12 +3,12 @@
 
 #include <errno.h>
 
-#include "api/overwrite.h"
-#include "api/plugin/plugin.h"
-#include "api/registry.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "cli/commands.h"
+#include "driver/overwrite.h"
+#include "driver/registry.h"
+#include "plugin/plugin.h"
 
 #define SPLIT_MARKER "// -----"
 
@@ -56,9 +56,9 @@ static bool check_pipeline(Opt *opt, Error *error) {
 
 static bool process(Opt *opt, Context *context, Str text, int first_line) {
   Op *module = text_parse_module(context, text, opt->source.name, first_line);
-  opt_trace_lap(&opt->trace, "Parser");
+  opt_trace_time(&opt->trace, "Parser");
   if (!module || !verify(module)) return false;
-  opt_trace_lap(&opt->trace, "Verifier");
+  opt_trace_time(&opt->trace, "Verifier");
   Error error;
   if (opt->flags.verify_numerics) {
     opt->trace.numerics = watch_numerics(context->arena, opt->source.name, module, &error);
@@ -73,10 +73,10 @@ static bool process(Opt *opt, Context *context, Str text, int first_line) {
   context->muted++;
   options.generic |= !opt->flags.verify_each && !verify(module);
   context->muted--;
-  opt_trace_lap(&opt->trace, "Rest");
+  opt_trace_time(&opt->trace, "Rest");
   text_write(opt->out, module, options);
   fputc('\n', opt->out);
-  opt_trace_lap(&opt->trace, "Output");
+  opt_trace_time(&opt->trace, "Output");
   return true;
 }
 

@@ -1,7 +1,7 @@
 // What the files of `trestle opt` share.
 #pragma once
 
-#include "api/blame.h"
+#include "driver/verify/blame.h"
 #include "rewrite/pipeline.h"
 #include "text/text.h"
 
@@ -68,12 +68,12 @@ typedef struct {
   Arena *arena;
   const OptFlags *flags;
   uint64_t hash_before;
-  double lap_start;
+  double step_start;
   Vec(OptTime) times;
   NumericsWatch *numerics; // NULL unless results are checked after each pass.
 } OptTrace;
 
 OptTrace opt_trace_start(Arena *arena, const OptFlags *flags);
-// Adds the time since the last lap to that of `name`.
-void opt_trace_lap(OptTrace *trace, const char *name);
+// Adds the time since the last step ended to that of `name`.
+void opt_trace_time(OptTrace *trace, const char *name);
 void opt_trace_report(const OptTrace *trace);

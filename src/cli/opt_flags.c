@@ -2,8 +2,8 @@
 // the next argument. Any flag that is not listed here names a pass.
 #include <stddef.h>
 
-#include "api/registry.h"
 #include "cli/opt.h"
+#include "driver/registry.h"
 
 typedef enum {
   FLAG_SWITCH,

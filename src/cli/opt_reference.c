@@ -1,7 +1,7 @@
 // `trestle opt -print-reference`: every pass and op in Markdown, from their declarations.
-#include "api/registry.h"
 #include "cli/opt.h"
 #include "convert/to_exec/lower.h"
+#include "driver/registry.h"
 
 static void print_pass(const Pass *pass) {
   printf("\n### `%s`\n\n%s.", pass->name, pass->summary);

@@ -2,14 +2,14 @@
 #include "base/clock.h"
 #include "cli/opt.h"
 
-void opt_trace_lap(OptTrace *trace, const char *name) {
+void opt_trace_time(OptTrace *trace, const char *name) {
   if (!trace->flags->timing) return;
   int i = 0;
   while (i < trace->times.count && strcmp(trace->times.items[i].name, name) != 0) i++;
   if (i == trace->times.count) vec_push(trace->arena, &trace->times, (OptTime){name, 0});
   double now = clock_seconds();
-  trace->times.items[i].seconds += now - trace->lap_start;
-  trace->lap_start = now;
+  trace->times.items[i].seconds += now - trace->step_start;
+  trace->step_start = now;
 }
 
 void opt_trace_report(const OptTrace *trace) {
@@ -53,13 +53,13 @@ static void before_pass(PipelineHooks *hooks, const Pass *pass, Op *op) {
   if (flags->print_before_all || is_listed(flags->print_before, pass))
     dump(trace, "Before", pass, op);
   if (flags->print_only_changes) trace->hash_before = hash_of_text(trace, op);
-  opt_trace_lap(trace, "Rest");
+  opt_trace_time(trace, "Rest");
 }
 
 static bool after_pass(PipelineHooks *hooks, const Pass *pass, Op *op) {
   OptTrace *trace = (OptTrace *)hooks;
   const OptFlags *flags = trace->flags;
-  opt_trace_lap(trace, pass->name);
+  opt_trace_time(trace, pass->name);
   if ((flags->print_after_all || is_listed(flags->print_after, pass)) &&
       (!flags->print_only_changes || trace->hash_before != hash_of_text(trace, op)))
     dump(trace, "After", pass, op);
@@ -75,5 +75,5 @@ OptTrace opt_trace_start(Arena *arena, const OptFlags *flags) {
       .hooks = {.verify_each = flags->verify_each, .before = before_pass, .after = after_pass},
       .arena = arena,
       .flags = flags,
-      .lap_start = clock_seconds()};
+      .step_start = clock_seconds()};
 }

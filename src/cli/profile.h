@@ -1,7 +1,7 @@
 // The reports of `trestle bench --profile` and `--trace`.
 #pragma once
 
-#include "api/runner.h"
+#include "driver/runner.h"
 
 // A table of the ops in their order, for one of the `runs` calls in the profile.
 void print_profile(const Profile *profile, int runs, double peak_speed);

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "api/options.h"
 #include "cli/calls.h"
+#include "driver/options.h"
 #include "runtime/devices/mpi.h"
 #include "wire/arrays.h"
 

@@ -91,7 +91,7 @@ Op *load_model_content(Context *context, const char *path, Str content,
   }
   if (module && verify(module) && module_keep_signatures(module, options->signatures, &error))
     return module;
-  if (*error.message) report(context, SEVERITY_ERROR, NULL, "%s", error.message);
+  if (*error.message) emit_diagnostic(context, SEVERITY_ERROR, NULL, "%s", error.message);
   return NULL;
 }
 
@@ -101,7 +101,7 @@ bool read_model_file(Context *context, const char **path, Str *content) {
   if (is_folder) *path = find_in_folder(context->arena, *path, &error);
   if (*path && (is_folder ? regular_file_read : file_read)(context->arena, *path, content, &error))
     return true;
-  report(context, SEVERITY_ERROR, NULL, "%s", error.message);
+  emit_diagnostic(context, SEVERITY_ERROR, NULL, "%s", error.message);
   return false;
 }
 

@@ -23,7 +23,7 @@ static void emit(Context *context, Severity severity, Loc loc, const Op *subject
   arena_destroy(message.arena);
 }
 
-bool report(Context *context, Severity severity, Loc loc, const char *pattern, ...) {
+bool emit_diagnostic(Context *context, Severity severity, Loc loc, const char *pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);
   emit(context, severity, loc, NULL, pattern, arguments);

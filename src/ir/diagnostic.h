@@ -22,7 +22,8 @@ const char *severity_name(Severity severity);
 // These all return false, so that a check reads `return op_error(op, "...")`.
 
 // `loc` may be NULL.
-bool report(Context *context, Severity severity, Loc loc, const char *pattern, ...) PRINTF_LIKE(4);
+bool emit_diagnostic(Context *context, Severity severity, Loc loc, const char *pattern, ...)
+    PRINTF_LIKE(4);
 // "'tf.Add' op <message>", at the op.
 bool op_error(const Op *op, const char *pattern, ...) PRINTF_LIKE(2);
 // The bare message, at the op.

@@ -141,8 +141,9 @@ static bool verify_operand(Verifier *verifier, const Op *op, int index) {
            block_is_ordered(&verifier->dominance, value->op->block) ||
            verify_no_cycle(verifier, value->op);
   op_report(op, SEVERITY_ERROR, "operand #%d does not dominate this use", index);
-  return report(op->context, SEVERITY_NOTE, value_loc(value), "operand defined here%s",
-                value->op && value->op->block == op->block ? " (op in the same block)" : "");
+  return emit_diagnostic(op->context, SEVERITY_NOTE, value_loc(value), "operand defined here%s",
+                         value->op && value->op->block == op->block ? " (op in the same block)"
+                                                                    : "");
 }
 
 // Ops that are isolated themselves have been checked already.

@@ -16,6 +16,7 @@
 #include "base/fork.h"
 #include "base/limits.h"
 #include "base/sigint.h"
+#include "base/system.h"
 
 static const double SPIN_SECONDS = 3e-4; // Longer than the serial gaps within a model's run.
 
@@ -198,11 +199,7 @@ ThreadPool *thread_pool_create(Arena *arena, int threads, Error *error) {
 
 int thread_pool_size(const ThreadPool *pool) { return pool ? pool->worker_count + 1 : 1; }
 
-int processor_count(void) {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
-  return (int)min_int(CPU_COUNT(&allowed), MAX_THREADS);
-}
+int processor_count(void) { return (int)min_int(allowed_processors(), MAX_THREADS); }
 
 typedef struct {
   Loop *loop;

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/limits.h"
+#include "base/system.h"
 #include "runtime/state.h"
 
 static const double SECONDS_BETWEEN_CHECKS = 0.02;
@@ -9,19 +10,15 @@ static const double SECONDS_BETWEEN_CHECKS = 0.02;
 // That whose lock the thread holds. A handler of Ctrl-C may make a call within a call.
 static _Thread_local const Program *locked_program;
 
-static void create_lock(Program *program) {
-  program->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-}
-
 static void reset_in_child(void *object) {
   Program *program = object;
-  create_lock(program);
+  init_fair_rwlock(&program->lock);
   program->is_torn |= program->is_being_written;
   program->has_lost_device = program->device || program->uses_mpi;
 }
 
 void state_lock_create(Program *program) {
-  create_lock(program);
+  init_fair_rwlock(&program->lock);
   fork_on_child(program->arena, reset_in_child, program);
 }
 

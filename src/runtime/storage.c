@@ -1,6 +1,6 @@
 #include "runtime/storage.h"
 
-#include "base/pages.h"
+#include "base/system.h"
 
 // Four classes to each doubling, from 256 bytes: at most a fifth of a storage is wasted.
 enum { STEPS = 4, UNIT = 64 };

@@ -77,7 +77,7 @@ static void report_error(Parser *parser, const char *position, const char *op, c
   const char *cause = hidden_cause(parser);
   if (cause) message = format(parser->arena, "%s; %s", message, cause);
   Loc loc = parser_loc(parser, position ? position : parser->cursor);
-  report(parser->context, SEVERITY_ERROR, loc, "%s", message);
+  emit_diagnostic(parser->context, SEVERITY_ERROR, loc, "%s", message);
   parser->error_count++;
 }
 
@@ -98,7 +98,8 @@ bool syntax_error(Parser *parser, const char *position, const char *pattern, ...
 }
 
 bool syntax_note(Parser *parser, const char *position, const char *message) {
-  return report(parser->context, SEVERITY_NOTE, parser_loc(parser, position), "%s", message);
+  return emit_diagnostic(parser->context, SEVERITY_NOTE, parser_loc(parser, position), "%s",
+                         message);
 }
 
 bool syntax_expected(Parser *parser, const char *what) {

@@ -1,7 +1,7 @@
 // Changes a module in ways that take several edits of its text at once: the number of an op's
 // operands or results, the type of a value, or the kind of an op.
-#include "api/status.h"
 #include "dialects/func/func.h"
+#include "driver/job.h"
 #include "mutate.h"
 #include "text/text.h"
 
@@ -131,7 +131,7 @@ Str change_module(Arena *arena, Random *random, Str text) {
   static void (*const changes[])(const Change *) = {
       change_operands, change_operands, change_results, change_type,    change_type, change_type,
       change_attr,     change_attr,     change_kind,    double_or_drop, add_argument};
-  Context *context = api_context(arena, "model");
+  Context *context = job_context(arena, "model");
   context->muted++;
   Op *module = text_parse_module(context, text, "model", 1);
   Ops ops = module ? ops_preorder(arena, module) : (Ops){0};

@@ -4,15 +4,15 @@
 
 #include <stdlib.h>
 
-#include "api/arrays.h"
-#include "api/inspect.h"
-#include "api/model.h"
-#include "api/runner.h"
-#include "api/source.h"
-#include "api/status.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/output.h"
+#include "driver/arrays.h"
+#include "driver/inspect.h"
+#include "driver/job.h"
+#include "driver/model.h"
+#include "driver/runner.h"
+#include "driver/source.h"
 #include "wire/npy.h"
 
 #define BOUNDS .threads = 1, .max_memory = 32 << 20, .timeout = 0.5
@@ -58,7 +58,7 @@ static trestle_status run_model(void *argument) {
   const Input *input = argument;
   Arena *arena = arena_create(input->arena);
   Str content = path_is_folder(input->path) ? (Str){0} : input->bytes;
-  Context *context = api_context(arena, input->path);
+  Context *context = job_context(arena, input->path);
   Op *module;
   trestle_model *model;
   trestle_runner *runner;
@@ -88,10 +88,10 @@ static trestle_status inspect(void *argument) {
 // The bytes choose one use besides the run, so that a find repeats.
 static void use_model(Input *input, const char *path) {
   input->path = path;
-  api_job(&bounded, run_model, input);
+  job_run(&bounded, run_model, input);
   size_t choice = hash_bytes(input->bytes.data, input->bytes.size) % (COUNT_OF(conversions) + 1);
   if (choice == COUNT_OF(conversions))
-    api_job(&bounded, inspect, input);
+    job_run(&bounded, inspect, input);
   else
     trestle_convert(path, scratch_path(input, "converted"), &conversions[choice], NULL);
 }
@@ -140,16 +140,16 @@ static void use_regex(Input *input) {
                       "return %3, %4 : !s, tensor<i1>\n}\n");
   input->bytes = buffer_str(&model);
   input->path = write_input(input, "regex.mlir");
-  api_job(&bounded, run_model, input);
+  job_run(&bounded, run_model, input);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Input input = {arena_create(NULL), size ? (Str){(const char *)data, size} : str(""), NULL};
   const char *target = setting("FUZZ_TARGET");
   if (!strcmp(target, "npy"))
-    api_job(&bounded, use_array, &input);
+    job_run(&bounded, use_array, &input);
   else if (!strcmp(target, "passes"))
-    api_job(&bounded, use_passes, &input);
+    job_run(&bounded, use_passes, &input);
   else if (!strcmp(target, "regex"))
     use_regex(&input);
   else if (!strcmp(target, "saved_model"))

@@ -1,7 +1,7 @@
 // Properties of the IR under seeded random edits, and of the encodings that have no other judge.
-#include "api/registry.h"
 #include "base/random.h"
 #include "dialects/tf/tf.h"
+#include "driver/registry.h"
 #include "ir/lazy.h"
 #include "ir/weights.h"
 #include "unit.h"

@@ -152,8 +152,8 @@ static bool emit_items(Emitter *emitter, Items items, Builder *builder) {
         Item *needed = item->needs.items[0];
         item->needs = SUBLIST(item->needs, 1, item->needs.count - 1);
         if (needed->is_started && !needed->is_done)
-          return report(builder->context, SEVERITY_ERROR, builder->loc,
-                        "a conditional or a loop depends on its own result");
+          return emit_diagnostic(builder->context, SEVERITY_ERROR, builder->loc,
+                                 "a conditional or a loop depends on its own result");
         if (!needed->is_done) vec_push(emitter->arena, &path, needed);
         continue;
       }

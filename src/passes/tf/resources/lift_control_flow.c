@@ -94,117 +94,117 @@ typedef struct {
   bool *is_unused;
   Type *types; // Of the values that take the handles' places.
   int count;
-} Plan;
+} Lifting;
 
-static bool is_lifted(const Plan *plan, int index) {
-  return !plan->variables[index].is_opaque && !plan->is_unused[index];
+static bool is_lifted(const Lifting *lifting, int index) {
+  return !lifting->variables[index].is_opaque && !lifting->is_unused[index];
 }
 
-static bool is_written(const Plan *plan, int index) {
-  return is_lifted(plan, index) && plan->variables[index].writing_blocks;
+static bool is_written(const Lifting *lifting, int index) {
+  return is_lifted(lifting, index) && lifting->variables[index].writing_blocks;
 }
 
-static PtrMap variables_by_arg(Arena *arena, const Plan *plan, const Op *func) {
+static PtrMap variables_by_arg(Arena *arena, const Lifting *lifting, const Op *func) {
   PtrMap by_arg = {.arena = arena};
   FOR_EACH(arg, func_body(func)->args) {
-    if (tf_is_resource(arg->type)) map_put(&by_arg, arg, &plan->variables[arg->index]);
+    if (tf_is_resource(arg->type)) map_put(&by_arg, arg, &lifting->variables[arg->index]);
   }
   return by_arg;
 }
 
-static Plan *make_plan(Arena *arena, Ops funcs) {
+static Lifting *decide_lifting(Arena *arena, Ops funcs) {
   Values args = func_body(funcs.items[0])->args;
-  Plan *plan = NEW(arena, Plan);
-  *plan = (Plan){NEW_ARRAY(arena, Variable, args.count), NEW_ARRAY(arena, bool, args.count),
-                 NEW_ARRAY(arena, Type, args.count), args.count};
+  Lifting *lifting = NEW(arena, Lifting);
+  *lifting = (Lifting){NEW_ARRAY(arena, Variable, args.count), NEW_ARRAY(arena, bool, args.count),
+                       NEW_ARRAY(arena, Type, args.count), args.count};
   FOR_EACH(arg, args) {
-    plan->variables[arg->index] =
+    lifting->variables[arg->index] =
         (Variable){.handle = arg, .is_opaque = !tf_is_resource(arg->type)};
   }
   FOR_EACH(func, funcs) {
-    PtrMap by_arg = variables_by_arg(arena, plan, func);
+    PtrMap by_arg = variables_by_arg(arena, lifting, func);
     scan_variables(arena, func_body(func), &by_arg);
   }
   for (int i = 0; i < args.count; i++) {
-    const Variable *variable = &plan->variables[i];
-    plan->is_unused[i] = !variable->is_opaque && !variable->read_type && !variable->written_type;
-    plan->types[i] = variable_type(variable);
+    const Variable *variable = &lifting->variables[i];
+    lifting->is_unused[i] = !variable->is_opaque && !variable->read_type && !variable->written_type;
+    lifting->types[i] = variable_type(variable);
   }
-  return plan;
+  return lifting;
 }
 
 // A loop's body gives each variable back in the place of its handle; other functions append those
 // that are written.
-static void rewrite_function(Arena *arena, const Plan *plan, Op *func, bool is_loop_part) {
-  PtrMap by_arg = variables_by_arg(arena, plan, func);
+static void rewrite_function(Arena *arena, const Lifting *lifting, Op *func, bool is_loop_part) {
+  PtrMap by_arg = variables_by_arg(arena, lifting, func);
   Op *terminator = func_return(func);
   FOR_EACH(arg, func_body(func)->args) {
-    if (!is_lifted(plan, arg->index)) continue;
-    value_set_type(arg, plan->types[arg->index]);
-    plan->variables[arg->index].current = arg;
+    if (!is_lifted(lifting, arg->index)) continue;
+    value_set_type(arg, lifting->types[arg->index]);
+    lifting->variables[arg->index].current = arg;
   }
   forward_values(func_body(func), &by_arg);
   Builder builder = builder_before(terminator);
-  for (int i = 0; i < plan->count; i++) {
-    if (!is_written(plan, i)) continue;
-    Value *last = tf_cast_if_needed(&builder, plan->variables[i].current, plan->types[i]);
+  for (int i = 0; i < lifting->count; i++) {
+    if (!is_written(lifting, i)) continue;
+    Value *last = tf_cast_if_needed(&builder, lifting->variables[i].current, lifting->types[i]);
     if (!is_loop_part)
       op_add_operand(terminator, last);
-    else if (plan->variables[i].last_writer == func_body(func))
+    else if (lifting->variables[i].last_writer == func_body(func))
       op_set_operand(terminator, i, last);
   }
   func_resync(arena, func);
-  if (!is_loop_part) func_erase_args(func, plan->is_unused);
+  if (!is_loop_part) func_erase_args(func, lifting->is_unused);
 }
 
 // Two arguments for one variable would no longer see each other's writes.
-static bool check_distinct(Arena *arena, const Plan *plan, const Op *op) {
+static bool check_distinct(Arena *arena, const Lifting *lifting, const Op *op) {
   PtrMap first_use = {.arena = arena};
   Values handles = tf_call_arguments(op);
-  for (int i = 0; i < plan->count; i++) {
-    if (!tf_is_resource(handles.items[i]->type) || plan->is_unused[i]) continue;
+  for (int i = 0; i < lifting->count; i++) {
+    if (!tf_is_resource(handles.items[i]->type) || lifting->is_unused[i]) continue;
     int other = (int)map_get_index(&first_use, handles.items[i]);
     if (other < 0) map_put_index(&first_use, handles.items[i], i);
-    if (other >= 0 && (is_written(plan, i) || is_written(plan, other)))
+    if (other >= 0 && (is_written(lifting, i) || is_written(lifting, other)))
       return op_error(op, "is passed a resource that it writes as both arguments #%d and #%d",
                       other, i);
   }
   return true;
 }
 
-static bool rewrite_caller(Arena *arena, const Plan *plan, Op *op) {
-  if (!check_distinct(arena, plan, op)) return false;
+static bool rewrite_caller(Arena *arena, const Lifting *lifting, Op *op) {
+  if (!check_distinct(arena, lifting, op)) return false;
   Builder before = builder_before(op), after = builder_after(op);
-  for (int i = 0; i < plan->count; i++) {
-    if (!is_lifted(plan, i)) continue;
+  for (int i = 0; i < lifting->count; i++) {
+    if (!is_lifted(lifting, i)) continue;
     Value *handle = op_operand(op, first_argument(op) + i);
-    op_set_operand(op, first_argument(op) + i, read_variable(&before, handle, plan->types[i]));
-    if (is_loop(op)) value_set_type(op_result(op, i), plan->types[i]);
-    if (is_written(plan, i))
+    op_set_operand(op, first_argument(op) + i, read_variable(&before, handle, lifting->types[i]));
+    if (is_loop(op)) value_set_type(op_result(op, i), lifting->types[i]);
+    if (is_written(lifting, i))
       tf_assign_variable(&after, handle,
-                         is_loop(op) ? op_result(op, i) : op_add_result(op, plan->types[i]));
+                         is_loop(op) ? op_result(op, i) : op_add_result(op, lifting->types[i]));
   }
   if (is_loop(op))
-    erase_loop_variables(arena, op, plan->is_unused);
+    erase_loop_variables(arena, op, lifting->is_unused);
   else
-    erase_call_arguments(arena, op, plan->is_unused);
+    erase_call_arguments(arena, op, lifting->is_unused);
   return true;
 }
 
 static bool lift_from_branches(Arena *arena, Op *op, Ops funcs) {
-  Plan *plan = make_plan(arena, funcs);
-  for (int i = 0; is_loop(op) && i < plan->count; i++)
-    if (is_written(plan, i) && (plan->variables[i].writing_blocks > 1 ||
-                                plan->variables[i].last_writer == func_body(funcs.items[0])))
+  Lifting *lifting = decide_lifting(arena, funcs);
+  for (int i = 0; is_loop(op) && i < lifting->count; i++)
+    if (is_written(lifting, i) && (lifting->variables[i].writing_blocks > 1 ||
+                                   lifting->variables[i].last_writer == func_body(funcs.items[0])))
       return op_error(op, "found resource write in loop condition.");
-  FOR_EACH(func, funcs) rewrite_function(arena, plan, func, is_loop(op));
-  return rewrite_caller(arena, plan, op);
+  FOR_EACH(func, funcs) rewrite_function(arena, lifting, func, is_loop(op));
+  return rewrite_caller(arena, lifting, op);
 }
 
 // A callee may have other callers, so its calls go to one copy that takes values.
 typedef struct {
   Op *func;
-  Plan *plan;
+  Lifting *lifting;
   bool *is_handle_result;
 } LiftedCopy;
 
@@ -223,8 +223,8 @@ static LiftedCopy *lifted_copy(Lifter *lifter, Op *callee) {
   }
   if (!(copy->func = copy_function(&lifter->functions, callee, "_resource_lifted"))) return NULL;
   func_erase_results(copy->func, copy->is_handle_result);
-  copy->plan = make_plan(arena, LIST_OF(Ops, Op *, copy->func));
-  rewrite_function(arena, copy->plan, copy->func, false);
+  copy->lifting = decide_lifting(arena, LIST_OF(Ops, Op *, copy->func));
+  rewrite_function(arena, copy->lifting, copy->func, false);
   map_put(&lifter->lifted_copies, callee, copy);
   return copy;
 }
@@ -234,7 +234,7 @@ static bool lift_from_call(Lifter *lifter, Op *op, Op *callee) {
   if (!copy) return false;
   redirect_reference(&lifter->functions, op, callee, copy->func);
   op_erase_results(op, copy->is_handle_result);
-  return rewrite_caller(lifter->arena, copy->plan, op);
+  return rewrite_caller(lifter->arena, copy->lifting, op);
 }
 
 static bool lift_in_function(Lifter *lifter, Op *func) {

@@ -1,0 +1,41 @@
+// All that depends on Linux or glibc. The rest of the library keeps to POSIX, and to `memrchr`,
+// which every C library of a POSIX system has.
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arena.h"
+
+// Memory.
+
+enum { HUGE_PAGE = 2 << 20 };
+
+size_t physical_memory(void);
+// For memory that is about to be filled: huge pages take far fewer faults.
+void prefer_huge_pages(void *data, size_t size);
+// Gives the whole pages within the range back, whose content is then lost. Returns their size.
+size_t discard_pages(void *data, size_t size);
+// For a part of a mapped file, which is read again if it is touched.
+void unload_pages(const void *data, size_t size);
+
+// Threads.
+
+// Those that this process may use.
+int allowed_processors(void);
+bool is_initial_thread(void);
+void name_thread(pthread_t thread, const char *name);
+// False if the thread is still running at the deadline.
+bool join_until(pthread_t thread, const struct timespec *deadline);
+// Readers wait behind a writer that waits, so that they cannot starve it.
+void init_fair_rwlock(pthread_rwlock_t *lock);
+
+// Files.
+
+// The folders in which each open file of this process has its descriptor as a name.
+extern const char *const descriptor_folders[2];
+// Whether `test` holds for `root` or for anything below it. Links are followed only at the root.
+bool any_in_tree(Arena *arena, const char *root,
+                 bool (*test)(const void *state, const char *path, bool is_folder),
+                 const void *state);

@@ -1,0 +1,172 @@
+#include "driver/inspect.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/flops.h"
+#include "dialects/quant/types.h"
+#include "dialects/tf_saved_model/saved_model.h"
+#include "driver/convert.h"
+#include "driver/job.h"
+#include "driver/json.h"
+#include "driver/model.h"
+#include "driver/source.h"
+#include "formats/signature.h"
+#include "rewrite/pipeline.h"
+
+// Its element type, its shape, and its scale and zero point if it has one of each.
+static json_t *describe_tensor(const char *name, Type type) {
+  json_t *shape = type_is_ranked(type) ? json_array() : json_null();
+  FOR_EACH(dim, type->dims)
+    json_array_append_new(shape, dim == DYNAMIC ? json_null() : json_integer(dim));
+  json_t *tensor = json_pack("{s:o, s:s, s:o}", "name", json_text(name), "dtype",
+                             dtype_name(type_dtype(quantized_storage_type(type))), "shape", shape);
+  if (is_uniform_quantized(type) && !is_quantized_per_axis(type)) {
+    json_object_set_new(tensor, "scale", json_real(quantization_of(type).scales[0]));
+    json_object_set_new(tensor, "zero_point", json_integer(quantization_of(type).zero_points[0]));
+  }
+  return tensor;
+}
+
+static json_t *describe_ports(Ports ports) {
+  json_t *list = json_array();
+  FOR_EACH(port, ports) json_array_append_new(list, describe_tensor(port.name, port.type));
+  return list;
+}
+
+static json_t *describe_signatures(Signatures signatures) {
+  json_t *list = json_array();
+  FOR_EACH(signature, signatures) {
+    double flops = 0;
+    FOR_NESTED_OPS(op, signature.func) flops += op_flops(op);
+    json_array_append_new(list, json_pack("{s:o, s:o, s:o, s:f}", "name", json_text(signature.name),
+                                          "inputs", describe_ports(signature.inputs), "outputs",
+                                          describe_ports(signature.outputs), "flops", flops));
+  }
+  return list;
+}
+
+// Freezing has erased those that nothing writes.
+static json_t *describe_variables(Ops globals) {
+  json_t *list = json_array();
+  FOR_EACH(global, globals) {
+    json_t *variable = describe_tensor(symbol_name(global).data, op_attr(global, "type")->type);
+    json_object_set_new(variable, "written", json_boolean(!global->erased));
+    json_array_append_new(list, variable);
+  }
+  return list;
+}
+
+typedef struct {
+  const char *name;
+  int64_t count, quantized;
+  double flops;
+} Tally;
+
+static int compare_tallies(const void *left, const void *right) {
+  const Tally *a = left, *b = right;
+  if (a->flops != b->flops) return a->flops < b->flops ? 1 : -1;
+  return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->name, b->name);
+}
+
+static bool touches_quantized(const Op *op) {
+  FOR_EACH(operand, op->operands)
+    if (is_quantized(operand->type)) return true;
+  return op->results.count && is_quantized(result_type(op, 0));
+}
+
+static json_t *describe_ops(Arena *arena, const Op *module) {
+  PtrMap positions = {.arena = arena};
+  Vec(Tally) tallies = {0};
+  FOR_NESTED_OPS(op, module) {
+    if (!is_computation(op)) continue;
+    if (map_get_index(&positions, op->info) < 0) {
+      map_put_index(&positions, op->info, tallies.count);
+      vec_push(arena, &tallies, (Tally){.name = op_name(op)});
+    }
+    Tally *tally = &tallies.items[map_get_index(&positions, op->info)];
+    tally->count++;
+    tally->quantized += touches_quantized(op);
+    tally->flops += op_flops(op);
+  }
+  if (tallies.count) qsort(tallies.items, (size_t)tallies.count, sizeof(Tally), compare_tallies);
+  json_t *list = json_array();
+  FOR_EACH(tally, tallies) {
+    json_array_append_new(list, json_pack("{s:o, s:I, s:I, s:f}", "name", json_text(tally.name),
+                                          "count", (json_int_t)tally.count, "quantized",
+                                          (json_int_t)tally.quantized, "flops", tally.flops));
+  }
+  return list;
+}
+
+static double weight_bytes(Arena *arena, const Op *module) {
+  PtrMap counted = {.arena = arena};
+  double bytes = 0;
+  FOR_NESTED_OPS(op, module) {
+    Attr value = dict_get(op->attrs, "value");
+    if (attr_is(value, ATTR_DENSE) && map_add(&counted, value))
+      bytes += (double)dense_count(value) * (double)dtype_size(dense_dtype(value));
+  }
+  return bytes;
+}
+
+static bool can_run(Arena *arena, const char *path, const trestle_options *options) {
+  Op *module;
+  trestle_model *model;
+  Error error;
+  if (load_source(job_context(arena, path), path, options, &module) != TRESTLE_OK ||
+      model_from_module(module, path, pipeline_for_running(options), options, &model) != TRESTLE_OK)
+    return false;
+  for (int i = 0; i < model->names.count; i++)
+    if (!program_prepare(model->program, model->signatures[i].function, &error))
+      return !job_error(&error);
+  return true;
+}
+
+static bool can_convert(Arena *arena, const char *path, const trestle_options *options) {
+  const Target *target;
+  Op *module;
+  return choose_target("", options, &target) == TRESTLE_OK &&
+         translate(arena, path, target, options, &module) == TRESTLE_OK &&
+         target->write(module, &(ByteSink){.buffer = {.arena = arena}});
+}
+
+// Tries each, as nothing else tells for certain.
+static json_t *find_obstacles(Arena *arena, const char *path, const trestle_options *options) {
+  static const char *const goals[] = {"run", "tflite", "stablehlo", "graphdef"};
+  json_t *obstacles = json_object();
+  json_keep(arena, obstacles);
+  Arena *step = arena_create(arena);
+  for (int i = 0; i < COUNT_OF(goals); i++) {
+    trestle_options request = *options;
+    request.to = goals[i];
+    bool is_possible = i ? can_convert(step, path, &request) : can_run(step, path, options);
+    Error error;
+    job_take_error(&error);
+    Str message = str(error.message);
+    if (str_consume(&message, path)) str_consume(&message, ": ");
+    json_object_set_new(obstacles, goals[i], is_possible ? json_null() : json_text(message.data));
+    arena_reset(step);
+  }
+  return obstacles;
+}
+
+trestle_status inspect_model(Arena *arena, const char *path, const trestle_options *options,
+                             const json_t **result) {
+  Arena *step = arena_create(arena);
+  Op *module;
+  trestle_status status = load_source(job_context(step, path), path, options, &module);
+  if (status != TRESTLE_OK) return status;
+  Ops globals = ops_of_kind(step, module, OP_TF_SAVED_MODEL_global_tensor);
+  if (!run_passes(module, "trestle-simplify")) return TRESTLE_FAILED;
+  json_t *report = json_keep(arena, json_object());
+  json_object_set_new(report, "signatures", describe_signatures(module_signatures(step, module)));
+  json_object_set_new(report, "variables", describe_variables(globals));
+  json_object_set_new(report, "weight_bytes",
+                      json_integer((json_int_t)fmin(weight_bytes(step, module), 0x1p62)));
+  json_object_set_new(report, "ops", describe_ops(step, module));
+  arena_destroy(step);
+  json_object_set(report, "obstacles", find_obstacles(arena, path, options));
+  *result = report;
+  return TRESTLE_OK;
+}

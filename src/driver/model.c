@@ -1,0 +1,109 @@
+#include "driver/model.h"
+
+#include <limits.h>
+
+#include "convert/exec_to_program/compile.h"
+#include "driver/job.h"
+#include "driver/source.h"
+#include "formats/signature.h"
+#include "ir/verify.h"
+#include "rewrite/pipeline.h"
+
+static const trestle_tensor *describe_ports(Arena *arena, Ports ports) {
+  trestle_tensor *tensors = NEW_ARRAY(arena, trestle_tensor, ports.count);
+  for (int i = 0; i < ports.count; i++) {
+    Type type = ports.items[i].type;
+    tensors[i] = (trestle_tensor){
+        str_copy(arena, str(ports.items[i].name)), (trestle_dtype)storage_dtype(type_element(type)),
+        type_is_shaped(type) ? type->rank : 0, ints_copy(arena, type->dims).items, NULL};
+  }
+  return tensors;
+}
+
+static void destroy_mutex(void *mutex) { pthread_mutex_destroy(mutex); }
+
+// The model has yet to be started.
+static trestle_model *compile_model(Arena *arena, Op *module, const char *path,
+                                    const trestle_options *options) {
+  Arena *scratch = module->context->arena;
+  trestle_model *model = NEW(arena, trestle_model);
+  *model = (trestle_model){
+      .arena = arena, .path = str_copy(arena, str(path)), .timeout = options->timeout};
+  // The arena's own memory is charged to the budget, and so keeps it.
+  model->budget = limits_current() ? limits_current()->budget : NULL;
+  pthread_mutex_init(&model->preparing, NULL);
+  arena_defer(arena, destroy_mutex, &model->preparing);
+  Signatures signatures = module_signatures(scratch, module);
+  Ops funcs = {0};
+  FOR_EACH(signature, signatures) vec_push(scratch, &funcs, signature.func);
+  Function **functions = NEW_ARRAY(scratch, Function *, funcs.count);
+  model->program = compile_module(arena, module, funcs, functions);
+  model->signatures = NEW_ARRAY(arena, ModelSignature, signatures.count);
+  FOR_EACH(signature, signatures) {
+    ModelSignature *entry = &model->signatures[model->names.count];
+    entry->function = functions[model->names.count];
+    entry->view = (trestle_signature){
+        str_copy(arena, str(signature.name)), signature.inputs.count, signature.outputs.count,
+        describe_ports(arena, signature.inputs), describe_ports(arena, signature.outputs)};
+    vec_push(arena, &model->names, str(entry->view.name));
+  }
+  return model;
+}
+
+static trestle_status start_model(trestle_model *model, const trestle_options *options) {
+  Error error;
+  ProgramOptions program = {.threads = (int)min_int(options->threads, INT_MAX),
+                            .uses_bf16 = options->precision && !strcmp(options->precision, "bf16"),
+                            .uses_mpi = options->mpi,
+                            .pjrt_plugin = options->pjrt};
+  if (program_start(model->program, program, &error)) return TRESTLE_OK;
+  return job_fail(TRESTLE_FAILED, "%s: %s", model->path, error.message);
+}
+
+trestle_status model_from_module(Op *module, const char *path, const char *pipeline,
+                                 const trestle_options *options, trestle_model **result) {
+  if (!run_passes(module, pipeline) || !verify(module)) return TRESTLE_FAILED;
+  *result = compile_model(module->context->arena, module, path, options);
+  return start_model(*result, options);
+}
+
+trestle_status model_load(Arena *arena, const char *path, Str content,
+                          const trestle_options *options, trestle_model **model) {
+  Arena *ir = arena_create(arena);
+  if (content.size && !maps_files(options))
+    content.data = memcpy(arena_alloc_data(ir, content.size), content.data, content.size);
+  Op *module;
+  trestle_status status =
+      load_source_content(job_context(ir, path), path, &content, options, &module);
+  if (status != TRESTLE_OK) return status;
+  if (!run_passes(module, pipeline_for_running(options)) || !verify(module)) return TRESTLE_FAILED;
+  *model = compile_model(arena, module, path, options);
+  program_take_constants((*model)->program, ir);
+  return start_model(*model, options);
+}
+
+typedef struct {
+  const trestle_model *model;
+  const char *name;
+  Arena *arena;
+  int position;
+} Search;
+
+static trestle_status find_signature(void *argument) {
+  Search *search = argument;
+  Error error;
+  search->arena = arena_create(NULL);
+  search->position =
+      signature_position(search->arena, search->model->names, str(search->name), &error);
+  if (search->position >= 0) return TRESTLE_OK;
+  return job_fail(TRESTLE_FAILED, "%s: %s", search->model->path, error.message);
+}
+
+trestle_status model_find_signature(const trestle_model *model, const char *name,
+                                    const trestle_signature **signature) {
+  Search search = {model, name ? name : "", NULL, -1};
+  trestle_status status = job_call(find_signature, &search);
+  arena_destroy(search.arena);
+  *signature = search.position < 0 ? NULL : &model->signatures[search.position].view;
+  return status;
+}

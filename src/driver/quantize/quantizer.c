@@ -1,0 +1,196 @@
+#include "driver/quantize/quantizer.h"
+
+#include <math.h>
+
+#include "driver/quantize/ranges.h"
+#include "rewrite/pipeline.h"
+
+// As bytes, about the flash memory of the largest microcontrollers.
+enum { MICROCONTROLLER_WEIGHTS = 2 << 20 };
+
+int64_t weight_count(const Op *layer) {
+  int64_t count = 0;
+  FOR_EACH(operand, layer->operands)
+    if (is_real(operand) && value_dense(operand))
+      count = max_int(count, dense_count(value_dense(operand)));
+  return count;
+}
+
+bool has_middle_width(const Quantizer *quantizer, int layer) {
+  const trestle_options *options = quantizer->calibration->options;
+  const Op *op = quantizer->layers.items[layer];
+  if (is_mode(options, "int8") && quantizer->is_for_microcontrollers && layer_of(op) &&
+      quantizer->plans[layer].stored)
+    return true;
+  return !is_mode(options, "float16") && weight_count(op) >= MIN_QUANTIZED_WEIGHTS &&
+         (layer_of(op) || op_has_trait(op, TRAIT_TFL_HYBRID));
+}
+
+Width *all_float(const Quantizer *quantizer, Arena *arena) {
+  Width *widths = NEW_ARRAY(arena, Width, quantizer->layers.count);
+  for (int i = 0; i < quantizer->layers.count; i++) widths[i] = ALL_FLOAT;
+  return widths;
+}
+
+static void flag_float_layers(const Quantizer *quantizer, Ops layers, const Width *widths) {
+  for (int i = 0; i < layers.count; i++) {
+    bool lacks_ranges =
+        quantizer->calibration->distributions && !is_calibrated_layer(layers.items[i]);
+    set_keeps_float(layers.items[i], widths[i] != NARROW || lacks_ranges);
+  }
+}
+
+ModelCopy copy_model(const Quantizer *quantizer, Arena *arena, const Width *widths) {
+  Op *module = op_clone(quantizer->module, NULL);
+  ModelCopy copy = {arena, module, layers_of(arena, module), activations_of(arena, module)};
+  flag_float_layers(quantizer, copy.layers, widths);
+  return copy;
+}
+
+bool mark_activations(const Quantizer *quantizer, const ModelCopy *copy) {
+  const Calibration *calibration = quantizer->calibration;
+  bool has_16_bits = is_mode(calibration->options, "int16x8");
+  for (int i = 0; i < copy->activations.count; i++) {
+    Value *value = copy->activations.items[i];
+    Range range = quantizer->ranges[i];
+    if (!calibration->distributions[i].count || !isfinite((float)range.max - (float)range.min))
+      continue;
+    Builder builder = builder_after_value(value);
+    Value *measured = build_statistics(&builder, value, range);
+    value_replace_uses_except(value, measured, measured->op);
+    if (value->op && is_lstm(value->op) && is_quantizable(value->op) && !has_16_bits)
+      bound_lstm_states(value->op, range);
+  }
+  return run_passes(copy->module, format(copy->arena,
+                                         "tfl-prepare-quantize{exact post-training-quantize "
+                                         "quantize-signed activation-number-of-bits=%d}",
+                                         has_16_bits ? 16 : 8));
+}
+
+// What the activations hold, once their channels are equalized.
+typedef struct {
+  PtrMap positions;
+  double **factors;
+  Histogram *histograms;
+} Contents;
+
+static Contents choose_ranges(Quantizer *quantizer, Arena *arena) {
+  const Calibration *calibration = quantizer->calibration;
+  Values activations = activations_of(arena, quantizer->module);
+  bool takes_care = minimizes_error(calibration->options),
+       has_8_bits = is_mode(calibration->options, "int8");
+  Contents contents = {
+      positions_of(arena, activations),
+      takes_care && has_8_bits
+          ? equalize_channels(arena, quantizer->module, activations, calibration->distributions)
+          : NEW_ARRAY(arena, double *, activations.count),
+      NEW_ARRAY(arena, Histogram, activations.count)};
+  quantizer->ranges = NEW_ARRAY(calibration->arena, Range, activations.count);
+  quantizer->seen_ranges = NEW_ARRAY(calibration->arena, Range, activations.count);
+  for (int i = 0; i < activations.count; i++) {
+    Histogram *histogram = &contents.histograms[i];
+    *histogram = histogram_of(arena, &calibration->distributions[i], contents.factors[i]);
+    Range seen = quantizer->seen_ranges[i] = histogram->range;
+    quantizer->ranges[i] = !takes_care || !isfinite(seen.max - seen.min) ? seen
+                           : has_8_bits ? least_error_range_of(activations.items[i], histogram)
+                                        : with_headroom(seen);
+  }
+  widen_dead_ranges(activations, &contents.positions, quantizer->ranges);
+  widen_dead_ranges(activations, &contents.positions, quantizer->seen_ranges);
+  return contents;
+}
+
+static double activation_error(const Contents *contents, const Value *original,
+                               const Value *stored) {
+  int64_t position = map_get_index(&contents->positions, original);
+  return stored && position >= 0 && !is_quantized_per_axis(stored->type)
+             ? storage_error(&contents->histograms[position], stored->type)
+             : 0;
+}
+
+// `marked` is the copy of `layer` that has marks around it.
+static double activations_error(const Contents *contents, const Op *layer, const Op *marked) {
+  double error = 0;
+  for (int i = 0; i < min_int(layer->operands.count, marked->operands.count); i++)
+    error = fmax(error, activation_error(contents, op_operand(layer, i),
+                                         stored_source(op_operand(marked, i))));
+  for (int i = 0; i < layer->results.count; i++) {
+    Op *mark = sole_quantizer(op_result(marked, i));
+    error = fmax(error,
+                 activation_error(contents, op_result(layer, i), mark ? op_result(mark, 0) : NULL));
+  }
+  return error;
+}
+
+static double weights_error(Attr weights, Type stored_type) {
+  if (weights->is_splat) return 0;
+  Quantization form = quantization_of(stored_type);
+  double noise = 0, power = 0;
+  for (int i = 0; i < form.count; i++) noise += form.scales[i] * form.scales[i] / 12 / form.count;
+  const float *values = dense_data(weights);
+  int64_t count = dense_count(weights);
+  for (int64_t i = 0; i < count; i++) power += (double)values[i] * values[i];
+  return power > 0 ? sqrt(noise * (double)count / power) : 0;
+}
+
+// The constant behind a mark, or NULL.
+static Attr marked_constant(const Value *value) {
+  const Value *stored = stored_source(value);
+  return stored && defined_by(stored, OP_TFL_quantize) ? value_dense(op_operand(stored->op, 0))
+                                                       : NULL;
+}
+
+static void store_weights(const Op *marked, LayerPlan *plan) {
+  const Layer *layer = layer_of(marked);
+  if (!layer && marked->id != OP_TFL_gather) return;
+  plan->weights_index = layer ? layer->weights : 0;
+  const Value *operand = op_operand(marked, plan->weights_index);
+  Attr weights = marked_constant(operand);
+  if (!weights) return;
+  plan->stored_type = stored_source(operand)->type;
+  plan->stored = quantize_constant(weights, type_element(plan->stored_type), false);
+  plan->weights_error = weights_error(weights, plan->stored_type);
+  if (layer && layer->bias >= 0) plan->bias = marked_constant(op_operand(marked, layer->bias));
+}
+
+// Marks a copy of the model as its narrowest variant, and takes down what each layer gets there.
+static bool plan_layers(Quantizer *quantizer, Arena *arena, const Width *widths) {
+  const Calibration *calibration = quantizer->calibration;
+  bool has_integers = calibration->distributions;
+  Contents contents = has_integers ? choose_ranges(quantizer, arena) : (Contents){0};
+  ModelCopy copy = copy_model(quantizer, arena, widths);
+  if (has_integers ? !mark_activations(quantizer, &copy)
+                   : !run_passes(copy.module, "tfl-prepare-quantize-dynamic-range{exact}"))
+    return false;
+  for (int i = 0; i < copy.layers.count; i++) {
+    Op *layer = quantizer->layers.items[i], *marked = copy.layers.items[i];
+    if (marked->erased || op_has_attr(marked, KEEP_FLOAT)) continue;
+    if (has_integers && is_quantizable(marked)) {
+      quantizer->plans[i].activations_error = activations_error(&contents, layer, marked);
+      int64_t input = map_get_index(&contents.positions, op_operand(layer, 0));
+      if (input >= 0 && minimizes_error(calibration->options))
+        round_weights(marked, &calibration->distributions[input], contents.factors[input]);
+    }
+    store_weights(marked, &quantizer->plans[i]);
+  }
+  return true;
+}
+
+bool prepare_quantizer(Quantizer *quantizer, const Calibration *calibration, Op *module,
+                       const Width *widths) {
+  Ops layers = layers_of(calibration->arena, module);
+  int64_t weights = 0;
+  FOR_EACH(layer, layers) weights += weight_count(layer);
+  *quantizer = (Quantizer){.calibration = calibration,
+                           .module = module,
+                           .layers = layers,
+                           .plans = NEW_ARRAY(calibration->arena, LayerPlan, layers.count),
+                           .is_for_microcontrollers =
+                               calibration->distributions && weights <= MICROCONTROLLER_WEIGHTS};
+  if (is_mode(calibration->options, "float16")) return true;
+  flag_float_layers(quantizer, layers, widths);
+  Arena *arena = arena_create(calibration->arena);
+  bool is_planned = plan_layers(quantizer, arena, widths);
+  arena_destroy(arena);
+  return is_planned;
+}
