@@ -199,6 +199,8 @@ void arena_defer(Arena *arena, void (*release)(void *), void *object) {
 
 // Ranges (arena_ranges.h).
 
+size_t arena_size(const Arena *arena) { return arena->total; }
+
 static bool chunk_holds(const Chunk *chunk, const void *address) {
   return (uintptr_t)address - (uintptr_t)(chunk + 1) < chunk->size;
 }

@@ -1,7 +1,11 @@
-// Keeping a few large arrays of an arena where they lie, when all else in it goes.
+// The memory behind an arena: its size, and keeping a few large arrays where they lie when all else
+// in it goes.
 #pragma once
 
 #include "base/str.h"
+
+// The bytes that the arena has taken since its last reset, without those of its children.
+size_t arena_size(const Arena *arena);
 
 // Destroys the arena, but leaves to `heir` those of the ranges that lie in it or in its children.
 // The pages between them go back to the system. They are in the order of their addresses, and don't

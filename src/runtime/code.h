@@ -11,6 +11,8 @@ typedef struct {
   Constant *constant; // If NULL, the operand is in `slot`.
   int slot;
   bool is_last; // Nothing reads the value afterwards, so it may be taken.
+  // It is the current value of a variable, to which the instruction's result is assigned next.
+  bool is_written_back;
 } Operand;
 
 typedef Vec(int) SlotList;

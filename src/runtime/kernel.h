@@ -43,6 +43,9 @@ typedef struct {
   bool runs_alone;
   bool takes_unranked; // Any other shape function is called only if all the ranks are known.
   bool ignores_data;   // It reads only the shapes of its operands.
+  // Its result is the first operand with a part changed, and may lie in that operand's memory. So
+  // it must not fail once it has begun to write.
+  bool updates_in_place;
 } Kernel;
 
 // Tables of kernels end in a zeroed row, and are listed in registry.c. NULL for an op with none.

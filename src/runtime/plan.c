@@ -1,5 +1,7 @@
 #include "runtime/plan.h"
 
+#include <limits.h>
+
 #include "runtime/workspace.h"
 
 enum {
@@ -26,6 +28,9 @@ typedef struct Planned {
   // Of a root.
   Place place;
   Lifetime lifetime;
+  bool is_dead_afterwards;     // Of an input: the plan has its last use.
+  const struct Planned *donor; // The view of an input whose storage it takes, if it can.
+  bool is_written_back;        // The donor is (code.h).
 } Planned;
 typedef Vec(Planned *) PlannedList;
 
@@ -42,8 +47,8 @@ typedef struct Plan {
   PlannedList stored;  // The roots in PLACE_STORAGE.
   PlannedList moving;  // Views whose root may lie elsewhere on each run.
   PlannedList fixed;   // All that lies in the workspace.
-  PlannedList outputs; // All that later instructions use.
-  PlannedList owners;  // All that may hold storage.
+  PlannedList outputs; // The others that later instructions use.
+  PlannedList owners;  // The results that were computed while planning. No others hold storage.
   Vec(PlannedCall) calls;
   SlotList dying;
   size_t workspace_size;
@@ -84,10 +89,13 @@ static Planned *planned_operand(Planner *planner, const Operand *operand) {
   }
   const Slot *slot = &planner->runner->frame->slots[operand->slot];
   Planned *planned = map_get(&planner->by_slot, slot);
-  if (planned) return planned;
-  planned = planned_create(planner, PLACE_INPUT, operand->slot);
-  planned->value.tensor = (Tensor){slot->tensor.dtype, slot->tensor.shape, NULL};
-  vec_push(planner->plan->arena, &planner->plan->inputs, planned);
+  if (!planned) {
+    planned = planned_create(planner, PLACE_INPUT, operand->slot);
+    planned->value.tensor = (Tensor){slot->tensor.dtype, slot->tensor.shape, NULL};
+    vec_push(planner->plan->arena, &planner->plan->inputs, planned);
+  }
+  planned->is_dead_afterwards |= operand->is_last;
+  planned->lifetime.last = (int)max_int(planned->lifetime.last, planner->plan->end);
   return planned;
 }
 
@@ -96,6 +104,10 @@ void plan_view(Tensor *result, const Tensor *operand, int64_t offset) {
   const Planned *viewed = (const Planned *)operand;
   view->root = viewed->root;
   view->offset = viewed->offset + offset;
+}
+
+void plan_retain(const Tensor *operand) {
+  ((const Planned *)operand)->root->lifetime.last = INT_MAX;
 }
 
 static bool is_view(const Planned *planned) { return planned->root != planned; }
@@ -122,27 +134,45 @@ static void compute_now(Planner *planner, const Call *call) {
   planner->runner->planner = planner;
 }
 
-// Whether the call is the last to read the operand's memory, and reads all of it in one way only.
-static bool may_reuse(const Call *call, int operand, int position) {
-  const Planned *planned = (const Planned *)call->in[operand], *root = planned->root;
-  size_t size = tensor_size(call->out[0]);
-  if (root->place != PLACE_WORKSPACE || root->lifetime.last != position ||
-      root->lifetime.size != size)
+// Whether the call is the last to read the operand's memory, and reads it in one way only.
+static bool may_overwrite(const Call *call, int operand, int position) {
+  const Planned *planned = (const Planned *)call->in[operand];
+  if (!(call->may_overwrite >> operand & 1) || planned->root->lifetime.last > position)
     return false;
   for (int i = 0; i < call->in_count; i++) {
-    if (((const Planned *)call->in[i])->root != root) continue;
-    if (i >= 32 || !(call->may_overwrite >> i & 1) || tensor_size(call->in[i]) != size)
+    const Planned *other = (const Planned *)call->in[i];
+    if (other->root != planned->root) continue;
+    if (i >= 32 || !(call->may_overwrite >> i & 1) || other->offset != planned->offset ||
+        tensor_size(call->in[i]) != tensor_size(call->out[0]))
       return false;
   }
   return true;
 }
 
-static void add_call(Planner *planner, const Call *call, int position) {
-  for (int i = 0; i < call->in_count && i < 32; i++)
-    if (call->may_overwrite >> i & 1 && may_reuse(call, i, position)) {
-      plan_view(call->out[0], call->in[i], 0);
-      break;
+// Puts the first result in the memory of an operand, if one allows it. A donor comes first.
+static void reuse_operand(const Call *call, int position) {
+  const Tensor *reused = NULL;
+  for (int i = 0; i < call->in_count && i < 32; i++) {
+    if (!may_overwrite(call, i, position)) continue;
+    Planned *result = (Planned *)call->out[0];
+    const Planned *operand = (const Planned *)call->in[i], *root = operand->root;
+    size_t size = tensor_size(call->out[0]);
+    bool is_written_back = call->instruction->operands[i].is_written_back;
+    if (root->place == PLACE_INPUT && root->is_dead_afterwards && size >= MIN_DONATED_SIZE &&
+        (is_written_back || call->kernel->updates_in_place)) {
+      result->donor = operand;
+      result->is_written_back = is_written_back;
+      return;
     }
+    if (!reused && root->place == PLACE_WORKSPACE && root->lifetime.size == size)
+      reused = call->in[i];
+  }
+  if (reused) plan_view(call->out[0], reused, 0);
+}
+
+static void add_call(Planner *planner, Call *call, int position) {
+  call->may_overwrite |= call->kernel->updates_in_place;
+  reuse_operand(call, position);
   PlannedCall planned = {*call, NULL};
   planned.call.arena = planner->runner->scratch;
   if (call->scratch_size) {
@@ -229,19 +259,20 @@ static void place_values(Planner *planner) {
   FOR_EACH(value, planner->values) {
     Planned *root = value->root;
     if (value == root && root->place == PLACE_WORKSPACE) {
-      if (root->lifetime.last < plan->end) {
+      if (root->lifetime.last < plan->end && !root->donor) {
         vec_push(planner->scratch, &lifetimes, &root->lifetime);
       } else {
         root->place = PLACE_STORAGE;
         vec_push(plan->arena, &plan->stored, root);
-        vec_push(plan->arena, &plan->owners, root);
+        if (root->last_use < plan->end) vec_push(plan->arena, &plan->dying, root->slot);
       }
     }
     if (root->place == PLACE_WORKSPACE)
       vec_push(plan->arena, &plan->fixed, value);
     else if (root->place != PLACE_KNOWN && value != root)
       vec_push(plan->arena, &plan->moving, value);
-    if (value->last_use >= plan->end) vec_push(plan->arena, &plan->outputs, value);
+    if (value->last_use >= plan->end && value->place != PLACE_STORAGE)
+      vec_push(plan->arena, &plan->outputs, value);
   }
   plan->workspace_size = lay_out_workspace(planner->scratch, lifetimes);
 }
@@ -288,7 +319,24 @@ static void bind_workspace(Runner *runner, Plan *plan) {
   }
 }
 
-// The outputs go to their slots before any step runs, so a failure leaves nothing with the plan.
+// Whether all that refers to the donor's storage is done with it by the time the result is written.
+static bool can_take_donation(const Runner *runner, const Plan *plan, const Planned *result) {
+  const Planned *donor = result->donor->root;
+  Storage *storage = donor->value.storage;
+  // Storage outside a pool is, or was, a variable's. For strings, it holds their bytes too.
+  if (!storage || (!storage->pool && result->value.tensor.dtype == DT_STRING)) return false;
+  int others = atomic_load(&storage->references) - 1;
+  // Replicas may read a variable at any time.
+  if (!storage->pool && result->is_written_back && !runner->branch) others--;
+  for (int i = 0; others && i < plan->inputs.count; i++) {
+    const Planned *input = plan->inputs.items[i];
+    others -= input->value.storage == storage && input->is_dead_afterwards &&
+              input->lifetime.last < result->lifetime.first;
+  }
+  return !others;
+}
+
+// Storage goes to the frame's slots before any step runs, so a failure leaves none with the plan.
 static void bind_values(Runner *runner, const Plan *plan) {
   Slot *slots = runner->frame->slots;
   FOR_EACH(input, plan->inputs) {
@@ -296,17 +344,23 @@ static void bind_values(Runner *runner, const Plan *plan) {
     input->value.storage = slots[input->slot].storage;
   }
   FOR_EACH(root, plan->stored) {
-    slot_clear(&root->value);
-    root->value.storage = storage_create(&runner->pool, root->lifetime.size);
-    root->value.tensor.data = storage_data(root->value.storage);
+    if (root->donor && can_take_donation(runner, plan, root)) {
+      const Slot *input = &root->donor->root->value;
+      root->value.storage = storage_retain(input->storage);
+      root->value.tensor.data = (char *)input->tensor.data + root->donor->offset;
+    } else {
+      root->value.storage = storage_create(&runner->pool, root->lifetime.size);
+      root->value.tensor.data = storage_data(root->value.storage);
+    }
+    slots[root->slot] = root->value;
   }
   FOR_EACH(view, plan->moving) {
     view->value.tensor.data = (char *)view->root->value.tensor.data + view->offset;
+    view->value.storage = view->root->value.storage;
   }
   FOR_EACH(output, plan->outputs) {
     slots[output->slot] = (Slot){output->value.tensor, storage_retain(output->root->value.storage)};
   }
-  FOR_EACH(root, plan->stored) slot_clear(&root->value);
 }
 
 static void plan_run(Runner *runner, Plan *plan) {

@@ -8,6 +8,10 @@
 // A value that dies within the plan lies in the runner's workspace (workspace.h), at an offset that
 // the plan fixes. One that outlives it gets storage of its own on each run. Each site keeps its
 // latest plans, keyed by the shapes of their inputs.
+//
+// Updates are copy-on-write. When the last reader of a plan's input updates it, the input donates
+// its storage to the result, on each run in which nothing else refers to that storage. The variable
+// that the result is about to be assigned to does not count.
 #pragma once
 
 #include "runtime/runner.h"
@@ -18,3 +22,6 @@ int run_planned(Runner *runner, const Body *body, int start);
 
 // For `call_view` while a plan is being made.
 void plan_view(Tensor *result, const Tensor *operand, int64_t offset);
+// For a kernel's `plan`: its step may retain the storage of this operand. So the operand will not
+// lie in the workspace, and nothing in the plan will overwrite it.
+void plan_retain(const Tensor *operand);

@@ -134,10 +134,11 @@ Runner *runner_create(Arena *arena, Program *program) {
                      .cpu = program->cpu,
                      .arena = own,
                      .scratch = arena_create(own),
-                     .text = arena_create(own),
+                     .call_text = arena_create(own),
                      .locals = arena_create(own),
                      .kept = {.arena = own},
                      .max_result_size = SIZE_MAX};
+  runner->text = runner->call_text;
   arena_defer(arena, runner_release, runner);
   return runner;
 }
@@ -156,7 +157,8 @@ static bool detach_result(Runner *runner, Slot *result) {
   DType dtype = result->tensor.dtype;
   if (!is_plain_data(dtype))
     return fail(&runner->failure.error, "an output is a %s", dtype_name(dtype));
-  if (result->storage && dtype != DT_STRING) return true;
+  bool is_pooled = result->storage && result->storage->pool;
+  if ((is_pooled && dtype != DT_STRING) || slot_is_worth_sharing(result)) return true;
   Slot copy = slot_copy(&runner->pool, &result->tensor);
   slot_clear(result);
   *result = copy;
@@ -198,7 +200,9 @@ void runner_end_call(Runner *runner) {
   runner_end_kernel(runner);
   runner->planner = NULL;
   runner->depth = 0;
+  runner->text = runner->call_text;
   arena_reset(runner->text);
+  runner->local_resources = NULL;
   arena_reset(runner->locals);
 }
 

@@ -38,8 +38,11 @@ struct Runner {
   Program *program;
   Cpu cpu;
   Arena *arena;
-  Arena *scratch;       // Lasts for one kernel.
-  Arena *text, *locals; // Last for one call: the bytes of strings, and local resources.
+  Arena *scratch;            // Lasts for one kernel.
+  Arena *call_text, *locals; // Last for one call: the bytes of strings, and local resources.
+  Arena *text;               // For new strings: `call_text`, or a loop's arena (loop_strings.h).
+  size_t assigned_text_size; // A running total of the strings that it has copied into variables.
+  Resource *local_resources; // The latest first.
   Pool pool;
   Storage *buffers;   // From `call_buffer`.
   Storage *workspace; // Holds the inner values of whichever plan is running.

@@ -62,6 +62,7 @@ void state_lock_create(Program *program);
 struct Resource {
   const char *name;
   bool is_local; // It belongs to one call, and so may hold what only that call's runner may.
+  Resource *next_local;
   bool has_value;
   bool is_unshared; // A replica has written it, and the other ranks have yet to learn of it.
   Slot value;

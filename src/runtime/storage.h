@@ -67,6 +67,10 @@ static inline void slot_clear(Slot *slot) {
   slot->storage = NULL;
   storage_release(storage);
 }
+static inline void slot_replace(Slot *slot, Slot value) {
+  slot_clear(slot);
+  *slot = value;
+}
 // In these two, `to` holds no storage.
 static inline void slot_share(Slot *to, const Slot *from) {
   *to = *from;
@@ -80,6 +84,17 @@ static inline void slot_move(Slot *to, Slot *from) {
 // Numbers and strings, which refer to nothing of the runtime's.
 static inline bool is_plain_data(DType dtype) {
   return dtype > DT_INVALID && dtype < DT_COUNT && dtype != DT_RESOURCE && dtype != DT_VARIANT;
+}
+
+// Below this many bytes, a copy costs less than handing storage over.
+enum { MIN_DONATED_SIZE = 4 << 10 };
+
+// Whether a variable or a caller should hold on to the slot's storage, and not to a copy. A small
+// view would keep a large storage alive, and stop it from being updated in place.
+static inline bool slot_is_worth_sharing(const Slot *slot) {
+  size_t size = tensor_size(&slot->tensor);
+  return slot->storage && slot->tensor.dtype != DT_STRING && size >= MIN_DONATED_SIZE &&
+         size >= storage_capacity(slot->storage) / 2;
 }
 
 // A copy in storage of its own, with the bytes of its strings.

@@ -2,12 +2,12 @@
 //
 // Each value gets a slot of the frame, and constants none. A pass over each block finds where each
 // value is last used, nested uses included. There it is released, and an operand that is its only
-// use there may be taken, which is what lets a list change in place.
+// use there may be taken, which is what lets a list or a tensor change in place.
 #include "convert/exec_to_program/compile.h"
 #include "convert/exec_to_program/compiler.h"
 #include "dialects/exec/exec.h"
 #include "dialects/func/func.h"
-#include "passes/exec/overlap.h"
+#include "passes/exec/variables.h"
 #include "runtime/overlap/pipeline.h"
 
 // A block that is being compiled.
@@ -75,8 +75,9 @@ static void compile_operands(Emitter *emitter, Scope *scope, Op *op, Instruction
     Constant *constant = map_get(&emitter->constants, value);
     if (constant) vec_push(emitter->arena, &constant->readers, instruction);
     bool is_only_use = map_get_index(&scope->use_counts, value) == 1;
-    instruction->operands[i] = (Operand){constant, slot_of(emitter, value),
-                                         !constant && is_only_use && may_take(scope, value)};
+    instruction->operands[i] =
+        (Operand){constant, slot_of(emitter, value),
+                  .is_last = !constant && is_only_use && may_take(scope, value)};
   }
 }
 
@@ -201,6 +202,32 @@ static int schedule_release(Emitter *emitter, const Scope *scope, Body *body, co
   return last;
 }
 
+// Finds each `assign(v, op(read(v), ...))` where `op` may as well write into the variable: nothing
+// writes the variable between the read and the assignment, and between `op` and the assignment
+// nothing reads it, asserts, or has any other effect but on other variables.
+static void find_write_backs(Arena *arena, Ops ops, Body *body) {
+  LatestAccess accesses = {.by_variable.arena = arena}, writes = {.by_variable.arena = arena};
+  PtrMap instructions = {.arena = arena};
+  for (int i = 0; i < ops.count; i++) {
+    Op *op = ops.items[i];
+    map_put(&instructions, op, &body->instructions[i]);
+    Op *update = op_is(op, OP_EXEC_assign) ? before_reshapes(op_operand(op, 1))->op : NULL;
+    Instruction *instruction = update ? map_get(&instructions, update) : NULL;
+    Op *access = latest_access(&accesses, op), *write = latest_access(&writes, op);
+    if (instruction && update->results.count == 1 && (!access || op_is_before(access, update))) {
+      for (int k = 0; k < update->operands.count; k++) {
+        Op *read = before_reshapes(op_operand(update, k))->op;
+        instruction->operands[k].is_written_back |=
+            op_is(read, OP_EXEC_read) && read->block == op->block &&
+            op_operand(read, 0) == op_operand(op, 0) && (!write || op_is_before(write, read));
+      }
+    }
+    Effect effect = effect_of(op);
+    if (effect != NO_EFFECT) note_access(&accesses, op);
+    if (effect == CHANGES) note_access(&writes, op);
+  }
+}
+
 static void compile_body(Emitter *emitter, const Scope *outer, Block *block, Body *body) {
   Arena *arena = emitter->arena;
   Function *function = emitter->function;
@@ -233,6 +260,7 @@ static void compile_body(Emitter *emitter, const Scope *outer, Block *block, Bod
     }
     if (scope.position < body->count) bind_kernels(emitter, &scope, op, instruction);
   }
+  find_write_backs(emitter->scratch, ops, body);
 }
 
 void compile_function(Compiler *compiler, Source *source) {

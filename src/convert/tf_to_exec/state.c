@@ -12,7 +12,8 @@ Attr shared_name(const Op *op, Arena *scratch) {
 }
 
 static Value *value_of(Builder *builder, Value *variable, const Value *like) {
-  return build(builder, OP_EXEC_read, VALUES(variable), any_like(like), NO_ATTRS);
+  Type type = tf_subtype(variable->type);
+  return build(builder, OP_EXEC_read, VALUES(variable), type ? type : any_like(like), NO_ATTRS);
 }
 
 static Value *complement(Builder *builder, Value *x) {

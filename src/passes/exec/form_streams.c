@@ -9,8 +9,8 @@
 // kernels.
 #include "analysis/functions.h"
 #include "dialects/func/func.h"
-#include "passes/exec/overlap.h"
 #include "passes/exec/timing.h"
+#include "passes/exec/variables.h"
 #include "passes/mlrt/streams.h"
 #include "rewrite/pass.h"
 
@@ -62,6 +62,9 @@ static void add_edge(Arena *arena, Node *from, Node *to) {
   to->finish = max_int(to->finish, from->finish + to->time);
 }
 
+// A stream only borrows its arguments, so it would have to copy what it updates.
+static Effect effect_in_place(const Op *op) { return updates_state(op) ? CHANGES : effect_of(op); }
+
 static Nodes build_graph(Arena *arena, const Block *block) {
   Nodes nodes = {0}, observers = {0};
   Node *last_change = NULL;
@@ -73,7 +76,11 @@ static Nodes build_graph(Arena *arena, const Block *block) {
     node->time = node->finish = estimated_time(op);
     FOR_EACH(input, op_inputs(arena, op))
       add_edge(arena, input->op ? map_get(&node_of, input->op) : NULL, node);
-    Effect effect = effect_of(op);
+    // An update in place stays behind the other readers of its operand.
+    if (updates_state(op)) {
+      FOR_USES(use, op_operand(op, 0)) add_edge(arena, map_get(&node_of, use->op), node);
+    }
+    Effect effect = effect_in_place(op);
     if (effect != NO_EFFECT) add_edge(arena, last_change, node);
     if (effect == OBSERVES) vec_push(arena, &observers, node);
     if (effect == CHANGES) {
@@ -102,7 +109,7 @@ static void assign_lanes(Arena *arena, const Block *block, Nodes nodes) {
   OpSet on_lists = ops_on_outer_lists(arena, block);
   for (int i = nodes.count - 1; i >= 0; i--) {
     Node *node = nodes.items[i];
-    if (effect_of(node->op) == CHANGES || fills_the_threads(node->op) ||
+    if (effect_in_place(node->op) == CHANGES || fills_the_threads(node->op) ||
         op_set_has(&on_lists, node->op))
       continue;
     // A stream must not be held up by a trifle in another.

@@ -3,7 +3,7 @@
 
 static void expand(PassRun *run, Buffer *text) {
   buffer_puts(text, "exec-outline-branches, exec-lower, canonicalize{exact},"
-                    "func.func(exec-infer-types, exec-merge-counters), cse");
+                    "func.func(exec-hoist-reads, exec-infer-types, exec-merge-counters), cse");
   if (!option_flag(run, "unfused")) buffer_puts(text, ", exec-fuse");
 }
 

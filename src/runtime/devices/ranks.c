@@ -105,8 +105,7 @@ bool ranks_share_variables(Arena *arena, const Program *program, Error *error) {
       Tensor value = unpack_tensor(&rest);
       Slot copy = slot_copy(NULL, &value);
       Resource *variable = program->shared.items[index];
-      slot_clear(&variable->value);
-      variable->value = copy;
+      slot_replace(&variable->value, copy);
       variable->has_value = true;
     }
   }

@@ -2,6 +2,7 @@
 // the work of one window, the loop's own runner does the tails of the one before, and the leads of
 // the one after.
 #include "runtime/overlap/pipeline.h"
+#include "runtime/loop_strings.h"
 #include "runtime/overlap/autotuner.h"
 #include "runtime/overlap/workers.h"
 
@@ -28,6 +29,7 @@ typedef struct {
 
   Slot *windows; // The one before, the one at work, and the one after.
   int window_size;
+  LoopStrings strings;
 } Loop;
 
 static void move_slots(Slot *to, Slot *from, int count) {
@@ -83,6 +85,11 @@ static Slot *record_at(Window *window, int index) {
   return window->records + ((ptrdiff_t)index * window->width);
 }
 
+static SlotVec records_in(const Slot *slot) {
+  Window *window = window_in(slot);
+  return (SlotVec){window->records, window->count * window->width, 0};
+}
+
 static void window_finish(Storage *storage) {
   Window *window = storage_data(storage);
   for (int i = 0; i < window->count; i++) clear_slots(record_at(window, i), window->width);
@@ -110,6 +117,7 @@ static void run_in_turn(Loop *loop) {
                loop->tail_arguments - loop->work_arguments);
     finish_stage(loop, record + loop->work_results);
     run_tail(loop, record);
+    loop_strings_collect(&loop->strings, NULL, 0);
   }
 }
 
@@ -142,6 +150,8 @@ static void run_overlapped(Loop *loop, int threads) {
     if (count == loop->window_size && count < threads * LARGEST_WINDOW &&
         clock_seconds() - start < LONG_ENOUGH_SECONDS)
       loop->window_size *= 4;
+    SlotVec records[] = {records_in(&loop->windows[1]), records_in(&loop->windows[2])};
+    loop_strings_collect(&loop->strings, records, COUNT_OF(records));
   }
   run_tails_and_leads(loop);
 }
@@ -159,12 +169,14 @@ static void run_pipeline(Call *call) {
   loop.tail_arguments = loop.work_arguments + stages[STAGE_WORK]->input_count;
   loop.width = loop.work_results + stages[STAGE_WORK]->output_count;
   for (int i = 0; i < call->in_count; i++) call_take(call, i, &loop.state[i]);
+  loop.strings = loop_strings_begin(call->runner, (SlotVec){loop.state, call->in_count, 0});
   TunedRun run = autotuner_begin(call);
   if (run.overlaps)
     run_overlapped(&loop, thread_pool_size(call->cpu->pool));
   else
     run_in_turn(&loop);
   clear_slots(loop.windows, PIPELINE_WINDOWS);
+  loop_strings_end(&loop.strings);
   autotuner_end(run, loop.iterations);
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/overlap/workers.h"
 
+#include "runtime/loop_strings.h"
 #include "runtime/reference/lists.h"
 
 // Values between runners.
@@ -13,40 +14,22 @@ static void lend(Runner *worker, Slot *to, const Slot *from) {
     if (is_list(&items.items[i])) lend(worker, &list_items(to).items[i], &items.items[i]);
 }
 
-static void replace(Slot *slot, Slot value) {
-  slot_clear(slot);
-  *slot = value;
-}
-
-static void adopt(Runner *owner, Slot *slot);
-
-static void adopt_list(Runner *owner, Slot *slot) {
-  if (storage_is_unique(slot->storage)) {
-    storage_transfer(slot->storage, &owner->pool);
-  } else {
-    Slot copy = list_borrow_items(&owner->pool, slot);
-    SlotVec items = list_items(slot);
-    for (int i = 0; i < items.count; i++) slot_share(&list_items(&copy).items[i], &items.items[i]);
-    replace(slot, copy);
-  }
-  SlotVec items = list_items(slot);
-  for (int i = 0; i < items.count; i++) adopt(owner, &items.items[i]);
-}
-
 // Makes a worker's result depend on neither the worker nor what it has borrowed.
 static void adopt(Runner *owner, Slot *slot) {
   DType dtype = slot->tensor.dtype;
   if (is_list(slot)) {
-    adopt_list(owner, slot);
+    if (storage_is_unique(slot->storage))
+      storage_transfer(slot->storage, &owner->pool);
+    else
+      list_unshare(&owner->pool, slot);
+    SlotVec items = list_items(slot);
+    for (int i = 0; i < items.count; i++) adopt(owner, &items.items[i]);
   } else if (dtype == DT_INVALID || dtype == DT_VARIANT) {
     slot_clear(slot);
   } else if (dtype == DT_STRING) {
-    replace(slot, slot_copy(&owner->pool, &slot->tensor));
-    Str *strings = slot->tensor.data;
-    for (int64_t i = 0; i < tensor_count(&slot->tensor); i++)
-      strings[i].data = str_copy(owner->text, strings[i]);
+    relocate_strings(owner, slot);
   } else if (!slot->storage || (slot->storage->pool && !storage_is_unique(slot->storage))) {
-    replace(slot, slot_copy(&owner->pool, &slot->tensor));
+    slot_replace(slot, slot_copy(&owner->pool, &slot->tensor));
   } else if (slot->storage->pool) {
     storage_transfer(slot->storage, &owner->pool);
   }

@@ -1,8 +1,8 @@
 // Branches, loops, calls and assertions.
 #include <inttypes.h>
 
+#include "runtime/loop_strings.h"
 #include "runtime/reference/numbers.h"
-#include "runtime/runner.h"
 
 static bool holds(Call *call, const Tensor *condition) {
   if (!domain_of(condition->dtype)) call_refuse_dtype(call, condition->dtype);
@@ -25,14 +25,17 @@ static void run_while(Call *call) {
   const Body *bodies = call->instruction->bodies;
   Slot *state = result_slots(call), *next = &runner->frame->slots[call->instruction->first_staging];
   for (int i = 0; i < call->in_count; i++) call_take(call, i, &state[i]);
+  LoopStrings strings = loop_strings_begin(runner, (SlotVec){state, call->in_count, 0});
   while (true) {
     run_body(runner, &bodies[0], next);
     bool goes_on = holds(call, &next->tensor);
     slot_clear(next);
-    if (!goes_on) return;
+    if (!goes_on) break;
     run_body(runner, &bodies[1], next);
     for (int i = 0; i < call->in_count; i++) slot_move(&state[i], &next[i]);
+    loop_strings_collect(&strings, NULL, 0);
   }
+  loop_strings_end(&strings);
 }
 
 static void run_call(Call *call) {

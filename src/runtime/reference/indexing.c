@@ -142,28 +142,50 @@ static void scatter_nd_shape(Call *call) {
   call_result(call, 0, x->dtype, dims_of(x));
 }
 
-static void plan_in_place(Call *call) { call->may_overwrite = 1; }
+// Combines `length` updates from `first` on, or the one of a scalar, into `result` from `at` on.
+static void scatter_slice(const Combiner *combiner, Tensor *result, int64_t at,
+                          const Tensor *updates, int64_t first, int64_t length) {
+  int step = updates->shape.rank > 0;
+  Number old[BLOCK], new[BLOCK];
+  for (int64_t done = 0; done < length; done += BLOCK) {
+    int64_t count = min_int(BLOCK, length - done);
+    load_numbers(updates, (first + done) * step, step, count, new);
+    load_numbers(result, at + done, 1, count, old);
+    for (int k = 0; combiner->binary && k < count; k++) new[k] = combine(combiner, old[k], new[k]);
+    store_numbers(result, at + done, count, new);
+  }
+}
+
+static void add_floats(float *restrict to, const float *restrict from, float sign, int64_t count) {
+  for (int64_t i = 0; i < count; i++) to[i] += sign * from[i];
+}
 
 static void scatter_nd(Call *call) {
   const Tensor *x = call->in[0], *updates = call->in[2];
   Tensor *result = call->out[0];
   Slices slices = read_slices(call);
   Combiner combiner = scatter_combiner(call);
-  int step = updates->shape.rank > 0;
+  Str name = param_string(call->params, "combiner");
+  // Whatever can fail comes before the first write.
+  int64_t *targets = BUFFER(call, int64_t, slices.count), length = slices.length;
+  for (int64_t i = 0; i < slices.count; i++) targets[i] = slice_at(call, &slices, i);
+  for (int64_t i = 0; str_is(name, "div") && slices.count && i < tensor_count(updates); i++)
+    combine(&combiner, load_number(updates, i), load_number(updates, i));
+
   if (result->data != x->data) memcpy(result->data, x->data, tensor_size(x));
   bool widens = param_bool(call->params, "rounds_once") && dtype_is_float(x->dtype);
   Tensor wide = widens ? call_converted(call, result, DT_F64) : *result;
-  Number old[BLOCK], new[BLOCK];
+  bool has_rows = updates->shape.rank && wide.dtype == updates->dtype;
+  int sign = wide.dtype == DT_F32 ? str_is(name, "add") - str_is(name, "sub") : 0;
   for (int64_t i = 0; i < slices.count; i++) {
-    int64_t slice = slice_at(call, &slices, i);
-    for (int64_t done = 0; slice != SKIPPED && done < slices.length; done += BLOCK) {
-      int64_t count = min_int(BLOCK, slices.length - done), at = slice * slices.length + done;
-      load_numbers(updates, (i * slices.length + done) * step, step, count, new);
-      load_numbers(&wide, at, 1, count, old);
-      for (int k = 0; combiner.binary && k < count; k++)
-        new[k] = combine(&combiner, old[k], new[k]);
-      store_numbers(&wide, at, count, new);
-    }
+    if (targets[i] == SKIPPED) continue;
+    void *row = element_at(&wide, targets[i] * length);
+    if (has_rows && !combiner.binary)
+      read_slice(row, updates, i, length * dtype_size(wide.dtype));
+    else if (has_rows && sign)
+      add_floats(row, element_at(updates, i * length), (float)sign, length);
+    else
+      scatter_slice(&combiner, &wide, targets[i] * length, updates, i * length, length);
   }
   if (wide.data != result->data) convert_elements(result, &wide);
 }
@@ -171,6 +193,6 @@ static void scatter_nd(Call *call) {
 const Kernel indexing_kernels[] = {
     {"exec.gather", gather_shape, .plan = plan_gather},
     {"exec.gather_nd", gather_nd_shape, .run = gather_nd},
-    {"exec.scatter_nd", scatter_nd_shape, scatter_nd, .plan = plan_in_place},
+    {"exec.scatter_nd", scatter_nd_shape, scatter_nd, .updates_in_place = true},
     {0},
 };

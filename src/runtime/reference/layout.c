@@ -222,12 +222,14 @@ static void strided_update_shape(Call *call) {
 static void strided_update(Call *call) {
   const Tensor *x = call->in[0], *value = call->in[4];
   SlicePlace place = place_slice(call);
-  Tensor whole = {.dtype = x->dtype};
+  Tensor whole = *value;
   call_check(call, shape_from_dims(place.dims, &whole.shape, call_error(call)));
-  whole.data = call_buffer(call, 1, tensor_size(&whole));
-  Sweep sweep = sweep_broadcast(place.dims, 2, (Ints[]){place.dims, dims_of(value)});
-  sweep_copy(&sweep, &whole, value);
-  memcpy(call->out[0]->data, x->data, tensor_size(x));
+  if (tensor_count(&whole) != tensor_count(value)) {
+    whole.data = call_buffer(call, 1, tensor_size(&whole));
+    Sweep sweep = sweep_broadcast(place.dims, 2, (Ints[]){place.dims, dims_of(value)});
+    sweep_copy(&sweep, &whole, value);
+  }
+  if (call->out[0]->data != x->data) memcpy(call->out[0]->data, x->data, tensor_size(x));
   write_strided(call, place.start, place.counts, place.strides, &whole, false);
 }
 
@@ -447,7 +449,7 @@ const Kernel layout_kernels[] = {
     {"exec.reverse", reverse_shape, .plan = plan_reverse},
     {"exec.slice", slice_shape, .plan = plan_slice},
     {"exec.strided_slice", strided_slice_shape, .plan = plan_strided_slice},
-    {"exec.strided_update", strided_update_shape, .run = strided_update},
+    {"exec.strided_update", strided_update_shape, strided_update, .updates_in_place = true},
     {"exec.pad", pad_shape, .run = pad},
     {"exec.concat", concat_shape, .plan = plan_concat, .takes_unranked = true},
     {"exec.split", split_shape, .plan = plan_split},

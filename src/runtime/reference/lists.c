@@ -53,6 +53,13 @@ Slot list_borrow_items(Pool *pool, const Slot *slot) {
   return copy;
 }
 
+void list_unshare(Pool *pool, Slot *slot) {
+  Slot copy = list_borrow_items(pool, slot);
+  SlotVec items = list_items(slot);
+  for (int i = 0; i < items.count; i++) slot_share(&list_items(&copy).items[i], &items.items[i]);
+  slot_replace(slot, copy);
+}
+
 static void check_length(Call *call, int64_t count) {
   require(call, count >= 0 && count <= INT32_MAX, "a list cannot hold %" PRId64 " items", count);
 }

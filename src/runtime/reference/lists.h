@@ -10,3 +10,5 @@ static inline bool is_list(const Slot *slot) {
 SlotVec list_items(const Slot *slot);
 // A copy whose items hold no storage.
 Slot list_borrow_items(Pool *pool, const Slot *slot);
+// Replaces the list by a copy that shares its items.
+void list_unshare(Pool *pool, Slot *slot);

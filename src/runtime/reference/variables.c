@@ -1,6 +1,9 @@
-// Variables. Reading one shares its storage, and assigning makes new storage unless nothing else
-// holds the old, so a value that has been read never changes.
+// Variables, which are copy-on-write. Reading one shares its storage, and no kernel writes storage
+// that another value refers to, so a value that has been read never changes. Assigning a large
+// value shares its storage too. After an update in place (plan.h), that is the storage it already
+// has.
 #include "runtime/devices/rendezvous.h"
+#include "runtime/plan.h"
 
 Resource *call_resource(Call *call, int operand) {
   const Tensor *handle = call->in[operand];
@@ -19,10 +22,14 @@ static void handle_shape(Call *call) { call_result(call, 0, DT_RESOURCE, NO_INTS
 
 static void local_resource(Call *call) {
   Resource *resource = NEW(call->runner->locals, Resource);
-  *resource = (Resource){.name = "(local)", .is_local = true};
+  *resource =
+      (Resource){.name = "(local)", .is_local = true, .next_local = call->runner->local_resources};
+  call->runner->local_resources = resource;
   arena_defer(call->runner->locals, resource_release, resource);
   *(Resource **)call->out[0]->data = resource;
 }
+
+static void clear_slot(void *slot) { slot_clear(slot); }
 
 static void read_variable(Call *call) {
   Resource *variable = call_resource(call, 0);
@@ -41,9 +48,9 @@ static void read_variable(Call *call) {
   }
   if (result->tensor.dtype != DT_STRING || !result->storage) return;
   // Other strings will point to these bytes without holding them.
-  Resource *keeper = NEW(call->runner->locals, Resource);
-  arena_defer(call->runner->locals, resource_release, keeper);
-  slot_share(&keeper->value, result);
+  Slot *keeper = NEW(call_text_arena(call), Slot);
+  arena_defer(call_text_arena(call), clear_slot, keeper);
+  slot_share(keeper, result);
 }
 
 static bool fits_in_place(const Slot *old, const Tensor *value) {
@@ -58,22 +65,36 @@ static bool is_handle(const Tensor *value) {
 // A handle is taken from its slot, so that case must run alone.
 static void assign_shape(Call *call) { call->lacks_values = is_handle(call->in[1]); }
 
+static void plan_assign(Call *call) {
+  if (call->runner->planner && tensor_size(call->in[1]) >= MIN_DONATED_SIZE)
+    plan_retain(call->in[1]);
+}
+
 static void assign_variable(Call *call) {
+  Runner *runner = call->runner;
   const Tensor *value = call->in[1];
   Resource *variable = call_resource(call, 0);
   Slot new_value;
+  Pool *lender = NULL;
   if (is_handle(value)) {
     if (!variable->is_local) call_refuse_dtype(call, value->dtype);
     call_take(call, 1, &new_value);
-  } else if (!call->runner->branch && fits_in_place(&variable->value, value)) {
+  } else if (slot_is_worth_sharing(operand_slot(call, 1))) {
+    slot_share(&new_value, operand_slot(call, 1));
+    lender = new_value.storage->pool;
+    if (lender) new_value.storage->pool = NULL;
+  } else if (!runner->branch && fits_in_place(&variable->value, value)) {
     memcpy(variable->value.tensor.data, value->data, tensor_size(value));
     return;
   } else {
     new_value = slot_copy(NULL, value);
+    if (value->dtype == DT_STRING)
+      runner->assigned_text_size += storage_capacity(new_value.storage);
   }
   lock_variables(call->runner);
-  slot_clear(&variable->value);
-  variable->value = new_value;
+  // The pool gets the old storage in return, so that the next call need not allocate.
+  if (lender && storage_is_unique(variable->value.storage)) variable->value.storage->pool = lender;
+  slot_replace(&variable->value, new_value);
   variable->has_value = true;
   variable->is_unshared = runs_on_one_rank(call->runner);
   unlock_variables(call->runner);
@@ -91,7 +112,7 @@ static void has_value(Call *call) {
 const Kernel variable_kernels[] = {
     {"exec.local_resource", handle_shape, .run = local_resource},
     {"exec.read", .run = read_variable, .runs_alone = true},
-    {"exec.assign", assign_shape, .run = assign_variable},
+    {"exec.assign", assign_shape, assign_variable, .plan = plan_assign},
     {"exec.has_value", has_value_shape, has_value, .takes_unranked = true},
     {0},
 };
