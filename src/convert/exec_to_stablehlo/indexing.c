@@ -144,5 +144,4 @@ PATTERN(arg_max) {
   return op_replace_with(op, hlo_reduce(builder, OP_STABLEHLO_minimum, places, INTS(axis)));
 }
 
-// From the right, a NaN goes after all the elements.
 #include "convert/exec_to_stablehlo/indexing.rules.inc"

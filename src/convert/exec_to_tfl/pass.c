@@ -5,6 +5,8 @@
 //   %y = "tf.Cosh"(%x)    =>    %0 = "tfl.exp"(%x)
 //                               %1 = "tfl.exp"("tfl.neg"(%x))
 //                               %y = tfl.mul (tfl.add %0, %1), 0.5
+#include "convert/exec_to_tfl/pass.h"
+
 #include "convert/exec_to_tfl/patterns.h"
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/idioms.h"
@@ -19,22 +21,26 @@ static bool is_left_over(Op *op) {
          !op_has_trait(op, TRAIT_TERMINATOR);
 }
 
-static bool run(PassRun *run) {
+void tfl_legalize_via_exec(Arena *arena, Ops ops) {
   // A `tf` op that is widened may then have a builtin of its own.
   PatternSets patterns = PATTERN_SETS(
       &tfl_equivalent_rules, &tfl_legalize_rules, &tfl_legalize_exact_rules, &tfl_window_rules,
       &tf_einsum_rules, &tf_lower_image_rules, &tfl_from_exec_rules, &tfl_from_exec_window_rules,
       &tfl_from_exec_suppression_rules, &tfl_from_exec_type_rules, &tfl_from_exec_complex_rules,
       &tfl_from_exec_rank_rules, EXEC_EXPANSIONS, &exec_tf_lowering_rules);
-  Ops ops = {0};
-  FOR_NESTED_OPS(op, run->op)
-    if (is_left_over(op)) vec_push(run->scratch, &ops, op);
   // A builtin that a pattern has built is never lowered, as it would come back with LiteRT's
   // quirks.
   legalize_via_exec(
-      run->scratch, ops,
+      arena, ops,
       (Target){patterns, is_legal,
                .entry_patterns = PATTERN_SETS(&tfl_widen_rules, &exec_lowering_rules)});
+}
+
+static bool run(PassRun *run) {
+  Ops ops = {0};
+  FOR_NESTED_OPS(op, run->op)
+    if (is_left_over(op)) vec_push(run->scratch, &ops, op);
+  tfl_legalize_via_exec(run->scratch, ops);
   if (ops.count && func_return(run->op)) func_update_type(run->op);
   return true;
 }

@@ -78,6 +78,8 @@ PATTERN(gather_axis_by_axis) {
       vec_push(scratch, &indices, range.start + i * range.step);
     x = EXEC(builder, gather, x, exec_ints(builder, indices), exec_int(builder, axis));
   }
+  if (!op_int(op, "new_axis_mask") && !op_int(op, "shrink_axis_mask"))
+    return op_replace_with(op, x);
   return op_replace_with(op, EXEC(builder, reshape, x, exec_ints(builder, slice.dims)));
 }
 

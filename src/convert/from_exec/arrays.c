@@ -124,6 +124,7 @@ Value *descending_keys(Builder *builder, const Op *sort) {
   return has_floats(keys) ? EXEC(builder, neg, keys) : EXEC(builder, not, keys);
 }
 
+// From the right, a NaN goes after all the elements.
 static Value *comes_before(Builder *builder, const Op *op, Value *element, Value *value) {
   if (!op_bool(op, "right")) return EXEC(builder, less, element, value);
   return EXEC(builder, not, EXEC(builder, less, value, element));

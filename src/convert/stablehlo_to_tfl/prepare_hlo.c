@@ -1,9 +1,12 @@
 // Rewrites StableHLO ops into those that tfl-legalize-hlo takes, and takes exactly: convolutions
-// and pools in tfl's layouts, gathers within bounds, remainders of positive numbers.
+// and pools in tfl's layouts, gathers within bounds, quotients that cannot trap. An op that it
+// would take only for tame operands, such as a remainder or a shift, becomes builtins by way of
+// `exec`.
 //
-//   %0 = stablehlo.remainder %x, %y    =>    sign(%x) * remainder(|%x|, |%y|)
+//   %0 = stablehlo.gather %x, %i    =>    %0 = stablehlo.gather %x, min(max(%i, 0), last)
 #include <math.h>
 
+#include "convert/exec_to_tfl/pass.h"
 #include "convert/stablehlo_to_tfl/legalize_hlo.h"
 #include "dialects/stablehlo/build.h"
 #include "rewrite/pass.h"
@@ -12,24 +15,8 @@ typedef Value *(*Preparation)(Builder *builder, Op *op, Arena *scratch);
 // Opens a function that gives the value to replace the op's, or NULL to leave the op as it is.
 #define PREPARATION(name) static Value *name(Builder *builder UNUSED, Op *op, Arena *scratch UNUSED)
 
-static Value *times(Builder *builder, Value *x, Value *y) {
-  return hlo_binary(builder, OP_STABLEHLO_multiply, x, y);
-}
-
-static Value *with_sign_of(Builder *builder, Value *magnitude, Value *x) {
-  return times(builder, hlo_unary(builder, OP_STABLEHLO_sign, x), magnitude);
-}
-
 static Value *equals(Builder *builder, Value *x, double number) {
   return hlo_compare(builder, "EQ", x, hlo_filled(builder, x, number));
-}
-
-PREPARATION(on_magnitudes) {
-  if (dtype_class(type_dtype(result_type(op, 0))) == CLASS_UNSIGNED) return NULL;
-  Values magnitudes = {0};
-  FOR_EACH(x, op->operands) vec_push(scratch, &magnitudes, hlo_unary(builder, OP_STABLEHLO_abs, x));
-  return with_sign_of(builder, build(builder, op->id, magnitudes, NULL, NO_ATTRS),
-                      op_operand(op, 0));
 }
 
 // LiteRT fails on a divisor of 0, for which XLA gives all ones, and on the lowest integer over -1.
@@ -58,17 +45,8 @@ PREPARATION(quotient) { return integer_quotient(builder, op_operand(op, 0), op_o
 // The lowest integer has no magnitude.
 PREPARATION(integer_remainder) {
   Value *x = op_operand(op, 0), *y = op_operand(op, 1);
-  return hlo_binary(builder, OP_STABLEHLO_subtract, x,
-                    times(builder, integer_quotient(builder, x, y), y));
-}
-
-PREPARATION(round_away) {
-  Value *x = op_operand(op, 0), *magnitude = hlo_unary(builder, OP_STABLEHLO_abs, x);
-  Value *whole = hlo_unary(builder, OP_STABLEHLO_floor, magnitude);
-  Value *fraction = hlo_binary(builder, OP_STABLEHLO_subtract, magnitude, whole);
-  Value *goes_up = hlo_compare(builder, "GE", fraction, hlo_filled(builder, x, 0.5));
-  Value *above = hlo_with_number(builder, OP_STABLEHLO_add, whole, 1);
-  return with_sign_of(builder, hlo_select(builder, goes_up, above, whole), x);
+  Value *multiple = hlo_binary(builder, OP_STABLEHLO_multiply, integer_quotient(builder, x, y), y);
+  return hlo_binary(builder, OP_STABLEHLO_subtract, x, multiple);
 }
 
 static Value *clamp_between(Builder *builder, Value *x, Value *low, Value *high) {
@@ -76,37 +54,11 @@ static Value *clamp_between(Builder *builder, Value *x, Value *low, Value *high)
   return hlo_binary(builder, OP_STABLEHLO_minimum, x, hlo_broadcast(builder, high, x->type->dims));
 }
 
-PREPARATION(clamp) {
-  return clamp_between(builder, op_operand(op, 1), op_operand(op, 0), op_operand(op, 2));
-}
-
 // JAX starts the maximum of a softmax from minus infinity.
 PREPARATION(drop_neutral_bound) {
   for (int i = 0; i < 2; i++)
     if (hlo_is_all(op_operand(op, i), op->id == OP_STABLEHLO_maximum ? -INFINITY : INFINITY))
       return op_operand(op, 1 - i);
-  return NULL;
-}
-
-// LiteRT's slice takes its start and its size in one type, and the size will be of i32.
-PREPARATION(narrow_starts) {
-  for (int i = 1; i < op->operands.count; i++) {
-    Value *start = op_operand(op, i);
-    if (type_dtype(start->type) == DT_I32) continue;
-    start = clamp_between(builder, hlo_convert(builder, start, DT_I64),
-                          hlo_scalar(builder, DT_I64, 0), hlo_scalar(builder, DT_I64, INT32_MAX));
-    op_set_operand(op, i, hlo_convert(builder, start, DT_I32));
-  }
-  return NULL;
-}
-
-PREPARATION(order_of_truths) {
-  if (hlo_has(op, "comparison_direction", "EQ") || hlo_has(op, "comparison_direction", "NE") ||
-      type_dtype(operand_type(op, 0)) != DT_BOOL)
-    return NULL;
-  for (int i = 0; i < 2; i++)
-    op_set_operand(op, i, hlo_convert(builder, op_operand(op, i), DT_I32));
-  op_set_attr(op, "compare_type", NULL);
   return NULL;
 }
 
@@ -262,19 +214,37 @@ static bool has_static_operands(const Op *op) {
   return true;
 }
 
+static bool goes_via_exec(const Op *op) {
+  // LiteRT cannot compute in u64, but JAX's counters of that type are constants, which fold there.
+  FOR_EACH(value, op->operands.count ? op->operands : op->results)
+    if (type_dtype(value->type) == DT_U64 && !op->regions.count)
+      return !op_has_trait(op, TRAIT_TERMINATOR);
+  DType dtype = op->operands.count ? type_dtype(vec_last(op->operands)->type) : DT_INVALID;
+  switch (op->id) {
+  case OP_STABLEHLO_cbrt:
+  case OP_STABLEHLO_clamp:
+  case OP_STABLEHLO_exponential_minus_one:
+  case OP_STABLEHLO_log_plus_one:
+  case OP_STABLEHLO_reverse:
+  case OP_STABLEHLO_round_nearest_afz:
+  case OP_STABLEHLO_shift_right_arithmetic:
+  case OP_STABLEHLO_shift_right_logical: return true;
+  case OP_STABLEHLO_compare: return dtype == DT_BOOL;
+  case OP_STABLEHLO_dynamic_slice: return dtype != DT_I32;
+  case OP_STABLEHLO_reduce:
+    return dtype == DT_I8 || dtype == DT_U8; // A builtin takes bytes for quantized ones.
+  case OP_STABLEHLO_remainder: return !divides_narrow_integers(op) || !has_static_operands(op);
+  default: return false;
+  }
+}
+
 static Preparation preparation_for(const Op *op) {
   switch (op->id) {
   case OP_STABLEHLO_divide:
     return divides_narrow_integers(op) && has_static_operands(op) ? quotient : NULL;
-  case OP_STABLEHLO_remainder:
-    return divides_narrow_integers(op) ? integer_remainder : on_magnitudes;
-  case OP_STABLEHLO_cbrt: return on_magnitudes;
+  case OP_STABLEHLO_remainder: return divides_narrow_integers(op) ? integer_remainder : NULL;
   case OP_STABLEHLO_maximum:
   case OP_STABLEHLO_minimum: return drop_neutral_bound;
-  case OP_STABLEHLO_round_nearest_afz: return round_away;
-  case OP_STABLEHLO_clamp: return clamp;
-  case OP_STABLEHLO_dynamic_slice: return narrow_starts;
-  case OP_STABLEHLO_compare: return order_of_truths;
   case OP_STABLEHLO_gather: return gather_within_bounds;
   case OP_STABLEHLO_convolution: return convolution;
   case OP_STABLEHLO_reduce_window: return pool;
@@ -306,6 +276,11 @@ static void case_to_ifs(Op *op, Arena *scratch) {
 
 static bool run(PassRun *run) {
   enum { MAX_BRANCHES = 64 };
+  Ops inexact = {0};
+  FOR_NESTED_OPS(op, run->op)
+    if (is_hlo_op(op) && hlo_is_on_tensors(op) && goes_via_exec(op))
+      vec_push(run->scratch, &inexact, op);
+  tfl_legalize_via_exec(run->scratch, inexact);
   FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
     if (op->id == OP_STABLEHLO_case && op->regions.count > 1 && op->regions.count <= MAX_BRANCHES) {
       case_to_ifs(op, run->scratch);
@@ -313,7 +288,7 @@ static bool run(PassRun *run) {
     }
     Preparation prepare = preparation_for(op);
     if (!prepare || !hlo_is_on_tensors(op)) continue;
-    if (prepare != drop_neutral_bound && prepare != order_of_truths && !has_static_operands(op))
+    if (prepare != drop_neutral_bound && !has_static_operands(op))
       return op_error(op,
                       "needs static shapes in a .tflite file; fix them with --shape or --batch");
     Builder builder = builder_before(op);

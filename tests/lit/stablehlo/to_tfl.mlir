@@ -15,8 +15,7 @@ func.func @channels_first(%x: tensor<1x2x9xf32>, %w: tensor<4x2x3xf32>) -> tenso
 }
 
 // PREPARED-LABEL: @remainder
-// PREPARED-COUNT-2: stablehlo.abs
-// PREPARED: stablehlo.sign
+// PREPARED-COUNT-2: "tfl.abs"
 // CHECK-LABEL: @remainder
 // CHECK: tfl.floor_mod
 func.func @remainder(%x: tensor<6xf32>, %y: tensor<6xf32>) -> tensor<6xf32> {
