@@ -18,7 +18,7 @@ static Values build_equivalent(Builder *builder, Arena *scratch, const Op *op, O
   Values operands = {0};
   FOR_EACH(operand, op->operands) {
     bool is_reshaped = wants_scalar(info, operands.count) && type_element_count(operand->type) == 1;
-    vec_push(scratch, &operands, is_reshaped ? as_scalar(builder, operand) : operand);
+    vec_push(scratch, &operands, is_reshaped ? exec_scalar(builder, operand) : operand);
   }
   NamedAttrs attrs = {0};
   FOR_EACH(entry, op->attrs->entries) {
@@ -45,7 +45,7 @@ PATTERN(control_flow) {
   bool is_loop = op->id == OP_EXEC_while || op->id == OP_TFL_while;
   if (is_loop && op_body(op, 1)->last->operands.count != op->results.count) return false;
   Op *test = is_loop ? op_body(op, 0)->last : op;
-  op_set_operand(test, 0, as_scalar((Builder[]){builder_before(test)}, op_operand(test, 0)));
+  op_set_operand(test, 0, exec_scalar((Builder[]){builder_before(test)}, op_operand(test, 0)));
   if (!op_body(op, 1)) {
     Builder end =
         builder_at_end(region_add_block(op->context, op_region(op, 1), NO_TYPES), op->loc);

@@ -14,7 +14,8 @@ PATTERN(reverse_each_axis) {
   Value *x = op_operand(op, 0), *axes = op_operand(op, 1);
   int64_t count = type_element_count(axes->type);
   if (count < 2 || count > x->type->rank) return false;
-  for (int i = 0; i < count; i++) x = EXEC(builder, reverse, x, items(builder, axes, i, i + 1));
+  for (int i = 0; i < count; i++)
+    x = EXEC(builder, reverse, x, exec_items(builder, axes, i, i + 1));
   return op_replace_with(op, x);
 }
 

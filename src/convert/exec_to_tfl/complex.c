@@ -9,9 +9,9 @@ enum { MAX_LENGTH = 4096 };
 static Attr dft_matrix(Arena *scratch, const Op *op, int64_t length, bool is_imaginary) {
   Builder *builder = (Builder[]){scratch_builder(op)};
   const Value *x = op_operand(op, 0);
-  Value *places = iota(builder, exec_int(builder, type_dim(x->type, -1)));
+  Value *places = exec_iota(builder, exec_int(builder, type_dim(x->type, -1)));
   Value *rows =
-      exec_cast(builder, EXEC(builder, equal, as_column(builder, places), places), DT_F32);
+      exec_cast(builder, EXEC(builder, equal, exec_column(builder, places), places), DT_F32);
   rows = is_imaginary ? EXEC(builder, complex, number(builder, rows, 0), rows)
                       : as_type_of(builder, rows, x);
   build(builder, OP_EXEC_fft, VALUES(rows, exec_ints(builder, INTS(length))),
@@ -46,7 +46,7 @@ PATTERN(transform_by_matrix) {
   } else {
     y = EXEC(builder, matmul, x, matrix);
   }
-  return op_replace_with(op, is_vector ? flattened(builder, y) : y);
+  return op_replace_with(op, is_vector ? exec_flatten(builder, y) : y);
 }
 
 #include "convert/exec_to_tfl/complex.rules.inc"

@@ -7,17 +7,18 @@
 enum { SAFE_RANK = 4 };
 
 static Value *in_three_axes(Builder *builder, Value *x, int axis) {
-  Value *before = product_of(builder, sizes_of(builder, x, 0, axis)), *size = dim(builder, x, axis);
-  Value *after = product_of(builder, sizes_of(builder, x, axis + 1, x->type->rank));
-  return reshaped(builder, x, VALUES(before, size, after));
+  Value *before = exec_product(builder, exec_dims(builder, x, 0, axis)),
+        *size = exec_dim(builder, x, axis);
+  Value *after = exec_product(builder, exec_dims(builder, x, axis + 1, x->type->rank));
+  return exec_reshape(builder, x, VALUES(before, size, after));
 }
 
 // `x` in the shape of `original`, with axes of those sizes in the place of `axis`.
 static Value *in_all_axes(Builder *builder, Arena *scratch, Value *x, Value *original, int axis,
                           Values sizes) {
-  Values after = sizes_of(builder, original, axis + 1, original->type->rank);
-  sizes = values_joined(scratch, sizes_of(builder, original, 0, axis), sizes);
-  return reshaped(builder, x, values_joined(scratch, sizes, after));
+  Values after = exec_dims(builder, original, axis + 1, original->type->rank);
+  sizes = values_joined(scratch, exec_dims(builder, original, 0, axis), sizes);
+  return exec_reshape(builder, x, values_joined(scratch, sizes, after));
 }
 
 PATTERN(broadcast_operands) {
@@ -37,7 +38,7 @@ PATTERN(reduce_axis_by_axis) {
   for (int axis = x->type->rank - 1; axis >= 0; axis--) {
     if (!is_reduced[axis]) continue;
     Value *view = in_three_axes(builder, x, axis);
-    view = reduced(builder, view, exec_int(builder, 1), op_string(op, "combiner").data);
+    view = exec_reduce(builder, view, exec_int(builder, 1), op_string(op, "combiner").data);
     x = in_all_axes(builder, scratch, view, x, axis, kept);
   }
   return op_replace_with(op, x);
@@ -51,10 +52,11 @@ PATTERN(slice_axis_by_axis) {
     if (starts && sizes && !dense_int(starts, axis) &&
         (dense_int(sizes, axis) == -1 || dense_int(sizes, axis) == type_dim(x->type, axis)))
       continue;
-    Value *begin = joined(builder, VALUES(zero, item(builder, op_operand(op, 1), axis), zero));
-    Value *size = joined(builder, VALUES(all, item(builder, op_operand(op, 2), axis), all));
+    Value *begin =
+        exec_join(builder, VALUES(zero, exec_item(builder, op_operand(op, 1), axis), zero));
+    Value *size = exec_join(builder, VALUES(all, exec_item(builder, op_operand(op, 2), axis), all));
     Value *view = EXEC(builder, slice, in_three_axes(builder, x, axis), begin, size);
-    x = in_all_axes(builder, scratch, view, x, axis, VALUES(dim(builder, view, 1)));
+    x = in_all_axes(builder, scratch, view, x, axis, VALUES(exec_dim(builder, view, 1)));
   }
   return op_replace_with(op, x);
 }
@@ -85,7 +87,7 @@ PATTERN(gather_axis_by_axis) {
 
 static Values sizes_of_axes(Builder *builder, Arena *scratch, Value *x, Ints axes) {
   Values sizes = {0};
-  FOR_EACH(axis, axes) vec_push(scratch, &sizes, dim(builder, x, axis));
+  FOR_EACH(axis, axes) vec_push(scratch, &sizes, exec_dim(builder, x, axis));
   return sizes;
 }
 
@@ -107,14 +109,14 @@ PATTERN(transpose_in_steps) {
     for (int i = 0; i < 4; i++) {
       Ints group = SUBLIST(current, bounds[i], bounds[i + 1] - bounds[i]);
       vec_push(scratch, &sizes,
-               product_of(builder, sizes_of_axes(builder, scratch, original, group)));
+               exec_product(builder, sizes_of_axes(builder, scratch, original, group)));
     }
-    x = exec_transpose(builder, reshaped(builder, x, sizes), INTS(0, 2, 1, 3));
+    x = exec_transpose(builder, exec_reshape(builder, x, sizes), INTS(0, 2, 1, 3));
     current = dims_splice(scratch, dims_splice(scratch, current, start, count, NO_INTS), place, 0,
                           SUBLIST(order, place, count));
   }
-  return op_replace_with(op,
-                         reshaped(builder, x, sizes_of_axes(builder, scratch, original, order)));
+  return op_replace_with(
+      op, exec_reshape(builder, x, sizes_of_axes(builder, scratch, original, order)));
 }
 
 PATTERN(concat_in_three_axes) {
@@ -129,7 +131,7 @@ PATTERN(concat_in_three_axes) {
   }
   Value *whole = build(builder, OP_EXEC_concat, operands, NULL, NO_ATTRS);
   return op_replace_with(
-      op, in_all_axes(builder, scratch, whole, first, axis, VALUES(dim(builder, whole, 1))));
+      op, in_all_axes(builder, scratch, whole, first, axis, VALUES(exec_dim(builder, whole, 1))));
 }
 
 #include "convert/exec_to_tfl/ranks.rules.inc"

@@ -5,7 +5,7 @@ static bool is_explicit(const Op *op) { return str_is(op_string(op, "padding"), 
 
 static Value *zero_bias(Builder *builder, const Op *op) {
   Value *result = op_result(op, 0);
-  return filled(builder, result, exec_ints(builder, INTS(type_dim(result->type, -1))), 0);
+  return exec_fill(builder, result, exec_ints(builder, INTS(type_dim(result->type, -1))), 0);
 }
 
 // A convolution of kind `id` with the op's windows.
@@ -47,13 +47,13 @@ PATTERN(pool) {
     return false;
   if (has_rank(x, 4)) return op_replace_with(op, pool_2d(builder, scratch, op, x, 1, 2));
   if (!has_rank(x, 5)) return false;
-  Value *slices = pool_2d(builder, scratch, op, merged_axes(builder, x, 0, 2), 2, 2);
-  Values area = sizes_of(builder, slices, 1, 3);
-  Value *columns = reshaped(builder, slices,
-                            VALUES(dim(builder, x, 0), dim(builder, x, 1),
-                                   product_of(builder, area), dim(builder, x, 4)));
+  Value *slices = pool_2d(builder, scratch, op, exec_merge_axes(builder, x, 0, 2), 2, 2);
+  Values area = exec_dims(builder, slices, 1, 3);
+  Value *columns = exec_reshape(builder, slices,
+                                VALUES(exec_dim(builder, x, 0), exec_dim(builder, x, 1),
+                                       exec_product(builder, area), exec_dim(builder, x, 4)));
   return op_replace_with(
-      op, regrouped_axes(builder, pool_2d(builder, scratch, op, columns, 1, 1), 2, 3, area));
+      op, exec_regroup_axes(builder, pool_2d(builder, scratch, op, columns, 1, 1), 2, 3, area));
 }
 
 #include "convert/exec_to_tfl/windows.rules.inc"

@@ -10,7 +10,7 @@ static Value *clamped(Builder *builder, Value *indices, Value *size) {
 // Whether each position of an exec.gather_nd or an exec.scatter_nd has come through `clamped`.
 static Value *is_unmoved(Builder *builder, Value *positions, Value *moved) {
   Value *is_same = EXEC(builder, equal, positions, moved);
-  return reduced(builder, is_same, exec_int(builder, -1), "min");
+  return exec_reduce(builder, is_same, exec_int(builder, -1), "min");
 }
 
 // Gathers at the nearest index, and then selects zeros where it was to be skipped.
@@ -22,7 +22,8 @@ PATTERN(gather_within_bounds) {
       (!is_nd && !known_axis(op_operand(op, 2), x, &axis)) ||
       (op_int(op, "batch_dims") && op_int(op, "batch_dims") != axis))
     return false;
-  Value *sizes = is_nd ? joined(builder, sizes_of(builder, x, 0, depth)) : dim(builder, x, axis);
+  Value *sizes =
+      is_nd ? exec_join(builder, exec_dims(builder, x, 0, depth)) : exec_dim(builder, x, axis);
   Value *moved = clamped(builder, indices, sizes);
   Value *found =
       build(builder, op->id, is_nd ? VALUES(x, moved) : VALUES(x, moved, op_operand(op, 2)), NULL,
@@ -30,7 +31,7 @@ PATTERN(gather_within_bounds) {
   if (str_is(op_string(op, "out_of_range"), "clamp")) return op_replace_with(op, found);
   Value *is_inside =
       is_nd ? is_unmoved(builder, indices, moved) : EXEC(builder, equal, indices, moved);
-  for (int i = axis + depth; i < x->type->rank; i++) is_inside = as_column(builder, is_inside);
+  for (int i = axis + depth; i < x->type->rank; i++) is_inside = exec_column(builder, is_inside);
   return op_replace_with(op, EXEC(builder, select, is_inside, found, number(builder, x, 0)));
 }
 
@@ -43,10 +44,11 @@ static Value *segment_ids(Builder *builder, const Op *scatter, Value *positions,
   Str policy = op_string(scatter, "out_of_range");
   bool is_flat = type_dim(positions->type, 1) == 1;
   if (is_flat && (!policy.size || str_is(policy, "skip_negative")))
-    return flattened(builder, positions);
+    return exec_flatten(builder, positions);
   Value *moved = policy.size ? clamped(builder, positions, sizes) : positions;
-  Value *ids = is_flat ? flattened(builder, moved)
-                       : reduced(builder, EXEC(builder, mul, moved, strides_of(builder, sizes)),
+  Value *ids = is_flat
+                   ? exec_flatten(builder, moved)
+                   : exec_reduce(builder, EXEC(builder, mul, moved, exec_strides(builder, sizes)),
                                  exec_int(builder, 1), "add");
   if (!policy.size || str_is(policy, "clamp")) return ids;
   return EXEC(builder, select, is_unmoved(builder, positions, moved), ids, exec_int(builder, -1));
@@ -55,30 +57,31 @@ static Value *segment_ids(Builder *builder, const Op *scatter, Value *positions,
 Segments segments_of(Builder *builder, const Op *scatter) {
   Value *x = op_operand(scatter, 0), *indices = as_i64(builder, op_operand(scatter, 1));
   int depth = (int)type_dim(indices->type, -1), outer = indices->type->rank - 1;
-  Value *positions = merged_axes(builder, indices, 0, outer), *updates = op_operand(scatter, 2);
-  Values sizes = sizes_of(builder, x, 0, depth);
-  Value *ids = segment_ids(builder, scatter, positions, joined(builder, sizes));
-  x = merged_axes(builder, x, 0, depth);
-  Values shape = sizes_of(builder, x, 0, x->type->rank);
-  shape.items[0] = dim(builder, positions, 0);
-  updates = has_rank(updates, 0) ? EXEC(builder, broadcast, updates, joined(builder, shape))
-                                 : merged_axes(builder, updates, 0, outer);
+  Value *positions = exec_merge_axes(builder, indices, 0, outer), *updates = op_operand(scatter, 2);
+  Values sizes = exec_dims(builder, x, 0, depth);
+  Value *ids = segment_ids(builder, scatter, positions, exec_join(builder, sizes));
+  x = exec_merge_axes(builder, x, 0, depth);
+  Values shape = exec_dims(builder, x, 0, x->type->rank);
+  shape.items[0] = exec_dim(builder, positions, 0);
+  updates = has_rank(updates, 0) ? EXEC(builder, broadcast, updates, exec_join(builder, shape))
+                                 : exec_merge_axes(builder, updates, 0, outer);
   return (Segments){x, updates, exec_cast(builder, ids, DT_I32),
-                    exec_cast(builder, product_of(builder, sizes), DT_I32), sizes};
+                    exec_cast(builder, exec_product(builder, sizes), DT_I32), sizes};
 }
 
 // Each row comes from `x` or from the last update for it, as in TensorFlow's CPU kernel. The
 // updates are numbered after the rows of `x`, so the one that wins has the largest number.
-Value *replaced_rows(Builder *builder, const Op *scatter, OpId segment_max) {
+Value *replace_rows_by_segments(Builder *builder, const Op *scatter, OpId segment_max) {
   Segments rows = segments_of(builder, scatter);
-  Value *own = exec_cast(builder, iota(builder, rows.count), DT_I32), *zero = exec_int(builder, 0);
-  Value *offers = exec_cast(builder, iota(builder, dim(builder, rows.ids, 0)), DT_I32);
+  Value *own = exec_cast(builder, exec_iota(builder, rows.count), DT_I32),
+        *zero = exec_int(builder, 0);
+  Value *offers = exec_cast(builder, exec_iota(builder, exec_dim(builder, rows.ids, 0)), DT_I32);
   offers = EXEC(builder, add, offers, rows.count);
   Value *winners =
       build(builder, segment_max, VALUES(offers, rows.ids, rows.count), NULL, NO_ATTRS);
   Value *all = EXEC(builder, concat, zero, rows.x, rows.updates);
   Value *found = EXEC(builder, gather, all, EXEC(builder, max, own, winners), zero);
-  return unmerged(builder, rows, found);
+  return unmerge_rows(builder, rows, found);
 }
 
 // Moves the elements `distance` places along an axis, backwards if that is negative. The identity

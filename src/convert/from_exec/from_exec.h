@@ -45,11 +45,11 @@ typedef struct {
 bool has_segments(const Op *scatter);
 Segments segments_of(Builder *builder, const Op *scatter);
 // New rows for `x`, with those axes again.
-static inline Value *unmerged(Builder *builder, Segments segments, Value *rows) {
-  return regrouped_axes(builder, rows, 0, 1, segments.sizes);
+static inline Value *unmerge_rows(Builder *builder, Segments segments, Value *rows) {
+  return exec_regroup_axes(builder, rows, 0, 1, segments.sizes);
 }
 // The result of one without a combiner, by way of the target's unsorted segment maximum.
-Value *replaced_rows(Builder *builder, const Op *scatter, OpId segment_max);
+Value *replace_rows_by_segments(Builder *builder, const Op *scatter, OpId segment_max);
 
 // A convolution's list of `width` numbers for each spatial axis, with `plain` ones for the batch
 // and the channels. NULL if the op has no such list.

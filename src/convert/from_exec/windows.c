@@ -49,7 +49,7 @@ static Value *gather_windows(Builder *builder, Arena *scratch, const Op *op, int
 }
 
 PATTERN(gather_patches) {
-  Value *x = op_operand(op, 0), *padding = as_scalar(builder, op_operand(op, 1));
+  Value *x = op_operand(op, 0), *padding = exec_scalar(builder, op_operand(op, 1));
   int last = x->type->rank - 1;
   if (!is_ranked(x) || !pools_space_only(op)) return false;
   Ints taps = {0};
@@ -58,8 +58,8 @@ PATTERN(gather_patches) {
     taps = dims_concat(scratch, INTS(2 * axis), taps);
   }
   Ints order = dims_splice(scratch, unlisted_axes(scratch, 2 * last, taps), last, 0, taps);
-  return op_replace_with(op,
-                         merged_axes(builder, exec_transpose(builder, x, order), last, 2 * last));
+  return op_replace_with(
+      op, exec_merge_axes(builder, exec_transpose(builder, x, order), last, 2 * last));
 }
 
 // A mean is a sum, divided by the sum of as many ones.
@@ -75,10 +75,10 @@ PATTERN(pool_axis_by_axis) {
       continue;
     }
     if (!(x = gather_windows(builder, scratch, op, axis, x, axis, padding))) return false;
-    x = reduced(builder, x, exec_int(builder, axis + 1), combiner);
+    x = exec_reduce(builder, x, exec_int(builder, axis + 1), combiner);
   }
   if (!is_mean) return op_replace_with(op, x);
-  Value *ones = filled(builder, x, exec_ints(builder, dims), 1);
+  Value *ones = exec_fill(builder, x, exec_ints(builder, dims), 1);
   NamedAttrs sum = ATTRS({"combiner", attr_string(op->context, combiner)});
   Value *counts =
       build(builder, op->id, VALUES(ones), NULL, rule_inherit(scratch, op, op->id, sum));
@@ -107,7 +107,7 @@ static Ints pool_window(Arena *scratch, const Op *op) {
 }
 
 static Value *as_matrix(Builder *builder, Value *x) {
-  return reshaped(builder, x, VALUES(exec_int(builder, -1), dim(builder, x, -1)));
+  return exec_reshape(builder, x, VALUES(exec_int(builder, -1), exec_dim(builder, x, -1)));
 }
 
 // The gradient of a depthwise convolution, as [windows, 1, channels, multiplier].
@@ -134,7 +134,7 @@ static Value *pixel_table(Builder *builder, const Op *op, const Value *image, In
                           int64_t padding) {
   Ints dims = ints_copy(op->context->arena, image->type->dims);
   dims.items[0] = vec_last(dims) = 1;
-  Value *pixels = exec_cast(builder, offsets(builder, exec_ints(builder, dims)), DT_I32);
+  Value *pixels = exec_cast(builder, exec_offsets(builder, exec_ints(builder, dims)), DT_I32);
   pixels = patches_of(builder, op, pixels, window, number(builder, pixels, (double)padding));
   return EXEC(builder, reshape, pixels, exec_ints(builder, INTS(-1, dims_product(window), 1)));
 }
@@ -142,15 +142,15 @@ static Value *pixel_table(Builder *builder, const Op *op, const Value *image, In
 // The op's result, from the gradient of each tap.
 static Value *summed_by_pixel(Builder *builder, const Op *op, Ints window, Value *taps) {
   Value *image = op_result(op, 0);
-  Value *batch = dim(builder, has_static_shape(image) ? image : op_operand(op, 0), 0);
-  Value *table = merged_axes(builder, pixel_table(builder, op, image, window, -1), 0, 2);
-  Values sizes = sizes_of(builder, image, 1, image->type->rank - 1);
-  Value *channels = dim(builder, image, -1), *pixels = product_of(builder, sizes);
-  taps = reshaped(builder, taps, VALUES(batch, dim(builder, table, 0), channels));
-  Value *zeros = filled(builder, taps, joined(builder, VALUES(pixels, batch, channels)), 0);
-  Value *sums = scattered(builder, zeros, table, exec_transpose(builder, taps, INTS(1, 0, 2)),
-                          "add", "skip_negative");
-  return regrouped_axes(builder, exec_transpose(builder, sums, INTS(1, 0, 2)), 1, 2, sizes);
+  Value *batch = exec_dim(builder, has_static_shape(image) ? image : op_operand(op, 0), 0);
+  Value *table = exec_merge_axes(builder, pixel_table(builder, op, image, window, -1), 0, 2);
+  Values sizes = exec_dims(builder, image, 1, image->type->rank - 1);
+  Value *channels = exec_dim(builder, image, -1), *pixels = exec_product(builder, sizes);
+  taps = exec_reshape(builder, taps, VALUES(batch, exec_dim(builder, table, 0), channels));
+  Value *zeros = exec_fill(builder, taps, exec_join(builder, VALUES(pixels, batch, channels)), 0);
+  Value *sums = exec_scatter(builder, zeros, table, exec_transpose(builder, taps, INTS(1, 0, 2)),
+                             "add", "skip_negative");
+  return exec_regroup_axes(builder, exec_transpose(builder, sums, INTS(1, 0, 2)), 1, 2, sizes);
 }
 
 // Resizes.
@@ -161,7 +161,7 @@ static Attr resize_weights(Arena *scratch, const Op *op, int axis, bool picks) {
   int64_t size = type_dim(operand_type(op, 0), axis), new_size = type_dim(result_type(op, 0), axis);
   if (size < 1 || new_size < 1) return NULL;
   Builder *builder = (Builder[]){scratch_builder(op)};
-  Value *places = iota(builder, exec_int(builder, size));
+  Value *places = exec_iota(builder, exec_int(builder, size));
   Value *image = EXEC(builder, reshape, places, exec_ints(builder, INTS(1, size, 1, 1)));
   if (!picks) image = as_type_of(builder, EXEC(builder, equal, image, places), op_result(op, 0));
   image = build(builder, op->id, VALUES(image, exec_ints(builder, INTS(new_size, 1))), NULL,
@@ -182,8 +182,9 @@ PATTERN(resize_by_matrices) {
         op, EXEC(builder, gather, x, exec_const(builder, columns), exec_int(builder, 2)));
   }
   x = EXEC(builder, matmul, exec_const(builder, columns), x);
-  Value *lines = EXEC(builder, matmul, exec_const(builder, rows), merged_axes(builder, x, 2, 4));
-  return op_replace_with(op, regrouped_axes(builder, lines, 2, 3, sizes_of(builder, x, 2, 4)));
+  Value *lines =
+      EXEC(builder, matmul, exec_const(builder, rows), exec_merge_axes(builder, x, 2, 4));
+  return op_replace_with(op, exec_regroup_axes(builder, lines, 2, 3, exec_dims(builder, x, 2, 4)));
 }
 
 #include "convert/from_exec/windows.rules.inc"

@@ -155,9 +155,9 @@ PATTERN(gather_one_slice) {
   Values starts = {0};
   for (int axis = 0; axis < x->type->rank; axis++) {
     int entry = ints_position(axes.index_map, axis);
-    vec_push(scratch, &starts, entry < 0 ? zero : item(builder, vector, entry));
+    vec_push(scratch, &starts, entry < 0 ? zero : exec_item(builder, vector, entry));
   }
-  Value *start = fitted_start(builder, x, joined(builder, starts), sizes);
+  Value *start = exec_clamp_start(builder, x, exec_join(builder, starts), sizes);
   Value *dims =
       EXEC(builder, gather, sizes,
            exec_ints(builder, unlisted_axes(scratch, x->type->rank, axes.collapsed)), zero);
@@ -194,8 +194,8 @@ static Values scatter_by_region(Builder *builder, Arena *scratch, const Block *b
 static Values scatter_in_turn(Builder *builder, Arena *scratch, const Block *body, Values inputs,
                               Value *positions, Values updates) {
   int outer = positions->type->rank - 1;
-  CountedLoop loop = loop_open(builder, scratch,
-                               product_of(builder, sizes_of(builder, positions, 0, outer)), inputs);
+  CountedLoop loop = loop_open(
+      builder, scratch, exec_product(builder, exec_dims(builder, positions, 0, outer)), inputs);
   Values items = {0};
   FOR_EACH(update, updates) {
     vec_push(scratch, &items, flat_item(&loop.body, scratch, update, outer, loop.step));

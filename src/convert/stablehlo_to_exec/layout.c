@@ -13,7 +13,7 @@ static Value *start_within(Builder *builder, Arena *scratch, Value *x, Values st
                            Value *sizes) {
   Values parts = {0};
   FOR_EACH(start, starts) vec_push(scratch, &parts, as_index(builder, start));
-  return fitted_start(builder, x, joined(builder, parts), sizes);
+  return exec_clamp_start(builder, x, exec_join(builder, parts), sizes);
 }
 
 // Writes `x` into every few places of an array full of `padding`.
@@ -97,7 +97,7 @@ PATTERN(broadcast) {
 PATTERN(count_along) {
   Type type = result_type(op, 0);
   int64_t axis = op_int(op, "iota_dimension");
-  Value *line = iota(builder, item(builder, result_shape(builder, op), axis));
+  Value *line = exec_iota(builder, exec_item(builder, result_shape(builder, op), axis));
   value_set_type(line, type_with_dims(line->type, INTS(type_dim(type, axis))));
   line = as_type_of(builder, line, op_result(op, 0));
   return op_replace_with(op, spread(builder, scratch, op, line, INTS(axis)));

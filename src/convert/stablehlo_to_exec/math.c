@@ -126,10 +126,10 @@ PATTERN(bitcast) {
   Value *places =
       EXEC(builder, range, exec_int(builder, 0), exec_int(builder, max_int(from, to)), step);
   if (from > to) {
-    x = EXEC(builder, shift_right, as_column(builder, x), places);
+    x = EXEC(builder, shift_right, exec_column(builder, x), places);
     x = EXEC(builder, and, x, exec_int(builder, (1 << to) - 1));
   } else if (from < to) {
-    x = reduced(builder, EXEC(builder, shift_left, x, places), exec_int(builder, -1), "add");
+    x = exec_reduce(builder, EXEC(builder, shift_left, x, places), exec_int(builder, -1), "add");
   }
   x = exec_cast(builder, x, target);
   return op_replace_with(op, has_floats(result) ? exec_bitcast(builder, x, type_dtype(result->type))

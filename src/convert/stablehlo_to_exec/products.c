@@ -133,7 +133,7 @@ static Value *transposed(Builder *builder, Value *x) {
 }
 
 static Value *adjoint(Builder *builder, Value *x) {
-  return conjugated(builder, transposed(builder, x));
+  return exec_conjugate(builder, transposed(builder, x));
 }
 
 // x a = b is the transpose of a' x' = b'.
@@ -141,7 +141,7 @@ PATTERN(triangular_solve) {
   Value *a = op_operand(op, 0), *b = op_operand(op, 1);
   bool is_left = op_bool(op, "left_side");
   bool flips = hlo_has(op, "transpose_a", "NO_TRANSPOSE") != is_left;
-  if (hlo_has(op, "transpose_a", "ADJOINT")) a = conjugated(builder, a);
+  if (hlo_has(op, "transpose_a", "ADJOINT")) a = exec_conjugate(builder, a);
   if (flips) a = transposed(builder, a);
   if (!is_left) b = transposed(builder, b);
   Value *x = build(builder, OP_EXEC_triangular_solve, VALUES(a, b), b->type,

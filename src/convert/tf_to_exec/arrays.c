@@ -28,30 +28,30 @@ PATTERN(shape_of_each) {
 }
 
 static Value *unpadded_shape(Builder *builder, Value *x, Value *paddings) {
-  Value *sums = reduced(builder, as_i64(builder, paddings), exec_int(builder, 1), "add");
+  Value *sums = exec_reduce(builder, as_i64(builder, paddings), exec_int(builder, 1), "add");
   return EXEC(builder, sub, EXEC(builder, shape, x), sums);
 }
 
 // The margins of the spatial axes, with none for the batch and for the axes that remain.
 static Value *over_all_axes(Builder *builder, Value *x, Value *margins) {
-  Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1), *rank = rank_of(builder, x);
-  Value *rest = EXEC(builder, sub, rank, EXEC(builder, add, dim(builder, margins, 0), one));
-  Value *paddings = joined(builder, VALUES(one, rest, zero, zero));
+  Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1), *rank = exec_rank(builder, x);
+  Value *rest = EXEC(builder, sub, rank, EXEC(builder, add, exec_dim(builder, margins, 0), one));
+  Value *paddings = exec_join(builder, VALUES(one, rest, zero, zero));
   return EXEC(builder, pad, as_i64(builder, margins), paddings, zero);
 }
 
 PATTERN(concat_offsets) {
-  Value *first = op_operand(op, 1), *count = dim(builder, first, 0);
-  Value *given = as_i64(builder, op_operand(op, 0)), *axes = iota(builder, count);
+  Value *first = op_operand(op, 1), *count = exec_dim(builder, first, 0);
+  Value *given = as_i64(builder, op_operand(op, 0)), *axes = exec_iota(builder, count);
   Value *is_axis = EXEC(builder, or, EXEC(builder, equal, axes, given),
                         EXEC(builder, equal, EXEC(builder, sub, axes, count), given));
-  ensure(builder, total(builder, is_axis, "max"), "the axis is out of range");
+  exec_assert(builder, exec_reduce_all(builder, is_axis, "max"), "the axis is out of range");
   Value *mask = as_type_of(builder, is_axis, first);
   Value *offset = EXEC(builder, sub, first, first);
   Values results = {0};
   FOR_EACH(shape, op_group(op, "shape")) {
-    ensure(builder, EXEC(builder, or, is_axis, EXEC(builder, equal, shape, first)),
-           "the shapes differ beside the axis");
+    exec_assert(builder, EXEC(builder, or, is_axis, EXEC(builder, equal, shape, first)),
+                "the shapes differ beside the axis");
     vec_push(scratch, &results, offset);
     offset = EXEC(builder, add, offset, EXEC(builder, mul, shape, mask));
   }

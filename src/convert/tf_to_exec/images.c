@@ -2,8 +2,9 @@
 #include "convert/to_exec/patterns.h"
 
 static Value *as_rows(Builder *builder, Value *x) {
-  Value *width = total(builder, items(builder, EXEC(builder, shape, x), 1, INT64_MAX), "mul");
-  return EXEC(builder, reshape, x, joined(builder, VALUES(dim(builder, x, 0), width)));
+  Value *width =
+      exec_reduce_all(builder, exec_items(builder, EXEC(builder, shape, x), 1, INT64_MAX), "mul");
+  return EXEC(builder, reshape, x, exec_join(builder, VALUES(exec_dim(builder, x, 0), width)));
 }
 
 PATTERN(suppress) {
@@ -15,11 +16,12 @@ PATTERN(suppress) {
   Op *nms =
       build_op(builder, is_builtin ? OP_EXEC_litert_nms : OP_EXEC_nms, operands,
                TYPES(NULL, any_like(scores)), ATTRS({"overlaps", is_builtin ? NULL : overlaps}));
-  Value *indices = exec_cast(builder, op_result(nms, 0), DT_I32), *count = dim(builder, indices, 0);
+  Value *indices = exec_cast(builder, op_result(nms, 0), DT_I32),
+        *count = exec_dim(builder, indices, 0);
   scores = op_result(nms, 1);
   if (is_builtin || op_bool(op, "pad_to_max_output_size")) {
     Value *missing = EXEC(builder, sub, as_i64(builder, op_operand(op, 2)), count);
-    Value *paddings = joined(builder, VALUES(zero, missing));
+    Value *paddings = exec_join(builder, VALUES(zero, missing));
     indices = EXEC(builder, pad, indices, paddings, number(builder, indices, 0));
     scores = EXEC(builder, pad, scores, paddings, number(builder, scores, 0));
   }
@@ -44,8 +46,8 @@ static Value *with_channel(Builder *builder, Value *x, int index, Value *values)
 
 // The position of the last pixel along an axis, in single precision.
 static Value *last_position(Builder *builder, Value *images, int axis) {
-  return exec_cast(builder, EXEC(builder, sub, dim(builder, images, axis), exec_int(builder, 1)),
-                   DT_F32);
+  return exec_cast(
+      builder, EXEC(builder, sub, exec_dim(builder, images, axis), exec_int(builder, 1)), DT_F32);
 }
 
 static Value *lies_within(Builder *builder, Value *position, Value *images, int axis) {
@@ -61,17 +63,17 @@ static Value *pixels_at(Builder *builder, Value *images, Value *owners, Value *y
   is_inside = EXEC(builder, and, is_inside, lies_within(builder, x, images, 2));
   Value *places =
       EXEC(builder, reshape, as_i64(builder, owners), exec_ints(builder, INTS(-1, 1, 1)));
-  places =
-      EXEC(builder, add, EXEC(builder, mul, places, dim(builder, images, 1)), as_i64(builder, y));
-  places =
-      EXEC(builder, add, EXEC(builder, mul, places, dim(builder, images, 2)), as_i64(builder, x));
-  Value *shape = joined(builder, VALUES(exec_int(builder, -1), dim(builder, images, 3)));
-  Value *pixels = gathered_or_zeros(builder, EXEC(builder, reshape, images, shape), places, 0);
-  return EXEC(builder, select, as_column(builder, is_inside), pixels, fill);
+  places = EXEC(builder, add, EXEC(builder, mul, places, exec_dim(builder, images, 1)),
+                as_i64(builder, y));
+  places = EXEC(builder, add, EXEC(builder, mul, places, exec_dim(builder, images, 2)),
+                as_i64(builder, x));
+  Value *shape = exec_join(builder, VALUES(exec_int(builder, -1), exec_dim(builder, images, 3)));
+  Value *pixels = exec_gather_or_zeros(builder, EXEC(builder, reshape, images, shape), places, 0);
+  return EXEC(builder, select, exec_column(builder, is_inside), pixels, fill);
 }
 
 static Value *blended(Builder *builder, Value *a, Value *b, Value *position, Value *below) {
-  Value *share = as_column(builder, EXEC(builder, sub, position, below));
+  Value *share = exec_column(builder, EXEC(builder, sub, position, below));
   return EXEC(builder, add, a, EXEC(builder, mul, EXEC(builder, sub, b, a), share));
 }
 
@@ -94,10 +96,10 @@ static Value *sampled(Builder *builder, Value *images, Value *owners, Value *y, 
 // [boxes, size] positions along axis 0 or 1 of the image. A single one is the box's middle.
 static Value *crop_positions(Builder *builder, Value *images, Value *boxes, Value *size, int axis) {
   Value *start = channel(builder, boxes, axis), *end = channel(builder, boxes, axis + 2);
-  Value *last = last_position(builder, images, axis + 1), *count = item(builder, size, axis);
+  Value *last = last_position(builder, images, axis + 1), *count = exec_item(builder, size, axis);
   Value *gaps = EXEC(builder, sub, as_type_of(builder, count, boxes), number(builder, boxes, 1));
   Value *step = EXEC(builder, div, EXEC(builder, mul, EXEC(builder, sub, end, start), last), gaps);
-  Value *spread = EXEC(builder, mul, as_type_of(builder, iota(builder, count), boxes), step);
+  Value *spread = EXEC(builder, mul, as_type_of(builder, exec_iota(builder, count), boxes), step);
   spread = EXEC(builder, add, EXEC(builder, mul, start, last), spread);
   Value *middle = EXEC(builder, mul, EXEC(builder, add, start, end), number(builder, boxes, 0.5));
   return EXEC(builder, select, EXEC(builder, equal, gaps, number(builder, boxes, 0)),

@@ -4,21 +4,21 @@
 
 // The shape that puts `vector` on an axis before those of `x`.
 static Value *leading_shape(Builder *builder, Value *vector, Value *x) {
-  Value *rank = rank_of(builder, x), *ones = filled(builder, rank, rank, 1);
-  return joined(builder, VALUES(dim(builder, vector, 0), ones));
+  Value *rank = exec_rank(builder, x), *ones = exec_fill(builder, rank, rank, 1);
+  return exec_join(builder, VALUES(exec_dim(builder, vector, 0), ones));
 }
 
 PATTERN(roll) {
   int64_t count = type_element_count(operand_type(op, 2));
   if (count < 0 || count > MAX_NESTING) return false;
-  Value *x = op_operand(op, 0), *shifts = flattened(builder, as_i64(builder, op_operand(op, 1)));
-  Value *axes = flattened(builder, op_operand(op, 2));
+  Value *x = op_operand(op, 0), *shifts = exec_flatten(builder, as_i64(builder, op_operand(op, 1)));
+  Value *axes = exec_flatten(builder, op_operand(op, 2));
   for (int64_t i = 0; i < count; i++) {
-    Value *axis = as_i64(builder, item(builder, axes, i)), *zero = exec_int(builder, 0);
-    axis = EXEC(builder, floor_mod, axis, rank_of(builder, x));
+    Value *axis = as_i64(builder, exec_item(builder, axes, i)), *zero = exec_int(builder, 0);
+    axis = EXEC(builder, floor_mod, axis, exec_rank(builder, x));
     Value *size = EXEC(builder, gather, EXEC(builder, shape, x), axis, zero),
-          *own = iota(builder, size);
-    Value *sources = EXEC(builder, sub, own, item(builder, shifts, i));
+          *own = exec_iota(builder, size);
+    Value *sources = EXEC(builder, sub, own, exec_item(builder, shifts, i));
     x = EXEC(builder, gather, x, EXEC(builder, floor_mod, sources, size), axis);
   }
   return op_replace_with(op, x);
@@ -27,8 +27,8 @@ PATTERN(roll) {
 PATTERN(partition) {
   Value *x = op_operand(op, 0), *ids = op_operand(op, 1), *zero = number(builder, ids, 0);
   Value *is_valid = EXEC(builder, less, ids, number(builder, ids, op->results.count));
-  ensure(builder, EXEC(builder, and, is_valid, EXEC(builder, less_equal, zero, ids)),
-         "a partition is out of range");
+  exec_assert(builder, EXEC(builder, and, is_valid, EXEC(builder, less_equal, zero, ids)),
+              "a partition is out of range");
   Values parts = {0};
   for (int i = 0; i < op->results.count; i++) {
     Value *places = EXEC(builder, where, EXEC(builder, equal, ids, number(builder, ids, i)));
@@ -39,11 +39,12 @@ PATTERN(partition) {
 
 PATTERN(stitch) {
   Values indices = op_group(op, "indices"), parts = op_group(op, "data");
-  Value *count = id_limit(builder, joined(builder, indices));
-  Value *shape = slices_shape(builder, parts.items[0], indices.items[0], count);
-  Value *whole = filled(builder, parts.items[0], shape, 0);
+  Value *count = segment_count(builder, exec_join(builder, indices));
+  Value *shape = segments_shape(builder, parts.items[0], indices.items[0], count);
+  Value *whole = exec_fill(builder, parts.items[0], shape, 0);
   for (int i = 0; i < parts.count; i++)
-    whole = EXEC(builder, scatter_nd, whole, as_column(builder, indices.items[i]), parts.items[i]);
+    whole =
+        EXEC(builder, scatter_nd, whole, exec_column(builder, indices.items[i]), parts.items[i]);
   return op_replace_with(op, whole);
 }
 
@@ -58,14 +59,14 @@ static Value *segments(Builder *builder, Value *x, Value *ids, Value *count, con
   double start = str_is(name, "min")   ? largest
                  : str_is(name, "max") ? -largest
                                        : str_is(name, "mul");
-  Value *starts = filled(builder, x, slices_shape(builder, x, ids, count), start);
-  return scattered(builder, starts, as_column(builder, ids), x, combiner, "skip_negative");
+  Value *starts = exec_fill(builder, x, segments_shape(builder, x, ids, count), start);
+  return exec_scatter(builder, starts, exec_column(builder, ids), x, combiner, "skip_negative");
 }
 
 // These two broadcast along the first axis of `x`.
 static Value *segment_sizes(Builder *builder, Value *x, Value *ids, Value *count) {
   Value *one = exec_cast(builder, exec_int(builder, 1), DT_I32);
-  return along_axis(builder, added_at(builder, one, ids, count), x, 0);
+  return exec_along_axis(builder, exec_scatter_add(builder, one, ids, count), x, 0);
 }
 
 static Value *segment_divisors(Builder *builder, Value *x, Value *ids, Value *count, double power) {
@@ -80,20 +81,20 @@ Value *bin_counts(Builder *builder, Value *values, Value *rows, Value *leading, 
   Value *zero = exec_int(builder, 0), *one = number(builder, weights, 1);
   values = as_i64(builder, values);
   size = as_i64(builder, size);
-  ensure(builder, EXEC(builder, less_equal, zero, values), "a value to count is negative");
+  exec_assert(builder, EXEC(builder, less_equal, zero, values), "a value to count is negative");
   Value *places = EXEC(builder, add, EXEC(builder, mul, rows, size), values);
   Value *is_counted = EXEC(builder, less, values, size);
-  places = flattened(builder, EXEC(builder, select, is_counted, places, exec_int(builder, -1)));
+  places = exec_flatten(builder, EXEC(builder, select, is_counted, places, exec_int(builder, -1)));
   Value *amounts = one;
   if (!is_binary) {
-    Value *missing = size_of(builder, values);
-    missing = EXEC(builder, sub, missing, size_of(builder, weights));
-    Value *paddings = joined(builder, VALUES(zero, missing));
-    amounts = EXEC(builder, pad, flattened(builder, weights), paddings, one);
+    Value *missing = exec_size(builder, values);
+    missing = EXEC(builder, sub, missing, exec_size(builder, weights));
+    Value *paddings = exec_join(builder, VALUES(zero, missing));
+    amounts = EXEC(builder, pad, exec_flatten(builder, weights), paddings, one);
   }
-  Value *shape = joined(builder, VALUES(leading, size));
-  Value *bins = flattened(builder, filled(builder, weights, shape, 0));
-  bins = scattered(builder, bins, as_column(builder, places), amounts, "add", "skip");
+  Value *shape = exec_join(builder, VALUES(leading, size));
+  Value *bins = exec_flatten(builder, exec_fill(builder, weights, shape, 0));
+  bins = exec_scatter(builder, bins, exec_column(builder, places), amounts, "add", "skip");
   if (is_binary) bins = EXEC(builder, min, bins, one);
   return EXEC(builder, reshape, bins, shape);
 }
@@ -109,8 +110,8 @@ static Value *sorted_boundaries(Builder *builder, Arena *scratch, Attr list, DTy
     is_sorted &= !i || !(values[i] < values[i - 1]);
   }
   if (!is_sorted)
-    ensure(builder, exec_cast(builder, exec_int(builder, 0), DT_BOOL),
-           "the boundaries are not sorted");
+    exec_assert(builder, exec_cast(builder, exec_int(builder, 0), DT_BOOL),
+                "the boundaries are not sorted");
   Type type = type_tensor(type_of_dtype(builder->context, dtype), INTS(list->items.count));
   return exec_const(builder, attr_dense_floats(type, values));
 }
@@ -122,7 +123,7 @@ static Op *unique_slices(Builder *builder, Value *x, Value *axis) {
 PATTERN(unique) {
   Value *x = op_operand(op, 0), *axis = exec_int(builder, 0);
   // An empty list stands for the only axis.
-  if (op->operands.count > 1) axis = total(builder, op_operand(op, 1), "add");
+  if (op->operands.count > 1) axis = exec_reduce_all(builder, op_operand(op, 1), "add");
   Op *found = unique_slices(builder, x, axis);
   Value *firsts = op_result(found, 0), *groups = op_result(found, 1), *index = op_result(op, 1);
   Values results = {0};
@@ -130,7 +131,8 @@ PATTERN(unique) {
   vec_push(scratch, &results, as_type_of(builder, groups, index));
   if (op->results.count > 2) {
     Value *shape = EXEC(builder, shape, firsts);
-    vec_push(scratch, &results, added_at(builder, number(builder, index, 1), groups, shape));
+    vec_push(scratch, &results,
+             exec_scatter_add(builder, number(builder, index, 1), groups, shape));
   }
   return op_replace(op, results);
 }

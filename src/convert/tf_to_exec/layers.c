@@ -7,8 +7,8 @@ static Value *is_positive(Builder *builder, Value *x) {
 }
 
 static Value *over_first_axes(Builder *builder, Value *x, Value *kept, const char *combiner) {
-  Value *axes = iota(builder, EXEC(builder, sub, rank_of(builder, x), kept));
-  return reduced(builder, x, axes, combiner);
+  Value *axes = exec_iota(builder, EXEC(builder, sub, exec_rank(builder, x), kept));
+  return exec_reduce(builder, x, axes, combiner);
 }
 
 static Value *per_channel(Builder *builder, Value *x, const char *combiner) {
@@ -16,7 +16,7 @@ static Value *per_channel(Builder *builder, Value *x, const char *combiner) {
 }
 
 static Value *summed_to(Builder *builder, Value *x, Value *like) {
-  return over_first_axes(builder, x, rank_of(builder, like), "add");
+  return over_first_axes(builder, x, exec_rank(builder, like), "add");
 }
 
 // An operand of a batch normalisation, with its channels last and in the statistics' precision.
@@ -38,8 +38,8 @@ static Value *moving_average(Builder *builder, const Op *op, Value *old, Value *
 
 // The variance of a sample of `x`'s size, corrected for its bias.
 static Value *unbiased(Builder *builder, Value *variance, Value *x) {
-  Value *size = size_of(builder, x), *one = number(builder, variance, 1);
-  Value *count = as_type_of(builder, EXEC(builder, div, size, dim(builder, x, -1)), variance);
+  Value *size = exec_size(builder, x), *one = number(builder, variance, 1);
+  Value *count = as_type_of(builder, EXEC(builder, div, size, exec_dim(builder, x, -1)), variance);
   Value *freedom = EXEC(builder, max, EXEC(builder, sub, count, one), one);
   return EXEC(builder, mul, variance, EXEC(builder, div, count, freedom));
 }
@@ -81,7 +81,7 @@ PATTERN(batch_norm_gradient) {
   dx = EXEC(builder, mul, dx, EXEC(builder, mul, inverse, op_named(op, "scale")));
   dx = channels_back(builder, op, as_type_of(builder, dx, op_result(op, 0)));
   Value *scale = per_channel(builder, along_unit, "add"), *offset = per_channel(builder, dy, "add");
-  Value *nothing = filled(builder, scale, exec_int(builder, 0), 0);
+  Value *nothing = exec_fill(builder, scale, exec_int(builder, 0), 0);
   return op_replace(op, VALUES(dx, scale, offset, nothing, nothing));
 }
 

@@ -2,28 +2,28 @@
 #include "convert/to_exec/patterns.h"
 
 static Value *last_dims(Builder *builder, Value *x, int count) {
-  return items(builder, EXEC(builder, shape, x), -count, INT64_MAX);
+  return exec_items(builder, EXEC(builder, shape, x), -count, INT64_MAX);
 }
 
 static Value *batch_shape(Builder *builder, Value *x) {
-  return items(builder, EXEC(builder, shape, x), 0, -2);
+  return exec_items(builder, EXEC(builder, shape, x), 0, -2);
 }
 
 static Value *with_batch(Builder *builder, Value *x, Value *batch) {
-  return EXEC(builder, broadcast, x, joined(builder, VALUES(batch, last_dims(builder, x, 2))));
+  return EXEC(builder, broadcast, x, exec_join(builder, VALUES(batch, last_dims(builder, x, 2))));
 }
 
 static Value *adjoint_if(Builder *builder, Value *x, bool is_wanted) {
   if (!is_wanted) return x;
-  Value *axes = items(builder, iota(builder, rank_of(builder, x)), 0, -2);
-  Value *order = joined(builder, VALUES(axes, exec_ints(builder, INTS(-1, -2))));
-  return EXEC(builder, transpose, conjugated(builder, x), order);
+  Value *axes = exec_items(builder, exec_iota(builder, exec_rank(builder, x)), 0, -2);
+  Value *order = exec_join(builder, VALUES(axes, exec_ints(builder, INTS(-1, -2))));
+  return EXEC(builder, transpose, exec_conjugate(builder, x), order);
 }
 
 // Each element's column less its row: the number of its diagonal.
 static Value *diagonal_numbers(Builder *builder, Value *x) {
-  Value *rows = as_column(builder, iota(builder, dim(builder, x, -2)));
-  return EXEC(builder, sub, iota(builder, dim(builder, x, -1)), rows);
+  Value *rows = exec_column(builder, exec_iota(builder, exec_dim(builder, x, -2)));
+  return EXEC(builder, sub, exec_iota(builder, exec_dim(builder, x, -1)), rows);
 }
 
 static Value *on_diagonal(Builder *builder, Value *x) {
@@ -38,16 +38,16 @@ static Value *is_within(Builder *builder, Value *distance, Value *limit) {
 
 // The elements at `places` in each of the arrays that `x` holds for `batch`, or zeros outside them.
 static Value *picked(Builder *builder, Value *x, Value *batch, Value *places) {
-  Value *rest =
-      EXEC(builder, slice, EXEC(builder, shape, x), dim(builder, batch, 0), exec_int(builder, -1));
-  Value *flat =
-      EXEC(builder, reshape, x, joined(builder, VALUES(batch, total(builder, rest, "mul"))));
-  return gathered_or_zeros(builder, flat, places, -1);
+  Value *rest = EXEC(builder, slice, EXEC(builder, shape, x), exec_dim(builder, batch, 0),
+                     exec_int(builder, -1));
+  Value *flat = EXEC(builder, reshape, x,
+                     exec_join(builder, VALUES(batch, exec_reduce_all(builder, rest, "mul"))));
+  return exec_gather_or_zeros(builder, flat, places, -1);
 }
 
 static Value *main_diagonal_of(Builder *builder, Value *x) {
-  Value *step = EXEC(builder, add, dim(builder, x, -1), exec_int(builder, 1));
-  Value *places = iota(builder, total(builder, last_dims(builder, x, 2), "min"));
+  Value *step = EXEC(builder, add, exec_dim(builder, x, -1), exec_int(builder, 1));
+  Value *places = exec_iota(builder, exec_reduce_all(builder, last_dims(builder, x, 2), "min"));
   return picked(builder, x, batch_shape(builder, x), EXEC(builder, mul, places, step));
 }
 
@@ -63,8 +63,8 @@ static Factors factors_of(Builder *builder, Value *a) {
 
 static Factors invertible_factors(Builder *builder, Value *a) {
   Factors lu = factors_of(builder, a);
-  ensure(builder, EXEC(builder, not_equal, lu.pivots, number(builder, a, 0)),
-         "a matrix is not invertible");
+  exec_assert(builder, EXEC(builder, not_equal, lu.pivots, number(builder, a, 0)),
+              "a matrix is not invertible");
   return lu;
 }
 
@@ -86,9 +86,10 @@ typedef struct {
 } Band;
 
 static Band band_between(Builder *builder, Value *k) {
-  k = flattened(builder, as_i64(builder, k));
-  Band band = {item(builder, k, 0), item(builder, k, -1), NULL};
-  ensure(builder, EXEC(builder, less_equal, band.low, band.high), "the diagonals are out of order");
+  k = exec_flatten(builder, as_i64(builder, k));
+  Band band = {exec_item(builder, k, 0), exec_item(builder, k, -1), NULL};
+  exec_assert(builder, EXEC(builder, less_equal, band.low, band.high),
+              "the diagonals are out of order");
   Value *is_wide = as_i64(builder, EXEC(builder, less, band.low, band.high));
   band.packed_rank = EXEC(builder, add, is_wide, exec_int(builder, 1));
   return band;
@@ -101,9 +102,9 @@ static Value *not_below_zero(Builder *builder, Value *x) {
 // The length of the longest diagonal of `x` from `low` to `high`.
 static Value *longest(Builder *builder, Value *x, Value *low, Value *high) {
   Value *skipped_rows = not_below_zero(builder, EXEC(builder, neg, high));
-  Value *rows = EXEC(builder, sub, dim(builder, x, -2), skipped_rows);
+  Value *rows = EXEC(builder, sub, exec_dim(builder, x, -2), skipped_rows);
   return EXEC(builder, min, rows,
-              EXEC(builder, sub, dim(builder, x, -1), not_below_zero(builder, low)));
+              EXEC(builder, sub, exec_dim(builder, x, -1), not_below_zero(builder, low)));
 }
 
 // The padding before each of `diagonals` in its packed row.
@@ -120,9 +121,9 @@ static Value *with_band(Builder *builder, const Op *op, Value *x, Value *values,
   Band band = band_between(builder, k);
   Value *width = longest(builder, x, band.low, band.high),
         *diagonals = diagonal_numbers(builder, x);
-  ensure(builder, EXEC(builder, equal, width, dim(builder, values, -1)),
-         "the diagonals have the wrong length");
-  Value *columns = iota(builder, dim(builder, x, -1));
+  exec_assert(builder, EXEC(builder, equal, width, exec_dim(builder, values, -1)),
+              "the diagonals have the wrong length");
+  Value *columns = exec_iota(builder, exec_dim(builder, x, -1));
   Value *places = EXEC(builder, sub, columns, not_below_zero(builder, diagonals));
   places = EXEC(builder, add, places, margins(builder, op, x, diagonals, width));
   places = EXEC(builder, add, places,
@@ -138,34 +139,36 @@ static Value *band_of(Builder *builder, const Op *op, Value *x, Value *k, Value 
   Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1);
   Value *width = longest(builder, x, band.low, band.high);
   Value *count = EXEC(builder, add, EXEC(builder, sub, band.high, band.low), one);
-  Value *diagonals = as_column(builder, EXEC(builder, sub, band.high, iota(builder, count)));
+  Value *diagonals = exec_column(builder, EXEC(builder, sub, band.high, exec_iota(builder, count)));
   Value *steps =
-      EXEC(builder, sub, iota(builder, width), margins(builder, op, x, diagonals, width));
+      EXEC(builder, sub, exec_iota(builder, width), margins(builder, op, x, diagonals, width));
   Value *columns = EXEC(builder, add, steps, not_below_zero(builder, diagonals));
-  Value *places = EXEC(builder, mul, EXEC(builder, sub, columns, diagonals), dim(builder, x, -1));
+  Value *places =
+      EXEC(builder, mul, EXEC(builder, sub, columns, diagonals), exec_dim(builder, x, -1));
   Value *is_inside = EXEC(builder, less, steps, longest(builder, x, diagonals, diagonals));
   is_inside = EXEC(builder, and, is_inside, EXEC(builder, less_equal, zero, steps));
   Value *batch = batch_shape(builder, x);
   Value *values = picked(builder, x, batch, EXEC(builder, add, places, columns));
-  Value *own = EXEC(builder, slice, joined(builder, VALUES(count, width)),
+  Value *own = EXEC(builder, slice, exec_join(builder, VALUES(count, width)),
                     EXEC(builder, sub, exec_int(builder, 2), band.packed_rank), band.packed_rank);
   return EXEC(builder, reshape, EXEC(builder, select, is_inside, values, padding),
-              joined(builder, VALUES(batch, own)));
+              exec_join(builder, VALUES(batch, own)));
 }
 
 // A size of -1 is the least that holds the band; with both so, the matrices are square.
 static Value *band_matrix_shape(Builder *builder, Value *values, Value *k, Value *rows,
                                 Value *columns) {
   Band band = band_between(builder, k);
-  Value *zero = exec_int(builder, 0), *given = joined(builder, VALUES(rows, columns));
-  Value *skipped = joined(builder, VALUES(EXEC(builder, neg, band.high), band.low));
-  Value *least = EXEC(builder, add, not_below_zero(builder, skipped), dim(builder, values, -1));
+  Value *zero = exec_int(builder, 0), *given = exec_join(builder, VALUES(rows, columns));
+  Value *skipped = exec_join(builder, VALUES(EXEC(builder, neg, band.high), band.low));
+  Value *least =
+      EXEC(builder, add, not_below_zero(builder, skipped), exec_dim(builder, values, -1));
   Value *is_open = EXEC(builder, less, given, zero);
-  least =
-      EXEC(builder, select, total(builder, is_open, "min"), total(builder, least, "max"), least);
-  Value *batch_rank = EXEC(builder, sub, rank_of(builder, values), band.packed_rank);
+  least = EXEC(builder, select, exec_reduce_all(builder, is_open, "min"),
+               exec_reduce_all(builder, least, "max"), least);
+  Value *batch_rank = EXEC(builder, sub, exec_rank(builder, values), band.packed_rank);
   Value *batch = EXEC(builder, slice, EXEC(builder, shape, values), zero, batch_rank);
-  return joined(builder, VALUES(batch, EXEC(builder, select, is_open, least, given)));
+  return exec_join(builder, VALUES(batch, EXEC(builder, select, is_open, least, given)));
 }
 
 #include "convert/tf_to_exec/linalg.rules.inc"

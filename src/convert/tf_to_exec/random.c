@@ -5,8 +5,8 @@
 enum { PHILOX = 1, THREE_FRY = 2 };
 
 static void require_philox(Builder *builder, Value *algorithm) {
-  ensure(builder, EXEC(builder, not_equal, algorithm, number(builder, algorithm, THREE_FRY)),
-         "the ThreeFry generator is not supported");
+  exec_assert(builder, EXEC(builder, not_equal, algorithm, number(builder, algorithm, THREE_FRY)),
+              "the ThreeFry generator is not supported");
 }
 
 static Values reserved(Builder *builder, const Op *op, Value *blocks) {
@@ -17,7 +17,7 @@ static Values reserved(Builder *builder, const Op *op, Value *blocks) {
 
 // TensorFlow sets 256 blocks aside for each element.
 static Values stream(Builder *builder, const Op *op, Value *shape) {
-  Value *count = total(builder, as_i64(builder, shape), "mul");
+  Value *count = exec_reduce_all(builder, as_i64(builder, shape), "mul");
   return reserved(builder, op, EXEC(builder, mul, count, exec_int(builder, 256)));
 }
 
@@ -29,8 +29,8 @@ static Value *blocks_of(Builder *builder, Value *count, int offset) {
 
 // Each row has whole blocks, and each sample two words.
 static Values categories_stream(Builder *builder, const Op *op, Value *logits, Value *count) {
-  Value *rows = dim(builder, logits, 0), *blocks = blocks_of(builder, count, 0);
-  return stream(builder, op, joined(builder, VALUES(rows, blocks, exec_int(builder, 8))));
+  Value *rows = exec_dim(builder, logits, 0), *blocks = blocks_of(builder, count, 0);
+  return stream(builder, op, exec_join(builder, VALUES(rows, blocks, exec_int(builder, 8))));
 }
 
 static Values scrambled(Builder *builder, Value *seed) {
@@ -45,7 +45,7 @@ static Value *drawn(Builder *builder, Value *shape, Values source, const char *d
 }
 
 static Value *integers(Builder *builder, Value *shape, Values source, Value *low, Value *high) {
-  ensure(builder, EXEC(builder, less, low, high), "the range of random integers is empty");
+  exec_assert(builder, EXEC(builder, less, low, high), "the range of random integers is empty");
   Value *bits = drawn(builder, shape, source, "uniform", has_dtype(low, DT_I32) ? DT_U32 : DT_U64);
   Value *range = as_type_of(builder, EXEC(builder, sub, high, low), bits);
   return EXEC(builder, add, as_type_of(builder, EXEC(builder, rem, bits, range), low), low);

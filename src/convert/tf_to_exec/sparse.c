@@ -10,29 +10,29 @@ static Value *column(Builder *builder, Value *x, int index) {
 }
 
 static Value *sorting(Builder *builder, Value *keys) {
-  return EXEC(builder, arg_sort, keys, dim(builder, keys, 0));
+  return EXEC(builder, arg_sort, keys, exec_dim(builder, keys, 0));
 }
 
 static Value *flat_places(Builder *builder, Value *indices, Value *shape) {
-  return flattened(builder,
-                   EXEC(builder, matmul, indices, as_column(builder, strides_of(builder, shape))));
+  return exec_flatten(
+      builder, EXEC(builder, matmul, indices, exec_column(builder, exec_strides(builder, shape))));
 }
 
 static Value *splits_of(Builder *builder, Value *lengths) {
-  Value *zero = exec_int(builder, 0), *padded = joined(builder, VALUES(zero, lengths));
+  Value *zero = exec_int(builder, 0), *padded = exec_join(builder, VALUES(zero, lengths));
   return build(builder, OP_EXEC_scan, VALUES(padded, zero), NULL,
                ATTRS({"combiner", attr_string(builder->context, "add")}));
 }
 
 // The row that each of `count` values lies in.
 static Value *row_ids(Builder *builder, Value *splits, Value *count) {
-  Value *ends = items(builder, as_i64(builder, splits), 1, INT64_MAX);
-  return build(builder, OP_EXEC_search_sorted, VALUES(ends, iota(builder, count)), NULL,
+  Value *ends = exec_items(builder, as_i64(builder, splits), 1, INT64_MAX);
+  return build(builder, OP_EXEC_search_sorted, VALUES(ends, exec_iota(builder, count)), NULL,
                ATTRS({"right", attr_bool(builder->context, true)}));
 }
 
 static Value *places_in_rows(Builder *builder, Value *rows) {
-  Value *own = iota(builder, dim(builder, rows, 0));
+  Value *own = exec_iota(builder, exec_dim(builder, rows, 0));
   return EXEC(builder, sub, own, EXEC(builder, search_sorted, rows, rows));
 }
 
@@ -43,21 +43,24 @@ typedef struct {
 } Layout;
 
 static Layout outermost(Builder *builder, Value *count) {
-  return (Layout){as_column(builder, iota(builder, count)), joined(builder, VALUES(count))};
+  return (Layout){exec_column(builder, exec_iota(builder, count)),
+                  exec_join(builder, VALUES(count))};
 }
 
 static Layout deeper(Builder *builder, Layout outer, Value *rows) {
   Value *places = places_in_rows(builder, rows),
         *inherited = rows_at(builder, outer.positions, rows);
   Value *positions =
-      EXEC(builder, concat, exec_int(builder, 1), inherited, as_column(builder, places));
-  return (Layout){positions, joined(builder, VALUES(outer.bounds, id_limit(builder, places)))};
+      EXEC(builder, concat, exec_int(builder, 1), inherited, exec_column(builder, places));
+  return (Layout){positions,
+                  exec_join(builder, VALUES(outer.bounds, segment_count(builder, places)))};
 }
 
 static Layout split_layout(Builder *builder, Layout outer, Value *splits) {
   if (!outer.bounds)
-    outer = outermost(builder, EXEC(builder, sub, dim(builder, splits, 0), exec_int(builder, 1)));
-  return deeper(builder, outer, row_ids(builder, splits, item(builder, splits, -1)));
+    outer =
+        outermost(builder, EXEC(builder, sub, exec_dim(builder, splits, 0), exec_int(builder, 1)));
+  return deeper(builder, outer, row_ids(builder, splits, exec_item(builder, splits, -1)));
 }
 
 static bool are_known_partitions(Attrs kinds, int count) {
@@ -82,11 +85,11 @@ PATTERN(ragged_to_dense) {
       layout = i ? deeper(builder, layout, partition) : outermost(builder, partition);
   }
   Value *values = op_named(op, "values"), *asked = as_i64(builder, op_named(op, "shape"));
-  Value *own = items(builder, EXEC(builder, shape, values), 1, INT64_MAX);
+  Value *own = exec_items(builder, EXEC(builder, shape, values), 1, INT64_MAX);
   Value *shape = EXEC(builder, select, EXEC(builder, less, asked, exec_int(builder, 0)),
-                      joined(builder, VALUES(layout.bounds, own)), asked);
+                      exec_join(builder, VALUES(layout.bounds, own)), asked);
   Value *blank = EXEC(builder, broadcast, op_named(op, "default_value"), shape);
-  return op_replace_with(op, scattered(builder, blank, layout.positions, values, NULL, "skip"));
+  return op_replace_with(op, exec_scatter(builder, blank, layout.positions, values, NULL, "skip"));
 }
 
 // The values' own further axes count as ragged ones whose rows are all equally long.
@@ -97,11 +100,11 @@ PATTERN(ragged_to_sparse) {
   Layout layout = {0};
   FOR_EACH(splits, all_splits) layout = split_layout(builder, layout, splits);
   for (int axis = 1; axis < values->type->rank; axis++) {
-    Value *size = dim(builder, values, axis);
-    Value *count = EXEC(builder, mul, dim(builder, layout.positions, 0), size);
-    layout = deeper(builder, layout, EXEC(builder, div, iota(builder, count), size));
+    Value *size = exec_dim(builder, values, axis);
+    Value *count = EXEC(builder, mul, exec_dim(builder, layout.positions, 0), size);
+    layout = deeper(builder, layout, EXEC(builder, div, exec_iota(builder, count), size));
   }
-  return op_replace(op, VALUES(layout.positions, flattened(builder, values), layout.bounds));
+  return op_replace(op, VALUES(layout.positions, exec_flatten(builder, values), layout.bounds));
 }
 
 PATTERN(ragged_gather) {
@@ -110,17 +113,18 @@ PATTERN(ragged_gather) {
   int uniform_count = op->results.count - 1 - all_splits.count;
   if (uniform_count < 0) return false;
   for (int axis = 1; axis <= uniform_count; axis++) {
-    Value *rows = total(builder, items(builder, EXEC(builder, shape, indices), 0, axis), "mul");
-    Value *splits = EXEC(builder, mul, iota(builder, EXEC(builder, add, rows, one)),
-                         dim(builder, indices, axis));
+    Value *rows = exec_reduce_all(
+        builder, exec_items(builder, EXEC(builder, shape, indices), 0, axis), "mul");
+    Value *splits = EXEC(builder, mul, exec_iota(builder, EXEC(builder, add, rows, one)),
+                         exec_dim(builder, indices, axis));
     vec_push(scratch, &results, as_type_of(builder, splits, op_result(op, 0)));
   }
-  indices = flattened(builder, as_i64(builder, indices));
+  indices = exec_flatten(builder, as_i64(builder, indices));
   FOR_EACH(given, all_splits) {
     Value *old = as_i64(builder, given), *starts = rows_at(builder, old, indices);
     Value *ends = rows_at(builder, old, EXEC(builder, add, indices, one));
     Value *splits = splits_of(builder, EXEC(builder, sub, ends, starts));
-    Value *rows = row_ids(builder, splits, item(builder, splits, -1));
+    Value *rows = row_ids(builder, splits, exec_item(builder, splits, -1));
     indices = EXEC(builder, add, rows_at(builder, starts, rows), places_in_rows(builder, rows));
     vec_push(scratch, &results, as_type_of(builder, splits, given));
   }

@@ -47,8 +47,9 @@ static Value *pushed(Builder *builder, Value *list, Value *x) {
 // -1 stands for any.
 static void ensure_length(Builder *builder, Value *list, int64_t length) {
   if (length == -1) return;
-  ensure(builder, EXEC(builder, equal, EXEC(builder, list_length, list), exec_int(builder, length)),
-         "the list does not have num_elements items");
+  exec_assert(builder,
+              EXEC(builder, equal, EXEC(builder, list_length, list), exec_int(builder, length)),
+              "the list does not have num_elements items");
 }
 
 static Value *shape_value(Builder *builder, Attr shape) {

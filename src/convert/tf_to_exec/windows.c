@@ -51,15 +51,15 @@ static Value *largest_places(Builder *builder, const Op *op, Value *x) {
 // The sizes may be those of the spatial axes alone.
 static Value *input_shape(Builder *builder, const Op *op, Value *sizes, Value *filter, Value *dy) {
   if (type_dim(sizes->type, 0) != 2) return shape_channels_last(builder, op, sizes);
-  Value *batch = dim(builder, dy, 0);
-  return joined(builder, VALUES(batch, sizes, dim(builder, filter, -2)));
+  Value *batch = exec_dim(builder, dy, 0);
+  return exec_join(builder, VALUES(batch, sizes, exec_dim(builder, filter, -2)));
 }
 
 // What the op's places leave out of an offset in the whole batch.
 static Value *image_starts(Builder *builder, const Op *op, Value *x) {
   if (op_bool(op, "include_batch_in_index")) return exec_int(builder, 0);
-  Value *size = total(builder, items(builder, EXEC(builder, shape, x), 1, 4), "mul");
-  Value *starts = EXEC(builder, mul, iota(builder, dim(builder, x, 0)), size);
+  Value *size = exec_reduce_all(builder, exec_items(builder, EXEC(builder, shape, x), 1, 4), "mul");
+  Value *starts = EXEC(builder, mul, exec_iota(builder, exec_dim(builder, x, 0)), size);
   return EXEC(builder, reshape, starts, exec_ints(builder, INTS(-1, 1, 1, 1)));
 }
 

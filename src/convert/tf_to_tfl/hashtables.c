@@ -6,7 +6,7 @@
 //   %0 = "tfl.hashtable"() <{key_dtype = i64, table_id = 77, ...}>
 #include "convert/tf_to_tfl/patterns.h"
 
-static OpId twin_of(const Op *op) {
+static OpId builtin_for(const Op *op) {
   switch (op->id) {
   case OP_TF_LookupTableFindV2: return OP_TFL_hashtable_find;
   case OP_TF_LookupTableImportV2:
@@ -20,7 +20,7 @@ static bool can_convert(const Op *table) {
   DType keys = op_attr(table, "key_dtype")->type->dtype,
         values = op_attr(table, "value_dtype")->type->dtype;
   FOR_USES(use, op_result(table, 0))
-    if (!twin_of(use->op) || use_index(use) != 0) return false;
+    if (!builtin_for(use->op) || use_index(use) != 0) return false;
   return (keys == DT_STRING && values == DT_I64) || (keys == DT_I64 && values == DT_STRING);
 }
 
@@ -79,7 +79,7 @@ static void convert(Op *table, Attr id) {
                               {"value_dtype", op_attr(table, "value_dtype")}));
   op_replace_with(table, handle);
   FOR_USES(use, handle) {
-    op_set_kind(use->op, twin_of(use->op));
+    op_set_kind(use->op, builtin_for(use->op));
     op_set_attrs(use->op, table->context->empty_dict);
   }
 }

@@ -42,9 +42,9 @@ static bool has_asymmetric_input(const Op *op, Type x, Type weights) {
 
 // Swaps the last two axes.
 static Value *transposed(Builder *builder, Value *x) {
-  Value *last = EXEC(builder, sub, rank_of(builder, x), exec_int(builder, 1));
+  Value *last = EXEC(builder, sub, exec_rank(builder, x), exec_int(builder, 1));
   Value *batch_rank = EXEC(builder, sub, last, exec_int(builder, 1));
-  Value *order = joined(builder, VALUES(iota(builder, batch_rank), last, batch_rank));
+  Value *order = exec_join(builder, VALUES(exec_iota(builder, batch_rank), last, batch_rank));
   return build(builder, OP_EXEC_transpose, VALUES(x, order),
                is_ranked(x) ? type_of_rank(type_element(x->type), x->type->rank) : x->type,
                NO_ATTRS);

@@ -6,9 +6,9 @@
 static Value *finished(Builder *builder, const Op *op, Value *sums) {
   Value *bias = op_named(op, "bias");
   if (is_none(bias)) bias = number(builder, sums, -0.0);
-  return activated(builder, op,
-                   build(builder, OP_EXEC_add, VALUES(sums, bias), result_type(op, 0),
-                         ATTRS({"saturate", saturation(sums)})));
+  return fused_activation(builder, op,
+                          build(builder, OP_EXEC_add, VALUES(sums, bias), result_type(op, 0),
+                                ATTRS({"saturate", saturation(sums)})));
 }
 
 // Along the spatial axes. Only a 3-D op has the first.
@@ -38,10 +38,10 @@ static bool is_large_filter(Attr filter, const Value *x) {
 // [1, height, width, outputs] as [height, width, channels, multiplier]. LiteRT goes by the shapes,
 // and some files leave `depth_multiplier` at 0.
 static Value *by_channel(Builder *builder, Value *filter, Value *x) {
-  Value *channels = dim(builder, x, -1);
-  Value *window = items(builder, EXEC(builder, shape, filter), 1, 3);
+  Value *channels = exec_dim(builder, x, -1);
+  Value *window = exec_items(builder, EXEC(builder, shape, filter), 1, 3);
   return EXEC(builder, reshape, filter,
-              joined(builder, VALUES(window, channels, exec_int(builder, -1))));
+              exec_join(builder, VALUES(window, channels, exec_int(builder, -1))));
 }
 
 static Value *pooled(Builder *builder, const Op *op, Value *x, const char *combiner) {
@@ -72,15 +72,15 @@ PATTERN(fully_connected) {
                                         build(builder, OP_EXEC_matmul, VALUES(x, weights), type,
                                               ATTRS({"transpose_b", transposed}))));
   int64_t count = dim_divide(type_element_count(x->type), depth);
-  Value *shape = joined(builder, VALUES(exec_int(builder, -1), dim(builder, weights, 1)));
+  Value *shape = exec_join(builder, VALUES(exec_int(builder, -1), exec_dim(builder, weights, 1)));
   Value *rows = build(builder, OP_EXEC_reshape, VALUES(x, shape),
                       type_with_dims(x->type, INTS(count, depth)), NO_ATTRS);
   Value *sums = build(builder, OP_EXEC_matmul, VALUES(rows, weights),
                       type_with_dims(type, INTS(count, type_dim(weights->type, 0))),
                       ATTRS({"transpose_b", transposed}));
   if (keeps_axes) {
-    Value *leading = items(builder, EXEC(builder, shape, x), 0, -1);
-    shape = joined(builder, VALUES(leading, dim(builder, weights, 0)));
+    Value *leading = exec_items(builder, EXEC(builder, shape, x), 0, -1);
+    shape = exec_join(builder, VALUES(leading, exec_dim(builder, weights, 0)));
     sums = build(builder, OP_EXEC_reshape, VALUES(sums, shape), type, NO_ATTRS);
   }
   return op_replace_with(op, finished(builder, op, sums));

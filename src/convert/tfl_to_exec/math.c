@@ -1,7 +1,7 @@
 // Lowers the element-wise builtins and the reductions.
 #include "convert/tfl_to_exec/patterns.h"
 
-Value *activated(Builder *builder, const Op *op, Value *x) {
+Value *fused_activation(Builder *builder, const Op *op, Value *x) {
   float low, high;
   if (!tfl_activation_range(op, &low, &high)) return EXEC(builder, tanh, x);
   return exec_clamp(builder, x, low, high);

@@ -25,7 +25,7 @@ static inline Attr saturation(const Value *x) {
 }
 
 // `x` through the op's fused activation function.
-Value *activated(Builder *builder, const Op *op, Value *x);
+Value *fused_activation(Builder *builder, const Op *op, Value *x);
 // The op's integer attribute as one of i64, which is what `exec` declares.
 static inline Attr wide_attr(const Op *op, const char *name) {
   return attr_i64(op->context, op_int(op, name));

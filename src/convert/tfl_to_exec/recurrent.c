@@ -67,16 +67,16 @@ static Value *run_steps(Builder *builder, const Cell *cell, Value *projected) {
   Values start = {0};
   for (int i = 0; i < cell->state_count; i++)
     vec_push(cell->arena, &start, load_state(builder, cell, i));
-  Value *length = dim(builder, projected, 0);
-  Value *shape = joined(builder, VALUES(length, EXEC(builder, shape, start.items[0])));
-  vec_push(cell->arena, &start, filled(builder, projected, shape, 0));
+  Value *length = exec_dim(builder, projected, 0);
+  Value *shape = exec_join(builder, VALUES(length, EXEC(builder, shape, start.items[0])));
+  vec_push(cell->arena, &start, exec_fill(builder, projected, shape, 0));
   CountedLoop loop = loop_open(builder, cell->arena, length, start);
   Builder *body = &loop.body;
   Values next = {0};
   vec_extend(cell->arena, &next, loop.state);
   cell->step(body, cell, EXEC(body, gather, projected, loop.step, exec_int(body, 0)), next.items);
   vec_last(next) =
-      EXEC(body, scatter_nd, vec_last(next), as_column(body, loop.step), next.items[0]);
+      EXEC(body, scatter_nd, vec_last(next), exec_column(body, loop.step), next.items[0]);
   Values last = loop_close(&loop, cell->arena, next);
   store_state(builder, cell, last.items);
   return vec_last(last);
@@ -108,7 +108,7 @@ static Value *finish_gate(Builder *builder, const Cell *cell, int gate, Value *s
     sum = EXEC(builder, mul, EXEC(builder, mul, centred, inverse), scale);
   }
   sum = plus(builder, sum, gate_bias(cell, gate));
-  return gate == CELL_GATE ? activated(builder, cell->op, sum) : EXEC(builder, sigmoid, sum);
+  return gate == CELL_GATE ? fused_activation(builder, cell->op, sum) : EXEC(builder, sigmoid, sum);
 }
 
 static Value *clip(Builder *builder, Value *x, double limit) {
@@ -130,7 +130,7 @@ static void lstm_step(Builder *builder, const Cell *cell, Value *projected, Valu
   Value *memory = plus(builder, kept, EXEC(builder, mul, gates[INPUT_GATE], gates[CELL_GATE]));
   state[1] = clip(builder, memory, op_float(cell->op, "cell_clip"));
   Value *opening = finish_gate(builder, cell, OUTPUT_GATE, vec_last(split->results), state[1]);
-  state[0] = EXEC(builder, mul, opening, activated(builder, cell->op, state[1]));
+  state[0] = EXEC(builder, mul, opening, fused_activation(builder, cell->op, state[1]));
   Value *projection = part(cell, "projection_weights", 0);
   if (!projection) return;
   Value *output = plus(builder, times_weights(builder, cell, state[0], projection),
@@ -192,7 +192,7 @@ PATTERN(two_way_lstm) {
 
 static void rnn_step(Builder *builder, const Cell *cell, Value *projected, Value **state) {
   Value *sum = plus(builder, projected, times_weights(builder, cell, state[0], cell->recurrent));
-  state[0] = activated(builder, cell->op, sum);
+  state[0] = fused_activation(builder, cell->op, sum);
 }
 
 PATTERN(rnn) {
@@ -218,15 +218,16 @@ PATTERN(svdf) {
   earlier = EXEC(builder, slice, earlier, exec_ints(builder, INTS(0, 0, 1)),
                  exec_ints(builder, INTS(-1, -1, -1)));
   Value *latest = times_weights(builder, &cell, op_operand(op, 0), op_operand(op, 1));
-  Value *history = EXEC(builder, concat, exec_int(builder, 2), earlier, as_column(builder, latest));
+  Value *history =
+      EXEC(builder, concat, exec_int(builder, 2), earlier, exec_column(builder, latest));
   Value *state = EXEC(builder, reshape, history, exec_ints(builder, INTS(-1, filters * memory)));
   store_state(builder, &cell, &state);
   Value *terms = EXEC(builder, mul, history, time_weights);
   terms =
       EXEC(builder, reshape, terms, exec_ints(builder, INTS(-1, filters / rank, rank * memory)));
-  Value *sum = reduced(builder, terms, exec_int(builder, 2), "add");
+  Value *sum = exec_reduce(builder, terms, exec_int(builder, 2), "add");
   return op_replace_with(
-      op, activated(builder, op, plus(builder, sum, part(&cell, "input_gate_bias", 0))));
+      op, fused_activation(builder, op, plus(builder, sum, part(&cell, "input_gate_bias", 0))));
 }
 
 #include "convert/tfl_to_exec/recurrent.rules.inc"

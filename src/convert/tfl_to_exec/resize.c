@@ -6,7 +6,7 @@ enum { ONE = 1 << 10 };
 
 // Where each output lies along an axis of `inputs` pixels, in units of 1 / ONE.
 static Value *positions(Builder *builder, const Op *op, Value *inputs, Value *outputs) {
-  Value *places = iota(builder, outputs), *two = exec_int(builder, 2);
+  Value *places = exec_iota(builder, outputs), *two = exec_int(builder, 2);
   if (op_bool(op, "align_corners")) {
     Value *one = exec_int(builder, 1);
     Value *aligned = as_i64(builder, EXEC(builder, less, one, outputs));
@@ -23,8 +23,8 @@ static Value *positions(Builder *builder, const Op *op, Value *inputs, Value *ou
 }
 
 static Value *resize_axis(Builder *builder, const Op *op, Value *x, int axis, Type type) {
-  Value *inputs = dim(builder, x, axis), *unit = exec_int(builder, ONE);
-  Value *outputs = as_i64(builder, item(builder, op_operand(op, 1), axis - 1));
+  Value *inputs = exec_dim(builder, x, axis), *unit = exec_int(builder, ONE);
+  Value *outputs = as_i64(builder, exec_item(builder, op_operand(op, 1), axis - 1));
   Value *places = positions(builder, op, inputs, outputs);
   Value *last = EXEC(builder, sub, inputs, exec_int(builder, 1)), *sides[2];
   for (int i = 0; i < 2; i++) {

@@ -17,7 +17,7 @@ static void take_regions(Op *control, Op *op) {
 PATTERN(loop) {
   if (op_body(op, 1)->last->operands.count != op->results.count) return false;
   Op *test = op_body(op, 0)->last;
-  op_set_operand(test, 0, as_scalar((Builder[]){builder_before(test)}, op_operand(test, 0)));
+  op_set_operand(test, 0, exec_scalar((Builder[]){builder_before(test)}, op_operand(test, 0)));
   Op *loop =
       build_op(builder, OP_EXEC_while, op->operands, types_of(scratch, op->results), NO_ATTRS);
   take_regions(loop, op);
@@ -25,7 +25,7 @@ PATTERN(loop) {
 }
 
 PATTERN(branch) {
-  Op *branch = build_op(builder, OP_EXEC_if, VALUES(as_scalar(builder, op_operand(op, 0))),
+  Op *branch = build_op(builder, OP_EXEC_if, VALUES(exec_scalar(builder, op_operand(op, 0))),
                         types_of(scratch, op->results), NO_ATTRS);
   take_regions(branch, op);
   return op_replace(op, branch->results);

@@ -37,55 +37,55 @@ static inline Value *exec_bitcast(Builder *builder, Value *value, DType dtype) {
 static inline Type any_like(const Value *like) { return type_unranked(type_element(like->type)); }
 
 // An array of `shape` full of `value`, with the element type of `like`.
-Value *filled(Builder *builder, const Value *like, Value *shape, double value);
-Value *flattened(Builder *builder, Value *x);
+Value *exec_fill(Builder *builder, const Value *like, Value *shape, double value);
+Value *exec_flatten(Builder *builder, Value *x);
 // With a new last axis of size 1.
-Value *as_column(Builder *builder, Value *x);
+Value *exec_column(Builder *builder, Value *x);
 // x[index], and x[start:end] along the first axis. INT64_MAX is beyond the end.
-Value *item(Builder *builder, Value *x, int64_t index);
-Value *items(Builder *builder, Value *x, int64_t start, int64_t end);
+Value *exec_item(Builder *builder, Value *x, int64_t index);
+Value *exec_items(Builder *builder, Value *x, int64_t start, int64_t end);
 // Scalars of i64. The axis may be negative.
-Value *dim(Builder *builder, Value *x, int64_t axis);
-Value *rank_of(Builder *builder, Value *x);
-Value *size_of(Builder *builder, Value *x);
+Value *exec_dim(Builder *builder, Value *x, int64_t axis);
+Value *exec_rank(Builder *builder, Value *x);
+Value *exec_size(Builder *builder, Value *x);
 // Scalars and vectors of integers as one vector of i64.
-Value *joined(Builder *builder, Values parts);
+Value *exec_join(Builder *builder, Values parts);
 // 0, 1, and so on up to `count`, which is left out; of i64.
-Value *iota(Builder *builder, Value *count);
+Value *exec_iota(Builder *builder, Value *count);
 // An array of `shape` that holds the offset of each of its elements.
-Value *offsets(Builder *builder, Value *shape);
+Value *exec_offsets(Builder *builder, Value *shape);
 // Where `values` go if they are added at `places` into zeros of `shape`, which is seen as flat.
-Value *added_at(Builder *builder, Value *values, Value *places, Value *shape);
+Value *exec_scatter_add(Builder *builder, Value *values, Value *places, Value *shape);
 // `combiner` and `out_of_range` may be NULL.
-Value *scattered(Builder *builder, Value *x, Value *positions, Value *updates, const char *combiner,
-                 const char *out_of_range);
+Value *exec_scatter(Builder *builder, Value *x, Value *positions, Value *updates,
+                    const char *combiner, const char *out_of_range);
 // Gives zeros for an index that is out of range.
-Value *gathered_or_zeros(Builder *builder, Value *x, Value *indices, int64_t axis);
+Value *exec_gather_or_zeros(Builder *builder, Value *x, Value *indices, int64_t axis);
 // The start of a slice of those sizes, moved as far as it takes for the slice to lie within `x`.
-Value *fitted_start(Builder *builder, Value *x, Value *start, Value *sizes);
-Value *reduced(Builder *builder, Value *x, Value *axes, const char *combiner);
+Value *exec_clamp_start(Builder *builder, Value *x, Value *start, Value *sizes);
+Value *exec_reduce(Builder *builder, Value *x, Value *axes, const char *combiner);
 // Over all the axes.
-Value *total(Builder *builder, Value *x, const char *combiner);
+Value *exec_reduce_all(Builder *builder, Value *x, const char *combiner);
 // Fails at run time unless all of `condition` holds.
-void ensure(Builder *builder, Value *condition, const char *message);
+void exec_assert(Builder *builder, Value *condition, const char *message);
 // `vector` with axes of size 1 after it, so that it broadcasts along that axis of `x`.
-Value *along_axis(Builder *builder, Value *vector, Value *x, int64_t axis);
+Value *exec_along_axis(Builder *builder, Value *vector, Value *x, int64_t axis);
 // The elements at `places` in each row, along the last axis.
-Value *along_rows(Builder *builder, Value *x, Value *places);
+Value *exec_gather_in_rows(Builder *builder, Value *x, Value *places);
 // One more than the largest id, or 0.
-Value *id_limit(Builder *builder, Value *ids);
+Value *segment_count(Builder *builder, Value *ids);
 // The shape of `count` of the slices of `x` that `ids` label.
-Value *slices_shape(Builder *builder, Value *x, Value *ids, Value *count);
+Value *segments_shape(Builder *builder, Value *x, Value *ids, Value *count);
 // [leading..., size] counts of `values`, each in the row that `rows` gives. With no weights, each
 // counts once.
 Value *bin_counts(Builder *builder, Value *values, Value *rows, Value *leading, Value *size,
                   Value *weights, bool is_binary);
 // The strides of a row-major array of that shape.
-Value *strides_of(Builder *builder, Value *shape);
+Value *exec_strides(Builder *builder, Value *shape);
 // The dimensions of a shape attribute as a list. NULL if it is unranked, or NULL.
 Attr dims_attr(Attr shape);
 // The complex conjugate. Any other value is its own.
-Value *conjugated(Builder *builder, Value *x);
+Value *exec_conjugate(Builder *builder, Value *x);
 
 // Move the channels of an image to its last axis and back, if the op's `data_format` has them
 // first.

@@ -5,14 +5,14 @@ static int64_t known_size(const Value *size) {
   return value_int(size, &known) ? known : DYNAMIC;
 }
 
-Values sizes_of(Builder *builder, Value *x, int start, int end) {
+Values exec_dims(Builder *builder, Value *x, int start, int end) {
   Values sizes = {0};
   for (int axis = start; axis < end; axis++)
-    vec_push(builder->context->arena, &sizes, dim(builder, x, axis));
+    vec_push(builder->context->arena, &sizes, exec_dim(builder, x, axis));
   return sizes;
 }
 
-Value *product_of(Builder *builder, Values sizes) {
+Value *exec_product(Builder *builder, Values sizes) {
   int64_t known = 1;
   Value *open = NULL;
   FOR_EACH(size, sizes) {
@@ -25,7 +25,7 @@ Value *product_of(Builder *builder, Values sizes) {
   return EXEC(builder, mul, open, exec_int(builder, known));
 }
 
-Value *reshaped(Builder *builder, Value *x, Values sizes) {
+Value *exec_reshape(Builder *builder, Value *x, Values sizes) {
   Ints dims = {0};
   int open_count = 0;
   FOR_EACH(size, sizes) {
@@ -33,29 +33,29 @@ Value *reshaped(Builder *builder, Value *x, Values sizes) {
     open_count += vec_last(dims) == DYNAMIC;
   }
   bool is_determined = !open_count || (open_count == 1 && !ints_contain(dims, 0));
-  Value *shape = is_determined ? exec_ints(builder, dims) : joined(builder, sizes);
+  Value *shape = is_determined ? exec_ints(builder, dims) : exec_join(builder, sizes);
   return build(builder, OP_EXEC_reshape, VALUES(x, shape),
                is_determined ? NULL : type_with_dims(x->type, dims), NO_ATTRS);
 }
 
-Value *shaped_like(Builder *builder, Value *x, Value *like) {
-  return reshaped(builder, x, sizes_of(builder, like, 0, like->type->rank));
+Value *exec_reshape_like(Builder *builder, Value *x, Value *like) {
+  return exec_reshape(builder, x, exec_dims(builder, like, 0, like->type->rank));
 }
 
-Value *regrouped_axes(Builder *builder, Value *x, int start, int end, Values sizes) {
+Value *exec_regroup_axes(Builder *builder, Value *x, int start, int end, Values sizes) {
   if (end - start == 1 && sizes.count == 1) return x;
   Arena *arena = builder->context->arena;
-  Values all = sizes_of(builder, x, 0, start);
+  Values all = exec_dims(builder, x, 0, start);
   vec_extend(arena, &all, sizes);
-  vec_extend(arena, &all, sizes_of(builder, x, end, x->type->rank));
-  return reshaped(builder, x, all);
+  vec_extend(arena, &all, exec_dims(builder, x, end, x->type->rank));
+  return exec_reshape(builder, x, all);
 }
 
-Value *merged_axes(Builder *builder, Value *x, int start, int end) {
-  Value *size = product_of(builder, sizes_of(builder, x, start, end));
-  return regrouped_axes(builder, x, start, end, VALUES(size));
+Value *exec_merge_axes(Builder *builder, Value *x, int start, int end) {
+  Value *size = exec_product(builder, exec_dims(builder, x, start, end));
+  return exec_regroup_axes(builder, x, start, end, VALUES(size));
 }
 
-Value *as_scalar(Builder *builder, Value *x) {
-  return has_rank(x, 0) ? x : reshaped(builder, x, NO_VALUES);
+Value *exec_scalar(Builder *builder, Value *x) {
+  return has_rank(x, 0) ? x : exec_reshape(builder, x, NO_VALUES);
 }

@@ -5,14 +5,14 @@
 #include "ir/builder.h"
 
 // Those of the axes from `start` up to `end`.
-Values sizes_of(Builder *builder, Value *x, int start, int end);
-Value *product_of(Builder *builder, Values sizes);
+Values exec_dims(Builder *builder, Value *x, int start, int end);
+Value *exec_product(Builder *builder, Values sizes);
 
 // One of the sizes may be the constant -1.
-Value *reshaped(Builder *builder, Value *x, Values sizes);
-Value *shaped_like(Builder *builder, Value *x, Value *like);
+Value *exec_reshape(Builder *builder, Value *x, Values sizes);
+Value *exec_reshape_like(Builder *builder, Value *x, Value *like);
 // With axes of those sizes, or with just one, in the place of those from `start` up to `end`.
-Value *regrouped_axes(Builder *builder, Value *x, int start, int end, Values sizes);
-Value *merged_axes(Builder *builder, Value *x, int start, int end);
+Value *exec_regroup_axes(Builder *builder, Value *x, int start, int end, Values sizes);
+Value *exec_merge_axes(Builder *builder, Value *x, int start, int end);
 // A tensor of one element as a scalar.
-Value *as_scalar(Builder *builder, Value *x);
+Value *exec_scalar(Builder *builder, Value *x);
