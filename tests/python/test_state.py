@@ -60,7 +60,7 @@ UPDATES = {
     "nd_sub": lambda v, _, rows: v.scatter_nd_sub(rows[:, None], block(rows)),
     "slice": lambda v, _, rows: v[rows[0] : rows[0] + 6 : 2].assign(block(rows)),
     "tensor": lambda v, _, rows: v.assign(tf.tensor_scatter_nd_add(v, rows[:, None], block(rows))),
-    "dense": lambda v, _, rows: v.assign_add(tf.cast(rows[0], tf.float32) * tf.ones(v.shape)),
+    "dense": lambda v, slot, _: v.assign_add(slot),
     "adagrad": sparse_adagrad,
     "momentum": sparse_momentum,
     "caches": two_caches,
@@ -104,8 +104,7 @@ def test_updates_of_variables_copy_nothing(trestle, tmp_path, threads):
 
         return call
 
-    # A splat of the variable's size would need memory of its own.
-    updates = {name: signature(f) for name, f in UPDATES.items() if name != "dense"}
+    updates = {name: signature(f) for name, f in UPDATES.items()}
     signatures = save(tmp_path / "m", [v, slot], updates)
     flags = ["--max-memory", "78M", "--threads", threads]  # For initial values, and one copy.
     check_calls(trestle, tmp_path / "m", signatures, calls_of([*updates, *updates]), *flags)
