@@ -117,18 +117,20 @@ TEST(each_runner_has_its_own_timeout) {
   close_session(hasty);
 }
 
-static void *spin(void *session) { return (void *)(intptr_t)call(session, 1, NULL); }
+static void *spin(void *session) {
+  return call(session, 1, NULL) == TRESTLE_STOPPED ? session : NULL;
+}
 
 TEST(a_runner_is_cancelled_alone) {
   Session spinning = open_session(load_text(spin_while_true, NULL, NULL));
   Session other = open_session(spinning.model);
   pthread_t thread;
-  void *status;
+  void *stopped;
   pthread_create(&thread, NULL, spin, &spinning);
   trestle_runner_cancel(spinning.runner);
   assert_int_equal(call(&other, 0, NULL), TRESTLE_OK);
-  pthread_join(thread, &status);
-  assert_int_equal((intptr_t)status, TRESTLE_STOPPED);
+  pthread_join(thread, &stopped);
+  assert_non_null(stopped);
   assert_int_equal(call(&spinning, 0, NULL), TRESTLE_STOPPED);
   assert_string_equal(trestle_error(), "cancelled");
   trestle_runner_resume(spinning.runner);
