@@ -112,12 +112,17 @@ def test_owned_weights_are_held_once(script, tf, checkout):
 def test_mapping_is_an_option(script):
     script("""
         def is_mapped():
-            return "variables.data" in pathlib.Path("/proc/self/maps").read_text()
+            return "large.tflite" in pathlib.Path("/proc/self/maps").read_text()
 
-        model = trestle.load("examples/digits/model")
+        # Small weights are copied either way.
+        pathlib.Path("large.mlir").write_text(network(layers(1)))
+        trestle.convert("large.mlir", "large.tflite")
+        model = trestle.load("large.tflite")
         assert not is_mapped()
-        model = trestle.load("examples/digits/model", files="map")
-        assert is_mapped() and model(image=np.load("examples/digits/seven.npy"))["digit"] == 7
+        model = trestle.load("large.tflite", files="map")
+        assert is_mapped()
+        x = np.ones((1, 128), np.float32)
+        np.testing.assert_allclose(*model(arg0=x).values(), apply(layers(1), x), atol=1e-5)
     """)
 
 
