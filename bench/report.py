@@ -13,24 +13,24 @@ from pathlib import Path
 from compare import BENCH, SUMMARIES
 
 PAGE = BENCH.parent / "docs/performance.md"
-# The page names the command of each figure, in a comment that stands before its tables.
-FIGURE = re.compile(r"(<!-- (\w+): (.*) -->\n)(?:\n|(?:\||Measured on ).*\n)*")
+# The page names the command of each figure, in a comment that stands before its tables. If
+# only some of them are to be shown, their titles follow after a bar.
+FIGURE = re.compile(r"(<!-- (\w+): (.*) -->\n)(?:\n|\|.*\n)*")
 SEVEN = "mobilenet_v2 mobilenet_v3_small efficientnet_b0 resnet50 unet bert_mini lstm_classifier"
 
 
 def measure(command: str, zoo: Path) -> str:
+    command, _, titles = command.partition(" | ")
     script, *words = command.replace("SEVEN", SEVEN).split()
     models = [zoo / word / "saved_model" for word in words]
     arguments = [
         str(model) if model.exists() else word for model, word in zip(models, words, strict=True)
     ]
     output = subprocess.check_output([sys.executable, str(BENCH / script), *arguments], text=True)
-    return "".join(line for line in output.splitlines(True) if line[0] in "|\n").strip()
-
-
-def processor() -> str:
-    names: list[str] = re.findall(r"Model name: *(.*)", subprocess.check_output("lscpu", text=True))
-    return names[0]
+    tables: list[str] = re.findall(r"(?m)(?:^\|.*\n)+", output)
+    return "\n".join(
+        table for table in tables if not titles or table.split("|")[1].strip() in titles.split("; ")
+    ).strip()
 
 
 def plot(table: str, path: Path) -> None:
@@ -64,7 +64,7 @@ def main() -> None:
         print(f"{name}\n{tables}\n", flush=True)
         page = PAGE.read_text()
         old = next(match for match in FIGURE.finditer(page) if match[2] == name)
-        new = f"{comment}\n{tables}\n\nMeasured on {processor()}.\n\n"
+        new = f"{comment}\n{tables}\n\n"
         PAGE.write_text(f"{page[: old.start()]}{new}{page[old.end() :]}".strip() + "\n")
         if name == "calls":
             plot(tables, PAGE.with_suffix(".svg"))
