@@ -1,3 +1,7 @@
+// A bottom-up summary analysis. Functions are visited before their callers, and ops in post-order.
+// An op gets the strongest access to each resource that its handles may alias, and the accesses of
+// its regions and callees. State without a handle, such as a channel or a queue, is a named
+// resource. An op of unknown effect, or a recursive call, writes `unknown_resource`.
 #include "analysis/accesses.h"
 
 #include "analysis/functions.h"

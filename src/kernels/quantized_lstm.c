@@ -1,3 +1,6 @@
+// One time step in fixed point, bit for bit as in LiteRT. Each gate sums its input, recurrent and
+// peephole products in Q3.12, normalises them if it has weights for that, and applies a sigmoid or
+// tanh, which gives Q0.15. The cell has `cell_integer_bits` before its point.
 #include "kernels/quantized_lstm.h"
 
 #include <stdbool.h>

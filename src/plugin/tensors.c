@@ -168,11 +168,11 @@ void TF_TensorBitcastFrom(const TF_Tensor *from, TF_DataType type, TF_Tensor *to
 // Between a plugin and the runtime.
 
 TF_Tensor *tensor_share(const TF_Tensor *tensor) {
-  TF_Tensor *twin = malloc(sizeof *twin);
-  if (!twin) return NULL;
-  *twin = *tensor;
-  twin->memory->references++;
-  return twin;
+  TF_Tensor *alias = malloc(sizeof *alias);
+  if (!alias) return NULL;
+  *alias = *tensor;
+  alias->memory->references++;
+  return alias;
 }
 
 TF_Tensor *tensor_lend(const Tensor *tensor) {

@@ -1,4 +1,8 @@
 // The cost model that chooses the form of a filter.
+//
+// It counts vector operations for direct convolution, for bf16 and for each size of Winograd tile:
+// the products, the transforms or the gathering of windows, and the fetching of weights from
+// memory, which dominates where an image has few pixels.
 #include "kernels/tuned/conv.h"
 
 // In the time of one multiplication of vectors.

@@ -1,4 +1,8 @@
 // Matrix products with packed weights, and with operands that must be packed on the way.
+//
+// Both end in the GEMM of gemm.h. If `b` is no constant, each task takes a block of M by N, packs
+// as many columns of `b` as fit L2 into panels, and runs its rows over them. A transposed `a` is
+// first copied into dense rows. A very large K is cut into blocks, whose sums are added in double.
 #include "kernels/matmul.h"
 #include "kernels/tuned/conv.h"
 #include "kernels/tuned/transpose.h"

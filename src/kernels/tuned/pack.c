@@ -1,4 +1,8 @@
 // Packs weights, at about the speed of a copy.
+//
+// A panel holds one vector of outputs for each step of K, so that the GEMM reads it in order:
+// [group][outputs / LANES][window][inputs][LANES], padded with zeros. Depthwise weights are
+// [window][channels]. A scale for each output, as of a batch normalisation, is multiplied in.
 #include "kernels/tuned/conv.h"
 #include "kernels/tuned/transpose.h"
 

@@ -1,4 +1,7 @@
 // Transposition: of matrices, and of arrays of any rank.
+//
+// Squares of LANES by LANES elements are transposed in registers. An array is taken as a batch of
+// matrices, and threads share bands of rows that are two cache lines high.
 #include "kernels/permute.h"
 #include "kernels/geometry.h"
 #include "kernels/tuned/transpose.h"

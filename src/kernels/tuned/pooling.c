@@ -1,4 +1,7 @@
 // Pooling and bilinear resizing, a vector of channels at a time.
+//
+// Images are NHWC, and threads share the output's rows. A window is clipped to the image once for
+// each pixel, so the inner loops never test for padding.
 #include <float.h>
 
 #include "kernels/geometry.h"

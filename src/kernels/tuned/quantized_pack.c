@@ -1,4 +1,7 @@
 // Packs the weights of a convolution on 8-bit numbers (integers.h).
+//
+// The panels are those of floats (pack.c), but each lane is a word of several consecutive weights,
+// as the dot-product instructions take them. The input's zero point is folded into the bias.
 #include "kernels/tuned/integers.h"
 #include "kernels/tuned/transpose.h"
 

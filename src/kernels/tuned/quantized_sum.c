@@ -1,4 +1,7 @@
 // The addition after a convolution on 8-bit numbers, while its output is still in the cache.
+//
+// Both sides become floats, are rescaled by two multiply-adds, and are rounded once. All three zero
+// points are folded into one constant.
 #include "kernels/tuned/integers.h"
 
 typedef struct {

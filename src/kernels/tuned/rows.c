@@ -1,4 +1,8 @@
 // Reductions, softmax and layer normalisation.
+//
+// A reduction sees its input as [outer, count, inner]. With an inner size of 1 it combines vectors
+// along each row, and then their lanes; else each lane is a column. Several accumulators hide the
+// latency of additions, and blocked summation bounds the rounding error.
 #include "kernels/rows.h"
 #include "kernels/geometry.h"
 #include "kernels/tuned/functions.h"

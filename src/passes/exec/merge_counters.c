@@ -25,14 +25,14 @@ static void merge_counters(Arena *arena, Op *loop) {
   bool *is_merged = NEW_ARRAY(arena, bool, loop->operands.count);
   FOR_EACH(result, loop->results) {
     if (!step_of(loop, result->index)) continue;
-    Value *start = op_operand(loop, result->index), *twin = map_get(&first_from, start);
-    if (!twin) map_put(&first_from, start, result);
-    if (!twin || !count_alike(loop, twin->index, result->index)) continue;
+    Value *start = op_operand(loop, result->index), *first = map_get(&first_from, start);
+    if (!first) map_put(&first_from, start, result);
+    if (!first || !count_alike(loop, first->index, result->index)) continue;
     is_merged[result->index] = true;
-    value_replace_uses(result, twin);
+    value_replace_uses(result, first);
     FOR_EACH(region, loop->regions) {
       value_replace_uses(block_arg(region->first, result->index),
-                         block_arg(region->first, twin->index));
+                         block_arg(region->first, first->index));
     }
   }
   op_erase_operands(op_body(loop, 1)->last, is_merged);

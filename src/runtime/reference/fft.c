@@ -1,4 +1,6 @@
 // Discrete Fourier transforms of any length, in O(n log n).
+//
+// Radix-2 Cooley-Tukey in complex doubles, one axis at a time.
 #include <math.h>
 
 #include "runtime/reference/numbers.h"

@@ -1,10 +1,10 @@
 // RUN: trestle opt %s -tfl-legalize-tf | FileCheck %s --check-prefixes=CHECK,USUAL
 // RUN: trestle opt %s -tfl-legalize-tf=exact | FileCheck %s --check-prefixes=CHECK,EXACT
 
-// CHECK-LABEL: @twin
+// CHECK-LABEL: @equivalent
 // CHECK: %[[AXES:.*]] = "tfl.cast"(%arg1) : (tensor<1xi64>) -> tensor<1xi32>
 // CHECK: "tfl.reduce_prod"(%arg0, %[[AXES]]) <{keep_dims = true}>
-func.func @twin(%x: tensor<2x3xf32>, %axes: tensor<1xi64>) -> tensor<?x?xf32> {
+func.func @equivalent(%x: tensor<2x3xf32>, %axes: tensor<1xi64>) -> tensor<?x?xf32> {
   %0 = "tf.Prod"(%x, %axes) {keep_dims = true} : (tensor<2x3xf32>, tensor<1xi64>) -> tensor<?x?xf32>
   return %0 : tensor<?x?xf32>
 }
