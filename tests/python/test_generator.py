@@ -114,7 +114,9 @@ rule r for (FROM, TO) in same(other, toy):
     assert there.count('{"r", ') == 3
     assert there.count("build_it(builder, OP_OTHER_plus, ") == 2
     assert back.count('{"r", OP_OTHER_plus,') == 2
-    project.files["src/toy/b.rules"] = "ruleset back\nrule r for (A, B) in sane(toy, toy):\n  A => B"
+    project.files["src/toy/b.rules"] = (
+        "ruleset back\nrule r for (A, B) in sane(toy, toy):\n  A => B"
+    )
     assert "no table 'sane'" in project.generate().stderr
 
 

@@ -52,6 +52,8 @@ static bool raise_tfl(PassRun *run) {
   rewrite_as_tf(run, ops);
   FOR_EACH(absent, ops_of_kind(run->scratch, run->op, OP_TFL_no_value))
     if (op_is_unused(absent)) op_erase(absent);
+  FOR_EACH(op, ops)
+    if (!op->erased && option_flag(run, "unsupported")) return verify_limits(op, CHECK_ACCURACY);
   return true;
 }
 
@@ -60,7 +62,8 @@ const Pass raise_to_tf_pass = {
     .summary = "Rewrite tfl ops, after tfl-expand-quantization, as tf ops",
     .anchor = ON_FUNCTIONS,
     .options = PASS_OPTIONS(
-        {"unsupported", OPTION_FLAG, NULL, "Take only the ops that LiteRT has no kernel for", NULL},
+        {"unsupported", OPTION_FLAG, NULL,
+         "Take only the ops that LiteRT has no kernel for, and fail if one stays", NULL},
         {"state-only", OPTION_FLAG, NULL, "Take only control flow and the ops that have state",
          NULL}),
     .run = raise_tfl,

@@ -26,35 +26,46 @@ bool pools_space_only(const Op *op) {
   return rank > 2 && is_plain_axis(arena, op, 0) && is_plain_axis(arena, op, rank - 1);
 }
 
-// Replaces an axis by two: the windows, and the taps of each. `index` is that of the axis in the
-// op's lists. NULL if its size is open, or there are too many taps to list.
-static Value *gather_windows(Builder *builder, Arena *scratch, const Op *op, int index, Value *x,
-                             int axis, Value *padding) {
+// Resolves the windows along the axes from `start` up to `end`, and pads `x` for them. NULL if a
+// size is open, or there are too many taps to list.
+static Value *pad_for_windows(Builder *builder, Arena *scratch, const Op *op, Value *x, int start,
+                              int end, Value *padding, WindowAxis *windows) {
   Param params = params_of(scratch, op);
-  WindowAxis window;
-  if (!resolve_window_axis(&params, index, type_dim(x->type, axis),
-                           op_ints(scratch, op, "window").items[index], &window, &(Error){0}))
-    return NULL;
-  int64_t count = dim_multiply(window.output, window.size);
-  if (count < 0 || count > MAX_LISTED_ELEMENTS) return NULL;
-  Ints paddings = ints_filled(scratch, 2 * x->type->rank, 0), table = {0};
-  paddings.items[2 * axis] = window.pad_before;
-  paddings.items[2 * axis + 1] = window.pad_after;
-  if (!ints_are_all(paddings, 0)) x = EXEC(builder, pad, x, exec_ints(builder, paddings), padding);
-  for (int64_t i = 0; i < count; i++)
+  Ints sizes = op_ints(scratch, op, "window"), pads = ints_filled(scratch, 2 * x->type->rank, 0);
+  for (int axis = start; axis < end; axis++) {
+    WindowAxis *window = &windows[axis];
+    if (!resolve_window_axis(&params, axis, type_dim(x->type, axis), sizes.items[axis], window,
+                             &(Error){0}))
+      return NULL;
+    int64_t count = dim_multiply(window->output, window->size);
+    if (count < 0 || count > MAX_LISTED_ELEMENTS) return NULL;
+    pads.items[2 * axis] = window->pad_before;
+    pads.items[2 * axis + 1] = window->pad_after;
+  }
+  return ints_are_all(pads, 0) ? x : EXEC(builder, pad, x, exec_ints(builder, pads), padding);
+}
+
+// Replaces an axis by two: the windows, and the taps of each.
+static Value *gather_windows(Builder *builder, Arena *scratch, Value *x, int axis,
+                             WindowAxis window) {
+  Ints table = {0};
+  for (int64_t i = 0; i < window.output * window.size; i++)
     vec_push(scratch, &table, i / window.size * window.stride + i % window.size * window.dilation);
-  Type type = type_tensor(type_of_dtype(op->context, DT_I32), INTS(window.output, window.size));
+  Type type =
+      type_tensor(type_of_dtype(builder->context, DT_I32), INTS(window.output, window.size));
   Value *places = exec_const(builder, attr_dense_ints(type, table));
   return EXEC(builder, gather, x, places, exec_int(builder, axis));
 }
 
 PATTERN(gather_patches) {
   Value *x = op_operand(op, 0), *padding = exec_scalar(builder, op_operand(op, 1));
-  int last = x->type->rank - 1;
   if (!is_ranked(x) || !pools_space_only(op)) return false;
+  int last = x->type->rank - 1;
+  WindowAxis *windows = NEW_ARRAY(scratch, WindowAxis, last);
+  if (!(x = pad_for_windows(builder, scratch, op, x, 1, last, padding, windows))) return false;
   Ints taps = {0};
   for (int axis = last - 1; axis > 0; axis--) {
-    if (!(x = gather_windows(builder, scratch, op, axis, x, axis, padding))) return false;
+    x = gather_windows(builder, scratch, x, axis, windows[axis]);
     taps = dims_concat(scratch, INTS(2 * axis), taps);
   }
   Ints order = dims_splice(scratch, unlisted_axes(scratch, 2 * last, taps), last, 0, taps);
@@ -69,12 +80,15 @@ PATTERN(pool_axis_by_axis) {
   bool is_mean = str_is(op_string(op, "combiner"), "mean");
   const char *combiner = is_mean ? "add" : op_string(op, "combiner").data;
   Ints dims = ints_copy(scratch, x->type->dims);
+  WindowAxis *windows = NEW_ARRAY(scratch, WindowAxis, dims.count);
   for (int axis = 0; axis < dims.count; axis++) {
     if (is_plain_axis(scratch, op, axis)) {
       dims.items[axis] = 1;
       continue;
     }
-    if (!(x = gather_windows(builder, scratch, op, axis, x, axis, padding))) return false;
+    if (!(x = pad_for_windows(builder, scratch, op, x, axis, axis + 1, padding, windows)))
+      return false;
+    x = gather_windows(builder, scratch, x, axis, windows[axis]);
     x = exec_reduce(builder, x, exec_int(builder, axis + 1), combiner);
   }
   if (!is_mean) return op_replace_with(op, x);
