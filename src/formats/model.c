@@ -105,12 +105,6 @@ bool read_model_file(Context *context, const char **path, Str *content) {
   return false;
 }
 
-Op *load_model(Context *context, const char *path, const LoadOptions *options) {
-  Str content;
-  if (!read_model_file(context, &path, &content)) return NULL;
-  return load_model_content(context, path, content, options);
-}
-
 static void add_saved_model_parts(Arena *arena, const char *folder, Strs *parts) {
   static const char *const names[] = {
       "saved_model.pb", "saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb", "variables",

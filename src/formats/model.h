@@ -10,15 +10,13 @@ typedef struct {
   Strs fetches;    // A GraphDef's outputs; by default the nodes that nothing uses.
 } LoadOptions;
 
-// Tells the kind of model from the content at `path`, and gives a verified module, whose entry
-// points formats/signature.h lists. A SavedModel or a GraphDef comes in the tf_executor and
-// tf_saved_model dialects. Returns NULL after it has reported an error.
-Op *load_model(Context *context, const char *path, const LoadOptions *options);
-// The same for a file that is in memory, and stays there as long as the context.
-Op *load_model_content(Context *context, const char *path, Str content, const LoadOptions *options);
-// The first step of `load_model`: finds and reads the model's main file, and sets `path` to it.
-// Returns false after it has reported an error.
+// Finds and reads the model's main file, and sets `path` to it. Returns false after it has reported
+// an error.
 bool read_model_file(Context *context, const char **path, Str *content);
+// Tells the kind of model from the content, which must last as long as the context, and gives a
+// verified module, whose entry points formats/signature.h lists. A SavedModel or a GraphDef comes
+// in the tf_executor and tf_saved_model dialects. Returns NULL after it has reported an error.
+Op *load_model_content(Context *context, const char *path, Str content, const LoadOptions *options);
 
 // The files and folders that belong to the model at `path`, or would if they were there.
 Strs model_parts(Arena *arena, const char *path);

@@ -12,19 +12,14 @@ void map_values(PtrMap *mapping, Values from, Values to) {
 
 static Op *copy_op(const Op *op, PtrMap *mapping);
 
-static Block *copy_blocks(Region *to, const Region *from, PtrMap *mapping) {
-  Block *first = NULL;
+static void copy_blocks(Region *to, const Region *from, PtrMap *mapping) {
   FOR_BLOCKS(block, from) {
     Block *copy = region_add_block(block->context, to, NO_TYPES);
-    if (!first) first = copy;
     map_put(mapping, block, copy);
-    FOR_EACH(arg, block->args) {
-      if (map_has(mapping, arg)) continue;
+    FOR_EACH(arg, block->args)
       map_put(mapping, arg, block_insert_arg(copy, copy->args.count, arg->type, value_loc(arg)));
-    }
     FOR_OPS(op, block) op_insert(copy_op(op, mapping), copy, NULL);
   }
-  return first;
 }
 
 static Op *copy_op(const Op *op, PtrMap *mapping) {
@@ -40,12 +35,7 @@ static Op *copy_op(const Op *op, PtrMap *mapping) {
   arena_reset(context->scratch);
   copy->attrs = op->attrs;
   map_values(mapping, op->results, copy->results);
-  FOR_EACH(region, op->regions) {
-    // Unlike those of `region_clone_into`, these arguments are never left out.
-    FOR_BLOCKS(block, region)
-      FOR_EACH(arg, block->args) map_put(mapping, arg, NULL);
-    copy_blocks(op_region(copy, region->index), region, mapping);
-  }
+  FOR_EACH(region, op->regions) copy_blocks(op_region(copy, region->index), region, mapping);
   return copy;
 }
 
@@ -69,9 +59,4 @@ Op *op_clone(const Op *op, PtrMap *mapping) {
   remap(copy, mapping);
   arena_destroy(own.arena);
   return copy;
-}
-
-void region_clone_into(Region *to, const Region *from, PtrMap *mapping) {
-  for (Block *block = copy_blocks(to, from, mapping); block; block = block->next)
-    FOR_OPS(op, block) remap(op, mapping);
 }

@@ -8,8 +8,6 @@
 
 // A detached copy. `mapping` may be NULL.
 Op *op_clone(const Op *op, PtrMap *mapping);
-// Appends copies of the blocks of `from`. An argument that is mapped already is left out.
-void region_clone_into(Region *to, const Region *from, PtrMap *mapping);
 
 static inline Value *mapped(const PtrMap *mapping, Value *value) {
   Value *stand_in = map_get(mapping, value);

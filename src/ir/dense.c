@@ -175,13 +175,6 @@ bool dense_is_all(Attr attr, double value) {
   return !dtype_is_complex(dtype) || load_float(dtype_real_part(dtype), dense_data(attr), 1) == 0;
 }
 
-bool dense_to_tensor(Arena *arena, Attr dense, Tensor *tensor, Error *error) {
-  *tensor = (Tensor){.dtype = dense_dtype(dense), .data = (void *)dense_data(dense)};
-  if (!shape_from_dims(dense->type->dims, &tensor->shape, error)) return false;
-  if (dense->is_splat) tensor->data = tensor_expand_splat(arena, tensor);
-  return true;
-}
-
 static bool holds_integers(Attr attr) {
   return attr_is(attr, ATTR_DENSE) &&
          (dtype_is_integer(dense_dtype(attr)) || dense_dtype(attr) == DT_BOOL);

@@ -57,5 +57,3 @@ bool dense_ints(Arena *arena, Attr attr, Ints *values);
 bool dense_single_int(Attr attr, int64_t *value);
 // Whether `attr`, which may be anything or NULL, is a dense numeric constant full of `value`.
 bool dense_is_all(Attr attr, double value);
-// Borrows the data, except that a splat is expanded into `arena`.
-bool dense_to_tensor(Arena *arena, Attr dense, Tensor *tensor, Error *error);
