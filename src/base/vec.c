@@ -5,8 +5,9 @@
 
 void *vec_grow(Arena *arena, const void *items, int count, int *capacity, size_t item_size) {
   if (count > INT_MAX / 2) out_of_memory();
-  *capacity = count < 2 ? 4 : 2 * count;
-  void *grown = arena_alloc(arena, (size_t)*capacity, item_size);
+  int wanted = count < 2 ? 4 : 2 * count;
+  void *grown = arena_alloc(arena, (size_t)wanted, item_size);
+  *capacity = wanted; // Only now, as the list must stay valid if memory runs out.
   return count ? memcpy(grown, items, (size_t)count * item_size) : grown;
 }
 

@@ -147,9 +147,8 @@ static void run_overlapped(Loop *loop, int threads) {
     if (!count) break;
     double start = clock_seconds();
     run_jobs(loop->runner, (Jobs){count, work_of, run_tails_and_leads, loop});
-    if (count == loop->window_size && count < threads * LARGEST_WINDOW &&
-        clock_seconds() - start < LONG_ENOUGH_SECONDS)
-      loop->window_size *= 4;
+    if (count == loop->window_size && clock_seconds() - start < LONG_ENOUGH_SECONDS)
+      loop->window_size = (int)min_int(4 * (int64_t)count, (int64_t)threads * LARGEST_WINDOW);
     SlotVec records[] = {records_in(&loop->windows[1]), records_in(&loop->windows[2])};
     loop_strings_collect(&loop->strings, records, COUNT_OF(records));
   }
