@@ -20,7 +20,7 @@ struct trestle_runner {
 };
 
 // These three are as in <trestle/trestle.h>.
-trestle_status model_runner_create(trestle_model *model, trestle_runner **runner);
+trestle_status model_runner_create(trestle_model *model, trestle_runner **result);
 void model_runner_free(trestle_runner *runner);
 trestle_status model_runner_call(trestle_runner *runner, const trestle_signature *signature,
                                  const trestle_tensor *inputs, int input_count,
