@@ -198,7 +198,7 @@ static Str bytes_as_codes(Buffer *out, Str text) {
 }
 
 void regex_set_text(Regex *regex, Str text) {
-  if (!text.size) text = str("");
+  if (!text.data) text = str("");
   const RegexTree *tree = &regex->tree;
   bool is_plain_ascii = tree->root->has_only_ascii || is_ascii(text);
   bool expands = !is_plain_ascii && (tree->splits_characters || !is_valid_utf8(text));
