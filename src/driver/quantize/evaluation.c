@@ -36,13 +36,13 @@ bool evaluate_variant(const ErrorBudget *budget, const Width *widths, Ints sampl
   return run_variant(budget, widths, 0, samples, evaluation);
 }
 
-static bool is_chancy(Fidelity fidelity) {
+static bool is_noisy(Fidelity fidelity) {
   return fidelity.error > NOTABLE_ERROR && fidelity.effective_count < MANY_VALUES;
 }
 
-static bool has_chancy_error(const ErrorBudget *budget, const Evaluation *evaluation) {
+static bool has_noisy_error(const ErrorBudget *budget, const Evaluation *evaluation) {
   for (int i = 0; evaluation->has_run && i < budget->baseline->outputs.count; i++)
-    if (is_chancy(evaluation->measurement.outputs[i])) return true;
+    if (is_noisy(evaluation->measurement.outputs[i])) return true;
   return false;
 }
 
@@ -50,13 +50,13 @@ bool confirm_evaluation(const ErrorBudget *budget, const Width *widths, Ints sam
                         double allowed, Evaluation *evaluation) {
   Fidelity *outputs = evaluation->measurement.outputs;
   int count = budget->baseline->outputs.count;
-  bool is_in_doubt = has_chancy_error(budget, evaluation);
+  bool is_in_doubt = has_noisy_error(budget, evaluation);
   for (int jitter = 1; is_in_doubt && jitter <= REPEATS && excess_of(budget, evaluation) <= allowed;
        jitter++) {
     Evaluation repeat;
     if (!run_variant(budget, widths, jitter, samples, &repeat)) return false;
     for (int i = 0; repeat.has_run && i < count; i++) {
-      if (is_chancy(outputs[i]) && repeat.measurement.outputs[i].error > outputs[i].error)
+      if (is_noisy(outputs[i]) && repeat.measurement.outputs[i].error > outputs[i].error)
         outputs[i] = repeat.measurement.outputs[i];
     }
     arena_destroy(repeat.arena);
@@ -69,7 +69,7 @@ double excess_of(const ErrorBudget *budget, const Evaluation *evaluation) {
   double excess = 0;
   for (int i = 0; i < budget->baseline->outputs.count; i++) {
     Fidelity fidelity = evaluation->measurement.outputs[i];
-    excess = fmax(excess, (is_chancy(fidelity) ? budget->caution : 1) *
+    excess = fmax(excess, (is_noisy(fidelity) ? budget->caution : 1) *
                               limited_error(budget, fidelity) / budget->limits[i]);
     if (budget->forbids_collapse && fidelity.collapsed_channels)
       excess = fmax(excess, 1 + fidelity.collapsed_error);
