@@ -89,9 +89,16 @@ INLINE bool is_suspect(Floats corners, const Floats *middle) {
   return !(margins[0] >= 0);
 }
 
-static Tile tile_at(ImageShape out, int size, int64_t index) {
+// Tiles are numbered row by row. Only the first costs divisions.
+static void list_tiles(ImageShape out, int size, Span numbers, Tile *tiles) {
   int64_t across = divide_up(out.width, size), down = divide_up(out.height, size);
-  return (Tile){index / across / down, index / across % down * size, index % across * size};
+  int64_t row = numbers.start / across;
+  Tile tile = {row / down, row % down * size, numbers.start % across * size};
+  for (int64_t i = 0; i < span_size(numbers); i++) {
+    tiles[i] = tile;
+    if ((tile.x += size) >= out.width) tile.x = 0, tile.y += size;
+    if (tile.y >= out.height) tile.y = 0, tile.image++;
+  }
 }
 
 // Returns whether a tile of F(4, 3) may hold an outlier. Every pixel goes into one of the four
@@ -198,23 +205,21 @@ static void multiply_points(const Tiling *tiling, int64_t tiles, Span channels, 
 
 INLINE void convolve_tiles(int size, const Tiling *tiling, int64_t task, int slot) {
   float *scratch = tiling->scratch + slot * tiling->task_size;
-  ImageShape out = tiling->conv->output_shape;
-  Span tiles = grid_rows(&tiling->grid, task), channels = grid_columns(&tiling->grid, task);
-  Tile spoiled[MAX_BLOCK_TILES];
+  Span numbers = grid_rows(&tiling->grid, task), channels = grid_columns(&tiling->grid, task);
+  Tile tiles[MAX_BLOCK_TILES], spoiled[MAX_BLOCK_TILES];
+  list_tiles(tiling->conv->output_shape, size, numbers, tiles);
   int64_t count = 0;
-  for (int64_t i = 0; i < span_size(tiles); i++) {
-    Tile tile = tile_at(out, size, tiles.start + i);
-    if (read_tile(size, tiling, tile, scratch + tiling->point_stride + i * tiling->tile_stride) &&
-        LEVEL(tile_has_outlier)(tiling->conv, tile))
-      spoiled[count++] = tile;
+  for (int64_t i = 0; i < span_size(numbers); i++) {
+    float *inputs = scratch + tiling->point_stride + i * tiling->tile_stride;
+    if (read_tile(size, tiling, tiles[i], inputs) &&
+        LEVEL(tile_has_outlier)(tiling->conv, tiles[i]))
+      spoiled[count++] = tiles[i];
   }
-  if (count < span_size(tiles)) {
-    multiply_points(tiling, span_size(tiles), channels, scratch);
-    for (int64_t i = 0; i < span_size(tiles); i++) {
-      Tile tile = tile_at(out, size, tiles.start + i);
-      if (write_tile(size, tiling, tile, channels, scratch + i * tiling->tile_stride))
-        spoiled[count++] = tile;
-    }
+  if (count < span_size(numbers)) {
+    multiply_points(tiling, span_size(numbers), channels, scratch);
+    for (int64_t i = 0; i < span_size(numbers); i++)
+      if (write_tile(size, tiling, tiles[i], channels, scratch + i * tiling->tile_stride))
+        spoiled[count++] = tiles[i];
   }
   if (count) LEVEL(direct_tiles)(tiling->conv, spoiled, count, channels, scratch);
 }

@@ -19,7 +19,9 @@ static bool is_counter(const Value *value, const Block *body) {
 }
 
 static void hoist(Arena *arena, Op *dense) {
-  Op *loop = op_parent(dense), *gather = defined_by(op_operand(dense, 0), OP_EXEC_gather);
+  // A hybrid layer first rounds each row of its input, which moves along with it.
+  Op *loop = op_parent(dense), *rounding = defined_by(op_operand(dense, 0), OP_EXEC_round_rows);
+  Op *gather = defined_by(op_operand(rounding ? rounding : dense, 0), OP_EXEC_gather);
   int64_t axis;
   if (!op_is(loop, OP_EXEC_while) || dense->block != op_body(loop, 1) || layer_residual(dense) ||
       !has_constant_weights(dense) || !gather || !is_counter(op_operand(gather, 1), dense->block) ||
@@ -29,6 +31,12 @@ static void hoist(Arena *arena, Op *dense) {
   if (value_block(sequence) == dense->block || value_constant(sequence) || !is_ranked(result) ||
       !is_ranked(sequence) || sequence->type->rank <= op_int(dense, "depth_rank"))
     return;
+  if (rounding && op_int(rounding, "row_rank") >= sequence->type->rank) return;
+  if (rounding) {
+    Builder outside = builder_before(loop);
+    sequence = op_result(
+        rule_copy(&outside, rounding, VALUES(sequence), TYPES(sequence->type), NO_ATTRS), 0);
+  }
   Ints dims = dims_concat(arena, INTS(type_dim(sequence->type, 0)), result->type->dims);
   Builder builder = builder_before(dense);
   Value *step = build(&builder, OP_EXEC_gather, gather->operands, result->type, NO_ATTRS);
@@ -39,6 +47,7 @@ static void hoist(Arena *arena, Op *dense) {
   for (int i = LAYER_WEIGHTS; i < LAYER_RESIDUAL; i++)
     if (op_contains(loop, op_operand(dense, i)->op)) op_move_before(op_operand(dense, i)->op, loop);
   op_move_before(dense, loop);
+  if (rounding && op_is_unused(rounding)) op_erase(rounding);
   if (op_is_unused(gather)) op_erase(gather);
 }
 
