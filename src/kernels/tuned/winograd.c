@@ -120,8 +120,13 @@ INLINE bool read_tile(int size, const Tiling *tiling, Tile tile, float *to) {
       uint32_t inside = y >= ys.start && y < ys.end ? columns : 0;
       int64_t offset = corner + y * in.width * in.channels + channel;
       Floats row[MAX_POINTS];
-      UNROLL for (int x = 0; x < side; x++, offset += in.channels) {
-        row[x] = inside >> x & 1 ? v_load_part(conv->input + offset, left) : v_zero();
+      if (inside == (1U << side) - 1 && left >= LANES) {
+        UNROLL for (int x = 0; x < side; x++) row[x] =
+            v_load(conv->input + offset + x * in.channels);
+      } else {
+        UNROLL for (int x = 0; x < side; x++, offset += in.channels) {
+          row[x] = inside >> x & 1 ? v_load_part(conv->input + offset, left) : v_zero();
+        }
       }
       if (size == 4 && y == 2) add_squares(middle, row + 2);
       if (size == 4 && y == 3) add_squares(middle + 2, row + 2);
