@@ -25,7 +25,8 @@ PATTERN(transform_by_matrix) {
   Ints lengths;
   int64_t size = type_dim(x->type, -1);
   if (dtype_real_part(type_dtype(x->type)) != DT_F32 || size < 1 || size > MAX_LENGTH ||
-      !value_ints(scratch, op_operand(op, 1), &lengths) || vec_last(lengths) > MAX_LENGTH ||
+      !value_ints(scratch, op_operand(op, 1), &lengths) || !lengths.count ||
+      vec_last(lengths) < 0 || vec_last(lengths) > MAX_LENGTH ||
       (lengths.count > 1 &&
        (lengths.count > 2 || lengths.items[0] != 1 || type_dim(x->type, -2) != 1)))
     return false;

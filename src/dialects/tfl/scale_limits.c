@@ -71,8 +71,8 @@ bool tfl_result_spans(const Op *op, double low, double high) {
 // The largest magnitude that a type can hold.
 static double reach_of(Type type) {
   Quantization form = quantization_of(type);
-  int64_t steps = max_int(form.max - form.zero_points[0], form.zero_points[0] - form.min);
-  return (double)steps * scale_at(type, 0);
+  double zero = (double)form.zero_points[0];
+  return fmax((double)form.max - zero, zero - (double)form.min) * scale_at(type, 0);
 }
 
 static double operand_reach(const Op *op, int index) { return reach_of(operand_type(op, index)); }
@@ -136,7 +136,7 @@ bool tfl_clamp_fits(const Op *op) {
 bool tfl_exp_table_fits(const Op *op) {
   if (!is_rescaling(op)) return true;
   Quantization input = quantization_of(operand_type(op, 0));
-  double highest = (double)(input.max - input.zero_points[0]) * operand_scale(op, 0);
+  double highest = ((double)input.max - (double)input.zero_points[0]) * operand_scale(op, 0);
   return input.bits == 16 ? highest <= 20 : fits_bits(op, exp(highest), 31);
 }
 

@@ -2,6 +2,7 @@
 // RUN: not trestle run %s -s no_fft_length 2>&1 | FileCheck %s --check-prefix=NO-LENGTH
 // RUN: not trestle run %s -s two_fft_lengths 2>&1 | FileCheck %s --check-prefix=TWO-LENGTHS
 // RUN: not trestle run %s -s fft_of_no_axes 2>&1 | FileCheck %s --check-prefix=NO-AXES
+// RUN: not trestle convert %s -s fft_of_no_axes -o %t.tflite 2>&1 | FileCheck %s --check-prefix=NO-AXES
 // RUN: not trestle run %s -s encoding 2>&1 | FileCheck %s --check-prefix=ENCODING
 // RUN: not trestle run %s -s interpolation 2>&1 | FileCheck %s --check-prefix=INTERPOLATION
 // RUN: not trestle run %s -s list_length 2>&1 | FileCheck %s --check-prefix=LIST
