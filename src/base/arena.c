@@ -135,13 +135,14 @@ void arena_destroy(Arena *arena) {
 static char *add_chunk(Arena *arena, Chunk **list, size_t size) {
   Budget *budget;
   bool is_huge = !IS_SANITIZED && size >= HUGE_TOTAL && size < PTRDIFF_MAX / 2;
-  // A last page that would stay mostly empty is better small.
-  size_t huge_size = list == &arena->large ? size + HUGE_PAGE / 2 : SIZE_MAX;
+  // A large allocation's last page is better small if it would stay mostly empty.
+  bool ends_small = list == &arena->large && size % HUGE_PAGE < HUGE_PAGE / 2;
+  size_t asked = size;
   if (is_huge)
     size = (size + sizeof(Chunk) + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE - sizeof(Chunk);
   Chunk *chunk = charged_alloc(size < PTRDIFF_MAX ? sizeof(Chunk) + size : size,
                                is_huge ? HUGE_PAGE : 1, &budget);
-  if (is_huge) prefer_huge_pages(chunk, huge_size < size ? huge_size : sizeof(Chunk) + size);
+  if (is_huge) prefer_huge_pages(chunk, ends_small ? asked : sizeof(Chunk) + size);
   *chunk = (Chunk){*list, size, 0, budget};
   *list = chunk;
   arena->total += size;

@@ -28,10 +28,6 @@ static bool is_same_time(struct timespec a, struct timespec b) {
   return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-static bool is_same_inode(const struct stat *a, const struct stat *b) {
-  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool looks_unwritten(const struct stat *a, const struct stat *b) {
   return a->st_size == b->st_size && is_same_time(a->st_mtim, b->st_mtim);
 }

@@ -24,6 +24,9 @@ FileLog *file_log_current(void);
 
 #define CHANGED_IN_USE " has changed while it was in use"
 
+static inline bool is_same_inode(const struct stat *a, const struct stat *b) {
+  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 // Whether two looks at a file show the same content.
 bool is_same_version(const struct stat *a, const struct stat *b);
 // Says that the file has changed, and returns false.

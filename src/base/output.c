@@ -31,8 +31,7 @@ static char *name_of(Arena *arena, const char *path) {
 
 static bool is_inode_at(const struct stat *status, const char *path) {
   struct stat other;
-  return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
-         other.st_ino == status->st_ino;
+  return stat(path, &other) == 0 && is_same_inode(status, &other);
 }
 
 static bool have_one_folder(Arena *arena, const char *a, const char *b) {

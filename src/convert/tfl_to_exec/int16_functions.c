@@ -91,10 +91,9 @@ static void list_sigmoid_or_tanh(bool is_tanh, double scale, int16_t *table) {
 
 // `table` is in the order of the inputs' bits, taken as unsigned.
 static Value *looked_up(Builder *builder, const int16_t *table, Value *x) {
-  Type u16 = type_with_element(x->type, type_of_dtype(builder->context, DT_U16));
   Value *entries =
       exec_const(builder, attr_dense(type_with_dims(x->type, INTS(INPUT_COUNT)), table));
-  Value *indices = build(builder, OP_EXEC_bitcast, VALUES(x), u16, NO_ATTRS);
+  Value *indices = exec_bitcast(builder, x, DT_U16);
   return build(builder, OP_EXEC_gather, VALUES(entries, indices, exec_int(builder, 0)), x->type,
                NO_ATTRS);
 }
@@ -103,11 +102,9 @@ static Value *looked_up(Builder *builder, const int16_t *table, Value *x) {
 static Value *inverses(Builder *builder, int16_t *table, Value *sums) {
   Polyline line = polyline_of(inverse_successor, 1.0F / UINT16_MAX, INT16_MIN, 2.0F / UINT16_MAX);
   for (int x = INT16_MIN; x <= INT16_MAX; x++) table[(uint16_t)x] = interpolate(&line, x);
-  Value *bits =
-      build(builder, OP_EXEC_bitcast, VALUES(sums),
-            type_with_element(sums->type, type_of_dtype(builder->context, DT_I32)), NO_ATTRS);
+  Value *bits = exec_bitcast(builder, sums, DT_I32);
   Value *exponent = EXEC(builder, and, bits, number(builder, bits, 0x7F800000));
-  Value *power = build(builder, OP_EXEC_bitcast, VALUES(exponent), sums->type, NO_ATTRS);
+  Value *power = exec_bitcast(builder, exponent, DT_F32);
   Value *steps = EXEC(builder, mul, EXEC(builder, div, sums, power), number(builder, sums, 0x1p16));
   steps = EXEC(builder, sub, EXEC(builder, round_away, steps), number(builder, sums, 0x1.8p16));
   steps = exec_cast(builder, exec_clamp(builder, steps, INT16_MIN, INT16_MAX), DT_I16);
