@@ -172,7 +172,7 @@ def parse_options() -> argparse.Namespace:
     add("models", metavar="MODEL", nargs="+")
     add("--peers", type=lambda text: text.split(","), help="default: those that are installed")
     add("--threads", type=int, default=1)
-    add("--batch", type=int, default=1)
+    add("--batch", type=int, default=1, help="0 takes the inputs as they are")
     add("--int8", action="store_true", help="compare with LiteRT on a file that it quantized")
     add("--tflite", action="store_true", help="compare with LiteRT on its own file")
     add("--bf16", action="store_true", help="compare with OpenVINO, both in bf16")

@@ -8,7 +8,7 @@ so this is a process of its own, which compare.py starts only for what is missin
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ def export_application(name: str, path: Path) -> None:
 
 
 def choose_inputs(model: Path, signature: Any, batch: int) -> Arrays:
-    """Takes the first sample of inputs.npz beside the model, or else noise, `batch` times."""
+    """Takes inputs.npz beside the model, or else noise. A `batch` repeats its first sample."""
     if (model.parent / "inputs.npz").exists():
         samples = dict(np.load(model.parent / "inputs.npz"))
     else:
@@ -35,7 +35,7 @@ def choose_inputs(model: Path, signature: Any, batch: int) -> Arrays:
             name: random.random([size or 1 for size in spec.shape]).astype(spec.dtype.name)
             for name, spec in signature.structured_input_signature[1].items()
         }
-    return {n: np.repeat(a[:1], batch, axis=0) if a.ndim else a for n, a in samples.items()}
+    return {n: np.repeat(a[:1], batch, 0) if a.ndim and batch else a for n, a in samples.items()}
 
 
 def write_litert(function: Any, inputs: Arrays, path: Path, int8: bool = False) -> None:
@@ -83,6 +83,16 @@ WRITERS: dict[str, Callable[[Any, Arrays, Path], None]] = {
 }
 
 
+def freeze(signature: Any, inputs: Arrays) -> Any:
+    specs = [tf.TensorSpec(array.shape, array.dtype, name) for name, array in inputs.items()]
+    fixed = tf.function(lambda *arrays: signature(**dict(zip(inputs, arrays, strict=True))))
+    traced = fixed.get_concrete_function(*specs)
+    functions = traced.graph.as_graph_def().library.function
+    if any(node.op.startswith("Assign") for function in functions for node in function.node_def):
+        raise ValueError("the model writes variables, and a frozen one would do less work")
+    return convert_variables_to_constants_v2(traced, lower_control_flow=False)
+
+
 def main(name: str, folder: Path, batch: int, peers: list[str]) -> None:
     model = folder / MODEL_FILES["tensorflow"]
     if not model.exists():
@@ -95,13 +105,10 @@ def main(name: str, folder: Path, batch: int, peers: list[str]) -> None:
     inputs = choose_inputs(model.resolve(), signature, batch)
     np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)
 
-    specs = [tf.TensorSpec(array.shape, array.dtype, name) for name, array in inputs.items()]
-    fixed = tf.function(lambda *arrays: signature(**dict(zip(inputs, arrays, strict=True))))
-    traced = fixed.get_concrete_function(*specs)
-    frozen = convert_variables_to_constants_v2(traced, lower_control_flow=False)
+    frozen = cache(lambda: freeze(signature, inputs))
     for peer in filter(WRITERS.__contains__, peers):
         try:
-            WRITERS[peer](frozen, inputs, folder / MODEL_FILES[peer])
+            WRITERS[peer](frozen(), inputs, folder / MODEL_FILES[peer])
         except Exception as error:  # Each converter fails in ways of its own.
             (folder / f"{peer}.failed").write_text(f"{error}\n")
 
