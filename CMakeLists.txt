@@ -42,7 +42,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-set(DEPENDENCY_NAMES jansson libisal libprotobuf-c libxxhash libzip)
+set(DEPENDENCY_NAMES jansson libisal libprotobuf-c libxxhash libzip sleef)
 set(PLAIN_LIBRARIES "") # Those that pkg-config does not know.
 if(TRESTLE_TEXT)
   find_library(UNISTRING unistring REQUIRED)

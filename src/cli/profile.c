@@ -38,25 +38,53 @@ static Timings sum_by_op(const Profile *profile) {
   return sums;
 }
 
-void print_profile(const Profile *profile, int runs, double peak_speed) {
-  Timings sums = sum_by_op(profile);
-  double total = 0;
-  FOR_EACH(sum, sums) total += sum.seconds;
-  printf("%9s %6s %8s %5s  %-20s %-20s %s\n", "ms", "share", "GFLOP/s", "peak", "op", "result",
-         "node");
+static int slowest_first(const void *a, const void *b) { return by_seconds(b, a); }
+
+static Timings sum_by_kind(Arena *arena, Timings sums) {
+  Timings kinds = {0};
   FOR_EACH(sum, sums) {
-    double speed = sum.operations / sum.seconds;
-    printf("%9.4f %5.1f%% ", 1e3 * sum.seconds / runs, 100 * sum.seconds / total);
-    if (sum.operations > 0)
+    int at = 0;
+    while (at < kinds.count && strcmp(kinds.items[at].name, sum.name) != 0) at++;
+    if (at == kinds.count) vec_push(arena, &kinds, (Timing){.name = sum.name});
+    kinds.items[at].seconds += sum.seconds;
+    kinds.items[at].operations += sum.operations;
+    kinds.items[at].falls_back |= sum.falls_back;
+  }
+  return kinds;
+}
+
+// A timing without a node is the total of its kind.
+static void print_timings(Timings timings, double total, int runs, double peak_speed) {
+  if (timings.count) qsort(timings.items, (size_t)timings.count, sizeof(Timing), slowest_first);
+  FOR_EACH(timing, timings) {
+    double speed = timing.operations / timing.seconds;
+    printf("%9.4f %5.1f%% ", 1e3 * timing.seconds / runs, 100 * timing.seconds / total);
+    if (timing.operations > 0)
       printf("%8.1f %4.0f%%", speed / 1e9, 100 * speed / peak_speed);
     else
       printf("%14s", "");
-    printf("  %-20s %-20s ", sum.name, shape_text(&sum.shape).text);
-    print_escaped(str(sum.node));
+    printf(timing.node ? " %c%-20s " : " %c%s", timing.falls_back ? '*' : ' ', timing.name);
+    if (timing.node) {
+      printf("%-20s ", shape_text(&timing.shape).text);
+      print_escaped(str(timing.node));
+    }
     putchar('\n');
   }
+}
+
+void print_profile(const Profile *profile, int runs, double peak_speed) {
+  Timings sums = sum_by_op(profile);
+  double total = 0;
+  bool falls_back = false;
+  FOR_EACH(sum, sums) total += sum.seconds, falls_back |= sum.falls_back;
+  printf("%9s %6s %8s %5s  %-20s %-20s %s\n", "ms", "share", "GFLOP/s", "peak", "op", "result",
+         "node");
+  print_timings(sums, total, runs, peak_speed);
+  printf("\n%9s %6s %8s %5s  %s\n", "ms", "share", "GFLOP/s", "peak", "kind of op");
+  print_timings(sum_by_kind(profile->arena, sums), total, runs, peak_speed);
   printf("%9.4f in kernels. The peak for float32 is %.0f GFLOP/s.\n", 1e3 * total / runs,
          peak_speed / 1e9);
+  if (falls_back) puts("* It fell back to its reference kernel.");
 }
 
 bool write_trace(const Profile *profile, const char *path, Error *error) {

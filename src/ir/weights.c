@@ -4,14 +4,18 @@
 #include "ir/context.h"
 #include "ir/lazy.h"
 #include "ir/type.h"
+#include "kernels/copy.h"
 #include "kernels/geometry.h"
-#include "kernels/permute.h"
 
-static void transpose_whole(const Cpu *cpu, Attr source, Permute32 permute) {
+static void transpose_whole(Isa isa, Attr source, const Shape *shape, const int64_t *strides,
+                            void *elements) {
   Arena *scratch = arena_create(source->context->arena);
-  permute.input = dense_data_in(scratch, source);
-  TUNED(cpu, permute)(cpu, &permute);
-  file_forget((Str){(const char *)permute.input, source->size});
+  const void *input = dense_data_in(scratch, source);
+  int64_t dense[MAX_RANK];
+  for (int i = 0; i < shape->rank; i++) dense[i] = shape_product(shape, i + 1, shape->rank);
+  Copy copy = copy_plan(isa, sizeof(uint32_t), shape, dense, strides);
+  copy_run(&copy, elements, input);
+  file_forget((Str){input, source->size});
   arena_destroy(scratch);
 }
 
@@ -19,19 +23,19 @@ static void transpose_whole(const Cpu *cpu, Attr source, Permute32 permute) {
 static void transpose_elements(Attrs inputs, int64_t first, int64_t count, void *elements) {
   Attr source = inputs.items[0];
   Ints from = source->type->dims;
-  Permute32 permute = {.shape.rank = from.count, .output = elements};
+  Shape shape = {.rank = from.count};
+  int64_t strides[MAX_RANK];
   for (int i = 0; i < from.count; i++) {
     int axis = (int)dense_int(inputs.items[1], i);
-    permute.shape.dims[i] = from.items[axis];
-    permute.strides[i] = dims_product(SUBLIST(from, axis + 1, from.count - axis - 1));
+    shape.dims[i] = from.items[axis];
+    strides[i] = dims_product(SUBLIST(from, axis + 1, from.count - axis - 1));
   }
   Cpu cpu = {0};
   if (count == dense_count(source) && isa_choose(&cpu.isa, &(Error){0}) && is_tuned(&cpu))
-    transpose_whole(&cpu, source, permute);
+    transpose_whole(cpu.isa, source, &shape, strides, elements);
   else
     for (int64_t i = 0; i < count; i++)
-      dense_read(source, strided_offset(&permute.shape, permute.strides, first + i), 1,
-                 permute.output + i);
+      dense_read(source, strided_offset(&shape, strides, first + i), 1, (uint32_t *)elements + i);
 }
 
 Attr weights_transposed(Attr weights, Ints order) {

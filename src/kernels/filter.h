@@ -18,7 +18,16 @@ typedef struct {
 // The Winograd forms take 2.25 and 4 times fewer multiplications for 1.8 and 4 times the memory.
 // They serve the convolutions that `conv_f32_best_form` gives them for, at any size of input.
 // With FILTER_BF16, which serves likewise, the weights and the input are rounded to that type.
-typedef enum { FILTER_DIRECT, FILTER_BF16, FILTER_WINOGRAD_2, FILTER_WINOGRAD_4 = 4 } FilterForm;
+// FILTER_F16 rounds the weights alone. Neither is for a depthwise or a transposed convolution.
+typedef enum {
+  FILTER_F16 = -1,
+  FILTER_DIRECT,
+  FILTER_BF16,
+  FILTER_WINOGRAD_2,
+  FILTER_WINOGRAD_4 = 4,
+} FilterForm;
+
+static inline bool is_winograd(FilterForm form) { return form >= FILTER_WINOGRAD_2; }
 
 // The weight (y, x, input, output) is `data` at the sum of each index times its stride.
 typedef struct {

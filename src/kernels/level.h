@@ -13,7 +13,9 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `Result` is a type.
 #define DECLARE_TUNED(Result, name, ...)                                                           \
-  Result name##_neon(__VA_ARGS__), name##_avx2(__VA_ARGS__), name##_avx512(__VA_ARGS__)
+  Result name##_neon(__VA_ARGS__);                                                                 \
+  Result name##_avx2(__VA_ARGS__);                                                                 \
+  Result name##_avx512(__VA_ARGS__)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #if defined(__x86_64__)

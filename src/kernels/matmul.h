@@ -1,4 +1,4 @@
-// Matrix products on f32.
+// Matrix products.
 #pragma once
 
 #include "base/tensor.h"
@@ -27,16 +27,30 @@ typedef struct {
   int64_t batch[MAX_RANK], row, column;
 } MatrixStrides;
 
-// output[batch..., rows, columns] = a[batch..., rows, depth] * b[batch..., depth, columns], for
-// operands that are known only at run time.
+// The windows of a convolution, as a matrix with a row for each pixel of the output. The image has
+// its padding written out. A row is made of runs of neighbouring elements.
 typedef struct {
+  Shape pixels; // Of rank 1 or more.
+  int64_t pixel_strides[MAX_RANK];
+  int64_t run_length;
+  const int64_t *run_offsets;
+  bool is_transposed; // The pixels are its columns. Not for complex numbers.
+} WindowMatrix;
+
+// output[batch..., rows, columns] = a[batch..., rows, depth] * b[batch..., depth, columns], for
+// operands that are known only at run time. None is empty.
+typedef struct {
+  DType dtype; // Any that has an `arithmetic_dtype`, but bool.
   Shape batch; // Of rank 0 for one product.
   int64_t rows, depth, columns;
   MatrixStrides a_strides, b_strides;
   MatrixStrides output_strides; // Its `column` is 1.
-  const float *a, *b;
-  float *output;
-} MatmulF32;
+  // If set, `a` is an image whose elements take 4 bytes or more, and has only strides for the
+  // batch.
+  const WindowMatrix *windows;
+  const void *a, *b;
+  void *output;
+} Matmul;
 
-DECLARE_TUNED(size_t, matmul_scratch, const Cpu *cpu, const MatmulF32 *matmul);
-DECLARE_TUNED(void, matmul, const Cpu *cpu, const MatmulF32 *matmul, void *scratch);
+DECLARE_TUNED(size_t, matmul_scratch, const Cpu *cpu, const Matmul *matmul);
+DECLARE_TUNED(void, matmul, const Cpu *cpu, const Matmul *matmul, void *scratch);

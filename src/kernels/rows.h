@@ -1,21 +1,7 @@
-// Reductions and normalisations along one axis of f32 arrays.
+// Normalisations and summaries along one axis of f32 arrays.
 #pragma once
 
 #include "kernels/level.h"
-
-typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN } ReduceKind;
-
-// output[outer, inner] from input[outer, count, inner], whose middle axis is not empty. Global
-// average pooling has `count = height * width`; a mean over the last axis has `inner = 1`. An
-// extreme is NaN if any element is.
-typedef struct {
-  ReduceKind kind;
-  int64_t outer, count, inner;
-  const float *input;
-  float *output;
-} ReduceF32;
-
-DECLARE_TUNED(void, reduce, const Cpu *cpu, const ReduceF32 *reduce);
 
 // The softmax along each row, or its logarithm. The output may be the input.
 typedef struct {
@@ -32,6 +18,7 @@ DECLARE_TUNED(void, softmax, const Cpu *cpu, const SoftmaxF32 *softmax);
 typedef struct {
   int64_t rows, columns;
   float epsilon;
+  bool is_rms;                 // The mean is taken as 0.
   const float *scale, *offset; // One for each column. Either may be NULL.
   const float *input;
   float *output;

@@ -9,8 +9,7 @@ void call_take(Call *call, int operand, Slot *to) {
     slot_share(to, operand_slot(call, operand));
 }
 
-// With all values known, a dimension is open only if it has overflowed.
-static void check_result(Call *call, int result) {
+void call_check_result(Call *call, int result) {
   const Tensor *tensor = call->out[result];
   require(call, is_static_tensor(tensor), "a result of shape %s is too large",
           shape_text(&tensor->shape).text);
@@ -32,7 +31,7 @@ static void refuse_lists(Call *call, DType dtype) {
 bool call_allocate(Call *call, int result, DType dtype, Ints dims) {
   refuse_lists(call, dtype);
   call_result(call, result, dtype, dims);
-  check_result(call, result);
+  call_check_result(call, result);
   allocate_result(call, result);
   return tensor_count(call->out[result]) > 0;
 }
@@ -69,6 +68,9 @@ void *call_buffer(Call *call, int64_t count, size_t item_size) {
   return storage_data(buffer);
 }
 
+void *call_buffer_mark(Call *call) { return call->runner->buffers; }
+void call_free_buffers(Call *call, void *mark) { runner_free_buffers(call->runner, mark); }
+
 Arena *call_text_arena(Call *call) { return call->runner->text; }
 
 Call call_of(const Instruction *instruction, Tensor **ports, Arena *arena, Failure *failure) {
@@ -93,19 +95,32 @@ bool call_has_work(const Call *call) {
   return !call->instruction->is_pure;
 }
 
-void call_plan(Call *call) {
-  const Instruction *instruction = call->instruction;
-  call_step(call, call->kernel->run, NULL, 0);
-  if (!call_has_work(call)) return;
-  if (call->kernel->plan) call->kernel->plan(call);
-  if (call->is_view) return;
-  for (int i = 0; i < call->out_count; i++) refuse_lists(call, call->out[i]->dtype);
-  if (!instruction->tuned || !is_tuned(call->cpu)) return;
-  call->prepared = instruction->tuned_prepared;
-  instruction->tuned->plan(call);
+static bool gives_lists(const Call *call) {
+  for (int i = 0; i < call->out_count; i++)
+    if (call->out[i]->dtype == DT_VARIANT) return true;
+  return false;
 }
 
-static void run_step(Call *call) {
+static bool plan_tuned(Call *call) {
+  const Instruction *instruction = call->instruction;
+  if (!instruction->tuned || !is_tuned(call->cpu) || gives_lists(call)) return false;
+  call->prepared = instruction->tuned_prepared;
+  instruction->tuned->plan(call);
+  if (call->step != call->kernel->run) return true;
+  call->prepared = instruction->prepared;
+  call->falls_back = true;
+  return false;
+}
+
+void call_plan(Call *call) {
+  call_step(call, call->kernel->run, NULL, 0);
+  if (!call_has_work(call) || plan_tuned(call)) return;
+  if (call->kernel->plan) call->kernel->plan(call);
+  call->falls_back &= !call->is_view;
+  if (!call->is_view && gives_lists(call)) call_refuse_dtype(call, DT_VARIANT);
+}
+
+void call_run_step(Call *call) {
   if (call->scratch_size) call->scratch = call_buffer(call, 1, call->scratch_size);
   if (call_has_work(call)) call->step(call);
 }
@@ -114,18 +129,21 @@ void call_plan_late(Call *planned) {
   Call call = *planned;
   call.kernel->shape(&call);
   call_plan(&call);
-  run_step(&call);
+  call_run_step(&call);
+  planned->falls_back = call.falls_back;
 }
 
 void call_run(Call *call) {
   for (int i = 0; i < call->out_count; i++) call->out[i]->data = NULL;
   if (call->kernel->shape) call->kernel->shape(call);
   if (call->kernel->runs_alone) {
-    call->kernel->run(call);
+    call->step = call->kernel->run;
+    plan_tuned(call);
+    call->step(call);
     return;
   }
-  for (int i = 0; i < call->out_count; i++) check_result(call, i);
+  for (int i = 0; i < call->out_count; i++) call_check_result(call, i);
   call_plan(call);
   for (int i = 0; i < call->out_count && !call->is_view; i++) allocate_result(call, i);
-  run_step(call);
+  call_run_step(call);
 }

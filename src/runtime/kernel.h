@@ -46,12 +46,13 @@ typedef struct {
   // Its result is the first operand with a part changed, and may lie in that operand's memory. So
   // it must not fail once it has begun to write.
   bool updates_in_place;
+  int elementwise_arity; // Its operands, if it is element-wise. It then has a tuned kernel.
 } Kernel;
 
 // Tables of kernels end in a zeroed row, and are listed in registry.c. NULL for an op with none.
 const Kernel *find_kernel(const char *name);
 // A faster way to run some cases of an op. It has a `plan`, which takes a case by `call_step`, and
-// perhaps a `prepare`.
+// perhaps a `prepare`. It is asked before the reference kernel's own `plan`.
 const Kernel *find_tuned_kernel(const char *name);
 
 typedef struct {
@@ -85,6 +86,7 @@ struct Call {
   // A bit for each operand whose memory the first result may take, if they are of one size.
   uint32_t may_overwrite;
   bool is_view;      // The results are.
+  bool falls_back;   // The op has a tuned kernel, which has left this case to the reference.
   double operations; // For profiles (profile.h).
 };
 
@@ -177,6 +179,9 @@ void call_give(Call *call, int result, DType dtype, Ints dims, const void *data)
 // Uninitialised memory, aligned to 64 bytes, until the kernel or step returns.
 void *call_buffer(Call *call, int64_t count, size_t item_size);
 #define BUFFER(call, T, count) ((T *)call_buffer(call, count, sizeof(T)))
+// For a kernel with many rounds: frees the buffers that it has been given since the mark.
+void *call_buffer_mark(Call *call);
+void call_free_buffers(Call *call, void *mark);
 // Where the bytes of string results go.
 Arena *call_text_arena(Call *call);
 

@@ -14,6 +14,10 @@ typedef struct Param {
   int count;
 } Param;
 
+// A dictionary: PARAMS({"combiner", .text = str("add")}).
+#define PARAMS(...)                                                                                \
+  ((Param){.items = (Param[]){__VA_ARGS__}, .count = COUNT_OF(((Param[]){__VA_ARGS__}))})
+
 // NULL if there is no such entry, or no dictionary.
 const Param *param_entry(const Param *dict, const char *name);
 

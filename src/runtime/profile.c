@@ -17,7 +17,8 @@ void profile_call(Profile *profile, const Call *call, double start) {
                    call->instruction->node,
                    .start = start,
                    .seconds = clock_seconds() - start,
-                   .operations = call->operations};
+                   .operations = call->operations,
+                   .falls_back = call->falls_back};
   // An op that runs others would count their time twice.
   bool runs_others = call->instruction->body_count ||
                      (call->instruction->callees.count && strcmp(call->name, "exec.parallel") != 0);

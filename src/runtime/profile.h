@@ -11,6 +11,7 @@ typedef struct {
   Shape shape;           // Of its first result.
   double start, seconds; // By `clock_seconds`.
   double operations;     // The multiplications and additions of a product, done directly; or 0.
+  bool falls_back;       // The op has a tuned kernel, which did not take this case.
 } Timing;
 
 typedef struct {

@@ -6,20 +6,23 @@
 #include "runtime/kernel.h"
 
 extern const Kernel arithmetic_kernels[], box_kernels[], byte_kernels[], case_kernels[],
-    chain_kernels[], collective_kernels[], control_kernels[], conv_kernels[], elementwise_kernels[],
+    collective_kernels[], control_kernels[], conv_kernels[], elementwise_kernels[],
     expect_kernels[], fft_kernels[], indexing_kernels[], layer_kernels[], layout_kernels[],
     linalg_kernels[], list_kernels[], matmul_kernels[], offload_kernels[], order_kernels[],
     parallel_kernels[], perturb_kernels[], pipeline_kernels[], pool_kernels[], quantized_kernels[],
     quantized_lstm_kernels[], random_kernels[], reduce_kernels[], regex_kernels[], resize_kernels[],
     row_kernels[], shape_kernels[], stream_kernels[], string_kernels[], table_kernels[],
-    variable_kernels[], tuned_axis_kernels[], tuned_byte_kernels[], tuned_image_kernels[],
-    tuned_product_kernels[], tuned_row_kernels[];
+    variable_kernels[], step_kernels[];
+extern const Kernel tuned_elementwise_kernel, tuned_attention_kernels[], tuned_byte_kernels[],
+    tuned_chain_kernels[], tuned_conv_kernels[], tuned_fft_kernels[], tuned_indexing_kernels[],
+    tuned_loop_kernels[], tuned_order_kernels[], tuned_pool_kernels[], tuned_product_kernels[],
+    tuned_random_kernels[], tuned_resize_kernels[], tuned_row_kernels[];
 
 static const Kernel *const tables[] = {
 #ifdef TRESTLE_TEXT
     case_kernels,       regex_kernels,
 #endif
-    arithmetic_kernels, box_kernels,     byte_kernels,      chain_kernels,
+    arithmetic_kernels, box_kernels,     byte_kernels,      step_kernels,
     collective_kernels, control_kernels, conv_kernels,      elementwise_kernels,
     expect_kernels,     fft_kernels,     indexing_kernels,  layer_kernels,
     layout_kernels,     linalg_kernels,  list_kernels,      matmul_kernels,
@@ -30,9 +33,11 @@ static const Kernel *const tables[] = {
     variable_kernels,
 };
 
-static const Kernel *const tuned_tables[] = {tuned_axis_kernels, tuned_byte_kernels,
-                                             tuned_image_kernels, tuned_product_kernels,
-                                             tuned_row_kernels};
+static const Kernel *const tuned_tables[] = {
+    tuned_attention_kernels, tuned_byte_kernels,     tuned_chain_kernels,  tuned_conv_kernels,
+    tuned_fft_kernels,       tuned_indexing_kernels, tuned_loop_kernels,   tuned_order_kernels,
+    tuned_pool_kernels,      tuned_product_kernels,  tuned_random_kernels, tuned_resize_kernels,
+    tuned_row_kernels};
 
 // Hash tables with linear probing, which are filled on first use.
 enum { BUCKETS = 1024 };
@@ -63,4 +68,8 @@ static const Kernel *find(const Kernel **buckets, const char *name) {
 }
 
 const Kernel *find_kernel(const char *name) { return find(by_name, name); }
-const Kernel *find_tuned_kernel(const char *name) { return find(tuned_by_name, name); }
+
+const Kernel *find_tuned_kernel(const char *name) {
+  const Kernel *tuned = find(tuned_by_name, name), *kernel = tuned ? NULL : find_kernel(name);
+  return kernel && kernel->elementwise_arity ? &tuned_elementwise_kernel : tuned;
+}

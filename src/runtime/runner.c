@@ -12,12 +12,16 @@ bool fail_at(Error *error, const Instruction *instruction) {
                            : fail_within(error, "%s", instruction->name);
 }
 
-void runner_end_kernel(Runner *runner) {
-  while (runner->buffers) {
+void runner_free_buffers(Runner *runner, const Storage *kept) {
+  while (runner->buffers != kept) {
     Storage *buffer = runner->buffers;
     runner->buffers = buffer->next;
     storage_release(buffer);
   }
+}
+
+void runner_end_kernel(Runner *runner) {
+  runner_free_buffers(runner, NULL);
   arena_reset(runner->scratch);
 }
 

@@ -86,7 +86,8 @@ static inline void release_slots(Frame *frame, SlotList slots) {
   for (int i = 0; i < slots.count; i++) slot_clear(&frame->slots[slots.items[i]]);
 }
 
-// Frees what the last kernel was lent.
+// Frees the buffers that came after `kept`; and all that the last kernel was lent.
+void runner_free_buffers(Runner *runner, const Storage *kept);
 void runner_end_kernel(Runner *runner);
 Call runner_call_of(Runner *runner, const Instruction *instruction, Tensor **ports);
 
@@ -95,6 +96,10 @@ Call call_of(const Instruction *instruction, Tensor **ports, Arena *arena, Failu
 // Chooses the step for a call whose results have their shapes, or makes them views.
 void call_plan(Call *call);
 bool call_has_work(const Call *call);
+// With all values known, a dimension is open only if it has overflowed. This fails then.
+void call_check_result(Call *call, int result);
+// Gives a planned call its scratch, and runs it.
+void call_run_step(Call *call);
 // The step of a call that a plan knows the result's shape of, but not the values that `plan` needs.
 void call_plan_late(Call *planned);
 // Does it all, for operands and results that are the tensors of slots.

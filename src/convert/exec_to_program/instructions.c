@@ -168,8 +168,10 @@ static void bind_kernels(Emitter *emitter, const Scope *scope, Op *op, Instructi
     return;
   }
   describe_op(emitter->arena, op, instruction);
-  // Folded values must not depend on the processor, and those of a transposition cannot.
-  if (!emitter->compiler->is_folding || op_is(op, OP_EXEC_transpose))
+  // Folded values must not depend on the processor, and those of a gather cannot, nor those of a
+  // cast from f32, which rounds once.
+  if (!emitter->compiler->is_folding || op_is(op, OP_EXEC_gather) ||
+      (op_is(op, OP_EXEC_cast) && type_dtype(operand_type(op, 0)) == DT_F32))
     instruction->tuned = find_tuned_kernel(op_name(op));
   if (kernel->prepare || (instruction->tuned && instruction->tuned->prepare)) {
     instruction->operand_types = NEW_ARRAY(emitter->arena, Tensor, op->operands.count);

@@ -13,7 +13,7 @@ Attr window_list(const Op *op, const char *name, int width, int64_t plain) {
   return attr_int_array(op->context, dims_concat(arena, dims_concat(arena, margin, list), margin));
 }
 
-static bool is_plain_axis(Arena *scratch, const Op *op, int axis) {
+static bool leaves_axis_alone(Arena *scratch, const Op *op, int axis) {
   Ints pads = op_ints(scratch, op, "pads");
   return op_ints(scratch, op, "window").items[axis] == 1 &&
          op_ints(scratch, op, "strides").items[axis] == 1 &&
@@ -23,7 +23,7 @@ static bool is_plain_axis(Arena *scratch, const Op *op, int axis) {
 bool pools_space_only(const Op *op) {
   Arena *arena = op->context->arena;
   int rank = op_attr(op, "window")->items.count;
-  return rank > 2 && is_plain_axis(arena, op, 0) && is_plain_axis(arena, op, rank - 1);
+  return rank > 2 && leaves_axis_alone(arena, op, 0) && leaves_axis_alone(arena, op, rank - 1);
 }
 
 // Resolves the windows along the axes from `start` up to `end`, and pads `x` for them. NULL if a
@@ -82,7 +82,7 @@ PATTERN(pool_axis_by_axis) {
   Ints dims = ints_copy(scratch, x->type->dims);
   WindowAxis *windows = NEW_ARRAY(scratch, WindowAxis, dims.count);
   for (int axis = 0; axis < dims.count; axis++) {
-    if (is_plain_axis(scratch, op, axis)) {
+    if (leaves_axis_alone(scratch, op, axis)) {
       dims.items[axis] = 1;
       continue;
     }

@@ -1,4 +1,4 @@
-// Activations and the steps of chains are attributes: arrays of a name and some numbers.
+// Activations are attributes: arrays of a name and some numbers.
 #include "dialects/exec/fused.h"
 
 Attr activation_attr(Context *context, Activation activation) {
@@ -15,19 +15,6 @@ bool activation_read(Attr attr, Activation *activation) {
   bool is_valid = activation_from_param(&list, activation);
   arena_reset(scratch);
   return is_valid;
-}
-
-Attr chain_steps_attr(Context *context, Arena *scratch, const ChainF32 *chain) {
-  Attrs steps = {0};
-  for (const ChainStep *step = chain->steps; step < chain->steps + chain->step_count; step++) {
-    Attrs items = {0};
-    vec_push(scratch, &items, attr_string(context, chain_op_names[step->op]));
-    if (step->op == CHAIN_CONSTANT) vec_push(scratch, &items, attr_f32(context, step->constant));
-    for (int i = 0; i < chain_op_arity(step->op); i++)
-      vec_push(scratch, &items, attr_i64(context, step->operands[i]));
-    vec_push(scratch, &steps, attr_array(context, items));
-  }
-  return attr_array(context, steps);
 }
 
 Value *exec_absent(Builder *builder, DType dtype) {

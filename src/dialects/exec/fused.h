@@ -8,8 +8,6 @@ Attr activation_attr(Context *context, Activation activation);
 // NULL stands for no activation. False if the attribute is malformed.
 bool activation_read(Attr attr, Activation *activation);
 
-Attr chain_steps_attr(Context *context, Arena *scratch, const ChainF32 *chain);
-
 // An empty constant, for a scale or a bias that a layer does without.
 Value *exec_absent(Builder *builder, DType dtype);
 // NULL for a layer that has none.

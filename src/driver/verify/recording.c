@@ -14,10 +14,6 @@ typedef struct {
   trestle_runner *runner;
 } Subject;
 
-// A chain of one op is that op's tuned kernel.
-#define TUNE_ELEMENTWISE_OPS "func.func(exec-fuse-chains{single-ops})"
-#define UNFUSED_PIPELINE REFERENCE_PIPELINE "," TUNE_ELEMENTWISE_OPS
-
 static bool open_subject(Op *module, const char *path, const char *pipeline,
                          const trestle_options *options, Subject *subject, Error *error) {
   if (model_from_module(module, path, pipeline, options, &subject->model) != TRESTLE_OK ||
@@ -150,7 +146,7 @@ bool record_calls(Arena *arena, Op *module, const char *path, const trestle_opti
   *recording = (Recording){0};
   survey(module, options, recording);
   Subject subject;
-  if (!open_subject(module, path, UNFUSED_PIPELINE, options, &subject, error)) return false;
+  if (!open_subject(module, path, REFERENCE_PIPELINE, options, &subject, error)) return false;
   bool takes_given = false;
   for (int i = 0; i < subject.model->names.count; i++) {
     const trestle_signature *signature = &subject.model->signatures[i].view;
@@ -199,7 +195,7 @@ static bool make_calls(Arena *arena, Op *module, const char *path, const char *p
 bool repeat_calls(Arena *arena, Op *module, const char *path, const trestle_options *options,
                   const Recording *recording, Recording *repeated, Error *error) {
   *repeated = (Recording){.tolerance = recording->tolerance};
-  return make_calls(arena, module, path, UNFUSED_PIPELINE, options, recording->calls,
+  return make_calls(arena, module, path, REFERENCE_PIPELINE, options, recording->calls,
                     &repeated->calls, error);
 }
 
@@ -208,8 +204,7 @@ static void run_perturbed(Reference *reference) {
   Arena *arena = arena_create(reference->arena);
   const char *path = reference->path;
   const char *pipeline =
-      format(arena, REFERENCE_PIPELINE ", exec-perturb{seed=%d}," TUNE_ELEMENTWISE_OPS,
-             reference->perturbed_runs++);
+      format(arena, REFERENCE_PIPELINE ", exec-perturb{seed=%d}", reference->perturbed_runs++);
   Op *module = NULL;
   if (reference->snapshot.data)
     module = snapshot_restore(arena, path, reference->snapshot);
@@ -289,7 +284,7 @@ bool replay_calls(Arena *arena, Op *module, const char *path, const trestle_opti
                   Error *error) {
   bool saturates = has_tfl_ops(module);
   const char *pipeline = execution == UNFUSED || recording->is_quantized
-                             ? UNFUSED_PIPELINE
+                             ? REFERENCE_PIPELINE
                              : pipeline_for_running(options);
   RecordedCalls got;
   if (!make_calls(arena, module, path, pipeline, options, recording->calls, &got, error))

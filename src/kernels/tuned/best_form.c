@@ -28,7 +28,7 @@ FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv) {
   if (conv->transposed || shape.groups > 1) return FILTER_DIRECT;
   bool allows_winograd = shape.height == 3 && shape.width == 3 && conv->y.stride == 1 &&
                          conv->x.stride == 1 && conv->y.dilation == 1 && conv->x.dilation == 1;
-  bool allows_bf16 = HAS_BF16 && cpu->uses_bf16 && filter_depth(shape) <= MAX_BF16_DEPTH;
+  bool allows_bf16 = HAS_BF16 && cpu->uses_bf16;
   // Memory and the last digits are given up only for a clear gain.
   FilterForm best = FILTER_DIRECT;
   double least = 0.85 * estimate_time(*conv, FILTER_DIRECT);

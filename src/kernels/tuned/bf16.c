@@ -5,10 +5,10 @@
 
 #ifdef __AVX512F__
 
-enum { HAS_PAIRS = true, BLOCK_PAIRS = TILE_ROWS * MAX_BF16_DEPTH / 2 };
+enum { BLOCK_PAIRS = 4 * TILE_ROWS * MAX_DEPTH_BLOCK / 2 };
 
-TILES(DEFINE_TILE)
-static const TileKernels kernels = {TILES(LIST_TILE)};
+#define ARITHMETIC ARITHMETIC_BF16
+DEFINE_TILES(bf16_tiles);
 
 static void round_row(const float *from, int64_t count, float *to) {
   for (; count > 0; count -= 2 * LANES, from += 2 * LANES, to += LANES)
@@ -30,7 +30,7 @@ void LEVEL(bf16_gemm)(const Gemm *gemm) {
     block.a = pairs;
     block.a_stride = stride;
     block.depth = depth;
-    LEVEL(gemm_in_tiles)(&block, kernels);
+    LEVEL(gemm_in_tiles)(&block);
   }
 }
 

@@ -16,16 +16,17 @@ INLINE bool is_depthwise(FilterShape shape) {
 INLINE int64_t group_outputs(FilterShape shape) { return shape.outputs / shape.groups; }
 // Of one panel, in vectors.
 INLINE int64_t packed_depth(FilterShape shape, FilterForm form) {
-  return form == FILTER_BF16 ? pair_count(filter_depth(shape)) : filter_depth(shape);
+  return form == FILTER_BF16 || form == FILTER_F16 ? pair_count(filter_depth(shape))
+                                                   : filter_depth(shape);
 }
 INLINE Panels group_panels(const Filter *filter, int64_t group) {
   int64_t depth = packed_depth(filter->shape, filter->form);
   Panels panels =
       packed_panels(filter->data + group * panels_size(depth, group_outputs(filter->shape)), depth);
-  panels.has_pairs = filter->form == FILTER_BF16;
+  if (filter->form == FILTER_BF16) panels.arithmetic = ARITHMETIC_BF16;
+  if (filter->form == FILTER_F16) panels.arithmetic = ARITHMETIC_F16, panels.depth_stride /= 2;
   return panels;
 }
-INLINE bool is_winograd(FilterForm form) { return form >= FILTER_WINOGRAD_2; }
 
 // Whether sliding.c serves the convolution better than gathering its windows does.
 bool LEVEL(prefers_sliding)(const ConvF32 *conv);

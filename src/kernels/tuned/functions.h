@@ -30,6 +30,12 @@ INLINE Floats v_exp(Floats x) {
   return v_scale(fraction + 1, power);
 }
 
+// For x up to 0. A result that would be subnormal is 0, as products with those are slow.
+INLINE Floats v_exp_of_negative(Floats x) {
+  Floats power, fraction = v_exp_parts(v_max(v_splat(-88), x), &power);
+  return v_select(x < -87.3F, v_zero(), v_scale(fraction + 1, power));
+}
+
 // For x from -250 to 250.
 INLINE Floats v_exp2(Floats x) {
   Floats power = v_round(x);
@@ -48,6 +54,21 @@ INLINE Floats v_log(Floats x) {
   Floats log_m = s * POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2);
   Floats special = v_select(x == 0, v_splat(-INFINITY), v_select(x < 0, v_splat(NAN), x));
   return v_select((x > 0) & (x < INFINITY), v_fma(exponent, v_splat((float)M_LN2), log_m), special);
+}
+
+// 2^power - 1 is exact while it matters. Past 2^127 the power is applied in two steps.
+INLINE Floats v_expm1(Floats x) {
+  Floats power, fraction = v_exp_parts(v_clamp(x, -20, 90), &power);
+  Floats scale = v_scale(v_splat(0.5F), v_min(power, v_splat(128)));
+  Floats result = 2 * v_fma(fraction, scale, scale - 0.5F);
+  return v_select(x == 0, x, v_select(power > 128, v_splat(INFINITY), result));
+}
+
+// The second term makes up for the rounding of 1 + x.
+INLINE Floats v_log1p(Floats x) {
+  Floats sum = x + 1, logarithm = v_log(sum);
+  Floats corrected = logarithm + (x - (sum - 1)) / sum;
+  return v_select(sum == 1, x, v_select((sum > 0) & (sum < INFINITY), corrected, logarithm));
 }
 
 // tanh(x) = expm1(2x) / (expm1(2x) + 2), which has no cancellation near 0.
@@ -88,6 +109,18 @@ INLINE Floats v_erf(Floats x) {
 INLINE Floats v_erfc(Floats x) {
   Floats tail = v_erfc_of_magnitude(x);
   return v_select(v_abs(x) < 0.25F, 1 - v_erf_near_zero(x), v_select(x < 0, 2 - tail, tail));
+}
+
+// x times a polynomial in w = -log(1 - x^2), or in its root for the tails (Giles, 2010).
+INLINE Floats v_erfinv(Floats x) {
+  Floats w = -v_log((1 - x) * (1 + x));
+  Floats middle =
+      POLYNOMIAL(w - 2.5F, 2.81022636e-08F, 3.43273939e-07F, -3.5233877e-06F, -4.39150654e-06F,
+                 0.00021858087F, -0.00125372503F, -0.00417768164F, 0.246640727F, 1.50140941F);
+  Floats tail =
+      POLYNOMIAL(v_sqrt(w) - 3, -0.000200214257F, 0.000100950558F, 0.00134934322F, -0.00367342844F,
+                 0.00573950773F, -0.0076224613F, 0.00943887047F, 1.00167406F, 2.83297682F);
+  return x * v_select(w < 5, middle, v_select(w == INFINITY, w, tail));
 }
 
 // max(x, 0) - |x| * Q(|x|), where the logarithm of the normal distribution's tail Q is smooth.

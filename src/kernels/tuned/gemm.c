@@ -1,4 +1,6 @@
 // Cuts a matrix product into tasks for threads, blocks for the caches and tiles for the registers.
+#include "kernels/matmul.h"
+#include "kernels/tuned/conv.h"
 #include "kernels/tuned/tiles.h"
 
 // In floats. They suit an L1 of 32 KiB and an L2 of 512 KiB or more.
@@ -9,11 +11,6 @@ enum {
   MIN_TASK_COST = 6000 * LANES, // Multiplications that are worth another thread's while.
   TASKS_PER_THREAD = 4,
 };
-
-// The size of the fewest equal parts, of about `most` at the most, in multiples of `unit`.
-static int64_t even_step(int64_t count, int64_t most, int64_t unit) {
-  return count <= most ? count : round_up(divide_up(count, divide_up(count, most)), unit);
-}
 
 int64_t LEVEL(gemm_row_block)(int64_t depth, int64_t columns) {
   int64_t rows = depth * columns <= SMALL_WEIGHTS
@@ -107,7 +104,19 @@ static void multiply_one_row(const Gemm *gemm, const TileKernels kernels) {
   multiply_rows(&rest, kernels, 0, 1, NULL);
 }
 
-void LEVEL(gemm_in_tiles)(const Gemm *gemm, const TileKernels kernels) {
+static const TileKernels *tiles_for(Arithmetic arithmetic) {
+  switch (arithmetic) {
+  case ARITHMETIC_F16: return &LEVEL(f16_tiles);
+  case ARITHMETIC_BF16: return HAS_BF16 ? &LEVEL(bf16_tiles) : NULL;
+  case ARITHMETIC_F64: return &LEVEL(f64_tiles);
+  case ARITHMETIC_I32: return &LEVEL(i32_tiles);
+  case ARITHMETIC_I64: return &LEVEL(i64_tiles);
+  default: return &LEVEL(f32_tiles);
+  }
+}
+
+void LEVEL(gemm_in_tiles)(const Gemm *gemm) {
+  const TileKernel(*kernels)[WIDE_VECTORS] = *tiles_for(gemm->b.arithmetic);
   if (gemm->rows == 1) {
     multiply_one_row(gemm, kernels);
     return;
@@ -126,55 +135,32 @@ void LEVEL(gemm_in_tiles)(const Gemm *gemm, const TileKernels kernels) {
   }
 }
 
-// A block of a product with a long depth. Its totals lie on the stack.
-enum {
-  LONG_ROWS = 4 * TILE_ROWS,
-  LONG_COLUMNS = 4 * TILE_VECTORS * LANES,
-  LONG_BLOCK = LONG_ROWS * LONG_COLUMNS
-};
-
-static void multiply_long_block(const Gemm *block) {
-  int64_t rows = block->rows, columns = block->columns;
-  float sums[LONG_BLOCK];
-  double totals[LONG_BLOCK];
-  memset(totals, 0, rows * columns * sizeof *totals);
-  Gemm part = *block;
-  part.output = sums;
-  part.output_stride = columns;
-  part.epilogue = (Epilogue){0};
-  part.upcoming = NULL;
-  for (int64_t done = 0; done < block->depth; done += BLOCK_TERMS) {
-    part.depth = min_int(BLOCK_TERMS, block->depth - done);
-    part.a = block->a + done;
-    part.b.data = block->b.data + done * block->b.depth_stride;
-    LEVEL(gemm_in_tiles)(&part, LEVEL(tile_kernels));
-    add_to_totals(totals, sums, rows, columns, columns);
-  }
-  store_totals(sums, totals, rows, columns, columns);
-  for (int64_t row = 0; row < rows; row++) {
-    int64_t offset = row * block->output_stride;
-    finish_row(epilogue_at(block->epilogue, offset, 0), sums + row * columns,
-               block->output + offset, columns);
-  }
-}
-
-static void multiply_long(const Gemm *gemm) {
-  int64_t width = gemm->rows == 1 ? WIDE_VECTORS * LANES : LONG_COLUMNS;
-  for (int64_t column = 0; column < gemm->columns; column += width)
-    for (int64_t row = 0; row < gemm->rows; row += LONG_ROWS) {
-      Gemm block = LEVEL(gemm_block)(gemm, span_at(row, LONG_ROWS, gemm->rows),
-                                     span_at(column, width, gemm->columns));
-      multiply_long_block(&block);
-    }
-}
-
-void LEVEL(gemm)(const Gemm *gemm) {
-  if (HAS_BF16 && gemm->b.has_pairs)
+static void multiply_depth_block(const Gemm *gemm) {
+  if (HAS_BF16 && gemm->b.arithmetic == ARITHMETIC_BF16)
     LEVEL(bf16_gemm)(gemm);
-  else if (gemm->depth > LONG_SUM)
-    multiply_long(gemm);
   else
-    LEVEL(gemm_in_tiles)(gemm, LEVEL(tile_kernels));
+    LEVEL(gemm_in_tiles)(gemm);
+}
+
+// A long depth is cut into blocks, so that a strip of panels and a block of rows stay in L2. Each
+// adds to the sums of those before it, which also keeps their digits.
+void LEVEL(gemm)(const Gemm *gemm) {
+  bool has_pairs = gemm->b.arithmetic == ARITHMETIC_BF16;
+  int64_t most = gemm->rows > 2 * TILE_ROWS || has_pairs ? MAX_DEPTH_BLOCK : LONG_SUM;
+  if (gemm->depth <= most || gemm->run) {
+    multiply_depth_block(gemm);
+    return;
+  }
+  int64_t step = even_step(gemm->depth, gemm->depth > LONG_SUM ? MAX_DEPTH_BLOCK : most / 2, LANES);
+  for (int64_t done = 0; done < gemm->depth; done += step) {
+    Gemm block = *gemm;
+    block.depth = min_int(step, gemm->depth - done);
+    block.a += done;
+    block.b.data += (done >> has_pairs) * gemm->b.depth_stride;
+    if (done) block.epilogue.bias = NULL, block.epilogue.residual = gemm->output;
+    if (done + step < gemm->depth) block.epilogue.activation.kind = ACTIVATION_NONE;
+    multiply_depth_block(&block);
+  }
 }
 
 Grid LEVEL(grid)(ThreadPool *pool, int64_t rows, int64_t depth, int64_t columns, int64_t max_rows) {
@@ -220,4 +206,19 @@ void LEVEL(parallel_gemm)(ThreadPool *pool, const Gemm *gemm) {
   }
   SharedGemm shared = {gemm, LEVEL(grid)(pool, gemm->rows, gemm->depth, gemm->columns, gemm->rows)};
   parallel_for(shared.grid.pool, shared.grid.count, multiply_block, &shared);
+}
+
+void LEVEL(dense)(const Cpu *cpu, const DenseF32 *dense) {
+  FilterShape shape = dense->filter.shape;
+  Gemm gemm = {.rows = dense->rows,
+               .depth = shape.inputs,
+               .columns = shape.outputs,
+               .a = dense->input,
+               .b = group_panels(&dense->filter, 0),
+               .output = dense->output,
+               .a_stride = shape.inputs,
+               .output_stride = shape.outputs,
+               .epilogue = dense->epilogue,
+               .backwards = dense->backwards};
+  LEVEL(parallel_gemm)(cpu->pool, &gemm);
 }

@@ -12,20 +12,11 @@ enum {
   BLOCK_TERMS = 2048 // into blocks of this many.
 };
 
-// In these two, `totals` is a dense matrix, and the rows of `sums` lie `stride` apart.
-
-INLINE void add_to_totals(double *totals, const float *sums, int64_t rows, int64_t columns,
-                          int64_t stride) {
-  for (int64_t row = 0; row < rows; row++, totals += columns, sums += stride) {
-#pragma omp simd
-    for (int64_t i = 0; i < columns; i++) totals[i] += sums[i];
-  }
-}
-
-INLINE void store_totals(float *sums, const double *totals, int64_t rows, int64_t columns,
-                         int64_t stride) {
-  for (int64_t row = 0; row < rows; row++, totals += columns, sums += stride) {
-#pragma omp simd
-    for (int64_t i = 0; i < columns; i++) sums[i] = (float)totals[i];
-  }
+// Adds the vector at `position` to the running sum of a row, and after each block moves that into
+// `earlier`.
+INLINE void accumulate(Floats *sum, double *earlier, Floats x, int64_t position) {
+  *sum += x;
+  if (__builtin_expect((position + LANES) % (512 * LANES) != 0, 1)) return;
+  *earlier += v_sum_across(*sum)[0];
+  *sum = v_zero();
 }

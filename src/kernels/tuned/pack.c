@@ -46,6 +46,23 @@ void LEVEL(pack_panels)(const FilterSource *source, Span columns, float *packed)
     }
 }
 
+void LEVEL(pack_halves)(const FilterSource *source, Span columns, float *packed) {
+  FilterShape shape = source->shape;
+  int64_t depth = packed_depth(shape, FILTER_F16);
+  _Alignas(64) float block[INPUT_BLOCK * LANES];
+  for (int64_t tap = 0; tap < shape.height * shape.width; tap++)
+    for (int64_t input = 0; input < shape.inputs; input += INPUT_BLOCK)
+      for (int64_t output = columns.start; output < columns.end; output += LANES) {
+        int64_t count = min_int(INPUT_BLOCK, shape.inputs - input);
+        pack_block(source, tap_offset(source, tap) + input * source->input_stride, count, output,
+                   columns.end - output, block);
+        float *to =
+            packed + (output - columns.start) * depth + (tap * shape.inputs + input) * LANES / 2;
+        for (int64_t i = 0; i < count; i++)
+          v_store_f16(to + i * LANES / 2, v_load(block + i * LANES));
+      }
+}
+
 static void pack_depthwise(const FilterSource *source, float *packed) {
   FilterShape shape = source->shape;
   for (int64_t tap = 0; tap < filter_depth(shape); tap++)
@@ -64,11 +81,13 @@ static void pack_parts(void *context, int64_t start, int64_t end, int slot) {
   (void)slot;
   const Packing *packing = context;
   int64_t depth = packed_depth(packing->source->shape, packing->source->form);
-  bool has_pairs = HAS_BF16 && packing->source->form == FILTER_BF16;
+  FilterForm form = packing->source->form;
   int64_t outputs = group_outputs(packing->source->shape), step = PANELS_PER_TASK * LANES;
   for (int64_t part = start; part < end; part++) {
     int64_t group = part / packing->parts, first = part % packing->parts * step;
-    (has_pairs ? LEVEL(pack_pairs) : LEVEL(pack_panels))(
+    (HAS_BF16 && form == FILTER_BF16 ? LEVEL(pack_pairs)
+     : form == FILTER_F16            ? LEVEL(pack_halves)
+                                     : LEVEL(pack_panels))(
         packing->source, span_at(group * outputs + first, step, (group + 1) * outputs),
         packing->packed + group * panels_size(depth, outputs) + first * depth);
   }

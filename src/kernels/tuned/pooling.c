@@ -87,6 +87,57 @@ void LEVEL(pooling)(const Cpu *cpu, const PoolingF32 *pooling) {
                   pool_rows, (void *)pooling);
 }
 
+// A lane holds the best element so far, and how far its tap lies from the first.
+// NOLINTBEGIN(bugprone-macro-parentheses): `T` is a type.
+#define DEFINE_ARG_MAX(dtype, T, Index)                                                            \
+  static void arg_max_line_##dtype(const PoolLine *shared) {                                       \
+    enum { WIDTH = sizeof(Floats) / sizeof(T), FLOATS = sizeof(T) / sizeof(float) };               \
+    typedef T Vector __attribute__((vector_size(sizeof(Floats))));                                 \
+    typedef Index Indices __attribute__((vector_size(sizeof(Floats))));                            \
+    const PoolLine line = *shared;                                                                 \
+    for (int64_t x = 0; x < line.outputs; x++) {                                                   \
+      Span taps = taps_inside(line.axis, x, line.taps, line.inputs);                               \
+      int64_t *offsets = line.offsets + x * line.channels;                                         \
+      if (!span_size(taps) || !line.row_count) {                                                   \
+        memset(offsets, -1, line.channels * sizeof *offsets);                                      \
+        continue;                                                                                  \
+      }                                                                                            \
+      int64_t corner = line.rows[0] + tap_position(line.axis, x, taps.start) * line.channels;      \
+      for (int64_t c = 0; c < line.channels; c += WIDTH) {                                         \
+        const T *first = (const T *)line.input + corner + c;                                       \
+        int64_t left = min_int(line.channels - c, WIDTH);                                          \
+        Floats best = v_load_part((const float *)first, left * FLOATS);                            \
+        Indices places = {0};                                                                      \
+        for (int64_t row = 0; row < line.row_count; row++)                                         \
+          for (int64_t tap = 0; tap < span_size(taps); tap++) {                                    \
+            int64_t place =                                                                        \
+                line.rows[row] - line.rows[0] + tap * line.axis.dilation * line.channels;          \
+            Floats own = v_load_part((const float *)(first + place), left * FLOATS);               \
+            Lanes wins = (Lanes)((Vector)own > (Vector)best);                                      \
+            best = v_select(wins, own, best);                                                      \
+            places =                                                                               \
+                (Indices)v_select(wins, (Floats)((Indices){0} + (Index)place), (Floats)places);    \
+          }                                                                                        \
+        Index found[WIDTH];                                                                        \
+        memcpy(found, &places, sizeof found);                                                      \
+        SIMD for (int64_t i = 0; i < left; i++) offsets[c + i] = corner + c + i + found[i];        \
+      }                                                                                            \
+    }                                                                                              \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+#define ARG_MAX_TYPES(X)                                                                           \
+  X(F32, float, uint32_t)                                                                          \
+  X(I32, int32_t, uint32_t) X(U32, uint32_t, uint32_t) X(F64, double, int64_t)                     \
+      X(I64, int64_t, int64_t) X(U64, uint64_t, int64_t)
+ARG_MAX_TYPES(DEFINE_ARG_MAX)
+
+ArgMaxLine LEVEL(arg_max_line)(DType dtype) {
+#define PICK(own, ...)                                                                             \
+  if (dtype == DT_##own) return arg_max_line_##own;
+  ARG_MAX_TYPES(PICK)
+  return NULL;
+}
+
 INLINE Floats blend(Floats from, Floats to, float fraction) {
   return v_fma(to - from, v_splat(fraction), from);
 }

@@ -7,7 +7,7 @@ enum { MAX_WEIGHTS = 48 << 10, MIN_WIDTH = 3 * TILE_ROWS, BAND_ROWS = 8, MAX_STE
 
 bool LEVEL(prefers_sliding)(const ConvF32 *conv) {
   FilterShape shape = conv->filter.shape;
-  return conv->filter.form == FILTER_DIRECT && shape.groups == 1 && shape.width > 1 &&
+  return conv->filter.form <= FILTER_DIRECT && shape.groups == 1 && shape.width > 1 &&
          conv->x.dilation * conv->y.dilation == 1 &&
          max_int(conv->x.stride, conv->y.stride) <= MAX_STEP &&
          conv->output_shape.width >= MIN_WIDTH && filter_depth(shape) <= LONG_SUM &&

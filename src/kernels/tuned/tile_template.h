@@ -1,4 +1,4 @@
-// The template of a tile. To make its instances, a file defines HAS_PAIRS and expands TILES.
+// The template of a tile. To make its instances, a file expands DEFINE_TILES.
 #pragma once
 
 #include "kernels/tuned/tiles.h"
@@ -6,9 +6,41 @@
 // Over row `r` and vector `v`.
 #define FOR_TILE UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
 
-INLINE void multiply_tiles(bool has_pairs, int rows, int vectors, const Gemm *gemm, int64_t row,
-                           int64_t column, int64_t count, Lookahead *lookahead) {
+typedef uint32_t Uint32s __attribute__((vector_size(sizeof(Floats))));
+typedef uint64_t Uint64s __attribute__((vector_size(sizeof(Floats))));
+
+INLINE Floats load_panel(Arithmetic arithmetic, const float *from) {
+  return arithmetic == ARITHMETIC_F16 ? v_load_f16(from) : v_load(from);
+}
+
+// sums + a[0] * b
+INLINE Floats multiply_add(Arithmetic arithmetic, const float *a, Floats b, Floats sums) {
+  uint64_t wide = 0;
+  memcpy(&wide, a, sizeof(float) * floats_in_number(arithmetic));
+  switch (arithmetic) {
+  case ARITHMETIC_BF16: return v_dot_pairs(v_splat(*a), b, sums);
+  case ARITHMETIC_F64:
+    return (Floats)v_fma_doubles((Doubles)((Uint64s){0} + wide), (Doubles)b, (Doubles)sums);
+  case ARITHMETIC_I32: return (Floats)((Uint32s)sums + (uint32_t)wide * (Uint32s)b);
+  case ARITHMETIC_I64: return (Floats)((Uint64s)sums + wide * (Uint64s)b);
+  default: return v_fma(v_splat(*a), b, sums);
+  }
+}
+
+INLINE Floats add_sums(Arithmetic arithmetic, Floats a, Floats b) {
+  switch (arithmetic) {
+  case ARITHMETIC_F64: return (Floats)((Doubles)a + (Doubles)b);
+  case ARITHMETIC_I32: return (Floats)((Uint32s)a + (Uint32s)b);
+  case ARITHMETIC_I64: return (Floats)((Uint64s)a + (Uint64s)b);
+  default: return a + b;
+  }
+}
+
+INLINE void multiply_tiles(Arithmetic arithmetic, int rows, int vectors, const Gemm *gemm,
+                           int64_t row, int64_t column, int64_t count, Lookahead *lookahead) {
   const Panels b = gemm->b;
+  const int step = floats_in_number(arithmetic);
+  const bool has_f32_sums = arithmetic <= ARITHMETIC_BF16;
   const int64_t depth = gemm->depth, a_stride = gemm->a_stride, stride = gemm->output_stride;
   const int64_t run = gemm->run ? gemm->run : depth;
   const int64_t last_lanes = gemm->columns - column - (vectors - 1) * LANES;
@@ -16,7 +48,8 @@ INLINE void multiply_tiles(bool has_pairs, int rows, int vectors, const Gemm *ge
   Lookahead ahead = *lookahead;
   for (; count; count--, row += rows) {
     Floats sums[TILE_ROWS][WIDE_VECTORS];
-    const float *bias = gemm->epilogue.bias, *residual = gemm->epilogue.residual;
+    const float *bias = has_f32_sums ? gemm->epilogue.bias : NULL;
+    const float *residual = gemm->epilogue.residual;
     FOR_TILE {
       int64_t left = v == vectors - 1 ? last_lanes : LANES;
       sums[r][v] = r ? sums[0][v] : bias ? v_load_part(bias + column + v * LANES, left) : v_zero();
@@ -30,29 +63,29 @@ INLINE void multiply_tiles(bool has_pairs, int rows, int vectors, const Gemm *ge
     const float *a = gemm->a + row * a_stride, *weights = panels;
     for (int64_t done = 0; done < depth; done += run, a += gemm->run_stride) {
       const float *upper = a, *lower = a + TILE_ROWS / 2 * a_stride * (rows > TILE_ROWS / 2);
-      for (; upper < a + run; upper++, lower++, weights += b.depth_stride) {
+      for (; upper < a + run * step; upper += step, lower += step, weights += b.depth_stride) {
         // Else the compiler keeps a pointer for each row, and runs out of registers.
         __asm__("" : "+r"(upper), "+r"(lower));
         if (rows > 1) __builtin_prefetch(ahead.next, 0, 2), ahead.next += ahead.step;
         Floats loaded[WIDE_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) loaded[v] = v_load(weights + v * b.panel_stride);
+        UNROLL for (int v = 0; v < vectors; v++) loaded[v] =
+            load_panel(arithmetic, weights + v * b.panel_stride);
         FOR_TILE {
-          Floats value =
-              v_splat((r < TILE_ROWS / 2 ? upper : lower)[r % (TILE_ROWS / 2) * a_stride]);
-          sums[r][v] = has_pairs ? v_dot_pairs(value, loaded[v], sums[r][v])
-                                 : v_fma(value, loaded[v], sums[r][v]);
+          const float *value = (r < TILE_ROWS / 2 ? upper : lower) + r % (TILE_ROWS / 2) * a_stride;
+          sums[r][v] = multiply_add(arithmetic, value, loaded[v], sums[r][v]);
         }
       }
     }
 
     if (residual) {
       FOR_TILE {
-        sums[r][v] += v_load_part(residual + offset + r * stride + v * LANES,
+        Floats term = v_load_part(residual + offset + r * stride + v * LANES,
                                   v == vectors - 1 ? last_lanes : LANES);
+        sums[r][v] = add_sums(arithmetic, sums[r][v], term);
       }
     }
     Activation activation = gemm->epilogue.activation;
-    if (activation.kind == ACTIVATION_CLAMP) {
+    if (has_f32_sums && activation.kind == ACTIVATION_CLAMP) {
       FOR_TILE sums[r][v] = v_clamp(sums[r][v], activation.low, activation.high);
     }
     float *output = gemm->output + offset;
@@ -64,10 +97,12 @@ INLINE void multiply_tiles(bool has_pairs, int rows, int vectors, const Gemm *ge
   *lookahead = ahead;
 }
 
+// The file has defined ARITHMETIC.
 #define DEFINE_TILE(rows, vectors)                                                                 \
   static void tile_##rows##x##vectors(const Gemm *gemm, int64_t row, int64_t column,               \
                                       int64_t count, Lookahead *lookahead) {                       \
-    multiply_tiles(HAS_PAIRS, rows, vectors, gemm, row, column, count, lookahead);                 \
+    multiply_tiles(ARITHMETIC, rows, vectors, gemm, row, column, count, lookahead);                \
   }
 #define LIST_TILE(rows, vectors) [(rows)-1][(vectors)-1] = tile_##rows##x##vectors,
 #define TILES(X) TILE_SHAPES(X) X(1, 4) X(1, 8)
+#define DEFINE_TILES(name) TILES(DEFINE_TILE) const TileKernels LEVEL(name) = {TILES(LIST_TILE)}

@@ -19,7 +19,5 @@ typedef void (*TileKernel)(const Gemm *gemm, int64_t row, int64_t column, int64_
 
 // By rows and vectors, each less 1.
 typedef TileKernel TileKernels[TILE_ROWS][WIDE_VECTORS];
-extern const TileKernels LEVEL(tile_kernels);
-
-// The product on the calling thread, with those tiles.
-void LEVEL(gemm_in_tiles)(const Gemm *gemm, const TileKernels kernels);
+extern const TileKernels LEVEL(f32_tiles), LEVEL(f16_tiles), LEVEL(bf16_tiles), LEVEL(f64_tiles),
+    LEVEL(i32_tiles), LEVEL(i64_tiles);

@@ -12,6 +12,11 @@
 //   v_floor, v_ceil, v_round, v_sqrt
 //   v_scale(x, n)                 x * 2^n, for whole n from -250 to 250
 //   v_zip_low(a, b), v_zip_high   one half of each, interleaved
+//   v_permute(x, indices)         the lanes of `x` at those indices
+//   v_any(mask)                   whether it holds in any lane
+//   v_load_f16(p), v_store_f16    LANES numbers that lie in memory as f16
+//   v_fma_doubles(a, b, c)        on `Doubles`, which are half as many
+//   SLEEF_FLOATS(name, ulps), SLEEF_DOUBLES    the name of a function of the SLEEF library
 //
 // and for integers, which lie in the bits of `Floats`:
 //
@@ -38,6 +43,8 @@
 #ifndef UNROLL
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
+// The compiler vectorises a loop that follows this.
+#define SIMD _Pragma("omp simd")
 
 // The first `left` bytes of a whole that has `size`. The usual case compiles to a single move.
 INLINE void copy_part(void *to, const void *from, int64_t left, int size) {
@@ -84,7 +91,6 @@ enum { HAS_BF16 = false };
 Floats v_dot_pairs(Floats a, Floats b, Floats sums); // No call of it is left to link.
 #endif
 
-typedef int32_t Lanes __attribute__((vector_size(sizeof(Floats))));
 typedef float UnalignedFloats __attribute__((vector_size(sizeof(Floats)), aligned(4), may_alias));
 
 enum { LINE_FLOATS = 16 }; // In a cache line.
@@ -109,13 +115,22 @@ INLINE void v_store_part(float *to, Floats x, int64_t left) {
     v_store_first(to, x, (int)left);
 }
 
+INLINE Floats v_load_f16_part(const uint16_t *from, int64_t left) {
+  if (__builtin_expect(left >= LANES, 1)) return v_load_f16(from);
+  Floats bytes = v_load_byte_run(from, 2 * left);
+  return v_load_f16(&bytes);
+}
+
+INLINE Lanes v_lane_indices(void) {
+  static const int32_t indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return (Lanes)v_load((const float *)indices);
+}
 INLINE Floats v_select(Lanes mask, Floats yes, Floats no) {
   return (Floats)((mask & (Lanes)yes) | (~mask & (Lanes)no));
 }
 // The first `left` lanes of `x`, and `filler` in the others.
 INLINE Floats v_keep_part(Floats x, int64_t left, float filler) {
-  static const float indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return left >= LANES ? x : v_select(v_load(indices) < (float)left, x, v_splat(filler));
+  return left >= LANES ? x : v_select(v_lane_indices() < (int)left, x, v_splat(filler));
 }
 
 INLINE Floats v_abs(Floats x) { return (Floats)((Lanes)x & INT32_MAX); }

@@ -4,6 +4,8 @@
 #include <immintrin.h>
 
 typedef float Floats __attribute__((vector_size(32)));
+typedef double Doubles __attribute__((vector_size(32)));
+typedef int32_t Lanes __attribute__((vector_size(32)));
 enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
 
 INLINE Floats v_splat(float x) { return _mm256_set1_ps(x); }
@@ -48,6 +50,19 @@ INLINE Floats v_zip_low(Floats a, Floats b) {
 INLINE Floats v_zip_high(Floats a, Floats b) {
   return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
 }
+
+INLINE Floats v_permute(Floats x, Lanes indices) {
+  return _mm256_permutevar8x32_ps(x, (__m256i)indices);
+}
+INLINE bool v_any(Lanes mask) { return _mm256_movemask_ps((Floats)mask); }
+INLINE Floats v_load_f16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
+INLINE void v_store_f16(void *to, Floats x) {
+  _mm_storeu_si128(to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+INLINE Doubles v_fma_doubles(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
+
+#define SLEEF_FLOATS(name, ulps) Sleef_##name##f8_##ulps##avx2
+#define SLEEF_DOUBLES(name, ulps) Sleef_##name##d4_##ulps##avx2
 
 // AVX2's product of bytes saturates, so they are widened.
 typedef int16_t Operand;

@@ -4,6 +4,8 @@
 #include <immintrin.h>
 
 typedef float Floats __attribute__((vector_size(64)));
+typedef double Doubles __attribute__((vector_size(64)));
+typedef int32_t Lanes __attribute__((vector_size(64)));
 enum { LANES = 16, TILE_ROWS = 8, TILE_VECTORS = 3 };
 
 INLINE Floats v_splat(float x) { return _mm512_set1_ps(x); }
@@ -31,6 +33,19 @@ INLINE Floats v_zip_high(Floats a, Floats b) {
   return _mm512_permutex2var_ps(
       a, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), b);
 }
+
+INLINE Floats v_permute(Floats x, Lanes indices) {
+  return _mm512_permutexvar_ps((__m512i)indices, x);
+}
+INLINE bool v_any(Lanes mask) { return _mm512_movepi32_mask((__m512i)mask); }
+INLINE Floats v_load_f16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
+INLINE void v_store_f16(void *to, Floats x) {
+  _mm256_storeu_si256(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+INLINE Doubles v_fma_doubles(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
+
+#define SLEEF_FLOATS(name, ulps) Sleef_##name##f16_##ulps##avx512f
+#define SLEEF_DOUBLES(name, ulps) Sleef_##name##d8_##ulps##avx512f
 
 // Only these two need AVX512-BF16. A lane holds two numbers, and those of `first` come first.
 INLINE Floats v_round_to_pairs(Floats first, Floats second) {

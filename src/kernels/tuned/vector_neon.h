@@ -4,6 +4,8 @@
 #include <arm_neon.h>
 
 typedef float32x4_t Floats;
+typedef float64x2_t Doubles;
+typedef int32_t Lanes __attribute__((vector_size(16)));
 enum { LANES = 4, TILE_ROWS = 8, TILE_VECTORS = 3 };
 
 INLINE Floats v_splat(float x) { return vdupq_n_f32(x); }
@@ -33,6 +35,17 @@ INLINE Floats v_scale(Floats x, Floats n) {
 
 INLINE Floats v_zip_low(Floats a, Floats b) { return vzip1q_f32(a, b); }
 INLINE Floats v_zip_high(Floats a, Floats b) { return vzip2q_f32(a, b); }
+
+INLINE Floats v_permute(Floats x, Lanes indices) {
+  return (Floats)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)(indices * 0x04040404 + 0x03020100));
+}
+INLINE bool v_any(Lanes mask) { return vmaxvq_u32((uint32x4_t)mask); }
+INLINE Floats v_load_f16(const void *from) { return vcvt_f32_f16((float16x4_t)vld1_u8(from)); }
+INLINE void v_store_f16(void *to, Floats x) { vst1_u8(to, (uint8x8_t)vcvt_f16_f32(x)); }
+INLINE Doubles v_fma_doubles(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
+
+#define SLEEF_FLOATS(name, ulps) Sleef_##name##f4_##ulps##advsimd
+#define SLEEF_DOUBLES(name, ulps) Sleef_##name##d2_##ulps##advsimd
 
 typedef int16_t Operand;
 

@@ -42,6 +42,7 @@ static double multiply_adds(const Op *op, double open_dim) {
     // As for a product of two matrices.
     return sqrt(results * count_of(op_operand(op, 0), open_dim) *
                 count_of(op->operands.items[op->operands.count > 1], open_dim));
+  case OP_EXEC_attention: return 2 * results * open_dim;
   case OP_EXEC_conv:
   case OP_EXEC_conv_input_grad: weights = count_of(op_operand(op, 1), open_dim); break;
   default: break;
@@ -55,7 +56,8 @@ static double multiply_adds(const Op *op, double open_dim) {
 // Whether the time follows from the results alone, however large the operands.
 static bool reads_a_part(const Op *op) {
   return op->id == OP_EXEC_gather || op->id == OP_EXEC_gather_nd || op->id == OP_EXEC_slice ||
-         op->id == OP_EXEC_strided_slice || op->id == OP_EXEC_shape;
+         op->id == OP_EXEC_strided_slice || op->id == OP_EXEC_shape ||
+         op->id == OP_EXEC_embedding_bag;
 }
 
 static bool touches_no_elements(const Op *op) {

@@ -133,12 +133,12 @@ static Number next_after(const Combiner *with, Number x, Number y) {
 #define UNARY(name, ...)                                                                           \
   {                                                                                                \
     name, unary_shape, .plan = plan_unary, .variant = &(const Unary){__VA_ARGS__},                 \
-                       .takes_unranked = true                                                      \
+                       .takes_unranked = true, .elementwise_arity = 1                              \
   }
 #define BINARY(name, ...)                                                                          \
   {                                                                                                \
     name, binary_shape, .plan = plan_binary, .variant = &(const Binary){__VA_ARGS__},              \
-                        .takes_unranked = true                                                     \
+                        .takes_unranked = true, .elementwise_arity = 2                             \
   }
 
 const Kernel arithmetic_kernels[] = {

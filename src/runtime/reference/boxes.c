@@ -20,16 +20,19 @@ typedef struct {
 
 static float area_of(const float *box) { return fabsf(box[2] - box[0]) * fabsf(box[3] - box[1]); }
 
+static float lesser(float a, float b) { return b < a ? b : a; }
+static float greater(float a, float b) { return a < b ? b : a; }
+
 static float shared_length(const float *a, const float *b) {
-  float low = fmaxf(fminf(a[0], a[2]), fminf(b[0], b[2]));
-  return fmaxf(fminf(fmaxf(a[0], a[2]), fmaxf(b[0], b[2])) - low, 0);
+  float low = greater(lesser(a[0], a[2]), lesser(b[0], b[2]));
+  return greater(lesser(greater(a[0], a[2]), greater(b[0], b[2])) - low, 0);
 }
 
 static float overlap_of(const Suppression *task, int64_t i, int64_t j) {
   if (task->has_overlaps) return task->boxes[i * task->count + j];
   const float *a = task->boxes + i * task->box_step, *b = task->boxes + j * task->box_step;
-  if (area_of(a) <= 0 || area_of(b) <= 0) return 0;
   float shared = shared_length(a, b) * shared_length(a + 1, b + 1);
+  if (shared == 0 || area_of(a) <= 0 || area_of(b) <= 0) return 0;
   return shared / (area_of(a) + area_of(b) - shared);
 }
 

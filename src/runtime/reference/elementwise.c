@@ -192,8 +192,8 @@ static void cast(Call *call) { convert_elements(call->out[0], call->in[0]); }
 
 #define COMPARISON(name, order)                                                                    \
   {                                                                                                \
-    name, comparison_shape, compare_unlike, plan_comparison, .variant = &(const Order){order},     \
-                                                             .takes_unranked = true                \
+    name, comparison_shape, compare_unlike, plan_comparison,                                       \
+        .variant = &(const Order){order}, .takes_unranked = true, .elementwise_arity = 2           \
   }
 
 const Kernel elementwise_kernels[] = {
@@ -201,9 +201,11 @@ const Kernel elementwise_kernels[] = {
     COMPARISON("exec.not_equal", ORDER_LESS | ORDER_GREATER | ORDER_NONE),
     COMPARISON("exec.less", ORDER_LESS),
     COMPARISON("exec.less_equal", ORDER_LESS | ORDER_EQUAL),
-    {"exec.select", select_shape, .plan = plan_select, .takes_unranked = true},
-    {"exec.betainc", betainc_shape, .plan = plan_betainc},
-    {"exec.complex", complex_shape, .plan = plan_complex, .takes_unranked = true},
-    {"exec.cast", cast_shape, cast, .plan = plan_cast},
+    {"exec.select", select_shape, .plan = plan_select, .takes_unranked = true,
+     .elementwise_arity = 3},
+    {"exec.betainc", betainc_shape, .plan = plan_betainc, .elementwise_arity = 3},
+    {"exec.complex", complex_shape, .plan = plan_complex, .takes_unranked = true,
+     .elementwise_arity = 2},
+    {"exec.cast", cast_shape, cast, .plan = plan_cast, .elementwise_arity = 1},
     {0},
 };

@@ -1,12 +1,10 @@
 // Gathers and scatters.
+#include "runtime/reference/indexing.h"
+
 #include <inttypes.h>
 
 #include "runtime/reference/arithmetic.h"
 
-typedef enum { OUTSIDE_FAILS, OUTSIDE_CLAMPS, OUTSIDE_SKIPS, OUTSIDE_SKIPS_NEGATIVE } Outside;
-enum { SKIPPED = -1 };
-
-// How to read the indices, which are the second operand.
 static Outside read_outside(const Call *call) {
   Str mode = param_string(call->params, "out_of_range");
   if (str_is(mode, "clamp")) return OUTSIDE_CLAMPS;
@@ -14,38 +12,12 @@ static Outside read_outside(const Call *call) {
   return str_is(mode, "skip_negative") ? OUTSIDE_SKIPS_NEGATIVE : OUTSIDE_FAILS;
 }
 
-static int64_t checked_index(Call *call, Outside outside, int64_t at, int64_t size) {
-  int64_t index = load_number(call->in[1], at).i;
+int64_t checked_index(Call *call, Outside outside, int64_t index, int64_t size) {
   if (index >= 0 && index < size) return index;
   if (outside == OUTSIDE_CLAMPS && size) return index < 0 ? 0 : size - 1;
   require(call, outside == OUTSIDE_SKIPS || (outside == OUTSIDE_SKIPS_NEGATIVE && index < 0),
           "index %" PRId64 " is not in [0, %" PRId64 ")", index, size);
   return SKIPPED;
-}
-
-static void read_slice(char *to, const Tensor *from, int64_t slice, size_t size) {
-  if (slice == SKIPPED)
-    memset(to, 0, size);
-  else
-    memcpy(to, (const char *)from->data + slice * size, size);
-}
-
-typedef struct {
-  Outside outside;
-  int64_t batches, rows, size, indices; // Rows and indices in each batch.
-  size_t slice_size;
-} Gather;
-
-static void gather_step(Call *call) {
-  const Gather *gather = call->state;
-  char *to = call->out[0]->data;
-  for (int64_t row = 0; row < gather->batches * gather->rows; row++)
-    for (int64_t i = 0; i < gather->indices; i++, to += gather->slice_size) {
-      int64_t at = row / gather->rows * gather->indices + i;
-      int64_t index = checked_index(call, gather->outside, at, gather->size);
-      read_slice(to, call->in[0], index == SKIPPED ? SKIPPED : row * gather->size + index,
-                 gather->slice_size);
-    }
 }
 
 // The number of leading axes that the operand and the indices share.
@@ -66,26 +38,7 @@ static void gather_shape(Call *call) {
   call_result(call, 0, call->in[0]->dtype, dims_splice(call->arena, own, axis, 1, picked));
 }
 
-static void plan_gather(Call *call) {
-  const Shape *own = &call->in[0]->shape, *indices = &call->in[1]->shape;
-  int axis = call_axis(call, call_int(call, 2), own->rank), shared = batch_rank(call, axis);
-  Gather gather = {read_outside(call),
-                   shape_product(own, 0, shared),
-                   shape_product(own, shared, axis),
-                   own->dims[axis],
-                   shape_product(indices, shared, indices->rank),
-                   shape_product(own, axis + 1, own->rank) * dtype_size(call->in[0]->dtype)};
-  call_step(call, gather_step, KEEP(call, gather), 0);
-}
-
-// The slices of the first operand that the second one points at.
-typedef struct {
-  Outside outside;
-  int depth;
-  int64_t count, length;
-} Slices;
-
-// The shape of them all.
+// The shape of all the slices of the first operand that the second one points at.
 static Ints slices_dims(Call *call) {
   Ints own = dims_of(call->in[0]), indices = call_min_rank(call, 1, 1);
   call_expect_integers(call, 1);
@@ -96,35 +49,51 @@ static Ints slices_dims(Call *call) {
   return dims_splice(call->arena, own, 0, (int)depth, indices);
 }
 
-static Slices read_slices(const Call *call) {
-  const Shape *own = &call->in[0]->shape;
-  Ints indices = dims_of(call->in[1]);
-  int depth = (int)vec_pop(&indices);
-  return (Slices){read_outside(call), depth, dims_product(indices),
-                  shape_product(own, depth, own->rank)};
+Indexing read_indexing(Call *call) {
+  const Shape *own = &call->in[0]->shape, *indices = &call->in[1]->shape;
+  int shared = 0, first = 0, depth = 1, listed = indices->rank;
+  if (!strcmp(call->name, "exec.gather"))
+    shared = batch_rank(call, first = call_axis(call, call_int(call, 2), own->rank));
+  else
+    depth = (int)indices->dims[--listed];
+  return (Indexing){read_outside(call),
+                    shape_product(own, 0, shared),
+                    shape_product(own, shared, first),
+                    shape_product(own, first, first + depth),
+                    shape_product(own, first + depth, own->rank),
+                    shape_product(indices, shared, listed),
+                    depth,
+                    own->dims + first};
 }
 
-static int64_t slice_at(Call *call, const Slices *slices, int64_t position) {
-  int64_t slice = 0;
-  for (int axis = 0; axis < slices->depth; axis++) {
-    int64_t size = call->in[0]->shape.dims[axis];
-    int64_t index = checked_index(call, slices->outside, position * slices->depth + axis, size);
+static int64_t position_at(Call *call, const Indexing *indexing, int64_t at) {
+  int64_t position = 0;
+  for (int axis = 0; axis < indexing->depth; axis++) {
+    int64_t index = load_number(call->in[1], at * indexing->depth + axis).i;
+    index = checked_index(call, indexing->outside, index, indexing->sizes[axis]);
     if (index == SKIPPED) return SKIPPED;
-    slice = slice * size + index;
+    position = position * indexing->sizes[axis] + index;
   }
-  return slice;
+  return position;
 }
 
 static void gather_nd_shape(Call *call) {
   call_result(call, 0, call->in[0]->dtype, slices_dims(call));
 }
 
-static void gather_nd(Call *call) {
-  const Tensor *x = call->in[0];
-  Slices slices = read_slices(call);
-  for (int64_t i = 0; i < slices.count; i++)
-    read_slice(element_at(call->out[0], i * slices.length), x, slice_at(call, &slices, i),
-               slices.length * dtype_size(x->dtype));
+static void gather(Call *call) {
+  Indexing indexing = read_indexing(call);
+  size_t size = indexing.length * dtype_size(call->in[0]->dtype);
+  char *to = call->out[0]->data;
+  for (int64_t row = 0; row < indexing.batches * indexing.rows; row++)
+    for (int64_t i = 0; i < indexing.count; i++, to += size) {
+      int64_t position = position_at(call, &indexing, row / indexing.rows * indexing.count + i);
+      if (position == SKIPPED)
+        memset(to, 0, size);
+      else
+        memcpy(to, element_at(call->in[0], (row * indexing.slices + position) * indexing.length),
+               size);
+    }
 }
 
 static Combiner scatter_combiner(Call *call) {
@@ -156,43 +125,30 @@ static void scatter_slice(const Combiner *combiner, Tensor *result, int64_t at,
   }
 }
 
-static void add_floats(float *restrict to, const float *restrict from, float sign, int64_t count) {
-  for (int64_t i = 0; i < count; i++) to[i] += sign * from[i];
-}
-
 static void scatter_nd(Call *call) {
   const Tensor *x = call->in[0], *updates = call->in[2];
   Tensor *result = call->out[0];
-  Slices slices = read_slices(call);
+  Indexing slices = read_indexing(call);
   Combiner combiner = scatter_combiner(call);
   Str name = param_string(call->params, "combiner");
   // Whatever can fail comes before the first write.
   int64_t *targets = BUFFER(call, int64_t, slices.count), length = slices.length;
-  for (int64_t i = 0; i < slices.count; i++) targets[i] = slice_at(call, &slices, i);
+  for (int64_t i = 0; i < slices.count; i++) targets[i] = position_at(call, &slices, i);
   for (int64_t i = 0; str_is(name, "div") && slices.count && i < tensor_count(updates); i++)
     combine(&combiner, load_number(updates, i), load_number(updates, i));
 
   if (result->data != x->data) memcpy(result->data, x->data, tensor_size(x));
   bool widens = param_bool(call->params, "rounds_once") && dtype_is_float(x->dtype);
   Tensor wide = widens ? call_converted(call, result, DT_F64) : *result;
-  bool has_rows = updates->shape.rank && wide.dtype == updates->dtype;
-  int sign = wide.dtype == DT_F32 ? str_is(name, "add") - str_is(name, "sub") : 0;
-  for (int64_t i = 0; i < slices.count; i++) {
-    if (targets[i] == SKIPPED) continue;
-    void *row = element_at(&wide, targets[i] * length);
-    if (has_rows && !combiner.binary)
-      read_slice(row, updates, i, length * dtype_size(wide.dtype));
-    else if (has_rows && sign)
-      add_floats(row, element_at(updates, i * length), (float)sign, length);
-    else
+  for (int64_t i = 0; i < slices.count; i++)
+    if (targets[i] != SKIPPED)
       scatter_slice(&combiner, &wide, targets[i] * length, updates, i * length, length);
-  }
   if (wide.data != result->data) convert_elements(result, &wide);
 }
 
 const Kernel indexing_kernels[] = {
-    {"exec.gather", gather_shape, .plan = plan_gather},
-    {"exec.gather_nd", gather_nd_shape, .run = gather_nd},
+    {"exec.gather", gather_shape, .run = gather},
+    {"exec.gather_nd", gather_nd_shape, .run = gather},
     {"exec.scatter_nd", scatter_nd_shape, scatter_nd, .updates_in_place = true},
     {0},
 };

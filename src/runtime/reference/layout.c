@@ -27,18 +27,18 @@ static void result_like_first(Call *call, Ints dims) {
 }
 
 // The result reads the first operand from `start` as an array of `loop` with `strides`.
-static void read_strided(Call *call, int64_t start, Ints loop, Ints strides) {
+static Sweep read_strided(Call *call, int64_t start, Ints loop, Ints strides) {
   Ints own = dense_strides(call->arena, loop);
   Sweep sweep = {.start = OFFSETS(0, start)};
   for (int i = 0; i < loop.count; i++)
     sweep_add(&sweep, loop.items[i], OFFSETS(own.items[i], strides.items[i]));
-  call_strided(call, &sweep);
+  return sweep;
 }
 
 // Reads the first operand as an array of `split`, in another order of its axes.
-static void read_permuted(Call *call, Ints split, Ints order) {
-  read_strided(call, 0, dims_permute(call->arena, split, order),
-               dims_permute(call->arena, dense_strides(call->arena, split), order));
+static Sweep read_permuted(Call *call, Ints split, Ints order) {
+  return read_strided(call, 0, dims_permute(call->arena, split, order),
+                      dims_permute(call->arena, dense_strides(call->arena, split), order));
 }
 
 static void require_broadcast(Call *call, Ints from, Ints to) {
@@ -55,10 +55,9 @@ static void broadcast_shape(Call *call) {
   result_like_first(call, dims);
 }
 
-static void plan_broadcast(Call *call) {
+static Sweep broadcast_source(Call *call) {
   Ints dims = dims_of(call->out[0]);
-  Sweep sweep = sweep_broadcast(dims, 2, (Ints[]){dims, dims_of(call->in[0])});
-  call_strided(call, &sweep);
+  return sweep_broadcast(dims, 2, (Ints[]){dims, dims_of(call->in[0])});
 }
 
 static void tile_shape(Call *call) {
@@ -71,14 +70,14 @@ static void tile_shape(Call *call) {
   result_like_first(call, dims);
 }
 
-static void plan_tile(Call *call) {
+static Sweep tile_source(Call *call) {
   Ints own = dims_of(call->in[0]), own_strides = strides_of(call, 0), multiples = per_axis(call, 1);
   Ints loop = {0}, strides = {0};
   for (int i = 0; i < own.count; i++) {
     vec_extend(call->arena, &loop, INTS(multiples.items[i], own.items[i]));
     vec_extend(call->arena, &strides, INTS(0, own_strides.items[i]));
   }
-  read_strided(call, 0, loop, strides);
+  return read_strided(call, 0, loop, strides);
 }
 
 static Ints read_permutation(Call *call) {
@@ -95,8 +94,8 @@ static void transpose_shape(Call *call) {
                                               : open_like_first(call));
 }
 
-static void plan_transpose(Call *call) {
-  read_permuted(call, dims_of(call->in[0]), read_permutation(call));
+static Sweep transpose_source(Call *call) {
+  return read_permuted(call, dims_of(call->in[0]), read_permutation(call));
 }
 
 static void reverse_shape(Call *call) {
@@ -110,7 +109,7 @@ static void reverse_shape(Call *call) {
   result_like_first(call, dims);
 }
 
-static void plan_reverse(Call *call) {
+static Sweep reverse_source(Call *call) {
   Ints dims = dims_of(call->in[0]), strides = strides_of(call, 0);
   int64_t start = 0;
   FOR_EACH(listed, call_ints(call, 1)) {
@@ -118,7 +117,7 @@ static void plan_reverse(Call *call) {
     start += (dims.items[axis] - 1) * strides.items[axis];
     strides.items[axis] *= -1;
   }
-  read_strided(call, start, dims, strides);
+  return read_strided(call, start, dims, strides);
 }
 
 static void slice_shape(Call *call) {
@@ -139,11 +138,11 @@ static void slice_shape(Call *call) {
   result_like_first(call, dims);
 }
 
-static void plan_slice(Call *call) {
+static Sweep slice_source(Call *call) {
   Ints strides = strides_of(call, 0), begin = per_axis(call, 1);
   int64_t start = 0;
   for (int i = 0; i < begin.count; i++) start += begin.items[i] * strides.items[i];
-  read_strided(call, start, dims_of(call->out[0]), strides);
+  return read_strided(call, start, dims_of(call->out[0]), strides);
 }
 
 // False if even the number of its entries is unknown.
@@ -197,9 +196,9 @@ static void strided_slice_shape(Call *call) {
   if (resolve_slice(call, &slice)) result_like_first(call, slice.dims);
 }
 
-static void plan_strided_slice(Call *call) {
+static Sweep strided_slice_source(Call *call) {
   SlicePlace place = place_slice(call);
-  read_strided(call, place.start, place.counts, place.strides);
+  return read_strided(call, place.start, place.counts, place.strides);
 }
 
 // Writes `source`, or its one element if `repeats`, into the result as an array of `loop`.
@@ -209,7 +208,7 @@ static void write_strided(Call *call, int64_t start, Ints loop, Ints strides, co
   Sweep sweep = {.start = OFFSETS(start)};
   for (int i = 0; i < loop.count; i++)
     sweep_add(&sweep, loop.items[i], OFFSETS(strides.items[i], repeats ? 0 : own.items[i]));
-  sweep_copy(&sweep, call->out[0], source);
+  sweep_copy(call, &sweep, call->out[0], source);
 }
 
 static void strided_update_shape(Call *call) {
@@ -227,7 +226,7 @@ static void strided_update(Call *call) {
   if (tensor_count(&whole) != tensor_count(value)) {
     whole.data = call_buffer(call, 1, tensor_size(&whole));
     Sweep sweep = sweep_broadcast(place.dims, 2, (Ints[]){place.dims, dims_of(value)});
-    sweep_copy(&sweep, &whole, value);
+    sweep_copy(call, &sweep, &whole, value);
   }
   if (call->out[0]->data != x->data) memcpy(call->out[0]->data, x->data, tensor_size(x));
   write_strided(call, place.start, place.counts, place.strides, &whole, false);
@@ -250,7 +249,7 @@ static void mirror_axis(Call *call, int axis, Ints paddings, int edge) {
       else
         sweep_add(&sweep, i < axis ? result->shape.dims[i] : own.items[i],
                   OFFSETS(strides.items[i], strides.items[i]));
-    sweep_copy(&sweep, result, result);
+    sweep_copy(call, &sweep, result, result);
   }
 }
 
@@ -285,25 +284,45 @@ static void pad(Call *call) {
   int edge = str_is(mode, "REFLECT");
   int64_t start = 0;
   for (int i = 0; i < own.count; i++) start += paddings.items[2 * i] * strides.items[i];
-  if (!mode.size) write_strided(call, 0, dims, strides, value, true);
+  // Each axis has its padding filled across the later axes, and within the earlier ones.
+  Ints border = ints_copy(call->arena, dims);
+  for (int64_t i = 0, corner = 0; !mode.size && i < own.count; i++) {
+    for (int side = 0; side < 2; side++) {
+      border.items[i] = paddings.items[2 * i + side];
+      int64_t first = side ? dims.items[i] - border.items[i] : 0;
+      if (border.items[i])
+        write_strided(call, corner + first * strides.items[i], border, strides, value, true);
+    }
+    border.items[i] = own.items[i], corner += paddings.items[2 * i] * strides.items[i];
+  }
   write_strided(call, start, own, strides, x, false);
   for (int i = 0; mode.size && i < own.count; i++) mirror_axis(call, i, paddings, edge);
 }
 
 // Copies between a whole and its parts, which lie side by side along the axis in `call->state`.
-static void copy_parts(const Call *call, Tensor *whole, Tensor **parts, int count, bool joins) {
+static void copy_parts(Call *call, Tensor *whole, Tensor **parts, int count, bool joins) {
+  enum { BAND_SIZE = 256 << 10 }; // Of the whole: it stays in L2 while each part has its turn.
   int64_t rows = shape_product(&whole->shape, 0, *(const int *)call->state);
   if (!tensor_count(whole)) return;
-  size_t row_size = tensor_size(whole) / rows;
-  char *column = whole->data;
-  for (int i = 0; i < count; i++) {
-    size_t size = tensor_size(parts[i]) / rows;
-    for (int64_t row = 0; row < rows && size; row++) {
-      char *in_whole = column + row * row_size, *in_part = (char *)parts[i]->data + row * size;
-      memcpy(joins ? in_whole : in_part, joins ? in_part : in_whole, size);
+  int64_t width = tensor_count(whole) / rows, band = rows;
+  if (thread_pool_size(call->cpu->pool) == 1 &&
+      width * dtype_size(whole->dtype) < 256 * (size_t)count)
+    band = max_int(BAND_SIZE / (width * (int64_t)dtype_size(whole->dtype)), 64);
+  for (int64_t row = 0; row < rows; row += band)
+    for (int64_t i = 0, column = 0; i < count; i++) {
+      int64_t own = tensor_count(parts[i]) / rows, start = row * width + column;
+      column += own;
+      if (rows == 1 && own && own < 4096) {
+        char *in_whole = element_at(whole, start), *in_part = parts[i]->data;
+        memcpy(joins ? in_whole : in_part, joins ? in_part : in_whole, tensor_size(parts[i]));
+        continue;
+      }
+      Sweep sweep = {.start = joins ? OFFSETS(start, row * own) : OFFSETS(row * own, start)};
+      sweep_add(&sweep, min_int(band, rows - row),
+                joins ? OFFSETS(width, own) : OFFSETS(own, width));
+      sweep_add(&sweep, own, OFFSETS(1, 1));
+      sweep_copy(call, &sweep, joins ? whole : parts[i], joins ? parts[i] : whole);
     }
-    column += size;
-  }
 }
 
 static void concat_step(Call *call) {
@@ -385,6 +404,7 @@ static void plan_split(Call *call) {
 
 // The variant of an op that moves blocks between the spatial axes and the batch or the depth.
 typedef struct {
+  Strided strided;
   bool in_batch, from_space;
 } BlockMove;
 
@@ -414,7 +434,7 @@ static void block_move_shape(Call *call) {
 
 // With the spatial axes each split into the blocks and the place in a block, and the places
 // gathered before the batch or the depth, either direction is one transposition.
-static void plan_block_move(Call *call) {
+static Sweep block_move_source(Call *call) {
   const BlockMove *move = call->kernel->variant;
   Arena *arena = call->arena;
   Ints block = call_ints(call, 1);
@@ -431,24 +451,26 @@ static void plan_block_move(Call *call) {
   vec_push(arena, &split, dims_product(SUBLIST(space, count + 1, space.count - count - 1)));
   order = dims_splice(arena, order, move->in_batch ? 0 : order.count, 0, places);
   vec_push(arena, &order, 2 * count + 1);
-  if (move->from_space)
-    read_permuted(call, split, order);
-  else
-    read_permuted(call, dims_permute(arena, split, order), inverse_permutation(arena, order));
+  if (move->from_space) return read_permuted(call, split, order);
+  return read_permuted(call, dims_permute(arena, split, order), inverse_permutation(arena, order));
 }
 
+#define STRIDED(source)                                                                            \
+  .plan = plan_strided, .variant = &(const Strided) { source }
 #define BLOCK_MOVE(name, ...)                                                                      \
   {                                                                                                \
-    name, block_move_shape, .plan = plan_block_move, .variant = &(const BlockMove) { __VA_ARGS__ } \
+    name, block_move_shape, .plan = plan_strided, .variant = &(const BlockMove) {                  \
+      {block_move_source}, __VA_ARGS__                                                             \
+    }                                                                                              \
   }
 
 const Kernel layout_kernels[] = {
-    {"exec.broadcast", broadcast_shape, .plan = plan_broadcast, .takes_unranked = true},
-    {"exec.tile", tile_shape, .plan = plan_tile},
-    {"exec.transpose", transpose_shape, .plan = plan_transpose},
-    {"exec.reverse", reverse_shape, .plan = plan_reverse},
-    {"exec.slice", slice_shape, .plan = plan_slice},
-    {"exec.strided_slice", strided_slice_shape, .plan = plan_strided_slice},
+    {"exec.broadcast", broadcast_shape, STRIDED(broadcast_source), .takes_unranked = true},
+    {"exec.tile", tile_shape, STRIDED(tile_source)},
+    {"exec.transpose", transpose_shape, STRIDED(transpose_source)},
+    {"exec.reverse", reverse_shape, STRIDED(reverse_source)},
+    {"exec.slice", slice_shape, STRIDED(slice_source)},
+    {"exec.strided_slice", strided_slice_shape, STRIDED(strided_slice_source)},
     {"exec.strided_update", strided_update_shape, strided_update, .updates_in_place = true},
     {"exec.pad", pad_shape, .run = pad},
     {"exec.concat", concat_shape, .plan = plan_concat, .takes_unranked = true},

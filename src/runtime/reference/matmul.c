@@ -1,5 +1,6 @@
 // Matrix products and einsum: sums of products over any strides.
-#include "base/einsum.h"
+#include "runtime/reference/matmul.h"
+
 #include "base/limits.h"
 #include "runtime/reference/numbers.h"
 #include "runtime/reference/sweep.h"
@@ -76,7 +77,7 @@ static int64_t label_stride(Arena *arena, const Tensor *tensor, Ints labels, int
   return stride;
 }
 
-static Einsum read_equation(Call *call) {
+Einsum call_einsum(Call *call) {
   Ints shapes[2] = {dims_of(call->in[0]), dims_of(call->in[call->in_count - 1])};
   Einsum labels;
   call_check(call, einsum_resolve(call->arena, param_string(call->params, "equation"),
@@ -85,11 +86,11 @@ static Einsum read_equation(Call *call) {
 }
 
 static void einsum_shape(Call *call) {
-  call_result(call, 0, product_dtype(call), read_equation(call).dims);
+  call_result(call, 0, product_dtype(call), call_einsum(call).dims);
 }
 
 static void einsum(Call *call) {
-  Einsum labels = read_equation(call);
+  Einsum labels = call_einsum(call);
   Sweep sweep = {0};
   for (int label = 0; label < labels.sizes.count; label++) {
     Offsets strides = OFFSETS(label_stride(call->arena, call->out[0], labels.output, label));

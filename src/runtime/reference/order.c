@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/reference/numbers.h"
+#include "runtime/reference/truths.h"
 
 // Things to compare: slices of `numbers`, which is [outer, count, inner].
 typedef struct {
@@ -94,9 +95,15 @@ static void search_sorted(Call *call) {
 }
 
 static int64_t count_nonzero(const Tensor *x) {
-  int64_t count = 0;
-  for (int64_t i = 0, total = tensor_count(x); i < total; i++)
-    count += !number_is_zero(x->dtype, load_number(x, i));
+  int64_t count = 0, i = 0, total = tensor_count(x);
+  // The product adds up the eight bytes of a word.
+  for (uint64_t word; x->dtype == DT_BOOL && i + 8 <= total; i += 8) {
+    memcpy(&word, (const bool *)x->data + i, sizeof word);
+    count += (int64_t)(normalised_truths(word) * UINT64_C(0x0101010101010101) >> 56);
+  }
+  for (; i < total; i++)
+    count += x->dtype == DT_BOOL ? ((const uint8_t *)x->data)[i] != 0
+                                 : !number_is_zero(x->dtype, load_number(x, i));
   return count;
 }
 

@@ -5,33 +5,15 @@
 #include "runtime/reference/arithmetic.h"
 #include "runtime/reference/window.h"
 
-static Windows windows_over(Call *call, const Tensor *x) {
-  Ints window = param_ints(call->params, "window");
-  require(call, !ints_contain(window, DYNAMIC), "a window's size is negative");
-  return call_windows(call, call->params, dims_of(x), window);
-}
-
-static bool is_plain(const WindowAxis *axis) {
-  return axis->size == 1 && axis->stride == 1 && axis->output == axis->input;
-}
-
-// Takes off the last axes if the window leaves them alone, and returns how many elements they hold.
-static int64_t drop_channels(Windows *windows) {
-  int64_t channels = 1;
-  while (windows->rank && is_plain(&windows->axes[windows->rank - 1]))
-    channels *= windows->axes[--windows->rank].input;
-  return channels;
-}
-
 static void pool_shape(Call *call) {
   const Tensor *x = call->in[0];
-  call_result(call, 0, x->dtype, windows_over(call, x).output);
+  call_result(call, 0, x->dtype, pool_windows(call, x).output);
   call_named_combiner(call, x->dtype);
 }
 
 static void pool(Call *call) {
   const Tensor *x = call->in[0];
-  Windows windows = windows_over(call, call->in[0]);
+  Windows windows = pool_windows(call, call->in[0]);
   Combiner combiner = call_named_combiner(call, x->dtype);
   int64_t channels = drop_channels(&windows), pixels = tensor_count(call->out[0]) / channels;
   Number *totals = BUFFER(call, Number, 2 * channels), *numbers = totals + channels;
@@ -76,11 +58,11 @@ static int64_t first_largest(const Tensor *x, const Tap *taps, int64_t count, in
 
 static void pool_arg_max_shape(Call *call) {
   call_wide_dtype(call, call->in[0]->dtype);
-  call_result(call, 0, DT_I64, windows_over(call, call->in[0]).output);
+  call_result(call, 0, DT_I64, pool_windows(call, call->in[0]).output);
 }
 
 static void pool_arg_max(Call *call) {
-  Windows windows = windows_over(call, call->in[0]);
+  Windows windows = pool_windows(call, call->in[0]);
   int64_t channels = drop_channels(&windows), *offsets = call->out[0]->data;
   Tap *taps = call_tap_buffer(call, &windows);
   for (int64_t pixel = 0; pixel < tensor_count(call->out[0]) / channels; pixel++)
@@ -92,11 +74,11 @@ static void mean_pool_grad_shape(Call *call) {
   Ints gradient = dims_of(call->in[0]);
   call_result(call, 0, call_real_dtype(call, 0),
               call_knows(call, 1) ? call_listed_dims(call, 1) : open_dims(call, gradient.count));
-  call_same_dims(call, gradient, windows_over(call, call->out[0]).output);
+  call_same_dims(call, gradient, pool_windows(call, call->out[0]).output);
 }
 
 static void mean_pool_grad(Call *call) {
-  Windows windows = windows_over(call, call->out[0]);
+  Windows windows = pool_windows(call, call->out[0]);
   int64_t channels = drop_channels(&windows);
   Tensor sums = call_zeros(call, call->out[0], DT_F64);
   Tensor gradient = call_converted(call, call->in[0], DT_F64);
@@ -112,8 +94,8 @@ static void mean_pool_grad(Call *call) {
 static void patches_shape(Call *call) {
   Ints own = call_min_rank(call, 0, 2);
   call_ranked(call, 1, 0);
-  Windows windows = windows_over(call, call->in[0]);
-  require(call, is_plain(&windows.axes[own.count - 1]), "patches cannot span channels");
+  Windows windows = pool_windows(call, call->in[0]);
+  require(call, is_plain_axis(&windows.axes[own.count - 1]), "patches cannot span channels");
   vec_last(windows.output) =
       dim_multiply(dims_product(param_ints(call->params, "window")), vec_last(own));
   call_result(call, 0, call_common_dtype(call, 0, 2), windows.output);
@@ -122,7 +104,7 @@ static void patches_shape(Call *call) {
 static void patches(Call *call) {
   const Tensor *x = call->in[0], *padding = call->in[1];
   Tensor *result = call->out[0];
-  Windows windows = windows_over(call, x);
+  Windows windows = pool_windows(call, x);
   windows.rank--;
   int64_t channels = vec_last(dims_of(x)), length = vec_last(dims_of(result));
   size_t size = dtype_size(x->dtype);

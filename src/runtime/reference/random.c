@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/floats.h"
+#include "kernels/random.h"
 #include "runtime/devices/rendezvous.h"
 #include "runtime/reference/numbers.h"
 
@@ -23,15 +24,7 @@ static void next_block(Philox *philox, uint32_t *words) {
   uint32_t x0 = counter, x1 = counter >> 32, x2 = counter >> 64, x3 = counter >> 96;
   uint32_t low = (uint32_t)philox->key, high = (uint32_t)(philox->key >> 32);
 #pragma GCC unroll 10
-  for (int round = 0; round < 10; round++) {
-    uint64_t a = UINT64_C(0xD2511F53) * x0, b = UINT64_C(0xCD9E8D57) * x2;
-    x0 = (uint32_t)(b >> 32) ^ x1 ^ low;
-    x1 = (uint32_t)b;
-    x2 = (uint32_t)(a >> 32) ^ x3 ^ high;
-    x3 = (uint32_t)a;
-    low += 0x9E3779B9;
-    high += 0xBB67AE85;
-  }
+  for (int round = 0; round < PHILOX_ROUNDS; round++) PHILOX_ROUND(x0, x1, x2, x3, low, high);
   words[0] = x0, words[1] = x1, words[2] = x2, words[3] = x3;
 }
 

@@ -1,15 +1,11 @@
 // Resizing of images. Every method blends along each axis by itself, so a method is only a way to
 // weigh the inputs of one output. Positions are worked out in single precision, as in TensorFlow,
 // since they decide which pixel is the nearest.
+#include "runtime/reference/resize.h"
+
 #include <math.h>
 
 #include "runtime/reference/numbers.h"
-
-typedef struct {
-  int64_t input;
-  double weight;
-} Share;
-typedef Vec(Share) Shares;
 
 typedef struct {
   Arena *arena;
@@ -69,10 +65,7 @@ static void area(const Axis *axis, int64_t output, Shares *shares) {
               (fmin((double)input + 1, end) - fmax((double)input, start)) / axis->scale);
 }
 
-// The shares of each output along axis 0 or 1 of the image.
-typedef Shares *(*Weigh)(Call *call, int axis, int64_t inputs, int64_t outputs);
-
-static Shares *weigh_by_method(Call *call, int which UNUSED, int64_t inputs, int64_t outputs) {
+static Shares *weigh_by_method(Call *call, int64_t inputs, int64_t outputs) {
   Str method = param_string(call->params, "method");
   void (*weigh)(const Axis *, int64_t, Shares *) = area;
   if (str_is(method, "nearest")) weigh = nearest;
@@ -145,14 +138,26 @@ static Shares *weigh_by_sampler(Call *call, int which, int64_t inputs, int64_t o
   return shares;
 }
 
+bool is_resize_gradient(const Call *call) {
+  return !strcmp(call->name, "exec.resize_grad") || param_bool(call->params, "gradient");
+}
+
+Shares *resize_shares(Call *call, int axis) {
+  const int64_t sizes[] = {call->in[0]->shape.dims[axis], call->out[0]->shape.dims[axis]};
+  int64_t inputs = sizes[is_resize_gradient(call)], outputs = sizes[!is_resize_gradient(call)];
+  return call->in_count > 2 ? weigh_by_sampler(call, axis - 1, inputs, outputs)
+                            : weigh_by_method(call, inputs, outputs);
+}
+
 // Resizes one axis. A gradient flows along the same shares, the other way.
-static Tensor blend_axis(Call *call, const Tensor *x, int axis, Weigh weigh, bool is_gradient) {
+static Tensor blend_axis(Call *call, const Tensor *x, int axis) {
+  bool is_gradient = is_resize_gradient(call);
   Tensor result = *x;
   int64_t from = x->shape.dims[axis], to = result.shape.dims[axis] = call->out[0]->shape.dims[axis];
   call_check(call, shape_from_dims(dims_of(&result), &(Shape){0}, call_error(call)));
   result = call_zeros(call, &result, x->dtype);
   int64_t outputs = is_gradient ? from : to, inner = shape_product(&x->shape, axis + 1, 4);
-  const Shares *shares = weigh(call, axis - 1, is_gradient ? to : from, outputs);
+  const Shares *shares = resize_shares(call, axis);
   for (int64_t outer = 0; outer < shape_product(&x->shape, 0, axis); outer++)
     for (int64_t output = 0; output < outputs; output++) {
       FOR_EACH(share, shares[output]) {
@@ -185,21 +190,15 @@ static void resize_shape(Call *call) {
   call_result(call, 0, dtype, dims_splice(call->arena, own, 1, 2, size));
 }
 
-static void blend(Call *call, Weigh weigh, bool is_gradient) {
+static void blend(Call *call) {
   Tensor image = call_converted(call, call->in[0], call_wide_dtype(call, call->in[0]->dtype));
-  for (int axis = 1; axis <= 2; axis++) image = blend_axis(call, &image, axis, weigh, is_gradient);
+  for (int axis = 1; axis <= 2; axis++) image = blend_axis(call, &image, axis);
   convert_elements(call->out[0], &image);
 }
 
-static void resize(Call *call) { blend(call, weigh_by_method, false); }
-static void resize_grad(Call *call) { blend(call, weigh_by_method, true); }
-static void resample(Call *call) {
-  blend(call, weigh_by_sampler, param_bool(call->params, "gradient"));
-}
-
 const Kernel resize_kernels[] = {
-    {"exec.resize", resize_shape, .run = resize},
-    {"exec.resize_grad", resize_shape, .run = resize_grad},
-    {"exec.resample", resize_shape, .run = resample},
+    {"exec.resize", resize_shape, .run = blend},
+    {"exec.resize_grad", resize_shape, .run = blend},
+    {"exec.resample", resize_shape, .run = blend},
     {0},
 };

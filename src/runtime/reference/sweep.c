@@ -1,5 +1,7 @@
 #include "runtime/reference/sweep.h"
 
+#include "kernels/copy.h"
+
 void sweep_add(Sweep *sweep, int64_t size, Offsets strides) {
   sweep->is_empty |= size == 0;
   if (size == 1 || sweep->is_empty) return;
@@ -47,34 +49,51 @@ void next_row(const Sweep *sweep, Row *row) {
   row->length = 0;
 }
 
-static inline void copy_row(const Row *row, char *to, const char *from, int64_t size) {
-  for (int64_t i = 0; i < row->length; i++)
-    memcpy(to + i * row->step.of[0] * size, from + i * row->step.of[1] * size, size);
+static bool plan_copy(const Call *call, const Sweep *sweep, DType dtype, Copy *copy) {
+  if (!is_tuned(call->cpu) || sweep->is_empty || sweep->rank > MAX_RANK) return false;
+  Shape shape = {.rank = sweep->rank};
+  int64_t to[MAX_RANK], from[MAX_RANK];
+  for (int i = 0; i < sweep->rank; i++)
+    shape.dims[i] = sweep->dims[i], to[i] = sweep->strides[i].of[0],
+    from[i] = sweep->strides[i].of[1];
+  *copy = copy_plan(call->cpu->isa, (int64_t)dtype_size(dtype), &shape, to, from);
+  return true;
 }
 
-void sweep_copy(const Sweep *sweep, Tensor *to, const Tensor *from) {
-  int64_t size = (int64_t)dtype_size(to->dtype);
+void sweep_copy(Call *call, const Sweep *sweep, Tensor *to, const Tensor *from) {
+  Copy copy;
+  if (plan_copy(call, sweep, to->dtype, &copy)) {
+    copy_in_parallel(call->cpu->pool, &copy, element_at(to, sweep->start.of[0]),
+                     element_at(from, sweep->start.of[1]));
+    return;
+  }
   FOR_ROWS(row, sweep) {
-    char *target = element_at(to, row.at.of[0]);
-    const char *source = element_at(from, row.at.of[1]);
-    if (row.step.of[0] == 1 && row.step.of[1] == 1)
-      memcpy(target, source, row.length * size);
-    else if (size == 1 && row.step.of[0] == 1 && row.step.of[1] == 0)
-      memset(target, *source, row.length);
-    else if (size == 4) // A constant size makes each copy one move.
-      copy_row(&row, target, source, 4);
-    else if (size == 1)
-      copy_row(&row, target, source, 1);
-    else
-      copy_row(&row, target, source, size);
+    for (int64_t i = 0; i < row.length; i++)
+      memcpy(element_at(to, row.at.of[0] + i * row.step.of[0]),
+             element_at(from, row.at.of[1] + i * row.step.of[1]), dtype_size(to->dtype));
   }
 }
 
-static void copy_step(Call *call) { sweep_copy(call->state, call->out[0], call->in[0]); }
+static void sweep_step(Call *call) { sweep_copy(call, call->state, call->out[0], call->in[0]); }
 
-void call_strided(Call *call, const Sweep *sweep) {
-  if (!sweep->rank || (sweep->rank == 1 && sweep->strides[0].of[1] == 1))
-    call_view(call, 0, 0, sweep->start.of[1] * (int64_t)dtype_size(call->in[0]->dtype));
+typedef struct {
+  Copy copy;
+  int64_t start;
+} PlannedCopy;
+
+static void copy_step(Call *call) {
+  const PlannedCopy *planned = call->state;
+  copy_in_parallel(call->cpu->pool, &planned->copy, call->out[0]->data,
+                   element_at(call->in[0], planned->start));
+}
+
+void plan_strided(Call *call) {
+  Sweep sweep = strided_source(call);
+  PlannedCopy planned = {.start = sweep.start.of[1]};
+  if (!sweep.rank || (sweep.rank == 1 && sweep.strides[0].of[1] == 1))
+    call_view(call, 0, 0, planned.start * (int64_t)dtype_size(call->in[0]->dtype));
+  else if (plan_copy(call, &sweep, call->in[0]->dtype, &planned.copy))
+    call_step(call, copy_step, KEEP(call, planned), 0);
   else
-    call_step(call, copy_step, arena_copy(call->arena, sweep, sizeof *sweep), 0);
+    call_step(call, sweep_step, KEEP(call, sweep), 0);
 }

@@ -40,8 +40,19 @@ void next_row(const Sweep *sweep, Row *row);
        next_row(sweep, &row))
 // NOLINTEND(bugprone-macro-parentheses)
 
-// Copies the sweep's second array into its first.
-void sweep_copy(const Sweep *sweep, Tensor *to, const Tensor *from);
-// Plans to make the result out of the first operand, which the sweep's second array runs over. The
-// first array is the result's own order. It is a view where the elements already lie that way.
-void call_strided(Call *call, const Sweep *sweep);
+// Copies the sweep's second array into its first, with the tuned kernel unless the level is the
+// reference.
+void sweep_copy(Call *call, const Sweep *sweep, Tensor *to, const Tensor *from);
+
+// The variant of an op whose result is its first operand under other strides. The sweep's first
+// array is the result's own order, and its second runs over the operand.
+typedef struct {
+  Sweep (*source)(Call *call);
+} Strided;
+
+// The `plan` of such an op. It makes a view where the elements already lie that way.
+void plan_strided(Call *call);
+static inline bool has_strided_source(const Kernel *kernel) { return kernel->plan == plan_strided; }
+static inline Sweep strided_source(Call *call) {
+  return ((const Strided *)call->kernel->variant)->source(call);
+}

@@ -1,7 +1,5 @@
 #include "runtime/reference/window.h"
 
-#include "base/limits.h"
-
 static int64_t item_or(const Param *params, const char *name, int index, int64_t absent) {
   Ints list = param_ints(params, name);
   return index < list.count ? list.items[index] : absent;
@@ -44,6 +42,19 @@ Windows call_windows(Call *call, const Param *params, Ints input, Ints window) {
   return windows;
 }
 
+Windows pool_windows(Call *call, const Tensor *x) {
+  Ints window = param_ints(call->params, "window");
+  require(call, !ints_contain(window, DYNAMIC), "a window's size is negative");
+  return call_windows(call, call->params, dims_of(x), window);
+}
+
+int64_t drop_channels(Windows *windows) {
+  int64_t channels = 1;
+  while (windows->rank && is_plain_axis(&windows->axes[windows->rank - 1]))
+    channels *= windows->axes[--windows->rank].input;
+  return channels;
+}
+
 Tap *call_tap_buffer(Call *call, const Windows *windows) {
   int64_t count = 1;
   for (int i = 0; i < windows->rank; i++)
@@ -52,8 +63,7 @@ Tap *call_tap_buffer(Call *call, const Windows *windows) {
 }
 
 // From the last axis to the first, each repeats the taps of those after it.
-int64_t window_taps(const Windows *windows, int64_t output, Tap *taps) {
-  limits_check();
+int64_t list_taps(const Windows *windows, int64_t output, Tap *taps) {
   int64_t count = 1;
   Tap stride = {1, 1};
   taps[0] = (Tap){0, 0};

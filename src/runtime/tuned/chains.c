@@ -1,108 +1,167 @@
-// The kernel of element-wise chains. An activation by itself is a short one.
-#include "runtime/tuned/tuned.h"
+// Turns a chain into one loop. Steps that move elements become the strides of its operands,
+// and a gather becomes an operand too, once its positions have been checked.
+#include "runtime/reference/sweep.h"
+#include "runtime/tuned/indexing.h"
+#include "runtime/tuned/loops.h"
+#include "runtime/tuned/steps.h"
 
-const char *const activation_names[ACTIVATION_COUNT] = {
-    "none",  "clamp",        "leaky_relu", "sigmoid", "tanh",
-    "swish", "hard_sigmoid", "hard_swish", "gelu",    "gelu_tanh"};
+// A value of the chain: computed by the loop, or still in memory.
+typedef struct {
+  const Shape *shape;
+  bool is_in_memory, is_dense;
+  View view;  // Along its own axes.
+  int number; // In the loop, or -1.
+} Operand;
 
-const char *const chain_op_names[CHAIN_OP_COUNT] = {
-    "constant", "copy",         "negate",     "abs",        "sign",      "floor",
-    "ceil",     "round",        "round_away", "saturate",   "sqrt",      "rsqrt",
-    "exp",      "log",          "tanh",       "sigmoid",    "erf",       "erfc",
-    "swish",    "hard_sigmoid", "hard_swish", "gelu",       "gelu_tanh", "add",
-    "subtract", "multiply",     "divide",     "minimum",    "maximum",   "squared_difference",
-    "equal",    "not_equal",    "less",       "less_equal", "select"};
-
-// The position in `names` of the list's first item, or -1.
-static int find_name(const Param *list, const char *const *names, int count) {
-  for (int i = 0; list->count && i < count; i++)
-    if (!strcmp(list->items[0].text.data, names[i])) return i;
-  return -1;
-}
-
-bool activation_from_param(const Param *list, Activation *activation) {
-  *activation = (Activation){0};
-  if (!list) return true;
-  int kind = find_name(list, activation_names, ACTIVATION_COUNT);
-  if (kind < 0 || list->count != 1 + activation_arity(kind)) return false;
-  activation->kind = kind;
-  if (activation_arity(kind)) activation->low = activation->alpha = (float)list->items[1].real;
-  if (kind == ACTIVATION_CLAMP) activation->high = (float)list->items[2].real;
+static bool broadcasts_to(const Shape *own, const Shape *shape) {
+  if (own->rank > shape->rank) return false;
+  for (int back = 1; back <= own->rank; back++) {
+    int64_t size = own->dims[own->rank - back];
+    if (size != 1 && size != shape->dims[shape->rank - back]) return false;
+  }
   return true;
 }
 
-Activation call_activation(Call *call, const Param *params) {
-  Activation activation;
-  require(call, activation_from_param(param_entry(params, "activation"), &activation),
-          "the activation is malformed");
-  return activation;
+static View broadcast_view(View view, const Shape *own, const Shape *shape) {
+  View result = {view.array, view.dtype, view.start, {0}};
+  for (int axis = 0; axis < own->rank; axis++)
+    if (own->dims[axis] != 1) result.strides[axis + shape->rank - own->rank] = view.strides[axis];
+  return result;
 }
 
-static ChainStep read_step(Call *call, const Param *list, int value_count) {
-  int op = find_name(list, chain_op_names, CHAIN_OP_COUNT);
-  require(call, op >= 0 && list->count == 1 + max_int(chain_op_arity(op), 1),
-          "a step is malformed");
-  ChainStep step = {op, .constant = (float)list->items[1].real};
-  for (int i = 0; i < chain_op_arity(op); i++) {
-    int64_t operand = list->items[i + 1].integer;
-    require(call, operand >= 0 && operand < value_count,
-            "a step reads a value that it cannot have");
-    step.operands[i] = (int)operand;
+// The strides under which `shape` runs through the sweep's second array, if there are any.
+static bool view_of_sweep(const Sweep *sweep, const Shape *shape, View *view) {
+  int64_t left = 1, stride = 0;
+  for (int axis = shape->rank - 1, own = sweep->rank; axis >= 0; axis--) {
+    int64_t size = shape->dims[axis];
+    if (left == 1 && size > 1) left = sweep->dims[--own], stride = sweep->strides[own].of[1];
+    if (left % size) return false;
+    view->strides[axis] = stride;
+    left /= size, stride *= size;
   }
-  return step;
+  view->start += sweep->start.of[1];
+  return true;
 }
 
-static ChainType chain_type(Call *call, DType dtype) {
-  if (dtype == DT_BOOL || dtype == DT_U8) return CHAIN_U8;
-  if (dtype == DT_I16) return CHAIN_I16;
-  if (dtype != DT_F32 && dtype != DT_I8) call_refuse_dtype(call, dtype);
-  return dtype == DT_F32 ? CHAIN_F32 : CHAIN_I8;
+static bool move_elements(FusedStep *step, Operand x, Operand *result) {
+  const Shape *shape = &step->call.out[0]->shape;
+  *result = (Operand){shape, x.is_in_memory, x.is_dense && is_reshaping(step), x.view, -1};
+  if (step_is(step, "exec.broadcast")) {
+    result->view = broadcast_view(x.view, x.shape, shape);
+    if (!x.is_in_memory) result->number = x.number;
+    return true;
+  }
+  if (!x.is_in_memory || !(x.is_dense || is_reshaping(step))) return false;
+  Sweep sweep = {0};
+  if (is_reshaping(step))
+    for (int axis = 0; axis < x.shape->rank; axis++)
+      sweep_add(&sweep, x.shape->dims[axis], OFFSETS(0, x.view.strides[axis]));
+  else
+    sweep = strided_source(&step->call);
+  return view_of_sweep(&sweep, shape, &result->view);
 }
 
-static ChainF32 *read_chain(Call *call) {
-  const Param *steps = param_entry(call->params, "steps");
-  require(call,
-          call->in_count <= CHAIN_MAX_INPUTS &&
-              (!steps || (steps->count && steps->count <= CHAIN_MAX_STEPS)),
-          "a chain has at most %d inputs, and from 1 to %d steps", CHAIN_MAX_INPUTS,
-          CHAIN_MAX_STEPS);
-  ChainF32 *chain = NEW(call->arena, ChainF32);
-  chain->input_count = call->in_count;
-  if (!steps) chain_append_activation(chain, call_activation(call, call->params), 0);
-  for (int i = 0; steps && i < steps->count; i++)
-    chain_append(chain, read_step(call, &steps->items[i], call->in_count + i));
-  for (int i = 0; i < call->in_count; i++)
-    chain->inputs[i].type = chain_type(call, call->in[i]->dtype);
-  chain->output.type = chain_type(call, call->result_dtypes[0]);
-  return chain;
+static bool is_movement(const FusedStep *step) {
+  return is_reshaping(step) || has_strided_source(step->call.kernel);
 }
 
-static void chain_shape(Call *call) {
-  read_chain(call);
-  call_result(call, 0, call->result_dtypes[0], call_broadcast_operands(call));
+static bool load(Loop *loop, const Shape *shape, Operand *operand) {
+  if (!broadcasts_to(operand->shape, shape)) return false;
+  if (operand->number < 0)
+    operand->number = loop_load(loop, broadcast_view(operand->view, operand->shape, shape));
+  return true;
 }
 
-static void chain_step(Call *call) {
-  ChainF32 *chain = call->state;
-  for (int i = 0; i < call->in_count; i++) chain->inputs[i].data = call->in[i]->data;
-  chain->output.data = call->out[0]->data;
-  chain_f32(call->cpu, chain);
+typedef struct {
+  Indexing indexing;
+  int indices; // The operand.
+} Gathered;
+
+// The positions of the gathers are further arrays, after the results.
+typedef struct {
+  Loop *loop;
+  Vec(Gathered) gathers;
+} Chain;
+
+static bool load_gather(Call *call, Chain *chain, const Shape *shape, FusedStep *step,
+                        Operand *result) {
+  Gathered gathered = {read_indexing(&step->call), step->operands[1]};
+  const Shape *own = &step->call.out[0]->shape;
+  int array = call->in_count + call->out_count + chain->gathers.count, first = own->rank;
+  for (int i = 0; i < step->call.in_count; i++)
+    if (step->operands[i] >= call->in_count) return false;
+  if (gathered.indexing.batches * gathered.indexing.rows != 1 || !broadcasts_to(own, shape) ||
+      array == MAX_LOOP_ARRAYS)
+    return false;
+  Shape outer = *own, inner = *own;
+  while (shape_product(own, first, own->rank) < gathered.indexing.length) outer.dims[--first] = 1;
+  while (first) inner.dims[--first] = 1;
+  vec_push(call->arena, &chain->gathers, gathered);
+  *result = (Operand){
+      own, .number = loop_gather(
+               chain->loop, dense_view(step->operands[0], step->call.out[0]->dtype, &inner, shape),
+               gathered.indexing.length, dense_view(array, DT_I64, &outer, shape))};
+  return true;
+}
+
+static void gathering_step(Call *call) {
+  const Chain *chain = call->state;
+  void *arrays[MAX_LOOP_ARRAYS];
+  int count = list_arrays(call, arrays);
+  for (const Gathered *gather = chain->gathers.items;
+       gather < chain->gathers.items + chain->gathers.count; gather++)
+    arrays[count++] = (void *)resolve_positions(call, &gather->indexing, call->in[gather->indices]);
+  loop_run(call->cpu->pool, chain->loop, arrays, call->scratch);
 }
 
 static void plan_chain(Call *call) {
-  ChainF32 *chain = read_chain(call);
-  chain->shape = call->out[0]->shape;
-  for (int i = 0; i < call->in_count; i++) {
-    ChainType type = chain->inputs[i].type;
-    chain->inputs[i] = chain_input(&chain->shape, &call->in[i]->shape, NULL);
-    chain->inputs[i].type = type;
-    call->may_overwrite |= (uint32_t)(call->in[i]->dtype == call->out[0]->dtype) << i;
+  Steps steps = plan_steps(call);
+  FusedStep *last = &steps.steps[steps.count - 1];
+  bool reduces = step_is(last, "exec.reduce");
+  const Shape *shape = &(reduces ? last->call.in[0] : last->call.out[0])->shape;
+  if (call->in_count + call->out_count > MAX_LOOP_ARRAYS || !shape_count(shape) ||
+      param_bool(last->call.params, "restarts_after_nan"))
+    return;
+  Operand values[MAX_LOOP_ARRAYS + MAX_STEPS];
+  for (int i = 0; i < call->in_count; i++)
+    values[i] =
+        (Operand){&call->in[i]->shape, true, true, operand_view(call, i, &call->in[i]->shape), -1};
+
+  Loop *loop = call_loop(call, shape);
+  Chain chain = {.loop = loop};
+  for (FusedStep *step = steps.steps; step < last + !reduces; step++) {
+    Operand *result = &values[call->in_count + (step - steps.steps)];
+    if (!tensor_count(step->call.out[0])) return;
+    if (is_movement(step)) {
+      if (!move_elements(step, values[step->operands[0]], result)) return;
+      continue;
+    }
+    if (step_is(step, "exec.gather") || step_is(step, "exec.gather_nd")) {
+      if (!load_gather(call, &chain, shape, step, result)) return;
+      continue;
+    }
+    int operands[MAX_STEP_OPERANDS];
+    if (!step->call.kernel->elementwise_arity && !step_is(step, "exec.activate")) return;
+    for (int i = 0; i < step->call.in_count; i++) {
+      if (!load(loop, shape, &values[step->operands[i]])) return;
+      operands[i] = values[step->operands[i]].number;
+    }
+    if (may_fail(&step->call, call->cpu->isa)) return;
+    *result = (Operand){&step->call.out[0]->shape, .number = apply_op(loop, &step->call, operands)};
   }
-  call_step(call, chain_step, chain, 0);
+
+  for (int i = 0; i < call->out_count; i++) {
+    bool is_reduced = reduces && steps.results.items[i] == call->in_count + steps.count - 1;
+    Operand *result = &values[is_reduced ? last->operands[0] : steps.results.items[i]];
+    if (!shape_equal(result->shape, shape) || !load(loop, shape, result)) return;
+    if (is_reduced)
+      apply_reduction(loop, &last->call, result->number, call->in_count + i);
+    else
+      loop_store(loop, result->number, result_view(call, i));
+  }
+  if (!take_loop(call, loop) || !chain.gathers.count) return;
+  FOR_EACH(gathered, chain.gathers) call->may_overwrite &= ~(UINT32_C(1) << gathered.indices);
+  call_step(call, gathering_step, KEEP(call, chain), call->scratch_size);
 }
 
-const Kernel chain_kernels[] = {
-    {"exec.activate", chain_shape, .plan = plan_chain},
-    {"exec.chain", chain_shape, .plan = plan_chain},
-    {0},
-};
+const Kernel tuned_chain_kernels[] = {{"exec.chain", .plan = plan_chain}, {0}};

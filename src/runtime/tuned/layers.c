@@ -7,7 +7,9 @@
 #include <math.h>
 
 #include "kernels/matmul.h"
+#include "kernels/routines.h"
 #include "kernels/stack.h"
+#include "runtime/reference/numbers.h"
 #include "runtime/reference/window.h"
 #include "runtime/state.h"
 #include "runtime/tuned/tuned.h"
@@ -57,16 +59,37 @@ Runs layer_runs(const Call *call) {
                                : (Runs){residual, count, tensor_count(x) / count, 0, size};
 }
 
-Filter packed_filter(Call *call, FilterSource source) {
+static const float *widened_weights(const Cpu *cpu, Arena *arena, const Tensor *weights) {
+  Tensor wide = {DT_F32, weights->shape,
+                 arena_alloc_data(arena, tensor_count(weights) * sizeof(float))};
+  if (is_tuned(cpu))
+    find_cast(cpu->isa, DT_F32, weights->dtype)(tensor_count(weights), wide.data, weights->data,
+                                                NULL, NULL);
+  else
+    convert_elements(&wide, weights);
+  return wide.data;
+}
+
+Filter packed_filter(Call *call, FilterSource source, const Tensor *weights) {
   FilterShape shape = source.shape;
-  int64_t key[] = {(intptr_t)source.data, (intptr_t)source.scale, shape.height,
-                   shape.width,           shape.inputs,           shape.outputs,
-                   shape.groups,          source.output_stride,   source.form};
+  int64_t key[] = {(intptr_t)weights->data,
+                   weights->dtype,
+                   (intptr_t)source.scale,
+                   shape.height,
+                   shape.width,
+                   shape.inputs,
+                   shape.outputs,
+                   shape.groups,
+                   source.output_stride,
+                   source.form};
   StrMap *packed = &call->program->packed_filters;
   const Filter *earlier = strmap_get(packed, (Str){(char *)key, sizeof key});
   if (earlier) return *earlier;
   void *memory = arena_alloc_data(call->arena, filter_packed_size(call->cpu, shape, source.form));
+  Arena *scratch = arena_create(call->arena);
+  source.data = is_f32(weights) ? weights->data : widened_weights(call->cpu, scratch, weights);
   Filter filter = filter_pack(call->cpu, &source, memory);
+  arena_destroy(scratch);
   strmap_put(packed, (Str){KEEP(call, key), sizeof key}, KEEP(call, filter));
   return filter;
 }
@@ -88,10 +111,22 @@ static Epilogue read_epilogue(Call *call, const Param *params, int weights) {
   return (Epilogue){optional_data(call->in[weights + 2]), NULL, activation};
 }
 
-static Filter pack_weights(Call *call, int weights, FilterSource source) {
-  source.data = call->in[weights]->data;
+static Ints float_weights(Call *call, int operand) {
+  DType dtype = call->in[operand]->dtype;
+  return call_weights(call, operand, is_half(dtype) ? dtype : DT_F32);
+}
+
+// Weights of a half type stay so, unless a scale would round them again, or another form is
+// quicker. `conv` has the expected sizes.
+static Filter pack_weights(Call *call, int weights, FilterSource source, const ConvF32 *conv) {
+  DType dtype = call->in[weights]->dtype;
+  Cpu cpu = *call->cpu;
   source.scale = optional_data(call->in[weights + 1]);
-  Filter filter = packed_filter(call, source);
+  cpu.uses_bf16 |= dtype == DT_BF16 && !source.scale && isa_has_bf16(cpu.isa);
+  if (conv) source.form = conv_f32_best_form(&cpu, conv);
+  if (dtype == DT_F16 && !source.scale && source.form == FILTER_DIRECT && source.shape.groups == 1)
+    source.form = FILTER_F16;
+  Filter filter = packed_filter(call, source, call->in[weights]);
   call_packed(call, weights);
   return filter;
 }
@@ -115,7 +150,7 @@ static const Param *conv_params(const Call *call, int conv) {
 
 static FilterShape filter_shape(Call *call, int conv) {
   const Param *params = conv_params(call, conv);
-  call_weights(call, filter_operand(conv), DT_F32);
+  float_weights(call, filter_operand(conv));
   bool outputs_first = param_bool(params, "transposed");
   const int64_t *dims = call_ranked(call, filter_operand(conv), 4).items + outputs_first;
   FilterShape shape = {dims[0], dims[1], dims[2], dims[outputs_first ? -1 : 3],
@@ -182,11 +217,9 @@ static const void *prepare_convs(Call *call) {
     FilterSource source =
         (param_bool(params, "transposed") ? filter_ohwi : filter_hwio)(shape, NULL);
     image.channels = shape.inputs * shape.groups;
-    if (place_conv(params, image, conv, &(Error){0})) {
-      source.form = conv_f32_best_form(call->cpu, conv);
-      image = conv->output_shape;
-    }
-    conv->filter = pack_weights(call, filter_operand(i), source);
+    bool is_placed = place_conv(params, image, conv, &(Error){0});
+    if (is_placed) image = conv->output_shape;
+    conv->filter = pack_weights(call, filter_operand(i), source, is_placed ? conv : NULL);
     conv->epilogue = read_epilogue(call, params, filter_operand(i));
   }
   return stack;
@@ -227,7 +260,7 @@ typedef struct {
 } DenseShape;
 
 static DenseShape split_weights(Call *call) {
-  Ints dims = call_weights(call, LAYER_WEIGHTS, DT_F32);
+  Ints dims = float_weights(call, LAYER_WEIGHTS);
   int64_t depth_rank = param_int(call->params, "depth_rank");
   require(call, depth_rank >= 1 && depth_rank <= dims.count, "depth_rank is out of range");
   int column_rank = dims.count - (int)depth_rank;
@@ -257,12 +290,9 @@ static const void *prepare_dense(Call *call) {
   FilterSource source = filter_matrix(dims_product(weights.depth), columns,
                                       param_bool(call->params, "transposed"), NULL);
   Sliding plain = {1, 1, 0};
-  source.form =
-      conv_f32_best_form(call->cpu, &(ConvF32){.output_shape = {1, 1, TYPICAL_SIDE, columns},
-                                               plain,
-                                               plain,
-                                               .filter.shape = source.shape});
-  DenseF32 dense = {.filter = pack_weights(call, LAYER_WEIGHTS, source),
+  ConvF32 like = {
+      .output_shape = {1, 1, TYPICAL_SIDE, columns}, plain, plain, .filter.shape = source.shape};
+  DenseF32 dense = {.filter = pack_weights(call, LAYER_WEIGHTS, source, &like),
                     .epilogue = read_epilogue(call, call->params, LAYER_WEIGHTS)};
   return KEEP(call, dense);
 }

@@ -1,10 +1,94 @@
-// The fused kernels that work along rows: layer normalisation, dynamic quantization, and the
+// The kernels that work along rows: softmax, layer normalisation, dynamic quantization, and the
 // summary that calibration takes of a tensor while it is still in cache.
 #include "kernels/rows.h"
 
 #include "kernels/rounding.h"
+#include "kernels/routines.h"
 #include "kernels/scalar.h"
+#include "runtime/tuned/loops.h"
 #include "runtime/tuned/tuned.h"
+
+static void softmax_step(Call *call) {
+  SoftmaxF32 *softmax = call->state;
+  softmax->input = call->in[0]->data;
+  softmax->output = call->out[0]->data;
+  TUNED(call->cpu, softmax)(call->cpu, softmax);
+}
+
+enum { WIDENED_BLOCK = 2048 }; // A half type is widened about that many elements at a time.
+
+static int64_t widened_rows(const SoftmaxF32 *softmax) {
+  return divide_up(WIDENED_BLOCK, softmax->columns);
+}
+
+static void half_softmax_rows(void *context, int64_t start, int64_t end, int slot) {
+  const Call *call = context;
+  SoftmaxF32 block = *(const SoftmaxF32 *)call->state;
+  const Cpu cpu = {.isa = call->cpu->isa};
+  DType dtype = call->in[0]->dtype;
+  Routine widen = find_cast(cpu.isa, DT_F32, dtype), narrow = find_cast(cpu.isa, dtype, DT_F32);
+  int64_t step = widened_rows(&block);
+  block.input = block.output = (float *)call->scratch + slot * step * block.columns;
+  for (; start < end; start += step) {
+    block.rows = min_int(step, end - start);
+    int64_t count = block.rows * block.columns;
+    widen(count, block.output, element_at(call->in[0], start * block.columns), NULL, NULL);
+    TUNED(&cpu, softmax)(&cpu, &block);
+    narrow(count, element_at(call->out[0], start * block.columns), block.output, NULL, NULL);
+  }
+}
+
+static void half_softmax_step(Call *call) {
+  const SoftmaxF32 *softmax = call->state;
+  parallel_ranges(call->cpu->pool, softmax->rows, 24 * softmax->columns, half_softmax_rows, call);
+}
+
+// Three loops: for the largest of each row, for the powers and their sums, and for the result.
+static void f64_softmax_step(Call *call) {
+  const SoftmaxF32 *softmax = call->state;
+  const Shape shape = {2, {softmax->rows, softmax->columns}};
+  enum { INPUT, OUTPUT, LARGEST, SUMS };
+  void *arrays[] = {call->in[0]->data, call->out[0]->data, BUFFER(call, double, softmax->rows),
+                    BUFFER(call, double, softmax->rows)};
+  View views[4];
+  for (int i = 0; i < 4; i++)
+    views[i] =
+        dense_view(i, DT_F64, i < LARGEST ? &shape : &(Shape){2, {softmax->rows, 1}}, &shape);
+  Loop *loop = call_loop(call, &shape);
+  loop_reduce(loop, loop_load(loop, views[INPUT]), "max", (bool[]){false, true}, views[LARGEST]);
+  run_loop(call, loop, arrays);
+
+  loop = call_loop(call, &shape);
+  int shifted = loop_apply(
+      loop, "sub", (int[]){loop_load(loop, views[INPUT]), loop_load(loop, views[LARGEST])}, 2);
+  int powers = loop_apply(loop, "exp", &shifted, 1);
+  loop_store(loop, softmax->logarithm ? shifted : powers, views[OUTPUT]);
+  loop_reduce(loop, powers, "add", (bool[]){false, true}, views[SUMS]);
+  run_loop(call, loop, arrays);
+
+  double *sums = arrays[SUMS];
+  for (int64_t i = 0; i < softmax->rows; i++)
+    sums[i] = softmax->logarithm ? log(sums[i]) : 1 / sums[i];
+  loop = call_loop(call, &shape);
+  int operands[] = {loop_load(loop, views[OUTPUT]), loop_load(loop, views[SUMS])};
+  loop_store(loop, loop_apply(loop, softmax->logarithm ? "sub" : "mul", operands, 2),
+             views[OUTPUT]);
+  run_loop(call, loop, arrays);
+}
+
+static void plan_softmax(Call *call) {
+  const Tensor *x = call->in[0];
+  if (!arithmetic_dtype(x->dtype)) return;
+  int64_t columns = vec_last(dims_of(x));
+  SoftmaxF32 softmax = {tensor_count(x) / columns, columns,
+                        .logarithm = param_bool(call->params, "logarithm")};
+  call->may_overwrite = 1;
+  if (is_half(x->dtype))
+    call_step(call, half_softmax_step, KEEP(call, softmax),
+              thread_pool_size(call->cpu->pool) * widened_rows(&softmax) * columns * sizeof(float));
+  else
+    call_step(call, is_f32(x) ? softmax_step : f64_softmax_step, KEEP(call, softmax), 0);
+}
 
 static void layer_norm_shape(Call *call) {
   Ints dims = call_min_rank(call, 0, 1);
@@ -21,7 +105,7 @@ static void layer_norm(Call *call) {
     float *y = element_at(call->out[0], start);
     double sum = 0, squares = 0;
     for (int64_t i = 0; i < columns; i++) sum += x[i];
-    double mean = sum / (double)columns;
+    double mean = param_bool(call->params, "rms") ? 0 : sum / (double)columns;
     for (int64_t i = 0; i < columns; i++) squares += (x[i] - mean) * (x[i] - mean);
     double deviation = sqrt(squares / (double)columns + param_float(call->params, "epsilon"));
     for (int64_t i = 0; i < columns; i++)
@@ -41,7 +125,8 @@ static void layer_norm_step(Call *call) {
 static void plan_layer_norm(Call *call) {
   int64_t columns = vec_last(dims_of(call->in[0]));
   LayerNormF32 norm = {tensor_count(call->in[0]) / columns, columns,
-                       .epsilon = (float)param_float(call->params, "epsilon")};
+                       (float)param_float(call->params, "epsilon"),
+                       .is_rms = param_bool(call->params, "rms")};
   call->may_overwrite = 1;
   call_step(call, layer_norm_step, KEEP(call, norm), 0);
 }
@@ -157,6 +242,7 @@ const Kernel row_kernels[] = {
 };
 
 const Kernel tuned_row_kernels[] = {
+    {"exec.softmax", .plan = plan_softmax},
     {"exec.layer_norm", .plan = plan_layer_norm},
     {"exec.round_rows", .plan = plan_rounding},
     {"exec.summarize", .plan = plan_summary},

@@ -57,5 +57,5 @@ typedef struct {
 
 Runs layer_runs(const Call *call);
 
-// Packs `source`, once for all the instructions that ask alike.
-Filter packed_filter(Call *call, FilterSource source);
+// Packs `weights` as `source` describes them, once for all the instructions that ask alike.
+Filter packed_filter(Call *call, FilterSource source, const Tensor *weights);

@@ -5,15 +5,17 @@
 //   %y = exec.conv(%padded, %w) {padding = "VALID"}
 //       =>    %y = exec.fused_conv(%x, %w, ...) {padding = "EXPLICIT", pads = [1, 1, 1, 1]}
 #include "base/einsum.h"
-#include "dialects/exec/fused.h"
+#include "kernels/routines.h"
+#include "passes/exec/fusion/fusion.h"
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
 static Attr weights_of(const Op *op, int index) {
   Attr weights = value_dense(op_operand(op, index));
-  bool fits = weights && dense_dtype(weights) == DT_F32 && dense_count(weights) > 0 &&
-              has_dtype(op_operand(op, 1 - index), DT_F32) && is_ranked(op_operand(op, 1 - index));
+  bool fits = weights && arithmetic_dtype(dense_dtype(weights)) == DT_F32 &&
+              dense_count(weights) > 0 && has_dtype(op_operand(op, 1 - index), DT_F32) &&
+              is_ranked(op_operand(op, 1 - index));
   return fits ? weights : NULL;
 }
 
@@ -32,6 +34,12 @@ PATTERN(form_conv) {
   int64_t groups = channels / dims[2];
   if (op_bool(op, "depthwise")) {
     groups = dims[2];
+    if (dims[3] > 1 && dims[3] < 16 && groups > 1 && groups < 4096 &&
+        channels == groups) { // The depthwise kernel takes one output each.
+      Ints sources = ints_filled(scratch, (int)(groups *= dims[3]), 0);
+      for (int i = 0; i < sources.count; i++) sources.items[i] = i / dims[3];
+      x = EXEC(builder, gather, x, exec_ints(builder, sources), exec_int(builder, 3));
+    }
     filter = dense_reshape(
         filter, type_with_dims(filter->type, INTS(dims[0], dims[1], 1, dims[2] * dims[3])));
   } else if (channels < 1 || channels % dims[2] || dims[3] % groups) {
@@ -40,6 +48,74 @@ PATTERN(form_conv) {
   NamedAttrs attrs = ATTRS({"groups", attr_i64(op->context, groups)});
   return replace_with_layer(builder, op, OP_EXEC_fused_conv, x, filter,
                             rule_inherit(scratch, op, OP_EXEC_fused_conv, attrs));
+}
+
+// The op's list for its spatial axes from `first` on, between `before` and `after`. NULL if it has
+// none.
+static Attr window_attr(Arena *scratch, const Op *op, const char *name, Ints before, int first,
+                        int count, Ints after) {
+  Ints own = op_ints(scratch, op, name);
+  if (own.count < first + count) return NULL;
+  return attr_int_array(
+      op->context,
+      dims_concat(scratch, dims_concat(scratch, before, SUBLIST(own, first, count)), after));
+}
+
+static Value *convolve_image(Builder *builder, Arena *scratch, const Op *op, Value *image,
+                             Value *filter, int first) {
+  Ints one = first ? NO_INTS : INTS(1), zeros = first ? NO_INTS : INTS(0, 0);
+  int count = first + 1;
+  NamedAttrs attrs =
+      ATTRS({"strides", window_attr(scratch, op, "strides", one, first, count, NO_INTS)},
+            {"dilations", window_attr(scratch, op, "dilations", one, first, count, NO_INTS)},
+            {"pads", window_attr(scratch, op, "pads", zeros, 2 * first, 2 * count, NO_INTS)});
+  return build(builder, OP_EXEC_conv, VALUES(image, filter), NULL,
+               rule_inherit(scratch, op, OP_EXEC_conv, attrs));
+}
+
+// A line is an image of one row.
+PATTERN(conv_of_line) {
+  if (!weights_of(op, 1) || !has_rank(op_operand(op, 0), 3) ||
+      !has_dtype(op_operand(op, 1), DT_F32))
+    return false;
+  Value *image = EXEC(builder, expand_dims, op_operand(op, 0), exec_int(builder, 1));
+  Value *filter = EXEC(builder, expand_dims, op_operand(op, 1), exec_int(builder, 0));
+  return op_replace_with(op, build(builder, OP_EXEC_squeeze,
+                                   VALUES(convolve_image(builder, scratch, op, image, filter, 0)),
+                                   result_type(op, 0),
+                                   ATTRS({"axes", attr_int_array(op->context, INTS(1))})));
+}
+
+// With the taps along its depth as further channels, a volume is a batch of images. Those have the
+// quicker kernels, Winograd's among them.
+PATTERN(conv_of_volume) {
+  enum { MAX_DEPTH_TAPS = 7 };
+  Value *x = op_operand(op, 0), *weights = op_operand(op, 1);
+  Type result = result_type(op, 0);
+  if (!has_dtype(x, DT_F32) || !has_rank(x, 5) || !has_rank(weights, 5) ||
+      !has_static_shape(weights) || result->rank != 5 || op_bool(op, "depthwise") ||
+      type_dim(x->type, 4) != type_dim(weights->type, 3) ||
+      dims_product(SUBLIST(x->type->dims, 1, 4)) <= 0 ||
+      dims_product(SUBLIST(result->dims, 1, 4)) <= 0 || type_dim(weights->type, 0) > MAX_DEPTH_TAPS)
+    return false;
+  const int64_t *taps = weights->type->dims.items, *sizes = x->type->dims.items,
+                channels = taps[0] * taps[3];
+  Value *planes = build(
+      builder, OP_EXEC_patches, VALUES(x, exec_number(builder, x, 0)), NULL,
+      ATTRS({"window", attr_int_array(op->context, INTS(1, taps[0], 1, 1, 1))},
+            {"padding", op_attr(op, "padding")},
+            {"strides", window_attr(scratch, op, "strides", INTS(1), 0, 1, INTS(1, 1, 1))},
+            {"dilations", window_attr(scratch, op, "dilations", INTS(1), 0, 1, INTS(1, 1, 1))},
+            {"pads", window_attr(scratch, op, "pads", INTS(0, 0), 0, 2, INTS(0, 0, 0, 0, 0, 0))}));
+  Value *images =
+      EXEC(builder, reshape, planes, exec_ints(builder, INTS(-1, sizes[2], sizes[3], channels)));
+  Value *filter = EXEC(builder, reshape, exec_transpose(builder, weights, INTS(1, 2, 0, 3, 4)),
+                       exec_ints(builder, INTS(taps[1], taps[2], channels, taps[4])));
+  Value *shape = exec_ints(builder, dims_splice(scratch, result->dims, 0, 1, INTS(-1)));
+  return op_replace_with(
+      op, build(builder, OP_EXEC_reshape,
+                VALUES(convolve_image(builder, scratch, op, images, filter, 1), shape), result,
+                NO_ATTRS));
 }
 
 static bool replace_with_dense(Builder *builder, Op *op, Value *x, Attr weights, int depth_rank,
@@ -87,6 +163,37 @@ PATTERN(form_dense_of_einsum) {
          (form_dense_with(builder, op, 1, scratch) || form_dense_with(builder, op, 0, scratch));
 }
 
+Value *form_layer(Op *op, Arena *scratch) {
+  Op *next = op->next;
+  Builder builder = builder_before(op);
+  bool is_formed = op->id == OP_EXEC_conv     ? form_conv(&builder, op, scratch)
+                   : op->id == OP_EXEC_matmul ? form_dense_of_matmul(&builder, op, scratch)
+                                              : form_dense_of_einsum(&builder, op, scratch);
+  return is_formed ? op_result(next->previous, 0) : NULL;
+}
+
+// A dense layer takes any number of leading axes, so they need not be merged around it. Its result
+// then has the shape of the residual that it may meet.
+PATTERN(dense_between_reshapes) {
+  Op *dense =
+      one_use(op_operand(op, 0)) ? defined_by(op_operand(op, 0), OP_EXEC_fused_dense) : NULL;
+  const Op *merging = dense ? defined_by(op_operand(dense, 0), OP_EXEC_reshape) : NULL;
+  if (!merging || layer_residual(dense) || !has_rank(op_operand(dense, LAYER_WEIGHTS), 2) ||
+      op_int(dense, "depth_rank") != 1)
+    return false;
+  Type x = operand_type(merging, 0), result = result_type(op, 0);
+  if (x->rank < 2 || x->rank != result->rank || type_dim(x, -1) < 1 || type_dim(result, -1) < 1 ||
+      type_dim(x, -1) != type_dim(operand_type(dense, 0), -1) ||
+      type_dim(result, -1) != type_dim(result_type(dense, 0), -1) ||
+      !ints_equal(SUBLIST(x->dims, 0, x->rank - 1), SUBLIST(result->dims, 0, x->rank - 1)) ||
+      dims_product(SUBLIST(x->dims, 1, x->rank - 1)) <= 0)
+    return false;
+  Values operands = VALUES(op_operand(merging, 0), op_operand(dense, 1), op_operand(dense, 2),
+                           op_operand(dense, 3));
+  return op_replace_with(op,
+                         rule_result(rule_copy(builder, dense, operands, TYPES(result), NO_ATTRS)));
+}
+
 // The weights that read `count` of the input's channels, from `first` on.
 static Attr filter_part(Arena *scratch, Attr filter, int64_t first, int64_t count) {
   const int64_t *dims = filter->type->dims.items;
@@ -111,7 +218,7 @@ PATTERN(conv_of_concat) {
       !value_int(op_operand(concat, 0), &axis) || (axis != 3 && axis != -1) ||
       !has_constant_weights(op) || layer_residual(op) || layer_constant(op, "scale") ||
       layer_constant(op, "bias") || op_has_attr(op, "activation") || op_bool(op, "transposed") ||
-      !filter || filter->type->rank != 4)
+      !filter || filter->type->rank != 4 || dense_dtype(filter) != DT_F32)
     return false;
   const int64_t sizes[] = {type_dim(operand_type(concat, 1), 3),
                            type_dim(operand_type(concat, 2), 3)};

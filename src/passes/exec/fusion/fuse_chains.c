@@ -1,59 +1,22 @@
-// Turns element-wise arithmetic on f32 into chains, which make one pass over memory. An op joins
-// the chain that has all its users, unless its result is broadcast there and so would be computed
-// many times.
+// Turns element-wise arithmetic into chains, which make one pass over memory.
 //
-//   %a = exec.mul(%x, %y)
-//   %b = exec.exp(%a)    =>    %b = exec.chain(%x, %y) {steps = [["multiply", 0, 1], ["exp", 2]]}
-#include "dialects/exec/fused.h"
+//   %a = exec.slice(%x, %begin, %size)
+//   %b = exec.mul(%a, %a)
+//   %c = exec.reduce(%b, %axes)    =>    %c = exec.chain(%x, %begin, %size, %axes) {steps = [
+//                                          ["exec.slice", 0, 1, 2], ["exec.mul", 4, 4],
+//                                          ["exec.reduce", 5, 3]]}
+//
+// A chain grows backwards from its last op, which may be a reduction. An op joins it unless its
+// result is broadcast there, and so would be computed many times. If the op has later users too,
+// its result becomes a further one of the chain. A cheap op on one large operand is instead
+// repeated in each chain that needs it. Slices, broadcasts and gathers join as the way that an
+// operand is read.
+#include "kernels/routines.h"
+#include "passes/exec/fusion/fusion.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
-static bool is_scalar_constant(const Value *value) {
-  return value_dense(value) && has_rank(value, 0) && has_dtype(value, DT_F32);
-}
-
-// The step that does the op's work, or CHAIN_CONSTANT if there is none. Truth is 1 or 0.
-static ChainOp step_for(const Op *op) {
-  switch (op->id) {
-  case OP_EXEC_activate:
-  case OP_EXEC_cast: return CHAIN_COPY;
-  case OP_EXEC_and: return CHAIN_MULTIPLY;
-  case OP_EXEC_or: return CHAIN_MAXIMUM;
-  case OP_EXEC_neg: return CHAIN_NEGATE;
-  case OP_EXEC_abs: return CHAIN_ABS;
-  case OP_EXEC_sign: return CHAIN_SIGN;
-  case OP_EXEC_floor: return CHAIN_FLOOR;
-  case OP_EXEC_ceil: return CHAIN_CEIL;
-  case OP_EXEC_round: return CHAIN_ROUND;
-  case OP_EXEC_round_away: return CHAIN_ROUND_AWAY;
-  case OP_EXEC_sqrt: return CHAIN_SQRT;
-  case OP_EXEC_rsqrt: return CHAIN_RSQRT;
-  case OP_EXEC_exp: return CHAIN_EXP;
-  case OP_EXEC_log: return CHAIN_LOG;
-  case OP_EXEC_tanh: return CHAIN_TANH;
-  case OP_EXEC_sigmoid: return CHAIN_SIGMOID;
-  case OP_EXEC_erf: return CHAIN_ERF;
-  case OP_EXEC_erfc: return CHAIN_ERFC;
-  case OP_EXEC_add: return CHAIN_ADD;
-  case OP_EXEC_sub: return CHAIN_SUBTRACT;
-  case OP_EXEC_mul: return CHAIN_MULTIPLY;
-  case OP_EXEC_div: return CHAIN_DIVIDE;
-  case OP_EXEC_min: return CHAIN_MINIMUM;
-  case OP_EXEC_max: return CHAIN_MAXIMUM;
-  case OP_EXEC_equal: return CHAIN_EQUAL;
-  case OP_EXEC_not_equal: return CHAIN_NOT_EQUAL;
-  case OP_EXEC_less: return CHAIN_LESS;
-  case OP_EXEC_less_equal: return CHAIN_LESS_EQUAL;
-  case OP_EXEC_select: return CHAIN_SELECT;
-  default: return CHAIN_CONSTANT;
-  }
-}
-
-static bool has_small_integers(const Value *value) {
-  return has_dtype(value, DT_I8) || has_dtype(value, DT_U8) || has_dtype(value, DT_I16);
-}
-
-// A tolerant comparison of shapes that cannot be broadcast has a result, where a chain would fail.
+// A tolerant comparison of shapes that cannot be broadcast has a result of another shape.
 static bool may_need_tolerance(const Op *op) {
   if (!op_bool(op, "tolerant")) return false;
   const Value *x = op_operand(op, 0), *y = op_operand(op, 1);
@@ -61,114 +24,273 @@ static bool may_need_tolerance(const Op *op) {
          !(has_static_shape(x) && has_static_shape(y) && type_broadcast(x->type, y->type));
 }
 
-static bool is_chainable(const Op *op) {
-  if (!op || step_for(op) == CHAIN_CONSTANT) return false;
-  if ((op->id == OP_EXEC_equal || op->id == OP_EXEC_not_equal) && may_need_tolerance(op))
+static bool has_loop_type(const Value *value) { return arithmetic_dtype(type_dtype(value->type)); }
+
+// Whether the loop engine has the op, and the op cannot fail.
+static bool is_arithmetic(const Op *op) {
+  if (!op || (!op_has_trait(op, TRAIT_EXEC_ELEMENTWISE) && op->id != OP_EXEC_activate))
     return false;
-  if (op->id == OP_EXEC_cast) {
-    const Value *from = op_operand(op, 0), *to = op_result(op, 0);
-    if (has_dtype(from, DT_F32)) return has_small_integers(to);
-    return has_dtype(to, DT_F32) && (has_small_integers(from) || has_dtype(from, DT_BOOL));
+  const Value *last = vec_last(op->operands);
+  if (!has_loop_type(last) || !has_loop_type(op_result(op, 0))) return false;
+  switch (op->id) {
+  case OP_EXEC_cast: return !op_bool(op, "truncate");
+  case OP_EXEC_equal:
+  case OP_EXEC_not_equal: return !may_need_tolerance(op);
+  case OP_EXEC_add:
+  case OP_EXEC_sub:
+  case OP_EXEC_mul:
+  case OP_EXEC_neg:
+  case OP_EXEC_abs:
+  case OP_EXEC_conj:
+  case OP_EXEC_real:
+  case OP_EXEC_imag:
+  case OP_EXEC_select: return true;
+  case OP_EXEC_div:
+  case OP_EXEC_rem:
+  case OP_EXEC_floor_div:
+  case OP_EXEC_floor_mod:
+  case OP_EXEC_pow:
+    if (has_integers(last)) return value_dense(last);
+    break;
+  case OP_EXEC_igamma:
+  case OP_EXEC_igammac:
+  case OP_EXEC_zeta:
+  case OP_EXEC_betainc:
+  case OP_EXEC_bessel_i0e:
+  case OP_EXEC_bessel_i1e: return false;
+  default: break;
   }
-  DType dtype = op->id == OP_EXEC_and || op->id == OP_EXEC_or ? DT_BOOL : DT_F32;
-  for (int i = 0; i < op->operands.count; i++)
-    if (!has_dtype(op_operand(op, i), op->id == OP_EXEC_select && !i ? DT_BOOL : dtype))
-      return false;
-  return op->id != OP_EXEC_activate || activation_read(op_attr(op, "activation"), &(Activation){0});
+  return !dtype_is_complex(type_dtype(last->type)) || op->id == OP_EXEC_div;
 }
 
-// The ops of a chain. Each comes after all its users.
-typedef struct {
-  int count;
-  Op *ops[CHAIN_MAX_STEPS + 1];
-  Value *inputs[3 * (CHAIN_MAX_STEPS + 1)];
-  ChainF32 chain;
-} Group;
-
-static int position_of(const Group *group, const Op *op) {
-  for (int i = 0; i < group->count; i++)
-    if (group->ops[i] == op) return i;
-  return -1;
+static bool is_reduction(const Op *op) {
+  return op_is(op, OP_EXEC_reduce) && value_dense(op_operand(op, 1)) &&
+         has_loop_type(op_result(op, 0)) && !op_bool(op, "restarts_after_nan");
 }
 
-// The number of an input, which is added if it is new.
-static int input_number(Group *group, Value *value) {
-  for (int i = 0; i < group->chain.input_count; i++)
-    if (group->inputs[i] == value) return i;
-  group->inputs[group->chain.input_count] = value;
-  return group->chain.input_count++;
-}
-
-// Writes the group's inputs and steps, and says whether they fit in a chain.
-static bool encode(Group *group) {
-  ChainF32 *chain = &group->chain;
-  chain->input_count = chain->step_count = 0;
-  for (int i = group->count - 1; i >= 0; i--)
-    FOR_EACH(operand, group->ops[i]->operands)
-      if (position_of(group, operand->op) < 0 && !is_scalar_constant(operand))
-        input_number(group, operand);
-
-  int numbers[CHAIN_MAX_STEPS + 1] = {0};
-  for (int i = group->count - 1; i >= 0; i--) {
-    const Op *op = group->ops[i];
-    ChainStep step = {.op = step_for(op)};
-    for (int j = 0; j < op->operands.count; j++) {
-      Value *operand = op_operand(op, j);
-      int position = position_of(group, operand->op);
-      if (is_scalar_constant(operand))
-        step.operands[j] =
-            chain_append_constant(chain, (float)dense_float(value_dense(operand), 0));
-      else
-        step.operands[j] = position >= 0 ? numbers[position] : input_number(group, operand);
-    }
-    Activation activation;
-    if (op->id == OP_EXEC_activate && activation_read(op_attr(op, "activation"), &activation))
-      numbers[i] = chain_append_activation(chain, activation, step.operands[0]);
-    else
-      numbers[i] = chain_append(chain, step);
-    if (op_bool(op, "saturate"))
-      numbers[i] = chain_append(chain, (ChainStep){CHAIN_SATURATE, .operands = {numbers[i]}});
-  }
-  return chain->input_count <= CHAIN_MAX_INPUTS && chain->step_count <= CHAIN_MAX_STEPS;
-}
-
-static bool may_join(const Group *group, const Value *value) {
-  const Op *root = group->ops[0];
-  Type type = result_type(root, 0);
-  // Only storing a number as an integer cuts it to one.
-  if (!is_chainable(value->op) || has_small_integers(value) || value->op->block != root->block ||
-      type_with_element(value->type, type_element(type)) != type ||
-      position_of(group, value->op) >= 0)
-    return false;
+// A chain that has been made has already taken what it could.
+static bool feeds_only_loops(const Value *value) {
+  enum { MAX_USERS = 8 };
+  int count = 0;
   FOR_USES(use, value)
-    if (position_of(group, use->op) < 0) return false;
+    if (++count > MAX_USERS || (!is_arithmetic(use->op) && !is_reduction(use->op))) return false;
   return true;
 }
 
-static void fuse_from(Op *root, Arena *scratch, bool joins) {
-  Group group = {.count = 1, .ops = {root}};
-  for (int i = 0; joins && i < group.count; i++)
-    FOR_EACH(operand, group.ops[i]->operands) {
-      if (!may_join(&group, operand)) continue;
-      group.ops[group.count++] = operand->op;
-      if (!encode(&group)) group.count--;
+static bool has_constant_parameters(const Op *op, int first) {
+  for (int i = first; i < op->operands.count; i++)
+    if (!value_dense(op_operand(op, i))) return false;
+  return true;
+}
+
+static bool have_same_shape(const Value *a, const Value *b) {
+  return a->type->rank == b->type->rank && ints_equal(a->type->dims, b->type->dims);
+}
+
+static bool is_small(const Value *value) {
+  return has_static_shape(value) && type_element_count(value->type) <= 16;
+}
+
+typedef struct {
+  Arena *arena;
+  Op *root;
+  const Value *whole; // It has the shape that the chain runs over.
+  Ops ops, owned;     // All its steps; and those that no other op repeats.
+  Ops waiting;        // They make an operand of one of the steps.
+  Values results;
+  int input_count; // At the most.
+  Op *gather;      // The first, whose errors the chain would report.
+} Chain;
+
+static bool contains(Ops ops, const Op *op) {
+  FOR_EACH(own, ops)
+    if (own == op) return true;
+  return false;
+}
+
+// Reading it later would keep its old value alive past an update, which would then need a copy.
+static bool may_read_later(const Chain *chain, const Op *op) {
+  enum { MAX_USERS = 64 };
+  int count = 0;
+  if (op->block != chain->root->block) return false;
+  if (value_constant(op_operand(op, 0))) return true;
+  FOR_USES(use, op_operand(op, 0))
+    if (++count > MAX_USERS || use->op->id == OP_EXEC_scatter_nd ||
+        use->op->id == OP_EXEC_strided_update)
+      return false;
+  return true;
+}
+
+static bool is_strided_read(const Chain *chain, const Op *op) {
+  Ints order;
+  if (op_is(op, OP_EXEC_transpose))
+    return value_ints(chain->arena, op_operand(op, 1), &order) && order.count &&
+           vec_last(order) == order.count - 1 && may_read_later(chain, op);
+  return (op_is(op, OP_EXEC_slice) || op_is(op, OP_EXEC_strided_slice) ||
+          op_is(op, OP_EXEC_reverse)) &&
+         has_constant_parameters(op, 1) && may_read_later(chain, op);
+}
+
+// Its slices must be along the last axis alone, for the loop to find them in one piece.
+static bool is_row_gather(const Chain *chain, const Op *op) {
+  int64_t axis = 0, depth = 1;
+  if (op_is(op, OP_EXEC_gather_nd) && is_ranked(op_operand(op, 1)))
+    depth = type_dim(operand_type(op, 1), -1);
+  else if (!op_is(op, OP_EXEC_gather) || !value_int(op_operand(op, 2), &axis))
+    return false;
+  Type source = operand_type(op, 0);
+  return !axis && depth > 0 && source->rank == depth + 1 && type_dim(source, -1) >= 16 &&
+         may_read_later(chain, op);
+}
+
+static bool is_worth_repeating(const Op *op) {
+  int large = 0;
+  FOR_EACH(operand, op->operands) large += have_same_shape(operand, op_result(op, 0));
+  if (op->id == OP_EXEC_cast)
+    return dtype_size(type_dtype(operand_type(op, 0))) <
+               dtype_size(type_dtype(result_type(op, 0))) &&
+           !is_arithmetic(op_operand(op, 0)->op);
+  return (op->id == OP_EXEC_sub || op->id == OP_EXEC_add || op->id == OP_EXEC_mul) && large == 1 &&
+         !is_arithmetic(op_operand(op, 0)->op) && !is_arithmetic(op_operand(op, 1)->op);
+}
+
+static void add_step(Chain *chain, Op *op, bool is_owned) {
+  vec_push(chain->arena, &chain->ops, op);
+  chain->input_count += op->operands.count - 1;
+  if (is_owned) vec_push(chain->arena, &chain->owned, op);
+}
+
+static void add_producers(Chain *chain, Values values) {
+  FOR_EACH(value, values)
+    if (value->op && !contains(chain->waiting, value->op) && !contains(chain->ops, value->op))
+      vec_push(chain->arena, &chain->waiting, value->op);
+}
+
+// Whether the op's users are in the chain, or else come after it, as `is_result` then says.
+static bool may_move(const Chain *chain, const Op *op, bool *is_result) {
+  *is_result = false;
+  FOR_USES(use, op_result(op, 0)) {
+    if (contains(chain->owned, use->op)) continue;
+    const Op *user = op_ancestor_in(use->op, op->block);
+    if (!user || !op_is_before(chain->root, user)) return false;
+    *is_result = true;
+  }
+  return true;
+}
+
+// A variable is updated in place only by an op with one result. Integers may be shapes, which a
+// plan must not lose sight of.
+static bool may_add_result(const Chain *chain, const Value *value) {
+  FOR_USES(use, op_result(chain->root, 0))
+    if (use->op->id == OP_EXEC_assign) return false;
+  return chain->results.count < MAX_CHAIN_RESULTS && has_floats(value) && is_ranked(value) &&
+         !is_small(value);
+}
+
+static void consider(Chain *chain, Op *op) {
+  Value *value = op->results.count == 1 ? op_result(op, 0) : NULL;
+  bool is_result;
+  if (!value || contains(chain->ops, op)) return;
+  if (op->id == OP_EXEC_broadcast) {
+    add_step(chain, op, false);
+  } else if (is_strided_read(chain, op)) {
+    if (feeds_only_loops(value)) add_step(chain, op, false);
+  } else if (op->block != chain->root->block || !have_same_shape(value, chain->whole)) {
+    return;
+  } else if (is_row_gather(chain, op)) {
+    if (!may_move(chain, op, &is_result) || is_result) return;
+    add_step(chain, op, false);
+    chain->gather = op;
+  } else if (is_arithmetic(op)) {
+    bool can_move = may_move(chain, op, &is_result);
+    if (can_move && is_result && may_add_result(chain, value)) {
+      vec_push(chain->arena, &chain->results, value);
+      is_result = false;
     }
-  encode(&group);
-  Builder builder = builder_before(root);
-  Attr steps = chain_steps_attr(root->context, scratch, &group.chain);
-  op_replace_with(root,
-                  build(&builder, OP_EXEC_chain, (Values){group.inputs, group.chain.input_count, 0},
-                        result_type(root, 0), ATTRS({"steps", steps})));
-  for (int i = 1; i < group.count; i++) op_erase(group.ops[i]);
+    if (can_move && !is_result) {
+      add_step(chain, op, true);
+      add_producers(chain, op->operands);
+    } else if (is_worth_repeating(op) && feeds_only_loops(value)) {
+      add_step(chain, op, false);
+    }
+  }
+}
+
+// The latest first, so that all of an op's users have been decided.
+static Op *take_latest(Ops *ops) {
+  int latest = 0;
+  for (int i = 1; i < ops->count; i++)
+    if (ops->items[i]->block == ops->items[latest]->block
+            ? op_is_before(ops->items[latest], ops->items[i])
+            : ops->items[latest]->id == OP_EXEC_broadcast ||
+                  ops->items[latest]->id == OP_EXEC_const)
+      latest = i;
+  Op *op = ops->items[latest];
+  ops->items[latest] = vec_last(*ops);
+  ops->count--;
+  return op;
+}
+
+// Adds the steps that `op` needs, and then the op.
+static void order_steps(Chain *chain, Op *op, Ops *ordered) {
+  if (!contains(chain->ops, op) || contains(*ordered, op)) return;
+  FOR_EACH(operand, op->operands) order_steps(chain, operand->op, ordered);
+  vec_push(chain->arena, ordered, op);
+}
+
+static void fuse_from(Op *root, Arena *arena) {
+  bool reduces = root->id == OP_EXEC_reduce;
+  Chain chain = {arena, root, reduces ? op_operand(root, 0) : op_result(root, 0), .input_count = 1};
+  if (!has_floats(chain.whole) && is_small(chain.whole)) return;
+  vec_push(arena, &chain.results, op_result(root, 0));
+  add_step(&chain, root, true);
+  add_producers(&chain, root->operands);
+  while (chain.waiting.count && chain.ops.count < MAX_STEPS &&
+         chain.input_count + MAX_STEP_OPERANDS <= MAX_CHAIN_INPUTS)
+    consider(&chain, take_latest(&chain.waiting));
+  if (chain.ops.count == 1) return;
+  Ops ordered = {0};
+  order_steps(&chain, root, &ordered);
+  Loc loc = (chain.gather ? chain.gather : root)->loc;
+  fuse_steps(arena, OP_EXEC_chain, ordered, chain.results)->loc = loc;
+}
+
+// The parts of a split become slices, which chains can read.
+static void slice_parts(Op *split, Arena *arena) {
+  Value *x = op_operand(split, 0);
+  int64_t listed;
+  int axis;
+  if (!is_ranked(x) || !value_int(op_operand(split, 1), &listed) ||
+      !axis_resolve(listed, x->type->rank, &axis) || type_dim(x->type, axis) == DYNAMIC ||
+      !has_constant_parameters(split, 1))
+    return;
+  FOR_EACH(part, split->results)
+    if (!feeds_only_loops(part) || !is_ranked(part) || type_dim(part->type, axis) == DYNAMIC)
+      return;
+  Builder builder = builder_before(split);
+  Ints begin = ints_filled(arena, x->type->rank, 0), size = ints_filled(arena, x->type->rank, -1);
+  FOR_EACH(part, split->results) {
+    size.items[axis] = type_dim(part->type, axis);
+    if (part->uses)
+      value_replace_uses(part,
+                         build(&builder, OP_EXEC_slice,
+                               VALUES(x, exec_ints(&builder, begin), exec_ints(&builder, size)),
+                               part->type, NO_ATTRS));
+    begin.items[axis] += size.items[axis];
+  }
+  op_erase(split);
 }
 
 static bool run(PassRun *run) {
+  FOR_EACH(split, ops_of_kind(run->scratch, run->op, OP_EXEC_split))
+    slice_parts(split, run->scratch);
   Ops ops = ops_preorder(run->scratch, run->op);
-  bool joins = !option_flag(run, "single-ops");
+  Arena *arena = arena_create(run->scratch);
   while (ops.count) {
     Op *op = vec_pop(&ops);
-    if (!op->erased && is_chainable(op) && !has_dtype(op_result(op, 0), DT_BOOL))
-      fuse_from(op, run->scratch, joins);
+    if (op->erased || (!is_arithmetic(op) && !is_reduction(op))) continue;
+    fuse_from(op, arena);
+    arena_reset(arena);
   }
   return true;
 }
@@ -177,7 +299,5 @@ const Pass exec_fuse_chains_pass = {
     .name = "exec-fuse-chains",
     .summary = "Join element-wise arithmetic into chains that make one pass over memory",
     .anchor = ON_FUNCTIONS,
-    .options =
-        PASS_OPTIONS({"single-ops", OPTION_FLAG, NULL, "Make each op a chain of its own", NULL}),
     .run = run,
 };

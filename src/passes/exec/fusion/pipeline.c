@@ -2,14 +2,15 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "func.func(exec-raise-functions,exec-form-layers,exec-hoist-projections,"
-                    "exec-fuse-epilogues,exec-skip-unread-pixels,"
+  buffer_puts(text, "func.func(exec-widen-halves,exec-raise-functions,exec-form-layers,"
+                    "exec-fold-transposes,exec-form-attention,exec-form-embedding-bags,"
+                    "exec-hoist-projections,exec-fuse-epilogues,exec-skip-unread-pixels,"
                     "exec-stack-convs,exec-fuse-chains,cse)");
 }
 
 const Pass exec_fuse_pass = {
     .name = "exec-fuse",
-    .summary = "Fuse f32 ops into those that the tuned kernels run",
+    .summary = "Fuse ops into those that the tuned kernels run",
     .anchor = ON_MODULES,
     .expand = expand,
 };

@@ -168,6 +168,11 @@ static bool is_row_variance(const Value *variance, const Value *x) {
   return is_square(squares) && uncentred(op_operand(squares->op, 0)) == x;
 }
 
+static bool is_row_mean_square(const Value *mean_square, const Value *x) {
+  const Value *squares = averaged_rows(mean_square);
+  return is_square(squares) && op_operand(squares->op, 0) == x;
+}
+
 static bool has_operand(const Op *op, const Value *value) {
   FOR_EACH(operand, op->operands)
     if (operand == value) return true;

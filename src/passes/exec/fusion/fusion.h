@@ -1,0 +1,19 @@
+// What the fusion passes share.
+#pragma once
+
+#include "dialects/exec/fused.h"
+
+// Makes one op of kind `id` whose steps are `ops`, which come in their order, in the place of the
+// last. It takes over the uses of `results`, and the ops that have no other use are erased.
+Op *fuse_steps(Arena *scratch, OpId id, Ops ops, Values results);
+
+// Makes a layer of a convolution or a product of f32 by constant weights, if it can, and returns
+// its result. The weights may be of a half type, and the op is then ill-typed meanwhile.
+Value *form_layer(Op *op, Arena *scratch);
+
+static inline bool is_reshaping_op(const Op *op) {
+  return op_is(op, OP_EXEC_reshape) || op_is(op, OP_EXEC_expand_dims) || op_is(op, OP_EXEC_squeeze);
+}
+static inline bool is_product_op(const Op *op) {
+  return op_is(op, OP_EXEC_matmul) || (op_is(op, OP_EXEC_einsum) && op->operands.count == 2);
+}
