@@ -5,6 +5,8 @@ target_sources(trestle_library PRIVATE ${KERNEL_SOURCES})
 # Whole models run through these and the levels in every build type, so they are always optimised.
 set_source_files_properties(${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
 
+set_source_files_properties(src/kernels/tuned/pairs.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
 function(add_level name)
   file(GLOB sources CONFIGURE_DEPENDS src/kernels/tuned/*.c)
   add_library(trestle_${name} OBJECT ${sources})

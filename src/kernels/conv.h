@@ -26,3 +26,14 @@ void conv_f32(const Cpu *cpu, const ConvF32 *conv, void *scratch);
 DECLARE_TUNED(FilterForm, conv_best_form, const Cpu *cpu, const ConvF32 *conv);
 DECLARE_TUNED(size_t, conv_scratch, const Cpu *cpu, const ConvF32 *conv);
 DECLARE_TUNED(void, conv, const Cpu *cpu, const ConvF32 *conv, void *scratch);
+
+// The gradient of a depthwise filter with a multiplier of 1, from the convolution's input and the
+// gradient of its output. Each band of rows gives a filter, and those have yet to be added up.
+typedef struct {
+  ConvF32 conv;
+  const float *gradient;
+  int64_t bands;
+  float *filters;
+} DepthwiseGradient;
+
+DECLARE_TUNED(void, depthwise_gradient, const Cpu *cpu, const DepthwiseGradient *job);

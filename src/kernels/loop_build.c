@@ -19,15 +19,16 @@ DType loop_dtype(const Loop *loop, int value) { return loop->values.items[value]
 
 static int add_value(Loop *loop, DType dtype, int defined) {
   loop->has_failed |= !arithmetic_dtype(dtype);
-  vec_push(loop->arena, &loop->values, (LoopValue){dtype, defined, defined, NO_BUFFER});
+  vec_push(loop->arena, &loop->values, (LoopValue){dtype, defined, defined, 0, NO_BUFFER});
   return loop->values.count - 1;
 }
 
 static int add_step(Loop *loop, Routine routine, DType dtype, const int *operands, int count) {
-  LoopStep step = {routine, add_value(loop, dtype, loop->steps.count), {0}};
+  LoopStep step = {routine, add_value(loop, dtype, loop->steps.count), {0}, NULL};
   for (int i = 0; i < 3; i++) {
     step.operands[i] = operands[min_int(i, count - 1)];
     loop->values.items[step.operands[i]].last_read = loop->steps.count;
+    loop->values.items[step.operands[i]].reads += i < count;
   }
   loop->has_failed |= !routine;
   vec_push(loop->arena, &loop->steps, step);
@@ -98,7 +99,11 @@ int loop_apply(Loop *loop, const char *name, const int *operands, int count) {
   if (count == 2 && IS_ONE_OF(name, "equal", "not_equal", "less", "less_equal")) result = DT_BOOL;
   if (!strcmp(name, "complex")) result = dtype = dtype == DT_F32 ? DT_C64 : DT_C128;
   Routine routine = find_routine(loop->isa, name, arithmetic_dtype(dtype));
-  if (!is_half(dtype)) return add_step(loop, routine, result, operands, count);
+  if (!is_half(dtype)) {
+    int value = add_step(loop, routine, result, operands, count);
+    if (dtype == DT_F32 && count == 2) vec_last(loop->steps).name = name;
+    return value;
+  }
 
   loop->has_failed |= !strcmp(name, "next_after"); // The next f32 would round back.
   int wide[2] = {0};
@@ -108,6 +113,7 @@ int loop_apply(Loop *loop, const char *name, const int *operands, int count) {
 }
 
 void loop_store(Loop *loop, int value, View view) {
+  loop->values.items[value].reads++;
   vec_push(loop->arena, &loop->streams, (Stream){.view = view, .value = value, .is_store = true});
 }
 
@@ -120,6 +126,7 @@ static void add_reduction(Loop *loop, Reduction reduction, const bool *is_reduce
   for (int axis = 0; axis < loop->shape.rank; axis++)
     if (!is_reduced[axis]) reduction.result_count *= loop->shape.dims[axis];
   loop->has_failed |= !reduction.combine;
+  loop->values.items[reduction.value].reads++;
   loop->reduction = arena_copy(loop->arena, &reduction, sizeof reduction);
 }
 
@@ -155,9 +162,41 @@ static Loop *finishing_loop(const Loop *loop) {
   return next;
 }
 
+// A step whose result only one other reads is done within that one, where a routine does both.
+static void pair_steps(Loop *loop) {
+  LoopValue *values = loop->values.items;
+  for (int position = 0; position < loop->steps.count; position++) {
+    LoopStep *outer = &loop->steps.items[position];
+    for (int side = 0; side < 2 && outer->name; side++) {
+      const LoopValue *between = &values[outer->operands[side]];
+      LoopStep *inner = between->defined < 0 ? NULL : &loop->steps.items[between->defined];
+      if (!inner || !inner->name || between->reads > 1 ||
+          (side && IS_ONE_OF(outer->name, "min", "max")))
+        continue;
+      Routine both = find_pair(loop->isa, inner->name,
+                               side && !strcmp(outer->name, "sub") ? "rsub" : outer->name);
+      if (!both) continue;
+      *outer = (LoopStep){both,
+                          outer->result,
+                          {inner->operands[0], inner->operands[1], outer->operands[1 - side]},
+                          NULL};
+      inner->routine = NULL;
+    }
+  }
+  int count = 0;
+  FOR_EACH(step, loop->steps) {
+    if (!step.routine) continue;
+    values[step.result].defined = values[step.result].last_read = count;
+    for (int i = 0; i < 3; i++) values[step.operands[i]].last_read = count;
+    loop->steps.items[count++] = step;
+  }
+  loop->steps.count = count;
+}
+
 bool loop_finish(Loop *loop) {
   if (loop->has_failed || loop->values.count > MAX_VALUES || loop->streams.count > MAX_STREAMS)
     return false;
+  pair_steps(loop);
   lay_out_tiles(loop);
   const Reduction *reduction = loop->reduction;
   if (loop->has_failed || !reduction) return !loop->has_failed;

@@ -16,12 +16,14 @@ enum {
 typedef struct {
   DType dtype;
   int defined, last_read; // Positions among the steps.
+  int reads;              // By steps, stores and the reduction.
   int buffer;             // Where its tile lies, unless that is in an array itself.
 } LoopValue;
 
 typedef struct {
   Routine routine;
   int result, operands[3];
+  const char *name; // Of a binary op on f32, which may be paired with another; else NULL.
 } LoopStep;
 
 // The traffic between a value and an array.

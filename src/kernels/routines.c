@@ -62,6 +62,13 @@ Routine find_routine(Isa isa, const char *name, DType dtype) {
                                  : NULL;
 }
 
+Routine find_pair(Isa isa, const char *inner, const char *outer) {
+  char name[sizeof(NamedRoutine){0}.name];
+  if (strlen(inner) + strlen(outer) + 2 > sizeof name) return NULL;
+  stpcpy(stpcpy(stpcpy(name, inner), " "), outer);
+  return search(TUNED(&(Cpu){.isa = isa}, pair_routines)(), name, DT_F32);
+}
+
 static const NamedFold *search_folds(Isa isa, const char *name, DType dtype) {
   if (dtype == DT_BOOL) name = name_for_bools(name), dtype = DT_U8;
   if (dtype_is_integer(dtype) && (!strcmp(name, "add") || !strcmp(name, "mul")))

@@ -24,6 +24,8 @@ static inline bool is_half(DType dtype) { return dtype == DT_F16 || dtype == DT_
 Routine find_routine(Isa isa, const char *name, DType dtype);
 FoldRoutine find_fold(Isa isa, const char *name, DType dtype);
 ScanRoutine find_scan(Isa isa, const char *name, DType dtype);
+// `outer(inner(a, b), c)` on f32. The outer "rsub" subtracts from `c`.
+Routine find_pair(Isa isa, const char *inner, const char *outer);
 // Between any two real types; between a half type and f32; and between the complex types.
 Routine find_cast(Isa isa, DType to, DType from);
 
@@ -44,6 +46,7 @@ typedef struct {
 
 DECLARE_TUNED(const NamedRoutine *, arithmetic_routines, void);
 DECLARE_TUNED(const NamedRoutine *, complex_routines, void);
+DECLARE_TUNED(const NamedRoutine *, pair_routines, void);
 DECLARE_TUNED(const NamedRoutine *, f32_functions, void);
 DECLARE_TUNED(const NamedRoutine *, f64_functions, void);
 DECLARE_TUNED(const NamedFold *, fold_routines, void);

@@ -160,6 +160,27 @@ static void describe_op(Arena *arena, const Op *op, Instruction *instruction) {
     instruction->params = params_of(arena, op);
 }
 
+// Folded values must not depend on the processor. Those of these ops cannot.
+static bool is_exact(const Op *op) {
+  if (op->results.count != 1) return false;
+  DTypeClass class = dtype_class(type_dtype(result_type(op, 0)));
+  switch (op->id) {
+  case OP_EXEC_gather:
+  case OP_EXEC_select: return true;
+  case OP_EXEC_add:
+  case OP_EXEC_sub:
+  case OP_EXEC_mul:
+  case OP_EXEC_div: return class != CLASS_COMPLEX;
+  case OP_EXEC_cast:
+    if (dtype_size(type_dtype(operand_type(op, 0))) < 4 ||
+        type_dtype(operand_type(op, 0)) == DT_F32)
+      return true;
+    break;
+  default: break;
+  }
+  return class != CLASS_FLOAT && class != CLASS_COMPLEX;
+}
+
 static void bind_kernels(Emitter *emitter, const Scope *scope, Op *op, Instruction *instruction) {
   const Kernel *kernel = instruction->kernel =
       is_plugin_op(op) ? ((const ForeignOp *)op->info)->kernel : find_kernel(op_name(op));
@@ -168,10 +189,7 @@ static void bind_kernels(Emitter *emitter, const Scope *scope, Op *op, Instructi
     return;
   }
   describe_op(emitter->arena, op, instruction);
-  // Folded values must not depend on the processor, and those of a gather cannot, nor those of a
-  // cast from f32, which rounds once.
-  if (!emitter->compiler->is_folding || op_is(op, OP_EXEC_gather) ||
-      (op_is(op, OP_EXEC_cast) && type_dtype(operand_type(op, 0)) == DT_F32))
+  if (!emitter->compiler->is_folding || is_exact(op))
     instruction->tuned = find_tuned_kernel(op_name(op));
   if (kernel->prepare || (instruction->tuned && instruction->tuned->prepare)) {
     instruction->operand_types = NEW_ARRAY(emitter->arena, Tensor, op->operands.count);

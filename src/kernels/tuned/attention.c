@@ -110,48 +110,67 @@ static float largest_magnitude(const float *data, const HeadMatrices *matrix, in
   return v_any(largest >= 0x7f800000) ? INFINITY : v_max_across((Floats)largest)[0];
 }
 
-// The largest score that the query can have for those keys, of which there are a few. May be NaN.
+// Whether the term is a mask that hides all those keys from the query.
+static bool masks_all(const ScoreTerm *term, const char *row, Span keys) {
+  uint8_t visible = 0, hiding = term->kind == TERM_FILL_WHERE;
+  _Pragma("omp simd reduction(| : visible)") for (int64_t i = keys.start; i < keys.end; i++)
+      visible |= (row[i] != 0) ^ hiding;
+  return !visible;
+}
+
+// The largest score that the query can have for those keys, or NaN. It overwrites the scores.
 static float upper_bound(const Head *head, int64_t query, Span keys) {
+  const Attention *attention = head->blocking->attention;
+  const int last = attention->term_count - 1;
+  const ScoreTerm *term = &attention->terms[last];
+  if (is_mask(term) && term->operand.column_stride)
+    return masks_all(term, head->terms[last] + query * term->operand.row_stride, keys) ? *term->fill
+                                                                                       : NAN;
   Floats most = v_splat(-INFINITY);
   for (int sign = isinf(head->score_bound) ? 1 : -1; sign <= 1; sign += 2) {
-    _Alignas(64) float bounds[MIN_SKIPPED_KEYS];
-    fill_floats(bounds, isinf(head->score_bound) ? NAN : (float)sign * head->score_bound,
-                MIN_SKIPPED_KEYS);
-    apply_terms(head, query, keys, bounds);
+    fill_floats(head->scores, isinf(head->score_bound) ? NAN : (float)sign * head->score_bound,
+                round_up(span_size(keys), LANES));
+    apply_terms(head, query, keys, head->scores);
     for (int64_t i = 0; i < span_size(keys); i += LANES)
-      most = v_maximum(most, v_keep_part(v_load(bounds + i), span_size(keys) - i, -INFINITY));
+      most = v_maximum(most, v_keep_part(v_load(head->scores + i), span_size(keys) - i, -INFINITY));
   }
   return v_any(v_is_nan(most)) ? NAN : v_max_across(most)[0];
 }
 
-// Whether those keys look hidden from all the queries. If so, raises `bound` to their scores.
-static bool are_hidden(const Head *head, Span queries, Span keys, float *bound) {
+// Whether those keys look hidden from the query. If so, raises `bound` to their scores.
+static bool are_hidden(const Head *head, int64_t query, Span keys, float *bound) {
+  float own = span_size(keys) ? upper_bound(head, query, keys) : -INFINITY;
+  if (own < HIDDEN) *bound = fmaxf(*bound, own);
+  return own < HIDDEN;
+}
+
+// The keys from the first to the last group that the query may see. There is at least one group.
+static Span keys_of_query(const Head *head, int64_t query, float *bound) {
+  Span keys = {0, head->blocking->attention->key_count};
+  for (int64_t last; (last = (keys.end - 1) / MIN_SKIPPED_KEYS * MIN_SKIPPED_KEYS) &&
+                     are_hidden(head, query, (Span){last, keys.end}, bound);)
+    keys.end = last;
+  while (keys.start + MIN_SKIPPED_KEYS < keys.end &&
+         are_hidden(head, query, span_at(keys.start, MIN_SKIPPED_KEYS, keys.end), bound))
+    keys.start += MIN_SKIPPED_KEYS;
+  return keys;
+}
+
+static Span visible_keys(Head *head, Span queries, float *bound) {
   const Attention *attention = head->blocking->attention;
+  const Span all = {0, attention->key_count};
+  if (!head->may_skip) return all;
   bool rows_differ = false;
   for (int i = 0; i < attention->term_count; i++)
     rows_differ |= attention->terms[i].operand.row_stride;
-  if (!rows_differ) queries.start = queries.end - 1;
-  float most = *bound;
-  for (int64_t query = queries.end - 1; query >= queries.start; query--) {
-    float own = upper_bound(head, query, keys);
-    if (!(own < HIDDEN)) return false;
-    most = fmaxf(most, own);
+  Span keys = keys_of_query(head, queries.end - 1, bound);
+  for (int64_t query = queries.start; rows_differ && query < queries.end - 1; query++) {
+    if (are_hidden(head, query, (Span){0, keys.start}, bound) &&
+        are_hidden(head, query, (Span){keys.end, all.end}, bound))
+      continue;
+    Span own = keys_of_query(head, query, bound);
+    keys = (Span){min_int(keys.start, own.start), max_int(keys.end, own.end)};
   }
-  *bound = most;
-  return true;
-}
-
-static Span visible_keys(Head *head, Span queries, float *hidden_bound) {
-  const Attention *attention = head->blocking->attention;
-  Span all = {0, attention->key_count}, keys = all;
-  if (!head->may_skip) return all;
-  for (Span last;
-       (last = (Span){(keys.end - 1) / MIN_SKIPPED_KEYS * MIN_SKIPPED_KEYS, keys.end}).start &&
-       are_hidden(head, queries, last, hidden_bound);)
-    keys.end = last.start;
-  while (keys.start + MIN_SKIPPED_KEYS < keys.end &&
-         are_hidden(head, queries, span_at(keys.start, MIN_SKIPPED_KEYS, keys.end), hidden_bound))
-    keys.start += MIN_SKIPPED_KEYS;
   if (span_size(keys) < all.end && !head->has_checked_values) {
     head->has_checked_values = true;
     head->may_skip = isfinite(
@@ -183,22 +202,26 @@ static void compute_scores(const Head *head, Span queries, Span keys) {
   LEVEL(gemm)(&gemm);
 }
 
-// Turns a row of scores into weights that have yet to be divided by their sum. Returns the largest.
-static float exponentiate(float *scores, int64_t count, float *sum) {
-  int64_t whole = round_up(count, LANES);
-  v_store(scores + whole - LANES,
-          v_keep_part(v_load(scores + whole - LANES), count - whole + LANES, -INFINITY));
-  Floats largest = v_splat(-INFINITY), total = v_zero();
-  for (int64_t i = 0; i < whole; i += LANES) largest = v_max(v_load(scores + i), largest);
-  largest = v_max_across(largest);
+// It fills the row up to a whole vector with scores that have no weight.
+static float largest_score(float *scores, int64_t count) {
+  float *last = scores + (count - 1) / LANES * LANES;
+  Floats largest = v_keep_part(v_load(last), scores + count - last, -INFINITY), other = largest;
+  v_store(last, largest);
+  for (; scores < last; scores += 2 * LANES)
+    largest = v_max(v_load(scores), largest), other = v_max(v_load(scores + LANES), other);
+  return v_max_across(v_max(largest, other))[0];
+}
+
+// Turns a row of scores into weights that have yet to be divided by their sum, which it returns.
+static float exponentiate(float *scores, int64_t count, float largest) {
+  Floats total = v_zero();
   double earlier = 0;
-  for (int64_t i = 0; i < whole; i += LANES) {
+  for (int64_t i = 0; i < count; i += LANES) {
     Floats power = v_exp_of_negative(v_load(scores + i) - largest);
     v_store(scores + i, power);
     accumulate(&total, &earlier, power, i);
   }
-  *sum = v_sum_across(total)[0] + (float)earlier;
-  return largest[0];
+  return v_sum_across(total)[0] + (float)earlier;
 }
 
 // Fails if keys were skipped that matter after all.
@@ -207,12 +230,17 @@ static bool attend(const Head *head, Span queries, Span keys, float hidden_bound
   const int64_t stride = head->blocking->scores_stride,
                 output_stride = attention->output.row_stride;
   compute_scores(head, queries, keys);
-  float sums[MAX_BLOCK_ROWS];
-  for (int64_t i = 0; i < span_size(queries); i++) {
-    apply_terms(head, queries.start + i, keys, head->scores + i * stride);
-    float largest = exponentiate(head->scores + i * stride, span_size(keys), &sums[i]);
-    if (span_size(keys) < attention->key_count && !(hidden_bound - largest < NO_WEIGHT))
-      return false;
+  float largest[MAX_BLOCK_ROWS], sums[MAX_BLOCK_ROWS];
+  // Each row's maximum is a row ahead of its powers, which need not wait for it then.
+  for (int64_t i = 0; i <= span_size(queries); i++) {
+    if (i < span_size(queries)) {
+      apply_terms(head, queries.start + i, keys, head->scores + i * stride);
+      largest[i] = largest_score(head->scores + i * stride, span_size(keys));
+      if (span_size(keys) < attention->key_count && !(hidden_bound - largest[i] < NO_WEIGHT))
+        return false;
+    }
+    if (i)
+      sums[i - 1] = exponentiate(head->scores + (i - 1) * stride, span_size(keys), largest[i - 1]);
   }
   Gemm gemm = {span_size(queries),
                span_size(keys),

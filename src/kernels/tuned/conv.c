@@ -52,6 +52,26 @@ static Gathering plan_gathering(const Cpu *cpu, const ConvF32 *conv, float *scra
   return (Gathering){conv, grid, odd_lines(depth + LANES), scratch};
 }
 
+// If the pixels are in one row and their windows touch no padding, those already form a matrix, in
+// runs that lie evenly apart.
+static bool reads_in_place(const ConvF32 *conv, Span pixels, Gemm *block) {
+  ImageShape in = conv->input_shape, out = conv->output_shape;
+  FilterShape shape = conv->filter.shape;
+  int64_t row = pixels.start / out.width, x = pixels.start % out.width, y = row % out.height;
+  int64_t top = tap_position(conv->y, y, 0), left = tap_position(conv->x, x, 0);
+  if (shape.groups > 1 || conv->filter.form > FILTER_DIRECT || block->depth > MAX_DEPTH_BLOCK ||
+      (conv->x.dilation > 1 && shape.height > 1) || x + span_size(pixels) > out.width || top < 0 ||
+      left < 0 || tap_position(conv->y, y, shape.height - 1) >= in.height ||
+      tap_position(conv->x, x + span_size(pixels) - 1, shape.width - 1) >= in.width)
+    return false;
+  block->a = conv->input + pixel_offset(in, row / out.height, top, left);
+  block->a_stride = conv->x.stride * in.channels;
+  block->run = conv->x.dilation > 1 ? in.channels : shape.width * in.channels;
+  block->run_stride =
+      (conv->x.dilation > 1 ? conv->x.dilation : conv->y.dilation * in.width) * in.channels;
+  return true;
+}
+
 static void gather_and_multiply(void *context, int64_t task, int slot) {
   const Gathering *gathering = context;
   const Grid *grid = &gathering->grid;
@@ -59,12 +79,14 @@ static void gather_and_multiply(void *context, int64_t task, int slot) {
   float *windows = gathering->scratch + slot * grid->row_step * gathering->window_stride;
   Span pixels = grid_rows(grid, task);
   for (int64_t group = 0; group < gathering->conv->filter.shape.groups; group++) {
-    LEVEL(gather_windows)
-    (&source, group, pixels, (char *)windows, gathering->window_stride * (int64_t)sizeof(float));
     Gemm whole = group_product(gathering->conv, group);
     Gemm block = LEVEL(gemm_block)(&whole, pixels, grid_columns(grid, task));
-    block.a = windows;
-    block.a_stride = gathering->window_stride;
+    if (!reads_in_place(gathering->conv, pixels, &block)) {
+      LEVEL(gather_windows)
+      (&source, group, pixels, (char *)windows, gathering->window_stride * (int64_t)sizeof(float));
+      block.a = windows;
+      block.a_stride = gathering->window_stride;
+    }
     LEVEL(gemm)(&block);
   }
 }

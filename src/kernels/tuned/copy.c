@@ -34,25 +34,33 @@ static Matrix matrix_of(const Copy *copy) {
     }                                                                                              \
   }
 
-INLINE void move_runs(Matrix m) {
-  for (int64_t row = 0; row < m.rows; row++, m.to += m.to_row, m.from += m.from_row)
-    for (int64_t i = 0; i < m.columns; i++)
-      move_run(m.to + i * m.to_column, m.from + i * m.from_column, m.size);
-}
-KERNEL(copy_runs, move_runs(m))
-
-// Going down a strip of `width` columns finds in L1 what the rows share of each line.
-INLINE void move_elements(int size, int64_t width, Matrix m) {
-  for (int64_t first = 0; first < m.columns; first += width)
+// Going down a strip of `strip` columns finds in L1 what the rows share of each line. An element is
+// `width` bytes; or with `overlaps` up to twice that; or of any size if `width` is 0.
+INLINE void move_strips(int width, bool overlaps, int64_t strip, Matrix m) {
+  for (int64_t first = 0; first < m.columns; first += strip)
     for (int64_t row = 0; row < m.rows; row++) {
       char *to = m.to + row * m.to_row + first * m.to_column;
       const char *from = m.from + row * m.from_row + first * m.from_column;
-      _Pragma("GCC unroll 4") for (int64_t i = min_int(width, m.columns - first); i; i--) {
-        memcpy(to, from, size);
+      _Pragma("GCC unroll 2") for (int64_t i = min_int(strip, m.columns - first); i; i--) {
+        if (!width)
+          move_run(to, from, m.size);
+        else if (overlaps)
+          move_both_ends(to, from, m.size, width);
+        else
+          memcpy(to, from, width);
         to += m.to_column, from += m.from_column;
       }
     }
 }
+INLINE void move_elements(int size, int64_t strip, Matrix m) { move_strips(size, false, strip, m); }
+
+KERNEL(copy_over_2, move_strips(2, true, 256, m))
+KERNEL(copy_over_4, move_strips(4, true, 256, m))
+KERNEL(copy_over_8, move_strips(8, true, 256, m))
+KERNEL(copy_over_16, move_strips(16, true, 128, m))
+KERNEL(copy_over_32, move_strips(32, true, 64, m))
+KERNEL(copy_over_64, move_strips(64, true, m.columns, m))
+KERNEL(copy_runs, move_strips(0, false, m.columns, m))
 
 // Repeats one element along each row.
 INLINE void fill_rows(int size, Matrix m) {
@@ -120,10 +128,9 @@ INLINE void transpose_elements(int size, Matrix m) {
 }
 
 INLINE void transpose_words(Matrix m) {
-  for (int64_t row = 0; row < m.rows; row += 2 * LINE_FLOATS)
-    LEVEL(transpose)
-    ((const float *)m.from + row, m.from_column / 4, m.columns,
-     min_int(2 * LINE_FLOATS, m.rows - row), (float *)(m.to + row * m.to_row), m.to_row / 4);
+  for (int64_t row = 0; row < m.rows; row += 2 * LINE_FLOATS) LEVEL(transpose)
+  ((const float *)m.from + row, m.from_column / 4, m.columns,
+   min_int(2 * LINE_FLOATS, m.rows - row), (float *)(m.to + row * m.to_row), m.to_row / 4);
 }
 KERNEL(copy_transposed_words, transpose_words(m))
 
@@ -191,7 +198,12 @@ static void exchange_last_axes(Copy *copy) {
 CopyKernel LEVEL(copy_kernel)(Copy *copy, bool is_aligned) {
   Matrix m = matrix_of(copy);
   const int64_t size = m.size;
-  if (size > 8 || size & (size - 1)) return copy_runs;
+  if (size > 8 || size & (size - 1)) {
+    static const CopyKernel by_width[] = {copy_over_2,  copy_over_4,  copy_over_8,
+                                          copy_over_16, copy_over_32, copy_over_64};
+    if (size <= 64 && m.columns < 8 && m.rows > m.columns) exchange_last_axes(copy);
+    return size > 128 ? copy_runs : by_width[62 - __builtin_clzll(size - 1)];
+  }
   const Kernels *kernels = size == 1   ? &kernels_1
                            : size == 2 ? &kernels_2
                            : size == 4 ? &kernels_4

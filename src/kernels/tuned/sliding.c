@@ -3,15 +3,21 @@
 // taps. Each such row reads all the weights, so they must be few.
 #include "kernels/tuned/conv.h"
 
-enum { MAX_WEIGHTS = 48 << 10, MIN_WIDTH = 3 * TILE_ROWS, BAND_ROWS = 8, MAX_STEP = 4 };
+enum {
+  MAX_WEIGHTS = 48 << 10,
+  MIN_WIDTH = 3 * TILE_ROWS,
+  MAX_WIDTH = 2048,
+  BAND_ROWS = 8,
+  MAX_STEP = 4
+};
 
 bool LEVEL(prefers_sliding)(const ConvF32 *conv) {
   FilterShape shape = conv->filter.shape;
   return conv->filter.form <= FILTER_DIRECT && shape.groups == 1 && shape.width > 1 &&
          conv->x.dilation * conv->y.dilation == 1 &&
          max_int(conv->x.stride, conv->y.stride) <= MAX_STEP &&
-         conv->output_shape.width >= MIN_WIDTH && filter_depth(shape) <= LONG_SUM &&
-         filter_depth(shape) * shape.outputs <= MAX_WEIGHTS;
+         conv->output_shape.width >= MIN_WIDTH && conv->output_shape.width <= MAX_WIDTH &&
+         filter_depth(shape) <= LONG_SUM && filter_depth(shape) * shape.outputs <= MAX_WEIGHTS;
 }
 
 typedef struct {

@@ -152,12 +152,12 @@ INLINE Floats v_maximum(Floats a, Floats b) { return v_select(v_is_nan(a), a, v_
 
 // Each lane gets the sum, or the largest, of all.
 INLINE Floats v_sum_across(Floats x) {
-  UNROLL for (int width = LANES; width > 1; width /= 2) x = v_zip_low(x, x) + v_zip_high(x, x);
+  UNROLL for (int half = LANES / 2; half; half /= 2) x += v_permute(x, v_lane_indices() ^ half);
   return x;
 }
 INLINE Floats v_max_across(Floats x) {
-  UNROLL for (int width = LANES; width > 1; width /= 2) x =
-      v_max(v_zip_low(x, x), v_zip_high(x, x));
+  UNROLL for (int half = LANES / 2; half; half /= 2) x =
+      v_max(x, v_permute(x, v_lane_indices() ^ half));
   return x;
 }
 

@@ -190,6 +190,20 @@ static void conv_step(Call *call) {
   convolve(call, call->state, call->in[0], call->in[1]->data, call->out[0]->data);
 }
 
+static void depthwise_gradient_step(Call *call) {
+  const Geometry *geometry = call->state;
+  DepthwiseGradient job = {as_image_conv(geometry), .gradient = call->in[0]->data};
+  ImageShape out = job.conv.output_shape;
+  job.conv.input = call->in[1]->data;
+  job.bands = min_int(out.batch * out.height, divide_up(pixel_count(geometry), 1024));
+  job.filters = BUFFER(call, float, job.bands *tensor_count(call->out[0]));
+  TUNED(call->cpu, depthwise_gradient)(call->cpu, &job);
+  call_op(call, "exec.reduce", &PARAMS({"combiner", .text = str("add")}),
+          TENSORS({DT_F32, {2, {job.bands, tensor_count(call->out[0])}}, job.filters},
+                  list_tensor(INTS(0))),
+          DT_F32, call->out[0]->data);
+}
+
 static void filter_gradient_step(Call *call) {
   const Geometry *geometry = call->state;
   (suits_loop(geometry) ? convolve_as_loop : convolve_as_product)(
@@ -337,7 +351,9 @@ static void plan_conv(Call *call) {
 
 static void plan_filter_gradient(Call *call) {
   Geometry geometry = geometry_of(call);
-  if (!dtype_is_complex(geometry.dtype))
+  if (is_f32_image(&geometry) && suits_loop(&geometry) && geometry.outputs == 1)
+    take_convolution(call, &geometry, depthwise_gradient_step, false);
+  else if (!dtype_is_complex(geometry.dtype))
     take_convolution(call, &geometry, filter_gradient_step, true);
 }
 

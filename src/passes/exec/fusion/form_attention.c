@@ -38,14 +38,6 @@ static bool find_scores(Arena *arena, Value *value, const Block *block, int dept
   return is_found;
 }
 
-// The kernel broadcasts a term by itself.
-static void drop_broadcasts(Op *op, const Value *scores) {
-  if (!have_same_static_shape(scores, op_result(op, 0))) return;
-  for (int i = 0; i < op->operands.count; i++)
-    while (defined_by(op_operand(op, i), OP_EXEC_broadcast))
-      op_set_operand(op, i, op_operand(op_operand(op, i)->op, 0));
-}
-
 static Value *in_f32(Builder *builder, Value *value) {
   bool was_f32 = defined_by(value, OP_EXEC_cast) && has_dtype(op_operand(value->op, 0), DT_F32);
   return was_f32 ? op_operand(value->op, 0) : exec_cast(builder, value, DT_F32);
@@ -88,8 +80,6 @@ static void form_attention(Arena *arena, Op *softmax) {
   Op *product = op_result(vec_last(ops), 0)->uses->op;
   if (product->block != softmax->block) return;
   vec_push(arena, &ops, product);
-  for (int i = 1; ops.items[i] != softmax; i++)
-    if (!passes_on(ops.items[i])) drop_broadcasts(ops.items[i], op_result(ops.items[i - 1], 0));
   fuse_steps(arena, OP_EXEC_attention, compute_in_f32(arena, ops), product->results);
 }
 

@@ -1,9 +1,7 @@
 // Makes layers of the convolutions and matrix products whose weights are constant, and folds
-// padding with zeros into the windows that read it.
+// padding with zeros into the max pools that read it.
 //
-//   %padded = exec.pad(%x, %paddings, %zero)
-//   %y = exec.conv(%padded, %w) {padding = "VALID"}
-//       =>    %y = exec.fused_conv(%x, %w, ...) {padding = "EXPLICIT", pads = [1, 1, 1, 1]}
+//   %y = exec.conv(%x, %w)    =>    %y = exec.fused_conv(%x, %w, %absent, %absent)
 #include "base/einsum.h"
 #include "kernels/routines.h"
 #include "passes/exec/fusion/fusion.h"
@@ -252,11 +250,6 @@ static bool absorb_padding(Op *op, Ints pads) {
   op_set_attr(op, "padding", attr_string(op->context, "EXPLICIT"));
   op_set_attr(op, "pads", attr_int_array(op->context, pads));
   return true;
-}
-
-PATTERN(pad_in_conv) {
-  Ints amounts;
-  return zero_padding(op, scratch, &amounts) && absorb_padding(op, SUBLIST(amounts, 2, 4));
 }
 
 // A pool ignores its own padding. That gives the same maximum as zeros do if no value is negative

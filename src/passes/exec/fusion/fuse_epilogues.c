@@ -141,16 +141,31 @@ static bool fuse_constant(Arena *arena, Op *op, int side, Op *layer) {
   return true;
 }
 
-static bool fuse_residual(Op *op, int side, Op *layer) {
+static bool fuse_residual(Arena *arena, Op *op, int side, Op *layer) {
   Value *residual = op_operand(op, 1 - side);
-  Type type = result_type(layer, 0);
+  Type type = result_type(layer, 0), seen = operand_type(op, side);
   if (op->id != OP_EXEC_add || layer->id == OP_EXEC_layer_norm || layer_residual(layer) ||
-      layer != op_operand(op, side)->op || layer->block != op->block || residual->type != type ||
-      !channel_dims(layer).count || channel_dims(layer).count == type->rank ||
-      !can_be_residual(residual->type, type))
+      layer->block != op->block || residual->type != seen || !channel_dims(layer).count ||
+      channel_dims(layer).count == type->rank || !can_be_residual(type, type))
     return false;
+  // Behind a reshape, the residual takes the layer's shape. It can be broadcast only as in a
+  // squeeze.
+  Op *reshape = op_operand(op, side)->op == layer ? NULL : op_operand(op, side)->op;
+  if (reshape) {
+    Ints rest = SUBLIST(type->dims, 1, type->rank - 1);
+    bool keeps_batch = reshape->id == OP_EXEC_squeeze && op_has_attr(reshape, "axes") &&
+                       can_be_residual(seen, seen) && type_dim(seen, 0) == DYNAMIC;
+    if ((!type_is_static(seen) && !keeps_batch) || dims_product(rest) < 1 ||
+        reshape->block != op->block)
+      return false;
+    Builder builder = builder_before(op);
+    residual = build(&builder, OP_EXEC_reshape,
+                     VALUES(residual, exec_ints(&builder, dims_concat(arena, INTS(-1), rest))),
+                     type, NO_ATTRS);
+  }
   op_add_operand(layer, residual);
   op_move_before(layer, op);
+  if (reshape) op_move_before(reshape, op);
   return true;
 }
 
@@ -158,7 +173,8 @@ static bool fuse(Arena *arena, Op *op, int side) {
   Op *layer = layer_behind(op_operand(op, side));
   if (!layer) return false;
   if (op->id != OP_EXEC_activate) {
-    if (!fuse_constant(arena, op, side, layer) && !fuse_residual(op, side, layer)) return false;
+    if (!fuse_constant(arena, op, side, layer) && !fuse_residual(arena, op, side, layer))
+      return false;
     if (op_bool(op, "saturate") && layer->id != OP_EXEC_layer_norm)
       op_set_attr(layer, "saturate", op_attr(op, "saturate"));
     return true;

@@ -2,10 +2,11 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "func.func(exec-widen-halves,exec-raise-functions,exec-form-layers,"
-                    "exec-fold-transposes,exec-form-attention,exec-form-embedding-bags,"
-                    "exec-hoist-projections,exec-fuse-epilogues,exec-skip-unread-pixels,"
-                    "exec-stack-convs,exec-fuse-chains,cse)");
+  buffer_puts(text, "func.func(exec-fold-dilations,exec-widen-halves,exec-raise-functions,"
+                    "exec-sink-broadcasts,exec-form-layers,exec-fold-transposes,"
+                    "exec-form-attention,exec-form-embedding-bags,exec-hoist-projections,"
+                    "exec-fuse-epilogues,exec-skip-unread-pixels,exec-stack-convs,"
+                    "exec-fuse-chains,cse)");
 }
 
 const Pass exec_fuse_pass = {
