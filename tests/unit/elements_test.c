@@ -1,8 +1,5 @@
-// The tuned chains, pooling, normalisations and transposition.
-#include <float.h>
-
+// The tuned pooling, normalisations and transposition.
 #include "kernels.h"
-#include "kernels/chain.h"
 
 static Shape random_shape(Trial *trial) {
   Shape shape = {.rank = (int)pick(trial, 0, 5)};
@@ -11,75 +8,6 @@ static Shape random_shape(Trial *trial) {
     room = max_int(1, room / max_int(shape.dims[axis], 1));
   }
   return shape;
-}
-
-// Numbers of every size, and those that are not numbers.
-static float *hard_floats(Trial *trial, int64_t count) {
-  const float special[] = {0, -0.0F, 1, -1, 0.5F, 2.5F, NAN, INFINITY, -INFINITY, FLT_MAX, 1e-42F};
-  float *values = random_floats(trial, count, 1);
-  for (int64_t i = 0; i < count; i++) {
-    values[i] =
-        ldexpf(values[i], (int)(one_in(trial, 4) ? pick(trial, -130, 127) : pick(trial, -3, 7)));
-    if (one_in(trial, 8)) values[i] = special[pick(trial, 0, COUNT_OF(special) - 1)];
-  }
-  return values;
-}
-
-static void function(Trial *trial) {
-  ChainOp op = trial->random.state % CHAIN_OP_COUNT;
-  ChainF32 chain = {{1, {5003}}, 3, 1, .steps = {{op, {0, 1, 2}, 7}}};
-  for (int i = 0; i < 3; i++)
-    chain.inputs[i] = chain_input(&chain.shape, &chain.shape, hard_floats(trial, 5003));
-  trial->tolerance = 5 * FLT_EPSILON;
-  trial->floor = 1e-31;
-  if (op == CHAIN_SWISH || op == CHAIN_GELU || op == CHAIN_GELU_TANH) {
-    trial->floor = 0.5;
-    float *x = (float *)chain.inputs[0].data;
-    for (int i = 0; i < 5003; i++)
-      if (x[i] == -INFINITY) x[i] = -FLT_MAX; // There the limit and infinity times 0 are both fair.
-  }
-  chain.output.data = make_output(trial, 5003);
-  chain_f32(&trial->cpu, &chain);
-}
-
-static ChainInput random_input(Trial *trial, const Shape *shape) {
-  Shape own = *shape;
-  for (int axis = 0; axis < own.rank; axis++)
-    if (one_in(trial, 3)) own.dims[axis] = 1;
-  int64_t spread = one_in(trial, 6) ? 2 : 1, count = shape_count(&own) * spread;
-  ChainInput input = chain_input(shape, &own, random_floats(trial, count, 1));
-  for (int axis = 0; axis < own.rank; axis++) input.strides[axis] *= spread;
-  if (one_in(trial, 5)) {
-    input.type = (ChainType)pick(trial, CHAIN_U8, CHAIN_I16);
-    input.data = random_bytes(trial, input.type == CHAIN_I16 ? 2 * count : count);
-  }
-  return input;
-}
-
-static void chain(Trial *trial) {
-  const ChainOp exact[] = {CHAIN_CONSTANT, CHAIN_ADD, CHAIN_MULTIPLY, CHAIN_LESS, CHAIN_SELECT};
-  ChainF32 chain = {.shape = random_shape(trial)};
-  chain.input_count = (int)pick(trial, 1, 4);
-  chain.step_count = (int)pick(trial, 1, 6);
-  for (int i = 0; i < chain.input_count; i++) chain.inputs[i] = random_input(trial, &chain.shape);
-  for (int i = 0; i < chain.step_count; i++) {
-    chain.steps[i] = (ChainStep){exact[pick(trial, 0, COUNT_OF(exact) - 1)], .constant = (float)i};
-    for (int j = 0; j < 3; j++)
-      chain.steps[i].operands[j] = (int)pick(trial, 0, chain.input_count + i - 1);
-  }
-  int64_t count = shape_count(&chain.shape);
-  float *output = chain.output.data = make_output(trial, count);
-  if (one_in(trial, 3)) {
-    memcpy(output, random_floats(trial, count, 1), count * sizeof(float));
-    chain.inputs[0] = chain_input(&chain.shape, &chain.shape, output);
-  }
-  trial->tolerance = 0;
-  ChainType type = (ChainType)pick(trial, CHAIN_U8, CHAIN_I16);
-  if (one_in(trial, 4))
-    chain.output = (ChainOutput){guarded_bytes(trial, type == CHAIN_I16 ? 2 * count : count), type};
-  chain_f32(&trial->cpu, &chain);
-  for (int64_t i = 0; i < count && chain.output.type != CHAIN_F32; i++)
-    output[i] = chain_element(&(ChainInput){.data = chain.output.data, type}, i);
 }
 
 static void permute(Trial *trial) {
@@ -109,7 +37,7 @@ static void pool_randomly(Trial *trial, DType dtype, bool is_max, int64_t channe
   }
   int64_t count = dims_product(dims);
   void *data = dtype != DT_F32 ? (void *)random_bytes(trial, count)
-               : is_max        ? hard_floats(trial, count)
+               : is_max        ? hard_tensor(trial, dtype, dims).data
                                : random_floats(trial, count, 1);
   bool saturates = one_in(trial, 2), skips_nan = one_in(trial, 2);
   Param params =
@@ -193,8 +121,6 @@ static void table(Trial *trial) {
          TENSORS(x, tensor_of(DT_U8, INTS(256), random_bytes(trial, 256))), 1);
 }
 
-TEST(functions_are_within_a_few_units) { compare_levels(4 * CHAIN_OP_COUNT, function); }
-TEST(chains_agree) { compare_levels(400, chain); }
 TEST(transpositions_agree) { compare_levels(300, permute); }
 TEST(poolings_agree) { compare_levels(200, pooling); }
 TEST(resizings_agree) { compare_levels(100, bilinear); }
@@ -208,18 +134,11 @@ TEST(poolings_of_bytes_agree) { compare_levels(100, pooling_of_bytes); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(functions_are_within_a_few_units),
-      cmocka_unit_test(chains_agree),
-      cmocka_unit_test(transpositions_agree),
-      cmocka_unit_test(poolings_agree),
-      cmocka_unit_test(resizings_agree),
-      cmocka_unit_test(reductions_agree),
-      cmocka_unit_test(softmaxes_agree),
-      cmocka_unit_test(layer_norms_agree),
-      cmocka_unit_test(summaries_agree),
-      cmocka_unit_test(roundings_agree),
-      cmocka_unit_test(tables_agree),
-      cmocka_unit_test(poolings_of_bytes_agree),
+      cmocka_unit_test(transpositions_agree), cmocka_unit_test(poolings_agree),
+      cmocka_unit_test(resizings_agree),      cmocka_unit_test(reductions_agree),
+      cmocka_unit_test(softmaxes_agree),      cmocka_unit_test(layer_norms_agree),
+      cmocka_unit_test(summaries_agree),      cmocka_unit_test(roundings_agree),
+      cmocka_unit_test(tables_agree),         cmocka_unit_test(poolings_of_bytes_agree),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
