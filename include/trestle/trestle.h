@@ -168,6 +168,15 @@ TRESTLE_API trestle_status trestle_run_into(trestle_runner *runner,
                                             const trestle_buffer *buffers,
                                             const trestle_tensor **outputs);
 
+// Makes the caller the owner of output `index` of the runner's latest call, which the runner then
+// no longer has. A large output that nothing else shares is not copied. `*output` has no name, and
+// its data may be written to. It lasts until it is freed, even if the runner and the model go
+// first, and does not count towards max-memory.
+TRESTLE_API trestle_status trestle_output_keep(trestle_runner *runner, int index,
+                                               trestle_tensor **output);
+// Any thread may call it. The runner's next call reuses the memory. NULL is allowed.
+TRESTLE_API void trestle_output_free(trestle_tensor *output);
+
 // Conversion and passes.
 
 // Converts the model at `path`, checks the result against it, and writes `output_path` whole or not

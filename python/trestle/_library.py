@@ -17,10 +17,6 @@ class Error(Exception):
     """A model, an input or an option is bad. The message is that of the command line."""
 
 
-class String(ctypes.Structure):
-    _fields_ = [("data", c_void_p), ("size", c_size_t)]
-
-
 class Tensor(ctypes.Structure):
     _fields_ = [
         ("name", c_char_p),
@@ -62,7 +58,6 @@ for _name, _result, _arguments in [
     ("runner_set_timeout", None, [c_void_p, ctypes.c_double]),
     ("runner_cancel", None, [c_void_p]),
     ("runner_resume", None, [c_void_p]),
-    ("run", c_int, [c_void_p, c_void_p, c_void_p, c_int, c_void_p]),
     ("convert", c_int, [c_char_p, c_char_p, c_void_p, c_void_p]),
     ("opt", c_int, [c_char_p, c_size_t, c_char_p, c_void_p]),
 ]:
@@ -72,6 +67,10 @@ for _name, _result, _arguments in [
 
 def version() -> str:
     return os.fsdecode(library.trestle_version())
+
+
+def dtype_name(number: int) -> str:
+    return os.fsdecode(library.trestle_dtype_name(number))
 
 
 # What a handler of a signal has raised within the main thread's call.

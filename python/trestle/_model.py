@@ -7,12 +7,11 @@ import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from trestle._arrays import dtype_name, to_array, to_tensor
-from trestle._library import SignatureView, Tensor, check, library, native_options
+from trestle._calls import Outputs, call
+from trestle._library import SignatureView, Tensor, check, dtype_name, library, native_options
 
 _MODELS_TIMEOUT = -1
 
@@ -31,10 +30,10 @@ def _specs(tensors: list[Tensor]) -> dict[str, TensorSpec]:
             return None
         return tuple(None if dim < 0 else dim for dim in tensor.dims[: tensor.rank])
 
-    return {os.fsdecode(t.name): TensorSpec(dtype_name(t), shape(t)) for t in tensors}
+    return {os.fsdecode(t.name): TensorSpec(dtype_name(t.dtype), shape(t)) for t in tensors}
 
 
-def _free(handle: ctypes.c_void_p, runners: list[ctypes.c_void_p], _content: object) -> None:
+def _free(handle: ctypes.c_void_p, runners: list[int], _content: object) -> None:
     for runner in runners:
         library.trestle_runner_free(runner)
     library.trestle_model_free(handle)
@@ -45,17 +44,17 @@ class _Native:
 
     def __init__(self, content: object) -> None:
         self.handle = ctypes.c_void_p()  # Owned before it is set, as Ctrl-C may come at any line.
-        self.idle: list[ctypes.c_void_p] = []
+        self.idle: list[int] = []
         # At exit, another thread may still be in a call.
         weakref.finalize(self, _free, self.handle, self.idle, content).atexit = False
 
-    def take_runner(self) -> ctypes.c_void_p:
+    def take_runner(self) -> int:
         try:
             return self.idle.pop()
         except IndexError:
             runner = ctypes.c_void_p()
             check(library.trestle_runner_create(self.handle, ctypes.byref(runner)))
-            return runner
+            return runner.value or 0
 
 
 class Cancellation:
@@ -63,7 +62,7 @@ class Cancellation:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._runners: list[ctypes.c_void_p] = []
+        self._runners: list[int] = []
         self._is_cancelled = False
 
     def cancel(self) -> None:
@@ -74,7 +73,7 @@ class Cancellation:
                 library.trestle_runner_cancel(runner)
 
     @contextlib.contextmanager
-    def _watching(self, runner: ctypes.c_void_p) -> Iterator[None]:
+    def _watching(self, runner: int) -> Iterator[None]:
         with self._lock:
             self._runners.append(runner)
             if self._is_cancelled:
@@ -91,15 +90,19 @@ class Signature:
     """An entry point of a model. Any number of threads may call it at once."""
 
     def __init__(self, native: _Native, view: SignatureView) -> None:
-        self._native, self._view = native, view
+        self._native, self._address = native, ctypes.addressof(view)
         self.name: str = os.fsdecode(view.name)
         self.inputs: dict[str, TensorSpec] = _specs(view.inputs[: view.input_count])
         self.outputs: dict[str, TensorSpec] = _specs(view.outputs[: view.output_count])
+        self._names = tuple(os.fsdecode(t.name) for t in view.outputs[: view.output_count])
 
-    def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
+    def __call__(self, /, **inputs: ArrayLike) -> Outputs:
+        return self._call(inputs)
+
+    def _call(self, inputs: dict[str, ArrayLike]) -> Outputs:
         runner = self._native.take_runner()
         try:
-            return self._call(runner, inputs)
+            return call(runner, self._address, self._names, inputs)
         finally:
             self._native.idle.append(runner)
 
@@ -109,7 +112,7 @@ class Signature:
         *,
         timeout: float | None = None,
         cancellation: Cancellation | None = None,
-    ) -> dict[str, NDArray[Any]]:
+    ) -> Outputs:
         """A call with a limit of its own, in seconds, or one that can be cancelled."""
         if timeout is not None and not timeout > 0:
             raise ValueError("the timeout must be positive")
@@ -117,20 +120,10 @@ class Signature:
         try:
             library.trestle_runner_set_timeout(runner, timeout or _MODELS_TIMEOUT)
             with (cancellation or Cancellation())._watching(runner):
-                return self._call(runner, inputs)
+                return call(runner, self._address, self._names, dict(inputs))
         finally:
             library.trestle_runner_set_timeout(runner, _MODELS_TIMEOUT)
             self._native.idle.append(runner)
-
-    def _call(
-        self, runner: ctypes.c_void_p, inputs: Mapping[str, ArrayLike]
-    ) -> dict[str, NDArray[Any]]:
-        kept: list[object] = []
-        tensors = [to_tensor(name, value, kept) for name, value in inputs.items()]
-        array, outputs = (Tensor * len(tensors))(*tensors), ctypes.POINTER(Tensor)()
-        view = ctypes.byref(self._view)
-        check(library.trestle_run(runner, view, array, len(array), ctypes.byref(outputs)))
-        return {name: to_array(outputs[index]) for index, name in enumerate(self.outputs)}
 
 
 class Model:
@@ -143,11 +136,16 @@ class Model:
         self.signatures: dict[str, Signature] = {
             os.fsdecode(view.name): Signature(native, view) for view in views
         }
+        self._default: Signature | None = None
 
-    def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
+    def __call__(self, /, **inputs: ArrayLike) -> Outputs:
+        return (self._default or self._find_default())._call(inputs)
+
+    def _find_default(self) -> Signature:
         view = ctypes.POINTER(SignatureView)()
         check(library.trestle_model_find_signature(self._native.handle, None, ctypes.byref(view)))
-        return self.signatures[os.fsdecode(view.contents.name)](**inputs)
+        self._default = self.signatures[os.fsdecode(view.contents.name)]
+        return self._default
 
 
 def load(model: str | os.PathLike[str] | bytes, /, **options: object) -> Model:

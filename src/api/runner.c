@@ -2,6 +2,7 @@
 #include "driver/runner.h"
 
 #include "driver/model.h"
+#include "driver/outputs.h"
 
 trestle_status trestle_runner_create(trestle_model *model, trestle_runner **runner) {
   return model_runner_create(model, runner);
@@ -28,3 +29,9 @@ trestle_status trestle_run_into(trestle_runner *runner, const trestle_signature 
                                 const trestle_buffer *buffers, const trestle_tensor **outputs) {
   return model_runner_call(runner, signature, inputs, input_count, buffers, outputs);
 }
+
+trestle_status trestle_output_keep(trestle_runner *runner, int index, trestle_tensor **output) {
+  return output_keep(runner, index, false, output);
+}
+
+void trestle_output_free(trestle_tensor *output) { output_free(output); }

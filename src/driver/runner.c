@@ -7,6 +7,7 @@
 #include "base/fork.h"
 #include "driver/job.h"
 #include "driver/model.h"
+#include "driver/outputs.h"
 
 static trestle_status create_runner(void *argument) {
   trestle_runner *runner = argument;
@@ -22,6 +23,7 @@ static trestle_status create_runner(void *argument) {
   runner->inputs = NEW_ARRAY(arena, Tensor, most);
   runner->outputs = NEW_ARRAY(arena, Tensor, most);
   runner->output_arrays = NEW_ARRAY(arena, trestle_tensor, most);
+  runner->returns = returns_create(arena, most);
   return TRESTLE_OK;
 }
 
@@ -163,11 +165,13 @@ static trestle_status make_call(void *argument) {
       (size_t)model->names.count * sizeof(ModelSignature))
     return job_fail(TRESTLE_BAD_CALL, "the signature is not one of the runner's model");
   if (is_orphaned(runner)) create_runner(runner);
+  runner->output_count = 0;
   runner->busy_in = fork_generation();
   // An input may be an output of the call before, and that may borrow a converted input.
   Arena *spare = runner->spare_arena;
   runner->spare_arena = runner->call_arena;
   arena_reset(runner->call_arena = spare);
+  returns_collect(runner);
   if (!prepare_once(call) || !match_inputs(call) ||
       !runner_call(runner->runner, call->signature->function, runner->inputs, runner->outputs,
                    &call->error) ||
@@ -189,6 +193,7 @@ trestle_status model_runner_call(trestle_runner *runner, const trestle_signature
   trestle_status status = job_call_limited(runner->model->budget, runner->timeout,
                                            &runner->is_cancelled, make_call, &call);
   if (!is_orphaned(runner)) runner->busy_in = 0;
+  runner->output_count = status == TRESTLE_OK ? signature->output_count : 0;
   *outputs = status == TRESTLE_OK ? runner->output_arrays : NULL;
   return status;
 }

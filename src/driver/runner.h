@@ -17,6 +17,8 @@ struct trestle_runner {
   // With room for any of the model's signatures.
   Tensor *inputs, *outputs;
   trestle_tensor *output_arrays;
+  int output_count;        // Of the latest call, or 0 if that has failed.
+  struct Returns *returns; // outputs.h.
 };
 
 // These three are as in <trestle/trestle.h>.

@@ -37,7 +37,8 @@ def test_the_libraries_export_only_the_api(library_folder):
     )
     for listing in ("nm -D --defined-only libtrestle.so", "nm -g --defined-only libtrestle.a"):
         names = set(re.findall(r"^\w+ \w (\S+)", shell(listing, library_folder), re.MULTILINE))
-        assert {name for name in names if not name.startswith("trestle_TF_")} == declared
+        private = ("trestle_TF_", "trestle_python_")
+        assert {name for name in names if not name.startswith(private)} == declared
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,56 @@ TEST(outputs_go_into_the_callers_buffers) {
   close_session(session);
 }
 
+static trestle_tensor *call_and_keep(Session *session, int64_t count) {
+  assert_int_equal(call(session, count, NULL), TRESTLE_OK);
+  trestle_tensor *kept;
+  assert_int_equal(trestle_output_keep(session->runner, 0, &kept), TRESTLE_OK);
+  return kept;
+}
+
+static void *check_count_and_free(void *argument) {
+  trestle_tensor *kept = argument;
+  const int64_t *numbers = kept->data;
+  for (int64_t i = 0; i < kept->dims[0]; i++) assert_int_equal(numbers[i], i);
+  trestle_output_free(kept);
+  return NULL;
+}
+
+TEST(a_kept_output_is_not_copied_and_its_memory_comes_back) {
+  Session session = open_session(load_text(count_up_to, NULL, NULL));
+  trestle_tensor *kept;
+  assert_int_equal(trestle_output_keep(session.runner, 0, &kept), TRESTLE_BAD_CALL);
+  assert_int_equal(call(&session, 5000, NULL), TRESTLE_OK);
+  const void *data = session.outputs[0].data;
+  assert_int_equal(trestle_output_keep(session.runner, 1, &kept), TRESTLE_BAD_CALL);
+  assert_int_equal(trestle_output_keep(session.runner, 0, &kept), TRESTLE_OK);
+  assert_ptr_equal(kept->data, data);
+  assert_int_equal(trestle_output_keep(session.runner, 0, &(trestle_tensor *){0}),
+                   TRESTLE_BAD_CALL);
+  trestle_tensor *second = call_and_keep(&session, 5000);
+  assert_ptr_not_equal(second->data, data);
+  check_count_and_free(kept);
+  kept = call_and_keep(&session, 5000);
+  assert_ptr_equal(kept->data, data);
+  close_session(session);
+  check_count_and_free(kept);
+  check_count_and_free(second);
+}
+
+TEST(kept_outputs_are_outside_the_limit_and_any_thread_frees_them) {
+  enum { COUNT = 24 };
+  Session session = open_session(load_text(count_up_to, "max-memory", "8M"));
+  trestle_tensor *kept[COUNT];
+  pthread_t threads[COUNT];
+  for (int i = 0; i < COUNT; i++) kept[i] = call_and_keep(&session, i % 3 ? 100000 : i);
+  for (int i = 0; i < COUNT; i++) {
+    pthread_create(&threads[i], NULL, check_count_and_free, kept[i]);
+    check_count_and_free(call_and_keep(&session, 100000));
+  }
+  close_session(session);
+  for (int i = 0; i < COUNT; i++) pthread_join(threads[i], NULL);
+}
+
 TEST(a_runner_outlives_the_memory_limit) {
   Session session = open_session(load_text(count_up_to, "max-memory", "16M"));
   assert_int_equal(call(&session, 1 << 22, NULL), TRESTLE_OUT_OF_MEMORY);
@@ -267,6 +317,8 @@ TEST(passes_run_on_text) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(outputs_go_into_the_callers_buffers),
+      cmocka_unit_test(a_kept_output_is_not_copied_and_its_memory_comes_back),
+      cmocka_unit_test(kept_outputs_are_outside_the_limit_and_any_thread_frees_them),
       cmocka_unit_test(a_runner_outlives_the_memory_limit),
       cmocka_unit_test(a_runner_outlives_the_timeout),
       cmocka_unit_test(another_thread_interrupts),
