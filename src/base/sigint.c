@@ -101,11 +101,3 @@ void sigint_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
     pthread_cond_timedwait(condition, mutex, &deadline);
   }
 }
-
-void sigint_join(pthread_t thread) {
-  for (; self.watched; sigint_poll()) {
-    struct timespec deadline = clock_deadline(POLL_SECONDS);
-    if (join_until(thread, &deadline)) return;
-  }
-  pthread_join(thread, NULL);
-}

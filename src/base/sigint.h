@@ -18,6 +18,5 @@ void sigint_unwatch(void);
 
 // Calls the program back if there has been a signal, and this is the thread that watches.
 void sigint_poll(void);
-// `pthread_cond_wait` and `pthread_join`, which poll meanwhile.
+// `pthread_cond_wait`, which polls meanwhile.
 void sigint_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex);
-void sigint_join(pthread_t thread);

@@ -1,9 +1,12 @@
 #include "base/system.h"
 
-#include <errno.h>
 #include <fts.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -35,18 +38,115 @@ void unload_pages(const void *data, size_t size) {
   madvise((char *)data - lead, size + lead, MADV_DONTNEED);
 }
 
+// Control groups. Each version has a hierarchy of folders, and a system may mount both.
+
+static bool lists(const char *list, const char *item) {
+  size_t size = strlen(item);
+  for (const char *at = list; at; at = strchr(at, ',')) {
+    at += *at == ',';
+    if (!strncmp(at, item, size) && (at[size] == ',' || !at[size])) return true;
+  }
+  return false;
+}
+
+// The numbers that the file starts with replace those given.
+static void read_numbers(const char *folder, const char *name, long *first, long *second) {
+  char path[2 * PATH_MAX], text[64], *end;
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  FILE *file = fopen(path, "re");
+  if (!file) return;
+  if (fgets(text, sizeof text, file)) {
+    *first = strtol(text, &end, 10);
+    if (second) *second = strtol(end, NULL, 10);
+  }
+  fclose(file);
+}
+
+static int group_quota(const char *folder, bool is_version_2) {
+  long quota = 0, period = 0;
+  if (is_version_2) {
+    read_numbers(folder, "cpu.max", &quota, &period);
+  } else {
+    read_numbers(folder, "cpu.cfs_quota_us", &quota, NULL);
+    read_numbers(folder, "cpu.cfs_period_us", &period, NULL);
+  }
+  bool is_limited = quota > 0 && period > 0 && quota / period < INT_MAX;
+  return is_limited ? (int)((quota - 1) / period + 1) : INT_MAX;
+}
+
+// A space in a path is \040 in the list of mounts.
+static char *unescaped(char *path) {
+  char *to = path;
+  for (const char *at = path; *at; to++) {
+    bool is_escape = *at == '\\' && strspn(at + 1, "01234567") >= 3;
+    *to = (char)(is_escape ? (at[1] & 7) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
+    at += is_escape ? 4 : 1;
+  }
+  *to = '\0';
+  return path;
+}
+
+static int lower(int a, int b) { return a < b ? a : b; }
+
+// A mount is "ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS". It shows the groups from its
+// root down, and `groups` has the process's path in each version.
+static int mount_quota(char *mount, char *const *groups) {
+  char *rest = strstr(mount, " - "), *fields[5];
+  if (!rest) return INT_MAX;
+  rest += 3;
+  for (int i = 0; i < 3; i++) fields[i] = strsep(&rest, " \n");
+  bool is_version_2 = !strcmp(fields[0], "cgroup2");
+  if (!is_version_2 && (strcmp(fields[0], "cgroup") != 0 || !lists(fields[2], "cpu")))
+    return INT_MAX;
+  for (int i = 0; i < 5; i++) fields[i] = strsep(&mount, " ");
+  const char *group = groups[is_version_2];
+  if (!group || !fields[4]) return INT_MAX;
+  const char *root = unescaped(fields[3]), *point = unescaped(fields[4]);
+  size_t hidden = strcmp(root, "/") != 0 ? strlen(root) : 0;
+  if (strncmp(group, root, hidden) != 0 || (group[hidden] && group[hidden] != '/')) return INT_MAX;
+  char folder[PATH_MAX];
+  if (snprintf(folder, sizeof folder, "%s%s/", point, group + hidden) >= PATH_MAX) return INT_MAX;
+  int quota = INT_MAX;
+  for (char *slash; (slash = strrchr(folder + strlen(point), '/'));) {
+    *slash = '\0';
+    quota = lower(quota, group_quota(folder, is_version_2));
+  }
+  return quota;
+}
+
+int processor_quota(const char *groups_path, const char *mounts_path) {
+  char *line = NULL, *groups[2] = {NULL, NULL};
+  size_t capacity = 0;
+  FILE *file = fopen(groups_path, "re");
+  // Each line is "ID:CONTROLLERS:PATH", and that of version 2 has no controllers.
+  while (file && getline(&line, &capacity, file) > 0) {
+    char *rest = line;
+    strsep(&rest, ":");
+    const char *controllers = strsep(&rest, ":"), *path = strsep(&rest, "\n");
+    if (path && (!*controllers || lists(controllers, "cpu")) && !groups[!*controllers])
+      groups[!*controllers] = strdup(path);
+  }
+  if (file) fclose(file);
+  int quota = INT_MAX;
+  file = fopen(mounts_path, "re");
+  while (file && getline(&line, &capacity, file) > 0)
+    quota = lower(quota, mount_quota(line, groups));
+  if (file) fclose(file);
+  free(line);
+  free(groups[0]);
+  free(groups[1]);
+  return quota;
+}
+
 int allowed_processors(void) {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  if (sched_getaffinity(0, sizeof allowed, &allowed)) return 1;
+  return lower(CPU_COUNT(&allowed), processor_quota("/proc/self/cgroup", "/proc/self/mountinfo"));
 }
 
 bool is_initial_thread(void) { return gettid() == getpid(); }
 
 void name_thread(pthread_t thread, const char *name) { pthread_setname_np(thread, name); }
-
-bool join_until(pthread_t thread, const struct timespec *deadline) {
-  return pthread_timedjoin_np(thread, NULL, deadline) != ETIMEDOUT;
-}
 
 void init_fair_rwlock(pthread_rwlock_t *lock) {
   *lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;

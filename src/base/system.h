@@ -22,12 +22,13 @@ void unload_pages(const void *data, size_t size);
 
 // Threads.
 
-// Those that this process may use.
+// Those that this process may run on, but no more than its control group has the time of.
 int allowed_processors(void);
+// The lowest CPU quota of a control group and of those above it, in processors and rounded up; or
+// INT_MAX. The files are a process's `cgroup` and `mountinfo`, as in /proc.
+int processor_quota(const char *groups_path, const char *mounts_path);
 bool is_initial_thread(void);
 void name_thread(pthread_t thread, const char *name);
-// False if the thread is still running at the deadline.
-bool join_until(pthread_t thread, const struct timespec *deadline);
 // Readers wait behind a writer that waits, so that they cannot starve it.
 void init_fair_rwlock(pthread_rwlock_t *lock);
 

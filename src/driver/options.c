@@ -13,7 +13,7 @@ const OptionSpec option_specs[] = {
     {"fetch", "NODE", FOR_ALL, ADDS_TEXT, FIELD(fetches), NULL,
      "An output of a GraphDef (default: the nodes that nothing uses)"},
     {"threads", "N", FOR_ALL, SETS_COUNT, FIELD(threads), NULL,
-     "Threads to compute on (default: one for each processor)"},
+     "Threads to compute on (default: one for each usable processor)"},
     {"shape", "NAME=1x224x224x3", FOR_ALL, ADDS_TEXT, FIELD(shapes), NULL,
      "Fix the shape of an input; ? leaves a dimension open"},
     {"batch", "N", FOR_ALL, SETS_COUNT, FIELD(batch), NULL,

@@ -7,18 +7,14 @@
 
 #include <assert.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 
 #include "base/c_locale.h"
-#include "base/clock.h"
 #include "base/fork.h"
 #include "base/limits.h"
-#include "base/sigint.h"
 #include "base/system.h"
-
-static const double SPIN_SECONDS = 3e-4; // Longer than the serial gaps within a model's run.
+#include "kernels/waiting.h"
 
 enum {
   MIN_RANGE_COST = 50000, // Less work than this is done before another thread has its data.
@@ -58,41 +54,8 @@ struct ThreadPool {
   Worker *workers;
   int worker_count, started_count;
   atomic_bool is_forked, stopping;
-  atomic_int sleepers;
-  pthread_mutex_t mutex;
-  pthread_cond_t changed;
+  Waiting waiting;
 };
-
-static void spin_hint(void) {
-#ifdef __x86_64__
-  __builtin_ia32_pause();
-#endif
-}
-
-static void wait_until(ThreadPool *pool, bool (*holds)(void *), void *subject) {
-  double deadline = 0;
-  do {
-    for (int i = 0; i < 256; i++) {
-      if (holds(subject)) return;
-      spin_hint();
-    }
-    if (!deadline) deadline = clock_seconds() + SPIN_SECONDS;
-    sched_yield(); // The thread that we wait for may need this very processor.
-  } while (clock_seconds() < deadline);
-
-  pthread_mutex_lock(&pool->mutex);
-  pool->sleepers++;
-  while (!holds(subject)) sigint_cond_wait(&pool->changed, &pool->mutex);
-  pool->sleepers--;
-  pthread_mutex_unlock(&pool->mutex);
-}
-
-static void wake_sleepers(ThreadPool *pool) {
-  if (!pool->sleepers) return;
-  pthread_mutex_lock(&pool->mutex);
-  pthread_cond_broadcast(&pool->changed);
-  pthread_mutex_unlock(&pool->mutex);
-}
 
 typedef struct {
   ParallelTask task;
@@ -135,14 +98,14 @@ static void *work(void *subject) {
   Worker *worker = subject;
   c_locale_enter();
   while (!worker->pool->stopping) {
-    wait_until(worker->pool, has_mail, worker);
+    wait_until(&worker->pool->waiting, has_mail, worker);
     void *offer = worker->mailbox;
     if (!offer || !atomic_compare_exchange_strong(&worker->mailbox, &offer, worker)) continue;
     Loop *loop = offer;
     run_tasks(loop, loop->slots_taken++);
     worker->mailbox = NULL;
     loop->workers_done++; // From here on the loop may be gone.
-    wake_sleepers(worker->pool);
+    wake_sleepers(&worker->pool->waiting);
   }
   return NULL;
 }
@@ -150,18 +113,15 @@ static void *work(void *subject) {
 static void stop_workers(void *subject) {
   ThreadPool *pool = subject;
   pool->stopping = true;
-  wake_sleepers(pool);
+  wake_sleepers(&pool->waiting);
   for (int i = 0; i < pool->started_count; i++) pthread_join(pool->workers[i].thread, NULL);
-  pthread_cond_destroy(&pool->changed);
-  pthread_mutex_destroy(&pool->mutex);
+  waiting_destroy(&pool->waiting);
 }
 
 static void reset_pool(ThreadPool *pool) {
   for (int i = 0; i < pool->worker_count; i++) pool->workers[i] = (Worker){.pool = pool};
   pool->started_count = 0;
-  pool->sleepers = 0;
-  pthread_mutex_init(&pool->mutex, NULL);
-  pthread_cond_init(&pool->changed, NULL);
+  waiting_init(&pool->waiting);
 }
 
 static void reset_in_child(void *subject) {
@@ -233,11 +193,11 @@ void parallel_for(ThreadPool *pool, int64_t count, ParallelTask task, void *cont
   int offers = 0, asked = 0;
   for (; asked < pool->worker_count && offers < threads - 1; asked++)
     offers += atomic_compare_exchange_strong(&pool->workers[asked].mailbox, &(void *){NULL}, &loop);
-  if (offers) wake_sleepers(pool);
+  if (offers) wake_sleepers(&pool->waiting);
   run_tasks(&loop, 0);
   for (int i = 0; i < asked; i++)
     offers -= atomic_compare_exchange_strong(&pool->workers[i].mailbox, &(void *){&loop}, NULL);
-  wait_until(pool, workers_have_left, &(Departure){&loop, offers});
+  wait_until(&pool->waiting, workers_have_left, &(Departure){&loop, offers});
 }
 
 typedef struct {

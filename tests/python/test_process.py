@@ -194,6 +194,30 @@ def test_a_fork_beside_calls_on_replicas(script):
     """)
 
 
+def test_replicas_keep_their_threads_until_the_model_goes(script):
+    script("""
+        def threads():
+            return set(os.listdir("/proc/self/task"))
+
+        def call():
+            assert held[0](arg0=300, arg1=400)["output0"] == 700
+
+        before, held = threads(), [trestle.load(COUNT_ON_REPLICAS.encode(), threads=1)]
+        call()
+        (kept,) = threads() - before
+        with pytest.raises(trestle.Error, match="timeout"):
+            held[0].signatures["main"].run({"arg0": 1, "arg1": FOR_EVER}, timeout=0.02)
+        in_child(lambda: (call(), call(), held.clear()))
+        in_child(held.clear)
+        call()
+        assert threads() - before == {kept}
+        held.clear()
+        for _ in range(1000):  # The system lists a thread for a moment after it has been joined.
+            time.sleep(0.01 * (kept in threads()))
+        assert threads() <= before
+    """)
+
+
 def test_a_fork_does_not_wait_for_ever_for_a_write(script):
     script("""
         held = [trestle.load(COUNT_IN_A_VARIABLE.encode())]

@@ -52,6 +52,17 @@ static const char twin_counters[] =
     "  return %gap : !i\n"
     "}}";
 
+static const char three_replicas[] =
+    "!i = tensor<i64>\n"
+    "func.func @main(%n: !i) -> (!i, !i, !i) {\n"
+    "  %minus = \"tf.Neg\"(%n) : (!i) -> !i\n"
+    "  %0:3 = tf_device.replicate([%n, %minus, %n] as %x: !i) {n = 3 : i32} {\n"
+    "    %1 = \"tf.Mul\"(%x, %n) : (!i, !i) -> !i\n"
+    "    tf_device.return %1 : !i\n"
+    "  }\n"
+    "  return %0#0, %0#1, %0#2 : !i, !i, !i\n"
+    "}";
+
 typedef struct Caller {
   trestle_model *model;
   trestle_runner *runner;
@@ -71,6 +82,14 @@ static bool counters_agree(const Caller *caller) {
   const trestle_tensor *gap =
       run(caller, (trestle_tensor){"n", TRESTLE_INT64, 0, NULL, &(int64_t){200}});
   return gap && *(const int64_t *)gap->data == 0;
+}
+
+static bool replicas_agree(const Caller *caller) {
+  const trestle_tensor *outputs =
+      run(caller, (trestle_tensor){NULL, TRESTLE_INT64, 0, NULL, &(int64_t){7}});
+  for (int i = 0; outputs && i < 3; i++)
+    if (*(const int64_t *)outputs[i].data != (i == 1 ? -49 : 49)) return false;
+  return outputs != NULL;
 }
 
 static float pixels[BATCH * 64], expected[BATCH * 10];
@@ -101,6 +120,8 @@ static trestle_model *load(const char *path, Str content) {
 }
 
 static trestle_model *load_counters(void) { return load(NULL, str(twin_counters)); }
+
+static trestle_model *load_replicas(void) { return load(NULL, str(three_replicas)); }
 
 static trestle_model *load_digits(void) { return load(EXAMPLES "/digits/model", (Str){0}); }
 
@@ -171,6 +192,8 @@ TEST(a_child_has_its_own_workers) {
 
 TEST(a_child_sees_no_half_of_a_call) { fork_beside_calls(load_counters, counters_agree); }
 
+TEST(a_child_has_its_own_replicas) { fork_beside_calls(load_replicas, replicas_agree); }
+
 TEST(the_callers_bytes_may_go_once_a_model_is_loaded) {
   char path[] = "/tmp/trestle-XXXXXX.tflite";
   close(mkstemps(path, (int)strlen(".tflite")));
@@ -190,6 +213,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_child_has_its_own_workers),
       cmocka_unit_test(a_child_sees_no_half_of_a_call),
+      cmocka_unit_test(a_child_has_its_own_replicas),
       cmocka_unit_test(the_callers_bytes_may_go_once_a_model_is_loaded),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

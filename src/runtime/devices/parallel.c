@@ -3,8 +3,7 @@
 // The functions of one op form a replica group. The op's own thread runs the first, and waits for
 // the others. Under MPI each rank runs a share of the replicas, and the ranks then exchange their
 // outputs and the variables that they have written.
-#include "base/c_locale.h"
-#include "base/sigint.h"
+#include "runtime/devices/crew.h"
 #include "runtime/devices/ranks.h"
 
 // For one call, however its ops nest. A level of those takes as much stack as several calls.
@@ -15,9 +14,8 @@ typedef struct {
   Runner *runner;
   const Function *function;
   Tensor *inputs, *outputs;
-  Limits *limits;
-  pthread_t thread;
-  bool is_local, has_thread;
+  CrewThread *thread; // NULL for the op's own.
+  bool is_local;
 } Replica;
 
 // The replicas of one op. They stay with its runner, so that their plans last from call to call.
@@ -56,6 +54,13 @@ static Replicas *replicas_of(Call *call) {
   return all;
 }
 
+// One serves all the runner's ops, and those nested in them.
+static Crew *crew_of(Runner *runner) {
+  static const char key = 0;
+  if (!map_get(&runner->kept, &key)) map_put(&runner->kept, &key, crew_create(runner->arena));
+  return map_get(&runner->kept, &key);
+}
+
 // `error` is NULL after success. The last replica to end hands its turn back to the op's own
 // thread.
 static void end_replica(ReplicaGroup *group, const Error *error) {
@@ -67,17 +72,14 @@ static void end_replica(ReplicaGroup *group, const Error *error) {
   pthread_mutex_unlock(&rendezvous->mutex);
 }
 
-static void *run_replica(void *argument) {
+static void run_replica(void *argument) {
   Replica *replica = argument;
   Error error;
-  c_locale_enter();
-  limits_enter(replica->limits);
   bool succeeded =
       runner_call(replica->runner, replica->function, replica->inputs, replica->outputs, &error);
   if (!succeeded && replica->branch.group == replica->branch.replicas)
     fail_within(&error, "replica %d", replica->branch.replica);
   end_replica(replica->branch.group, succeeded ? NULL : &error);
-  return NULL;
 }
 
 // Counts the group's threads in, unless they are too many.
@@ -97,17 +99,17 @@ static bool start_group(const ReplicaGroup *group) {
 
 static void run_replicas(ReplicaGroup *group, Replica *replicas) {
   if (!group->local || !start_group(group)) return;
+  Crew *crew = group->rendezvous->crew;
   Replica *own = NULL;
   for (Replica *replica = replicas; replica < replicas + group->size; replica++) {
-    replica->has_thread =
-        replica->is_local && own && !pthread_create(&replica->thread, NULL, run_replica, replica);
-    if (replica->is_local && own && !replica->has_thread)
+    replica->thread = replica->is_local && own ? crew_start(crew, run_replica, replica) : NULL;
+    if (replica->is_local && own && !replica->thread)
       end_replica(group, &(Error){"a thread cannot be started"});
     if (replica->is_local && !own) own = replica;
   }
   if (own) run_replica(own);
   for (Replica *replica = replicas; replica < replicas + group->size; replica++)
-    if (replica->has_thread) sigint_join(replica->thread);
+    if (replica->thread) crew_finish(crew, replica->thread);
 }
 
 // Returns whether all has gone well, here and in the rest of the rendezvous.
@@ -152,6 +154,7 @@ static void parallel(Call *call) {
   Rendezvous own = {.mutex = PTHREAD_MUTEX_INITIALIZER,
                     .tables = PTHREAD_MUTEX_INITIALIZER,
                     .changed = PTHREAD_COND_INITIALIZER,
+                    .crew = outer ? NULL : crew_of(call->runner),
                     .running = 1};
   ReplicaGroup group = {.rendezvous = outer ? outer->group->rendezvous : &own,
                         .size = call->instruction->callees.count,
@@ -166,7 +169,6 @@ static void parallel(Call *call) {
     group.local += replica->is_local;
   }
   for (Replica *replica = all->replicas; replica < all->replicas + group.size; replica++) {
-    replica->limits = limits_current();
     replica->runner->depth = call->runner->depth + DEPTH_OF_A_LEVEL;
     replica->runner->cancellation = &group.rendezvous->failure;
     // Where replicas take all the threads, the pool's would only get in their way.

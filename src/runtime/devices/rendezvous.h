@@ -10,6 +10,7 @@ typedef struct {
   pthread_mutex_t mutex;
   pthread_mutex_t tables; // Guards the program's tables, which take longer.
   pthread_cond_t changed;
+  struct Crew *crew;
   int running; // The threads that have not ended,
   int waiting; // and those among them that have seen the latest change, and wait for another.
   int64_t changes;
