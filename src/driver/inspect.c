@@ -34,14 +34,16 @@ static json_t *describe_ports(Ports ports) {
   return list;
 }
 
-static json_t *describe_signatures(Signatures signatures) {
+// `sized` are the same signatures, with the shapes that FLOPs are counted for.
+static json_t *describe_signatures(Signatures signatures, Signatures sized) {
   json_t *list = json_array();
-  FOR_EACH(signature, signatures) {
-    double flops = 0;
-    FOR_NESTED_OPS(op, signature.func) flops += op_flops(op);
+  if (sized.count != signatures.count) sized = signatures; // The file has changed meanwhile.
+  for (int i = 0; i < signatures.count; i++) {
+    Signature signature = signatures.items[i];
     json_array_append_new(list, json_pack("{s:o, s:o, s:o, s:f}", "name", json_text(signature.name),
                                           "inputs", describe_ports(signature.inputs), "outputs",
-                                          describe_ports(signature.outputs), "flops", flops));
+                                          describe_ports(signature.outputs), "flops",
+                                          func_flops(sized.items[i].func)));
   }
   return list;
 }
@@ -75,23 +77,36 @@ static bool touches_quantized(const Op *op) {
   return op->results.count && is_quantized(result_type(op, 0));
 }
 
-static json_t *describe_ops(Arena *arena, const Op *module) {
-  PtrMap positions = {.arena = arena};
-  Vec(Tally) tallies = {0};
+typedef struct {
+  Vec(Tally) list;
+  PtrMap positions;
+} Tallies;
+
+static Tally *tally_of(Arena *arena, Tallies *tallies, const Op *op) {
+  if (map_get_index(&tallies->positions, op->info) < 0) {
+    map_put_index(&tallies->positions, op->info, tallies->list.count);
+    vec_push(arena, &tallies->list, (Tally){.name = op_name(op)});
+  }
+  return &tallies->list.items[map_get_index(&tallies->positions, op->info)];
+}
+
+// The two modules are of one context.
+static json_t *describe_ops(Arena *arena, const Op *module, const Op *sized) {
+  Tallies tallies = {.positions = {.arena = arena}};
   FOR_NESTED_OPS(op, module) {
     if (!is_computation(op)) continue;
-    if (map_get_index(&positions, op->info) < 0) {
-      map_put_index(&positions, op->info, tallies.count);
-      vec_push(arena, &tallies, (Tally){.name = op_name(op)});
-    }
-    Tally *tally = &tallies.items[map_get_index(&positions, op->info)];
+    Tally *tally = tally_of(arena, &tallies, op);
     tally->count++;
     tally->quantized += touches_quantized(op);
-    tally->flops += op_flops(op);
   }
-  if (tallies.count) qsort(tallies.items, (size_t)tallies.count, sizeof(Tally), compare_tallies);
+  FOR_NESTED_OPS(op, sized) {
+    double flops = op_flops(op);
+    if (flops) tally_of(arena, &tallies, op)->flops += flops;
+  }
+  if (tallies.list.count)
+    qsort(tallies.list.items, (size_t)tallies.list.count, sizeof(Tally), compare_tallies);
   json_t *list = json_array();
-  FOR_EACH(tally, tallies) {
+  FOR_EACH(tally, tallies.list) {
     json_array_append_new(list, json_pack("{s:o, s:I, s:I, s:f}", "name", json_text(tally.name),
                                           "count", (json_int_t)tally.count, "quantized",
                                           (json_int_t)tally.quantized, "flops", tally.flops));
@@ -151,6 +166,26 @@ static json_t *find_obstacles(Arena *arena, const char *path, const trestle_opti
   return obstacles;
 }
 
+static bool has_open_batch(Signatures signatures) {
+  FOR_EACH(signature, signatures) {
+    FOR_EACH(port, signature.inputs)
+      if (port.type->rank > 0 && type_dim(port.type, 0) == DYNAMIC) return true;
+  }
+  return false;
+}
+
+// The model with a batch of 1, or else `module` itself. To count 1 for an open dimension would not
+// do: a reshape that merges the batch with another axis leaves the whole of it open.
+static Op *with_fixed_batch(Op *module, const char *path, trestle_options options) {
+  Op *sized;
+  options.batch = 1;
+  if (load_source(module->context, path, &options, &sized) == TRESTLE_OK &&
+      run_passes(sized, "trestle-simplify"))
+    return sized;
+  job_take_error(&(Error){0});
+  return module;
+}
+
 trestle_status inspect_model(Arena *arena, const char *path, const trestle_options *options,
                              const json_t **result) {
   Arena *step = arena_create(arena);
@@ -159,12 +194,15 @@ trestle_status inspect_model(Arena *arena, const char *path, const trestle_optio
   if (status != TRESTLE_OK) return status;
   Ops globals = ops_of_kind(step, module, OP_TF_SAVED_MODEL_global_tensor);
   if (!run_passes(module, "trestle-simplify")) return TRESTLE_FAILED;
+  Signatures signatures = module_signatures(step, module);
+  Op *sized = has_open_batch(signatures) ? with_fixed_batch(module, path, *options) : module;
   json_t *report = json_keep(arena, json_object());
-  json_object_set_new(report, "signatures", describe_signatures(module_signatures(step, module)));
+  json_object_set_new(report, "signatures",
+                      describe_signatures(signatures, module_signatures(step, sized)));
   json_object_set_new(report, "variables", describe_variables(globals));
   json_object_set_new(report, "weight_bytes",
                       json_integer((json_int_t)fmin(weight_bytes(step, module), 0x1p62)));
-  json_object_set_new(report, "ops", describe_ops(step, module));
+  json_object_set_new(report, "ops", describe_ops(step, module, sized));
   arena_destroy(step);
   json_object_set(report, "obstacles", find_obstacles(arena, path, options));
   *result = report;

@@ -45,6 +45,72 @@ def test_a_tflite_file_has_the_same_flops(trestle, tmp_path):
     assert reports[0]["signatures"] == reports[1]["signatures"]
 
 
+def flops_of(trestle, path):
+    report = json.loads(trestle("inspect", path, "--json").stdout)
+    (signature,) = report["signatures"]
+    assert signature["flops"] == sum(op["flops"] for op in report["ops"])
+    return signature["flops"]
+
+
+def weights(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def test_an_open_batch_counts_as_one(trestle, tf, tmp_path):
+    def attention(x):
+        rows = tf.reshape(x, [-1, 8]) @ weights(8, 12)
+        heads = tf.reshape(rows, [tf.shape(x)[0], 5, 2, 6])
+        scores = tf.einsum("bqhd,bkhd->bhqk", heads, tf.tanh(heads))
+        return tf.reshape(scores, [-1, 5, 5]) @ tf.reshape(heads, [-1, 5, 6])
+
+    function = tf.function(attention).get_concrete_function(tf.TensorSpec([None, 5, 8]))
+    (tmp_path / "m.pb").write_bytes(function.graph.as_graph_def().SerializeToString())
+    trestle("convert", tmp_path / "m.pb", "-o", tmp_path / "m.tflite")
+    trestle(
+        "convert", tmp_path / "m.pb", "--to", "stablehlo", "--batch=1", "-o", tmp_path / "m.mlir"
+    )
+    for name in ("m.pb", "m.tflite", "m.mlir"):
+        assert flops_of(trestle, tmp_path / name) == 2 * (5 * 8 * 12 + 2 * 2 * 5 * 5 * 6), name
+
+
+# The op, the shapes of its input and its filter, and the multiply-adds of the forward pass.
+CONVOLUTIONS = [
+    ("conv1d", (2, 8, 3), (3, 3, 5), 2 * 4 * 5 * 3 * 3),
+    ("conv2d", (2, 8, 6, 3), (3, 2, 3, 5), 2 * 4 * 3 * 5 * 3 * 2 * 3),
+    ("conv3d", (1, 4, 8, 6, 3), (2, 3, 2, 3, 5), 2 * 4 * 3 * 5 * 2 * 3 * 2 * 3),
+    ("depthwise_conv2d", (2, 8, 6, 3), (3, 2, 3, 2), 2 * 4 * 3 * 6 * 3 * 2),
+]
+
+
+@pytest.mark.parametrize(("op", "shape", "filter_shape", "products"), CONVOLUTIONS)
+def test_each_gradient_of_a_convolution_is_as_much_work(
+    trestle, tf, tmp_path, op, shape, filter_shape, products
+):
+    def step(x, w):
+        y = getattr(tf.nn, op)(x, w, [1, *[2] * (len(shape) - 2), 1], "SAME")
+        return tf.gradients(tf.sin(y), [x, w])
+
+    function = tf.function(step).get_concrete_function(*map(tf.TensorSpec, (shape, filter_shape)))
+    (tmp_path / "m.pb").write_bytes(function.graph.as_graph_def().SerializeToString())
+    trestle("convert", tmp_path / "m.pb", "--to", "stablehlo", "-o", tmp_path / "m.mlir")
+    for name in ("m.pb", "m.mlir"):
+        assert flops_of(trestle, tmp_path / name) == 3 * 2 * products, name
+
+
+def test_a_function_counts_for_each_call(trestle, tmp_path):
+    (tmp_path / "m.mlir").write_text("""!m = tensor<3x3xf32>
+      func.func @main(%x: !m) -> !m {
+        %0 = "tf.Homemade"(%x) {f = @square} : (!m) -> !m
+        %1 = "tf.Homemade"(%0) {f = @square} : (!m) -> !m
+        %2 = call @square(%1) : (!m) -> !m
+        return %2 : !m }
+      func.func private @square(%x: !m) -> !m {
+        %0 = "tf.MatMul"(%x, %x) : (!m, !m) -> !m
+        return %0 : !m }""")
+    report = json.loads(trestle("inspect", tmp_path / "m.mlir", "--json").stdout)
+    assert report["signatures"][0]["flops"] == 3 * 2 * 27
+
+
 def test_obstacles_name_the_op(trestle, two_steps):
     obstacles = json.loads(trestle("inspect", two_steps("Homemade"), "--json").stdout)["obstacles"]
     assert "tf.Homemade" in obstacles["run"] and "tf.Homemade" in obstacles["tflite"]
