@@ -109,6 +109,19 @@ def test_to_number(trestle):
     compare_strings(trestle, [text.encode() for text in texts], cases, may_refuse=True)
 
 
+def test_decimals_round_as_in_printf(trestle):
+    rng = np.random.default_rng(SEED)
+    ties = rng.integers(-999, 999, 200) / 2.0 ** rng.integers(0, 14, 200)
+    floats = np.float32([*ties, *rng.normal(size=400) * 10.0 ** rng.integers(-14, 21, 400)])
+    cases = {}
+    for precision in (-1, 0, 1, 2, 7, 12, 13):
+        cases[precision] = lambda x, digits=precision: (x, tf.as_string(floats, precision=digits))
+    for dtype in ("int8", "int32", "int64", "uint64"):
+        ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0, 9, 10], dtype)
+        cases[dtype] = lambda x, ends=ends: (x, tf.as_string(ends))
+    compare_strings(trestle, [b""], cases)
+
+
 def test_as_string(trestle):
     numbers = [0, -0.0, 1.5, 2.5, -7, 100, *np.random.default_rng(SEED).normal(0, 30, 9)]
     styles = [{}, {"width": 0, "fill": "+"}, *({"width": 12, "fill": fill} for fill in " -0#")]

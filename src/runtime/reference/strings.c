@@ -15,13 +15,26 @@ void string_map_shape(Call *call, DType dtype) {
 static void to_integers_shape(Call *call) { string_map_shape(call, DT_I64); }
 static void to_strings_shape(Call *call) { string_map_shape(call, DT_STRING); }
 
+static char *put_text(char *to, Str text) {
+  if (text.size == 1)
+    *to = *text.data;
+  else if (text.size)
+    memcpy(to, text.data, text.size);
+  return to + text.size;
+}
+
 Str join_strings(Call *call, const Str *parts, int64_t count, Str separator) {
-  Buffer joined = {.arena = call_text_arena(call)};
+  size_t size = 0;
+  for (int64_t i = 0; i < count; i++)
+    if (__builtin_add_overflow(size, parts[i].size + (i ? separator.size : 0), &size) ||
+        size > PTRDIFF_MAX)
+      out_of_memory();
+  char *joined = arena_alloc(call_text_arena(call), size + 1, 1), *to = joined;
   for (int64_t i = 0; i < count; i++) {
-    if (i) buffer_append(&joined, separator);
-    buffer_append(&joined, parts[i]);
+    if (i) to = put_text(to, separator);
+    to = put_text(to, parts[i]);
   }
-  return buffer_str(&joined);
+  return (Str){joined, size};
 }
 
 Str call_keep_text(Call *call, const Buffer *text) {
@@ -33,7 +46,7 @@ typedef Number (*StringMap)(Call *call, Str text, int64_t index);
 
 static void map_strings(Call *call, StringMap map) {
   const Str *strings = call->in[0]->data;
-  for (int64_t i = 0; i < tensor_count(call->in[0]); i++)
+  for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
     store_number(call->out[0], i, map(call, strings[i], i));
 }
 
@@ -41,13 +54,19 @@ static bool counts_characters(const Call *call) {
   return param_is(call->params, "unit", "UTF8_CHAR");
 }
 
-static Number length_of(Call *call, Str text, int64_t index UNUSED) {
+static int64_t length_of(Str text, bool in_characters) {
   int64_t length = (int64_t)text.size;
-  if (counts_characters(call))
-    for (size_t i = 0; i < text.size; i++) length -= is_continuation(text.data[i]);
-  return (Number){.i = length};
+  for (size_t i = 0; in_characters && i < text.size; i++) length -= is_continuation(text.data[i]);
+  return length;
 }
-static void string_length(Call *call) { map_strings(call, length_of); }
+
+static void string_length(Call *call) {
+  const Str *strings = call->in[0]->data;
+  int64_t *lengths = call->out[0]->data;
+  bool in_characters = counts_characters(call);
+  for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
+    lengths[i] = length_of(strings[i], in_characters);
+}
 
 static Number stripped(Call *call UNUSED, Str text, int64_t index UNUSED) {
   return (Number){.s = str_trim(text)};
@@ -79,7 +98,7 @@ static Number part_of(Call *call, Str text, int64_t index) {
     fits = start < 0 ? count >= 0 && skip_characters_back(text, &first, -start)
                      : skip_characters(text, &first, start);
   require(call, fits, "position %" PRId64 " is outside a string of length %" PRId64, start,
-          length_of(call, text, index).i);
+          length_of(text, !by_bytes));
   size_t end = first;
   if (by_bytes) // A negative count means all the bytes, but no characters.
     end = count < 0 ? text.size : first + (size_t)min_int(count, size - (int64_t)first);
@@ -169,6 +188,39 @@ static void from_number_shape(Call *call) {
   call_result(call, 0, DT_STRING, dims_of(call->in[0]));
 }
 
+enum { MAX_DECIMAL_SIZE = 24, MAX_QUICK_DECIMALS = 12 };
+
+// Writes at least `least` digits that end at `end`, and returns where they start.
+static char *put_digits(char *end, uint64_t number, int least) {
+  for (; number || least > 0; number /= 10, least--) *--end = (char)('0' + number % 10);
+  return end;
+}
+
+// The number is in units of its last decimal.
+static Str decimal_text(Arena *arena, bool is_negative, uint64_t number, int decimals) {
+  char text[MAX_DECIMAL_SIZE], *end = text + sizeof text,
+                               *start = put_digits(end, number, decimals + 1);
+  if (decimals) {
+    memmove(start - 1, start, (size_t)(end - decimals - start));
+    start--;
+    end[-decimals - 1] = '.';
+  }
+  if (is_negative) *--start = '-';
+  return (Str){arena_copy(arena, start, (size_t)(end - start)), (size_t)(end - start)};
+}
+
+// The decimals of the numbers if they need no printf, which takes ten times as long, and else -1.
+// A double holds the product of a float and 10^12 exactly, so that is rounded as printf would.
+static int quick_decimals(const Call *call, DType dtype) {
+  if (param_int(call->params, "width") > 0 || param_string(call->params, "fill").size) return -1;
+  if (dtype_is_integer(dtype)) return 0;
+  int64_t precision = param_int(call->params, "precision");
+  bool is_fixed = !param_bool(call->params, "shortest") && !param_bool(call->params, "scientific");
+  if (!is_fixed || !dtype_is_float(dtype) || dtype == DT_F64 || precision > MAX_QUICK_DECIMALS)
+    return -1;
+  return precision < 0 ? 6 : (int)precision;
+}
+
 static void from_number(Call *call) {
   const Tensor *x = call->in[0];
   if (x->dtype == DT_STRING) {
@@ -184,13 +236,28 @@ static void from_number(Call *call) {
   const char *pattern = format(call->arena, "%s%s", number_format(call, wide != DT_I64), letter);
   if (wide == DT_C128) pattern = format(call->arena, "(%s,%s)", pattern, pattern);
   Arena *arena = call_text_arena(call);
-  for (int64_t i = 0; i < tensor_count(x); i++) {
-    Number number = load_number(x, i);
-    const char *text = x->dtype == DT_BOOL ? (number.i ? "true" : "false")
-                       : wide == DT_I64    ? format(arena, pattern, number.i)
-                       : wide == DT_F64    ? format(arena, pattern, number.f)
-                                           : format(arena, pattern, number.f, cimag(number.c));
-    ((Str *)call->out[0]->data)[i] = str(text);
+  Str *results = call->out[0]->data;
+  const Number *numbers = call_numbers(call, x);
+  int decimals = quick_decimals(call, x->dtype);
+  bool is_signed = dtype_class(x->dtype) == CLASS_SIGNED;
+  double scale = 1;
+  for (int i = 0; i < decimals; i++) scale *= 10;
+  for (int64_t i = 0, count = tensor_count(x); i < count; i++) {
+    Number number = numbers[i];
+    if (x->dtype == DT_BOOL) {
+      results[i] = str(number.i ? "true" : "false");
+    } else if (decimals >= 0 && wide == DT_I64) {
+      bool is_negative = is_signed && number.i < 0;
+      uint64_t bits = (uint64_t)number.i;
+      results[i] = decimal_text(arena, is_negative, is_negative ? -bits : bits, 0);
+    } else if (decimals >= 0 && fabs(number.f) * scale < 0x1p63) {
+      results[i] =
+          decimal_text(arena, signbit(number.f), (uint64_t)rint(fabs(number.f) * scale), decimals);
+    } else {
+      results[i] = str(wide == DT_I64   ? format(arena, pattern, number.i)
+                       : wide == DT_F64 ? format(arena, pattern, number.f)
+                                        : format(arena, pattern, number.f, cimag(number.c)));
+    }
   }
 }
 
