@@ -2,10 +2,16 @@
 
 #include <limits.h>
 
+#include "base/arena_ranges.h"
 #include "runtime/workspace.h"
 
 enum {
-  MAX_PLANS = 16,         // Kept for one site.
+  // A site keeps its latest plans, and earlier ones while all the runner's fit in these bytes, and
+  // in this share of its memory limit.
+  LATEST_PLANS = 16,
+  MAX_PLANS = 1024,
+  MAX_PLAN_BYTES = 16 << 20,
+  PLANS_SHARE = 256,
   MAX_KNOWN_COUNT = 1024, // The most elements of a result that is computed while planning.
   // The most bytes of a slice at a computed position that stays in a plan. There it is a copy, and
   // outside it may be a view.
@@ -40,8 +46,8 @@ typedef struct {
 } PlannedCall;
 
 typedef struct Plan {
-  struct Plan *next;
   Arena *arena;
+  size_t size; // Of all that it holds.
   int end;
   PlannedList inputs;  // Their shapes are the plan's key.
   PlannedList stored;  // The roots in PLACE_STORAGE.
@@ -76,7 +82,9 @@ static bool same_form(const Tensor *a, const Tensor *b) {
 
 static Planned *planned_create(Planner *planner, Place place, int slot) {
   Planned *planned = NEW(planner->plan->arena, Planned);
-  *planned = (Planned){.slot = slot, .root = planned, .place = place};
+  planned->slot = slot;
+  planned->root = planned;
+  planned->place = place;
   if (slot >= 0) map_put(&planner->by_slot, &planner->runner->frame->slots[slot], planned);
   return planned;
 }
@@ -91,7 +99,8 @@ static Planned *planned_operand(Planner *planner, const Operand *operand) {
   Planned *planned = map_get(&planner->by_slot, slot);
   if (!planned) {
     planned = planned_create(planner, PLACE_INPUT, operand->slot);
-    planned->value.tensor = (Tensor){slot->tensor.dtype, slot->tensor.shape, NULL};
+    planned->value.tensor = slot->tensor;
+    planned->value.tensor.data = NULL;
     vec_push(planner->plan->arena, &planner->plan->inputs, planned);
   }
   planned->is_dead_afterwards |= operand->is_last;
@@ -296,6 +305,9 @@ static Plan *plan_create(Runner *runner, const Body *body, int start) {
     }
   }
   arena_destroy(scratch);
+  plan->size = arena_size(arena);
+  FOR_EACH(owner, plan->owners)
+    if (owner->value.storage) plan->size += storage_capacity(owner->value.storage);
   return plan;
 }
 
@@ -379,6 +391,8 @@ static void plan_run(Runner *runner, Plan *plan) {
   release_slots(runner->frame, plan->dying);
 }
 
+// Keeping plans.
+
 static bool plan_fits(const Plan *plan, const Slot *slots) {
   FOR_EACH(input, plan->inputs) {
     if (!same_form(&input->value.tensor, &slots[input->slot].tensor)) return false;
@@ -386,32 +400,69 @@ static bool plan_fits(const Plan *plan, const Slot *slots) {
   return true;
 }
 
-// Takes the plan for the current shapes out of the site's list. If there is none, makes room.
-static Plan *take_plan(Site *site, const Slot *slots) {
-  int count = 0;
-  for (Plan **link = &site->plans; *link; link = &(*link)->next) {
-    Plan *plan = *link;
-    bool fits = plan_fits(plan, slots);
-    if (!fits && ++count < MAX_PLANS) continue;
-    *link = plan->next;
-    if (fits) return plan;
-    arena_destroy(plan->arena);
-    break;
+static KeptPlan keyed(Plan *plan, const Slot *slots) {
+  uint64_t hash = 0;
+  FOR_EACH(input, plan->inputs) {
+    FOR_EACH(dim, dims_of(&slots[input->slot].tensor))
+      hash = (hash + (uint64_t)dim) * 0x9e3779b97f4a7c15;
+  }
+  return (KeptPlan){plan, plan->inputs.count, (uint32_t)(hash >> 32)};
+}
+
+static KeptPlan take_plan(Site *site, int index) {
+  KeptPlan *at = &site->plans.items[index], taken = *at;
+  memmove(at, at + 1, (size_t)(--site->plans.count - index) * sizeof *at);
+  return taken;
+}
+
+// The plan for the current shapes, which becomes the site's latest; or NULL. A site's plans may end
+// at different places, and those with as many inputs have the same ones.
+static Plan *find_plan(Site *site, const Slot *slots) {
+  int latest = site->plans.count - 1;
+  if (latest >= 0 && plan_fits(vec_last(site->plans).plan, slots))
+    return vec_last(site->plans).plan;
+  KeptPlan wanted = {.input_count = -1};
+  for (int i = latest - 1; i >= 0; i--) {
+    KeptPlan kept = site->plans.items[i];
+    if (kept.input_count != wanted.input_count) wanted = keyed(kept.plan, slots);
+    if (kept.hash != wanted.hash || !plan_fits(kept.plan, slots)) continue;
+    take_plan(site, i);
+    site->plans.items[site->plans.count++] = kept;
+    return kept.plan;
   }
   return NULL;
+}
+
+// The oldest of the latest plans goes, and not the oldest of all: a cycle of more shapes than there
+// is room for then still finds some, and the next plan gets memory that is in the cache.
+static void make_room(Runner *runner, Site *site) {
+  const Budget *budget = limits_current() ? limits_current()->budget : NULL;
+  bool is_full = site->plans.count == MAX_PLANS || runner->plan_bytes > MAX_PLAN_BYTES ||
+                 (budget && runner->plan_bytes > budget_max_bytes(budget) / PLANS_SHARE);
+  if (!is_full || site->plans.count < LATEST_PLANS) return;
+  Plan *plan = take_plan(site, site->plans.count - LATEST_PLANS).plan;
+  runner->plan_bytes -= plan->size;
+  arena_destroy(plan->arena);
+}
+
+// NULL if the first instruction must run alone.
+static Plan *add_plan(Runner *runner, Site *site, const Body *body, int start) {
+  make_room(runner, site);
+  Plan *plan = plan_create(runner, body, start);
+  if (plan->end == start) {
+    arena_destroy(plan->arena);
+    return NULL;
+  }
+  vec_push(runner->arena, &site->plans, keyed(plan, runner->frame->slots));
+  runner->plan_bytes += plan->size;
+  return plan;
 }
 
 int run_planned(Runner *runner, const Body *body, int start) {
   Site *site = &runner->frame->sites[body->instructions[start].site];
   if (site->runs_alone || runner->never_plans) return start;
-  Plan *plan = take_plan(site, runner->frame->slots);
-  if (!plan) plan = plan_create(runner, body, start);
-  if (plan->end == start) {
-    arena_destroy(plan->arena);
-    return start;
-  }
-  plan->next = site->plans;
-  site->plans = plan;
+  Plan *plan = find_plan(site, runner->frame->slots);
+  if (!plan && !(plan = add_plan(runner, site, body, start))) return start;
   plan_run(runner, plan);
   return plan->end;
 }

@@ -7,7 +7,7 @@
 //
 // A value that dies within the plan lies in the runner's workspace (workspace.h), at an offset that
 // the plan fixes. One that outlives it gets storage of its own on each run. Each site keeps its
-// latest plans, keyed by the shapes of their inputs.
+// plans, as far as there is room, keyed by the shapes of their inputs.
 //
 // Updates are copy-on-write. When the last reader of a plan's input updates it, the input donates
 // its storage to the result, on each run in which nothing else refers to that storage. The variable

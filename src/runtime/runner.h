@@ -8,10 +8,16 @@
 // Calls, loops and branches may nest this deep at run time.
 enum { MAX_CALL_DEPTH = 2000 };
 
+typedef struct {
+  struct Plan *plan;
+  int input_count;
+  uint32_t hash; // Of the inputs' shapes.
+} KeptPlan;
+
 // What a runner has learnt about running from one instruction on.
 typedef struct {
-  struct Plan *plans; // The latest first.
-  bool runs_alone;    // It cannot be planned.
+  Vec(KeptPlan) plans; // The latest last.
+  bool runs_alone;     // It cannot be planned.
 } Site;
 
 // The values of one run of a function.
@@ -57,6 +63,7 @@ struct Runner {
   PtrMap kept;                      // What instructions keep from call to call.
 
   struct Planner *planner; // While planning.
+  size_t plan_bytes;       // Of all the plans that it keeps.
   bool never_plans;
   size_t max_result_size;
 

@@ -97,6 +97,31 @@ def test_a_loop_of_calls_takes_no_new_memory(script):
     """)
 
 
+@pytest.mark.parametrize("limit", ["1G", "2M"])
+def test_each_of_many_shapes_gets_its_own_plan(script, limit):
+    script(
+        """
+        import os
+        text = b'''!t = tensor<*xf32>
+          func.func @main(%x: !t, %y: !t) -> !t {
+            %0 = "tf.Neg"(%x) : (!t) -> !t
+            %1 = "tf.AddV2"(%0, %y) : (!t, !t) -> !t
+            return %1 : !t }'''
+        model, rng = trestle.load(text, max_memory=os.environ["LIMIT"]), np.random.default_rng(0)
+        for _ in range(12000):
+            x, y = (rng.random(rng.integers(0, 7, rng.integers(3)), np.float32) for _ in "xy")
+            try:
+                expected = y - x
+            except ValueError:
+                with pytest.raises(trestle.Error, match="broadcast"):
+                    model(arg0=x, arg1=y)
+            else:
+                assert np.array_equal(model(arg0=x, arg1=y)["output0"], expected)
+        """,
+        LIMIT=limit,
+    )
+
+
 @pytest.mark.parametrize("isa", [{}, {"TRESTLE_ISA": "reference"}])
 def test_numbers_in_any_layout(script, isa):
     script(
@@ -126,7 +151,8 @@ def test_strings_in_any_form(script):
     script(r"""
         echo = same("!tf_type.string")
         texts = ["", "a", "a\0b", "é", "東京", "\U0001f600" * 17, "word " * 4, "x" * 9]
-        texts = [*texts, "\x7f\x80"] * 5
+        texts = [*texts, "\x7f\x80"] * 4
+        texts += ["abcdefghijklmnopq"[:n] for n in (4, 5, 7, 8, 11, 12, 15, 16, 17)]
         raw = [text.encode() for text in texts]
         mixed = [pair[i // 2 % 2] for i, pair in enumerate(zip(texts, raw))]
         values = [texts, raw, mixed, tuple(mixed), [*map(np.str_, texts)], np.array(raw)]

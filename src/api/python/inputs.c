@@ -27,47 +27,52 @@ static bool make_strings(PythonInput *input, int64_t count) {
   return has_memory(input->strings = reallocarray(NULL, (size_t)count + 1, sizeof(trestle_string)));
 }
 
-// False for an object that is no string. Only text that has no UTF-8 leaves an exception set.
-static bool read_string(PyObject *object, bool *expects_bytes, trestle_string *string) {
-  ptrdiff_t size = 0;
-  if (!object) return false;
-  if (*expects_bytes && python.PyBytes_AsStringAndSize(object, &string->data, &size)) {
-    python.PyErr_Clear();
-    *expects_bytes = false;
-  }
-  if (!*expects_bytes) {
-    unsigned long flags = python.PyType_GetFlags(type_of(object));
-    if (!(flags & (PY_TYPE_IS_BYTES | PY_TYPE_IS_STR))) return false;
-    *expects_bytes = flags & PY_TYPE_IS_BYTES;
-    if (*expects_bytes)
-      python.PyBytes_AsStringAndSize(object, &string->data, &size);
-    else if (!(string->data = python.PyUnicode_AsUTF8AndSize(object, &size)))
-      return false;
-  }
-  string->size = (size_t)size;
-  return true;
+static inline bool read_as(bool is_bytes, PyObject *object, trestle_string *string) {
+  ptrdiff_t *size = (ptrdiff_t *)&string->size;
+  if (is_bytes) return !python.PyBytes_AsStringAndSize(object, &string->data, size);
+  return (string->data = python.PyUnicode_AsUTF8AndSize(object, size));
 }
 
-// The bytes are copied, as another thread may drop the objects once the GIL is released.
+// Most strings are words, for which a call of memcpy would take longer than the rest.
+static inline char *copy_text(char *to, const char *from, size_t size) {
+  if (size < 4 || size > 16) return memcpy(to, from, size);
+  size_t inner = size / 8 * 4;
+  memcpy(to, from, 4);
+  memcpy(to + inner, from + inner, 4);
+  memcpy(to + size - 4 - inner, from + size - 4 - inner, 4);
+  memcpy(to + size - 4, from + size - 4, 4);
+  return to;
+}
+
+// The bytes are copied, as another thread may drop the objects once the GIL is released. An object
+// that is no string leaves no exception set.
 static bool read_objects(PythonInput *input, PyObject *const *objects, int64_t count) {
   if (!make_strings(input, count)) return false;
   trestle_string *strings = input->strings;
   size_t size = 0;
-  bool expects_bytes = false;
+  bool is_bytes = true;
   for (int64_t i = 0; i < count; size += strings[i++].size) {
     if (i + LOOKAHEAD < count) __builtin_prefetch(objects[i + LOOKAHEAD]);
-    if (!read_string(objects[i], &expects_bytes, &strings[i])) return false;
+    if (!objects[i]) return false;
+    for (int tries = 0; !read_as(is_bytes, objects[i], &strings[i]); is_bytes = !is_bytes) {
+      python.PyErr_Clear();
+      if (tries++) return false;
+    }
   }
   if (!has_memory(input->text = malloc(size + 1))) return false;
   char *text = input->text;
-  for (int64_t i = 0; i < count; text += strings[i++].size)
-    strings[i].data = memcpy(text, strings[i].data, strings[i].size);
+  for (int64_t i = 0; i < count; i++) {
+    trestle_string string = strings[i];
+    strings[i].data = copy_text(text, string.data, string.size);
+    text += string.size;
+  }
   return true;
 }
 
 static bool read_list(PythonInput *input, PyObject *list, trestle_tensor *tensor) {
   int64_t count = input->length = python.PyList_Size(list);
-  if (!count || !read_string(python.PyList_GetItem(list, 0), &(bool){0}, &(trestle_string){0}))
+  if (!count || !(python.PyType_GetFlags(type_of(python.PyList_GetItem(list, 0))) &
+                  (PY_TYPE_IS_BYTES | PY_TYPE_IS_STR)))
     return false;
   PyObject **objects = (PyObject **)malloc((size_t)count * sizeof(void *));
   if (!has_memory((void *)objects)) return false;
