@@ -107,7 +107,9 @@ static bool read_term(Call *call, const FusedStep *step, int scores, Binding *bi
     return false;
   }
   Attention *attention = &binding->attention;
-  if (operand >= call->in_count || attention->term_count == MAX_SCORE_TERMS) return false;
+  if (operand >= call->in_count || attention->term_count == MAX_SCORE_TERMS ||
+      param_bool(step->call.params, "saturate"))
+    return false;
   const Shape *shape = &step->call.out[0]->shape;
   View view = operand_view(call, operand, shape);
   HeadMatrices matrices = {.heads = *shape,

@@ -3,6 +3,7 @@
 
 #include "kernels/routines.h"
 #include "runtime/nested.h"
+#include "runtime/tuned/loops.h"
 #include "runtime/tuned/steps.h"
 #include "runtime/tuned/tuned.h"
 
@@ -79,9 +80,24 @@ static void gather_step(Call *call) {
                   8 * indexing->length + 16, gather_range, &gather);
 }
 
+static void look_up_range(void *context, int64_t start, int64_t end, int slot UNUSED) {
+  const Call *call = context;
+  const uint16_t *table = call->in[0]->data, *indices = call->in[1]->data;
+  uint16_t *output = call->out[0]->data;
+  for (int64_t i = start; i < end; i++) output[i] = table[indices[i]];
+}
+
+static void look_up_step(Call *call) {
+  parallel_ranges(call->cpu->pool, tensor_count(call->out[0]), 16, look_up_range, call);
+}
+
 static void plan_gather(Call *call) {
   Indexing indexing = read_indexing(call);
-  call_step(call, gather_step, KEEP(call, indexing), 0);
+  // A table that lists a function of 16 bits has an entry for every index.
+  bool is_table = indexing.depth == 1 && call->in[1]->dtype == DT_U16 &&
+                  dtype_size(call->in[0]->dtype) == 2 &&
+                  ints_equal(dims_of(call->in[0]), INTS(UINT16_MAX + 1));
+  call_step(call, is_table ? look_up_step : gather_step, KEEP(call, indexing), 0);
 }
 
 // Scatters. Threads share the result's slices, and each takes its updates in their order.
@@ -165,6 +181,11 @@ static void scatter_step(Call *call) {
   Indexing indexing = read_indexing(call);
   const Tensor *x = call->in[0];
   Tensor updates = *call->in[2];
+  const Call division = {"exec.div", .in = call->in + 1, .in_count = 2};
+  if (param_is(call->params, "combiner", "div") && may_fail(&division, scatter.isa)) {
+    run_reference(call);
+    return;
+  }
   const int64_t *targets = resolve_positions(call, &indexing, call->in[1]);
   if (param_bool(call->params, "rounds_once") &&
       (is_half(x->dtype) ||
@@ -188,8 +209,7 @@ static void plan_scatter(Call *call) {
   scatter.adds_floats = dtype == DT_F32 && str_is(combiner, "add") && !scatter.is_scalar;
   if (combiner.size) {
     scatter.combine = find_routine(scatter.isa, combiner.data, arithmetic_dtype(dtype));
-    // Only the reference kernel checks divisors.
-    if (!scatter.combine || (dtype_is_integer(dtype) && str_is(combiner, "div"))) return;
+    if (!scatter.combine) return;
   }
   call_step(call, scatter_step, KEEP(call, scatter), 0);
 }

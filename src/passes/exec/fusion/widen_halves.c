@@ -98,8 +98,9 @@ static void widen_op(Widening *widening, Op *op) {
     set_dtype(result, DT_F32);
     round_result(widening, result, dtype);
   }
-  if (op_bool(op, "skips_nan")) op_set_attr(op, "skips_nan", NULL); // These two are for f32 alone.
-  if (op_bool(op, "saturate")) op_set_attr(op, "saturate", NULL);
+  static const char *const for_f32_alone[] = {"skips_nan", "saturate", "restarts_after_nan"};
+  for (int i = 0; i < COUNT_OF(for_f32_alone); i++)
+    if (op_bool(op, for_f32_alone[i])) op_set_attr(op, for_f32_alone[i], NULL);
 }
 
 static bool run(PassRun *run) {
