@@ -29,7 +29,8 @@ double special_erfinv(double x) {
 }
 
 double special_digamma(double x) {
-  if (x <= 0) return x == floor(x) ? NAN : special_digamma(1 - x) - M_PI / tan(M_PI * fmod(x, 1));
+  if (x <= 0)
+    return x == floor(x) ? NAN : special_digamma(1 - x) - M_PI / tan(M_PI * (x - rint(x)));
   double sum = 0;
   while (x < ASYMPTOTIC_FROM) sum -= 1 / x++;
   for (int k = 1; k <= BERNOULLI_COUNT; k++) sum -= bernoulli[k - 1] / (2 * k * pow(x, 2 * k));
