@@ -1,117 +1,152 @@
-// The tuned pooling, normalisations and transposition.
+// The tuned element-wise ops: every one in every type, casts, activations and broadcasting.
+#include <float.h>
+
 #include "kernels.h"
+#include "runtime/tuned/fused.h"
 
-static Shape random_shape(Trial *trial) {
-  Shape shape = {.rank = (int)pick(trial, 0, 5)};
-  for (int64_t axis = 0, room = 20000; axis < shape.rank; axis++) {
-    shape.dims[axis] = pick_size(trial, min_int(room, shape.rank > 2 ? 40 : 900));
-    room = max_int(1, room / max_int(shape.dims[axis], 1));
-  }
-  return shape;
+extern const Kernel arithmetic_kernels[], elementwise_kernels[];
+static const DType dtypes[] = {NUMBER_DTYPES, DT_BOOL, DT_QI8, DT_QU16};
+
+static bool is_among(const char *name, const char *names) {
+  const char *found = strstr(names, name + strlen("exec"));
+  while (found && found[strlen(name) - strlen("exec")] != ' ')
+    found = strstr(found + 1, name + strlen("exec"));
+  return found;
 }
 
-static void permute(Trial *trial) {
-  Shape shape = random_shape(trial);
-  int64_t permutation[MAX_RANK] = {0}, count = shape_count(&shape);
-  for (int i = 0; i < shape.rank; i++) {
-    int64_t other = pick(trial, 0, i);
-    permutation[i] = permutation[other], permutation[other] = i;
-  }
+static double least_normal(DType dtype) {
+  return float_from_bits(dtype, UINT64_C(1) << (float_precision(dtype) - 1));
+}
+
+// Whatever is not listed here must be exact.
+static void set_tolerance(Trial *trial, const char *name, DType dtype) {
   trial->tolerance = 0;
-  Tensor x = {DT_F32, shape, random_floats(trial, count, 1)};
-  run_op(trial, "exec.transpose", NO_PARAMS,
-         TENSORS(x, list_tensor((Ints){permutation, shape.rank, 0})), 1);
+  if (!is_inexact(dtype)) return;
+  DType part = dtype_real_part(dtype);
+  if (is_among(name, ".cbrt .rsqrt .exp .expm1 .log .log1p .sin .cos .tan .asin .acos .atan .sinh "
+                     ".cosh .tanh .asinh .acosh .atanh .sigmoid .softplus .erf .erfc .erfinv .pow "
+                     ".atan2 ") ||
+      (part != dtype && is_among(name, ".mul .div .abs .sign .sqrt ")))
+    allow_error(
+        trial, dtype, 5,
+        fmax(least_normal(part), 5 * least_normal(arithmetic_dtype(part)) / epsilon_of(part)));
+  // These have roots where the terms cancel.
+  if (is_among(name, ".lgamma .digamma .log_add_exp ")) allow_error(trial, dtype, 8, 4);
 }
 
-// Its windows may lie partly or wholly in the padding.
-static void pool_randomly(Trial *trial, DType dtype, bool is_max, int64_t channels) {
-  Ints dims = INTS(pick(trial, 1, 2), 0, 0, channels), pads = ints_filled(trial->arena, 8, 0);
-  Ints window = INTS(1, 0, 0, 1), strides = INTS(1, 0, 0, 1), dilations = INTS(1, 0, 0, 1);
-  for (int i = 1; i <= 2; i++) {
-    window.items[i] = pick(trial, 1, 4);
-    strides.items[i] = pick(trial, 1, 3);
-    dilations.items[i] = pick(trial, 1, 2);
-    int64_t spare = (window.items[i] - 1) * dilations.items[i];
-    for (int side = 0; side < 2; side++) spare -= pads.items[2 * i + side] = pick(trial, 0, 2);
-    dims.items[i] = max_int(spare, 0) + pick(trial, 1, i == 2 && one_in(trial, 20) ? 300 : 12);
+static Tensor second_operand(Trial *trial, const char *name, DType dtype, Ints dims) {
+  Tensor y = hard_tensor(trial, dtype, dims);
+  bool is_power = is_among(name, ".pow ");
+  if (!is_power && !is_among(name, ".div .floor_div .rem .floor_mod ")) return y;
+  for (int64_t i = 0; !is_inexact(dtype) && i < tensor_count(&y); i++) {
+    int64_t number = load_int(dtype, y.data, i);
+    if (is_power ? number < 0 : !number) store_int(dtype, y.data, i, ~number);
   }
-  int64_t count = dims_product(dims);
-  void *data = dtype != DT_F32 ? (void *)random_bytes(trial, count)
-               : is_max        ? hard_tensor(trial, dtype, dims).data
-                               : random_floats(trial, count, 1);
-  bool saturates = one_in(trial, 2), skips_nan = one_in(trial, 2);
-  Param params =
-      PARAMS({"combiner", .text = str(is_max ? "max" : "mean")}, {"window", .ints = window},
-             {"strides", .ints = strides}, {"dilations", .ints = dilations},
-             {"padding", .text = str("EXPLICIT")}, {"pads", .ints = pads},
-             {"saturate", .integer = saturates}, {"skips_nan", .integer = skips_nan});
-  run_op(trial, "exec.pool", params, TENSORS(tensor_of(dtype, dims, data)), 1);
+  return y;
 }
 
-static void pooling(Trial *trial) {
-  bool is_max = one_in(trial, 2);
-  pool_randomly(trial, DT_F32, is_max, pick_size(trial, 40));
+static const Kernel *nth_op(int index) {
+  const Kernel *tables[] = {arithmetic_kernels, elementwise_kernels};
+  for (int i = 0; i < COUNT_OF(tables); i++)
+    for (const Kernel *row = tables[i]; row->name; row++)
+      if (!index--) return row;
+  return NULL;
 }
 
-static void pooling_of_bytes(Trial *trial) {
-  DType dtype = one_in(trial, 2) ? DT_U8 : DT_I8;
-  pool_randomly(trial, dtype, true, pick_size(trial, 150));
+static void function(Trial *trial) {
+  int op_count = 0;
+  while (nth_op(op_count)) op_count++;
+  const Kernel *op = nth_op(trial->seed % op_count);
+  DType dtype = dtypes[trial->seed / op_count % COUNT_OF(dtypes)];
+  // The last four have no vector code, and take long.
+  if (is_among(op->name, ".cast .igamma .igammac .zeta .betainc ")) return;
+  Ints dims = INTS(pick(trial, 1, 64) + (dtype == DT_F32         ? 20000
+                                         : dtype_is_float(dtype) ? 4000
+                                                                 : 500));
+  Tensor operands[3];
+  for (int i = 0; i < op->elementwise_arity; i++)
+    operands[i] = op->elementwise_arity == 3 && !i ? hard_tensor(trial, DT_BOOL, dims)
+                  : dtype_is_complex(dtype) && is_among(op->name, ".mul .div ")
+                      ? uniform_tensor(trial, dtype, dims, -1e6, 1e6) // C mends infinite parts.
+                  : i ? second_operand(trial, op->name, dtype, dims)
+                      : hard_tensor(trial, dtype, dims);
+  set_tolerance(trial, op->name, dtype);
+  trial->may_fail = true; // The op may not take the type.
+  run_op(trial, op->name, NO_PARAMS, (Tensors){operands, op->elementwise_arity, 0}, 1);
 }
 
-static int64_t pick_width(Trial *trial) { return pick(trial, 1, one_in(trial, 20) ? 300 : 14); }
-
-static void bilinear(Trial *trial) {
-  int64_t mode = pick(trial, 0, 2);
-  Ints dims = INTS(pick(trial, 1, 2), pick(trial, 1, 14), pick_width(trial), pick_size(trial, 40));
-  Ints size = INTS(pick(trial, 1, 14), pick_width(trial));
-  Param params =
-      PARAMS({"method", .text = str("bilinear")}, {"align_corners", .integer = mode == 1},
-             {"half_pixel_centers", .integer = mode == 2});
-  run_op(trial, "exec.resize", params, TENSORS(random_tensor(trial, dims, 1), list_tensor(size)),
-         1);
+static void failing_division(Trial *trial) {
+  DType dtype = PICK_OF(trial, DType, INTEGER_DTYPES);
+  const char *name =
+      PICK_OF(trial, const char *, "exec.div", "exec.floor_div", "exec.rem", "exec.floor_mod");
+  bool is_power = one_in(trial, 4);
+  Ints dims = INTS(pick(trial, 1, 2000));
+  Tensor x = hard_tensor(trial, dtype, dims), y = whole_tensor(trial, dtype, dims, 1, 9);
+  store_int(dtype, y.data, pick(trial, 0, dims.items[0] - 1), is_power ? -1 : 0);
+  trial->may_fail = true;
+  run_op(trial, is_power ? "exec.pow" : name, NO_PARAMS, TENSORS(x, y), 1);
 }
 
-static void reduce(Trial *trial) {
-  static const char *const combiners[] = {"add", "mean", "max", "min"};
-  int64_t kind = pick(trial, 0, 3), count = max_int(pick_size(trial, 1200), 1);
-  int64_t inner = one_in(trial, 3) ? 1 : max_int(pick_size(trial, 90), 1);
-  Tensor x = random_tensor(trial, INTS(pick(trial, 1, 4), count, inner), 1);
-  if (one_in(trial, 3)) ((float *)x.data)[pick(trial, 0, tensor_count(&x) - 1)] = NAN;
-  if (!kind) trial->floor = sqrt((double)count);
-  Param params = PARAMS({"combiner", .text = str(combiners[kind])},
-                        {"restarts_after_nan", .integer = kind > 1 && one_in(trial, 2)});
-  run_op(trial, "exec.reduce", params, TENSORS(x, list_tensor(INTS(1))), 1);
+static void saturation(Trial *trial) {
+  const char *name = PICK_OF(trial, const char *, "exec.add", "exec.sub", "exec.mul", "exec.div");
+  Tensor x = hard_tensor(trial, DT_F32, INTS(3001)), y = hard_tensor(trial, DT_F32, INTS(3001));
+  trial->tolerance = 0;
+  run_op(trial, name, PARAMS({"saturate", .integer = true}), TENSORS(x, y), 1);
 }
 
-static Tensor random_rows(Trial *trial, int64_t rows, int64_t columns, double size) {
-  return random_tensor(trial, INTS(pick_size(trial, rows), pick_size(trial, columns)), size);
+static void activation(Trial *trial) {
+  ActivationKind kind = trial->seed % ACTIVATION_COUNT;
+  Param list[] = {{.text = str(activation_names[kind])}, {.real = -0.25}, {.real = 6}};
+  Tensor x = hard_tensor(trial, DT_F32, INTS(5003));
+  allow_error(trial, DT_F32, 5, 1e-31);
+  if (kind >= ACTIVATION_SWISH) {
+    trial->floor = 0.5;
+    for (float *at = x.data; at < (float *)x.data + tensor_count(&x); at++)
+      if (*at == -INFINITY) *at = -FLT_MAX; // There the limit and infinity times 0 are both fair.
+  }
+  run_op(trial, "exec.activate", PARAMS({"activation", .items = list, 1 + activation_arity(kind)}),
+         TENSORS(x), 1);
 }
 
-static void softmax(Trial *trial) {
-  Tensor x = random_rows(trial, 50, 200, 8);
-  for (int64_t i = 0; i < tensor_count(&x); i++)
-    ((float *)x.data)[i] += one_in(trial, 50) ? -1e9F : 1000;
-  bool logarithm = one_in(trial, 2);
-  trial->floor = logarithm ? 1 : 1e-20;
-  run_op(trial, "exec.softmax", PARAMS({"logarithm", .integer = logarithm}), TENSORS(x), 1);
+static void cast(Trial *trial) {
+  DType from = dtypes[trial->seed % COUNT_OF(dtypes)];
+  DType to = trial->result_dtype = dtypes[trial->seed / COUNT_OF(dtypes) % COUNT_OF(dtypes)];
+  trial->tolerance = 0;
+  // As in TensorFlow, such a number is rounded to f32 first.
+  if (is_half(to) && dtype_bits(dtype_real_part(from)) > 16 && dtype_real_part(from) != DT_F32)
+    allow_error(trial, to, 1, least_normal(to));
+  run_op(trial, "exec.cast", NO_PARAMS,
+         TENSORS(hard_tensor(trial, from, INTS(pick(trial, 1000, 1100)))), 1);
 }
 
-static void layer_norm(Trial *trial) {
-  Tensor x = random_rows(trial, 80, 300, 3);
-  Tensor scale = random_tensor(trial, INTS(one_in(trial, 2) ? x.shape.dims[1] : 0), 1);
-  Tensor bias = random_tensor(trial, INTS(one_in(trial, 2) ? x.shape.dims[1] : 0), 1);
-  run_op(trial, "exec.layer_norm", PARAMS({"epsilon", .real = 1e-2}), TENSORS(x, scale, bias), 1);
+static void every_half(Trial *trial) {
+  Tensor x = blank_tensor(trial, trial->seed % 2 ? DT_F16 : DT_BF16, INTS(1 << 16));
+  for (int i = 0; i < 1 << 16; i++) ((uint16_t *)x.data)[i] = i;
+  trial->result_dtype = DT_F32, trial->tolerance = 0;
+  run_op(trial, "exec.cast", NO_PARAMS, TENSORS(x), 1);
 }
 
-static void summary(Trial *trial) {
-  run_op(trial, "exec.summarize", NO_PARAMS, TENSORS(random_rows(trial, 60, 100, 0.1)), 2);
+static void broadcasting(Trial *trial) {
+  DType dtype = PICK_DTYPE(trial, NUMBER_DTYPES);
+  Ints dims = random_dims(trial, (int)pick(trial, 0, 6), one_in(trial, 10) ? 200000 : 10000);
+  Tensor x =
+      whole_tensor(trial, dtype, one_in(trial, 2) ? dims : broadcast_dims(trial, dims), 0, 99);
+  Tensor y = whole_tensor(trial, dtype, broadcast_dims(trial, dims), 0, 99);
+  trial->tolerance = 0, trial->must_be_tuned = true;
+  if (one_in(trial, 3))
+    run_op(trial, "exec.select", NO_PARAMS,
+           TENSORS(noise_tensor(trial, DT_BOOL, broadcast_dims(trial, dims)), x, y), 1);
+  else
+    run_op(trial, one_in(trial, 4) ? "exec.equal" : "exec.sub", NO_PARAMS,
+           one_in(trial, 2) ? TENSORS(x, y) : TENSORS(y, x), 1);
 }
 
-static void rounding(Trial *trial) {
-  Tensor x = random_rows(trial, 20, 200, 4);
-  if (tensor_count(&x) && one_in(trial, 3)) memset(x.data, 0, x.shape.dims[1] * sizeof(float));
-  Param params = PARAMS({"row_rank", .integer = 1}, {"asymmetric", .integer = one_in(trial, 2)});
-  run_op(trial, "exec.round_rows", params, TENSORS(x), 1);
+static void table_of_16_bits(Trial *trial) {
+  Tensor indices = noise_tensor(trial, DT_U16, random_dims(trial, 2, 30000));
+  run_op(
+      trial, "exec.gather", NO_PARAMS,
+      TENSORS(noise_tensor(trial, DT_I16, INTS(1 << 16)), indices, scalar_tensor(trial, DT_I32, 0)),
+      1);
 }
 
 static void table(Trial *trial) {
@@ -121,24 +156,32 @@ static void table(Trial *trial) {
          TENSORS(x, tensor_of(DT_U8, INTS(256), random_bytes(trial, 256))), 1);
 }
 
-TEST(transpositions_agree) { compare_levels(300, permute); }
-TEST(poolings_agree) { compare_levels(200, pooling); }
-TEST(resizings_agree) { compare_levels(100, bilinear); }
-TEST(reductions_agree) { compare_levels(200, reduce); }
-TEST(softmaxes_agree) { compare_levels(100, softmax); }
-TEST(layer_norms_agree) { compare_levels(100, layer_norm); }
-TEST(summaries_agree) { compare_levels(100, summary); }
-TEST(roundings_agree) { compare_levels(100, rounding); }
+TEST(functions_are_within_a_few_units) {
+  int op_count = 0;
+  while (nth_op(op_count)) op_count++;
+  compare_all(op_count * COUNT_OF(dtypes), function);
+}
+TEST(activations_are_within_a_few_units) { compare_all(2 * ACTIVATION_COUNT, activation); }
+TEST(casts_agree) { compare_all(COUNT_OF(dtypes) * COUNT_OF(dtypes), cast); }
+TEST(every_half_is_widened_exactly) { compare_all(2, every_half); }
+
+TEST(divisions_fail_alike) { compare_levels(60, failing_division); }
+TEST(saturations_agree) { compare_levels(16, saturation); }
+TEST(broadcasts_agree) { compare_levels(600, broadcasting); }
+TEST(tables_of_16_bits_agree) { compare_levels(10, table_of_16_bits); }
 TEST(tables_agree) { compare_levels(100, table); }
-TEST(poolings_of_bytes_agree) { compare_levels(100, pooling_of_bytes); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(transpositions_agree), cmocka_unit_test(poolings_agree),
-      cmocka_unit_test(resizings_agree),      cmocka_unit_test(reductions_agree),
-      cmocka_unit_test(softmaxes_agree),      cmocka_unit_test(layer_norms_agree),
-      cmocka_unit_test(summaries_agree),      cmocka_unit_test(roundings_agree),
-      cmocka_unit_test(tables_agree),         cmocka_unit_test(poolings_of_bytes_agree),
+      cmocka_unit_test(functions_are_within_a_few_units),
+      cmocka_unit_test(activations_are_within_a_few_units),
+      cmocka_unit_test(casts_agree),
+      cmocka_unit_test(every_half_is_widened_exactly),
+      cmocka_unit_test(divisions_fail_alike),
+      cmocka_unit_test(saturations_agree),
+      cmocka_unit_test(broadcasts_agree),
+      cmocka_unit_test(tables_of_16_bits_agree),
+      cmocka_unit_test(tables_agree),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

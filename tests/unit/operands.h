@@ -46,8 +46,8 @@ static inline Filter random_filter(Trial *trial, FilterShape shape, FilterForm f
 #define REAL_DTYPES FLOAT_DTYPES, INTEGER_DTYPES
 #define NUMBER_DTYPES REAL_DTYPES, COMPLEX_DTYPES
 // The first of them, a third of the time and more.
-#define PICK_DTYPE(trial, first, ...)                                                              \
-  (one_in(trial, 3) ? (first) : PICK_OF(trial, DType, first, __VA_ARGS__))
+#define PICK_DTYPE(trial, ...)                                                                     \
+  (one_in(trial, 3) ? ((DType[]){__VA_ARGS__})[0] : PICK_OF(trial, DType, __VA_ARGS__))
 
 // Of that rank, and with up to `most` elements. Any of its axes may be the long one.
 static inline Ints random_dims(Trial *trial, int rank, int64_t most) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -131,12 +132,12 @@ static inline const char *first_difference(const Trial *expected, const Trial *g
   return NULL;
 }
 
-static inline void compare_levels(int seeds, void (*run)(Trial *)) {
+static inline void compare_all(int seeds, void (*run)(Trial *)) {
   enum { MOST_FAILURES = 40 };
   Arena *root = arena_create(NULL);
   ThreadPool *pool = thread_pool_create(root, 3, &(Error){0});
   int failures = 0;
-  for (int seed = 0; seed < seeds * SHARE_OF_SEEDS && failures < MOST_FAILURES; seed++) {
+  for (int seed = 0; seed < seeds && failures < MOST_FAILURES; seed++) {
     const Trial start = {arena_create(root), seed, {seed}, .tolerance = 1e-5, .floor = 1, ""};
     Trial expected = start;
     run(&expected);
@@ -156,4 +157,9 @@ static inline void compare_levels(int seeds, void (*run)(Trial *)) {
   }
   arena_destroy(root);
   assert_int_equal(failures, 0);
+}
+
+// For problems that are drawn at random, where fewer seeds or more will do.
+static inline void compare_levels(int seeds, void (*run)(Trial *)) {
+  compare_all((int)ceil(seeds * SHARE_OF_SEEDS), run);
 }
