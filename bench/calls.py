@@ -54,6 +54,7 @@ def cases() -> Iterator[tuple[str, Callable[[Any], Any], Any]]:
     million = np.ones(1 << 20, np.float32)
     yield "Negate 4 floats", tf.negative, million[:4]
     yield "Negate a million floats", tf.negative, million
+    yield "The same, given as float64", tf.negative, million.astype(float)
     yield "Cast a million floats to bfloat16", lambda x: tf.cast(x, tf.bfloat16), million
     yield "Hash 20,000 words: an object array of `bytes`", buckets, words
     yield "The same: a list of `str`", buckets, texts
@@ -63,8 +64,10 @@ def cases() -> Iterator[tuple[str, Callable[[Any], Any], Any]]:
 
 
 def compare(op: Callable[[Any], Any], x: Any, rounds: int) -> list[float]:
-    theirs, ours = both(op, [None], tf.constant(x).dtype)
-    return microseconds([lambda: ours(x=x), lambda: theirs(tf.constant(x)).numpy()], rounds)
+    own = tf.constant(x).dtype
+    dtype = tf.float32 if own.is_floating else own
+    theirs, ours = both(op, [None], dtype)
+    return microseconds([lambda: ours(x=x), lambda: theirs(tf.constant(x, dtype)).numpy()], rounds)
 
 
 def weights(*shape: int) -> Any:
@@ -107,6 +110,20 @@ def with_changing_shapes(network: Callable[[Any], Any], rounds: int) -> list[flo
     return [1e6 * statistics.median(column) for column in times]
 
 
+def on_replicas(count: int, rounds: int) -> float:
+    """A call in which each replica negates a number."""
+    types, inputs = ", ".join(["!t"] * count), ", ".join(["%x"] * count)
+    text = f"""!t = tensor<f32>
+      func.func @main(%x: !t) -> ({types}) {{
+        %0:{count} = tf_device.replicate([{inputs}] as %y: !t) {{n = {count} : i32}} {{
+          %1 = "tf.Neg"(%y) : (!t) -> !t
+          tf_device.return %1 : !t
+        }}
+        return {", ".join(f"%0#{i}" for i in range(count))} : {types} }}"""
+    model, x = trestle.load(text.encode()), np.ones((), np.float32)
+    return microseconds([lambda: model(arg0=x)], rounds)[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
@@ -120,6 +137,9 @@ def main() -> None:
     for name, network in [("3 dense layers", perceptron), ("4 transformer blocks", transformer)]:
         times = with_changing_shapes(network, rounds)
         print(f"| {name} |", " | ".join(f"{value:,.1f}" for value in times), "|")
+    print()
+    for count in (2, 8):
+        print(f"A call on {count} replicas: {on_replicas(count, rounds):.1f}")
 
 
 if __name__ == "__main__":

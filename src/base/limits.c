@@ -36,6 +36,10 @@ void budget_credit(Budget *budget, size_t size) {
   if (budget) budget->held -= size;
 }
 
+void budget_debit(Budget *budget, size_t size) {
+  if (budget) budget->held += size;
+}
+
 void limits_init(Limits *limits, Budget *budget, double seconds) {
   limits->budget = budget;
   limits->deadline = seconds > 0 ? clock_seconds() + seconds : 0;

@@ -17,9 +17,11 @@ Budget *budget_create(size_t max_bytes);
 size_t budget_max_bytes(const Budget *budget);
 // Accepts NULL.
 void budget_release(Budget *budget);
-// For memory that has gone back to the system while its allocation lasts. That is then freed with a
-// size so much smaller.
+// For memory that has gone back to the system, or to the caller, while its allocation lasts. That
+// is then freed with a size so much smaller.
 void budget_credit(Budget *budget, size_t size);
+// Takes such a credit back, even if that exceeds the limit.
+void budget_debit(Budget *budget, size_t size);
 
 typedef enum {
   NOT_STOPPED,

@@ -4,6 +4,7 @@
 
 #include "base/dims.h"
 #include "base/file.h"
+#include "kernels/routines.h"
 #include "wire/arrays.h"
 
 trestle_tensor array_of_tensor(const char *name, const Tensor *tensor) {
@@ -113,20 +114,77 @@ static bool convert_element(const Tensor *from, int64_t source, const Tensor *to
   return is_inexact(to->dtype) ? !isfinite(stored) == !isfinite(value) : stored == value;
 }
 
-bool convert_tensor(Arena *arena, Tensor *tensor, DType dtype, Error *error) {
+enum { BLOCK_SIZE = 512, FEW_NUMBERS = 16 };
+
+// The numbers as doubles, which may be those given.
+static const double *as_doubles(Isa isa, DType dtype, const void *numbers, int64_t count,
+                                double *room) {
+  float floats[BLOCK_SIZE];
+  if (dtype == DT_F64) return numbers;
+  if (is_half(dtype)) find_cast(isa, DT_F32, dtype)(count, floats, numbers, NULL, NULL);
+  find_cast(isa, DT_F64, is_half(dtype) ? DT_F32 : dtype)(
+      count, room, is_half(dtype) ? floats : numbers, NULL, NULL);
+  return room;
+}
+
+// Vectorised routines. Without a cast, there are none.
+typedef struct {
+  Isa isa;
+  Routine cast, equal, subtract;
+} Converter;
+
+static Converter converter_for(Isa isa, DType to, DType from) {
+  if (isa == ISA_REFERENCE) return (Converter){0};
+  return (Converter){isa, find_cast(isa, to, from), find_routine(isa, "equal", DT_F64),
+                     find_routine(isa, "sub", DT_F64)};
+}
+
+// Does what `convert_element` does, for a block. False if a value may not fit.
+static bool convert_block(const Converter *converter, const Tensor *from, const Tensor *to,
+                          int64_t start, int64_t count) {
+  Isa isa = converter->isa;
+  const char *source = (char *)from->data + (size_t)start * dtype_size(from->dtype);
+  char *target = (char *)to->data + (size_t)start * dtype_size(to->dtype);
+  converter->cast(count, target, source, NULL, NULL);
+  double rooms[2][BLOCK_SIZE];
+  const double *values = as_doubles(isa, from->dtype, source, count, rooms[0]);
+  const double *stored = as_doubles(isa, to->dtype, target, count, rooms[1]);
+  bool flags[2][BLOCK_SIZE];
+  if (!is_inexact(to->dtype)) {
+    converter->equal(count, flags[0], values, stored, NULL);
+    return !memchr(flags[0], false, (size_t)count);
+  }
+  // A number less itself is NaN unless it is finite.
+  for (int i = 0; i < 2; i++) {
+    converter->subtract(count, rooms[i], i ? stored : values, i ? stored : values, NULL);
+    converter->equal(count, flags[i], rooms[i], rooms[i], NULL);
+  }
+  return !memcmp(flags[0], flags[1], (size_t)count);
+}
+
+bool convert_tensor(Arena *arena, Isa isa, Tensor *tensor, DType dtype, Error *error) {
   DType own = tensor->dtype;
   if (dtype_class(own) == CLASS_OTHER || dtype_class(dtype) == CLASS_OTHER ||
       (dtype_is_complex(own) && !dtype_is_complex(dtype)))
     return fail(error, "it is %s, not %s", dtype_name(own), dtype_name(dtype));
   int64_t count = tensor_count(tensor);
   Tensor from = {.dtype = dtype_real_part(own), .data = tensor->data};
-  Tensor to = {.dtype = dtype_real_part(dtype),
-               .data = arena_alloc(arena, (size_t)count, dtype_size(dtype))};
+  Tensor to = {.dtype = dtype_real_part(dtype)};
   int from_parts = 1 + dtype_is_complex(own), to_parts = 1 + dtype_is_complex(dtype);
-  for (int64_t i = 0; i < count * from_parts; i++)
-    if (!convert_element(&from, i, &to, i * to_parts / from_parts))
-      return fail(error, "it is %s, and its value %.17g does not fit in %s", dtype_name(own),
-                  load_float(from.dtype, from.data, i), dtype_name(dtype));
+  bool is_dense = from_parts == to_parts;
+  to.data = is_dense ? arena_alloc_data(arena, (size_t)count * dtype_size(dtype))
+                     : arena_alloc(arena, (size_t)count, dtype_size(dtype));
+  // For a few numbers, it would take longer to find the routines.
+  Converter converter =
+      is_dense && count > FEW_NUMBERS ? converter_for(isa, to.dtype, from.dtype) : (Converter){0};
+  for (int64_t start = 0, total = count * from_parts; start < total; start += BLOCK_SIZE) {
+    int64_t end = min_int(start + BLOCK_SIZE, total);
+    if (converter.cast && convert_block(&converter, &from, &to, start, end - start)) continue;
+    for (int64_t i = start; i < end; i++)
+      if (!convert_element(&from, i, &to, i * to_parts / from_parts))
+        return fail(error, "it is %s, and its value %.17g does not fit in %s", dtype_name(own),
+                    load_float(from.dtype, from.data, i), dtype_name(dtype));
+  }
   tensor->dtype = dtype;
   tensor->data = to.data;
   return true;

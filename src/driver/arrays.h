@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "base/tensor.h"
+#include "kernels/cpu.h"
 
 typedef Vec(trestle_tensor) Arrays;
 
@@ -33,4 +34,4 @@ bool make_inputs(Arena *arena, const trestle_signature *signature, InputMaker *m
 
 // Gives the tensor another numeric type. Fails if a value does not fit: floats may be rounded, but
 // nothing may overflow, or lose its fraction or its imaginary part.
-bool convert_tensor(Arena *arena, Tensor *tensor, DType dtype, Error *error);
+bool convert_tensor(Arena *arena, Isa isa, Tensor *tensor, DType dtype, Error *error);

@@ -67,7 +67,7 @@ void returns_collect(trestle_runner *runner) {
     if (idle_count(pool, storage->size_class, returns->count) < returns->count) {
       storage->pool = pool;
       storage->budget = runner->model->budget;
-      budget_credit(storage->budget, -charged_size(storage));
+      budget_debit(storage->budget, charged_size(storage));
     }
     storage_release(storage);
   }

@@ -8,6 +8,7 @@
 #include "driver/job.h"
 #include "driver/model.h"
 #include "driver/outputs.h"
+#include "runtime/state.h"
 
 static trestle_status create_runner(void *argument) {
   trestle_runner *runner = argument;
@@ -64,7 +65,7 @@ typedef struct {
   int array_count;
   const trestle_buffer *buffers; // May be NULL.
   Error error;
-} Call;
+} NamedCall;
 
 static const char *list_names(Arena *arena, const trestle_tensor *arrays, int count) {
   Buffer names = {.arena = arena};
@@ -82,7 +83,7 @@ static int port_position(const trestle_signature *signature, const char *name, i
   return -1;
 }
 
-static bool accept_input(Call *call, const trestle_tensor *port, const trestle_tensor *array,
+static bool accept_input(NamedCall *call, const trestle_tensor *port, const trestle_tensor *array,
                          Tensor *tensor) {
   if (tensor->dtype) return fail(&call->error, "it is given twice");
   if (!tensor_of_array(array, tensor, &call->error)) return false;
@@ -94,10 +95,11 @@ static bool accept_input(Call *call, const trestle_tensor *port, const trestle_t
                 shape_text(&tensor->shape).text,
                 dims_text((Ints){(int64_t *)port->dims, port->rank, 0}).text);
   return port->dtype == array->dtype ||
-         convert_tensor(call->runner->call_arena, tensor, (DType)port->dtype, &call->error);
+         convert_tensor(call->runner->call_arena, call->runner->model->program->cpu.isa, tensor,
+                        (DType)port->dtype, &call->error);
 }
 
-static bool match_inputs(Call *call) {
+static bool match_inputs(NamedCall *call) {
   const trestle_signature *signature = &call->signature->view;
   Tensor *inputs = call->runner->inputs;
   Arena *arena = call->runner->call_arena;
@@ -120,14 +122,14 @@ static bool match_inputs(Call *call) {
 }
 
 static void prepare(void *argument) {
-  Call *call = argument;
+  NamedCall *call = argument;
   ModelSignature *signature = call->signature;
   if (!signature->is_prepared)
     signature->is_prepared =
         program_prepare(call->runner->model->program, signature->function, &call->error);
 }
 
-static bool prepare_once(Call *call) {
+static bool prepare_once(NamedCall *call) {
   if (call->signature->is_prepared) return true;
   trestle_model *model = call->runner->model;
   fork_hold(HOLD_TO_THE_END);
@@ -141,7 +143,7 @@ static bool prepare_once(Call *call) {
   return is_prepared;
 }
 
-static bool hand_over_outputs(Call *call) {
+static bool hand_over_outputs(NamedCall *call) {
   const trestle_signature *signature = &call->signature->view;
   for (int i = 0; i < signature->output_count; i++) {
     const Tensor *tensor = &call->runner->outputs[i];
@@ -158,7 +160,7 @@ static bool hand_over_outputs(Call *call) {
 }
 
 static trestle_status make_call(void *argument) {
-  Call *call = argument;
+  NamedCall *call = argument;
   trestle_runner *runner = call->runner;
   const trestle_model *model = runner->model;
   if ((uintptr_t)call->signature - (uintptr_t)model->signatures >=
@@ -184,7 +186,7 @@ trestle_status model_runner_call(trestle_runner *runner, const trestle_signature
                                  const trestle_tensor *inputs, int input_count,
                                  const trestle_buffer *buffers, const trestle_tensor **outputs) {
   // Set field by field, as zeroing the error's text would show in the time of a small model.
-  Call call;
+  NamedCall call;
   call.runner = runner;
   call.signature = (ModelSignature *)signature;
   call.arrays = inputs;

@@ -147,6 +147,37 @@ def test_numbers_in_any_layout(script, isa):
     )
 
 
+@pytest.mark.parametrize("isa", [{}, {"TRESTLE_ISA": "reference"}])
+def test_an_input_of_another_type_is_converted_if_it_fits(script, isa):
+    script(
+        """
+        types = dict(f16="f2", f32="f4", f64="f8", i1="?", i8="i1", ui8="u1", i32="i4", ui64="u8")
+        numbers = [1, -1, 2, 0.5, -0.0, 128, 256, 70000, 2**31, 2**40, 1e39, np.inf, np.nan]
+        np.seterr(all="ignore")
+        for element, dtype in types.items():
+            echo = same(element)
+            for own in ("?", "i1", "u2", "i8", "f2", "f4", "f8"):
+                for number in numbers:
+                    x = (np.arange(1100) % 2).astype(own)
+                    x[777] = np.float64(number).astype(own)
+                    expected = x.astype(dtype)
+                    if dtype[0] == "f":
+                        fits = np.isfinite(expected[777]) == np.isfinite(x[777])
+                    else:
+                        fits = expected[777].item() == x[777].item()
+                    if fits:
+                        np.testing.assert_array_equal(echo(x), expected, strict=True)
+                    else:
+                        with pytest.raises(trestle.Error, match="does not fit"):
+                            echo(x)
+        x = np.arange(1100) * (1 + 2j)
+        assert np.array_equal(same("complex<f32>")(x), x)
+        assert np.array_equal(same("complex<f32>")(x.real), x.real)
+        """,
+        **isa,
+    )
+
+
 def test_strings_in_any_form(script):
     script(r"""
         echo = same("!tf_type.string")

@@ -100,6 +100,18 @@ def test_reduce_join(trestle, dims):
 def test_to_number(trestle):
     texts = ["", " ", "-0x10", "0x1p3", "0x", "1e", "1e50", "-1e-400", "nan(1)", "infinity", "+1"]
     texts += ["+-1", "- 1", "\t1\n", "1\0 ", "1.", "1f", "-0", "010", "1,5", "١", "2147483648"]
+    texts += [
+        "-",
+        "-.",
+        ".",
+        "1.2.3",
+        "--1",
+        "1.0",
+        "2147483647",
+        "-2147483649",
+        "9" * 18,
+        "9" * 19,
+    ]
     texts += ["-2147483648", "18446744073709551615", "1.00000005960464477539062500001"]
     cases = {
         (text, dtype): lambda x, i=index, dtype=dtype: tf.strings.to_number(x[i], dtype)
@@ -109,16 +121,35 @@ def test_to_number(trestle):
     compare_strings(trestle, [text.encode() for text in texts], cases, may_refuse=True)
 
 
+def test_decimals_are_read_exactly(trestle):
+    rng = np.random.default_rng(SEED)
+    low = np.float32(rng.normal(size=1500) * 10.0 ** rng.integers(-3, 12, 1500))
+    halfway = (low.astype(float) + np.nextafter(low, np.inf)) / 2
+    texts = [(b"%.20f" % value)[: rng.choice([3, 8, 16, 17, 18, 19])] for value in halfway]
+    cases = {t: lambda x, t=t: tf.strings.to_number(x, t) for t in (tf.float32, tf.float64)}
+    cases = {t: lambda x, read=read: tf.as_string(read(x), 17, True) for t, read in cases.items()}
+    compare_strings(trestle, [*texts, b"-0.0", b".5", b"-.5", b"9007199254740993"], cases)
+
+
 def test_decimals_round_as_in_printf(trestle):
     rng = np.random.default_rng(SEED)
     ties = rng.integers(-999, 999, 200) / 2.0 ** rng.integers(0, 14, 200)
-    floats = np.float32([*ties, *rng.normal(size=400) * 10.0 ** rng.integers(-14, 21, 400)])
+    floats = np.array([*ties, 5e-324, *rng.normal(size=400) * 10.0 ** rng.integers(-20, 21, 400)])
     cases = {}
-    for precision in (-1, 0, 1, 2, 7, 12, 13):
-        cases[precision] = lambda x, digits=precision: (x, tf.as_string(floats, precision=digits))
+    for dtype, digits in itertools.product(("float32", "float64"), (-1, 0, 1, 2, 7, 18, 19)):
+        for width, fill in [(-1, ""), (9, ""), (32, "0"), (33, "0")]:
+            style = {"precision": digits, "width": width, "fill": fill}
+            cases[dtype, str(style)] = lambda x, dtype=dtype, style=style: (
+                x,
+                tf.as_string(floats.astype(dtype), **style),
+            )
     for dtype in ("int8", "int32", "int64", "uint64"):
         ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0, 9, 10], dtype)
-        cases[dtype] = lambda x, ends=ends: (x, tf.as_string(ends))
+        cases[dtype] = lambda x, ends=ends: (
+            x,
+            tf.as_string(ends),
+            tf.as_string(ends, width=6, fill="0"),
+        )
     compare_strings(trestle, [b""], cases)
 
 

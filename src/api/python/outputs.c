@@ -33,6 +33,7 @@ static void free_owner(PyObject *owner) {
 }
 
 bool python_outputs_start(void) {
+  if (owner_type) return true; // The module has been imported anew.
   header_size = (size_t)python.PyLong_AsLong(python.header_size);
   PyTypeSlot slots[] = {
       {PY_SLOT_GET_BUFFER, (void *)lend_buffer}, {PY_SLOT_DEALLOCATE, (void *)free_owner}, {0}};

@@ -1,8 +1,5 @@
 // Ops on strings. A result may point into the bytes of an operand.
-#include <errno.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 
 #include "runtime/reference/sweep.h"
 #include "runtime/reference/text.h"
@@ -41,15 +38,6 @@ Str call_keep_text(Call *call, const Buffer *text) {
   return (Str){arena_copy(call_text_arena(call), text->data, text->size), text->size};
 }
 
-// Runs `map` on each string of the first operand.
-typedef Number (*StringMap)(Call *call, Str text, int64_t index);
-
-static void map_strings(Call *call, StringMap map) {
-  const Str *strings = call->in[0]->data;
-  for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
-    store_number(call->out[0], i, map(call, strings[i], i));
-}
-
 static bool counts_characters(const Call *call) {
   return param_is(call->params, "unit", "UTF8_CHAR");
 }
@@ -68,10 +56,12 @@ static void string_length(Call *call) {
     lengths[i] = length_of(strings[i], in_characters);
 }
 
-static Number stripped(Call *call UNUSED, Str text, int64_t index UNUSED) {
-  return (Number){.s = str_trim(text)};
+static void strip(Call *call) {
+  const Str *strings = call->in[0]->data;
+  Str *results = call->out[0]->data;
+  for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
+    results[i] = str_trim(strings[i]);
 }
-static void strip(Call *call) { map_strings(call, stripped); }
 
 // These move `*at` over `count` characters, and return whether the text has as many. Invalid text
 // is cut before each byte that is no continuation, as TensorFlow cuts it.
@@ -87,10 +77,9 @@ static bool skip_characters_back(Str text, size_t *at, int64_t count) {
   return count == 0;
 }
 
-static Number part_of(Call *call, Str text, int64_t index) {
-  int64_t start = load_number(call->in[1], index).i, count = load_number(call->in[2], index).i;
+static Str part_of(Call *call, Str text, int64_t start, int64_t count, bool by_bytes) {
   int64_t size = (int64_t)text.size;
-  bool by_bytes = !counts_characters(call), fits = start >= -size && start <= size;
+  bool fits = start >= -size && start <= size;
   size_t first = start < 0 ? text.size : 0;
   if (fits && by_bytes)
     first += (size_t)start;
@@ -104,7 +93,7 @@ static Number part_of(Call *call, Str text, int64_t index) {
     end = count < 0 ? text.size : first + (size_t)min_int(count, size - (int64_t)first);
   else
     skip_characters(text, &end, count);
-  return (Number){.s = str_slice(text, first, end)};
+  return str_slice(text, first, end);
 }
 
 static void substring_shape(Call *call) {
@@ -114,7 +103,14 @@ static void substring_shape(Call *call) {
   string_map_shape(call, DT_STRING);
 }
 
-static void substring(Call *call) { map_strings(call, part_of); }
+static void substring(Call *call) {
+  const Str *strings = call->in[0]->data;
+  const Number *starts = call_numbers(call, call->in[1]), *counts = call_numbers(call, call->in[2]);
+  Str *results = call->out[0]->data;
+  bool by_bytes = !counts_characters(call);
+  for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++)
+    results[i] = part_of(call, strings[i], starts[i].i, counts[i].i, by_bytes);
+}
 
 static void hash_shape(Call *call) {
   int key_size = param_ints(call->params, "key").count;
@@ -132,133 +128,6 @@ static void hash(Call *call) {
     buckets[i] =
         (key.count ? sip_hash((uint64_t *)key.items, strings[i]) : farm_fingerprint(strings[i])) %
         bucket_count;
-}
-
-Number parse_number(Call *call, Str text, DType dtype) {
-  if (dtype == DT_STRING) return (Number){.s = text};
-  if (dtype_is_complex(dtype) || !domain_of(dtype)) call_refuse_dtype(call, dtype);
-  text = str_trim(text);
-  char *start = str_copy(call->arena, text), *end;
-  bool is_signed = dtype_class(dtype) == CLASS_SIGNED;
-  errno = 0;
-  Number number;
-  if (dtype_is_float(dtype))
-    number.f = dtype == DT_F32 ? strtof(start, &end) : strtod(start, &end);
-  else
-    number.i = is_signed ? strtoll(start, &end, 10) : (int64_t)strtoull(start, &end, 10);
-  bool fits = dtype_is_float(dtype) ||
-              (!errno && (is_signed || *start != '-') && load_int(dtype, &number.i, 0) == number.i);
-  require(call, text.size && end == start + text.size && fits, "'%.40s' is not a valid %s", start,
-          dtype_name(dtype));
-  return number;
-}
-
-static Number parsed(Call *call, Str text, int64_t index UNUSED) {
-  return parse_number(call, text, call->result_dtypes[0]);
-}
-static void to_number_shape(Call *call) { string_map_shape(call, call->result_dtypes[0]); }
-static void to_number(Call *call) { map_strings(call, parsed); }
-
-// The start of a printf conversion, up to its letter.
-static const char *number_format(Call *call, bool is_inexact) {
-  enum { LONGEST = 4096 };
-  Str fill = param_string(call->params, "fill");
-  int64_t width = param_int(call->params, "width"),
-          precision = param_int(call->params, "precision");
-  require(call, width <= LONGEST && precision <= LONGEST, "the width or precision is above %d",
-          LONGEST);
-  require(call, !fill.size || (fill.size == 1 && *fill.data && strchr(" +-0#", *fill.data)),
-          "the fill '%.*s' is not supported", STR_ARG(fill));
-  return format(call->arena, "%%%.*s%s%s", STR_ARG(fill),
-                width > 0 ? format(call->arena, "%d", (int)width) : "",
-                precision >= 0 && is_inexact ? format(call->arena, ".%d", (int)precision) : "");
-}
-
-static Number padded(Call *call, Str text, int64_t index UNUSED) {
-  int64_t missing = max_int(param_int(call->params, "width"), 0) - (int64_t)text.size;
-  if (missing <= 0) return (Number){.s = text};
-  Str spaces = str(format(call->arena, "%*s", (int)missing, ""));
-  bool is_left = param_is(call->params, "fill", "-");
-  Str parts[] = {is_left ? text : spaces, is_left ? spaces : text};
-  return (Number){.s = join_strings(call, parts, 2, str(""))};
-}
-
-static void from_number_shape(Call *call) {
-  call_domain(call, 0);
-  call_result(call, 0, DT_STRING, dims_of(call->in[0]));
-}
-
-enum { MAX_DECIMAL_SIZE = 24, MAX_QUICK_DECIMALS = 12 };
-
-// Writes at least `least` digits that end at `end`, and returns where they start.
-static char *put_digits(char *end, uint64_t number, int least) {
-  for (; number || least > 0; number /= 10, least--) *--end = (char)('0' + number % 10);
-  return end;
-}
-
-// The number is in units of its last decimal.
-static Str decimal_text(Arena *arena, bool is_negative, uint64_t number, int decimals) {
-  char text[MAX_DECIMAL_SIZE], *end = text + sizeof text,
-                               *start = put_digits(end, number, decimals + 1);
-  if (decimals) {
-    memmove(start - 1, start, (size_t)(end - decimals - start));
-    start--;
-    end[-decimals - 1] = '.';
-  }
-  if (is_negative) *--start = '-';
-  return (Str){arena_copy(arena, start, (size_t)(end - start)), (size_t)(end - start)};
-}
-
-// The decimals of the numbers if they need no printf, which takes ten times as long, and else -1.
-// A double holds the product of a float and 10^12 exactly, so that is rounded as printf would.
-static int quick_decimals(const Call *call, DType dtype) {
-  if (param_int(call->params, "width") > 0 || param_string(call->params, "fill").size) return -1;
-  if (dtype_is_integer(dtype)) return 0;
-  int64_t precision = param_int(call->params, "precision");
-  bool is_fixed = !param_bool(call->params, "shortest") && !param_bool(call->params, "scientific");
-  if (!is_fixed || !dtype_is_float(dtype) || dtype == DT_F64 || precision > MAX_QUICK_DECIMALS)
-    return -1;
-  return precision < 0 ? 6 : (int)precision;
-}
-
-static void from_number(Call *call) {
-  const Tensor *x = call->in[0];
-  if (x->dtype == DT_STRING) {
-    number_format(call, false); // Checks the parameters.
-    map_strings(call, padded);
-    return;
-  }
-  DType wide = call_wide_dtype(call, x->dtype);
-  const char *letter = param_bool(call->params, "shortest")     ? "g"
-                       : param_bool(call->params, "scientific") ? "e"
-                                                                : "f";
-  if (wide == DT_I64) letter = dtype_class(x->dtype) == CLASS_SIGNED ? PRId64 : PRIu64;
-  const char *pattern = format(call->arena, "%s%s", number_format(call, wide != DT_I64), letter);
-  if (wide == DT_C128) pattern = format(call->arena, "(%s,%s)", pattern, pattern);
-  Arena *arena = call_text_arena(call);
-  Str *results = call->out[0]->data;
-  const Number *numbers = call_numbers(call, x);
-  int decimals = quick_decimals(call, x->dtype);
-  bool is_signed = dtype_class(x->dtype) == CLASS_SIGNED;
-  double scale = 1;
-  for (int i = 0; i < decimals; i++) scale *= 10;
-  for (int64_t i = 0, count = tensor_count(x); i < count; i++) {
-    Number number = numbers[i];
-    if (x->dtype == DT_BOOL) {
-      results[i] = str(number.i ? "true" : "false");
-    } else if (decimals >= 0 && wide == DT_I64) {
-      bool is_negative = is_signed && number.i < 0;
-      uint64_t bits = (uint64_t)number.i;
-      results[i] = decimal_text(arena, is_negative, is_negative ? -bits : bits, 0);
-    } else if (decimals >= 0 && fabs(number.f) * scale < 0x1p63) {
-      results[i] =
-          decimal_text(arena, signbit(number.f), (uint64_t)rint(fabs(number.f) * scale), decimals);
-    } else {
-      results[i] = str(wide == DT_I64   ? format(arena, pattern, number.i)
-                       : wide == DT_F64 ? format(arena, pattern, number.f)
-                                        : format(arena, pattern, number.f, cimag(number.c)));
-    }
-  }
 }
 
 static void join_shape(Call *call) {
@@ -422,8 +291,6 @@ const Kernel string_kernels[] = {
     {"exec.string_strip", to_strings_shape, .run = strip},
     {"exec.substring", substring_shape, .run = substring},
     {"exec.string_hash", hash_shape, .run = hash},
-    {"exec.string_to_number", to_number_shape, .run = to_number},
-    {"exec.number_to_string", from_number_shape, from_number, .takes_unranked = true},
     {"exec.string_join", join_shape, .run = join},
     {"exec.string_split", split_shape, split, .runs_alone = true},
     {"exec.string_ngrams", ngrams_shape, ngrams, .runs_alone = true},
