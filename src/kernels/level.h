@@ -21,9 +21,9 @@
 #if defined(__x86_64__)
 #define TUNED(cpu, name) ((cpu)->isa == ISA_AVX512 ? name##_avx512 : name##_avx2)
 #elif defined(__aarch64__)
-#define TUNED(cpu, name) name##_neon
+#define TUNED(cpu, name) ((void)(cpu), name##_neon)
 #else
-#define TUNED(cpu, name) (__builtin_trap(), (__typeof__(&name##_neon))NULL)
+#define TUNED(cpu, name) ((void)(cpu), __builtin_trap(), (__typeof__(&name##_neon))NULL)
 #endif
 
 #define LEVEL_JOINED(name, level) name##_##level

@@ -40,7 +40,7 @@ static void read_step(Call *call, const Param *list, Tensor **values, int count,
   }
   const Param *params = list->count > arity + 1 ? &list->items[arity + 1] : &none;
   int64_t dtype = param_entry(params, "type") ? param_int(params, "type") : ports[0]->dtype;
-  require(call, dtype > DT_INVALID && dtype < DT_COUNT, "a step is malformed");
+  require(call, !params->integer && dtype > DT_INVALID && dtype < DT_COUNT, "a step is malformed");
   Tensor *result = ports[arity] = values[count] = NEW(call->arena, Tensor);
   result->dtype = (DType)dtype;
   step->call = (Call){kernel->name, kernel, params,         ports,       ports + arity,

@@ -29,7 +29,7 @@ func.func @convolutions(%x: !image) -> !image {
 // CHECK-NEXT: "exec.div"(%arg0, %arg0) <{saturate = true}>
 // CHECK-NEXT: "exec.mul"(%arg1, %arg1) :
 // FUSED-LABEL: @arithmetic
-// FUSED-NEXT: "exec.chain"(%arg0) <{steps = {{\[}}["divide", 0, 0], ["saturate", 1]]}>
+// FUSED-NEXT: "exec.div"(%arg0, %arg0) <{saturate = true}>
 func.func @arithmetic(%x: tensor<4xf32>, %n: tensor<4xi32>) -> (tensor<4xf32>, tensor<4xi32>) {
   %0 = tfl.div %x, %x {fused_activation_function = "NONE"} : tensor<4xf32>
   %1 = tfl.mul %n, %n {fused_activation_function = "NONE"} : tensor<4xi32>

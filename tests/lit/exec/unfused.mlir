@@ -1,8 +1,8 @@
-// RUN: trestle opt %s -pass-pipeline='exec-pipeline{unfused},func.func(exec-fuse-chains{single-ops})' | FileCheck %s
+// RUN: trestle opt %s -pass-pipeline='exec-pipeline{unfused}' | FileCheck %s
 
 // CHECK: "exec.matmul"
-// CHECK-NEXT: "exec.chain"
-// CHECK-NEXT: "exec.chain"
+// CHECK-NEXT: "exec.mul"
+// CHECK-NEXT: "exec.tanh"
 func.func @main(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
   %w = "tf.Const"() {value = dense<2.0> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %0 = "tf.MatMul"(%x, %w) : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>

@@ -61,14 +61,6 @@ func.func @no_levels(%x: !bytes, %scale: tensor<1xf64>, %none: tensor<0xi32>) {
 
 // -----
 
-func.func @step_reads_ahead(%x: tensor<4xf32>) {
-  // expected-error @+1 {{a step reads a value that it cannot have}}
-  %0 = "exec.chain"(%x) {steps = [["add", 0, 1]]} : (tensor<4xf32>) -> tensor<4xf32>
-  return
-}
-
-// -----
-
 func.func @branches_differ(%c: tensor<i1>, %x: tensor<4xf32>) {
   // expected-error @+1 {{passes 'tensor<i1>' on as 'tensor<*xf32>'}}
   %0 = "exec.if"(%c) ({ "exec.yield"(%x) : (tensor<4xf32>) -> () },

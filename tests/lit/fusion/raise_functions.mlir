@@ -85,3 +85,92 @@ func.func @needless_broadcast(%x: tensor<?x8xf32>, %mask: tensor<8xi1>, %other: 
   %2 = "exec.select"(%1, %x, %other) : (tensor<?x8xi1>, tensor<?x8xf32>, !s) -> tensor<?x8xf32>
   return %2 : tensor<?x8xf32>
 }
+
+// CHECK-LABEL: @rms_norm
+// CHECK: "exec.layer_norm"(%arg0, {{.*}}epsilon = 2.500000e-01 : f32, rms = true
+// CHECK: "exec.mul"(%arg1
+func.func @rms_norm(%x: !t, %other: !t) -> (!t, !t) {
+  %axis = "exec.const"() {value = dense<-1> : tensor<1xi32>} : () -> tensor<1xi32>
+  %epsilon = "exec.const"() {value = dense<0.25> : !s} : () -> !s
+  %0 = "exec.mul"(%x, %x) : (!t, !t) -> !t
+  %1 = "exec.reduce"(%0, %axis) {combiner = "mean", keep_dims = true} : (!t, tensor<1xi32>) -> !r
+  %2 = "exec.add"(%epsilon, %1) : (!s, !r) -> !r
+  %3 = "exec.rsqrt"(%2) : (!r) -> !r
+  %4 = "exec.mul"(%x, %3) : (!t, !r) -> !t
+  %5 = "exec.mul"(%other, %3) : (!t, !r) -> !t
+  return %4, %5 : !t, !t
+}
+
+// CHECK-LABEL: @rms_of_columns
+// CHECK-NOT: exec.layer_norm
+func.func @rms_of_columns(%x: !t) -> !t {
+  %axis = "exec.const"() {value = dense<0> : tensor<1xi32>} : () -> tensor<1xi32>
+  %epsilon = "exec.const"() {value = dense<0.25> : !s} : () -> !s
+  %0 = "exec.mul"(%x, %x) : (!t, !t) -> !t
+  %1 = "exec.reduce"(%0, %axis) {combiner = "mean", keep_dims = true} : (!t, tensor<1xi32>) -> tensor<1x8xf32>
+  %2 = "exec.add"(%1, %epsilon) : (tensor<1x8xf32>, !s) -> tensor<1x8xf32>
+  %3 = "exec.sqrt"(%2) : (tensor<1x8xf32>) -> tensor<1x8xf32>
+  %4 = "exec.div"(%x, %3) : (!t, tensor<1x8xf32>) -> !t
+  return %4 : !t
+}
+
+// CHECK-LABEL: @divisor_one
+// CHECK: %[[SATURATED:.*]] = "exec.div"(%arg0, {{.*}}saturate
+// CHECK-NEXT: return %arg0, %[[SATURATED]]
+func.func @divisor_one(%x: !t) -> (!t, !t) {
+  %one = "exec.const"() {value = dense<1.0> : !s} : () -> !s
+  %0 = "exec.div"(%x, %one) : (!t, !s) -> !t
+  %1 = "exec.div"(%x, %one) {saturate = true} : (!t, !s) -> !t
+  return %0, %1 : !t, !t
+}
+
+// The open one may yet fail.
+// CHECK-LABEL: @reshapes_there_and_back
+// CHECK: %[[FLAT:.*]] = "exec.reshape"(%arg1,
+// CHECK-NEXT: %[[BACK:.*]] = "exec.reshape"(%[[FLAT]],
+// CHECK-NEXT: return %arg0, %[[BACK]]
+func.func @reshapes_there_and_back(%x: !t, %open: tensor<?x8xf32>) -> (!t, !t) {
+  %flat = "exec.const"() {value = dense<32> : tensor<1xi32>} : () -> tensor<1xi32>
+  %shape = "exec.const"() {value = dense<[4, 8]> : tensor<2xi32>} : () -> tensor<2xi32>
+  %0 = "exec.reshape"(%x, %flat) : (!t, tensor<1xi32>) -> tensor<32xf32>
+  %1 = "exec.reshape"(%0, %shape) : (tensor<32xf32>, tensor<2xi32>) -> !t
+  %2 = "exec.reshape"(%open, %flat) : (tensor<?x8xf32>, tensor<1xi32>) -> tensor<32xf32>
+  %3 = "exec.reshape"(%2, %shape) : (tensor<32xf32>, tensor<2xi32>) -> !t
+  return %1, %3 : !t, !t
+}
+
+// CHECK-LABEL: @where_on_bools
+// CHECK-NEXT: %[[TRUTHS:.*]] = "exec.cast"(%arg0) {{.*}} -> tensor<4x8xi1>
+// CHECK-NEXT: "exec.where"(%[[TRUTHS]])
+func.func @where_on_bools(%x: !t) -> tensor<?x2xi64> {
+  %0 = "exec.where"(%x) : (!t) -> tensor<?x2xi64>
+  return %0 : tensor<?x2xi64>
+}
+
+// CHECK-LABEL: @broadcast_before_two_masks
+// CHECK-NOT: exec.shape
+// CHECK: "exec.and"{{.*}} -> tensor<8xi1>
+// CHECK-NEXT: "exec.and"{{.*}} -> tensor<4x8xi1>
+func.func @broadcast_before_two_masks(%x: tensor<?x4x8xf32>, %a: tensor<8xi1>, %b: tensor<4x1xi1>, %other: !s) -> tensor<?x4x8xf32> {
+  %true = "exec.const"() {value = dense<true> : tensor<i1>} : () -> tensor<i1>
+  %shape = "exec.shape"(%x) : (tensor<?x4x8xf32>) -> tensor<3xi64>
+  %0 = "exec.broadcast"(%true, %shape) : (tensor<i1>, tensor<3xi64>) -> tensor<?x4x8xi1>
+  %1 = "exec.and"(%0, %a) : (tensor<?x4x8xi1>, tensor<8xi1>) -> tensor<?x4x8xi1>
+  %2 = "exec.and"(%b, %1) : (tensor<4x1xi1>, tensor<?x4x8xi1>) -> tensor<?x4x8xi1>
+  %3 = "exec.select"(%2, %x, %other) : (tensor<?x4x8xi1>, tensor<?x4x8xf32>, !s) -> tensor<?x4x8xf32>
+  return %3 : tensor<?x4x8xf32>
+}
+
+// CHECK-LABEL: @known_dims
+// CHECK: %[[KNOWN:.*]] = "exec.const"{{.*}}dense<[4, 8]>
+// CHECK: %[[OPEN:.*]] = "exec.slice"
+// CHECK-NEXT: return %[[KNOWN]], %[[OPEN]]
+func.func @known_dims(%x: tensor<?x4x8xf32>) -> (tensor<2xi64>, tensor<2xi64>) {
+  %zero = "exec.const"() {value = dense<0> : tensor<1xi64>} : () -> tensor<1xi64>
+  %one = "exec.const"() {value = dense<1> : tensor<1xi64>} : () -> tensor<1xi64>
+  %two = "exec.const"() {value = dense<2> : tensor<1xi64>} : () -> tensor<1xi64>
+  %shape = "exec.shape"(%x) : (tensor<?x4x8xf32>) -> tensor<3xi64>
+  %0 = "exec.slice"(%shape, %one, %two) : (tensor<3xi64>, tensor<1xi64>, tensor<1xi64>) -> tensor<2xi64>
+  %1 = "exec.slice"(%shape, %zero, %two) : (tensor<3xi64>, tensor<1xi64>, tensor<1xi64>) -> tensor<2xi64>
+  return %0, %1 : tensor<2xi64>, tensor<2xi64>
+}

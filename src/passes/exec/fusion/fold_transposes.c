@@ -82,6 +82,24 @@ static Attr write_equation(Arena *arena, Product *product, int broadcast_count) 
   return attr_str(product->values[0]->type->context, buffer_str(&text));
 }
 
+// The one user of `value`, if that multiplies or divides it by a scalar. A transpose commutes with
+// it.
+static Op *sole_scaling(const Value *value) {
+  Op *op = one_use(value) ? value->uses->op : NULL;
+  return (op_is(op, OP_EXEC_mul) || op_is(op, OP_EXEC_div)) &&
+                 has_rank(op_operand(op, 1 - use_index(value->uses)), 0)
+             ? op
+             : NULL;
+}
+
+// Whether the last axis is still one of a matrix, and not of the batch, in that order.
+static bool keeps_columns_dense(const Product *product, Ints order) {
+  if (order.count < 2) return false;
+  int64_t letter = product->letters[RESULT].items[vec_last(order)];
+  return vec_last(order) >= order.count - 2 ||
+         ints_contain(product->letters[0], letter) != ints_contain(product->letters[1], letter);
+}
+
 static void fold_around(Arena *arena, Op *op) {
   Product product;
   int broadcast_count;
@@ -94,10 +112,10 @@ static void fold_around(Arena *arena, Op *op) {
     product.values[i] = op_operand(transposes[i], 0);
     product.letters[i] = dims_permute(arena, product.letters[i], inverse_permutation(arena, order));
   }
-  // The columns of a product must stay dense.
-  Value *result = product.values[RESULT];
+  Op *scaling = sole_scaling(product.values[RESULT]);
+  Value *result = scaling ? op_result(scaling, 0) : product.values[RESULT];
   if (result->uses && read_permutation(arena, result->uses->op, result, &order) &&
-      order.count > 1 && (vec_last(order) >= order.count - 2)) {
+      keeps_columns_dense(&product, order)) {
     transposes[RESULT] = result->uses->op;
     product.letters[RESULT] = dims_permute(arena, product.letters[RESULT], order);
   }
@@ -106,11 +124,14 @@ static void fold_around(Arena *arena, Op *op) {
                       : NULL;
   if (!equation) return;
   Builder builder = builder_before(op);
-  Op *replaced = transposes[RESULT] ? transposes[RESULT] : op;
-  op_replace_with(replaced,
-                  build(&builder, OP_EXEC_einsum, VALUES(product.values[0], product.values[1]),
-                        result_type(replaced, 0), ATTRS({"equation", equation})));
-  if (replaced != op) op_erase(op);
+  Type type = result_type(transposes[RESULT] ? transposes[RESULT] : op, 0);
+  Value *folded = build(&builder, OP_EXEC_einsum, VALUES(product.values[0], product.values[1]),
+                        type, ATTRS({"equation", equation}));
+  op_replace_with(op, folded);
+  if (transposes[RESULT]) {
+    if (scaling) value_set_type(result, type);
+    op_replace_with(transposes[RESULT], scaling ? result : folded);
+  }
   for (int i = 0; i < RESULT; i++)
     if (transposes[i]) op_erase(transposes[i]);
 }

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "dialects/exec/fused.h"
+#include "kernels/routines.h"
 #include "rewrite/greedy.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
@@ -148,6 +149,21 @@ static Value *reduced_rows(const Value *value, const char *combiner) {
   return axis == -1 || (rank > 0 && axis == rank - 1) ? op_operand(op, 0) : NULL;
 }
 
+// What `value` was before a round trip through a half type, or else itself. Accepts NULL.
+static const Value *unrounded(const Value *value) {
+  const Op *widening = value ? defined_by(value, OP_EXEC_cast) : NULL;
+  const Op *rounding = widening ? defined_by(op_operand(widening, 0), OP_EXEC_cast) : NULL;
+  return rounding && is_half(type_dtype(result_type(rounding, 0))) &&
+                 operand_type(rounding, 0) == value->type
+             ? op_operand(rounding, 0)
+             : value;
+}
+
+// JAX adds up halves in f32, and rounds on the way there and back.
+static bool is_row_sum(const Value *total, const Value *x) {
+  return unrounded(reduced_rows(unrounded(total), "add")) == x;
+}
+
 static Value *averaged_rows(const Value *value) { return reduced_rows(value, "mean"); }
 
 static bool is_row_mean(const Value *mean, const Value *x) { return averaged_rows(mean) == x; }
@@ -179,27 +195,41 @@ static bool has_operand(const Op *op, const Value *value) {
   return false;
 }
 
-// A scalar need not be given the shape of `y` if it meets `y` within two element-wise ops.
+// A scalar need not be given the shape of `y` if it meets `y` within a few element-wise ops.
 PATTERN(drop_broadcast) {
-  const Value *shape = op_operand(op, 1), *result = op_result(op, 0);
+  enum { MAX_BETWEEN = 4 };
+  const Value *shape = op_operand(op, 1);
   if (defined_by(shape, OP_EXEC_cast) && dtype_size(type_dtype(shape->type)) >= 4 &&
       has_integers(shape))
     shape = op_operand(shape->op, 0);
-  if (!has_rank(op_operand(op, 0), 0) || !defined_by(shape, OP_EXEC_shape) || !one_use(result))
-    return false;
-  const Value *y = op_operand(shape->op, 0);
-  Op *first = result->uses->op;
-  if (!op_has_trait(first, TRAIT_EXEC_ELEMENTWISE)) return false;
-  if (!has_operand(first, y)) {
-    Value *between = op_result(first, 0);
-    if (!one_use(between) || first->operands.count != 2 || op_bool(first, "tolerant") ||
-        !op_has_trait(between->uses->op, TRAIT_EXEC_ELEMENTWISE) ||
-        !has_operand(between->uses->op, y))
-      return false;
-    Type other = operand_type(first, 1 - use_index(result->uses));
-    value_set_type(between, type_with_element(other, type_element(between->type)));
+  if (!has_rank(op_operand(op, 0), 0) || !defined_by(shape, OP_EXEC_shape)) return false;
+  Value *values[MAX_BETWEEN + 1] = {op_result(op, 0)};
+  Type types[MAX_BETWEEN + 1] = {operand_type(op, 0)}; // What theirs become.
+  int last = 0;
+  for (;; last++) {
+    if (!one_use(values[last])) return false;
+    const Op *user = values[last]->uses->op;
+    if (!op_has_trait(user, TRAIT_EXEC_ELEMENTWISE) || op_bool(user, "tolerant")) return false;
+    if (has_operand(user, op_operand(shape->op, 0))) break;
+    if (last == MAX_BETWEEN || user->operands.count != 2) return false;
+    Type both = type_broadcast(types[last], operand_type(user, 1 - use_index(values[last]->uses)));
+    if (!both) return false;
+    values[last + 1] = op_result(user, 0);
+    types[last + 1] = type_with_element(both, type_element(result_type(user, 0)));
   }
+  for (int i = 1; i <= last; i++) value_set_type(values[i], types[i]);
   return op_replace_with(op, op_operand(op, 0));
+}
+
+// Once no op asks for its shape, a value may be fused away.
+PATTERN(take_known_dims) {
+  const Op *shape = defined_by(op_operand(op, 0), OP_EXEC_shape);
+  int64_t first, count = has_rank(op_result(op, 0), 1) ? type_dim(result_type(op, 0), 0) : DYNAMIC;
+  if (!shape || !value_int(op_operand(op, 1), &first) || !value_dense(op_operand(op, 2)) ||
+      count < 0 || first < 0 || first > operand_type(shape, 0)->rank - count)
+    return false;
+  Ints dims = SUBLIST(operand_type(shape, 0)->dims, first, (int)count);
+  return !ints_contain(dims, DYNAMIC) && op_replace_with(op, exec_ints(builder, dims));
 }
 
 #include "passes/exec/fusion/raise_functions.rules.inc"

@@ -7,7 +7,7 @@
 //                                  %y = exec.cast(%b) : f16
 //
 // A cast that the model has, and an op whose result jumps, such as a comparison, still see the
-// rounded value.
+// rounded value. Arithmetic on a few elements has nothing to gain, and starts no run.
 #include "kernels/routines.h"
 #include "passes/exec/fusion/fusion.h"
 #include "rewrite/pass.h"
@@ -52,12 +52,16 @@ static bool follows_its_operands(const Widening *widening, const Op *op) {
                              OP_EXEC_squeeze, OP_EXEC_transpose, OP_EXEC_slice,
                              OP_EXEC_split,   OP_EXEC_broadcast, OP_EXEC_strided_slice,
                              OP_EXEC_concat,  OP_EXEC_pad};
-  bool is_listed = false;
+  bool is_listed = is_continuous(op);
   for (int i = 0; i < COUNT_OF(ids); i++) is_listed |= op->id == ids[i];
   FOR_EACH(operand, op->operands)
     if (has_halves(operand) && !value_constant(operand) && !map_get(&widening->unrounded, operand))
       return false;
   return is_listed;
+}
+
+static bool has_few_elements(const Value *value) {
+  return has_static_shape(value) && type_element_count(value->type) <= 16;
 }
 
 static void round_result(Widening *widening, Value *wide, DType dtype) {
@@ -90,7 +94,9 @@ static bool widen_layer(Widening *widening, Op *op) {
 
 static void widen_op(Widening *widening, Op *op) {
   if ((is_product_op(op) || op->id == OP_EXEC_conv) && widen_layer(widening, op)) return;
-  if (!is_continuous(op) && op->id != OP_EXEC_conv && !follows_its_operands(widening, op)) return;
+  bool starts_run =
+      op->id == OP_EXEC_conv || (is_continuous(op) && !has_few_elements(op_result(op, 0)));
+  if (!starts_run && !follows_its_operands(widening, op)) return;
   for (int i = 0; i < op->operands.count; i++)
     if (has_halves(op_operand(op, i))) op_set_operand(op, i, widen(widening, op_operand(op, i)));
   FOR_EACH(result, op->results) {
