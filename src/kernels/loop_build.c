@@ -133,6 +133,8 @@ static void add_reduction(Loop *loop, Reduction reduction, const bool *is_reduce
 void loop_reduce(Loop *loop, int value, const char *combiner, const bool *is_reduced, View result) {
   DType dtype = loop_dtype(loop, value), wide = is_half(dtype) ? DT_F32 : dtype;
   bool is_mean = !strcmp(combiner, "mean");
+  // In f32, one partial product may overflow and another vanish, and the two make NaN.
+  if (!strcmp(combiner, "mul")) wide = wide == DT_F32 ? DT_F64 : wide == DT_C64 ? DT_C128 : wide;
   if (is_mean && (dtype_is_integer(dtype) || dtype == DT_BOOL) && dtype != DT_U64) wide = DT_I64;
   add_reduction(loop,
                 (Reduction){loop_cast(loop, value, wide), result.array,
