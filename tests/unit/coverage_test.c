@@ -86,10 +86,9 @@ static void judge(Survey *survey, const char *name) {
     }
     return;
   }
-  Str op = {name, strcspn(name, ":")};
-  strmap_put(&survey->seen, op, survey);
-  if (find_tuned_kernel(format(trial->arena, "exec.%.*s", STR_ARG(op))) && !trial->falls_back)
-    return;
+  const char *op = format(survey->seen.pairs.arena, "exec.%.*s", (int)strcspn(name, ":"), name);
+  strmap_put(&survey->seen, str(op), survey);
+  if (find_tuned_kernel(op) && !trial->falls_back) return;
   for (int i = 0; i < COUNT_OF(exceptions); i++)
     if (exceptions[i].has_dtype(survey->dtype) &&
         (!exceptions[i].ops || is_listed(name, exceptions[i].ops))) {
@@ -258,9 +257,10 @@ TEST(every_op_is_tuned_in_every_type) {
   Arena *arena = arena_create(NULL);
   const Dialect *exec =
       dialect_named(context_create(arena, &trestle_registry, (DiagnosticSink){0}), str("exec"));
-  Survey survey = {{arena, .cpu = cpu}, .seen = {{.arena = arena}}};
+  Survey survey = {.seen = {{.arena = arena}}};
   for (survey.dtype = DT_F32; survey.dtype < DT_COUNT; survey.dtype++) {
     if (dtype_class(survey.dtype) == CLASS_OTHER) continue;
+    survey.trial = (Trial){arena_create(arena), .cpu = cpu};
     try_elementwise(&survey, exec);
     try_axes(&survey);
     try_indexing(&survey);
@@ -268,10 +268,11 @@ TEST(every_op_is_tuned_in_every_type) {
     try_images(&survey);
     try_special(&survey);
     try_fused(&survey);
+    arena_destroy(survey.trial.arena);
   }
   for (int i = 0; i < exec->op_count; i++) {
     const char *name = exec->ops[i].name + strlen("exec.");
-    if (strmap_get(&survey.seen, str(name)) || is_listed(name, not_numeric) ||
+    if (strmap_get(&survey.seen, str(exec->ops[i].name)) || is_listed(name, not_numeric) ||
         is_listed(name, always_tuned))
       continue;
     print_error("exec.%s is neither tried nor listed\n", name);

@@ -49,6 +49,7 @@ static inline void place_results(OpRun *run, Call *call) {
 static inline void call_op_of_trial(void *argument) {
   OpRun *run = argument;
   Call call = runner_call_of(run->runner, &run->instruction, run->ports);
+  arena_alloc(call.arena, 1, run->trial->seed % 2 * 8); // A plan's state may lie at any word.
   call_infer(&call);
   prepare_op(run, call);
   call.prepared = run->instruction.prepared;

@@ -5,20 +5,25 @@
 #include "runtime/runner.h"
 #include "runtime/tuned/tuned.h"
 
-// The operands of an op that may be a step, or 0.
-static int arity_of(const Kernel *kernel) {
-  static const struct {
-    const char *name;
-    int arity;
-  } others[] = {{"exec.activate", 1},  {"exec.reduce", 2},        {"exec.softmax", 1},
-                {"exec.reshape", 2},   {"exec.expand_dims", 2},   {"exec.squeeze", 1},
-                {"exec.broadcast", 2}, {"exec.transpose", 2},     {"exec.reverse", 2},
-                {"exec.slice", 3},     {"exec.strided_slice", 4}, {"exec.matmul", 2},
-                {"exec.einsum", 2},    {"exec.gather", 3},        {"exec.scatter_nd", 3},
-                {"exec.gather_nd", 2}};
+// A step's last operands may be parameters, such as axes or sizes. A plan reads their values, so no
+// step may compute them.
+typedef struct {
+  const char *name;
+  int arity, parameters;
+} StepForm;
+
+// Its arity is 0 for an op that may not be a step.
+static StepForm form_of(const Kernel *kernel) {
+  static const StepForm others[] = {
+      {"exec.activate", 1, 0},  {"exec.reduce", 2, 1},        {"exec.softmax", 1, 0},
+      {"exec.reshape", 2, 1},   {"exec.expand_dims", 2, 1},   {"exec.squeeze", 1, 0},
+      {"exec.broadcast", 2, 1}, {"exec.transpose", 2, 1},     {"exec.reverse", 2, 1},
+      {"exec.slice", 3, 2},     {"exec.strided_slice", 4, 3}, {"exec.matmul", 2, 0},
+      {"exec.einsum", 2, 0},    {"exec.gather", 3, 1},        {"exec.scatter_nd", 3, 0},
+      {"exec.gather_nd", 2, 0}};
   for (int i = 0; !kernel->elementwise_arity && i < COUNT_OF(others); i++)
-    if (!strcmp(kernel->name, others[i].name)) return others[i].arity;
-  return kernel->elementwise_arity;
+    if (!strcmp(kernel->name, others[i].name)) return others[i];
+  return (StepForm){.arity = kernel->elementwise_arity};
 }
 
 bool is_reshaping(const FusedStep *step) {
@@ -30,12 +35,14 @@ bool is_reshaping(const FusedStep *step) {
 static void read_step(Call *call, const Param *list, Tensor **values, int count, FusedStep *step) {
   static const Param none;
   const Kernel *kernel = list->count ? find_kernel(list->items[0].text.data) : NULL;
-  int arity = kernel ? arity_of(kernel) : 0;
+  StepForm form = kernel ? form_of(kernel) : (StepForm){0};
+  const int arity = form.arity;
   require(call, arity && list->count > arity && list->count <= arity + 2, "a step is malformed");
   Tensor **ports = NEW_ARRAY(call->arena, Tensor *, arity + 1);
   for (int i = 0; i < arity; i++) {
     int64_t operand = list->items[i + 1].integer;
-    require(call, operand >= 0 && operand < count, "a step reads a value that it cannot have");
+    require(call, operand >= 0 && operand < (i < arity - form.parameters ? count : call->in_count),
+            "a step reads a value that it cannot have");
     ports[i] = values[step->operands[i] = (int)operand];
   }
   const Param *params = list->count > arity + 1 ? &list->items[arity + 1] : &none;

@@ -149,3 +149,11 @@ func.func @too_many_results(%x: tensor<4xf32>) {
   %0 = "exec.chain"(%x) {steps = [["exec.neg", 0], ["exec.neg", 1]], results = [1, 2]} : (tensor<4xf32>) -> tensor<4xf32>
   return
 }
+
+// -----
+
+func.func @computed_parameter(%x: tensor<4xf32>, %n: tensor<1xi32>) {
+  // expected-error @+1 {{a step reads a value that it cannot have}}
+  %0 = "exec.chain"(%x, %n) {steps = [["exec.abs", 1], ["exec.reverse", 0, 2]]} : (tensor<4xf32>, tensor<1xi32>) -> tensor<4xf32>
+  return
+}
