@@ -15,8 +15,8 @@ extern const Kernel arithmetic_kernels[], box_kernels[], byte_kernels[], case_ke
     table_kernels[], variable_kernels[], step_kernels[];
 extern const Kernel tuned_elementwise_kernel, tuned_attention_kernels[], tuned_byte_kernels[],
     tuned_chain_kernels[], tuned_conv_kernels[], tuned_fft_kernels[], tuned_indexing_kernels[],
-    tuned_loop_kernels[], tuned_order_kernels[], tuned_pool_kernels[], tuned_product_kernels[],
-    tuned_random_kernels[], tuned_resize_kernels[], tuned_row_kernels[];
+    tuned_linalg_kernels[], tuned_loop_kernels[], tuned_order_kernels[], tuned_pool_kernels[],
+    tuned_product_kernels[], tuned_random_kernels[], tuned_resize_kernels[], tuned_row_kernels[];
 
 static const Kernel *const tables[] = {
 #ifdef TRESTLE_TEXT
@@ -34,10 +34,10 @@ static const Kernel *const tables[] = {
 };
 
 static const Kernel *const tuned_tables[] = {
-    tuned_attention_kernels, tuned_byte_kernels,     tuned_chain_kernels,  tuned_conv_kernels,
-    tuned_fft_kernels,       tuned_indexing_kernels, tuned_loop_kernels,   tuned_order_kernels,
-    tuned_pool_kernels,      tuned_product_kernels,  tuned_random_kernels, tuned_resize_kernels,
-    tuned_row_kernels};
+    tuned_attention_kernels, tuned_byte_kernels,     tuned_chain_kernels,   tuned_conv_kernels,
+    tuned_fft_kernels,       tuned_indexing_kernels, tuned_linalg_kernels,  tuned_loop_kernels,
+    tuned_order_kernels,     tuned_pool_kernels,     tuned_product_kernels, tuned_random_kernels,
+    tuned_resize_kernels,    tuned_row_kernels};
 
 // Hash tables with linear probing, which are filled on first use.
 enum { BUCKETS = 1024 };

@@ -2,6 +2,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/limits.h"
+#include "kernels/linalg.h"
 #include "runtime/reference/numbers.h"
 
 typedef struct {
@@ -75,7 +77,9 @@ static Tensor part_of(const Tensor *tensor, Matrix matrix, int64_t index) {
 // Stores the results for the current matrix, and loads the next one if there is any.
 static bool batch_next(Batch *batch) {
   Call *call = batch->call;
+  limits_check();
   for (int i = 0; batch->index >= 0 && i < call->out_count; i++) {
+    if (!tensor_count(call->out[i])) continue;
     Tensor part = part_of(call->out[i], batch->out[i], batch->index);
     convert_elements(&part, &(Tensor){DT_C128, part.shape, batch->out[i].data});
   }
@@ -99,13 +103,15 @@ static void cholesky(Call *call) {
   while (batch_next(&batch)) {
     Matrix a = batch.in[0], l = batch.out[0];
     bool is_definite = true;
-    for (int64_t i = 0; i < n; i++)
+    for (int64_t i = 0; i < n; i++) {
+      limits_check();
       for (int64_t j = 0; j < n; j++) {
         Complex sum = AT(a, i, j);
         for (int64_t k = 0; j <= i && k < j; k++) sum -= AT(l, i, k) * conj(AT(l, j, k));
         is_definite &= j != i || creal(sum) > 0;
         AT(l, i, j) = j > i ? 0 : j == i ? sqrt(creal(sum)) : sum / AT(l, j, j);
       }
+    }
     for (int64_t i = 0; !is_definite && i < n * n; i++) l.data[i] = i % n <= i / n ? NAN : 0;
   }
 }
@@ -125,6 +131,7 @@ static void triangular_solve(Call *call) {
   while (batch_next(&batch)) {
     Matrix a = batch.in[0], x = batch.out[0];
     for (int64_t step = 0; step < n; step++) {
+      limits_check();
       int64_t i = is_lower ? step : n - 1 - step, first = is_lower ? 0 : i + 1;
       for (int64_t j = 0; j < width; j++) {
         Complex sum = AT(batch.in[1], i, j);
@@ -161,6 +168,7 @@ static void lu(Call *call) {
     for (int64_t i = 0; i < n; i++) order[i] = (double)i;
     *sign = 1;
     for (int64_t k = 0; k < n; k++) {
+      limits_check();
       int64_t pivot = k;
       for (int64_t i = k + 1; i < n; i++)
         if (cabs(AT(a, i, k)) > cabs(AT(a, pivot, k))) pivot = i;
@@ -178,6 +186,7 @@ static void lu(Call *call) {
 // Applies I - factor v v* to the columns of `target` from `first`. The vector is 1 at row `k`, and
 // lies below that in column `k` of `a`.
 static void reflect(Matrix a, int64_t k, Complex factor, Matrix target, int64_t first) {
+  limits_check();
   for (int64_t j = first; j < target.columns; j++) {
     Complex sum = AT(target, k, j);
     for (int64_t i = k + 1; i < a.rows; i++) sum += conj(AT(a, i, k)) * AT(target, i, j);
@@ -267,6 +276,7 @@ static void jacobi(Matrix a, Matrix v, bool is_hermitian) {
     has_moved = false;
     for (int64_t p = 0; p < a.columns; p++)
       for (int64_t q = p + 1; q < a.columns; q++) {
+        limits_check();
         Rotation by;
         if (is_hermitian ? !find_rotation(creal(AT(a, p, p)), AT(a, p, q), creal(AT(a, q, q)), &by)
                          : !find_rotation(creal(column_product(a, p, p)), column_product(a, p, q),
@@ -293,22 +303,48 @@ static void sort_columns(Complex *values, double direction, Matrix a, Matrix v) 
   }
 }
 
+static void orient_columns(Matrix a, Matrix v) {
+  for (int64_t j = 0; j < v.columns; j++) {
+    Complex sum = 0;
+    for (int64_t i = 0; i < v.rows; i++) sum += orientation_weight(i) * AT(v, i, j);
+    for (int64_t i = 0; i < a.rows; i++) AT(a, i, j) = AT(a, i, j) * conj(phase_of(sum)) + 0;
+    for (int64_t i = 0; i < v.rows; i++) AT(v, i, j) = AT(v, i, j) * conj(phase_of(sum)) + 0;
+  }
+}
+
+// If an element of `a` is not finite, this makes all the results NaN, and returns true.
+static bool spoils_results(Batch *batch, Matrix a) {
+  bool is_finite = true;
+  for (int64_t i = 0; i < a.rows * a.columns; i++)
+    is_finite &= isfinite(creal(a.data[i])) && isfinite(cimag(a.data[i]));
+  for (Matrix *out = batch->out; !is_finite && out < batch->out + MAX_RESULTS; out++)
+    for (int64_t i = 0; i < out->rows * out->columns; i++) out->data[i] = NAN;
+  return !is_finite;
+}
+
+// How many vectors of `count` the op gives.
+static int64_t wanted_vectors(const Call *call, int64_t count) {
+  return param_bool(call->params, "values_only") ? 0 : count;
+}
+
 static void eigh_shape(Call *call) {
   BatchType type = batch_type(call, true);
   batch_result(call, type, 0, INTS(type.rows));
-  batch_result(call, type, 1, INTS(type.rows, type.rows));
+  batch_result(call, type, 1, INTS(type.rows, wanted_vectors(call, type.rows)));
 }
 
 static void eigh(Call *call) {
   Batch batch = batch_create(call);
   int64_t n = batch.in[0].rows;
+  Matrix a = batch.in[0], v = batch.out[1].columns ? batch.out[1] : matrix_create(call, n, n);
   while (batch_next(&batch)) {
-    Matrix a = batch.in[0];
     for (int64_t i = 0; i < n; i++)
       for (int64_t j = 0; j < i; j++) AT(a, j, i) = conj(AT(a, i, j));
-    jacobi(a, batch.out[1], true);
+    if (spoils_results(&batch, a)) continue;
+    jacobi(a, v, true);
     for (int64_t i = 0; i < n; i++) batch.out[0].data[i] = creal(AT(a, i, i));
-    sort_columns(batch.out[0].data, 1, a, batch.out[1]);
+    sort_columns(batch.out[0].data, 1, a, v);
+    orient_columns(a, v);
   }
 }
 
@@ -317,8 +353,8 @@ static void svd_shape(Call *call) {
   int64_t m = type.rows, n = type.columns, count = min_int(m, n);
   bool is_full = param_bool(call->params, "full");
   batch_result(call, type, 0, INTS(count));
-  batch_result(call, type, 1, INTS(m, is_full ? m : count));
-  batch_result(call, type, 2, INTS(n, is_full ? n : count));
+  batch_result(call, type, 1, INTS(m, wanted_vectors(call, is_full ? m : count)));
+  batch_result(call, type, 2, INTS(n, wanted_vectors(call, is_full ? n : count)));
 }
 
 // A wide matrix is done by its adjoint. A QR factorisation of the orthogonal columns gives the left
@@ -329,14 +365,18 @@ static void svd(Call *call) {
   bool is_wide = m < n;
   Matrix a = matrix_create(call, max_int(m, n), count);
   Complex *factors = BUFFER(call, Complex, count);
+  Matrix u = batch.out[is_wide ? 2 : 1], v = batch.out[is_wide ? 1 : 2];
+  if (!v.columns) v = matrix_create(call, count, count);
   while (batch_next(&batch)) {
-    Matrix u = batch.out[is_wide ? 2 : 1], v = batch.out[is_wide ? 1 : 2];
     for (int64_t i = 0; i < a.rows; i++)
       for (int64_t j = 0; j < count; j++)
         AT(a, i, j) = is_wide ? conj(AT(batch.in[0], j, i)) : AT(batch.in[0], i, j);
+    if (spoils_results(&batch, a)) continue;
     jacobi(a, v, false);
     for (int64_t j = 0; j < count; j++) batch.out[0].data[j] = sqrt(creal(column_product(a, j, j)));
     sort_columns(batch.out[0].data, -1, a, v);
+    if (!u.columns) continue;
+    orient_columns(a, v);
     factor_qr(a, u, factors);
     for (int64_t i = 0; i < u.rows; i++)
       for (int64_t j = 0; j < count; j++) AT(u, i, j) *= phase_of(AT(a, j, j));

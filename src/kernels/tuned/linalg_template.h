@@ -1,0 +1,59 @@
+// The blocked factorisations on one type. The file that includes this has defined `Real`.
+#pragma once
+
+#include "kernels/tuned/linalg_spectral.h"
+
+// No less than a matrix of `zeros` takes, or a Basis.
+static int64_t room(int64_t rows, int64_t columns) {
+  return (rows + ROW_GROUP) * round_up(columns + 2 * STRIP, LINE_FLOATS);
+}
+
+static size_t scratch_size(const Linalg *linalg, int64_t columns) {
+  int64_t m = linalg->in[0].rows, n = linalg->in[0].columns;
+  int64_t longer = max_int(m, n), shorter = min_int(m, n), count = STAGED_ROWS * STAGED_DEPTH;
+  int64_t width = min_int(shorter, REFLECTOR_BLOCK);
+  int64_t reflecting =
+      room(longer, width) + room(width, longer) + room(width, width) + room(1, shorter);
+  int64_t basis = 2 * room(shorter, shorter) + MAX_PENDING * sizeof(Rotation) / sizeof(Real);
+  int64_t sides = (linalg->out[1].columns > 0) + (linalg->out[2].columns > 0);
+  switch (linalg->op) {
+  case LINALG_CHOLESKY:
+  case LINALG_LU: count += room(m, n); break;
+  case LINALG_TRIANGULAR_SOLVE: count += room(m, columns); break;
+  case LINALG_QR: count += room(m, n) + room(m, linalg->out[0].columns) + reflecting; break;
+  default:
+    count += 2 * room(shorter, shorter) + 16 * room(1, shorter) + sides * basis + reflecting;
+    if (m != n) count += room(longer, shorter) + room(longer, linalg->out[m > n ? 1 : 2].columns);
+  }
+  return count * sizeof(Real);
+}
+
+static Matrix matrix_at(Matrices all, int64_t index) {
+  Real *data = all.columns ? (Real *)all.data + index * all.rows * all.columns : NULL;
+  return (Matrix){data, all.rows, all.columns, all.columns, 1};
+}
+
+static void run_blocked(Cpu cpu, const Linalg *linalg, int64_t index, Span columns, void *scratch) {
+  Work work = {cpu, scratch, (Real *)scratch + STAGED_ROWS * STAGED_DEPTH};
+  const Matrices *out = linalg->out;
+  Matrix a = matrix_at(linalg->in[0], index), first = matrix_at(out[0], index);
+  switch (linalg->op) {
+  case LINALG_CHOLESKY: cholesky(work, a, first); break;
+  case LINALG_TRIANGULAR_SOLVE:
+    triangular_solve(
+        work, a, columns_of(matrix_at(linalg->in[1], index), columns.start, columns.end),
+        columns_of(first, columns.start, columns.end), linalg->is_lower, linalg->has_unit_diagonal);
+    break;
+  case LINALG_LU:
+    lu(work, a, first,
+       (Pivots){(int64_t *)out[1].data + index * a.rows, (Real *)out[2].data + index});
+    break;
+  case LINALG_QR: qr(work, a, first, matrix_at(out[1], index)); break;
+  case LINALG_EIGH: eigh(work, a, first, matrix_at(out[1], index)); break;
+  case LINALG_SVD:
+    if (a.rows >= a.columns)
+      svd(work, a, first, matrix_at(out[1], index), matrix_at(out[2], index));
+    else
+      svd(work, transposed(a), first, matrix_at(out[2], index), matrix_at(out[1], index));
+  }
+}
