@@ -25,7 +25,7 @@ static int64_t pick_order(Trial *trial, int64_t most) {
 }
 
 static Tensor random_matrices(Trial *trial, DType dtype, int64_t rows, int64_t columns) {
-  int64_t count = pick(trial, 1, max_int(rows, columns) <= 16 && one_in(trial, 2) ? 20 : 2);
+  int64_t count = pick(trial, 1, max_int(rows, columns) <= 24 && one_in(trial, 2) ? 20 : 2);
   trial->must_be_tuned = true;
   allow_error(trial, dtype, 40 * (double)(rows + columns), 1);
   return uniform_tensor(trial, dtype, INTS(count, rows, columns), -1, 1);
@@ -56,7 +56,7 @@ static void cholesky(Trial *trial) {
 }
 
 static void triangular_solve(Trial *trial) {
-  int64_t n = pick_order(trial, 90), width = one_in(trial, 10) ? 210 : pick_order(trial, 70);
+  int64_t n = pick_order(trial, 90), width = one_in(trial, 10) ? 410 : pick_order(trial, 70);
   bool is_lower = one_in(trial, 2), has_unit_diagonal = one_in(trial, 2);
   Tensor a = dominant_matrices(trial, n, n);
   spoil_triangle(&a, is_lower);

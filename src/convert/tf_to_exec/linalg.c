@@ -78,6 +78,13 @@ static Value *solved(Builder *builder, Value *a, Value *b) {
   return EXEC(builder, triangular_solve, lu.factors, b);
 }
 
+// Of an op whose first result is eigenvalues or singular values.
+static bool has_used_vectors(const Op *op) {
+  for (int i = 1; i < op->results.count; i++)
+    if (op_result(op, i)->uses) return true;
+  return false;
+}
+
 // A band is the diagonals from `low` to `high`. They are packed as rows, the highest first, each as
 // long as the longest; a band of one diagonal has no axis for them.
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 
-enum { SOLVED_BYTES = 768 }; // Of each row of a triangular system, at a time.
+enum { SOLVED_BYTES = 1536 }; // Of each row of a triangular system, at a time.
 
 // An item is a group of tiny matrices, a larger one, or some columns of a triangular system.
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 static bool is_tiny(const Linalg *linalg) {
   int64_t size = max_int(linalg->in[0].rows, max_int(linalg->in[0].columns, linalg->in[1].columns));
   bool fills_lanes = linalg->count >= TINY_GROUP, iterates = linalg->op >= LINALG_EIGH;
-  return size <= (fills_lanes ? 16 : 8) / (iterates ? 2 : 1);
+  return size <= (iterates ? (fills_lanes ? 8 + TINY_GROUP : 4) : (fills_lanes ? 24 : 8));
 }
 
 static void divide_batch(const Cpu *cpu, const Linalg *linalg, Batch *batch) {

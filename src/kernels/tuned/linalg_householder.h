@@ -36,10 +36,47 @@ static void reflect_block(Work work, Matrix vectors, const Real *factors, Matrix
   add_product(&work, target, -1, v, products);
 }
 
+// The rows of a narrow matrix would leave most lanes idle. So it is held by columns, as is what its
+// reflectors are applied to, and these are taken one at a time.
+INLINE bool is_narrow(int64_t rows, int64_t columns) {
+  return columns <= 12 && rows >= 8 * columns;
+}
+
+static Matrix zeros_for_qr(Work *work, int64_t rows, int64_t columns, bool by_columns) {
+  if (!by_columns) return zeros(work, rows, columns);
+  return rows_of(transposed(zeros(work, columns, rows + WIDTH)), 0, rows);
+}
+
+static void reflect_columns(const Real *v, Real factor, Matrix target) {
+  limits_check();
+  Span rest = {1, target.rows};
+  for (int64_t j = 0; j < target.columns; j++) {
+    Real *column = &AT(target, 0, j), change = factor * (*column + dot(v, column, rest));
+    *column -= change;
+    combine(column, 1, column, -change, v, 0, rest);
+  }
+}
+
+static void factor_narrow_qr(Matrix a, Real *factors) {
+  for (int64_t k = 0; k < a.columns; k++) {
+    Real *v = &AT(a, k, k);
+    Span rest = {1, a.rows - k};
+    Reflector h = find_reflector(*v, dot(v, v, rest));
+    combine(v, h.scale, v, 0, v, 0, rest);
+    *v = h.length, factors[k] = h.factor;
+    if (k + 1 < a.columns) reflect_columns(v, h.factor, corner_of(a, k, k + 1));
+  }
+}
+
 // target = Q * target. If that starts as the identity, its zeros are skipped.
 static void reflect_all(Work work, Matrix vectors, const Real *factors, Matrix target,
                         bool is_identity) {
   int64_t count = min_int(vectors.rows, vectors.columns);
+  if (target.step != 1) {
+    for (int64_t k = count - 1; k >= 0; k--)
+      reflect_columns(&AT(vectors, k, k), factors[k], corner_of(target, k, is_identity ? k : 0));
+    return;
+  }
   for (int64_t k = round_up(count, REFLECTOR_BLOCK) - REFLECTOR_BLOCK; k >= 0; k -= REFLECTOR_BLOCK)
     reflect_block(work, columns_of(corner_of(vectors, k, k), 0, REFLECTOR_BLOCK), factors + k,
                   corner_of(target, k, is_identity ? k : 0), false);
@@ -70,6 +107,10 @@ static void qr_panel(Matrix a, Real *factors) {
 
 // Leaves R in the upper triangle of `a`, and the reflectors below it.
 static void factor_qr(Work work, Matrix a, Real *factors) {
+  if (a.step != 1) {
+    factor_narrow_qr(a, factors);
+    return;
+  }
   while (a.columns > WIDTH) {
     int64_t count = min_int(first_half(a.columns, WIDTH), REFLECTOR_BLOCK);
     factor_qr(work, columns_of(a, 0, count), factors);
@@ -87,7 +128,9 @@ static void copy_upper_triangle(const Work *work, Matrix to, Real factor, Matrix
 }
 
 static void qr(Work work, Matrix given, Matrix q, Matrix r) {
-  Matrix a = zeros(&work, given.rows, given.columns), product = zeros(&work, q.rows, q.columns);
+  bool by_columns = is_narrow(given.rows, given.columns);
+  Matrix a = zeros_for_qr(&work, given.rows, given.columns, by_columns);
+  Matrix product = zeros_for_qr(&work, q.rows, q.columns, by_columns);
   Real *factors = zeroed(&work, min_int(a.rows, a.columns), sizeof(Real));
   copy(&work, a, 1, given);
   Real scale = normalize(&work, a);
@@ -103,20 +146,6 @@ static void qr(Work work, Matrix given, Matrix q, Matrix r) {
 // over whole registers.
 
 INLINE Span whole_vectors(int64_t start, int64_t end) { return (Span){start / WIDTH * WIDTH, end}; }
-
-static Real dot(const Real *x, const Real *y, Span span) {
-  Vector sums = {0};
-  for (int64_t j = span.start; j < span.end; j += WIDTH) sums += load(x + j) * load(y + j);
-  return sum_across(sums);
-}
-
-// to = a * x + b * y, and 0 before `first`.
-static void combine(Real *to, Real a, const Real *x, Real b, const Real *y, int64_t first,
-                    Span span) {
-  for (int64_t j = span.start; j < span.end; j += WIDTH)
-    store(to + j,
-          choose(positions() >= (int)(first - j), a * load(x + j) + b * load(y + j), (Vector){0}));
-}
 
 // Turns `x`, from `first` on, into the `v` of its reflector.
 static Reflector make_reflector(Real *x, int64_t first, Span span) {

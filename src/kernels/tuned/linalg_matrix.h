@@ -13,7 +13,8 @@ typedef Real Vector __attribute__((vector_size(sizeof(Floats))));
 enum {
   FLOATS = sizeof(Real) / sizeof(float), // In a number.
   WIDTH = LANES / FLOATS,
-  ROW_GROUP = 4, // Rows that a loop takes at once. A matrix has so many spare ones.
+  ROW_GROUP = 4, // Rows that a loop takes at once. A square matrix has so many spare ones.
+  MAX_UNPLANNED_COPY = 200,
   STAGED_ROWS = 48,
   STAGED_DEPTH = 256 / FLOATS,
 };
@@ -65,10 +66,11 @@ static void *zeroed(Work *work, int64_t count, size_t item_size) {
   return memset(work->unused - size / sizeof(Real), 0, size);
 }
 
+INLINE int64_t padded_stride(int64_t columns) { return odd_lines(columns * FLOATS) / FLOATS; }
+
 static Matrix zeros(Work *work, int64_t rows, int64_t columns) {
-  int64_t stride = odd_lines(columns * FLOATS) / FLOATS;
-  return (Matrix){zeroed(work, (rows + ROW_GROUP) * stride, sizeof(Real)), rows, columns, stride,
-                  1};
+  int64_t stride = padded_stride(columns), spare = rows == columns ? ROW_GROUP : 0;
+  return (Matrix){zeroed(work, (rows + spare) * stride, sizeof(Real)), rows, columns, stride, 1};
 }
 
 static void set_diagonal(Matrix a, Real value) {
@@ -77,6 +79,12 @@ static void set_diagonal(Matrix a, Real value) {
 
 // to = factor * from. They may be the same.
 static void copy(const Work *work, Matrix to, Real factor, Matrix from) {
+  if (to.step != 1) to = transposed(to), from = transposed(from);
+  if (from.step != 1 && from.rows * from.columns <= MAX_UNPLANNED_COPY) {
+    for (int64_t i = 0; i < from.rows; i++)
+      for (int64_t j = 0; j < from.columns; j++) row_of(to, i)[j] = factor * AT(from, i, j);
+    return;
+  }
   if (from.step != 1) {
     Copy plan = copy_plan(work->cpu.isa, sizeof(Real), &(Shape){2, {from.rows, from.columns}},
                           (int64_t[]){to.stride, 1}, (int64_t[]){from.stride, from.step});
@@ -97,6 +105,7 @@ static void copy(const Work *work, Matrix to, Real factor, Matrix from) {
 // that undoes it. If an element is not finite, it does nothing and returns NaN.
 static Real normalize(const Work *work, Matrix a) {
   enum { WANTED_EXPONENT = 24, MAX_EXPONENT = (FLOATS == 1 ? FLT_MAX_EXP : DBL_MAX_EXP) - 2 };
+  if (a.step != 1) a = transposed(a);
   Vector largest = {0}, nan_or_zero = {0};
   for (int64_t i = 0; i < a.rows; i++)
     for (int64_t j = 0; j < a.columns; j += WIDTH) {
@@ -134,4 +143,19 @@ static void add_product(const Work *work, Matrix c, Real sign, Matrix a, Matrix 
                    .epilogue.residual = (float *)row_of(c, i)};
       LEVEL(parallel_gemm)(work->cpu.pool, &gemm);
     }
+}
+
+// These two run over whole vectors, from the start of `span` on.
+static Real dot(const Real *x, const Real *y, Span span) {
+  Vector sums = {0};
+  for (int64_t j = span.start; j < span.end; j += WIDTH) sums += load(x + j) * load(y + j);
+  return sum_across(sums);
+}
+
+// to = a * x + b * y, and 0 before `first`.
+static void combine(Real *to, Real a, const Real *x, Real b, const Real *y, int64_t first,
+                    Span span) {
+  for (int64_t j = span.start; j < span.end; j += WIDTH)
+    store(to + j, choose(positions() >= (int)max_int(first - j, 0),
+                         a * load(x + j) + b * load(y + j), (Vector){0}));
 }

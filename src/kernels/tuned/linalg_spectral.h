@@ -206,7 +206,7 @@ static Real *orientations(Work *work, Matrix a) {
 static void gather_columns(Matrix to, Matrix from, const int64_t *order, const Real *signs) {
   for (int64_t i = 0; i < from.rows; i++)
     for (int64_t j = 0; j < from.columns; j++)
-      row_of(to, i)[j] = signs[order[j]] * row_of(from, i)[order[j]] + 0; // Not -0.
+      AT(to, i, j) = signs[order[j]] * row_of(from, i)[order[j]] + 0; // Not -0.
 }
 
 static void fill_with_nan(Matrix a) {
@@ -237,7 +237,7 @@ static void eigh(Work work, Matrix given, Matrix values, Matrix vectors) {
 // Of a matrix that is not wide. A tall one is first reduced to the R of its QR factorisation.
 static void svd(Work work, Matrix given, Matrix values, Matrix u, Matrix v) {
   int64_t m = given.rows, n = given.columns;
-  Matrix tall = zeros(&work, m, n), a = m > n ? zeros(&work, n, n) : tall;
+  Matrix tall = zeros_for_qr(&work, m, n, is_narrow(m, n)), a = m > n ? zeros(&work, n, n) : tall;
   Matrix left_reflectors = zeros(&work, n, n), factors = zeros(&work, 3, n);
   Real *left_factors = row_of(factors, 0), *right_factors = row_of(factors, 1),
        *qr_factors = row_of(factors, 2);
@@ -261,7 +261,7 @@ static void svd(Work work, Matrix given, Matrix values, Matrix u, Matrix v) {
   Real *signs = orientations(&work, right.matrix);
   gather_columns(v, right.matrix, order, signs);
   for (int64_t j = 0; j < n; j++) signs[j] = band.diagonal[j] < 0 ? -signs[j] : signs[j];
-  Matrix product = m > n ? zeros(&work, m, u.columns) : u;
+  Matrix product = m > n ? zeros_for_qr(&work, m, u.columns, is_narrow(m, n)) : u;
   set_diagonal(product, 1);
   gather_columns(product, left.matrix, order, signs);
   if (m == n) return;

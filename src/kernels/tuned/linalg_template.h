@@ -3,27 +3,33 @@
 
 #include "kernels/tuned/linalg_spectral.h"
 
-// No less than a matrix of `zeros` takes, or a Basis.
+// No less than `zeros` takes, even for a few more columns.
 static int64_t room(int64_t rows, int64_t columns) {
-  return (rows + ROW_GROUP) * round_up(columns + 2 * STRIP, LINE_FLOATS);
+  return (rows + ROW_GROUP) * padded_stride(columns + DIAGONAL_BLOCK);
+}
+
+// For a matrix of `m` by `n`, that many columns of its Q, and `reflect_block`.
+static int64_t qr_room(int64_t m, int64_t n, int64_t columns) {
+  if (is_narrow(m, n)) return room(n + columns, m);
+  int64_t width = min_int(min_int(m, n), REFLECTOR_BLOCK);
+  return room(m, n) + room(m, columns) + room(m + width + ROW_GROUP, width) +
+         room(width, max_int(n, columns));
 }
 
 static size_t scratch_size(const Linalg *linalg, int64_t columns) {
-  int64_t m = linalg->in[0].rows, n = linalg->in[0].columns;
-  int64_t longer = max_int(m, n), shorter = min_int(m, n), count = STAGED_ROWS * STAGED_DEPTH;
-  int64_t width = min_int(shorter, REFLECTOR_BLOCK);
-  int64_t reflecting =
-      room(longer, width) + room(width, longer) + room(width, width) + room(1, shorter);
-  int64_t basis = 2 * room(shorter, shorter) + MAX_PENDING * sizeof(Rotation) / sizeof(Real);
+  int64_t m = linalg->in[0].rows, n = linalg->in[0].columns, shorter = min_int(m, n);
+  int64_t count = STAGED_ROWS * STAGED_DEPTH + room(16, shorter); // With the single vectors.
   int64_t sides = (linalg->out[1].columns > 0) + (linalg->out[2].columns > 0);
+  int64_t rotations = min_int(MAX_PENDING, shorter * shorter) * sizeof(Rotation) / sizeof(Real);
+  int64_t basis = 2 * room(shorter, shorter + STRIP) + round_up(rotations, LINE_FLOATS);
   switch (linalg->op) {
   case LINALG_CHOLESKY:
   case LINALG_LU: count += room(m, n); break;
   case LINALG_TRIANGULAR_SOLVE: count += room(m, columns); break;
-  case LINALG_QR: count += room(m, n) + room(m, linalg->out[0].columns) + reflecting; break;
+  case LINALG_QR: count += qr_room(m, n, linalg->out[0].columns); break;
   default:
-    count += 2 * room(shorter, shorter) + 16 * room(1, shorter) + sides * basis + reflecting;
-    if (m != n) count += room(longer, shorter) + room(longer, linalg->out[m > n ? 1 : 2].columns);
+    count += qr_room(shorter, shorter, shorter) + sides * basis;
+    if (m != n) count += qr_room(max_int(m, n), shorter, linalg->out[m > n ? 1 : 2].columns);
   }
   return count * sizeof(Real);
 }

@@ -83,11 +83,11 @@ static void cholesky(Matrix a, Matrix l) {
     for (int j = 0; j <= i; j++) AT(l, i, j) = choose(is_definite, AT(l, i, j), splat(NAN));
 }
 
-static void triangular_solve(Matrix a, Matrix b, Matrix x, bool is_lower, bool has_unit_diagonal) {
+static void triangular_solve(Matrix a, Matrix x, bool is_lower, bool has_unit_diagonal) {
   for (int done = 0; done < a.rows; done++) {
     int i = is_lower ? done : a.rows - 1 - done, first = is_lower ? 0 : i + 1;
-    for (int j = 0; j < b.columns; j++) {
-      Doubles sum = AT(b, i, j);
+    for (int j = 0; j < x.columns; j++) {
+      Doubles sum = AT(x, i, j);
       for (int k = first; k < first + done; k++) sum -= AT(a, i, k) * AT(x, k, j);
       AT(x, i, j) = has_unit_diagonal ? sum : sum / AT(a, i, i);
     }
@@ -294,7 +294,7 @@ void LEVEL(tiny_linalg)(const Linalg *linalg, int64_t first, void *scratch) {
   switch (linalg->op) {
   case LINALG_CHOLESKY: cholesky(in[0], out[0]); break;
   case LINALG_TRIANGULAR_SOLVE:
-    triangular_solve(in[0], in[1], out[0], linalg->is_lower, linalg->has_unit_diagonal);
+    triangular_solve(in[0], out[0] = in[1], linalg->is_lower, linalg->has_unit_diagonal);
     break;
   case LINALG_LU: lu(out[0] = in[0], out[1].data, out[2].data); break;
   case LINALG_QR: qr(in[0], out[0], out[1], spare); break;
