@@ -190,7 +190,7 @@ static void cancelled(Trial *trial) {
   Limits *outer = limits_enter(&limits);
   bool has_returned = call_guarded(factorize_large_batch, trial);
   limits_enter(outer);
-  assert_false(has_returned);
+  assert_true(!has_returned);
   assert_int_equal(limits.stop, STOPPED_BY_CANCEL);
 }
 
