@@ -7,6 +7,12 @@ set_source_files_properties(${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
 
 set_source_files_properties(src/kernels/tuned/pairs.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
+# The functions are long chains of dependent steps, which GCC interleaves only if it is asked to.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(src/kernels/tuned/activate.c src/kernels/tuned/f32_functions.c
+                              PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+endif()
+
 function(add_level name)
   file(GLOB sources CONFIGURE_DEPENDS src/kernels/tuned/*.c)
   add_library(trestle_${name} OBJECT ${sources})

@@ -8,7 +8,7 @@
 #include "kernels/loop_program.h"
 
 enum {
-  L1_SHARE = 24 << 10, // What the tiles that are in use at one time should take.
+  L1_SHARE = 32 << 10, // What the tiles that are in use at one time should take.
   MIN_TILE = 64,       // In elements, as are the next three.
   GOOD_TILE = 256,     // One so large is not worth enlarging at the cost of a copy.
   MAX_TILE = 4096,
@@ -210,7 +210,9 @@ void lay_out_tiles(Loop *loop) {
     if (!is_sparse) widest = max_int(widest, (int64_t)dtype_size(loop_dtype(loop, i)));
   }
   int64_t most = L1_SHARE / (buffers * widest) / MIN_TILE * MIN_TILE;
-  most = min_int(max_int(most, MIN_TILE), MAX_TILE);
+  // With many buffers, the cost of each step's call outweighs a few misses.
+  int64_t fitting = BUFFERS_SIZE / (buffers * widest) / MIN_TILE * MIN_TILE;
+  most = min_int(max_int(max_int(most, min_int(fitting, 2 * GOOD_TILE)), MIN_TILE), MAX_TILE);
   if (buffers * widest * most > BUFFERS_SIZE) {
     loop->has_failed = true;
     return;

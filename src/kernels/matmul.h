@@ -13,7 +13,7 @@ typedef struct {
   Epilogue epilogue;
   const float *input;
   float *output;
-  // Reads the weights from the last to the first, if there is one row. The result is the same,
+  // Reads the weights from the last to the first, if there are few rows. The result is the same,
   // but a layer that alternates finds in the cache what it read last.
   bool backwards;
 } DenseF32;

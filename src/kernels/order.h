@@ -27,10 +27,11 @@ typedef struct {
 
 DECLARE_TUNED(void, arg_max, const Cpu *cpu, const ArgMax *search);
 
-// For each of a row's `count` values, a binary search of that row of `sorted`.
+// For each of a row's `count` values, a binary search of that row of `sorted`. A row that is out of
+// order, or holds NaN, gives some position within it.
 typedef struct {
   DType dtype;
-  int64_t rows, length, count; // The length is from 1, and below 2^31.
+  int64_t rows, length, count; // The length is from 1.
   bool is_right;
   const void *sorted, *values;
   int64_t *positions;

@@ -69,7 +69,7 @@ static Value *pixels_at(Builder *builder, Value *images, Value *owners, Value *y
                 as_i64(builder, x));
   Value *shape = exec_join(builder, VALUES(exec_int(builder, -1), exec_dim(builder, images, 3)));
   Value *pixels = exec_gather_or_zeros(builder, EXEC(builder, reshape, images, shape), places, 0);
-  return EXEC(builder, select, exec_column(builder, is_inside), pixels, fill);
+  return fill ? EXEC(builder, select, exec_column(builder, is_inside), pixels, fill) : pixels;
 }
 
 static Value *blended(Builder *builder, Value *a, Value *b, Value *position, Value *below) {

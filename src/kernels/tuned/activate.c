@@ -3,12 +3,24 @@
 
 #include "kernels/tuned/functions.h"
 
+// Two rows at a time give the processor more to overlap. A single row is taken as its two halves.
 #define MAP(expression)                                                                            \
-  for (int64_t row = 0; row < rows; row++)                                                         \
-    for (int64_t i = 0; i < columns; i += LANES) {                                                 \
-      Floats x = v_load_part(data + row * stride + i, columns - i);                                \
-      v_store_part(data + row * stride + i, expression, columns - i);                              \
+  for (int64_t row = 0; row < rows; row += 2) {                                                    \
+    float *upper = data + row * stride, *lower = upper + stride;                                   \
+    int64_t paired = columns / LANES * LANES, i = 0;                                               \
+    if (row + 1 == rows) paired = columns / (2 * LANES) * LANES, lower = upper + paired;           \
+    for (; i < paired; i += LANES) {                                                               \
+      Floats x = v_load(upper + i), first = expression;                                            \
+      x = v_load(lower + i);                                                                       \
+      v_store(lower + i, expression), v_store(upper + i, first);                                   \
     }                                                                                              \
+    for (float *rest = upper; rest <= (row + 1 == rows ? upper : lower);                           \
+         rest += max_int(stride, 1))                                                               \
+      for (i = row + 1 == rows ? 2 * paired : paired; i < columns; i += LANES) {                   \
+        Floats x = v_load_part(rest + i, columns - i);                                             \
+        v_store_part(rest + i, expression, columns - i);                                           \
+      }                                                                                            \
+  }                                                                                                \
   break
 
 void LEVEL(activate)(Activation activation, float *data, int64_t rows, int64_t columns,

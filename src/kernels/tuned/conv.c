@@ -39,7 +39,7 @@ static Gemm group_product(const ConvF32 *conv, int64_t group) {
 typedef struct {
   const ConvF32 *conv;
   Grid grid;
-  int64_t window_stride;
+  int64_t block_rows, window_stride; // A task gathers that many rows at a time.
   float *scratch;
 } Gathering;
 
@@ -47,9 +47,12 @@ static Gathering plan_gathering(const Cpu *cpu, const ConvF32 *conv, float *scra
   ImageShape out = conv->output_shape;
   FilterShape shape = conv->filter.shape;
   int64_t depth = filter_depth(shape), columns = group_outputs(shape);
-  Grid grid = LEVEL(grid)(cpu->pool, tile_count(out, 1), depth * shape.groups, columns,
-                          LEVEL(gemm_row_block)(depth, columns));
-  return (Gathering){conv, grid, odd_lines(depth + LANES), scratch};
+  int64_t rows = LEVEL(gemm_row_block)(depth, columns);
+  int64_t blocks =
+      min_int(max_int(out.width / (8 * rows), 1), 16); // More, where most are read in place.
+  Grid grid =
+      LEVEL(grid)(cpu->pool, tile_count(out, 1), depth * shape.groups, columns, blocks * rows);
+  return (Gathering){conv, grid, min_int(rows, grid.row_step), odd_lines(depth + LANES), scratch};
 }
 
 // If the pixels are in one row and their windows touch no padding, those already form a matrix, in
@@ -74,20 +77,26 @@ static bool reads_in_place(const ConvF32 *conv, Span pixels, Gemm *block) {
 
 static void gather_and_multiply(void *context, int64_t task, int slot) {
   const Gathering *gathering = context;
-  const Grid *grid = &gathering->grid;
-  Windows source = windows_of(gathering->conv);
-  float *windows = gathering->scratch + slot * grid->row_step * gathering->window_stride;
-  Span pixels = grid_rows(grid, task);
-  for (int64_t group = 0; group < gathering->conv->filter.shape.groups; group++) {
-    Gemm whole = group_product(gathering->conv, group);
-    Gemm block = LEVEL(gemm_block)(&whole, pixels, grid_columns(grid, task));
-    if (!reads_in_place(gathering->conv, pixels, &block)) {
+  const ConvF32 *conv = gathering->conv;
+  Windows source = windows_of(conv);
+  float *windows = gathering->scratch + slot * gathering->block_rows * gathering->window_stride;
+  Span all = grid_rows(&gathering->grid, task), columns = grid_columns(&gathering->grid, task);
+  for (Span pixels = {0, all.start}; pixels.end < all.end;) {
+    pixels = (Span){pixels.end, all.end};
+    Gemm whole = group_product(conv, 0), block = LEVEL(gemm_block)(&whole, pixels, columns);
+    if (reads_in_place(conv, pixels, &block)) {
+      LEVEL(gemm)(&block);
+      continue;
+    }
+    pixels = span_at(pixels.start, gathering->block_rows, all.end);
+    for (int64_t group = 0; group < conv->filter.shape.groups; group++) {
       LEVEL(gather_windows)
       (&source, group, pixels, (char *)windows, gathering->window_stride * (int64_t)sizeof(float));
+      whole = group_product(conv, group), block = LEVEL(gemm_block)(&whole, pixels, columns);
       block.a = windows;
       block.a_stride = gathering->window_stride;
+      LEVEL(gemm)(&block);
     }
-    LEVEL(gemm)(&block);
   }
 }
 
@@ -96,7 +105,7 @@ size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv) {
   if (conv->transposed || is_depthwise(conv->filter.shape) || is_pointwise(conv)) return 0;
   if (LEVEL(prefers_sliding)(conv)) return LEVEL(sliding_scratch)(cpu, conv);
   Gathering plan = plan_gathering(cpu, conv, NULL);
-  return grid_slots(&plan.grid) * plan.grid.row_step * plan.window_stride * sizeof(float);
+  return grid_slots(&plan.grid) * plan.block_rows * plan.window_stride * sizeof(float);
 }
 
 void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch) {

@@ -15,6 +15,12 @@ typedef Floats Reals;
 #define r_tanh v_tanh
 #define r_erf v_erf
 #define r_erfc v_erfc
+#define r_log1p_of_fraction v_log1p_of_fraction
+
+INLINE Floats r_pow(Floats x, Floats y) {
+  if (v_all_normal_positive(x) && !v_any(~(v_abs(y) < 256))) return v_pow_of_normal(x, y);
+  return SLEEF(pow, u10)(x, y);
+}
 
 #include "kernels/tuned/function_routines.h"
 

@@ -2,7 +2,8 @@
 //
 //   Real, Reals, DTYPE        the number, its vector and its DType
 //   SLEEF(name, ulps)         the function of that name from the SLEEF library
-//   r_exp, r_log, r_log1p, r_tanh, r_expm1, r_erf, r_erfc
+//   r_exp, r_log, r_log1p, r_tanh, r_expm1, r_erf, r_erfc, r_pow
+//   r_log1p_of_fraction       for a number from 0 to 1
 //
 // Where a vector function does not serve the whole range, the C library does the other lanes.
 #pragma once
@@ -29,9 +30,12 @@ INLINE Reals within(Real limit, double (*function)(double), Reals x, Reals resul
 }
 
 INLINE Reals r_sigmoid(Reals x) { return 1 / (r_exp(-x) + 1); }
-INLINE Reals r_softplus(Reals x) { return r_maximum(x, r_splat(0)) + r_log1p(r_exp(-r_abs(x))); }
+INLINE Reals r_softplus(Reals x) {
+  return r_maximum(x, r_splat(0)) + r_log1p_of_fraction(r_exp(-r_abs(x)));
+}
 INLINE Reals r_log_add_exp(Reals x, Reals y) {
-  return r_select(x == y, x + (Real)M_LN2, r_maximum(x, y) + r_log1p(r_exp(-r_abs(x - y))));
+  return r_select(x == y, x + (Real)M_LN2,
+                  r_maximum(x, y) + r_log1p_of_fraction(r_exp(-r_abs(x - y))));
 }
 
 INLINE Reals r_rem(Reals x, Reals y) {
@@ -64,14 +68,21 @@ INLINE Reals r_digamma(Reals x) {
   return r_select((x <= 0) & (fraction == 0), r_splat(NAN), result);
 }
 
+// Two vectors at a time give the processor more to overlap.
 #define DEFINE_FUNCTION(name, expression)                                                          \
-  static void name##_routine(int64_t count, void *to, const void *first, const void *second,       \
+  INLINE Floats name##_at(const float *xs, const float *ys UNUSED, int64_t i, int64_t left) {      \
+    Reals a = (Reals)v_load_part(xs + i, left);                                                    \
+    return (Floats)(expression);                                                                   \
+  }                                                                                                \
+  static void name##_routine(int64_t count, void *to, const void *xs, const void *ys,              \
                              const void *third UNUSED) {                                           \
-    const float *xs = first, *ys UNUSED = second;                                                  \
-    for (int64_t i = 0, left = count * FLOATS_EACH; left > 0; i += LANES, left -= LANES) {         \
-      Reals a = (Reals)v_load_part(xs + i, left);                                                  \
-      v_store_part((float *)to + i, (Floats)(expression), left);                                   \
+    int64_t i = 0, left = count * FLOATS_EACH;                                                     \
+    for (; left >= 2 * LANES; i += 2 * LANES, left -= 2 * LANES) {                                 \
+      Floats first = name##_at(xs, ys, i, LANES), second = name##_at(xs, ys, i + LANES, LANES);    \
+      v_store((float *)to + i, first), v_store((float *)to + i + LANES, second);                   \
     }                                                                                              \
+    for (; left > 0; i += LANES, left -= LANES)                                                    \
+      v_store_part((float *)to + i, name##_at(xs, ys, i, left), left);                             \
   }
 #define SECOND ((Reals)v_load_part(ys + i, left))
 #define LIST_FUNCTION(name, expression) {DTYPE, #name, name##_routine},
@@ -90,7 +101,7 @@ INLINE Reals r_digamma(Reals x) {
   X(atanh, SLEEF(atanh, u10)(a))                                                                   \
   X(cbrt, SLEEF(cbrt, u35)(a))                                                                     \
   X(lgamma, within((Real)1e30, log_gamma, a, SLEEF(lgamma, u10)(a)))                               \
-  X(pow, SLEEF(pow, u10)(a, SECOND))                                                               \
+  X(pow, r_pow(a, SECOND))                                                               \
   X(atan2, SLEEF(atan2, u35)(a, SECOND))                                                           \
   X(next_after, SLEEF_EXACT(nextafter)(a, SECOND))                                                 \
   X(log_add_exp, r_log_add_exp(a, SECOND))                                                         \

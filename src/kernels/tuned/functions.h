@@ -15,14 +15,17 @@ INLINE Floats v_horner(Floats x, const float *coefficients, int count) {
   return sum;
 }
 
+// For |x| up to log(2) / 2.
+INLINE Floats v_expm1_near_zero(Floats x) {
+  return v_fma(POLYNOMIAL(x, 0.00139464519F, 0.00836658757F, 0.0416662805F, 0.166665435F, 0.5F),
+               x * x, x);
+}
+
 // exp(x) = (1 + result) * 2^power. The logarithm of 2 comes in two parts, the first a short one.
 INLINE Floats v_exp_parts(Floats x, Floats *power) {
   *power = v_round(x * (float)M_LOG2E);
   Floats rest = v_fma(*power, v_splat(-0.693145752F), x);
-  rest = v_fma(*power, v_splat(-1.42860677e-6F), rest);
-  Floats series =
-      POLYNOMIAL(rest, 0.00139464519F, 0.00836658757F, 0.0416662805F, 0.166665435F, 0.5F);
-  return v_fma(series, rest * rest, rest);
+  return v_expm1_near_zero(v_fma(*power, v_splat(-1.42860677e-6F), rest));
 }
 
 INLINE Floats v_exp(Floats x) {
@@ -44,16 +47,51 @@ INLINE Floats v_exp2(Floats x) {
                  power);
 }
 
-// With x = m * 2^e and m within a factor of sqrt(2) of 1, log(m) = 2 * atanh((m - 1) / (m + 1)).
-INLINE Floats v_log(Floats x) {
+// x = (1 + result) * 2^exponent, with the first factor within sqrt(2) of 1. For a normal positive
+// x.
+INLINE Floats v_log_parts(Floats x, Floats *exponent) {
   enum { SQRT_HALF_BITS = 0x3f3504f3, FRACTION_MASK = (1 << 23) - 1 };
+  Lanes bits = (Lanes)x - SQRT_HALF_BITS;
+  *exponent = __builtin_convertvector(bits >> 23, Floats);
+  return (Floats)((bits & FRACTION_MASK) + SQRT_HALF_BITS) - 1;
+}
+
+INLINE bool v_all_normal_positive(Floats x) {
+  typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
+  return !v_any((Bits)x - 0x00800000 >= 0x7f000000);
+}
+
+// Plus `shift` times the logarithm of 2.
+INLINE Floats v_log_of_normal(Floats x, Floats shift) {
+  Floats exponent, f = v_log_parts(x, &exponent);
+  Floats series = POLYNOMIAL(f, 0.0870036781F, -0.142674893F, 0.149147898F, -0.16577585F,
+                             0.199630618F, -0.250013381F, 0.333339095F, -0.5F);
+  return v_fma(exponent + shift, v_splat((float)M_LN2), v_fma(series, f * f, f));
+}
+
+INLINE Floats v_log(Floats x) {
+  if (__builtin_expect(v_all_normal_positive(x), 1)) return v_log_of_normal(x, v_splat(-0.0F));
   Lanes subnormal = x < FLT_MIN;
-  Lanes bits = (Lanes)v_abs(v_select(subnormal, x * 0x1p24F, x)) - SQRT_HALF_BITS;
-  Floats exponent = __builtin_convertvector((bits >> 23) - (subnormal & 24), Floats);
-  Floats m = (Floats)((bits & FRACTION_MASK) + SQRT_HALF_BITS), s = (m - 1) / (m + 1);
-  Floats log_m = s * POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2);
+  Floats result = v_log_of_normal(v_abs(v_select(subnormal, x * 0x1p24F, x)),
+                                  v_select(subnormal, v_splat(-24), v_zero()));
   Floats special = v_select(x == 0, v_splat(-INFINITY), v_select(x < 0, v_splat(NAN), x));
-  return v_select((x > 0) & (x < INFINITY), v_fma(exponent, v_splat((float)M_LN2), log_m), special);
+  return v_select((x > 0) & (x < INFINITY), result, special);
+}
+
+// exp(y * log(x)), for a normal positive x and |y| below 256. The logarithm is 2 * atanh(f / (2 +
+// f)) and a multiple of log(2). It and the product are each kept as a sum of two floats.
+INLINE Floats v_pow_of_normal(Floats x, Floats y) {
+  Floats exponent, f = v_log_parts(x, &exponent), divisor = f + 2, inverse = 1 / divisor,
+                   s = f * inverse;
+  Floats lost = v_fma(-s, f - (divisor - 2), v_fma(-s, divisor, f)) * inverse;
+  Floats rest = v_fma(
+      s * s * s, POLYNOMIAL(s * s, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3), 2 * lost);
+  Floats whole = exponent * 0.693145752F, high = v_fma(s, v_splat(2), whole);
+  Floats low = v_fma(s, v_splat(2), whole - high) + v_fma(exponent, v_splat(1.42860677e-6F), rest);
+  Floats product = v_clamp(y * (high + low), -110, 90), power = v_round(product * (float)M_LOG2E);
+  Floats left =
+      v_fma(power, v_splat(-1.42860677e-6F), v_fma(y, low, v_fma(y, high, power * -0.693145752F)));
+  return v_scale(v_expm1_near_zero(v_clamp(left, -0.5F, 0.5F)) + 1, power);
 }
 
 // 2^power - 1 is exact while it matters. Past 2^127 the power is applied in two steps.
@@ -69,6 +107,12 @@ INLINE Floats v_log1p(Floats x) {
   Floats sum = x + 1, logarithm = v_log(sum);
   Floats corrected = logarithm + (x - (sum - 1)) / sum;
   return v_select(sum == 1, x, v_select((sum > 0) & (sum < INFINITY), corrected, logarithm));
+}
+
+// For x from 0 to 1, as 2 * atanh(x / (2 + x)).
+INLINE Floats v_log1p_of_fraction(Floats x) {
+  Floats s = 1 / (x + 2) * 2, half = x * s * 0.5F;
+  return x * s * POLYNOMIAL(half * half, 0.140957698F, 0.139788345F, 0.200125575F, 0.333331555F, 1);
 }
 
 // tanh(x) = expm1(2x) / (expm1(2x) + 2), which has no cancellation near 0.
@@ -104,7 +148,10 @@ INLINE Floats v_erfc_of_magnitude(Floats x) {
 }
 
 INLINE Floats v_erf(Floats x) {
-  return v_select(v_abs(x) < 1, v_erf_near_zero(x), v_with_sign(1 - v_erfc_of_magnitude(x), x));
+  Floats size = v_min(v_splat(4), v_abs(x)); // From 1 on, the logarithm of erfc is smooth.
+  Floats tail = v_exp2(POLYNOMIAL(size, 0.000207687655F, -0.00365901808F, 0.0292028375F,
+                                  -0.14416343F, -0.925612032F, -1.6232754F, -0.00111725205F));
+  return v_select(size < 1, v_erf_near_zero(x), v_with_sign(1 - tail, x));
 }
 INLINE Floats v_erfc(Floats x) {
   Floats tail = v_erfc_of_magnitude(x);

@@ -104,6 +104,22 @@ static void multiply_one_row(const Gemm *gemm, const TileKernels kernels) {
   multiply_rows(&rest, kernels, 0, 1, NULL);
 }
 
+// Going backwards, it takes blocks of the columns from the last to the first.
+static void multiply_few_rows(const Gemm *gemm, const TileKernels kernels) {
+  const int64_t width =
+      round_up(divide_up(SMALL_WEIGHTS, max_int(gemm->depth, 1)), TILE_VECTORS * LANES);
+  if (!gemm->backwards || gemm->columns <= 4 * width) {
+    multiply_rows(gemm, kernels, 0, gemm->rows, NULL);
+    return;
+  }
+  for (int64_t first = (gemm->columns - 1) / width * width; first >= 0; first -= width) {
+    Gemm block =
+        LEVEL(gemm_block)(gemm, (Span){0, gemm->rows}, span_at(first, width, gemm->columns));
+    block.upcoming = first ? block.b.data - width / LANES * block.b.panel_stride : NULL;
+    multiply_rows(&block, kernels, 0, gemm->rows, NULL);
+  }
+}
+
 static const TileKernels *tiles_for(Arithmetic arithmetic) {
   switch (arithmetic) {
   case ARITHMETIC_F16: return &LEVEL(f16_tiles);
@@ -122,7 +138,7 @@ void LEVEL(gemm_in_tiles)(const Gemm *gemm) {
     return;
   }
   if (gemm->rows <= 2 * TILE_ROWS) {
-    multiply_rows(gemm, kernels, 0, gemm->rows, NULL);
+    multiply_few_rows(gemm, kernels);
     return;
   }
   bool weights_are_small = gemm->depth * gemm->columns <= SMALL_WEIGHTS;

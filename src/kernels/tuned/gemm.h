@@ -56,6 +56,7 @@ typedef struct {
   // Unless `run` is 0, a row of `a` comes in runs of that length, which lie `run_stride` apart.
   // The depth is then taken as one block.
   int64_t run, run_stride;
+  int64_t a_step; // Unless it is 0, the numbers of a row lie that far apart. Only for the tiles.
   Epilogue epilogue;
   const float *upcoming; // The panels that the caller will want next, to be prefetched; or NULL.
   bool backwards;        // See DenseF32.

@@ -54,8 +54,11 @@ static Blocking choose_blocking(const Cpu *cpu, const Matmul *matmul, float *scr
   if (blocking.has_dots) return blocking;
 
   int64_t floats = format->sum_floats * (dtype_is_complex(format->dtype) ? 2 : 1);
-  bool is_transposed = matmul->windows && matmul->windows->is_transposed;
-  int64_t most = (is_transposed ? MAX_DEPTH_STEP / 4 : MAX_DEPTH_STEP) / format->sum_floats;
+  bool is_transposed =
+      matmul->windows ? matmul->windows->is_transposed : matmul->a_strides.column != 1;
+  // A shorter depth leaves room for all the columns, so that `a` is read once.
+  int64_t most = max_int(PACKED_BLOCK / blocking.grid.column_step, MAX_DEPTH_STEP / 2);
+  most = min_int(most, is_transposed ? MAX_DEPTH_STEP / 2 : MAX_DEPTH_STEP) / format->sum_floats;
   blocking.depth_step = even_step(depth, most, LANES);
   blocking.column_step =
       even_step(blocking.grid.column_step, PACKED_BLOCK / (blocking.depth_step * floats),
@@ -63,12 +66,10 @@ static Blocking choose_blocking(const Cpu *cpu, const Matmul *matmul, float *scr
   bool is_staged = matmul->windows || format->size < 4 || matmul->a_strides.column != 1;
   blocking.row_step = even_step(blocking.grid.row_step,
                                 is_staged ? STAGED_ROWS << is_transposed : INT32_MAX, TILE_ROWS);
-  int64_t side = max_int(blocking.row_step, blocking.depth_step);
   blocking.a_offset = LEVEL(block_scratch)(format, blocking.depth_step, blocking.column_step);
   blocking.sums_offset = blocking.a_offset;
   if (is_staged)
-    blocking.sums_offset +=
-        LEVEL(block_scratch)(format, is_transposed ? side : blocking.row_step, side);
+    blocking.sums_offset += LEVEL(block_scratch)(format, blocking.row_step, blocking.depth_step);
   int64_t sums_size = format->narrow ? blocking.grid.row_step * blocking.column_step : 0;
   blocking.task_size = round_up(blocking.sums_offset + sums_size, LINE_FLOATS);
   return blocking;
@@ -117,7 +118,7 @@ static void multiply_columns(const Blocking *blocking, Task task, float *scratch
         LEVEL(place_windows)(format, matmul->windows, task.a, rows, depth, staged, &gemm);
       else
         LEVEL(place_left)
-        (format, block_of(task.a, &matmul->a_strides, format->size, rows, depth), staged, &gemm);
+      (format, block_of(task.a, &matmul->a_strides, format->size, rows, depth), staged, &gemm);
       gemm.output = task.sums + (row - task.rows.start) * task.sums_stride;
       gemm.epilogue.residual = k > task.depth.start ? gemm.output : NULL;
       LEVEL(gemm_in_tiles)(&gemm);

@@ -27,7 +27,7 @@ static int64_t padded_size(const ElementFormat *format, int64_t rows, int64_t co
 }
 
 int64_t LEVEL(block_scratch)(const ElementFormat *format, int64_t rows, int64_t columns) {
-  return 2 * padded_size(format, rows, columns);
+  return max_int(2 * padded_size(format, rows, columns), padded_size(format, columns, rows));
 }
 
 // Copies the block into rows that lie `stride` elements apart.
@@ -61,6 +61,15 @@ void LEVEL(place_left)(const ElementFormat *format, Block a, float *scratch, Gem
     copied(format, a, scratch, 2 * gemm->a_stride);
     return;
   }
+  if (a.row_stride == 1 && a.column_stride != 1 && !format->widen &&
+      !dtype_is_complex(format->dtype)) {
+    // The tiles read it transposed, from a copy whose lines do not collide in the cache.
+    gemm->a = scratch, gemm->a_stride = format->sum_floats;
+    gemm->a_step = odd_lines(a.rows * format->sum_floats);
+    copied(format, (Block){a.data, a.columns, a.rows, a.column_stride, 1}, scratch,
+           gemm->a_step / format->sum_floats);
+    return;
+  }
   a = in_lanes(format, a, scratch, scratch + padded_size(format, a.rows, a.columns));
   gemm->a = (const float *)a.data, gemm->a_stride = a.row_stride;
 }
@@ -86,7 +95,7 @@ void LEVEL(place_windows)(const ElementFormat *format, const WindowMatrix *windo
   }
   gemm->rows = span_size(rows), gemm->a = scratch;
   gemm->a_stride = windows->is_transposed ? format->sum_floats : stride;
-  gemm->run = windows->is_transposed, gemm->run_stride = stride;
+  gemm->a_step = windows->is_transposed ? stride : 0;
 }
 
 // Each lane gets a number from two neighbouring rows.

@@ -74,30 +74,50 @@ void LEVEL(arg_max)(const Cpu *cpu, const ArgMax *search) {
   parallel_ranges(cpu->pool, search->outer * strips, 8 * size / strips, range, (void *)search);
 }
 
-// Many searches advance together, without a branch, so that their loads overlap.
-enum { SEARCHES = 64 };
+// Several searches advance together, without a branch, so that their loads overlap. Where the
+// values are many and in order too, one walk along the row finds them all.
+enum { SEARCHES = 8 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `T` is a type.
 #define DEFINE_SEARCH(dtype, T)                                                                    \
-  static void search_##dtype(void *context, int64_t start, int64_t end, int slot UNUSED) {         \
-    const SortedSearch search = *(const SortedSearch *)context;                                    \
-    const int32_t last = (int32_t)search.length - 1, is_right = search.is_right;                   \
-    for (int64_t count; start < end; start += count) {                                             \
-      const T *sorted = (const T *)search.sorted + start / search.count * search.length;           \
-      const T *values = (const T *)search.values + start;                                          \
-      count = min_int(min_int(SEARCHES, end - start), search.count - start % search.count);        \
-      int32_t lows[SEARCHES], sizes[SEARCHES];                                                     \
-      for (int i = 0; i < count; i++) lows[i] = 0, sizes[i] = last + 1;                            \
-      for (int64_t left = search.length; left; left /= 2) {                                        \
-        SIMD for (int i = 0; i < count; i++) {                                                     \
-          int32_t low = lows[i], size = sizes[i], middle = low + (size >> 1);                      \
-          T pivot = sorted[middle < last ? middle : last], value = values[i];                      \
-          int32_t is_before = (size > 0) & ((pivot < value) | (is_right & !(pivot > value)));      \
-          lows[i] = is_before ? middle + 1 : low;                                                  \
-          sizes[i] = (size - is_before) >> 1;                                                      \
+  INLINE bool is_in_order_##dtype(const T *numbers, int64_t count) {                               \
+    bool holds = numbers[0] == numbers[0]; /* NOLINT(misc-redundant-expression) */                 \
+    for (int64_t i = 1; i < count && holds; i++) holds = numbers[i - 1] <= numbers[i];             \
+    return holds;                                                                                  \
+  }                                                                                                \
+  INLINE void search_row_##dtype(bool is_right, const T *sorted, int64_t length, const T *values,  \
+                                 int64_t count, int64_t *positions) {                              \
+    if (length <= 4 * count && is_in_order_##dtype(values, count) &&                               \
+        is_in_order_##dtype(sorted, length)) {                                                     \
+      for (int64_t i = 0, at = 0; i < count; positions[i++] = at)                                  \
+        while (at < length && (is_right ? sorted[at] <= values[i] : sorted[at] < values[i])) at++; \
+      return;                                                                                      \
+    }                                                                                              \
+    for (int64_t first = 0; first < count; first += SEARCHES) {                                    \
+      int64_t lows[SEARCHES] = {0};                                                                \
+      T own[SEARCHES];                                                                             \
+      UNROLL for (int i = 0; i < SEARCHES; i++) own[i] = values[min_int(first + i, count - 1)];    \
+      for (int64_t size = length + 1, half; (half = size / 2); size -= half) {                     \
+        UNROLL for (int i = 0; i < SEARCHES; i++) {                                                \
+          T pivot = sorted[lows[i] + half - 1];                                                    \
+          lows[i] += half & -(int64_t)(is_right ? !(pivot > own[i]) : pivot < own[i]);             \
         }                                                                                          \
       }                                                                                            \
-      for (int i = 0; i < count; i++) search.positions[start + i] = lows[i];                       \
+      memcpy(positions + first, lows, min_int(SEARCHES, count - first) * sizeof *lows);            \
+    }                                                                                              \
+  }                                                                                                \
+  static void search_##dtype(void *context, int64_t start, int64_t end, int slot UNUSED) {         \
+    const SortedSearch *search = context;                                                          \
+    for (int64_t count; start < end; start += count) {                                             \
+      const T *sorted = (const T *)search->sorted + start / search->count * search->length;        \
+      const T *values = (const T *)search->values + start;                                         \
+      count = min_int(end - start, search->count - start % search->count);                         \
+      if (search->is_right)                                                                        \
+        search_row_##dtype(true, sorted, search->length, values, count,                            \
+                           search->positions + start);                                             \
+      else                                                                                         \
+        search_row_##dtype(false, sorted, search->length, values, count,                           \
+                           search->positions + start);                                             \
     }                                                                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -3,13 +3,19 @@
 #include "kernels/tuned/functions.h"
 #include "kernels/tuned/long_sums.h"
 
-// Over the vector at `i`, with `left` numbers from there on.
-#define FOR_VECTORS(count) for (int64_t i = 0, left = (count); left > 0; i += LANES, left -= LANES)
+// Runs the statements for the vector at `i`, with `left` numbers from there on. Only the last can
+// be a part, so the others have no test for that.
+#define FOR_VECTORS(count, ...)                                                                    \
+  do {                                                                                             \
+    int64_t i = 0;                                                                                 \
+    for (const int64_t left = LANES; i + LANES <= (count); i += LANES) __VA_ARGS__;                \
+    for (const int64_t left = (count)-i; i < (count); i += LANES) __VA_ARGS__;                     \
+  } while (0)
 
 static float mean_of_row(const float *row, int64_t count) {
   Floats sum = v_zero();
   double earlier = 0;
-  FOR_VECTORS(count) accumulate(&sum, &earlier, v_load_part(row + i, left), i);
+  FOR_VECTORS(count, accumulate(&sum, &earlier, v_load_part(row + i, left), i));
   return (v_sum_across(sum)[0] + (float)earlier) / (float)count;
 }
 
@@ -20,23 +26,23 @@ static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
     const float *input = softmax.input + row * softmax.columns;
     float *output = softmax.output + row * softmax.columns;
     Floats largest = v_splat(-INFINITY), sum = v_zero();
-    FOR_VECTORS(softmax.columns) {
+    FOR_VECTORS(softmax.columns, {
       largest = v_max(largest, v_keep_part(v_load_part(input + i, left), left, -INFINITY));
-    }
+    });
     largest = v_max_across(largest);
     double earlier = 0;
-    FOR_VECTORS(softmax.columns) {
+    FOR_VECTORS(softmax.columns, {
       Floats shifted = v_load_part(input + i, left) - largest;
-      Floats power = v_exp(shifted);
+      Floats power = v_exp_of_negative(shifted);
       accumulate(&sum, &earlier, v_keep_part(power, left, 0), i);
       v_store_part(output + i, softmax.logarithm ? shifted : power, left);
-    }
+    });
     sum = v_sum_across(sum) + (float)earlier;
     Floats factor = softmax.logarithm ? v_splat(1) : 1 / sum;
     Floats term = softmax.logarithm ? -v_log(sum) : v_zero();
-    FOR_VECTORS(softmax.columns) {
+    FOR_VECTORS(softmax.columns, {
       v_store_part(output + i, v_fma(v_load_part(output + i, left), factor, term), left);
-    }
+    });
   }
 }
 
@@ -53,18 +59,18 @@ static void normalise_rows(void *context, int64_t start, int64_t end, int slot) 
     float *output = norm.output + row * norm.columns;
     Floats mean = v_splat(norm.is_rms ? 0 : mean_of_row(input, norm.columns)), squares = v_zero();
     double earlier = 0;
-    FOR_VECTORS(norm.columns) {
+    FOR_VECTORS(norm.columns, {
       Floats deviation = v_keep_part(v_load_part(input + i, left) - mean, left, 0);
       accumulate(&squares, &earlier, deviation * deviation, i);
-    }
+    });
     squares = v_sum_across(squares) + (float)earlier;
     Floats factor = 1 / v_sqrt(squares / (float)norm.columns + norm.epsilon);
-    FOR_VECTORS(norm.columns) {
+    FOR_VECTORS(norm.columns, {
       Floats x = (v_load_part(input + i, left) - mean) * factor;
       if (norm.scale) x *= v_load_part(norm.scale + i, left);
       if (norm.offset) x += v_load_part(norm.offset + i, left);
       v_store_part(output + i, x, left);
-    }
+    });
   }
 }
 

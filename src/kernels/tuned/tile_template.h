@@ -39,7 +39,7 @@ INLINE Floats add_sums(Arithmetic arithmetic, Floats a, Floats b) {
 INLINE void multiply_tiles(Arithmetic arithmetic, int rows, int vectors, const Gemm *gemm,
                            int64_t row, int64_t column, int64_t count, Lookahead *lookahead) {
   const Panels b = gemm->b;
-  const int step = floats_in_number(arithmetic);
+  const int64_t step = gemm->a_step ? gemm->a_step : floats_in_number(arithmetic);
   const bool has_f32_sums = arithmetic <= ARITHMETIC_BF16;
   const int64_t depth = gemm->depth, a_stride = gemm->a_stride, stride = gemm->output_stride;
   const int64_t run = gemm->run ? gemm->run : depth;
@@ -67,6 +67,9 @@ INLINE void multiply_tiles(Arithmetic arithmetic, int rows, int vectors, const G
         // Else the compiler keeps a pointer for each row, and runs out of registers.
         __asm__("" : "+r"(upper), "+r"(lower));
         if (rows > 1) __builtin_prefetch(ahead.next, 0, 2), ahead.next += ahead.step;
+        if (rows > 1 && vectors == 3 && (int)LANES == LINE_FLOATS &&
+            __builtin_expect(ahead.step > 64, 0))
+          __builtin_prefetch(ahead.next - 64, 0, 2), __builtin_prefetch(ahead.next - 128, 0, 2);
         Floats loaded[WIDE_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++) loaded[v] =
             load_panel(arithmetic, weights + v * b.panel_stride);

@@ -141,11 +141,17 @@ static void range(Call *call) {
   DType dtype = call->out[0]->dtype;
   int64_t count = tensor_count(call->out[0]);
   Number start = load_number(call->in[0], 0), step = load_number(call->in[2], 0);
-  for (int64_t i = 0; i < count; i++)
-    if (domain_of(dtype) == DOMAIN_INTEGER)
-      store_int(dtype, call->out[0]->data, i, (int64_t)((uint64_t)i * step.i + start.i));
-    else
-      store_float(dtype, call->out[0]->data, i, start.f + (double)i * step.f);
+  bool has_integers = domain_of(dtype) == DOMAIN_INTEGER;
+  Number block[BLOCK];
+  for (int64_t first = 0; first < count; first += BLOCK) {
+    int64_t size = min_int(BLOCK, count - first);
+    for (int64_t i = 0; i < size; i++)
+      if (has_integers)
+        block[i].i = (int64_t)((uint64_t)(first + i) * step.i + start.i);
+      else
+        block[i].f = start.f + (double)(first + i) * step.f;
+    store_numbers(call->out[0], first, size, block);
+  }
 }
 
 const Kernel shape_kernels[] = {

@@ -48,12 +48,25 @@ static int apply_activation(Loop *loop, Activation activation, int x) {
   return loop_apply(loop, "select", choices, 3);
 }
 
+static bool is_small_power(const Tensor *exponent) {
+  if (!exponent->data || tensor_count(exponent) != 1 ||
+      (!is_f32(exponent) && exponent->dtype != DT_F64))
+    return false;
+  double power = load_float(exponent->dtype, exponent->data, 0);
+  return power == 2 || power == 3;
+}
+
 int apply_op(Loop *loop, Call *op, const int *operands) {
   const char *name = short_name(op);
   if (!strcmp(name, "activate"))
     return apply_activation(loop, call_activation(op, op->params), operands[0]);
   if (!strcmp(name, "cast") && !param_bool(op->params, "truncate"))
     return loop_cast(loop, operands[0], op->out[0]->dtype);
+  if (!strcmp(name, "pow") && is_small_power(op->in[1])) {
+    int square = loop_apply(loop, "mul", (int[]){operands[0], operands[0]}, 2);
+    bool is_cube = load_float(op->in[1]->dtype, op->in[1]->data, 0) == 3;
+    return is_cube ? loop_apply(loop, "mul", (int[]){square, operands[0]}, 2) : square;
+  }
   int result = loop_apply(loop, name, operands, op->in_count);
   return call_saturates(op) ? loop_apply(loop, "saturate", &result, 1) : result;
 }

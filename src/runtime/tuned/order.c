@@ -63,8 +63,7 @@ static void plan_search_sorted(Call *call) {
   SortedSearch search = {ordered_dtype(call), tensor_count(call->in[1]) / count,
                          vec_last(dims_of(call->in[0])), count,
                          .is_right = param_bool(call->params, "right")};
-  if (search.dtype && search.length && search.length <= INT32_MAX)
-    call_step(call, search_step, KEEP(call, search), 0);
+  if (search.dtype && search.length) call_step(call, search_step, KEEP(call, search), 0);
 }
 
 // A bit for each of up to 64 bools. The product gathers the lowest bits of eight bytes.

@@ -98,8 +98,8 @@ typedef struct {
   Ops ops, owned;     // All its steps; and those that no other op repeats.
   Ops waiting;        // They make an operand of one of the steps.
   Values results;
-  int input_count; // At the most.
-  Op *gather;      // The first, whose errors the chain would report.
+  Values inputs;
+  Op *gather; // The first, whose errors the chain would report.
 } Chain;
 
 static bool contains(Ops ops, const Op *op) {
@@ -156,7 +156,15 @@ static bool is_worth_repeating(const Op *op) {
 
 static void add_step(Chain *chain, Op *op, bool is_owned) {
   vec_push(chain->arena, &chain->ops, op);
-  chain->input_count += op->operands.count - 1;
+  int count = 0;
+  FOR_EACH(input, chain->inputs)
+    if (input->op != op) chain->inputs.items[count++] = input;
+  chain->inputs.count = count;
+  FOR_EACH(operand, op->operands) {
+    bool is_new = !contains(chain->ops, operand->op);
+    FOR_EACH(input, chain->inputs) is_new &= input != operand;
+    if (is_new) vec_push(chain->arena, &chain->inputs, operand);
+  }
   if (is_owned) vec_push(chain->arena, &chain->owned, op);
 }
 
@@ -240,13 +248,13 @@ static void order_steps(Chain *chain, Op *op, Ops *ordered) {
 
 static void fuse_from(Op *root, Arena *arena) {
   bool reduces = root->id == OP_EXEC_reduce;
-  Chain chain = {arena, root, reduces ? op_operand(root, 0) : op_result(root, 0), .input_count = 1};
+  Chain chain = {arena, root, .whole = reduces ? op_operand(root, 0) : op_result(root, 0)};
   if (!has_floats(chain.whole) && is_small(chain.whole)) return;
   vec_push(arena, &chain.results, op_result(root, 0));
   add_step(&chain, root, true);
   add_producers(&chain, root->operands);
   while (chain.waiting.count && chain.ops.count < MAX_STEPS &&
-         chain.input_count + MAX_STEP_OPERANDS <= MAX_CHAIN_INPUTS)
+         chain.inputs.count + MAX_STEP_OPERANDS <= MAX_CHAIN_INPUTS)
     consider(&chain, take_latest(&chain.waiting));
   if (chain.ops.count == 1) return;
   Ops ordered = {0};

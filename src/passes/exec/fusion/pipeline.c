@@ -2,7 +2,8 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "func.func(exec-fold-dilations,exec-widen-halves,exec-raise-functions,"
+  buffer_puts(text, "func.func(exec-fold-dilations,exec-scatter-one-hots,"
+                    "exec-widen-halves,exec-raise-functions,"
                     "exec-sink-broadcasts,exec-form-layers,exec-fold-transposes,"
                     "exec-form-attention,exec-form-embedding-bags,exec-hoist-projections,"
                     "exec-fuse-epilogues,exec-skip-unread-pixels,exec-stack-convs,"
