@@ -83,7 +83,8 @@ FoldRoutine find_fold(Isa isa, const char *name, DType dtype) {
 }
 
 ScanRoutine find_scan(Isa isa, const char *name, DType dtype) {
-  return search_folds(isa, name, dtype)->scan;
+  if (is_half(dtype)) return TUNED(&(Cpu){.isa = isa}, half_scan)(name, dtype);
+  return search_folds(isa, name, arithmetic_dtype(dtype))->scan;
 }
 
 Routine find_cast(Isa isa, DType to, DType from) {

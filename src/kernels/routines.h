@@ -50,4 +50,5 @@ DECLARE_TUNED(const NamedRoutine *, pair_routines, void);
 DECLARE_TUNED(const NamedRoutine *, f32_functions, void);
 DECLARE_TUNED(const NamedRoutine *, f64_functions, void);
 DECLARE_TUNED(const NamedFold *, fold_routines, void);
+DECLARE_TUNED(ScanRoutine, half_scan, const char *name, DType dtype);
 DECLARE_TUNED(Routine, cast_routine, DType to, DType from);

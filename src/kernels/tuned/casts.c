@@ -1,5 +1,6 @@
 // The routines that convert elements. Integers wrap; floats saturate into integers, and NaN gives
 // 0.
+#include "kernels/tuned/halves.h"
 #include "kernels/tuned/routine_template.h"
 
 // clang-format off
@@ -26,7 +27,7 @@
     if (DT_##to == DT_BOOL) return a != 0;                                                         \
     if ((DT_##from != DT_F32 && DT_##from != DT_F64) || !(largest)) return (To)a;                  \
     From low = (From)(least), high = (From)(largest), inside = a > low ? a : low;                  \
-    To whole = (To)((inside < high) & (a == a) ? inside : 0);                                      \
+    To whole = (To)(((inside < high) & (a == a)) ? inside : 0);                                    \
     return inside < high ? whole : (largest);                                                      \
   }                                                                                                \
   DEFINE_ROUTINE(cast_##from##_##to, To, From, From, convert_##from##_##to(a))
@@ -35,11 +36,6 @@ PAIRS(DEFINE_CAST) // NOLINT(misc-redundant-expression,bugprone-signed-char-misu
 
 DEFINE_ROUTINE(widen_bf16, uint32_t, uint16_t, uint16_t, (uint32_t)a << 16)
 
-// Ties go to even, and NaN stays NaN.
-INLINE uint16_t round_to_bf16(uint32_t bits) {
-  uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
-  return ((bits & INT32_MAX) > 0x7f800000 ? bits | 0x400000 : rounded) >> 16;
-}
 DEFINE_ROUTINE(narrow_bf16, uint16_t, uint32_t, uint32_t, round_to_bf16(a))
 
 static void widen_f16(int64_t count, void *to, const void *from, const void *b UNUSED,

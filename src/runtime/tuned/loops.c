@@ -147,11 +147,20 @@ typedef struct {
   int64_t first, step;                        // In bytes, in the direction of the scan.
   bool is_exclusive;
   Routine combine;
-  ScanRoutine scan; // NULL if the lines advance together.
-  _Alignas(16) char identity[16];
+  Routine widen, narrow; // For a half type, whose totals are rounded at each step.
+  ScanRoutine scan;      // NULL if the lines advance together.
+  int64_t identity[2];
   const char *input;
   char *output;
 } Scan;
+
+static void advance_halves(const Scan *scan, int64_t width, char *to, const char *from) {
+  float totals[MAX_SCANNED_ROW], terms[MAX_SCANNED_ROW];
+  scan->widen(width, totals, to - scan->step, NULL, NULL);
+  scan->widen(width, terms, from, NULL, NULL);
+  scan->combine(width, totals, totals, terms, NULL);
+  scan->narrow(width, to, totals, NULL, NULL);
+}
 
 static void scan_strips(void *context, int64_t start, int64_t end, int slot UNUSED) {
   const Scan *scan = context;
@@ -173,8 +182,11 @@ static void scan_strips(void *context, int64_t start, int64_t end, int slot UNUS
     }
     memcpy(to, from, width * scan->size);
     for (int64_t i = 1; i < length; i++)
-      scan->combine(width, to + i * scan->step, to + (i - 1) * scan->step, from + i * scan->step,
-                    NULL);
+      if (scan->widen)
+        advance_halves(scan, width, to + i * scan->step, from + i * scan->step);
+      else
+        scan->combine(width, to + i * scan->step, to + (i - 1) * scan->step, from + i * scan->step,
+                      NULL);
   }
 }
 
@@ -193,11 +205,15 @@ static void plan_scan(Call *call) {
   Scan scan = {x->shape.dims[axis], shape_product(&x->shape, axis + 1, x->shape.rank),
                .size = (int64_t)dtype_size(x->dtype),
                .is_exclusive = param_bool(call->params, "exclusive")};
-  if (is_half(x->dtype)) call_step(call, run_widened, NULL, 0);
-  scan.combine = find_routine(call->cpu->isa, combiner, arithmetic_dtype(x->dtype));
-  if (is_half(x->dtype) || !scan.combine) return;
-  if (scan.inner < MIN_SCANNED_ROW)
-    scan.scan = find_scan(call->cpu->isa, combiner, arithmetic_dtype(x->dtype));
+  Isa isa = call->cpu->isa;
+  if (!(scan.combine = find_routine(isa, combiner, arithmetic_dtype(x->dtype)))) return;
+  if (is_half(x->dtype) && (!strcmp(combiner, "min") || !strcmp(combiner, "max"))) {
+    call_step(call, run_widened, NULL, 0); // An extreme needs no rounding.
+    return;
+  }
+  if (is_half(x->dtype))
+    scan.widen = find_cast(isa, DT_F32, x->dtype), scan.narrow = find_cast(isa, x->dtype, DT_F32);
+  if (scan.inner < MIN_SCANNED_ROW) scan.scan = find_scan(isa, combiner, x->dtype);
   scan.width = scan.scan ? 1 : min_int(scan.inner, MAX_SCANNED_ROW);
   scan.strips = divide_up(scan.inner, scan.width);
   scan.step = scan.inner * scan.size;
