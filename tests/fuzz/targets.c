@@ -119,7 +119,7 @@ static trestle_status use_array(void *argument) {
   Tensor tensor;
   Error error;
   if (npy_decode(input->arena, input->bytes, &tensor, &error))
-    convert_tensor(input->arena, &tensor, DT_I16, &error);
+    convert_tensor(input->arena, ISA_REFERENCE, &tensor, DT_I16, &error);
   return TRESTLE_OK;
 }
 
