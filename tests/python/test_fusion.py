@@ -205,6 +205,10 @@ FORMS = {
         [2, 5, 3, 8], "einsum", "transpose",
     ),
     "weighted_bags": (weighted_bags, [50, 2], "embedding_bag", "gather scatter_nd"),
+    "one_hot": (
+        lambda x: tf.one_hot(tf.cast(x * 30, tf.int32), 40, 2.0, -1.0),
+        [3, 7], "scatter_nd", "select",
+    ),
     "gate": (gate, [3, 7, 48], "chain", "split slice reduce"),
     "in_halves": (in_halves, [5, 40], "fused_dense", "matmul"),
 }  # fmt: skip

@@ -87,6 +87,18 @@ static void failing_division(Trial *trial) {
   run_op(trial, is_power ? "exec.pow" : name, NO_PARAMS, TENSORS(x, y), 1);
 }
 
+// Hard values seldom have a finite power. A constant exponent may become products.
+static void power(Trial *trial) {
+  DType dtype = PICK_DTYPE(trial, FLOAT_DTYPES);
+  double most = PICK_OF(trial, double, 1.1, 3, 100);
+  Tensor x = uniform_tensor(trial, dtype, INTS(2003), one_in(trial, 4) ? -most : 1 / most, most);
+  Tensor y = one_in(trial, 2)
+                 ? uniform_tensor(trial, dtype, INTS(2003), -10 / log(most), 10 / log(most))
+                 : scalar_tensor(trial, dtype, (double)pick(trial, -2, 7) / 2);
+  set_tolerance(trial, "exec.pow", dtype);
+  run_op(trial, "exec.pow", NO_PARAMS, TENSORS(x, y), 1);
+}
+
 static void saturation(Trial *trial) {
   const char *name = PICK_OF(trial, const char *, "exec.add", "exec.sub", "exec.mul", "exec.div");
   Tensor x = hard_tensor(trial, DT_F32, INTS(3001)), y = hard_tensor(trial, DT_F32, INTS(3001));
@@ -166,6 +178,7 @@ TEST(casts_agree) { compare_all(COUNT_OF(dtypes) * COUNT_OF(dtypes), cast); }
 TEST(every_half_is_widened_exactly) { compare_all(2, every_half); }
 
 TEST(divisions_fail_alike) { compare_levels(60, failing_division); }
+TEST(powers_are_within_a_few_units) { compare_levels(100, power); }
 TEST(saturations_agree) { compare_levels(16, saturation); }
 TEST(broadcasts_agree) { compare_levels(600, broadcasting); }
 TEST(tables_of_16_bits_agree) { compare_levels(10, table_of_16_bits); }
@@ -178,6 +191,7 @@ int main(void) {
       cmocka_unit_test(casts_agree),
       cmocka_unit_test(every_half_is_widened_exactly),
       cmocka_unit_test(divisions_fail_alike),
+      cmocka_unit_test(powers_are_within_a_few_units),
       cmocka_unit_test(saturations_agree),
       cmocka_unit_test(broadcasts_agree),
       cmocka_unit_test(tables_of_16_bits_agree),
