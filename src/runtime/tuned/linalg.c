@@ -19,7 +19,9 @@ static Matrices matrices_of(const Tensor *tensor, int batch_rank) {
 
 static void plan_linalg(Call *call, LinalgOp op) {
   const Tensor *a = call->in[0];
-  if (dtype_is_complex(a->dtype) || !tensor_count(a) || !tensor_count(call->out[0])) return;
+  if (dtype_is_complex(a->dtype) || !arithmetic_dtype(a->dtype) || !tensor_count(a) ||
+      !tensor_count(call->out[0]))
+    return;
   if (is_half(a->dtype)) {
     call_step(call, run_widened, NULL, 0);
     return;

@@ -51,8 +51,19 @@ static void plan_arg_max(Call *call) {
     call_step(call, arg_max_step, KEEP(call, search), 0);
 }
 
+// NaN has no place in the order, so the order of the probes counts. The reference has TensorFlow's.
+static bool has_nan_at_an_end(const SortedSearch *search, const void *sorted) {
+  for (int64_t i = 0; dtype_is_float(search->dtype) && i < 2 * search->rows; i++)
+    if (isnan(load_float(search->dtype, sorted, (i + 1) / 2 * search->length - i % 2))) return true;
+  return false;
+}
+
 static void search_step(Call *call) {
   SortedSearch *search = call->state;
+  if (has_nan_at_an_end(search, call->in[0]->data)) {
+    run_reference(call);
+    return;
+  }
   search->sorted = call->in[0]->data, search->values = call->in[1]->data;
   search->positions = call->out[0]->data;
   TUNED(call->cpu, search_sorted)(call->cpu, search);

@@ -17,7 +17,8 @@ class Failure(Exception):
     pass
 
 
-def serve(connection, log):
+def serve(connection, other_end, log):
+    other_end.close()  # So that this process ends with the sweep, even if that crashes.
     os.dup2(log.fileno(), 2)
     while True:
         content, inputs, kernels = connection.recv()
@@ -38,7 +39,9 @@ class LiteRT:
     def start(self):
         context = multiprocessing.get_context("fork")
         self.connection, theirs = context.Pipe()
-        self.child = context.Process(target=serve, args=(theirs, self.log), daemon=True)
+        self.child = context.Process(
+            target=serve, args=(theirs, self.connection, self.log), daemon=True
+        )
         self.child.start()
 
     def restart(self):
