@@ -61,16 +61,12 @@ INLINE bool v_all_normal_positive(Floats x) {
   return !v_any((Bits)x - 0x00800000 >= 0x7f000000);
 }
 
-// (log(1 + f) - f) / f^2
-INLINE Floats v_log_series(Floats f) {
-  return POLYNOMIAL(f, 0.0870036781F, -0.142674893F, 0.149147898F, -0.16577585F, 0.199630618F,
-                    -0.250013381F, 0.333339095F, -0.5F);
-}
-
 // Plus `shift` times the logarithm of 2.
 INLINE Floats v_log_of_normal(Floats x, Floats shift) {
   Floats exponent, f = v_log_parts(x, &exponent);
-  return v_fma(exponent + shift, v_splat((float)M_LN2), v_fma(v_log_series(f), f * f, f));
+  Floats series = POLYNOMIAL(f, 0.0870036781F, -0.142674893F, 0.149147898F, -0.16577585F,
+                             0.199630618F, -0.250013381F, 0.333339095F, -0.5F);
+  return v_fma(exponent + shift, v_splat((float)M_LN2), v_fma(series, f * f, f));
 }
 
 INLINE Floats v_log(Floats x) {
@@ -106,12 +102,15 @@ INLINE Floats v_expm1(Floats x) {
   return v_select(x == 0, x, v_select(power > 128, v_splat(INFINITY), result));
 }
 
+// Its result often meets a term that nearly cancels it, so its series is longer than that of log.
 // What the rounding of 1 + x has lost joins the small terms, which are added up first.
 INLINE Floats v_log1p(Floats x) {
   Floats sum = x + 1, exponent, f = v_log_parts(sum, &exponent);
+  Floats series =
+      POLYNOMIAL(f, 0.0674455687F, -0.116748206F, 0.118886046F, -0.124057539F, 0.142195195F,
+                 -0.166679859F, 0.200021192F, -0.250000089F, 0.333333135F, -0.5F);
   Floats small = v_fma(exponent, v_splat(1.42860677e-6F), (x - (sum - 1)) / sum);
-  Floats logarithm =
-      v_fma(exponent, v_splat(0.693145752F), f) + v_fma(v_log_series(f), f * f, small);
+  Floats logarithm = v_fma(exponent, v_splat(0.693145752F), f) + v_fma(series, f * f, small);
   if (__builtin_expect(!v_all_normal_positive(sum), 0))
     logarithm = v_select((sum > 0) & (sum < INFINITY), logarithm, v_log(sum));
   return v_select(sum == 1, x, logarithm);
