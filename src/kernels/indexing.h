@@ -21,3 +21,21 @@ typedef struct {
 
 // It takes only the targets from `first` up to `end`.
 DECLARE_TUNED(void, sum_slices, const SliceSums *sums, int64_t first, int64_t end);
+
+enum { MAX_INTERPOLATION_DEPTH = 3 };
+
+// Each row of the output is a tree of a + (b - a) * t over rows of the table. Node n has t in
+// `shares[n]` and the children 2n and 2n + 1; the root is 1, and the leaves' rows are in
+// `positions`.
+typedef struct {
+  int depth;
+  int64_t count, length;
+  const float *table;
+  float *output;
+  const int64_t *positions[1 << MAX_INTERPOLATION_DEPTH];
+  const float *shares[1 << MAX_INTERPOLATION_DEPTH];
+  const uint8_t *mask; // May be NULL. Where it is 0, the row holds the filler.
+  float filler;
+} Interpolation;
+
+DECLARE_TUNED(void, interpolate, const Cpu *cpu, const Interpolation *interpolation);

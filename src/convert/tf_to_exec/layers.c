@@ -102,6 +102,15 @@ static Value *response(Builder *builder, const Op *op, Value *x) {
   return EXEC(builder, add, scaled, number(builder, x, op_float(op, "bias")));
 }
 
+// The response to the power of minus beta. The usual values need only square roots.
+static Value *damping(Builder *builder, const Op *op, Value *response) {
+  double beta = op_float(op, "beta");
+  if (beta != 0.5 && beta != 0.75)
+    return EXEC(builder, pow, response, number(builder, response, -beta));
+  Value *root = EXEC(builder, rsqrt, response);
+  return beta == 0.5 ? root : EXEC(builder, mul, root, EXEC(builder, sqrt, root));
+}
+
 // The levels of a simulated quantization, moved so that one of them is 0.
 typedef struct {
   Value *low, *high, *step, *levels_per_unit;

@@ -72,10 +72,39 @@ static bool are_known_partitions(Attrs kinds, int count) {
 }
 
 // The shape that is asked for may leave dimensions open with -1, or all of them as a scalar.
+static Value *dense_shape(Builder *builder, const Op *op, Value *bounds) {
+  Value *asked = as_i64(builder, op_named(op, "shape"));
+  Value *own = exec_items(builder, EXEC(builder, shape, op_named(op, "values")), 1, INT64_MAX);
+  return EXEC(builder, select, EXEC(builder, less, asked, exec_int(builder, 0)),
+              exec_join(builder, VALUES(bounds, own)), asked);
+}
+
+// With one ragged axis, each place of the result gathers its value, or a filler after the last.
+static Value *padded_rows(Builder *builder, const Op *op, Value *splits) {
+  Value *starts = exec_items(builder, splits, 0, -1),
+        *ends = exec_items(builder, splits, 1, INT64_MAX);
+  Value *longest = exec_reduce_all(builder, EXEC(builder, sub, ends, starts), "max");
+  longest = EXEC(builder, max, longest, exec_int(builder, 0));
+  Value *shape =
+      dense_shape(builder, op, exec_join(builder, VALUES(exec_dim(builder, ends, 0), longest)));
+  Value *rows = exec_column(builder, exec_iota(builder, exec_item(builder, shape, 0)));
+  Value *places = EXEC(builder, add, exec_gather_or_zeros(builder, starts, rows, 0),
+                       exec_iota(builder, exec_item(builder, shape, 1)));
+  Value *is_inside = EXEC(builder, less, places, exec_gather_or_zeros(builder, ends, rows, 0));
+  Value *values = op_named(op, "values");
+  Value *filler = EXEC(
+      builder, broadcast, op_named(op, "default_value"),
+      exec_join(builder, VALUES(exec_int(builder, 1), exec_items(builder, shape, 2, INT64_MAX))));
+  return rows_at(builder, EXEC(builder, concat, exec_int(builder, 0), values, filler),
+                 EXEC(builder, select, is_inside, places, exec_dim(builder, values, 0)));
+}
+
 PATTERN(ragged_to_dense) {
   Values partitions = op_group(op, "row_partition_tensors");
   Attrs kinds = op_attr(op, "row_partition_types")->items;
   if (!are_known_partitions(kinds, partitions.count)) return false;
+  if (kinds.count == 1 && attr_is_string(kinds.items[0], "ROW_SPLITS"))
+    return op_replace_with(op, padded_rows(builder, op, as_i64(builder, partitions.items[0])));
   Layout layout = {0};
   for (int i = 0; i < kinds.count; i++) {
     Value *partition = as_i64(builder, partitions.items[i]);
@@ -84,10 +113,7 @@ PATTERN(ragged_to_dense) {
     else
       layout = i ? deeper(builder, layout, partition) : outermost(builder, partition);
   }
-  Value *values = op_named(op, "values"), *asked = as_i64(builder, op_named(op, "shape"));
-  Value *own = exec_items(builder, EXEC(builder, shape, values), 1, INT64_MAX);
-  Value *shape = EXEC(builder, select, EXEC(builder, less, asked, exec_int(builder, 0)),
-                      exec_join(builder, VALUES(layout.bounds, own)), asked);
+  Value *values = op_named(op, "values"), *shape = dense_shape(builder, op, layout.bounds);
   Value *blank = EXEC(builder, broadcast, op_named(op, "default_value"), shape);
   return op_replace_with(op, exec_scatter(builder, blank, layout.positions, values, NULL, "skip"));
 }

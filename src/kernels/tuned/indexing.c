@@ -68,3 +68,44 @@ void LEVEL(sum_slices)(const SliceSums *sums, int64_t first, int64_t end) {
   else
     sum_slices(false, false, *sums, first, end);
 }
+
+INLINE void interpolate_row(int depth, const Interpolation *own, int64_t row) {
+  enum { CORNERS = 1 << MAX_INTERPOLATION_DEPTH };
+  const int corners = 1 << depth;
+  const int64_t length = own->length;
+  const float *table = own->table;
+  float *output = own->output + row * length, shares[CORNERS];
+  int64_t positions[CORNERS];
+  UNROLL for (int k = 0; k < corners; k++) {
+    positions[k] = own->positions[k][row];
+    shares[k] = k ? own->shares[k][row] : 0;
+  }
+  FOR_VECTORS(length, {
+    Floats nodes[2 * CORNERS];
+    UNROLL for (int k = 0; k < corners; k++) nodes[corners + k] =
+        positions[k] == SKIPPED ? v_zero() : v_load_part(table + positions[k] * length + i, left);
+    UNROLL for (int k = corners - 1; k; k--) nodes[k] =
+        nodes[2 * k] + (nodes[2 * k + 1] - nodes[2 * k]) * shares[k];
+    v_store_part(output + i, nodes[1], left);
+  });
+}
+
+static void interpolate_rows(void *context, int64_t start, int64_t end, int slot UNUSED) {
+  const Interpolation own = *(const Interpolation *)context;
+  for (int64_t row = start; row < end; row++)
+    if (own.mask && !own.mask[row])
+      FOR_VECTORS(own.length,
+                  { v_store_part(own.output + row * own.length + i, v_splat(own.filler), left); });
+    else if (own.depth == 1)
+      interpolate_row(1, &own, row);
+    else if (own.depth == 2)
+      interpolate_row(2, &own, row);
+    else
+      interpolate_row(3, &own, row);
+}
+
+void LEVEL(interpolate)(const Cpu *cpu, const Interpolation *interpolation) {
+  parallel_ranges(cpu->pool, interpolation->count,
+                  4 * interpolation->length << interpolation->depth, interpolate_rows,
+                  (void *)interpolation);
+}

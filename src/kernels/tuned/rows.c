@@ -3,15 +3,6 @@
 #include "kernels/tuned/functions.h"
 #include "kernels/tuned/long_sums.h"
 
-// Runs the statements for the vector at `i`, with `left` numbers from there on. Only the last can
-// be a part, so the others have no test for that.
-#define FOR_VECTORS(count, ...)                                                                    \
-  do {                                                                                             \
-    int64_t i = 0;                                                                                 \
-    for (const int64_t left = LANES; i + LANES <= (count); i += LANES) __VA_ARGS__;                \
-    for (const int64_t left = (count)-i; i < (count); i += LANES) __VA_ARGS__;                     \
-  } while (0)
-
 static float mean_of_row(const float *row, int64_t count) {
   Floats sum = v_zero();
   double earlier = 0;

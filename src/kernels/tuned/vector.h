@@ -177,3 +177,12 @@ INLINE int strip_vectors(int64_t rows, int64_t left, int widest) {
   if (TILE_VECTORS > 2 && left == TILE_VECTORS + 1) return TILE_VECTORS - 1;
   return left < TILE_VECTORS ? (int)left : TILE_VECTORS;
 }
+
+// Runs the statements for the vector at `i`, with `left` numbers from there on. Only the last can
+// be a part, so the others have no test for that.
+#define FOR_VECTORS(count, ...)                                                                    \
+  do {                                                                                             \
+    int64_t i = 0;                                                                                 \
+    for (const int64_t left = LANES; i + LANES <= (count); i += LANES) __VA_ARGS__;                \
+    for (const int64_t left = (count)-i; i < (count); i += LANES) __VA_ARGS__;                     \
+  } while (0)

@@ -2,6 +2,7 @@
 // and a gather becomes an operand too, once its positions have been checked.
 #include "runtime/reference/sweep.h"
 #include "runtime/tuned/indexing.h"
+#include "runtime/tuned/interpolations.h"
 #include "runtime/tuned/loops.h"
 #include "runtime/tuned/steps.h"
 
@@ -120,7 +121,7 @@ static void plan_chain(Call *call) {
   bool reduces = step_is(last, "exec.reduce");
   const Shape *shape = &(reduces ? last->call.in[0] : last->call.out[0])->shape;
   if (call->in_count + call->out_count > MAX_LOOP_ARRAYS || !shape_count(shape) ||
-      param_bool(last->call.params, "restarts_after_nan"))
+      param_bool(last->call.params, "restarts_after_nan") || plan_interpolation(call, steps))
     return;
   Operand values[MAX_LOOP_ARRAYS + MAX_STEPS];
   for (int i = 0; i < call->in_count; i++)
