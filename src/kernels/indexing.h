@@ -17,6 +17,7 @@ typedef struct {
   const int64_t *targets, *sources; // Without sources, the rows come in order.
   const float *rows, *weights;      // The weights may be NULL.
   float *sums;
+  bool takes_largest; // In place of the sum. There are no weights then.
 } SliceSums;
 
 // It takes only the targets from `first` up to `end`.

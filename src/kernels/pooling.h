@@ -22,6 +22,15 @@ typedef struct {
 
 DECLARE_TUNED(void, pooling, const Cpu *cpu, const PoolingF32 *pooling);
 
+// Each output of a line is the sum of the `taps` inputs from its own position on.
+typedef struct {
+  int64_t lines, inputs, outputs, taps;
+  const float *input;
+  float *output;
+} LineSums;
+
+DECLARE_TUNED(void, line_sums, const Cpu *cpu, const LineSums *sums);
+
 // The flags are those of TensorFlow's ResizeBilinear. The input has at least one pixel.
 typedef struct {
   ImageShape input_shape, output_shape;

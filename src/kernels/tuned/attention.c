@@ -12,6 +12,7 @@
 #include "kernels/tuned/gemm.h"
 
 enum { MAX_BLOCK_ROWS = 6 * TILE_ROWS, SCORES_SIZE = 96 << 10, MIN_SKIPPED_KEYS = 4 * LANES };
+enum { SCORES_IN_L1 = 4 << 10 };
 static const float HIDDEN = -2000;   // A score below this probably has no weight,
 static const float NO_WEIGHT = -110; // and one so far below its row's largest has none.
 
@@ -55,34 +56,37 @@ typedef struct {
 
 static bool is_mask(const ScoreTerm *term) { return term->kind >= TERM_KEEP_WHERE; }
 
-// One term, on the scores of one query for the keys in `span`.
-INLINE void apply_term(TermKind kind, const ScoreTerm *term, const char *row, Span span,
+// One term, on the scores of those queries for those keys.
+INLINE void apply_term(TermKind kind, const Head *head, int index, Span queries, Span keys,
                        float *scores) {
+  const ScoreTerm *term = &head->blocking->attention->terms[index];
   const bool varies = term->operand.column_stride, masks = kind >= TERM_KEEP_WHERE;
-  Floats fill = v_splat(masks ? *term->fill : 0);
-  Floats operand = masks ? (Floats)((Lanes){0} + *row) : v_splat(*(const float *)row);
-  for (int64_t i = span.start; i < span.end; i += LANES, scores += LANES) {
-    if (varies)
-      operand = masks ? v_load_bytes(row + i, span.end - i)
-                      : v_load_part((const float *)row + i, span.end - i);
-    Floats x = v_load(scores);
-    v_store(scores, kind == TERM_ADD          ? x + operand
-                    : kind == TERM_SUBTRACT   ? x - operand
-                    : kind == TERM_MULTIPLY   ? x * operand
-                    : kind == TERM_DIVIDE     ? x / operand
-                    : kind == TERM_KEEP_WHERE ? v_select((Lanes)operand != 0, x, fill)
-                                              : v_select((Lanes)operand != 0, fill, x));
+  const int64_t row_size = term->operand.row_stride * (masks ? 1 : 4), count = span_size(keys);
+  const int64_t stride = head->blocking->scores_stride;
+  const Floats fill = v_splat(masks ? *term->fill : 0);
+  const char *row = head->terms[index] + queries.start * row_size;
+  for (; queries.start < queries.end; queries.start++, row += row_size, scores += stride) {
+    Floats operand = masks ? (Floats)((Lanes){0} + *row) : v_splat(*(const float *)row);
+    FOR_VECTORS(count, {
+      if (varies)
+        operand = masks ? v_load_bytes(row + keys.start + i, left)
+                        : v_load_part((const float *)row + keys.start + i, left);
+      Floats x = v_load(scores + i);
+      v_store(scores + i, kind == TERM_ADD          ? x + operand
+                          : kind == TERM_SUBTRACT   ? x - operand
+                          : kind == TERM_MULTIPLY   ? x * operand
+                          : kind == TERM_DIVIDE     ? x / operand
+                          : kind == TERM_KEEP_WHERE ? v_select((Lanes)operand != 0, x, fill)
+                                                    : v_select((Lanes)operand != 0, fill, x));
+    });
   }
 }
 
-static void apply_terms(const Head *head, int64_t query, Span span, float *scores) {
+static void apply_terms(const Head *head, Span queries, Span keys, float *scores) {
   const Attention *attention = head->blocking->attention;
-  for (int i = 0; i < attention->term_count; i++) {
-    const ScoreTerm *term = &attention->terms[i];
-    const char *row = head->terms[i] + query * term->operand.row_stride * (is_mask(term) ? 1 : 4);
-    switch (term->kind) {
+  for (int i = 0; i < attention->term_count; i++) switch (attention->terms[i].kind) {
 #define CASE(kind)                                                                                 \
-  case kind: apply_term(kind, term, row, span, scores); break;
+  case kind: apply_term(kind, head, i, queries, keys, scores); break;
       CASE(TERM_ADD)
       CASE(TERM_SUBTRACT)
       CASE(TERM_MULTIPLY)
@@ -90,7 +94,6 @@ static void apply_terms(const Head *head, int64_t query, Span span, float *score
       CASE(TERM_KEEP_WHERE)
       CASE(TERM_FILL_WHERE)
     }
-  }
 }
 
 // Of the rows of a matrix. It is not finite unless all the elements are.
@@ -130,7 +133,7 @@ static float upper_bound(const Head *head, int64_t query, Span keys) {
   for (int sign = isinf(head->score_bound) ? 1 : -1; sign <= 1; sign += 2) {
     fill_floats(head->scores, isinf(head->score_bound) ? NAN : (float)sign * head->score_bound,
                 round_up(span_size(keys), LANES));
-    apply_terms(head, query, keys, head->scores);
+    apply_terms(head, (Span){query, query + 1}, keys, head->scores);
     for (int64_t i = 0; i < span_size(keys); i += LANES)
       most = v_maximum(most, v_keep_part(v_load(head->scores + i), span_size(keys) - i, -INFINITY));
   }
@@ -231,16 +234,19 @@ static bool attend(const Head *head, Span queries, Span keys, float hidden_bound
                 output_stride = attention->output.row_stride;
   compute_scores(head, queries, keys);
   float largest[MAX_BLOCK_ROWS], sums[MAX_BLOCK_ROWS];
-  // Each row's maximum is a row ahead of its powers, which need not wait for it then.
-  for (int64_t i = 0; i <= span_size(queries); i++) {
-    if (i < span_size(queries)) {
-      apply_terms(head, queries.start + i, keys, head->scores + i * stride);
+  // Short rows go through each stage together, so that none waits for its own maximum or sum.
+  const int64_t step = max_int(SCORES_IN_L1 / span_size(keys), 2);
+  for (int64_t first = 0; first < span_size(queries); first += step) {
+    Span rows = span_at(first, step, span_size(queries));
+    apply_terms(head, (Span){queries.start + rows.start, queries.start + rows.end}, keys,
+                head->scores + first * stride);
+    for (int64_t i = rows.start; i < rows.end; i++) {
       largest[i] = largest_score(head->scores + i * stride, span_size(keys));
       if (span_size(keys) < attention->key_count && !(hidden_bound - largest[i] < NO_WEIGHT))
         return false;
     }
-    if (i)
-      sums[i - 1] = exponentiate(head->scores + (i - 1) * stride, span_size(keys), largest[i - 1]);
+    for (int64_t i = rows.start; i < rows.end; i++)
+      sums[i] = exponentiate(head->scores + i * stride, span_size(keys), largest[i]);
   }
   Gemm gemm = {span_size(queries),
                span_size(keys),
@@ -287,7 +293,7 @@ static Head open_head(const Blocking *blocking, int64_t index, float *scratch) {
   for (int i = 0; i < attention->term_count; i++) {
     const ScoreTerm *term = &attention->terms[i];
     head.terms[i] = matrix_at(&term->operand, index, is_mask(term) ? 1 : 4);
-    head.may_skip |= term->operand.column_stride && attention->key_count > MIN_SKIPPED_KEYS;
+    head.may_skip |= term->operand.column_stride && attention->key_count >= 2 * MIN_SKIPPED_KEYS;
     if (term->operand.column_stride) needs_bound = !is_mask(term);
   }
   if (head.may_skip && needs_bound)

@@ -7,7 +7,7 @@
 
 // In the time of one multiplication of vectors.
 static double estimate_time(ConvF32 conv, FilterForm form) {
-  const double transform_time = 5, fetch_time = 0.8 * LANES; // For each vector; from memory.
+  const double transform_time = 6, fetch_time = 0.8 * LANES; // For each vector; from memory.
   const double rounding_time = 12;                           // For each row, however short.
   FilterShape shape = conv.filter.shape;
   conv.filter.form = form;

@@ -103,6 +103,7 @@ static void gather_and_multiply(void *context, int64_t task, int slot) {
 size_t LEVEL(conv_scratch)(const Cpu *cpu, const ConvF32 *conv) {
   if (is_winograd(conv->filter.form)) return LEVEL(winograd_scratch)(cpu, conv);
   if (conv->transposed || is_depthwise(conv->filter.shape) || is_pointwise(conv)) return 0;
+  if (has_small_groups(conv->filter.shape)) return conv->output_shape.channels * sizeof(float);
   if (LEVEL(prefers_sliding)(conv)) return LEVEL(sliding_scratch)(cpu, conv);
   Gathering plan = plan_gathering(cpu, conv, NULL);
   return grid_slots(&plan.grid) * plan.block_rows * plan.window_stride * sizeof(float);
@@ -115,6 +116,8 @@ void LEVEL(conv)(const Cpu *cpu, const ConvF32 *conv, void *scratch) {
     LEVEL(transposed)(cpu, conv);
   } else if (is_depthwise(conv->filter.shape)) {
     LEVEL(depthwise)(cpu, conv);
+  } else if (has_small_groups(conv->filter.shape)) {
+    LEVEL(small_groups)(cpu, conv, scratch);
   } else if (is_pointwise(conv)) {
     Gemm gemm = group_product(conv, 0);
     gemm.a_stride = gemm.depth;

@@ -14,6 +14,13 @@ INLINE bool is_depthwise(FilterShape shape) {
          filter_depth(shape) <= LONG_SUM;
 }
 INLINE int64_t group_outputs(FilterShape shape) { return shape.outputs / shape.groups; }
+enum { MAX_GROUPED_TAPS = 128 };
+// Whether it is for grouped.c. That never transposes, and the filter has no other form.
+INLINE bool has_small_groups(FilterShape shape) {
+  return shape.groups > 1 && shape.inputs > 1 && LANES % shape.inputs == 0 &&
+         shape.outputs == shape.groups * shape.inputs && shape.outputs % LANES == 0 &&
+         shape.height * shape.width <= MAX_GROUPED_TAPS;
+}
 // Of one panel, in vectors.
 INLINE int64_t packed_depth(FilterShape shape, FilterForm form) {
   return form == FILTER_BF16 || form == FILTER_F16 ? pair_count(filter_depth(shape))
@@ -32,6 +39,10 @@ INLINE Panels group_panels(const Filter *filter, int64_t group) {
 bool LEVEL(prefers_sliding)(const ConvF32 *conv);
 size_t LEVEL(sliding_scratch)(const Cpu *cpu, const ConvF32 *conv);
 void LEVEL(sliding)(const Cpu *cpu, const ConvF32 *conv, float *scratch);
+
+void LEVEL(pack_small_groups)(const FilterSource *source, float *packed);
+// The scratch holds one pixel.
+void LEVEL(small_groups)(const Cpu *cpu, const ConvF32 *conv, float *scratch);
 
 void LEVEL(depthwise)(const Cpu *cpu, const ConvF32 *conv);
 void LEVEL(transposed)(const Cpu *cpu, const ConvF32 *conv);

@@ -18,7 +18,10 @@ typedef Floats Reals;
 #define r_log1p_of_fraction v_log1p_of_fraction
 
 INLINE Floats r_pow(Floats x, Floats y) {
-  if (v_all_normal_positive(x) && !v_any(~(v_abs(y) < 256))) return v_pow_of_normal(x, y);
+  Lanes vanishes = ((Lanes)x == 0) & (y > 0);
+  Floats base = v_select(vanishes, v_splat(1), x);
+  if (v_all_normal_positive(base) && !v_any(~(v_abs(y) < 256)))
+    return v_select(vanishes, x, v_pow_of_normal(base, y));
   return SLEEF(pow, u10)(x, y);
 }
 

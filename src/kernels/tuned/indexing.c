@@ -55,13 +55,14 @@ INLINE void sum_slices(bool has_weights, bool is_scalar, SliceSums sums, int64_t
     for (int64_t k = 0; !is_scalar && k < length; k += LANES) {
       Floats term = v_load_part(row + k, length - k);
       if (has_weights) term *= sums.weights[i];
-      v_store_part(sum + k, v_load_part(sum + k, length - k) + term, length - k);
+      Floats old = v_load_part(sum + k, length - k);
+      v_store_part(sum + k, sums.takes_largest ? v_maximum(old, term) : old + term, length - k);
     }
   }
 }
 
 void LEVEL(sum_slices)(const SliceSums *sums, int64_t first, int64_t end) {
-  if (sums->length == 1)
+  if (sums->length == 1 && !sums->takes_largest)
     sum_slices(sums->weights, true, *sums, first, end);
   else if (sums->weights)
     sum_slices(true, false, *sums, first, end);

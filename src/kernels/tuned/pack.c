@@ -11,7 +11,7 @@ enum { INPUT_BLOCK = 16, PANELS_PER_TASK = 16 };
 
 size_t LEVEL(filter_size)(FilterShape shape, FilterForm form) {
   int64_t count = shape.groups * panels_size(packed_depth(shape, form), group_outputs(shape));
-  if (is_depthwise(shape)) count = filter_depth(shape) * shape.outputs;
+  if (is_depthwise(shape) || has_small_groups(shape)) count = filter_depth(shape) * shape.outputs;
   if (is_winograd(form)) count = winograd_points(form) * panels_size(shape.inputs, shape.outputs);
   return count * sizeof(float);
 }
@@ -99,6 +99,8 @@ void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packe
     LEVEL(winograd_pack)(cpu, source, packed);
   } else if (is_depthwise(shape)) {
     pack_depthwise(source, packed);
+  } else if (has_small_groups(shape)) {
+    LEVEL(pack_small_groups)(source, packed);
   } else {
     Packing packing = {source, packed, divide_up(group_outputs(shape), PANELS_PER_TASK * LANES)};
     parallel_ranges(cpu->pool, shape.groups * packing.parts,

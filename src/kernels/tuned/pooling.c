@@ -87,6 +87,21 @@ void LEVEL(pooling)(const Cpu *cpu, const PoolingF32 *pooling) {
                   pool_rows, (void *)pooling);
 }
 
+static void sum_lines(void *context, int64_t start, int64_t end, int slot UNUSED) {
+  const LineSums sums = *(const LineSums *)context;
+  for (int64_t line = start; line < end; line++)
+    FOR_VECTORS(sums.outputs, {
+      const float *input = sums.input + line * sums.inputs + i;
+      Floats sum = v_zero();
+      for (int64_t tap = 0; tap < sums.taps; tap++) sum += v_load_part(input + tap, left);
+      v_store_part(sums.output + line * sums.outputs + i, sum, left);
+    });
+}
+
+void LEVEL(line_sums)(const Cpu *cpu, const LineSums *sums) {
+  parallel_ranges(cpu->pool, sums->lines, 2 * sums->outputs * sums->taps, sum_lines, (void *)sums);
+}
+
 // A lane holds the best element so far, and how far its tap lies from the first.
 // NOLINTBEGIN(bugprone-macro-parentheses): `T` is a type.
 #define DEFINE_ARG_MAX(dtype, T, Index)                                                            \
@@ -127,8 +142,9 @@ void LEVEL(pooling)(const Cpu *cpu, const PoolingF32 *pooling) {
 // NOLINTEND(bugprone-macro-parentheses)
 #define ARG_MAX_TYPES(X)                                                                           \
   X(F32, float, uint32_t)                                                                          \
-  X(I32, int32_t, uint32_t) X(U32, uint32_t, uint32_t) X(F64, double, int64_t)                     \
-      X(I64, int64_t, int64_t) X(U64, uint64_t, int64_t)
+  X(I32, int32_t, uint32_t)                                                                        \
+  X(U32, uint32_t, uint32_t) X(F64, double, int64_t) X(I64, int64_t, int64_t)                      \
+      X(U64, uint64_t, int64_t)
 ARG_MAX_TYPES(DEFINE_ARG_MAX)
 
 ArgMaxLine LEVEL(arg_max_line)(DType dtype) {

@@ -37,8 +37,40 @@ static void softmax_rows(void *context, int64_t start, int64_t end, int slot) {
   }
 }
 
+enum { SHORT_ROW = 24, SHORT_BLOCK = 64 };
+
+// Short rows are transposed, a block at a time, so that each has a lane.
+static void softmax_short_rows(void *context, int64_t start, int64_t end, int slot UNUSED) {
+  const SoftmaxF32 softmax = *(const SoftmaxF32 *)context;
+  const int64_t columns = softmax.columns;
+  _Alignas(64) float block[SHORT_ROW][SHORT_BLOCK];
+  for (; start < end; start += SHORT_BLOCK) {
+    const int64_t rows = min_int(SHORT_BLOCK, end - start);
+    for (int64_t j = 0; j < columns; j++)
+      for (int64_t i = 0; i < rows; i++) block[j][i] = softmax.input[(start + i) * columns + j];
+    for (int64_t i = 0; i < rows; i += LANES) {
+      Floats largest = v_splat(-INFINITY), sum = v_zero();
+      for (int64_t j = 0; j < columns; j++)
+        largest = v_max(largest, v_load_part(block[j] + i, rows - i));
+      for (int64_t j = 0; j < columns; j++) {
+        Floats shifted = v_load_part(block[j] + i, rows - i) - largest;
+        Floats power = v_exp_of_negative(shifted);
+        sum += power;
+        v_store(block[j] + i, softmax.logarithm ? shifted : power);
+      }
+      Floats total = softmax.logarithm ? v_log(sum) : 1 / sum;
+      for (int64_t j = 0; j < columns; j++)
+        v_store(block[j] + i,
+                softmax.logarithm ? v_load(block[j] + i) - total : v_load(block[j] + i) * total);
+    }
+    for (int64_t j = 0; j < columns; j++)
+      for (int64_t i = 0; i < rows; i++) softmax.output[(start + i) * columns + j] = block[j][i];
+  }
+}
+
 void LEVEL(softmax)(const Cpu *cpu, const SoftmaxF32 *softmax) {
-  parallel_ranges(cpu->pool, softmax->rows, 20 * max_int(softmax->columns, LANES), softmax_rows,
+  parallel_ranges(cpu->pool, softmax->rows, 20 * max_int(softmax->columns, LANES),
+                  softmax->columns <= SHORT_ROW ? softmax_short_rows : softmax_rows,
                   (void *)softmax);
 }
 

@@ -299,6 +299,64 @@ static void input_gradient_step(Call *call) {
   }
 }
 
+// With few channels, a phase alone would leave most lanes idle. Where all phases have equally many
+// taps, they are the channels of one convolution, whose result is then shuffled into pixels.
+static bool joins_phases(const Geometry *forward) {
+  bool fits = forward->groups == 1 && forward->inputs <= 8 && 2 * forward->windows.rank <= MAX_RANK;
+  int64_t phases = 1;
+  for (int i = 0; i < forward->windows.rank; i++) {
+    const WindowAxis *axis = &forward->windows.axes[i];
+    fits &= axis->dilation == 1 && axis->size % axis->stride == 0 && axis->pad_before >= 0 &&
+            (axis->output - 1) * axis->stride + axis->size >= axis->pad_before + axis->input;
+    phases *= fits ? axis->stride : 1;
+  }
+  return fits && phases > 1;
+}
+
+static void joined_phases_step(Call *call) {
+  const Geometry *forward = call->state;
+  const WindowAxis *axes = forward->windows.axes;
+  const int last = forward->windows.rank - 1;
+  Geometry joined = {forward->dtype, {.rank = last + 1}, 1, forward->outputs, forward->inputs};
+  for (int i = 0; i < last; i++) {
+    int64_t size = axes[i].size / axes[i].stride;
+    joined.windows.axes[i] = (WindowAxis){
+        axes[i].output, size, 1, 1, size - 1, size - 1, .output = axes[i].output + size - 1};
+    joined.outputs *= axes[i].stride;
+  }
+  joined.windows.axes[last] = plain_axis(forward->outputs);
+
+  // Each nest has the strides of its result first. `whole` is the image before it is cropped.
+  Nest taps = {0}, shuffle = {0}, crop = {0};
+  const int64_t count = pixel_count(&joined) * joined.outputs;
+  int64_t tap = tensor_count(call->in[1]), joined_tap = tap, phase = joined.outputs;
+  int64_t pixel = count, whole = count, cropped = tensor_count(call->out[0]);
+  for (int i = 0; i < last; i++) {
+    const WindowAxis *own = &joined.windows.axes[i];
+    const int64_t stride = axes[i].stride;
+    tap /= axes[i].size, joined_tap /= own->size, phase /= stride;
+    pixel /= own->output, whole /= own->output * stride, cropped /= axes[i].input;
+    taps.views[1].start += (own->size - 1) * stride * tap;
+    NEST_ADD(&taps, own->size, false, joined_tap, -stride * tap);
+    NEST_ADD(&taps, stride, false, phase, tap);
+    NEST_ADD(&shuffle, own->output, false, stride * whole, pixel);
+    NEST_ADD(&shuffle, stride, false, whole, phase);
+    crop.views[1].start += axes[i].pad_before * whole;
+    NEST_ADD(&crop, axes[i].input, false, cropped, whole);
+  }
+  NEST_ADD(&taps, forward->outputs, false, joined.outputs, 1);
+  NEST_ADD(&taps, forward->inputs, false, 1, forward->outputs);
+  NEST_ADD(&shuffle, forward->inputs, false, 1, 1);
+  NEST_ADD(&crop, forward->inputs, false, 1, 1);
+  void *filter = call_buffer(call, 1, tensor_size(call->in[1]));
+  void *phases = call_buffer(call, count, dtype_size(joined.dtype));
+  void *image = call_buffer(call, count, dtype_size(joined.dtype));
+  copy_nest(call, &taps, joined.dtype, filter, call->in[1]->data);
+  convolve(call, &joined, call->in[0], filter, phases);
+  copy_nest(call, &shuffle, joined.dtype, image, phases);
+  copy_nest(call, &crop, joined.dtype, call->out[0]->data, image);
+}
+
 // The transposed kernel takes the filter as it lies: of one group, or depthwise with a multiplier
 // of 1.
 static FilterSource transposed_source(const Param *params, const Tensor *filter) {
@@ -368,8 +426,11 @@ static void plan_input_gradient(Call *call) {
   bool transposes =
       can_transpose && ((is_depthwise && has_strides) || !has_window_view(&geometry.windows) ||
                         (call->prepared && pixel_count(&geometry) < 1024));
-  take_convolution(call, &geometry, transposes ? transposed_step : input_gradient_step,
-                   !transposes);
+  if (joins_phases(&geometry) && has_window_view(&geometry.windows))
+    take_convolution(call, &geometry, joined_phases_step, true);
+  else
+    take_convolution(call, &geometry, transposes ? transposed_step : input_gradient_step,
+                     !transposes);
 }
 
 const Kernel tuned_conv_kernels[] = {

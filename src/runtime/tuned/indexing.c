@@ -72,12 +72,27 @@ static void gather_range(void *context, int64_t start, int64_t end, int slot UNU
   }
 }
 
+// Makes one row of `count` rows that each pick only a few slices.
+static void join_rows(Call *call, Gather *gather, int64_t count) {
+  Indexing *indexing = &gather->indexing;
+  int64_t *positions = BUFFER(call, int64_t, count * indexing->count), *next = positions;
+  for (int64_t row = 0; row < count; row++)
+    for (int64_t i = 0; i < indexing->count; i++)
+      *next++ =
+          gather->positions[i] + (gather->positions[i] == SKIPPED ? 0 : row * indexing->slices);
+  gather->positions = positions;
+  indexing->count *= count, indexing->slices *= count;
+}
+
 static void gather_step(Call *call) {
+  enum { LONG_ROW = 128 };
   Gather gather = {*(const Indexing *)call->state, call, NULL};
   const Indexing *indexing = &gather.indexing;
   gather.positions = resolve_positions(call, indexing, call->in[1]);
-  parallel_ranges(call->cpu->pool, indexing->batches * indexing->rows * indexing->count,
-                  8 * indexing->length + 16, gather_range, &gather);
+  int64_t total = indexing->batches * indexing->rows * indexing->count;
+  if (indexing->batches == 1 && total > 2 * LONG_ROW && indexing->count < LONG_ROW / 2)
+    join_rows(call, &gather, LONG_ROW / indexing->count);
+  parallel_ranges(call->cpu->pool, total, 8 * indexing->length + 16, gather_range, &gather);
 }
 
 static void look_up_range(void *context, int64_t start, int64_t end, int slot UNUSED) {
@@ -105,8 +120,8 @@ static void plan_gather(Call *call) {
 typedef struct {
   Isa isa;
   DType dtype;
-  Routine combine; // NULL to replace.
-  bool adds_floats, is_scalar;
+  Routine combine;            // NULL to replace.
+  bool has_kernel, is_scalar; // The kernel is `sum_slices`.
   SliceSums slices;
 } Scatter;
 
@@ -128,7 +143,7 @@ static void combine_halves(const Scatter *scatter, int64_t length, uint16_t *to,
 static void scatter_range(void *context, int64_t first, int64_t end, int slot UNUSED) {
   const Scatter *scatter = context;
   const SliceSums slices = scatter->slices;
-  if (scatter->adds_floats) {
+  if (scatter->has_kernel) {
     TUNED(&(Cpu){.isa = scatter->isa}, sum_slices)(&slices, first, end);
     return;
   }
@@ -197,8 +212,12 @@ static void scatter_step(Call *call) {
     updates = call_op(call, "exec.broadcast", NULL,
                       TENSORS(updates, list_tensor(INTS(indexing.length))), x->dtype, NULL);
   if (call->out[0]->data != x->data) memcpy(call->out[0]->data, x->data, tensor_size(x));
-  scatter.slices = (SliceSums){indexing.count, indexing.length, targets, .rows = updates.data,
-                               .sums = call->out[0]->data};
+  scatter.slices = (SliceSums){indexing.count,
+                               indexing.length,
+                               targets,
+                               .rows = updates.data,
+                               .sums = call->out[0]->data,
+                               scatter.slices.takes_largest};
   run_scatter(call, &scatter, indexing.slices);
 }
 
@@ -206,7 +225,9 @@ static void plan_scatter(Call *call) {
   DType dtype = call->in[0]->dtype;
   Str combiner = param_string(call->params, "combiner");
   Scatter scatter = {call->cpu->isa, dtype, .is_scalar = !call->in[2]->shape.rank};
-  scatter.adds_floats = dtype == DT_F32 && str_is(combiner, "add") && !scatter.is_scalar;
+  scatter.slices.takes_largest = str_is(combiner, "max");
+  scatter.has_kernel = dtype == DT_F32 && !scatter.is_scalar &&
+                       (str_is(combiner, "add") || scatter.slices.takes_largest);
   if (combiner.size) {
     scatter.combine = find_routine(scatter.isa, combiner.data, arithmetic_dtype(dtype));
     if (!scatter.combine) return;
@@ -231,14 +252,14 @@ static void bags_step(Call *call) {
     run_reference(call);
     return;
   }
-  Scatter scatter = {call->cpu->isa, DT_F32, .adds_floats = true};
+  Scatter scatter = {call->cpu->isa, DT_F32, .has_kernel = true};
   scatter.slices = (SliceSums){scattered->count,
                                scattered->length,
                                targets,
                                sources,
                                call->in[bags->table]->data,
                                bags->weights < 0 ? NULL : call->in[bags->weights]->data,
-                               call->out[0]->data};
+                               .sums = call->out[0]->data};
   memcpy(call->out[0]->data, call->in[bags->initial]->data, tensor_size(call->out[0]));
   run_scatter(call, &scatter, scattered->slices);
 }

@@ -70,16 +70,6 @@ static Tensor count_taps(Call *call, const Windows *windows, DType dtype) {
   return call_op(call, "exec.cast", NULL, TENSORS(counts), dtype, NULL);
 }
 
-// Short rows would make short tiles. If the window slides along the last axis alone, the padded
-// rows run as one instead, and the results that straddle two of them are dropped afterwards.
-static bool joins_rows(const Windows *windows) {
-  for (int i = 0; i + 1 < windows->rank; i++)
-    if (!is_plain_axis(&windows->axes[i])) return false;
-  const WindowAxis *last = &windows->axes[max_int(windows->rank - 1, 0)];
-  return windows->rank && last->stride == 1 && last->output < 256 &&
-         last->size * last->dilation <= 2 * last->output && last->input <= 2 * last->output;
-}
-
 static void pool_step(Call *call) {
   const Windows *windows = call->state;
   const Tensor *x = call->in[0];
@@ -92,17 +82,8 @@ static void pool_step(Call *call) {
   Nest nest = {.views = {{.array = 0, x->dtype}}};
   for (int i = 0; i < windows->rank; i++)
     NEST_ADD(&nest, windows->axes[i].size, true, view.tap_strides[i]);
-  Nest rows = {0};
-  if (joins_rows(windows)) {
-    int64_t width = vec_last(dims_of(call->out[0])), stride = vec_last(dims_of(&view.image));
-    int64_t count = tensor_count(call->out[0]) / width;
-    NEST_ADD(&rows, count, false, width, stride);
-    NEST_ADD(&rows, width, false, 1, 1);
-    NEST_ADD(&nest, (count - 1) * stride + width, false, 1);
-  } else {
-    for (int i = 0; i < windows->rank; i++)
-      NEST_ADD(&nest, windows->axes[i].output, false, view.output_strides[i]);
-  }
+  for (int i = 0; i < windows->rank; i++)
+    NEST_ADD(&nest, windows->axes[i].output, false, view.output_strides[i]);
 
   Loop *loop = call_loop(call, &nest.shape);
   int value = loop_load(loop, nest.views[0]);
@@ -119,11 +100,7 @@ static void pool_step(Call *call) {
   }
   loop_reduce(loop, value, is_mean ? "add" : param_string(params, "combiner").data, nest.is_reduced,
               (View){.array = 1, result.dtype});
-  void *sums = rows.shape.rank ? call_buffer(call, nest.shape.dims[nest.shape.rank - 1],
-                                             dtype_size(result.dtype))
-                               : result.data;
-  run_loop(call, loop, (void *[]){view.image.data, sums});
-  if (rows.shape.rank) copy_nest(call, &rows, result.dtype, result.data, sums);
+  run_loop(call, loop, (void *[]){view.image.data, result.data});
   if (is_mean)
     call_op(call, "exec.div", NULL, TENSORS(result, count_taps(call, windows, result.dtype)),
             result.dtype, result.data);
@@ -133,6 +110,25 @@ static void pool_step(Call *call) {
             result.data);
 }
 
+static void line_sums_step(Call *call) {
+  const Windows *windows = call->state;
+  const WindowAxis *axis = &windows->axes[windows->rank - 1];
+  WindowView view = view_windows(call, call->in[0], windows, &(float){0});
+  TUNED(call->cpu, line_sums)
+  (call->cpu, &(LineSums){tensor_count(call->out[0]) / axis->output, vec_last(dims_of(&view.image)),
+                          axis->output, axis->size, view.image.data, call->out[0]->data});
+}
+
+// Sums of neighbouring channels, as in a local response normalisation.
+static bool sums_lines(const Call *call, const Windows *windows) {
+  if (!windows->rank) return false;
+  const WindowAxis *last = &windows->axes[windows->rank - 1];
+  for (const WindowAxis *axis = windows->axes; axis < last; axis++)
+    if (!is_plain_axis(axis)) return false;
+  return is_f32(call->in[0]) && param_is(call->params, "combiner", "add") &&
+         !call_saturates(call) && last->stride == 1 && last->dilation == 1 && last->size <= 64;
+}
+
 static void plan_pool(Call *call) {
   DType dtype = call->in[0]->dtype;
   Windows windows = pool_windows(call, call->in[0]);
@@ -140,7 +136,8 @@ static void plan_pool(Call *call) {
   bool is_mean = param_is(call->params, "combiner", "mean");
   const char *combiner = is_mean ? "div" : param_string(call->params, "combiner").data;
   if (has_window_view(&windows) && find_routine(call->cpu->isa, combiner, arithmetic_dtype(dtype)))
-    call_step(call, pool_step, KEEP(call, windows), 0);
+    call_step(call, sums_lines(call, &windows) ? line_sums_step : pool_step, KEEP(call, windows),
+              0);
 }
 
 // The gradient is divided by the counts, and then spread as that of a depthwise filter of ones.
