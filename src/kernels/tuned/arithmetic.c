@@ -40,7 +40,7 @@
   X(BINARY, div, D, T, T, quotient_##D(a, b))                                                      \
   X(BINARY, rem, D, T, T, rest_##D(a, b))                                                          \
   X(BINARY, floor_div, D, T, T, quotient_##D(a, b) - rounds_up_##D(a, b))                          \
-  X(BINARY, floor_mod, D, T, T, rest_##D(a, b) + (rounds_up_##D(a, b) ? b : 0))                    \
+  X(BINARY, floor_mod, D, T, T, rest_##D(a, b) + (b & -(T)rounds_up_##D(a, b)))                    \
   X(BINARY, shift_left, D, T, T, (Unsigned)a << (Unsigned)DISTANCE(T))                             \
   X(BINARY, shift_right, D, T, T, a >> (Unsigned)DISTANCE(T))                                      \
   X(UNARY, sign, D, T, T, a > 0 ? 1 : a ? -1 : 0)                                                  \

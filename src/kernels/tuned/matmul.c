@@ -56,8 +56,10 @@ static Blocking choose_blocking(const Cpu *cpu, const Matmul *matmul, float *scr
   int64_t floats = format->sum_floats * (dtype_is_complex(format->dtype) ? 2 : 1);
   bool is_transposed =
       matmul->windows ? matmul->windows->is_transposed : matmul->a_strides.column != 1;
-  // A shorter depth leaves room for all the columns, so that `a` is read once.
-  int64_t most = max_int(PACKED_BLOCK / blocking.grid.column_step, MAX_DEPTH_STEP / 2);
+  // A shorter depth leaves room for all the columns, so that `a` is read once. With few rows, it
+  // is `b` that takes the time, and that is read fastest in order.
+  int64_t most = max_int(PACKED_BLOCK / blocking.grid.column_step,
+                         matmul->rows <= TILE_ROWS ? LANES : MAX_DEPTH_STEP / 2);
   most = min_int(most, is_transposed ? MAX_DEPTH_STEP / 2 : MAX_DEPTH_STEP) / format->sum_floats;
   blocking.depth_step = even_step(depth, most, LANES);
   blocking.column_step =

@@ -140,6 +140,25 @@ static void combine_halves(const Scatter *scatter, int64_t length, uint16_t *to,
   }
 }
 
+// Counts and histograms.
+static void add_scalars(const Scatter *scatter) {
+  const SliceSums slices = scatter->slices;
+  const DType dtype = scatter->dtype;
+  const int64_t step = !scatter->is_scalar, size = (int64_t)dtype_size(dtype);
+  for (int64_t i = 0; i < slices.count; i++) {
+    int64_t to = slices.targets[i];
+    if (to == SKIPPED) continue;
+    if (dtype == DT_F32)
+      slices.sums[to] += slices.rows[i * step];
+    else if (dtype == DT_F64)
+      ((double *)slices.sums)[to] += ((const double *)slices.rows)[i * step];
+    else if (size == 4)
+      ((uint32_t *)slices.sums)[to] += ((const uint32_t *)slices.rows)[i * step];
+    else
+      ((uint64_t *)slices.sums)[to] += ((const uint64_t *)slices.rows)[i * step];
+  }
+}
+
 static void scatter_range(void *context, int64_t first, int64_t end, int slot UNUSED) {
   const Scatter *scatter = context;
   const SliceSums slices = scatter->slices;
@@ -218,7 +237,11 @@ static void scatter_step(Call *call) {
                                .rows = updates.data,
                                .sums = call->out[0]->data,
                                scatter.slices.takes_largest};
-  run_scatter(call, &scatter, indexing.slices);
+  if (indexing.length == 1 && param_is(call->params, "combiner", "add") &&
+      dtype_size(x->dtype) >= 4 && !dtype_is_complex(x->dtype))
+    add_scalars(&scatter);
+  else
+    run_scatter(call, &scatter, indexing.slices);
 }
 
 static void plan_scatter(Call *call) {
