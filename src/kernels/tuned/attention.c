@@ -220,7 +220,9 @@ static float exponentiate(float *scores, int64_t count, float largest) {
   Floats total = v_zero();
   double earlier = 0;
   for (int64_t i = 0; i < count; i += LANES) {
-    Floats power = v_exp_of_negative(v_load(scores + i) - largest);
+    // A subnormal weight would slow the product down.
+    Floats exponent = (v_load(scores + i) - largest) * (float)M_LOG2E;
+    Floats power = v_select(exponent < -126, v_zero(), v_exp2(exponent));
     v_store(scores + i, power);
     accumulate(&total, &earlier, power, i);
   }

@@ -34,6 +34,25 @@
 // NOLINTEND(bugprone-macro-parentheses)
 PAIRS(DEFINE_CAST) // NOLINT(misc-redundant-expression,bugprone-signed-char-misuse)
 
+// The compiler does better if the clamp and the narrowing are separate loops.
+#define DEFINE_NARROWING(to, least, largest)                                                       \
+  static void narrow_to_##to(int64_t count, void *result, const void *from, const void *b,         \
+                             const void *c) {                                                      \
+    enum { PART = 512 };                                                                           \
+    _Alignas(64) int32_t whole[PART];                                                              \
+    for (int64_t done = 0; done < count; done += PART) {                                           \
+      int64_t part = min_int(PART, count - done);                                                  \
+      FOR_VECTORS(part, {                                                                          \
+        Floats x = v_load_part((const float *)from + done + i, left);                              \
+        x = v_select(v_is_nan(x), v_zero(), v_clamp(x, least, largest));                           \
+        v_store((float *)whole + i, (Floats) __builtin_convertvector(x, Lanes));                   \
+      });                                                                                          \
+      cast_I32_##to(part, (char *)result + done * dtype_size(DT_##to), whole, b, c);               \
+    }                                                                                              \
+  }
+DEFINE_NARROWING(I8, INT8_MIN, INT8_MAX)
+DEFINE_NARROWING(U8, 0, UINT8_MAX)
+
 DEFINE_ROUTINE(widen_bf16, uint32_t, uint16_t, uint16_t, (uint32_t)a << 16)
 
 DEFINE_ROUTINE(narrow_bf16, uint16_t, uint32_t, uint32_t, round_to_bf16(a))
@@ -69,6 +88,8 @@ static void narrow_complex(int64_t count, void *to, const void *from, const void
 
 Routine LEVEL(cast_routine)(DType to, DType from) {
   if (from == DT_BOOL) from = DT_U8;
+  if (from == DT_F32 && (to == DT_I8 || to == DT_U8))
+    return to == DT_I8 ? narrow_to_I8 : narrow_to_U8;
   switch (to * DT_COUNT + from) {
     // clang-format off
     PAIRS(PICK_CAST)

@@ -39,12 +39,11 @@ INLINE Floats v_exp_of_negative(Floats x) {
   return v_select(x < -87.3F, v_zero(), v_scale(fraction + 1, power));
 }
 
-// For x from -250 to 250.
 INLINE Floats v_exp2(Floats x) {
-  Floats power = v_round(x);
-  return v_scale(POLYNOMIAL(x - power, 0.00132647494F, 0.00967152044F, 0.0555073358F, 0.240222424F,
-                            0.693147004F, 1),
-                 power);
+  if (!SCALES_BY_ANY) x = v_clamp(x, -250, 250);
+  return v_scale(POLYNOMIAL(v_fraction(x), 0.00186713156F, 0.00901702698F, 0.0557999164F,
+                            0.240164444F, 0.693151295F, 1),
+                 SCALES_BY_ANY ? x : v_floor(x));
 }
 
 // x = (1 + result) * 2^exponent, with the first factor within sqrt(2) of 1. For a normal positive
@@ -131,7 +130,7 @@ INLINE Floats v_tanh(Floats x) {
 
 // 1 + exp(-x). Its relative error grows with -x, where the quotients below vanish anyway.
 INLINE Floats v_logistic_divisor(Floats x) {
-  return v_exp2(v_clamp(x * (float)-M_LOG2E, -100, 200)) + 1;
+  return v_exp2(v_max(v_splat(-100), x * (float)-M_LOG2E)) + 1;
 }
 INLINE Floats v_sigmoid(Floats x) { return 1 / (v_exp(-x) + 1); }
 INLINE Floats v_swish(Floats x) { return x / v_logistic_divisor(x); }

@@ -11,6 +11,8 @@
 //   v_min(a, b), v_max(a, b)      NaN if `b` is
 //   v_floor, v_ceil, v_round, v_sqrt
 //   v_scale(x, n)                 x * 2^n, for whole n from -250 to 250
+//   SCALES_BY_ANY                 whether v_scale takes any n, and rounds it down
+//   v_fraction(x)                 x - floor(x)
 //   v_zip_low(a, b), v_zip_high   one half of each, interleaved
 //   v_permute(x, indices)         the lanes of `x` at those indices
 //   v_any(mask)                   whether it holds in any lane

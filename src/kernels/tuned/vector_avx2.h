@@ -38,6 +38,8 @@ INLINE Floats v_sqrt(Floats x) { return _mm256_sqrt_ps(x); }
 INLINE Floats v_power_of_two(__m256i n) {
   return (Floats)_mm256_slli_epi32(_mm256_add_epi32(n, _mm256_set1_epi32(127)), 23);
 }
+INLINE Floats v_fraction(Floats x) { return x - v_floor(x); }
+enum { SCALES_BY_ANY = false };
 // In two halves, since 2^n itself may be out of range.
 INLINE Floats v_scale(Floats x, Floats n) {
   __m256i whole = _mm256_cvtps_epi32(n), half = _mm256_srai_epi32(whole, 1);

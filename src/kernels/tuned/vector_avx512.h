@@ -23,6 +23,8 @@ INLINE Floats v_floor(Floats x) { return _mm512_floor_ps(x); }
 INLINE Floats v_ceil(Floats x) { return _mm512_ceil_ps(x); }
 INLINE Floats v_round(Floats x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT); }
 INLINE Floats v_sqrt(Floats x) { return _mm512_sqrt_ps(x); }
+INLINE Floats v_fraction(Floats x) { return _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF); }
+enum { SCALES_BY_ANY = true };
 INLINE Floats v_scale(Floats x, Floats n) { return _mm512_scalef_ps(x, n); }
 
 INLINE Floats v_zip_low(Floats a, Floats b) {

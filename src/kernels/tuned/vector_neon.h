@@ -27,6 +27,8 @@ INLINE Floats v_round(Floats x) { return vrndnq_f32(x); }
 INLINE Floats v_sqrt(Floats x) { return vsqrtq_f32(x); }
 
 INLINE Floats v_power_of_two(int32x4_t n) { return (Floats)vshlq_n_s32(n + 127, 23); }
+INLINE Floats v_fraction(Floats x) { return x - v_floor(x); }
+enum { SCALES_BY_ANY = false };
 // In two halves, since 2^n itself may be out of range.
 INLINE Floats v_scale(Floats x, Floats n) {
   int32x4_t whole = vcvtq_s32_f32(n), half = whole >> 1;

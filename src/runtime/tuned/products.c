@@ -231,8 +231,10 @@ static void plan_product(Call *call) {
   }
   if (call->in_count > 1)
     call->operations = 2 * (double)tensor_count(call->out[0]) * (double)size_of(&kinds[DEPTH]);
-  // Only f32 has kernels for a matrix and a vector.
-  bool is_thin = !kinds[COLUMNS].count || (!kinds[ROWS].count && dtype != DT_F32);
+  // Only f32 has kernels for a vector and a matrix whose columns lie apart.
+  bool is_thin =
+      !kinds[COLUMNS].count || (!kinds[ROWS].count && dtype != DT_F32 &&
+                                (innermost->strides[!left] != 1 || innermost->size < 64));
   if (call->in_count == 1 || dtype == DT_BOOL || is_lopsided || is_thin || !kinds[DEPTH].count)
     plan_as_loop(call, &contraction);
   else
