@@ -17,11 +17,15 @@ PAGE = BENCH.parent / "docs/performance.md"
 # only some of them are to be shown, their titles follow after a bar.
 FIGURE = re.compile(r"(<!-- (\w+): (.*) -->\n)(?:\n|\|.*\n)*")
 SEVEN = "mobilenet_v2 mobilenet_v3_small efficientnet_b0 resnet50 unet bert_mini lstm_classifier"
+TEN = (
+    "conformer gan_generator gaussian_process gpt2_prompt graph_attention image_pipeline "
+    "mixture_of_experts resnext train_lstm unet_3d"
+)
 
 
 def measure(command: str, zoo: Path) -> str:
     command, _, titles = command.partition(" | ")
-    script, *words = command.replace("SEVEN", SEVEN).split()
+    script, *words = command.replace("SEVEN", SEVEN).replace("TEN", TEN).split()
     models = [zoo / word / "saved_model" for word in words]
     arguments = [
         str(model) if model.exists() else word for model, word in zip(models, words, strict=True)

@@ -149,6 +149,43 @@ static void wide_chain(Trial *trial) {
   run_fused(&chain.fused, "exec.chain", INTS(terms[0]));
 }
 
+// a + (b - a) * t, on the results of two such trees or on rows of the table.
+static int64_t add_interpolation(Chain *chain, int depth, int64_t table, int64_t axis) {
+  Fused *fused = &chain->fused;
+  Trial *trial = fused->trial;
+  Ints rows = ints_copy(trial->arena, chain->dims);
+  vec_last(rows) = 1;
+  if (!depth) {
+    Tensor indices = whole_tensor(trial, DT_I32, SUBLIST(rows, 0, rows.count - 1), -1, 9);
+    return add_step(fused, "exec.gather", INTS(table, add_input(fused, indices), axis),
+                    PARAMS({"out_of_range", .text = str("skip")}));
+  }
+  int64_t a = add_interpolation(chain, depth - 1, table, axis);
+  int64_t b = add_interpolation(chain, one_in(trial, 20) ? 0 : depth - 1, table, axis);
+  int64_t difference = STEP(fused, "sub", b, a);
+  int64_t share = add_numbers(chain, DT_F32, broadcast_dims(trial, rows));
+  return STEP(fused, "add", a,
+              one_in(trial, 2) ? STEP(fused, "mul", difference, share)
+                               : STEP(fused, "mul", share, difference));
+}
+
+static void interpolation(Trial *trial) {
+  Ints rows = dims_concat(trial->arena, nonempty_dims(trial, (int)pick(trial, 1, 3), 300), INTS(1));
+  Chain chain = {{.trial = trial}, .dims = ints_copy(trial->arena, rows)};
+  Fused *fused = &chain.fused;
+  vec_last(chain.dims) = pick(trial, 6, 50);
+  int64_t table = add_numbers(&chain, DT_F32, INTS(9, vec_last(chain.dims)));
+  int64_t axis = add_input(fused, scalar_tensor(trial, DT_I32, 0));
+  int64_t x = add_interpolation(&chain, (int)pick(trial, 1, 3), table, axis);
+  if (one_in(trial, 2)) {
+    int64_t mask =
+        add_input(fused, whole_tensor(trial, DT_BOOL, broadcast_dims(trial, rows), 0, 1));
+    x = STEP(fused, "select", mask, x, add_input(fused, scalar_tensor(trial, DT_F32, 7)));
+  }
+  trial->tolerance = 0;
+  run_fused(fused, "exec.chain", INTS(x));
+}
+
 static void failing_chain(Trial *trial) {
   Chain chain = {{.trial = trial}, .dims = INTS(pick(trial, 1, 50), 16)};
   Fused *fused = &chain.fused;
@@ -168,13 +205,13 @@ static void failing_chain(Trial *trial) {
 TEST(small_chains_agree) { compare_levels(2500, small_chain); }
 TEST(large_chains_agree) { compare_levels(100, large_chain); }
 TEST(wide_chains_agree) { compare_levels(20, wide_chain); }
+TEST(interpolations_agree) { compare_levels(200, interpolation); }
 TEST(chains_fail_alike) { compare_levels(40, failing_chain); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(small_chains_agree),
-      cmocka_unit_test(large_chains_agree),
-      cmocka_unit_test(wide_chains_agree),
+      cmocka_unit_test(small_chains_agree), cmocka_unit_test(large_chains_agree),
+      cmocka_unit_test(wide_chains_agree),  cmocka_unit_test(interpolations_agree),
       cmocka_unit_test(chains_fail_alike),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,8 +10,44 @@ typedef struct {
   Ints input, filter, output;
 } Convolution;
 
-static Convolution random_convolution(Trial *trial, int rank) {
+static void set_channels(Trial *trial, Convolution *conv, int64_t inputs, int64_t outputs) {
   Arena *arena = trial->arena;
+  int64_t batch = pick(trial, 1, 2), groups = conv->groups;
+  conv->input = dims_splice(arena, INTS(batch, groups * inputs), 1, 0, conv->windows.input);
+  conv->output = dims_splice(arena, INTS(batch, groups * outputs), 1, 0, conv->windows.output);
+  conv->filter =
+      dims_concat(arena, conv->windows.window,
+                  conv->is_depthwise ? INTS(groups, outputs) : INTS(inputs, groups * outputs));
+}
+
+// Groups that fill vectors exactly.
+static Convolution in_small_groups(Trial *trial) {
+  int64_t size = 1 << pick(trial, 1, 4);
+  Convolution conv = {.groups = 16 * pick(trial, 1, 3) / size};
+  for (int i = 0; i < 2; i++) add_random_axis(trial, &conv.windows, 4, 11);
+  set_channels(trial, &conv, size, size);
+  return conv;
+}
+
+// The last layer of a generator, backwards: few inputs, and windows that are multiples of the
+// stride.
+static Convolution with_even_phases(Trial *trial, int rank) {
+  Convolution conv = {.windows.padding = "EXPLICIT", .groups = 1};
+  for (int i = 0; i < rank; i++) {
+    int64_t stride = pick(trial, 1, 3), size = stride * pick(trial, 1, 2);
+    int64_t output = pick(trial, 1, 12 / rank), reach = (output - 1) * stride + size;
+    int64_t before = pick(trial, 0, (reach - 1) / 2), after = pick(trial, 0, (reach - 1) / 2);
+    add_window_axis(trial->arena, &conv.windows,
+                    (int64_t[]){reach - before - after, size, stride, 1, before, after, output});
+  }
+  int64_t inputs = pick(trial, 1, 8);
+  set_channels(trial, &conv, inputs, pick(trial, 1, 20));
+  return conv;
+}
+
+static Convolution random_convolution(Trial *trial, int rank) {
+  if (rank == 2 && one_in(trial, 4)) return in_small_groups(trial);
+  if (rank && rank < 4 && one_in(trial, 6)) return with_even_phases(trial, rank);
   Convolution conv = {.is_depthwise = one_in(trial, 4)};
   bool is_wide = one_in(trial, 3); // It has many channels, or else many pixels.
   for (int i = 0; i < rank; i++)
@@ -23,14 +59,10 @@ static Convolution random_convolution(Trial *trial, int rank) {
   conv.groups = conv.is_depthwise  ? pick(trial, 1, is_wide ? 40 : 5)
                 : one_in(trial, 3) ? pick(trial, 2, 4)
                                    : 1;
-  int64_t batch = pick(trial, 1, 2), most = is_wide ? 40 / min_int(conv.groups, 2) : 4;
+  int64_t most = is_wide ? 40 / min_int(conv.groups, 2) : 4;
   int64_t inputs = conv.is_depthwise ? 1 : pick(trial, 1, most);
   int64_t outputs = conv.is_depthwise && one_in(trial, 2) ? 1 : pick(trial, 1, most);
-  conv.input = dims_splice(arena, INTS(batch, conv.groups * inputs), 1, 0, conv.windows.input);
-  conv.output = dims_splice(arena, INTS(batch, conv.groups * outputs), 1, 0, conv.windows.output);
-  conv.filter = dims_concat(arena, conv.windows.window,
-                            conv.is_depthwise ? INTS(conv.groups, outputs)
-                                              : INTS(inputs, conv.groups * outputs));
+  set_channels(trial, &conv, inputs, outputs);
   return conv;
 }
 
@@ -87,8 +119,8 @@ static void half_dense(Trial *trial) {
             INTS(rows, columns));
 }
 
-TEST(convolutions_agree) { compare_levels(600, forward); }
-TEST(gradients_of_inputs_agree) { compare_levels(600, input_gradient); }
+TEST(convolutions_agree) { compare_levels(800, forward); }
+TEST(gradients_of_inputs_agree) { compare_levels(800, input_gradient); }
 TEST(gradients_of_filters_agree) { compare_levels(500, filter_gradient); }
 TEST(convolutions_by_halves_agree) { compare_levels(250, half_conv); }
 TEST(dense_layers_of_halves_agree) { compare_levels(150, half_dense); }

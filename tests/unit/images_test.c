@@ -1,9 +1,14 @@
 // The tuned pools, patches and resizes, and their gradients.
 #include "windows.h"
 
-// Half the time those of an image; else any axis may slide.
+// Those of an image, or along the rows of a matrix; or else any axis may slide.
 static RandomWindows random_windows(Trial *trial, bool has_channels) {
   RandomWindows windows = {0};
+  if (!has_channels && one_in(trial, 5)) {
+    add_plain_axis(trial, &windows, pick(trial, 1, 30));
+    add_random_axis(trial, &windows, 11, 70);
+    return windows;
+  }
   bool is_image = one_in(trial, 2);
   int rank = is_image ? 4 : (int)pick(trial, 1 + has_channels, 5);
   for (int i = 0; i < rank; i++)

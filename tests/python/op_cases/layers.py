@@ -155,7 +155,7 @@ def resample(op, d):
 @case("CropAndResize")
 def crop_and_resize(op, d):
     return op(
-        d.x([2, 6, 7, 3], d.pick(tf.float32, tf.uint8)),
+        d.x([2, 6, 7, d.pick(3, 19)], d.pick(tf.float32, tf.uint8)),
         d.x([4, 4], low=-0.1, high=1.1),
         d.indices([4], 2, tf.int32),
         d.option([d.int(1, 4), d.int(1, 4)]),

@@ -172,6 +172,9 @@ def of_ragged(op, d):
         return op(inputs, values, d.indices(dims, 4), OUTPUT_RAGGED_RANK=1 + len(dims))
     if "Sparse" in op.name:
         return op(inputs, values)
+    if d.flag():
+        shape = d.option(d.pick(-1, [-1, 2, *rest], [6, 9, *rest], [3, -1, *rest]), tf.int64)
+        return op(shape, values, d.x(d.pick([], rest)), inputs[1:], ["ROW_SPLITS"])
     kinds = ["ROW_SPLITS"] * 2
     if d.flag():
         kinds = ["FIRST_DIM_SIZE", "VALUE_ROWIDS", "VALUE_ROWIDS"]
