@@ -19,8 +19,11 @@ typedef struct {
 // They serve the convolutions that `conv_f32_best_form` gives them for, at any size of input.
 // With FILTER_BF16, which serves likewise, the weights and the input are rounded to that type.
 // FILTER_F16 rounds the weights alone. Neither is for a depthwise or a transposed convolution.
+// FILTER_BY_COLUMNS is for few outputs, and serves as the Winograd forms do: each column of taps
+// has lanes of its own, whose sums are added up afterwards.
 typedef enum {
-  FILTER_F16 = -1,
+  FILTER_BY_COLUMNS = -2,
+  FILTER_F16,
   FILTER_DIRECT,
   FILTER_BF16,
   FILTER_WINOGRAD_2,

@@ -43,7 +43,9 @@ static const char *name_for_bools(const char *name) {
 }
 
 static Routine search(const NamedRoutine *row, const char *name, DType dtype) {
-  while (row->routine && (row->dtype != dtype || strcmp(row->name, name) != 0)) row++;
+  while (row->routine &&
+         (row->dtype != dtype || *row->name != *name || strcmp(row->name, name) != 0))
+    row++;
   return row->routine;
 }
 

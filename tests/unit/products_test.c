@@ -78,6 +78,15 @@ static void sliding(Trial *trial) {
   convolve(trial, conv);
 }
 
+static void by_columns(Trial *trial) {
+  FilterShape shape = random_shape(trial, 7, 20);
+  shape.groups = 1, shape.outputs = pick(trial, 1, 4);
+  ConvF32 conv = random_geometry(trial, shape, 30);
+  conv.y.dilation = conv.x.dilation = conv.x.stride = 1;
+  conv.filter.form = FILTER_BY_COLUMNS;
+  convolve(trial, conv);
+}
+
 static void rounded(Trial *trial) {
   FilterShape shape = random_shape(trial, one_in(trial, 2) ? 1 : 3, 130);
   shape.groups = 1;
@@ -93,6 +102,7 @@ static void depthwise(Trial *trial) {
 
 static void transposed(Trial *trial) {
   FilterShape shape = one_in(trial, 6) ? random_depthwise_shape(trial) : random_shape(trial, 4, 40);
+  if (shape.inputs > 1) shape.groups = 1;
   ConvF32 conv = random_geometry(trial, shape, 12);
   conv.transposed = true;
   conv.output_shape.height *= conv.y.stride * conv.y.stride;
@@ -266,6 +276,7 @@ static void matmul(Trial *trial) {
 TEST(general_convolutions_agree) { compare_levels(300, general); }
 TEST(pointwise_convolutions_agree) { compare_levels(100, pointwise); }
 TEST(sliding_convolutions_agree) { compare_levels(100, sliding); }
+TEST(convolutions_by_columns_agree) { compare_levels(150, by_columns); }
 TEST(bf16_convolutions_are_close) { compare_levels(100, rounded); }
 TEST(depthwise_convolutions_agree) { compare_levels(300, depthwise); }
 TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
@@ -294,6 +305,7 @@ int main(void) {
       cmocka_unit_test(general_convolutions_agree),
       cmocka_unit_test(pointwise_convolutions_agree),
       cmocka_unit_test(sliding_convolutions_agree),
+      cmocka_unit_test(convolutions_by_columns_agree),
       cmocka_unit_test(bf16_convolutions_are_close),
       cmocka_unit_test(depthwise_convolutions_agree),
       cmocka_unit_test(transposed_convolutions_agree),

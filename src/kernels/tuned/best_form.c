@@ -1,8 +1,8 @@
 // The cost model that chooses the form of a filter.
 //
-// It counts vector operations for direct convolution, for bf16 and for each size of Winograd tile:
-// the products, the transforms or the gathering of windows, and the fetching of weights from
-// memory, which dominates where an image has few pixels.
+// It counts vector operations for direct convolution, by columns, for bf16 and for each size of
+// Winograd tile: the products, the transforms or the gathering of windows, and the fetching of
+// weights from memory, which dominates where an image has few pixels.
 #include "kernels/tuned/conv.h"
 
 // In the time of one multiplication of vectors.
@@ -15,6 +15,10 @@ static double estimate_time(ConvF32 conv, FilterForm form) {
   double points = (double)(is_winograd(form) ? winograd_points(form) : shape.height * shape.width);
   double tiles = (double)tile_count(conv.output_shape, max_int(form, 1));
   double products = (double)shape.inputs * outputs * (fmax(tiles, fetch_time) + fetch_time / 4);
+  if (form == FILTER_BY_COLUMNS)
+    return tiles *
+           (double)(shape.height * shape.inputs * divide_up(shape.width * shape.outputs, LANES) +
+                    2 * shape.width);
   if (is_winograd(form))
     return points * (products + tiles * transform_time * (ceil(inputs) + outputs));
   double gathering = points == 1 || LEVEL(prefers_sliding)(&conv) ? 0 : 2 * ceil(inputs);
@@ -32,6 +36,9 @@ FilterForm LEVEL(conv_best_form)(const Cpu *cpu, const ConvF32 *conv) {
   // Memory and the last digits are given up only for a clear gain.
   FilterForm best = FILTER_DIRECT;
   double least = 0.85 * estimate_time(*conv, FILTER_DIRECT);
+  if (shape.outputs <= LANES / 2 && conv->x.stride == 1 && LEVEL(prefers_sliding)(conv) &&
+      estimate_time(*conv, FILTER_BY_COLUMNS) < least)
+    least = estimate_time(*conv, best = FILTER_BY_COLUMNS);
   for (FilterForm form = FILTER_BF16; form <= FILTER_WINOGRAD_4; form *= 2) {
     if (!(is_winograd(form) ? allows_winograd : allows_bf16) || estimate_time(*conv, form) >= least)
       continue;

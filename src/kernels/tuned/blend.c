@@ -21,18 +21,16 @@ static void blend_rows(const BlendAxis *axis, int64_t y, const float *image, int
   }
 }
 
-typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
-
 // The row has room to spare, so whole vectors are read. The excess of a store falls on the next
 // pixel.
 static void blend_pixels(const BlendAxis axis, const float *row, ImageShape out, float *to) {
   const int64_t channels = out.channels, *inputs = axis.inputs;
   int64_t x = 0;
   for (; channels <= 4 && (out.width - x) * channels >= 4; x++) {
-    Four sum = {0};
+    FourFloats sum = {0};
     for (int64_t k = axis.starts[x]; k < axis.starts[x + 1]; k++)
-      sum += *(const Four *)(row + inputs[k] * channels) * axis.weights[k];
-    *(Four *)(to + x * channels) = sum;
+      sum += *(const FourFloats *)(row + inputs[k] * channels) * axis.weights[k];
+    *(FourFloats *)(to + x * channels) = sum;
   }
   for (; x < out.width; x++)
     for (int64_t c = 0; c < channels; c += LANES) {

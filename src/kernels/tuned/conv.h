@@ -37,6 +37,7 @@ INLINE Panels group_panels(const Filter *filter, int64_t group) {
 
 // Whether sliding.c serves the convolution better than gathering its windows does.
 bool LEVEL(prefers_sliding)(const ConvF32 *conv);
+void LEVEL(pack_by_columns)(const FilterSource *source, float *packed);
 size_t LEVEL(sliding_scratch)(const Cpu *cpu, const ConvF32 *conv);
 void LEVEL(sliding)(const Cpu *cpu, const ConvF32 *conv, float *scratch);
 

@@ -13,6 +13,8 @@ size_t LEVEL(filter_size)(FilterShape shape, FilterForm form) {
   int64_t count = shape.groups * panels_size(packed_depth(shape, form), group_outputs(shape));
   if (is_depthwise(shape) || has_small_groups(shape)) count = filter_depth(shape) * shape.outputs;
   if (is_winograd(form)) count = winograd_points(form) * panels_size(shape.inputs, shape.outputs);
+  if (form == FILTER_BY_COLUMNS)
+    count = panels_size(shape.height * shape.inputs, shape.width * shape.outputs);
   return count * sizeof(float);
 }
 
@@ -97,6 +99,8 @@ void LEVEL(filter_pack)(const Cpu *cpu, const FilterSource *source, float *packe
   FilterShape shape = source->shape;
   if (is_winograd(source->form)) {
     LEVEL(winograd_pack)(cpu, source, packed);
+  } else if (source->form == FILTER_BY_COLUMNS) {
+    LEVEL(pack_by_columns)(source, packed);
   } else if (is_depthwise(shape)) {
     pack_depthwise(source, packed);
   } else if (has_small_groups(shape)) {

@@ -1,6 +1,9 @@
 // Convolution without gathering windows. In an image with its padding written out, the windows of
 // one row of the output already form a matrix, whose rows overlap and come in a run for each row of
 // taps. Each such row reads all the weights, so they must be few.
+//
+// A filter in the form FILTER_BY_COLUMNS has a window one pixel wide, and an output for each column
+// of taps and each true output. A true output is the sum of its neighbours' results for it.
 #include "kernels/tuned/conv.h"
 
 enum {
@@ -13,6 +16,7 @@ enum {
 
 bool LEVEL(prefers_sliding)(const ConvF32 *conv) {
   FilterShape shape = conv->filter.shape;
+  if (conv->filter.form == FILTER_BY_COLUMNS) return true;
   return conv->filter.form <= FILTER_DIRECT && shape.groups == 1 && shape.width > 1 &&
          conv->x.dilation * conv->y.dilation == 1 &&
          max_int(conv->x.stride, conv->y.stride) <= MAX_STEP &&
@@ -23,6 +27,7 @@ bool LEVEL(prefers_sliding)(const ConvF32 *conv) {
 typedef struct {
   const ConvF32 *conv;
   int64_t row_size, band_size; // Of the padded image.
+  int64_t task_size;           // With a row of the columns' sums.
   float *scratch;
 } Banding;
 
@@ -30,7 +35,63 @@ static Banding choose_banding(const ConvF32 *conv, float *scratch) {
   FilterShape shape = conv->filter.shape;
   int64_t row_size = reach_of(conv->x, conv->output_shape.width, shape.width) * shape.inputs;
   int64_t rows = reach_of(conv->y, BAND_ROWS, shape.height);
-  return (Banding){conv, row_size, round_up(rows * row_size, LINE_FLOATS), scratch};
+  int64_t band_size = round_up(rows * row_size, LINE_FLOATS), sums_size = 0;
+  if (conv->filter.form == FILTER_BY_COLUMNS)
+    sums_size = panels_size(row_size / shape.inputs + 1, shape.width * shape.outputs);
+  return (Banding){conv, row_size, band_size, band_size + round_up(sums_size, LINE_FLOATS),
+                   scratch};
+}
+
+void LEVEL(pack_by_columns)(const FilterSource *source, float *packed) {
+  const FilterShape shape = source->shape;
+  const int64_t depth = shape.height * shape.inputs, columns = shape.width * shape.outputs;
+  fill_floats(packed, 0, panels_size(depth, columns));
+  for (int64_t column = 0; column < columns; column++) {
+    int64_t output = column % shape.outputs;
+    const float *from =
+        source->data + column / shape.outputs * source->x_stride + output * source->output_stride;
+    float *to = packed + column / LANES * depth * LANES + column % LANES;
+    for (int64_t y = 0; y < shape.height; y++)
+      for (int64_t input = 0; input < shape.inputs; input++, to += LANES)
+        *to = from[y * source->y_stride + input * source->input_stride] *
+              (source->scale ? source->scale[output] : 1);
+  }
+}
+
+// `row` is the product that would compute the row directly.
+static void multiply_by_columns(const ConvF32 *conv, const Gemm *row, float *sums) {
+  const FilterShape shape = conv->filter.shape;
+  const Epilogue epilogue = row->epilogue;
+  const int64_t outputs = shape.outputs, stride = round_up(shape.width * outputs, LANES);
+  Gemm gemm = {.rows = row->rows + shape.width - 1,
+               .depth = shape.height * shape.inputs,
+               .columns = stride,
+               .a = row->a,
+               .a_stride = shape.inputs,
+               .run = shape.inputs,
+               .run_stride = row->run_stride,
+               .b = packed_panels(conv->filter.data, shape.height * shape.inputs),
+               .output = sums,
+               .output_stride = stride};
+  LEVEL(gemm)(&gemm);
+  const Floats bias = epilogue.bias ? v_load_part(epilogue.bias, outputs) : v_zero();
+  int64_t x = 0;
+  // Short vectors need no masks. The excess of a store falls on the next pixel.
+  for (; outputs <= 4 && !epilogue.residual && (row->rows - x) * outputs >= 4;
+       x++, sums += stride) {
+    FourFloats sum = {bias[0], bias[1], bias[2], bias[3]};
+    for (int64_t tap = 0; tap < shape.width; tap++)
+      sum += *(const FourFloats *)(sums + tap * (stride + outputs));
+    *(FourFloats *)(row->output + x * outputs) = sum;
+  }
+  for (; x < row->rows; x++, sums += stride) {
+    Floats sum = bias;
+    for (int64_t tap = 0; tap < shape.width; tap++)
+      sum += v_load_part(sums + tap * (stride + outputs), outputs);
+    if (epilogue.residual) sum += v_load_part(epilogue.residual + x * outputs, outputs);
+    v_store_part(row->output + x * outputs, sum, outputs);
+  }
+  LEVEL(activate)(epilogue.activation, row->output, 1, row->rows * outputs, 0);
 }
 
 static void pad_row(const Banding *banding, int64_t image, int64_t y, float *to) {
@@ -67,7 +128,10 @@ static void convolve_band(const Banding *banding, int64_t image, Span rows, floa
                  .output = conv->output + offset,
                  .output_stride = out.channels,
                  .epilogue = epilogue_at(conv->epilogue, offset, 0)};
-    LEVEL(gemm)(&gemm);
+    if (conv->filter.form == FILTER_BY_COLUMNS)
+      multiply_by_columns(conv, &gemm, padded + banding->band_size);
+    else
+      LEVEL(gemm)(&gemm);
   }
 }
 
@@ -76,13 +140,13 @@ static void convolve_rows(void *context, int64_t start, int64_t end, int slot) {
   int64_t height = banding->conv->output_shape.height;
   while (start < end) {
     Span rows = span_at(start % height, min_int(end - start, BAND_ROWS), height);
-    convolve_band(banding, start / height, rows, banding->scratch + slot * banding->band_size);
+    convolve_band(banding, start / height, rows, banding->scratch + slot * banding->task_size);
     start += span_size(rows);
   }
 }
 
 size_t LEVEL(sliding_scratch)(const Cpu *cpu, const ConvF32 *conv) {
-  return thread_pool_size(cpu->pool) * choose_banding(conv, NULL).band_size * sizeof(float);
+  return thread_pool_size(cpu->pool) * choose_banding(conv, NULL).task_size * sizeof(float);
 }
 
 void LEVEL(sliding)(const Cpu *cpu, const ConvF32 *conv, float *scratch) {

@@ -29,17 +29,19 @@ static void add_depthwise_tap(const ConvF32 *conv, int64_t tap, const float *inp
 static void add_dense_tap(const ConvF32 *conv, int64_t tap, const float *input, int64_t pixels,
                           float *output) {
   FilterShape shape = conv->filter.shape;
-  Gemm gemm = {.rows = pixels,
-               .depth = shape.inputs,
-               .columns = shape.outputs,
-               .a = input,
-               .a_stride = shape.inputs,
-               .b = group_panels(&conv->filter, 0),
-               .output = output,
-               .output_stride = conv->x.stride * shape.outputs,
-               .epilogue.residual = output};
-  gemm.b.data += tap * shape.inputs * LANES;
-  LEVEL(gemm)(&gemm);
+  for (int64_t group = 0; group < shape.groups; group++) {
+    Gemm gemm = {.rows = pixels,
+                 .depth = shape.inputs,
+                 .columns = group_outputs(shape),
+                 .a = input + group * shape.inputs,
+                 .a_stride = conv->input_shape.channels,
+                 .b = group_panels(&conv->filter, group),
+                 .output = output + group * group_outputs(shape),
+                 .output_stride = conv->x.stride * shape.outputs};
+    gemm.b.data += tap * shape.inputs * LANES;
+    gemm.epilogue.residual = gemm.output;
+    LEVEL(gemm)(&gemm);
+  }
 }
 
 static void add_tap_row(const ConvF32 *conv, int64_t tap_row, const float *input, float *output) {

@@ -163,6 +163,8 @@ INLINE Floats v_max_across(Floats x) {
   return x;
 }
 
+typedef float FourFloats __attribute__((vector_size(16), aligned(4), may_alias));
+
 // Short runs are common, and for them a call of the C library costs more than the work.
 INLINE void copy_floats(float *to, const float *from, int64_t count) {
   for (int64_t i = 0; i < count; i += LANES)
