@@ -165,11 +165,12 @@ static void NAME(arg_max_columns)(void *context, int64_t start, int64_t end, int
     const Key *input = (const Key *)search->input + outer * search->length * search->inner + first;
     memset(best, 255, count * sizeof(Key)), memset(places, 0, count * sizeof(Key));
     for (int64_t row = 0, held = rows; row < search->length; row++, held++) {
-      if (held == rows)
-        NAME(make_keys)
-        (search->dtype, !search->wants_smallest, true, min_int(rows, search->length - row) * count,
-         input + row * search->inner, keys),
-            held = 0;
+      if (held == rows) {
+        int64_t size = min_int(rows, search->length - row) * count;
+        const Key *from = input + row * search->inner;
+        NAME(make_keys)(search->dtype, !search->wants_smallest, true, size, from, keys);
+        held = 0;
+      }
       SIMD for (int64_t i = 0; i < count; i++) {
         Key key = keys[held * count + i], old = best[i], place = places[i];
         best[i] = key < old ? key : old, places[i] = key < old ? (Key)row : place;

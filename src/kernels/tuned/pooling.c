@@ -140,11 +140,11 @@ void LEVEL(line_sums)(const Cpu *cpu, const LineSums *sums) {
     }                                                                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
+// clang-format off
 #define ARG_MAX_TYPES(X)                                                                           \
-  X(F32, float, uint32_t)                                                                          \
-  X(I32, int32_t, uint32_t)                                                                        \
-  X(U32, uint32_t, uint32_t) X(F64, double, int64_t) X(I64, int64_t, int64_t)                      \
-      X(U64, uint64_t, int64_t)
+  X(F32, float, uint32_t) X(I32, int32_t, uint32_t) X(U32, uint32_t, uint32_t)                     \
+  X(F64, double, int64_t) X(I64, int64_t, int64_t) X(U64, uint64_t, int64_t)
+// clang-format on
 ARG_MAX_TYPES(DEFINE_ARG_MAX)
 
 ArgMaxLine LEVEL(arg_max_line)(DType dtype) {

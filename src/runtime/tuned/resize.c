@@ -54,15 +54,16 @@ static void pick_rows(void *context, int64_t start, int64_t end, int slot UNUSED
   const BlendF32 *blend = call->state;
   ImageShape in = blend->input_shape, out = blend->output_shape;
   int64_t size = in.channels * (int64_t)dtype_size(call->in[0]->dtype);
+  GatherRoutine gather = TUNED(call->cpu, gather_routine)();
   for (int64_t row = start; row < end; row++) {
     const int64_t *y = &blend->y.inputs[row % out.height];
     char *to = (char *)call->out[0]->data + row * out.width * size;
     if (row > start && row % out.height && y[0] == y[-1])
       memcpy(to, to - out.width * size, out.width * size);
     else
-      TUNED(call->cpu, gather_routine)
-      ()(out.width, blend->x.inputs, size, size, to,
-         (const char *)call->in[0]->data + (row / out.height * in.height + *y) * in.width * size);
+      gather(out.width, blend->x.inputs, size, size, to,
+             (const char *)call->in[0]->data +
+                 (row / out.height * in.height + *y) * in.width * size);
   }
 }
 
