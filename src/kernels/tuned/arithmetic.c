@@ -16,8 +16,8 @@
   X(BINARY, sub, D, T, T, a - b)                                                                   \
   X(BINARY, mul, D, T, T, a * b)                                                                   \
   X(BINARY, div, D, T, T, a / b)                                                                   \
-  X(BINARY, min, D, T, T, (a <= b) | (a != a) ? a : b)                                             \
-  X(BINARY, max, D, T, T, (a >= b) | (a != a) ? a : b)                                             \
+  X(BINARY, min, D, T, T, ((a <= b) | (a != a)) ? a : b)                                             \
+  X(BINARY, max, D, T, T, ((a >= b) | (a != a)) ? a : b)                                             \
   X(BINARY, equal, D, T, uint8_t, a == b)                                                          \
   X(BINARY, not_equal, D, T, uint8_t, a != b)                                                      \
   X(UNARY, neg, D, T, T, -a)                                                                       \
@@ -79,7 +79,7 @@
 #define DEFINE_DIVISION(D, T, Unsigned, Exact)                                                     \
   INLINE T quotient_##D(T a, T b) {                                                                \
     bool negates = (T)-1 < 1 && b == (T)-1;                                                        \
-    T quotient = (T)((Exact)a / (Exact)(T)(negates | !b ? 1 : b));                                 \
+    T quotient = (T)((Exact)a / (Exact)(T)((negates | !b) ? 1 : b));                               \
     return negates ? (T)(0U - (Unsigned)a) : b ? quotient : 0;                                     \
   }                                                                                                \
   INLINE T rest_##D(T a, T b) { return (T)((Unsigned)a - (Unsigned)quotient_##D(a, b) * b); }      \

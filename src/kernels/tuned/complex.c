@@ -30,13 +30,13 @@
 INLINE double larger_part(double a, double b) { return fabs(a) > fabs(b) ? fabs(a) : fabs(b); }
 
 INLINE double magnitude_C64(double a, double b) {
-  return (fabs(a) == INFINITY) | (fabs(b) == INFINITY) ? INFINITY : sqrt(a * a + b * b);
+  return ((fabs(a) == INFINITY) | (fabs(b) == INFINITY)) ? INFINITY : sqrt(a * a + b * b);
 }
 INLINE double magnitude_C128(double a, double b) {
   double larger = larger_part(a, b), smaller = fabs(a) > fabs(b) ? b : a;
   double ratio = smaller / (larger == 0 ? 1 : larger);
-  return (fabs(a) == INFINITY) | (fabs(b) == INFINITY) ? INFINITY
-                                                       : larger * sqrt(1 + ratio * ratio);
+  return ((fabs(a) == INFINITY) | (fabs(b) == INFINITY)) ? INFINITY
+                                                         : larger * sqrt(1 + ratio * ratio);
 }
 
 // The real part of (a + bi) / (c + di), by Smith's method. A zero divisor divides each part.

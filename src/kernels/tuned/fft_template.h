@@ -12,10 +12,10 @@ typedef struct {
 typedef Real Vector __attribute__((vector_size(sizeof(Floats))));
 
 INLINE Vector NAME(load)(const Real *from, int64_t left) {
-  return (Vector)v_load_part((const float *)from, left * (int64_t)(sizeof(Real) / sizeof(float)));
+  return (Vector)v_load_part((const float *)from, left * (int64_t)sizeof(Real) / 4);
 }
 INLINE void NAME(store)(Real *to, Vector x, int64_t left) {
-  v_store_part((float *)to, (Floats)x, left * (int64_t)(sizeof(Real) / sizeof(float)));
+  v_store_part((float *)to, (Floats)x, left * (int64_t)sizeof(Real) / 4);
 }
 #define WIDTH ((int64_t)(sizeof(Floats) / sizeof(Real)))
 

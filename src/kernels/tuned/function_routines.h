@@ -25,7 +25,7 @@ INLINE Reals r_maximum(Reals a, Reals b) { return r_select(a < b, b, a); } // Na
 INLINE Reals within(Real limit, double (*function)(double), Reals x, Reals result) {
   if (__builtin_expect(!v_any((Lanes)(r_abs(x) > limit)), 1)) return result;
   for (int i = 0; i < REAL_LANES; i++)
-    if (fabs(x[i]) > limit) result[i] = (Real)function(x[i]);
+    if (r_abs(x)[i] > limit) result[i] = (Real)function(x[i]);
   return result;
 }
 
@@ -43,7 +43,7 @@ INLINE Reals r_rem(Reals x, Reals y) {
   Mask is_far =
       (r_abs(x) * (Real)1e-18 > r_abs(y)) | (r_abs(x) > (Real)1e30) | (r_abs(y) < (Real)1e-30);
   if (v_any((Lanes)is_far))
-    for (int i = 0; i < REAL_LANES; i++) rest[i] = (Real)fmod(x[i], y[i]);
+    for (int i = 0; i < REAL_LANES; i++) rest[i] = (Real)fmod((double)x[i], (double)y[i]);
   return rest;
 }
 INLINE Reals r_floor_mod(Reals x, Reals y) {
