@@ -125,6 +125,7 @@ static void runner_release(void *argument) {
   Runner *runner = argument;
   clear_results(&runner->results);
   clear_results(&runner->previous_results);
+  runner_free_buffers(runner, NULL);
   // Plans hold storage of the pool.
   arena_destroy(runner->arena);
   storage_release(runner->workspace);

@@ -5,6 +5,8 @@
 
 #include "kernels/tuned/vector.h"
 
+typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
+
 // The coefficients come highest first.
 #define POLYNOMIAL(x, ...)                                                                         \
   v_horner(x, (const float[]){__VA_ARGS__}, sizeof(const float[]){__VA_ARGS__} / sizeof(float))
@@ -50,15 +52,12 @@ INLINE Floats v_exp2(Floats x) {
 // x.
 INLINE Floats v_log_parts(Floats x, Floats *exponent) {
   enum { SQRT_HALF_BITS = 0x3f3504f3, FRACTION_MASK = (1 << 23) - 1 };
-  Lanes bits = (Lanes)x - SQRT_HALF_BITS;
+  Lanes bits = (Lanes)((Bits)x - SQRT_HALF_BITS);
   *exponent = __builtin_convertvector(bits >> 23, Floats);
   return (Floats)((bits & FRACTION_MASK) + SQRT_HALF_BITS) - 1;
 }
 
-INLINE bool v_all_normal_positive(Floats x) {
-  typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
-  return !v_any((Bits)x - 0x00800000 >= 0x7f000000);
-}
+INLINE bool v_all_normal_positive(Floats x) { return !v_any((Bits)x - 0x00800000 >= 0x7f000000); }
 
 // Plus `shift` times the logarithm of 2.
 INLINE Floats v_log_of_normal(Floats x, Floats shift) {
