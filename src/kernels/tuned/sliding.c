@@ -37,7 +37,7 @@ static Banding choose_banding(const ConvF32 *conv, float *scratch) {
   int64_t rows = reach_of(conv->y, BAND_ROWS, shape.height);
   int64_t band_size = round_up(rows * row_size, LINE_FLOATS), sums_size = 0;
   if (conv->filter.form == FILTER_BY_COLUMNS)
-    sums_size = panels_size(row_size / shape.inputs + 1, shape.width * shape.outputs);
+    sums_size = panels_size(conv->output_shape.width + shape.width, shape.width * shape.outputs);
   return (Banding){conv, row_size, band_size, band_size + round_up(sums_size, LINE_FLOATS),
                    scratch};
 }
