@@ -150,6 +150,25 @@ static Str bytes_at(const Tensor *x, int64_t index, int64_t length) {
   return (Str){element_at(x, index * length), length * dtype_size(x->dtype)};
 }
 
+// Integers from a narrow range, such as a vocabulary's, index a table themselves.
+static bool group_by_index(Call *call, int64_t *keys, int64_t count) {
+  int64_t least, largest;
+  find_fold(call->cpu->isa, "min", DT_I64)(1, count, &least, keys);
+  find_fold(call->cpu->isa, "max", DT_I64)(1, count, &largest, keys);
+  uint64_t range = (uint64_t)largest - (uint64_t)least;
+  if (count > INT32_MAX || range >= 4 * (uint64_t)count) return false;
+  int32_t *groups = memset(BUFFER(call, int32_t, range + 1), -1, (range + 1) * sizeof *groups);
+  int64_t *firsts = BUFFER(call, int64_t, count), found = 0;
+  for (int64_t i = 0; i < count; i++) {
+    int32_t *group = &groups[keys[i] - least], is_new = *group < 0;
+    keys[i] = *group += is_new * (int32_t)(found + 1);
+    firsts[found] = i;
+    found += is_new;
+  }
+  call_give(call, 0, DT_I64, INTS(found), firsts);
+  return true;
+}
+
 static void unique_step(Call *call) {
   enum { LOOKAHEAD = 8 };
   const Tensor *x = call->in[0];
@@ -164,6 +183,7 @@ static void unique_step(Call *call) {
     keys[i] = hash_bytes(bytes.data, bytes.size);
   }
   if (!is_hashed) call_cast(call, x, is_float ? DT_F64 : DT_I64, keys);
+  if (!is_hashed && !is_float && group_by_index(call, (int64_t *)keys, count)) return;
 
   Groups groups = {call, .factor = (seed ^ UINT64_C(0x9e3779b97f4a7c15)) | 1,
                    BUFFER(call, int64_t, count)};
