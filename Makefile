@@ -40,9 +40,10 @@ test-sanitized:
 THREADS = $(abspath $(BUILD))/threads
 test-threads: $(VENV)/installed
 	$(MAKE) all BUILD=$(THREADS) CMAKE_FLAGS="$(CMAKE_FLAGS) -DTRESTLE_SANITIZE_THREADS=ON"
-	cmake --build $(THREADS) --target api_test process_test
+	cmake --build $(THREADS) --target api_test process_test state_test
 	$(THREADS)/unit/api_test
 	$(THREADS)/unit/process_test
+	$(THREADS)/unit/state_test
 	$(VENV)/bin/lit --succinct --verbose --param build=$(THREADS) tests/lit/concurrency
 	TRESTLE_BUILD=$(THREADS) $(PYTHON) -m pytest --quiet -m concurrent
 

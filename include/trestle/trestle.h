@@ -111,7 +111,7 @@ TRESTLE_API trestle_status trestle_model_load(const char *path, const trestle_op
 TRESTLE_API trestle_status trestle_model_load_memory(const void *content, size_t size,
                                                      const trestle_options *options,
                                                      trestle_model **model);
-// Free its runners first. NULL is allowed.
+// Free its runners and its states first. NULL is allowed.
 TRESTLE_API void trestle_model_free(trestle_model *model);
 
 // It belongs to the model. Fields may be added at its end.
@@ -130,7 +130,7 @@ TRESTLE_API trestle_status trestle_model_find_signature(const trestle_model *mod
                                                         const trestle_signature **signature);
 
 // Runners. A runner holds the working memory of one call at a time, so each thread needs its own.
-// All the runners of a model share its weights and its variables.
+// All the runners of a model share its weights and, unless they are given a state, its variables.
 
 typedef struct trestle_runner trestle_runner;
 
@@ -176,6 +176,24 @@ TRESTLE_API trestle_status trestle_output_keep(trestle_runner *runner, int index
                                                trestle_tensor **output);
 // Any thread may call it. The runner's next call reuses the memory. NULL is allowed.
 TRESTLE_API void trestle_output_free(trestle_tensor *output);
+
+// States. A state is a copy of a model's variables and tables, such as one conversation's cache. It
+// starts as they were when the model was loaded, and takes memory only for those that its calls
+// write. Calls with different states run concurrently.
+
+typedef struct trestle_state trestle_state;
+
+TRESTLE_API trestle_status trestle_state_create(trestle_model *model, trestle_state **state);
+// A runner that has it must be given another before its next call or reset. NULL is allowed.
+TRESTLE_API void trestle_state_free(trestle_state *state);
+
+// The runner's calls from now on read and write `state`; or, if that is NULL, the model's own, as
+// at first. Any number of runners may have one state. A runner keeps its plans when its state
+// changes.
+TRESTLE_API trestle_status trestle_runner_set_state(trestle_runner *runner, trestle_state *state);
+// Makes the runner's state, which may be the model's own, what it was when the model was loaded. It
+// waits for other runners' calls with that state, as a call would.
+TRESTLE_API trestle_status trestle_runner_reset_state(trestle_runner *runner);
 
 // Conversion and passes.
 

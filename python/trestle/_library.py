@@ -58,6 +58,10 @@ for _name, _result, _arguments in [
     ("runner_set_timeout", None, [c_void_p, ctypes.c_double]),
     ("runner_cancel", None, [c_void_p]),
     ("runner_resume", None, [c_void_p]),
+    ("state_create", c_int, [c_void_p, c_void_p]),
+    ("state_free", None, [c_void_p]),
+    ("runner_set_state", c_int, [c_void_p, c_void_p]),
+    ("runner_reset_state", c_int, [c_void_p]),
     ("convert", c_int, [c_char_p, c_char_p, c_void_p, c_void_p]),
     ("opt", c_int, [c_char_p, c_size_t, c_char_p, c_void_p]),
 ]:

@@ -56,6 +56,32 @@ class _Native:
             check(library.trestle_runner_create(self.handle, ctypes.byref(runner)))
             return runner.value or 0
 
+    def return_runner(self, runner: int) -> None:
+        self.idle.append(runner)
+
+
+def _free_state(state: ctypes.c_void_p, _model: _Native) -> None:
+    library.trestle_state_free(state)
+
+
+class _NativeState:
+    """A state of a model, whose runners it borrows."""
+
+    def __init__(self, source: "_Native | _NativeState") -> None:
+        self._model: _Native = source if isinstance(source, _Native) else source._model
+        self.handle, self._state = self._model.handle, ctypes.c_void_p()
+        weakref.finalize(self, _free_state, self._state, self._model).atexit = False
+        check(library.trestle_state_create(self.handle, ctypes.byref(self._state)))
+
+    def take_runner(self) -> int:
+        runner = self._model.take_runner()
+        library.trestle_runner_set_state(runner, self._state)
+        return runner
+
+    def return_runner(self, runner: int) -> None:
+        library.trestle_runner_set_state(runner, None)
+        self._model.return_runner(runner)
+
 
 class Cancellation:
     """Lets another thread stop the calls that it is given to, and no others."""
@@ -89,7 +115,7 @@ class Cancellation:
 class Signature:
     """An entry point of a model. Any number of threads may call it at once."""
 
-    def __init__(self, native: _Native, view: SignatureView) -> None:
+    def __init__(self, native: _Native | _NativeState, view: SignatureView) -> None:
         self._native, self._address = native, ctypes.addressof(view)
         self.name: str = os.fsdecode(view.name)
         self.inputs: dict[str, TensorSpec] = _specs(view.inputs[: view.input_count])
@@ -104,7 +130,7 @@ class Signature:
         try:
             return call(runner, self._address, self._names, inputs)
         finally:
-            self._native.idle.append(runner)
+            self._native.return_runner(runner)
 
     def run(
         self,
@@ -123,13 +149,13 @@ class Signature:
                 return call(runner, self._address, self._names, dict(inputs))
         finally:
             library.trestle_runner_set_timeout(runner, _MODELS_TIMEOUT)
-            self._native.idle.append(runner)
+            self._native.return_runner(runner)
 
 
 class Model:
     """What `load` gives. Calling it calls its default signature."""
 
-    def __init__(self, native: _Native) -> None:
+    def __init__(self, native: _Native | _NativeState) -> None:
         self._native = native
         count = library.trestle_model_signature_count(native.handle)
         views = [library.trestle_model_signature(native.handle, i).contents for i in range(count)]
@@ -140,6 +166,21 @@ class Model:
 
     def __call__(self, /, **inputs: ArrayLike) -> Outputs:
         return (self._default or self._find_default())._call(inputs)
+
+    def conversation(self) -> "Model":
+        """The same model with variables and tables of its own, as they were when it was loaded.
+
+        It shares the weights, and its calls run concurrently with those of other conversations.
+        """
+        return Model(_NativeState(self._native))
+
+    def reset(self) -> None:
+        """Makes its variables and tables what they were when the model was loaded."""
+        runner = self._native.take_runner()
+        try:
+            check(library.trestle_runner_reset_state(runner))
+        finally:
+            self._native.return_runner(runner)
 
     def _find_default(self) -> Signature:
         view = ctypes.POINTER(SignatureView)()

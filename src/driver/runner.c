@@ -8,7 +8,7 @@
 #include "driver/job.h"
 #include "driver/model.h"
 #include "driver/outputs.h"
-#include "runtime/state.h"
+#include "runtime/runner.h"
 
 static trestle_status create_runner(void *argument) {
   trestle_runner *runner = argument;
@@ -29,7 +29,8 @@ static trestle_status create_runner(void *argument) {
 }
 
 trestle_status model_runner_create(trestle_model *model, trestle_runner **result) {
-  trestle_runner runner = {.model = model, .timeout = model->timeout};
+  trestle_runner runner = {
+      .model = model, .state = model->program->default_state, .timeout = model->timeout};
   trestle_status status = job_call(create_runner, &runner);
   *result = status == TRESTLE_OK ? malloc(sizeof runner) : NULL;
   if (*result) {
@@ -167,6 +168,7 @@ static trestle_status make_call(void *argument) {
       (size_t)model->names.count * sizeof(ModelSignature))
     return job_fail(TRESTLE_BAD_CALL, "the signature is not one of the runner's model");
   if (is_orphaned(runner)) create_runner(runner);
+  runner->runner->state = runner->state;
   runner->output_count = 0;
   runner->busy_in = fork_generation();
   // An input may be an output of the call before, and that may borrow a converted input.

@@ -11,6 +11,7 @@ struct trestle_runner {
   Arena *arena;
   Arena *call_arena, *spare_arena; // The converted inputs of this call, and of the one before.
   Runner *runner;
+  State *state;
   double timeout;
   atomic_bool is_cancelled;
   unsigned busy_in; // The `fork_generation` while it is in a call, and else 0.

@@ -1,6 +1,7 @@
 // Starting a program, and preparing its functions.
 #include <sys/random.h>
 
+#include "base/fork.h"
 #include "runtime/devices/mpi.h"
 #include "runtime/pjrt/device.h"
 #include "runtime/runner.h"
@@ -10,7 +11,8 @@ Program *program_create(Arena *arena) {
   *program = (Program){.arena = arena,
                        .packed_filters = {{.arena = arena}},
                        .assets = {{.arena = arena}},
-                       .lock = PTHREAD_RWLOCK_INITIALIZER};
+                       .initial_state.lock = PTHREAD_RWLOCK_INITIALIZER,
+                       .default_state = &program->initial_state};
   return program;
 }
 
@@ -118,9 +120,18 @@ static bool choose_random_seed(Program *program, Error *error) {
   return true;
 }
 
+static void lose_device(void *object) {
+  Program *program = object;
+  program->has_lost_device = program->device || program->uses_mpi;
+}
+
+bool program_can_be_freed(const Program *program) {
+  return !program->default_state->is_torn && !program->has_lost_device;
+}
+
 bool program_start(Program *program, ProgramOptions options, Error *error) {
   program->uses_mpi = options.uses_mpi;
-  state_lock_create(program);
+  fork_on_child(program->arena, lose_device, program);
   if (!isa_choose(&program->cpu.isa, error) || (options.uses_mpi && !mpi_start(error)) ||
       !choose_random_seed(program, error))
     return false;
@@ -136,5 +147,6 @@ bool program_start(Program *program, ProgramOptions options, Error *error) {
     if (!run_initializer(program, function, error))
       return fail_within(error, "the model's initializer");
   }
+  program->default_state = state_create(program->arena, program);
   return true;
 }

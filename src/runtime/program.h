@@ -1,8 +1,8 @@
 // Running a compiled program (convert/exec_to_program makes one).
 //
-// A Program holds what all calls share: code, weights, variables and threads. A Runner holds what
-// one call at a time needs: cached plans and working memory. Any number of runners may call one
-// program at once, each from its own thread.
+// A Program holds what all calls share: code, weights and threads. A State holds the values of its
+// variables and tables. A Runner holds what one call at a time needs: cached plans and working
+// memory. Any number of runners may call one program at once, each from its own thread.
 #pragma once
 
 #include "base/tensor.h"
@@ -10,6 +10,7 @@
 typedef struct Program Program;
 typedef struct Function Function;
 typedef struct Runner Runner;
+typedef struct State State;
 
 typedef struct {
   int threads;    // 0 for one on each processor.
@@ -31,6 +32,12 @@ bool program_start(Program *program, ProgramOptions options, Error *error);
 bool program_prepare(Program *program, Function *entry, Error *error);
 // False in a forked child, for a program whose state the fork has left unsound.
 bool program_can_be_freed(const Program *program);
+
+// For a program that has started: a state as the initializers left it. It lives in `arena`, which
+// must go before the program's.
+State *state_create(Arena *arena, const Program *program);
+// Makes it so again, once the calls that use it have ended. It unwinds if a limit stops the wait.
+bool state_reset(State *state, Error *error);
 
 // The runner lives in `arena`, which must go before the program's. Calls use the arena too, so it
 // is best a root of its own.

@@ -136,6 +136,7 @@ Runner *runner_create(Arena *arena, Program *program) {
   Runner *runner = NEW(arena, Runner);
   Arena *own = arena_create(arena);
   *runner = (Runner){.program = program,
+                     .state = program->default_state,
                      .cpu = program->cpu,
                      .arena = own,
                      .scratch = arena_create(own),
@@ -178,13 +179,20 @@ typedef struct {
   bool is_locked, succeeded;
 } OuterCall;
 
+static bool lock_state(OuterCall *call, Error *error) {
+  const Runner *runner = call->runner;
+  const Function *function = call->function;
+  if (runner->program->has_lost_device)
+    return fail(error, "a model on PJRT or MPI cannot be called in a forked child");
+  // A branch is covered by the lock of the call that it is a part of.
+  if (runner->branch || !(function->reads_state || function->writes_state)) return true;
+  return call->is_locked = state_lock(runner->state, function->writes_state, error);
+}
+
 static void run_outer_call(void *argument) {
   OuterCall *call = argument;
   Runner *runner = call->runner;
-  // A branch is covered by the lock of the call that it is a part of.
-  call->is_locked =
-      !runner->branch && state_lock(runner->program, call->function, &runner->failure.error);
-  if (!runner->branch && !call->is_locked) return;
+  if (!lock_state(call, &runner->failure.error)) return;
   bind_inputs(runner, call->function, call->inputs);
   for (int i = 0; i < call->function->output_count; i++)
     vec_push(runner->arena, &runner->results, (Slot){0});
@@ -224,7 +232,7 @@ bool runner_call(Runner *runner, const Function *function, const Tensor *inputs,
   if (!call_guarded(run_outer_call, &call) && !runner->failure.is_set)
     fail(&runner->failure.error, "out of memory");
   runner_end_call(runner);
-  if (call.is_locked) state_unlock(runner->program, function);
+  if (call.is_locked) state_unlock(runner->state, function->writes_state);
 
   clear_results(&runner->previous_results);
   if (call.succeeded) return true;

@@ -42,6 +42,7 @@ typedef struct Cancellation {
 
 struct Runner {
   Program *program;
+  State *state; // It may change between calls.
   Cpu cpu;
   Arena *arena;
   Arena *scratch;            // Lasts for one kernel.

@@ -1,4 +1,8 @@
-// What all the runners of a program share.
+// What all the runners of a program share, and the states that they work on.
+//
+// The initializers write the program's initial state, which never changes afterwards. Every other
+// state overlays it: a variable or a table is read from there until it is first written. So a state
+// costs only what its calls have written, and resetting it is forgetting that.
 #pragma once
 
 #include <pthread.h>
@@ -8,6 +12,15 @@
 
 typedef struct Resource Resource;
 typedef Vec(Constant *) Constants;
+
+// All the resources but the local ones.
+struct State {
+  Vec(Resource *) resources; // In an order that every rank of MPI agrees on.
+  // Held for a whole call: by one call that writes variables or tables, or by any that read them.
+  pthread_rwlock_t lock;
+  bool is_being_written;
+  bool is_torn; // The process was forked while it was being written.
+};
 
 // A program for a PJRT device, as `exec.offload` holds it, to be fitted to its arguments.
 typedef struct {
@@ -29,12 +42,9 @@ struct Program {
   Instructions readers_of_packed;
   StrMap packed_filters;
 
-  Vec(Resource *) shared; // All but the local ones, in an order that every rank of MPI agrees on.
-  // Held for a whole call: by one call that writes variables or tables, or by any that read them.
-  pthread_rwlock_t lock;
-  bool is_being_written;
-  // In a forked child: the parent was writing its state, or it runs on threads that are not ours.
-  bool is_torn, has_lost_device;
+  State initial_state;
+  State *default_state; // That of a new runner. Until the initializers have run, the initial one.
+  bool has_lost_device; // In a forked child: it runs on threads that are not ours.
 
   bool uses_mpi;
   uint64_t random_seed; // For the random ops that have none. All ranks of MPI have the same.
@@ -51,17 +61,18 @@ Program *program_create(Arena *arena);
 // The entry point, and all that it may call.
 FunctionList reachable_functions(Arena *arena, Function *entry);
 
-// state_lock.c. The first waits for its turn at the variables and tables, if the function uses
-// any. It unwinds if a limit stops the wait, and only on success is the second to be called.
-bool state_lock(Program *program, const Function *function, Error *error);
-void state_unlock(Program *program, const Function *function);
-// Makes the lock prefer writers, and keeps it sound in forked children.
-void state_lock_create(Program *program);
+// The first waits for its turn. It unwinds if a limit stops the wait, and only on success is the
+// second to be called.
+bool state_lock(State *state, bool writes, Error *error);
+void state_unlock(State *state, bool writes);
 
-// What an element of a resource tensor points to. It is a variable or a table.
+// A variable or a table. An element of a resource tensor points to one of the initial state, or to
+// a local one.
 struct Resource {
   const char *name;
-  bool is_local; // It belongs to one call, and so may hold what only that call's runner may.
+  int index;         // Among those of the initial state.
+  Resource *initial; // What it overlays. May be NULL.
+  bool is_local;     // It belongs to one call, and so may hold what only that call's runner may.
   Resource *next_local;
   bool has_value;
   bool is_unshared; // A replica has written it, and the other ranks have yet to learn of it.
@@ -74,6 +85,7 @@ struct Resource {
   Arena *table_arena;
 };
 
-// For a kernel: the resource that an operand refers to.
+// For a kernel: the resource that an operand refers to, in the state of this call alone.
 Resource *call_resource(Call *call, int operand);
+// Frees what has been written to it.
 void resource_release(void *object);

@@ -30,7 +30,8 @@ static Constant *handle_create(Program *program, Str name, Resource model) {
   Resource *resource = arena_copy(program->arena, &model, sizeof model);
   resource->name = str_copy(program->arena, name);
   arena_defer(program->arena, resource_release, resource);
-  vec_push(program->arena, &program->shared, resource);
+  resource->index = program->initial_state.resources.count;
+  vec_push(program->arena, &program->initial_state.resources, resource);
   Constant *handle = NEW(program->arena, Constant);
   handle->value.tensor.dtype = DT_RESOURCE;
   handle->value.tensor.data = arena_copy(program->arena, (void *)&resource, sizeof(Resource *));

@@ -138,7 +138,7 @@ static void share_outputs(Call *call, const ReplicaGroup *group, const Replicas 
   }
   call_check(call, ranks_finish(call->arena, failure, group->local > 0, first, (int)(end - first),
                                 all->outputs, call->out_count, call_error(call)) &&
-                       ranks_share_variables(call->arena, call->runner->program, call_error(call)));
+                       ranks_share_variables(call->arena, call->runner->state, call_error(call)));
 }
 
 static void parallel(Call *call) {
@@ -169,6 +169,7 @@ static void parallel(Call *call) {
     group.local += replica->is_local;
   }
   for (Replica *replica = all->replicas; replica < all->replicas + group.size; replica++) {
+    replica->runner->state = call->runner->state;
     replica->runner->depth = call->runner->depth + DEPTH_OF_A_LEVEL;
     replica->runner->cancellation = &group.rendezvous->failure;
     // Where replicas take all the threads, the pool's would only get in their way.

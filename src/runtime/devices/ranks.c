@@ -83,10 +83,10 @@ bool ranks_finish(Arena *arena, const Error *failure, bool has_replicas, const T
   return true;
 }
 
-bool ranks_share_variables(Arena *arena, const Program *program, Error *error) {
+bool ranks_share_variables(Arena *arena, const State *state, Error *error) {
   Vec(Tensor) written = {0}; // Each value follows its variable's index.
-  for (int i = 0; i < program->shared.count; i++) {
-    Resource *variable = program->shared.items[i];
+  for (int i = 0; i < state->resources.count; i++) {
+    Resource *variable = state->resources.items[i];
     if (!variable->is_unshared) continue;
     variable->is_unshared = false;
     vec_push(arena, &written, (Tensor){DT_I32, {0}, arena_copy(arena, &i, sizeof i)});
@@ -101,10 +101,10 @@ bool ranks_share_variables(Arena *arena, const Program *program, Error *error) {
     take(&rest, sizeof(Stage));
     while (rest.size) {
       int index = *(int *)unpack_tensor(&rest).data;
-      if (index >= program->shared.count) return fail(error, "rank %d runs another model", rank);
+      if (index >= state->resources.count) return fail(error, "rank %d runs another model", rank);
       Tensor value = unpack_tensor(&rest);
       Slot copy = slot_copy(NULL, &value);
-      Resource *variable = program->shared.items[index];
+      Resource *variable = state->resources.items[index];
       slot_replace(&variable->value, copy);
       variable->has_value = true;
     }

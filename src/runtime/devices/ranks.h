@@ -18,4 +18,4 @@ bool ranks_finish(Arena *arena, const Error *failure, bool has_replicas, const T
                   int own_count, Tensor *all, int count, Error *error);
 // After that, gives every rank what replicas have written to variables. Where several ranks have
 // written one, the lowest counts.
-bool ranks_share_variables(Arena *arena, const Program *program, Error *error);
+bool ranks_share_variables(Arena *arena, const State *state, Error *error);

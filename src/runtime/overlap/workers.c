@@ -67,6 +67,7 @@ static Runner *ready_worker(Batch *batch, Worker *worker) {
   if (!worker->arena) worker->arena = arena_create(NULL);
   if (!worker->runner) worker->runner = runner_create(worker->arena, owner->program);
   worker->has_worked = true;
+  worker->runner->state = owner->state;
   worker->runner->branch = owner->branch;
   worker->runner->cancellation = &batch->cancellation;
   worker->runner->depth = batch->depth;

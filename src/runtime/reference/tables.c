@@ -24,18 +24,6 @@ static Resource *table_operand(Call *call) {
   return resource;
 }
 
-// A kernel asks once. The replicas of an `exec.parallel` take turns, a whole kernel at a time.
-static Resource *lock_table(Call *call, bool writes) {
-  Resource *resource = table_operand(call);
-  if (!call->runner->branch) return resource;
-  require(call, !writes || !runs_on_one_rank(call->runner),
-          "with --mpi a replica cannot change table '%s'", resource->name);
-  pthread_mutex_t *mutex = &call->runner->branch->group->rendezvous->tables;
-  pthread_mutex_lock(mutex);
-  arena_defer(call->arena, unlock, mutex);
-  return resource;
-}
-
 static void require_dtype(Call *call, DType given, DType expected) {
   require(call, given == expected, "the table holds %s, not %s", dtype_name(expected),
           dtype_name(given));
@@ -82,6 +70,32 @@ static void put_entry(Resource *resource, Str key, const void *value) {
   copy_value(arena, resource, entry->value, value);
   table->count += !entry->is_present;
   entry->is_present = true;
+}
+
+// If memory runs out, the resource goes on overlaying the initial table.
+static void copy_initial_table(Resource *resource) {
+  if (!resource->table_arena) resource->table_arena = arena_create(NULL);
+  Resource copy = *resource;
+  clear_table(&copy);
+  FOR_EACH(entry, resource->initial->table->entries)
+    if (entry->is_present) put_entry(&copy, entry->key, entry->value);
+  resource->table = copy.table;
+}
+
+// A kernel asks once. The replicas of an `exec.parallel` take turns, a whole kernel at a time.
+static Resource *lock_table(Call *call, bool writes) {
+  Resource *resource = table_operand(call);
+  if (call->runner->branch) {
+    require(call, !writes || !runs_on_one_rank(call->runner),
+            "with --mpi a replica cannot change table '%s'", resource->name);
+    pthread_mutex_t *mutex = &call->runner->branch->group->rendezvous->tables;
+    pthread_mutex_lock(mutex);
+    arena_defer(call->arena, unlock, mutex);
+  }
+  if (resource->table || !resource->initial || !resource->initial->table) return resource;
+  if (!writes) return resource->initial;
+  copy_initial_table(resource);
+  return resource;
 }
 
 static Ints values_dims(Call *call, const Resource *resource, Ints keys) {

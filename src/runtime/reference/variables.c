@@ -9,13 +9,14 @@ Resource *call_resource(Call *call, int operand) {
   const Tensor *handle = call->in[operand];
   require(call, handle->dtype == DT_RESOURCE && tensor_count(handle) && *(Resource **)handle->data,
           "the operand is not a resource");
-  return *(Resource **)handle->data;
+  Resource *resource = *(Resource **)handle->data;
+  // A shape function may have no runner. What describes a table is the same in every state.
+  if (resource->is_local || !call->runner) return resource;
+  return call->runner->state->resources.items[resource->index];
 }
 
-void resource_release(void *object) {
-  Resource *resource = object;
-  slot_clear(&resource->value);
-  arena_destroy(resource->table_arena);
+static bool has_initial_value(const Resource *variable) {
+  return variable->initial && variable->initial->has_value;
 }
 
 static void handle_shape(Call *call) { call_result(call, 0, DT_RESOURCE, NO_INTS); }
@@ -40,6 +41,10 @@ static void read_variable(Call *call) {
   bool has_value = variable->has_value && (!pool || pool == &call->runner->pool);
   if (has_value) slot_share(result, &variable->value);
   unlock_variables(call->runner);
+  if (!has_value && has_initial_value(variable)) {
+    *result = (Slot){variable->initial->value.tensor, NULL}; // Borrowed, so it is never written.
+    return;
+  }
   require(call, has_value, "variable '%s' has no value", variable->name);
   if (param_bool(call->params, "takes") && variable->is_local) {
     slot_clear(&variable->value);
@@ -79,6 +84,8 @@ static void assign_variable(Call *call) {
   if (is_handle(value)) {
     if (!variable->is_local) call_refuse_dtype(call, value->dtype);
     call_take(call, 1, &new_value);
+  } else if (!variable->has_value && call->instruction->operands[1].constant) {
+    new_value = (Slot){*value, NULL};
   } else if (slot_is_worth_sharing(operand_slot(call, 1))) {
     slot_share(&new_value, operand_slot(call, 1));
     lender = new_value.storage->pool;
@@ -105,7 +112,7 @@ static void has_value_shape(Call *call) { call_result(call, 0, DT_BOOL, NO_INTS)
 static void has_value(Call *call) {
   const Resource *variable = call_resource(call, 0);
   lock_variables(call->runner);
-  *(bool *)call->out[0]->data = variable->has_value;
+  *(bool *)call->out[0]->data = variable->has_value || has_initial_value(variable);
   unlock_variables(call->runner);
 }
 

@@ -1,0 +1,91 @@
+// The states of a program, and taking turns at one, also across a fork.
+#include "runtime/state.h"
+
+#include "base/clock.h"
+#include "base/fork.h"
+#include "base/limits.h"
+#include "base/system.h"
+
+static const double SECONDS_BETWEEN_CHECKS = 0.02;
+
+// That whose lock the thread holds. A handler of Ctrl-C may make a call within a call.
+static _Thread_local const State *locked_state;
+
+static void reset_in_child(void *object) {
+  State *state = object;
+  init_fair_rwlock(&state->lock);
+  state->is_torn |= state->is_being_written;
+}
+
+void resource_release(void *object) {
+  Resource *resource = object;
+  slot_clear(&resource->value);
+  arena_destroy(resource->table_arena);
+  resource->has_value = false;
+  resource->table = NULL;
+  resource->table_arena = NULL;
+}
+
+static void release_resources(void *state) {
+  FOR_EACH(resource, ((State *)state)->resources) resource_release(resource);
+}
+
+State *state_create(Arena *arena, const Program *program) {
+  State *state = NEW(arena, State);
+  FOR_EACH(initial, program->initial_state.resources) {
+    // Not the whole of it, since another thread may be preparing its value.
+    Resource resource = {.name = initial->name,
+                         .initial = initial,
+                         .key_dtype = initial->key_dtype,
+                         .value_dtype = initial->value_dtype,
+                         .value_shape = initial->value_shape,
+                         .is_mutable = initial->is_mutable};
+    vec_push(arena, &state->resources, arena_copy(arena, &resource, sizeof resource));
+  }
+  arena_defer(arena, release_resources, state);
+  init_fair_rwlock(&state->lock);
+  fork_on_child(arena, reset_in_child, state);
+  return state;
+}
+
+static void wait_for_turn(pthread_rwlock_t *lock, bool writes) {
+  int busy = (writes ? pthread_rwlock_trywrlock : pthread_rwlock_tryrdlock)(lock);
+  while (busy) {
+    limits_check();
+    struct timespec deadline = clock_deadline(SECONDS_BETWEEN_CHECKS);
+    busy = (writes ? pthread_rwlock_timedwrlock : pthread_rwlock_timedrdlock)(lock, &deadline);
+  }
+}
+
+bool state_lock(State *state, bool writes, Error *error) {
+  if (state->is_torn)
+    return fail(error,
+                "a call was still writing the model's variables when the process forked, after a "
+                "wait of %d s; load the model again",
+                FORK_PATIENCE_SECONDS);
+  if (locked_state == state)
+    return fail(error, "the model's variables are in use by the call that the signal interrupted");
+  wait_for_turn(&state->lock, writes);
+  if (!locked_state) locked_state = state;
+  if (writes) {
+    fork_hold(HOLD_FOR_A_WHILE);
+    state->is_being_written = true;
+  }
+  return true;
+}
+
+void state_unlock(State *state, bool writes) {
+  if (writes) {
+    state->is_being_written = false;
+    fork_release(HOLD_FOR_A_WHILE);
+  }
+  if (locked_state == state) locked_state = NULL;
+  pthread_rwlock_unlock(&state->lock);
+}
+
+bool state_reset(State *state, Error *error) {
+  if (!state_lock(state, true, error)) return false;
+  release_resources(state);
+  state_unlock(state, true);
+  return true;
+}
