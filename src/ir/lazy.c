@@ -23,11 +23,12 @@ static const void *data_in_memory(Attr dense) {
 Attr attr_dense_lazy(Type type, Formula *formula, Attrs inputs) {
   Context *context = type->context;
   Attr source = inputs.items[0];
-  size_t size = (size_t)dense_count(source) * dtype_size(storage_dtype(type->element));
-  if (source->size < MIN_LAZY_SIZE) {
+  int64_t count = type_element_count(type);
+  size_t size = (size_t)count * dtype_size(storage_dtype(type->element));
+  if (source->is_splat || size < MIN_LAZY_SIZE) {
     Arena *scratch = arena_create(context->arena);
     void *elements = arena_alloc_data(scratch, size);
-    formula(inputs, 0, dense_count(source), elements);
+    formula(inputs, 0, count, elements);
     Attr dense = attr_dense(type, elements);
     arena_destroy(scratch);
     return dense;
@@ -38,6 +39,11 @@ Attr attr_dense_lazy(Type type, Formula *formula, Attrs inputs) {
                          data_in_memory(source) ? 1 : source->lazy->depth + 1, NULL};
   return attr_intern(
       context, (struct AttrStorage){.kind = ATTR_DENSE, .type = type, .lazy = lazy, .size = size});
+}
+
+Attrs lazy_inputs(Attr attr, Formula *formula) {
+  bool has_formula = attr_is(attr, ATTR_DENSE) && attr->lazy && attr->lazy->formula == formula;
+  return has_formula ? attr->lazy->inputs : (Attrs){0};
 }
 
 // The lists of inputs are interned.

@@ -11,9 +11,11 @@
 // Computes `count` elements, from the row-major index `first` on.
 typedef void Formula(Attrs inputs, int64_t first, int64_t count, void *elements);
 
-// The first of `inputs` is a constant with as many numbers as `type`. If that is small or a splat,
-// the result is computed at once.
+// The first of `inputs` is the constant that it is made from. If that is a splat, or the result is
+// small, it is computed at once.
 Attr attr_dense_lazy(Type type, Formula *formula, Attrs inputs);
+// None unless `attr`, which may be anything or NULL, is a lazy constant with that formula.
+Attrs lazy_inputs(Attr attr, Formula *formula);
 // Whether both are lazy, and equal because they have the same formula and inputs.
 bool have_same_formula(Attr a, Attr b);
 

@@ -33,8 +33,6 @@ void expand_lookup(Expander *expander, Op *op);
 
 // Between stored integers and floats of single precision (scales.c). A constant stays one.
 Value *dequantized(Builder *builder, Arena *arena, Stored stored);
-// The rows of a table that `indices` name. Only those are dequantized.
-Value *dequantized_rows(Builder *builder, Arena *arena, Stored table, Value *indices, Type type);
 // As LiteRT rounds: halves go away from zero, and the range is that of the storage type.
 Value *quantized_for_tfl(Builder *builder, Arena *arena, Value *x, Type type);
 // The same for a QUANTIZE of floats. On x86, NaN or a number of steps that no int32 holds becomes

@@ -5,7 +5,7 @@
 // LiteRT ignores their zero points, and takes the uint8 of old files for int8.
 static Stored symmetric_weights(const Expander *expander, Builder *builder, Value *weights) {
   Type type = map_get(&expander->types, weights);
-  if (!type) return (Stored){weights, NULL};
+  if (!type || is_blockwise_quantized(type)) return (Stored){weights, type};
   Quantization own = quantization_of(type), form = quantization_storage(true, own.bits);
   form.expressed = own.expressed, form.axis = own.axis, form.count = own.count;
   form.scales = own.scales, form.zero_points = NEW_ARRAY(expander->arena, int64_t, own.count);
@@ -26,6 +26,7 @@ static bool has_unequal_scales(Type type) {
 
 static bool has_asymmetric_input(const Op *op, Type x, Type weights) {
   int64_t depth = type_dim(weights, -1);
+  if (is_blockwise_quantized(weights)) return true;
   switch (op->id) {
   case OP_TFL_depthwise_conv_2d:
   case OP_TFL_transpose_conv: return true;
@@ -82,7 +83,5 @@ void expand_hybrid(Expander *expander, Op *op, int input) {
 void expand_lookup(Expander *expander, Op *op) {
   if (!has_floats(op_result(op, 0)) || !stored_of(expander, op_operand(op, 1)).type) return;
   Builder builder = builder_before(op);
-  Stored table = symmetric_weights(expander, &builder, op_operand(op, 1));
-  op_replace_with(op, dequantized_rows(&builder, expander->arena, table, op_operand(op, 0),
-                                       result_type(op, 0)));
+  dequantize_operand(expander, op, 1, symmetric_weights(expander, &builder, op_operand(op, 1)));
 }

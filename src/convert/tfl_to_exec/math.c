@@ -1,5 +1,6 @@
 // Lowers the element-wise builtins and the reductions.
 #include "convert/tfl_to_exec/patterns.h"
+#include "ir/dequantized.h"
 
 Value *fused_activation(Builder *builder, const Op *op, Value *x) {
   float low, high;
@@ -18,6 +19,10 @@ PATTERN(add_all) {
                 ATTRS({"saturate", saturate}));
   }
   return op_replace_with(op, sum);
+}
+
+static Attr widened(Attr halves) {
+  return attr_dequantized((StoredWeights){halves, .run = dense_count(halves)});
 }
 
 #include "convert/tfl_to_exec/math.rules.inc"

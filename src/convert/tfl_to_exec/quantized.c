@@ -12,11 +12,26 @@
 #include "dialects/tfl/layers.h"
 #include "rewrite/pass.h"
 
+// Only these ops know blocks, and only those of a constant.
+static bool is_blockwise_weights(const Value *value) {
+  FOR_USES(use, value) {
+    const Op *op = use->op;
+    bool takes_weights = op->id == OP_TFL_embedding_lookup ||
+                         (op->id == OP_TFL_fully_connected && has_floats(op_operand(op, 0)));
+    if ((!(takes_weights && use_index(use) == 1) && op->id != OP_TFL_dequantize) ||
+        !op->results.count || !has_floats(op_result(op, 0)))
+      return false;
+  }
+  Attr stored = stored_constant(value);
+  return stored && stored->type == quantized_storage_type(value->type) && blocks_fit(value->type);
+}
+
 static bool strip(Expander *expander, Values values, const Op *owner) {
   FOR_EACH(value, values) {
     if (!is_quantized(value->type)) continue;
     Quantization quantization = quantization_of(value->type);
-    if (!quantization.count || quantization.axis >= max_int(value->type->rank, 0) ||
+    bool has_scales = quantization.block_scales ? is_blockwise_weights(value) : quantization.count;
+    if (!has_scales || quantization.axis >= max_int(value->type->rank, 0) ||
         !type_dtype(quantized_storage_type(value->type)))
       return op_error(owner, "cannot compute on %s", type_text(value->type));
     map_put(&expander->types, value, value->type);

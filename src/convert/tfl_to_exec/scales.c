@@ -1,5 +1,6 @@
 // From stored integers to real numbers and back.
 #include "convert/tfl_to_exec/expander.h"
+#include "ir/dequantized.h"
 
 typedef struct {
   Value *scale, *zero_point;
@@ -19,27 +20,19 @@ static Parameters parameters_of(Builder *builder, Arena *arena, Type type) {
   return (Parameters){scale, exec_const(builder, attr_dense_ints(list, zero_points))};
 }
 
-// Once for all the ops that share the weights.
-static Attr dequantized_constant(Attr stored, Type type) {
+static Attr dequantized_constant(Attr elements, Type type) {
   Context *context = type->context;
-  Attr *kept = attr_derived_from(context, ATTR_LIST(stored, attr_type(type)));
-  if (*kept) return *kept;
   Quantization form = quantization_of(type);
-  Ints dims = stored->type->dims;
-  int64_t count = dense_count(stored);
-  int64_t run = dims_product(SUBLIST(dims, form.axis + 1, dims.count - form.axis - 1));
-  float *reals = arena_alloc_data(context->arena, count * sizeof(float));
-  for (int64_t start = 0; start < count; start += run) {
-    int64_t channel = start / run % form.count, zero = form.zero_points[channel];
-    float scale = (float)form.scales[channel];
-    if (dense_dtype(stored) == DT_I8)
-      for (int64_t i = start; i < start + run; i++)
-        reals[i] = (float)(((const int8_t *)dense_data(stored))[i] - (int)zero) * scale;
-    else
-      for (int64_t i = start; i < start + run; i++)
-        reals[i] = (float)(dense_float(stored, i) - (double)zero) * scale;
-  }
-  return *kept = attr_dense_borrowed(type_tensor(type_of_dtype(context, DT_F32), dims), reals);
+  if (form.block_scales)
+    return attr_dequantized(
+        (StoredWeights){elements, dense_flatten(form.block_scales), NULL, form.block_size});
+  Ints dims = elements->type->dims, zeros = {(int64_t *)form.zero_points, form.count, 0};
+  Attr zero_points = attr_int_vector(context, DT_I64, zeros);
+  return attr_dequantized((StoredWeights){
+      elements,
+      attr_dense_floats(type_tensor(type_of_dtype(context, DT_F32), INTS(form.count)), form.scales),
+      dense_is_all(zero_points, 0) ? NULL : zero_points,
+      dims_product(SUBLIST(dims, form.axis + 1, dims.count - form.axis - 1))});
 }
 
 static Value *scaled(Builder *builder, Value *stored, Parameters parameters) {
@@ -52,24 +45,10 @@ static Value *scaled(Builder *builder, Value *stored, Parameters parameters) {
 
 Value *dequantized(Builder *builder, Arena *arena, Stored stored) {
   Attr constant = value_dense(stored.value);
-  if (constant && !constant->is_splat && constant->type == quantized_storage_type(stored.type))
+  if (constant && (!constant->is_splat || is_blockwise_quantized(stored.type)) &&
+      constant->type == quantized_storage_type(stored.type))
     return exec_const(builder, dequantized_constant(constant, stored.type));
   return scaled(builder, stored.value, parameters_of(builder, arena, stored.type));
-}
-
-Value *dequantized_rows(Builder *builder, Arena *arena, Stored table, Value *indices, Type type) {
-  Parameters parameters = parameters_of(builder, arena, table.type);
-  Value *axis = exec_int(builder, 0);
-  if (quantization_of(table.type).axis == 0) {
-    Ints dims = ints_copy(arena, parameters.scale->type->dims);
-    dims.items[0] = type_dim(indices->type, 0);
-    parameters.scale = build(builder, OP_EXEC_gather, VALUES(parameters.scale, indices, axis),
-                             type_with_dims(type, dims), NO_ATTRS);
-    parameters.zero_point = number(builder, parameters.scale, 0);
-  }
-  Value *rows = build(builder, OP_EXEC_gather, VALUES(table.value, indices, axis),
-                      type_with_element(type, type_element(table.value->type)), NO_ATTRS);
-  return scaled(builder, rows, parameters);
 }
 
 static Value *stored_as(Builder *builder, Value *x, Quantization range, Type type) {

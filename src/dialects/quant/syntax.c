@@ -77,12 +77,54 @@ static bool parse_axis(Parser *parser, int *axis) {
          parser_error(parser, position, "illegal quantized dimension: %lld", (long long)value);
 }
 
+// Rows of equal length. The first brace has been read.
+static bool parse_block_scales(Parser *parser, Quantization *quantization) {
+  Vec(double) scales = {0};
+  int64_t rows = 0, columns = 0;
+  do {
+    const char *position = parser_position(parser);
+    if (!parse_token(parser, "{")) return false;
+    do {
+      double scale;
+      if (!parse_float(parser, &scale)) return false;
+      vec_push(parser_arena(parser), &scales, scale);
+    } while (parse_if(parser, ","));
+    if (!rows++) columns = scales.count;
+    if (scales.count != rows * columns)
+      return parser_error(parser, position, "each row must have as many scales as the first");
+    if (!parse_token(parser, "}")) return false;
+  } while (parse_if(parser, ","));
+  Type half = type_of_dtype(parser_context(parser), DT_F16);
+  quantization->block_scales =
+      attr_dense_floats(type_tensor(half, INTS(rows, columns)), scales.items);
+  return parse_token(parser, "}");
+}
+
+// Of MLIR's sub-channel types, only those that a .tflite file can hold. The brace has been read.
+static bool parse_blocks(Parser *parser, Quantization *quantization) {
+  const char *position = parser_position(parser);
+  int64_t axes[2], sizes[2];
+  for (int i = 0; i < 2; i++)
+    if (!parse_int(parser, &axes[i]) || !parse_token(parser, ":") ||
+        !parse_int(parser, &sizes[i]) || !parse_token(parser, i ? "}" : ","))
+      return false;
+  if (axes[0] != 0 || sizes[0] != 1 || axes[1] != 1 || sizes[1] < 1)
+    return parser_error(parser, position, "only blocks of the form {0:1, 1:N} are supported");
+  quantization->block_size = sizes[1];
+  return parse_token(parser, ",") && parse_token(parser, "{") &&
+         parse_block_scales(parser, quantization);
+}
+
 static Type parse_uniform(Parser *parser) {
   Quantization q = {0};
-  bool ok = parse_storage(parser, &q) && parse_token(parser, ":") &&
-            (q.expressed = parse_expressed(parser)) &&
-            (!parse_if(parser, ":") || parse_axis(parser, &q.axis)) && parse_token(parser, ",") &&
-            parse_scales(parser, &q);
+  if (!parse_storage(parser, &q) || !parse_token(parser, ":") ||
+      !(q.expressed = parse_expressed(parser)))
+    return NULL;
+  bool has_axes = parse_if(parser, ":");
+  bool ok = has_axes && parse_if(parser, "{")
+                ? parse_blocks(parser, &q)
+                : (!has_axes || parse_axis(parser, &q.axis)) && parse_token(parser, ",") &&
+                      parse_scales(parser, &q);
   return ok ? quantized_type(parser_context(parser), &q) : NULL;
 }
 
@@ -127,9 +169,20 @@ static void print_scales(Printer *printer, const Quantization *q) {
   if (q->axis != PER_TENSOR) print_text(printer, "}");
 }
 
+static void print_blocks(Printer *printer, const Quantization *q) {
+  print_format(printer, ":{0:1, 1:%lld}, {{", (long long)q->block_size);
+  int64_t columns = type_dim(q->block_scales->type, 1);
+  for (int64_t i = 0, count = dense_count(q->block_scales); i < count; i++) {
+    if (i) print_text(printer, i % columns ? ", " : "}, {");
+    print_float(printer, dense_float(q->block_scales, i));
+  }
+  print_text(printer, "}}");
+}
+
 static void print_quantized(Printer *printer, Quantization q) {
   Quantization whole = quantization_storage(q.is_signed, q.bits);
-  print_format(printer, "%s<%c%d", q.count ? "uniform" : "any", q.is_signed ? 'i' : 'u', q.bits);
+  print_format(printer, "%s<%c%d", q.count || q.block_scales ? "uniform" : "any",
+               q.is_signed ? 'i' : 'u', q.bits);
   if (q.min != whole.min || q.max != whole.max)
     print_format(printer, "<%lld:%lld>", (long long)q.min, (long long)q.max);
   if (q.expressed) {
@@ -137,6 +190,7 @@ static void print_quantized(Printer *printer, Quantization q) {
     print_type(printer, q.expressed);
   }
   if (q.count) print_scales(printer, &q);
+  if (q.block_scales) print_blocks(printer, &q);
   print_text(printer, ">");
 }
 

@@ -23,9 +23,29 @@ static bool have_same_storage(Type a, Type b) {
          type_element(quantized_storage_type(a)) == type_element(quantized_storage_type(b));
 }
 
-// A float input, and weights of 8 bits.
+// LiteRT misreads rows that start inside a byte.
+static bool has_whole_rows(Type weights) {
+  int64_t row = dims_product(SUBLIST(weights->dims, 1, weights->rank - 1));
+  return weights->rank >= 2 && row * quantization_of(weights).bits % 8 == 0;
+}
+
+// Of 4 bits or 2. Blocks must suit both LiteRT's own kernel and XNNPACK's.
+static bool narrow_weights_fit(const Op *op, Type weights) {
+  Quantization form = quantization_of(weights);
+  if (!is_symmetric(weights) || !has_whole_rows(weights)) return false;
+  if (op->id == OP_TFL_conv_2d)
+    return form.bits == 4 && form.count && type_dim(operand_type(op, 0), 3) == type_dim(weights, 3);
+  return op->id == OP_TFL_fully_connected &&
+         (!form.block_scales ||
+          (form.bits == 4 && form.block_size % 32 == 0 && type_dim(weights, 0) >= 4));
+}
+
+// A float input, and integer weights.
 static bool hybrid_types_fit(const Op *op, Type weights) {
-  if (!is_quantized_as(weights, true, 8) || !is_symmetric(weights)) return false;
+  if (quantization_of(weights).bits < 8) return narrow_weights_fit(op, weights);
+  if (!is_quantized_as(weights, true, 8) || !is_symmetric(weights) ||
+      is_blockwise_quantized(weights))
+    return false;
   // It takes the sums of the first matrix's rows for those of all.
   if (op->id == OP_TFL_batch_matmul)
     return !is_quantized_per_axis(weights) &&
@@ -47,19 +67,21 @@ bool tfl_layer_types_fit(const Op *op) {
   if (!is_quantized(input))
     return is_quantized(weights) ? hybrid_types_fit(op, weights)
                                  : type_dtype(weights) == type_dtype(input);
-  if (!is_quantized(weights)) return false;
+  if (!is_quantized(weights) || is_blockwise_quantized(weights)) return false;
   if (tfl_has_storage_bits(input, 16) && !(is_symmetric(input) && is_symmetric(result)))
     return false;
   if (op->id == OP_TFL_batch_matmul || !quantization_of(input).is_signed)
     return have_same_storage(input, weights) && !is_quantized_per_axis(weights) &&
            (!tfl_has_storage_bits(weights, 16) || is_symmetric(weights));
+  if (tfl_has_storage_bits(weights, 4)) return narrow_weights_fit(op, weights);
   return tfl_has_storage_bits(weights, 8) && is_symmetric(weights);
 }
 
 bool tfl_lookup_types_fit(const Op *op) {
   Type table = operand_type(op, 1), result = result_type(op, 0);
   if (type_element(table) == type_element(result)) return !is_quantized_per_axis(table);
-  return type_dtype(result) == DT_F32 && is_quantized_as(table, true, 8) && is_symmetric(table);
+  if (type_dtype(result) != DT_F32 || !is_quantized(table) || !is_symmetric(table)) return false;
+  return quantization_of(table).bits < 8 ? has_whole_rows(table) : !is_blockwise_quantized(table);
 }
 
 bool tfl_activation_is_clamp(const Op *op) {

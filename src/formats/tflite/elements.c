@@ -1,11 +1,10 @@
 #include "formats/tflite/elements.h"
 
 #include "ir/lazy.h"
+#include "ir/packed.h"
 
 // How much larger than its stored values a sparse tensor may be.
 enum { MAX_SPARSE_GROWTH = 1 << 10, SMALL_TENSOR = 1 << 20 };
-
-static bool is_packed(DType dtype) { return dtype_is_integer(dtype) && dtype_bits(dtype) < 8; }
 
 static bool fail_size(Error *error, Str bytes, int64_t count) {
   return fail(error, "its %zu bytes are not its %lld elements", bytes.size, (long long)count);
@@ -27,20 +26,25 @@ static bool decode_strings(Arena *arena, Str bytes, int64_t count, const void **
   return true;
 }
 
-static bool decode_values(Arena *arena, DType dtype, Str bytes, int64_t count, const void **data,
-                          Error *error) {
-  if (dtype == DT_STRING) return decode_strings(arena, bytes, count, data, error);
-  int bits = is_packed(dtype) ? dtype_bits(dtype) : 8 * (int)dtype_size(dtype);
+// `type` is static. The result borrows `bytes` where it can.
+static Attr decode_values(Arena *scratch, Type type, Str bytes, Error *error) {
+  DType dtype = type_dtype(type);
+  int64_t count = type_element_count(type);
+  const void *strings = NULL;
+  if (dtype == DT_STRING)
+    return decode_strings(scratch, bytes, count, &strings, error) ? attr_dense(type, strings)
+                                                                  : NULL;
   if (dtype_class(dtype) == CLASS_OTHER || count > 8 * (int64_t)bytes.size ||
-      (size_t)divide_up(count * bits, 8) > bytes.size)
-    return fail_size(error, bytes, count);
-  *data = bytes.data;
-  if (dtype != DT_BOOL && !is_packed(dtype)) return true;
-  void *values = arena_alloc_data(arena, (size_t)count);
-  for (int64_t i = 0; i < count; i++)
-    store_int(dtype, values, i, (uint8_t)bytes.data[i * bits / 8] >> (i * bits % 8));
-  *data = values;
-  return true;
+      (is_packed_dtype(dtype) ? packed_size(dtype, count) : count * dtype_size(dtype)) >
+          bytes.size) {
+    fail_size(error, bytes, count);
+    return NULL;
+  }
+  if (is_packed_dtype(dtype)) return attr_dense_packed(type, bytes.data);
+  if (dtype != DT_BOOL) return attr_dense_borrowed(type, bytes.data);
+  bool *truths = NEW_ARRAY(scratch, bool, count);
+  for (int64_t i = 0; i < count; i++) truths[i] = bytes.data[i];
+  return attr_dense(type, truths);
 }
 
 // One axis of a sparse tensor or of its blocks, in the order that they are stored in.
@@ -121,7 +125,6 @@ static Attr decode_sparse(Arena *scratch, Type type, Str bytes, FlatTable sparsi
   DType dtype = type_dtype(type);
   int64_t count = type_element_count(type);
   Sparse sparse = {.arena = scratch, .steps_left = 2 * MAX_RANK * (count + 1)};
-  const void *values;
   if (count > SMALL_TENSOR && count / MAX_SPARSE_GROWTH > (int64_t)bytes.size) {
     fail(error, "a sparse tensor may be at most %d times as large as its values",
          MAX_SPARSE_GROWTH);
@@ -131,31 +134,29 @@ static Attr decode_sparse(Arena *scratch, Type type, Str bytes, FlatTable sparsi
     fail(error, "its sparse layout does not fit its shape");
     return NULL;
   }
-  if (!decode_values(scratch, dtype, bytes, sparse.offsets.count, &values, error)) return NULL;
+  Attr values =
+      decode_values(scratch, type_with_dims(type, INTS(sparse.offsets.count)), bytes, error);
+  if (!values) return NULL;
   size_t size = dtype_size(dtype);
   char *data = arena_alloc(scratch, (size_t)count, size);
   for (int i = 0; i < sparse.offsets.count; i++)
-    memcpy(data + (size_t)sparse.offsets.items[i] * size, (const char *)values + (size_t)i * size,
-           size);
+    memcpy(data + (size_t)sparse.offsets.items[i] * size, dense_element(values, i), size);
   return attr_dense(type, data);
 }
 
 Attr decode_elements(Arena *scratch, Type type, Str bytes, FlatTable sparsity, Error *error) {
-  const void *data;
   if (type_element_count(type) == DYNAMIC) {
     fail(error, "it has data, but no shape that data could have");
     return NULL;
   }
   if (sparsity.at) return decode_sparse(scratch, type, bytes, sparsity, error);
-  if (!decode_values(scratch, type_dtype(type), bytes, type_element_count(type), &data, error))
-    return NULL;
-  return (data == bytes.data ? attr_dense_borrowed : attr_dense)(type, data);
+  return decode_values(scratch, type, bytes, error);
 }
 
 size_t encoded_size(Attr dense) {
   DType dtype = dense_dtype(dense);
   int64_t count = dense_count(dense);
-  if (is_packed(dtype)) return (size_t)divide_up(count * dtype_bits(dtype), 8);
+  if (is_packed_dtype(dtype)) return packed_size(dtype, count);
   if (dtype != DT_STRING) return (size_t)count * dtype_size(dtype);
   size_t size = 4 * (size_t)(count + 2);
   for (int64_t i = 0; i < count && size <= FLAT_MAX_SIZE; i++) size += dense_string(dense, i).size;
@@ -174,16 +175,10 @@ static void encode_strings(Attr dense, char *bytes) {
 }
 
 Str encode_elements(Attr dense, char *bytes) {
-  DType dtype = dense_dtype(dense);
+  if (is_packed_dtype(dense_dtype(dense))) dense = dense_packed_bytes(dense);
   size_t size = encoded_size(dense);
-  if (dtype == DT_STRING) {
+  if (dense_dtype(dense) == DT_STRING) {
     encode_strings(dense, bytes);
-  } else if (is_packed(dtype)) {
-    int bits = dtype_bits(dtype);
-    memset(bytes, 0, size);
-    for (int64_t i = 0, count = dense_count(dense); i < count; i++)
-      ((uint8_t *)bytes)[i * bits / 8] |= (dense_int(dense, i) & ((1 << bits) - 1))
-                                          << (i * bits % 8);
   } else if (dense->is_splat || dense->lazy) {
     dense_read(dense, 0, dense_count(dense), bytes);
   } else {

@@ -44,7 +44,7 @@ static Value *tensor_value(Subgraph *subgraph, int64_t index) {
   FlatTable tensor = flat_at(subgraph->tensors, index);
   if (reader->file.is_damaged) return NULL;
   if (subgraph->values[index]) return subgraph->values[index];
-  Type type = read_tensor_type(reader, tensor, true);
+  Type type = read_tensor_type(reader, subgraph->tensors, tensor, true);
   Attr elements = type ? constant_elements(reader, tensor, type) : NULL;
   if (!elements) {
     fail_in_tensor(reader, tensor);
@@ -70,7 +70,7 @@ static bool tensor_types(Subgraph *subgraph, Ints indices, bool are_ranked, Type
   Reader *reader = subgraph->reader;
   FOR_EACH(index, indices) {
     FlatTable tensor = flat_at(subgraph->tensors, index);
-    vec_push(reader->arena, types, read_tensor_type(reader, tensor, are_ranked));
+    vec_push(reader->arena, types, read_tensor_type(reader, subgraph->tensors, tensor, are_ranked));
     if (!vec_last(*types)) return fail_in_tensor(reader, tensor);
   }
   return !reader->file.is_damaged;

@@ -1,13 +1,48 @@
 // The types of tensors, with their quantization.
 #include <math.h>
 
+#include "formats/tflite/elements.h"
 #include "formats/tflite/reader.h"
 
-static Type quantized_element(Reader *reader, FlatTable table, DType dtype, Ints dims) {
+// `index` is that of a constant with as many elements as `dims` have, of any shape.
+static Attr block_scales(Reader *reader, FlatTables tensors, int64_t index, Ints dims) {
+  FlatTable tensor = flat_at(tensors, index);
+  DType dtype = dtype_of_tensor_type(flat_int(tensor, TENSOR_TYPE, DT_U8, 0));
+  Str bytes = buffer_bytes(reader, flat_int(tensor, TENSOR_BUFFER, DT_U32, 0));
+  if (dtype != DT_F16) {
+    fail(reader->error, "the scales of its blocks are not float16");
+    return NULL;
+  }
+  return decode_elements(reader->arena, type_tensor(type_of_dtype(reader->context, dtype), dims),
+                         bytes, (FlatTable){0}, reader->error);
+}
+
+static Type blockwise_element(Reader *reader, FlatTables tensors, FlatTable blocks, DType dtype,
+                              Ints dims) {
+  Quantization form = quantization_storage(true, dtype_bits(dtype));
+  form.expressed = type_of_dtype(reader->context, DT_F32);
+  form.block_size = flat_int(blocks, BLOCKWISE_SIZE, DT_I32, 0);
+  if (dtype_class(dtype) != CLASS_SIGNED || form.bits > 8 || dims.count != 2 ||
+      dims_product(dims) < 1 || form.block_size < 1 || dims.items[1] % form.block_size ||
+      flat_ints(reader->arena, blocks, BLOCKWISE_SHAPE, DT_I32).count)
+    fail(reader->error, "only a matrix of signed integers can have blocks, which divide its rows");
+  else if (flat_int(blocks, BLOCKWISE_ZERO_POINTS, DT_I32, 0) > 0) // 0 is the field's default.
+    fail(reader->error, "blocks with zero points are not supported");
+  else
+    form.block_scales = block_scales(reader, tensors, flat_int(blocks, BLOCKWISE_SCALES, DT_I32, 0),
+                                     INTS(dims.items[0], dims.items[1] / form.block_size));
+  return form.block_scales ? quantized_type(reader->context, &form) : NULL;
+}
+
+static Type quantized_element(Reader *reader, FlatTables tensors, FlatTable table, DType dtype,
+                              Ints dims) {
+  int64_t details = flat_int(table, QUANTIZATION_DETAILS_TYPE, DT_U8, 0);
+  if (details == DETAILS_BLOCKWISE)
+    return blockwise_element(reader, tensors, flat_table(table, QUANTIZATION_DETAILS), dtype, dims);
   Ints bits = flat_ints(reader->arena, table, QUANTIZATION_SCALE, DT_U32);
   Ints zero_points = flat_ints(reader->arena, table, QUANTIZATION_ZERO_POINT, DT_I64);
-  if (flat_int(table, QUANTIZATION_DETAILS, DT_U8, 0)) {
-    fail(reader->error, "blockwise and custom quantization are not supported");
+  if (details) {
+    fail(reader->error, "custom and multi-axis quantization are not supported");
     return NULL;
   }
   double *scales = NEW_ARRAY(reader->arena, double, bits.count);
@@ -39,7 +74,7 @@ static Type quantized_element(Reader *reader, FlatTable table, DType dtype, Ints
   return is_valid ? quantized_type(reader->context, &quantization) : NULL;
 }
 
-Type read_tensor_type(Reader *reader, FlatTable tensor, bool is_ranked) {
+Type read_tensor_type(Reader *reader, FlatTables tensors, FlatTable tensor, bool is_ranked) {
   int64_t number = flat_int(tensor, TENSOR_TYPE, DT_U8, 0);
   DType dtype = dtype_of_tensor_type(number);
   Ints dims = flat_ints(reader->arena, tensor, TENSOR_SHAPE_SIGNATURE, DT_I32);
@@ -49,9 +84,9 @@ Type read_tensor_type(Reader *reader, FlatTable tensor, bool is_ranked) {
     if (dim < DYNAMIC) is_valid = fail(reader->error, "a dimension is negative");
   if (flat_int(tensor, TENSOR_EXTERNAL_BUFFER, DT_U32, 0))
     is_valid = fail(reader->error, "its data are in another file, which is not supported");
-  Type element =
-      is_valid ? quantized_element(reader, flat_table(tensor, TENSOR_QUANTIZATION), dtype, dims)
-               : NULL;
+  Type element = is_valid ? quantized_element(reader, tensors,
+                                              flat_table(tensor, TENSOR_QUANTIZATION), dtype, dims)
+                          : NULL;
   if (!element) return NULL;
   is_ranked = is_ranked || dims.count || flat_int(tensor, TENSOR_HAS_RANK, DT_U8, 0);
   return is_ranked ? type_tensor(element, dims) : type_unranked(element);

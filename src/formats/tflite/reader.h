@@ -29,4 +29,5 @@ bool read_subgraph(Reader *reader, int64_t index, Ints outputs, Op *func);
 Str external_bytes(Reader *reader, FlatTable table, int offset_slot);
 Str buffer_bytes(Reader *reader, int64_t index);
 // A tensor with no shape is unranked, unless it must have one: old files don't mark their scalars.
-Type read_tensor_type(Reader *reader, FlatTable tensor, bool is_ranked);
+// `tensors` are those of its subgraph.
+Type read_tensor_type(Reader *reader, FlatTables tensors, FlatTable tensor, bool is_ranked);

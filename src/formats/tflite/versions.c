@@ -123,6 +123,7 @@ static bool names_bias_type(const Op *op) {
 static int dense_version(const Op *op) {
   DType input = operand_dtype(op, 0), weights = operand_dtype(op, 1);
   bool is_hybrid_8 = is_hybrid(op, 1) && weights == DT_I8;
+  if (weights == DT_I2) return 14;
   if (input == DT_I16 && weights == DT_I4) return 13;
   if (is_hybrid_8 && is_quantized_per_axis(operand_type(op, 1))) return 12;
   if (input == DT_I16 && weights == DT_I8) return 11;
@@ -202,8 +203,10 @@ static int version_by_options(const Op *op) {
     if (operand_dtype(op, 0) == DT_I8) return 3;
     return !is_hybrid(op, 1) ? 1 : op_bool(op, "asymmetric_quantize_inputs") ? 4 : 2;
   case OP_TFL_embedding_lookup:
-    return operand_dtype(op, 1) == DT_I4 || is_quantized_per_axis(operand_type(op, 1)) ? 4 : 1;
+    if (operand_dtype(op, 1) == DT_I4 || is_quantized_per_axis(operand_type(op, 1))) return 4;
+    return operand_dtype(op, 1) == DT_I2 ? 5 : 1;
   case OP_TFL_dequantize:
+    if (operand_dtype(op, 0) == DT_I2) return 7;
     return operand_dtype(op, 0) == DT_I8 && is_quantized_per_axis(operand_type(op, 0)) ? 5 : 1;
   case OP_TFL_quantize:
     if (stored_dtype(op_result(op, 0)) == DT_I4 || operand_dtype(op, 0) == DT_I4) return 4;

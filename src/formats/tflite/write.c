@@ -24,8 +24,10 @@ int64_t plan_subgraph(Writer *writer, SubgraphPlan plan) {
   return writer->subgraphs.count - 1;
 }
 
-static bool can_store(Type type) {
+static bool can_store(const Value *value) {
+  Type type = value->type;
   if (type->kind == TYPE_NONE) return true;
+  if (is_blockwise_quantized(type) && !(stored_constant(value) && blocks_fit(type))) return false;
   FOR_EACH(dim, type->dims)
     if (dim > INT32_MAX) return false;
   return type_is_tensor(type) &&
@@ -35,9 +37,9 @@ static bool can_store(Type type) {
 
 static bool can_write(Op *op) {
   FOR_EACH(value, op->operands)
-    if (!can_store(value->type)) return false;
+    if (!can_store(value)) return false;
   FOR_EACH(value, op->results)
-    if (!can_store(value->type)) return false;
+    if (!can_store(value)) return false;
   if (op_has_trait(op, TRAIT_CONSTANT) || op->id == OP_TFL_pseudo_qconst)
     return is_none(op_result(op, 0)) || stored_constant(op_result(op, 0));
   return op->id == OP_TFL_yield || op->id == OP_FUNC_return ||
@@ -89,6 +91,8 @@ static bool survey_op(Writer *writer, Model *model, const Op *op) {
   if (dense_dtype(constant) == DT_STRING && encoded_size(constant) > FLAT_MAX_SIZE)
     return op_error(op, "has more strings than the 2 GiB that a .tflite tensor holds");
   add_constant(writer, model, constant);
+  if (is_blockwise_quantized(result_type(op, 0)))
+    add_constant(writer, model, quantization_of(result_type(op, 0)).block_scales);
   return true;
 }
 

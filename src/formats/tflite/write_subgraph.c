@@ -16,7 +16,26 @@ static bool is_repeatable(const Value *value) {
          defined_by(value, OP_TFL_hashtable);
 }
 
-static FlatRef write_quantization(FlatBuilder *flat, Type type) {
+static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr constant,
+                          bool is_variable);
+
+// The scales are a tensor of their own.
+static FlatRef write_blocks(Subgraph *subgraph, Quantization form) {
+  FlatBuilder *flat = &subgraph->writer->flat;
+  const char *name = format(subgraph->writer->arena, "t%d", subgraph->tensors.count);
+  int64_t scales = add_tensor(subgraph, form.block_scales->type, name, form.block_scales, false);
+  FlatRef blocks =
+      flat_add_table(flat, FLAT_FIELDS(FLAT_INT(BLOCKWISE_SCALES, DT_I32, scales),
+                                       FLAT_INT(BLOCKWISE_ZERO_POINTS, DT_I32, -1),
+                                       FLAT_INT(BLOCKWISE_SIZE, DT_I32, form.block_size)));
+  return flat_add_table(flat,
+                        FLAT_FIELDS(FLAT_INT(QUANTIZATION_DETAILS_TYPE, DT_U8, DETAILS_BLOCKWISE),
+                                    FLAT_REF(QUANTIZATION_DETAILS, blocks)));
+}
+
+static FlatRef write_quantization(Subgraph *subgraph, Type type) {
+  FlatBuilder *flat = &subgraph->writer->flat;
+  if (is_blockwise_quantized(type)) return write_blocks(subgraph, quantization_of(type));
   if (!is_uniform_quantized(type)) return 0;
   Quantization quantization = quantization_of(type);
   void *scales;
@@ -42,7 +61,7 @@ static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr 
   FlatRef dims = flat_add_ints(flat, DT_I32, shape);
   FlatRef open_dims = ints_equal(shape, type->dims) ? 0 : flat_add_ints(flat, DT_I32, type->dims);
   FlatRef text = flat_add_string(flat, str(name));
-  FlatRef quantization = write_quantization(flat, type);
+  FlatRef quantization = write_quantization(subgraph, type);
   FlatFields fields = FLAT_FIELDS(
       FLAT_REF(TENSOR_SHAPE, dims), FLAT_INT(TENSOR_TYPE, DT_U8, tensor_type_of_dtype(dtype)),
       FLAT_INT(TENSOR_BUFFER, DT_U32, constant ? map_get_index(&writer->buffers, constant) : 0),

@@ -2,7 +2,7 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "func.func(exec-fold-dilations,exec-scatter-one-hots,"
+  buffer_puts(text, "func.func(exec-gather-stored-rows,exec-fold-dilations,exec-scatter-one-hots,"
                     "exec-widen-halves,exec-raise-functions,"
                     "exec-sink-broadcasts,exec-form-layers,exec-fold-transposes,"
                     "exec-form-attention,exec-form-embedding-bags,exec-hoist-projections,"
