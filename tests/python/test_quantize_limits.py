@@ -131,7 +131,7 @@ def test_a_search_finds_the_harmful_layers_of_a_large_model(trestle, litert):
     path, report = quantize(trestle, model, "int8", "--ranges", "min-max")
     assert max(errors_in_litert(litert, path, model.inputs, model.expected)) < 0.11
     assert op_kinds(path)["FULLY_CONNECTED int8 int8"] >= 13
-    assert ("tfl.fully_connected", "weights-only") in precisions(report)
+    assert ("tfl.fully_connected", "int16x8") in precisions(report)
     assert path.stat().st_size < 1.2 * kernels.size
 
 

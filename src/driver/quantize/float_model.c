@@ -64,7 +64,8 @@ Ops layers_of(Arena *arena, const Op *module) {
   Ops layers = {0};
   FOR_NESTED_OPS(op, module)
     if (op->info->dialect == &tfl_dialect && !op->regions.count && has_real(op->operands) &&
-        !op_has_trait(op, TRAIT_TERMINATOR) && op->id != OP_TFL_quantize && !reads_only_shape(op))
+        !op_has_trait(op, TRAIT_TERMINATOR) && op->id != OP_TFL_quantize && !reads_only_shape(op) &&
+        !op_has_attr(op, SMOOTHING))
       vec_push(arena, &layers, op);
   return layers;
 }

@@ -49,6 +49,23 @@ static void keep_sensitive_layers(const Calibration *calibration, Op *module, Op
   }
 }
 
+// Adds activations to the module, and may keep more layers in float.
+static void smooth_model(Calibration *calibration, Op *module, Ops layers, Width *widths) {
+  Arena *arena = calibration->arena;
+  PtrMap distributions = {.arena = arena};
+  Values activations = activations_of(arena, module);
+  for (int i = 0; i < activations.count; i++)
+    map_put(&distributions, activations.items[i], &calibration->distributions[i]);
+  for (int i = 0; i < layers.count; i++) set_keeps_float(layers.items[i], widths[i] != NARROW);
+  smooth_outliers(arena, layers, &distributions);
+  for (int i = 0; i < layers.count; i++)
+    if (widths[i] == NARROW && op_has_attr(layers.items[i], KEEP_FLOAT)) widths[i] = ALL_FLOAT;
+  activations = activations_of(arena, module);
+  calibration->distributions = NEW_ARRAY(arena, Distribution, activations.count + 1);
+  for (int i = 0; i < activations.count; i++)
+    calibration->distributions[i] = *(Distribution *)map_get(&distributions, activations.items[i]);
+}
+
 static trestle_status keep_named_layers(const Calibration *calibration, Ops layers, Width *widths) {
   FOR_EACH(name, calibration->options->keep_float) {
     bool is_found = false;
@@ -99,6 +116,8 @@ trestle_status quantize_model(Arena *arena, const char *path, Str content,
         NEW_ARRAY(arena, Distribution, activations_of(arena, module).count + 1);
   if (calibration.samples.count && !calibrate(&calibration)) return TRESTLE_FAILED;
   if (calibration.distributions) keep_sensitive_layers(&calibration, module, layers, widths);
+  if (is_mode(options, "int8") && minimizes_error(options))
+    smooth_model(&calibration, module, layers, widths);
 
   Quantizer quantizer;
   Baseline baseline = make_baseline(&calibration);

@@ -16,14 +16,23 @@ int64_t weight_count(const Op *layer) {
   return count;
 }
 
-bool has_middle_width(const Quantizer *quantizer, int layer) {
+bool has_width(const Quantizer *quantizer, int layer, Width width) {
   const trestle_options *options = quantizer->calibration->options;
   const Op *op = quantizer->layers.items[layer];
-  if (is_mode(options, "int8") && quantizer->is_for_microcontrollers && layer_of(op) &&
-      quantizer->plans[layer].stored)
-    return true;
+  if (width == WIDE_INTEGERS)
+    return is_mode(options, "int8") && layer_of(op) && is_calibrated_layer(op) &&
+           (quantizer->plans[layer].stored || (op->id == OP_TFL_batch_matmul && !weight_count(op)));
+  if (width == DYNAMIC_RANGE &&
+      (!has_integer_activations(options) || quantizer->is_for_microcontrollers))
+    return false;
   return !is_mode(options, "float16") && weight_count(op) >= MIN_QUANTIZED_WEIGHTS &&
          (layer_of(op) || op_has_trait(op, TRAIT_TFL_HYBRID));
+}
+
+Width middle_width(const Quantizer *quantizer, int layer, Width preferred) {
+  return has_width(quantizer, layer, preferred)          ? preferred
+         : has_width(quantizer, layer, WIDE_ACTIVATIONS) ? WIDE_ACTIVATIONS
+                                                         : ALL_FLOAT;
 }
 
 Width *all_float(const Quantizer *quantizer, Arena *arena) {

@@ -10,7 +10,9 @@
 // What is asked of a layer.
 typedef enum {
   NARROW,           // As the mode has it.
-  WIDE_ACTIVATIONS, // 16 bits or float, with weights of 8 bits still.
+  WIDE_INTEGERS,    // Activations of 16 bits, in a model of 8.
+  DYNAMIC_RANGE,    // Float activations that the layer rounds by rows, as `dynamic` has it.
+  WIDE_ACTIVATIONS, // Float activations, with weights of 8 bits still.
   ALL_FLOAT,
 } Width;
 
@@ -49,8 +51,10 @@ bool prepare_quantizer(Quantizer *quantizer, const Calibration *calibration, Op 
                        const Width *widths);
 // The number of elements of the layer's largest real constant.
 int64_t weight_count(const Op *layer);
-// Whether WIDE_ACTIVATIONS saves anything over ALL_FLOAT.
-bool has_middle_width(const Quantizer *quantizer, int layer);
+// Whether the layer has a form of that width, between NARROW and ALL_FLOAT.
+bool has_width(const Quantizer *quantizer, int layer, Width width);
+// The preferred width if the layer has it, else WIDE_ACTIVATIONS if it has that, else ALL_FLOAT.
+Width middle_width(const Quantizer *quantizer, int layer, Width preferred);
 
 // A width for each layer.
 Width *all_float(const Quantizer *quantizer, Arena *arena);

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 
 // Storing all weights in float costs as much as widening every layer this many times.
-static const double COST_OF_SIZE = 4;
+static const double COST_OF_SIZE = 4, LAST_RESORT = 1e6;
+// Of the harm, for the weights and for the activations alike.
+static const double LEAST_SHARE = 1e-3;
 // Added to squared errors. Where none is known, as for the rounding in hybrid kernels, it makes all
 // layers alike.
 static const double LEAST_NOISE = 1e-6;
@@ -27,10 +29,12 @@ static double activations_noise(const LayerPlan *plan) {
   return pow(plan->activations_error, 2) + LEAST_NOISE;
 }
 
-static double noise_of(const Quantizer *quantizer, Ints layers) {
+// `emphasis` is a factor on that of the weights.
+static double noise_of(const Quantizer *quantizer, Ints layers, double emphasis) {
   double noise = 0;
   FOR_EACH(layer, layers)
-    noise += weights_noise(&quantizer->plans[layer]) + activations_noise(&quantizer->plans[layer]);
+    noise += emphasis * weights_noise(&quantizer->plans[layer]) +
+             activations_noise(&quantizer->plans[layer]);
   return noise;
 }
 
@@ -91,30 +95,55 @@ static void temper_harms(const Ranking *ranking, Groups groups) {
     FOR_EACH(output, quantizer->calibration->expected[sample])
       values += tensor_count(&output.tensor);
   if (values >= ENOUGH_VALUES || groups.count == ranking->candidates.count) return;
-  double harm_per_noise = 0, noise = noise_of(quantizer, ranking->candidates);
+  double harm_per_noise = 0, noise = noise_of(quantizer, ranking->candidates, 1);
   FOR_EACH(group, groups) harm_per_noise += group.harm / noise;
   for (Group *group = groups.items; group < groups.items + groups.count; group++)
-    group->harm = (group->harm + harm_per_noise * noise_of(quantizer, group->layers)) / 2;
+    group->harm = (group->harm + harm_per_noise * noise_of(quantizer, group->layers, 1)) / 2;
+}
+
+// The layers' own errors tell little of how much harm the weights do beside the activations. This
+// factor on the weights' noise gives them the share that was measured.
+static double weights_emphasis(const Ranking *ranking, Groups groups) {
+  const LayerPlan *plans = ranking->budget->quantizer->plans;
+  double harm = 0, of_weights = 0, of_activations = 0;
+  FOR_EACH(group, groups) harm += group.harm;
+  if (ranking->middle_excess < 0 || harm == 0) return 1;
+  FOR_EACH(layer, ranking->candidates) {
+    of_weights += weights_noise(&plans[layer]);
+    of_activations += activations_noise(&plans[layer]);
+  }
+  double share = (pow(ranking->middle_excess, 2) - pow(ranking->least_excess, 2)) / harm;
+  share = fmin(fmax(share, LEAST_SHARE), 1 - LEAST_SHARE);
+  return share / (1 - share) * of_activations / of_weights;
 }
 
 // `cost_per_weight` is that of storing one in float, where widening a layer costs 1.
-static void add_widenings(const Quantizer *quantizer, Group group, double cost_per_weight,
-                          Widenings *widenings) {
+static void add_widenings(const Ranking *ranking, Group group, double emphasis,
+                          double cost_per_weight, Widenings *widenings) {
+  const Quantizer *quantizer = ranking->budget->quantizer;
   Arena *arena = quantizer->calibration->arena;
-  double noise = noise_of(quantizer, group.layers);
+  bool is_share_known = ranking->middle_excess >= 0;
+  double noise = noise_of(quantizer, group.layers, emphasis);
   FOR_EACH(position, group.layers) {
     int layer = (int)position;
-    double of_weights = group.harm * weights_noise(&quantizer->plans[layer]) / noise,
-           of_activations = group.harm * activations_noise(&quantizer->plans[layer]) / noise,
+    const LayerPlan *plan = &quantizer->plans[layer];
+    double of_weights = group.harm * emphasis * weights_noise(plan) / noise,
+           of_activations = group.harm * activations_noise(plan) / noise,
            harm = of_weights + of_activations;
-    double cost = 1 + cost_per_weight * (double)weight_count(quantizer->layers.items[layer]);
-    if (has_middle_width(quantizer, layer)) {
-      vec_push(arena, widenings, (Widening){layer, NARROW, WIDE_ACTIVATIONS, of_activations, harm});
-      vec_push(arena, widenings,
-               (Widening){layer, WIDE_ACTIVATIONS, ALL_FLOAT, of_weights, of_weights / cost});
-    } else {
+    int64_t weights = weight_count(quantizer->layers.items[layer]);
+    double cost = 1 + cost_per_weight * (double)weights;
+    // Where the limit can be met with no large weights in float, those come last.
+    if (is_share_known && ranking->middle_excess <= ranking->aim &&
+        weights >= MIN_QUANTIZED_WEIGHTS)
+      cost *= LAST_RESORT;
+    Width middle = middle_width(quantizer, layer, ranking->middle);
+    if (middle == ALL_FLOAT) {
       vec_push(arena, widenings, (Widening){layer, NARROW, ALL_FLOAT, harm, harm / cost});
+      continue;
     }
+    double priority = is_share_known ? of_activations + of_weights / cost : harm;
+    vec_push(arena, widenings, (Widening){layer, NARROW, middle, of_activations, priority});
+    vec_push(arena, widenings, (Widening){layer, middle, ALL_FLOAT, of_weights, of_weights / cost});
   }
 }
 
@@ -133,8 +162,10 @@ bool rank_widenings(const Ranking *ranking, Widenings *widenings) {
   double weights = 1;
   FOR_EACH(layer, quantizer->layers) weights += (double)weight_count(layer);
   *widenings = (Widenings){0};
+  double emphasis = weights_emphasis(ranking, groups);
   FOR_EACH(group, groups)
-    add_widenings(quantizer, group, COST_OF_SIZE * ranking->candidates.count / weights, widenings);
+    add_widenings(ranking, group, emphasis, COST_OF_SIZE * ranking->candidates.count / weights,
+                  widenings);
   if (widenings->count)
     qsort(widenings->items, (size_t)widenings->count, sizeof(Widening), by_falling_priority);
   return true;

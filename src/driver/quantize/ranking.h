@@ -18,6 +18,10 @@ typedef struct {
   Ints samples;
   double least_excess; // That of the variant with all layers in float.
   int most_evaluations;
+  Width middle; // What layers are widened to first, if they have that width.
+  // That of the variant with every layer so widened, which the weights cause. Negative if unknown.
+  double middle_excess;
+  double aim;
 } Ranking;
 
 // The best come first. False after it has left a message.

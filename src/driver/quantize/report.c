@@ -63,8 +63,10 @@ static json_t *describe_float_layers(const Quantizer *quantizer, const Width *wi
 }
 
 static json_t *describe_widened_layers(Ops layers, const Solution *solution) {
-  static const char *const NAMES[] = {
-      [INT16_ACTIVATIONS] = "int16x8", [WEIGHTS_ONLY] = "weights-only", [UNQUANTIZED] = "float"};
+  static const char *const NAMES[] = {[INT16_ACTIVATIONS] = "int16x8",
+                                      [HYBRID] = "hybrid",
+                                      [WEIGHTS_ONLY] = "weights-only",
+                                      [UNQUANTIZED] = "float"};
   json_t *list = json_array();
   for (int i = 0; i < layers.count; i++) {
     const char *precision = NAMES[solution->variant.precisions[i]];

@@ -4,8 +4,9 @@
 // 2. An interpolation search finds how many of the best it takes: on a few samples first, and then
 //    on all.
 // 3. Each of those is undone in turn, and stays so if the limit still holds.
+// 4. Layers that have come to compute in float get 16 bits, or else a hybrid kernel, if it does.
 //
-// On a large model, the first and the last step stop when their share of the work is spent.
+// On a large model, all steps but the second stop when their share of the work is spent.
 #include "driver/quantize/search.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@
 static const double AIM = 0.9, CAUTION = 1.3;
 // It is content with this share of its aim.
 static const double CLOSE_ENOUGH = 0.8;
-enum { MIN_RANKING_EVALUATIONS = 10 };
+enum { MIN_RANKING_EVALUATIONS = 10, MIN_CHEAPENING_EVALUATIONS = 3 };
 
 typedef struct {
   ErrorBudget budget;
@@ -179,6 +180,61 @@ static bool prune(Search *search, Widenings taken) {
   return true;
 }
 
+// Gives that width to as many of the layers with float activations as the limit allows: to all at
+// once, or else to each half of them, and so on.
+static bool cheapen(Search *search, Width width) {
+  const Quantizer *quantizer = search->budget.quantizer;
+  Arena *arena = search->calibration->arena;
+  Ints layers = {0};
+  FOR_EACH(layer, search->candidates)
+    if (search->widths[layer] == WIDE_ACTIVATIONS && has_width(quantizer, (int)layer, width))
+      vec_push(arena, &layers, layer);
+  Vec(Ints) runs = {0};
+  if (layers.count) vec_push(arena, &runs, layers);
+  int64_t evaluations =
+      max_int(affordable_evaluations(search, search->samples), MIN_CHEAPENING_EVALUATIONS);
+  double allowed = fmax(search->aim, excess_of(&search->budget, &search->best)), excess;
+  for (int done = 0; done < min_int(runs.count, evaluations); done++) {
+    Ints run = runs.items[done];
+    FOR_EACH(layer, run) search->widths[layer] = width;
+    if (!try_as_best(search, allowed, &excess)) return false;
+    if (excess <= allowed) continue;
+    FOR_EACH(layer, run) search->widths[layer] = WIDE_ACTIVATIONS;
+    if (run.count == 1) continue;
+    vec_push(arena, &runs, SUBLIST(run, 0, run.count / 2));
+    vec_push(arena, &runs, SUBLIST(run, run.count / 2, run.count - run.count / 2));
+  }
+  return true;
+}
+
+// The excess with each layer at its middle width, and no weights in float that need not be.
+static bool measure_middle(Search *search, Width preferred, double *excess) {
+  const Quantizer *quantizer = search->budget.quantizer;
+  FOR_EACH(layer, search->candidates)
+    search->widths[layer] = is_table(quantizer->layers.items[layer])
+                                ? NARROW
+                                : middle_width(quantizer, (int)layer, preferred);
+  return measure_excess(&search->budget, search->widths, search->probes, excess);
+}
+
+// An 8-bit model stays one of integers, unless float activations do clearly better than 16 bits.
+static bool choose_middle(Search *search, Ranking *ranking) {
+  static const double CLEARLY_BETTER = 0.8;
+  const Quantizer *quantizer = search->budget.quantizer;
+  const trestle_options *options = search->calibration->options;
+  ranking->middle = is_mode(options, "int8") ? WIDE_INTEGERS : WIDE_ACTIVATIONS;
+  ranking->middle_excess = -1;
+  if (!has_integer_activations(options) || quantizer->is_for_microcontrollers) return true;
+  if (!measure_middle(search, ranking->middle, &ranking->middle_excess)) return false;
+  if (ranking->middle != WIDE_INTEGERS || ranking->middle_excess <= CLOSE_ENOUGH * search->aim)
+    return true;
+  double with_floats;
+  if (!measure_middle(search, WIDE_ACTIVATIONS, &with_floats)) return false;
+  if (with_floats < CLEARLY_BETTER * ranking->middle_excess)
+    ranking->middle = WIDE_ACTIVATIONS, ranking->middle_excess = with_floats;
+  return true;
+}
+
 static bool has_collapse(const Search *search) {
   for (int i = 0; i < search->budget.baseline->outputs.count; i++)
     if (search->best.measurement.outputs[i].collapsed_channels) return true;
@@ -203,13 +259,20 @@ static bool search_widths(Search *search, const Width *narrowest, bool *is_widen
       arena_copy(arena, search->best.variant.precisions, quantizer->layers.count * sizeof *plain);
   for (int i = 0; i < quantizer->layers.count; i++)
     if (narrowest[i] == NARROW && plain[i] != UNQUANTIZED) vec_push(arena, &search->candidates, i);
-  Ranking ranking = {
-      &search->budget, search->candidates, search->probes, search->least_excess,
-      (int)max_int(affordable_evaluations(search, search->probes), MIN_RANKING_EVALUATIONS)};
+  Ranking ranking = {.budget = &search->budget,
+                     .candidates = search->candidates,
+                     .samples = search->probes,
+                     .least_excess = search->least_excess,
+                     .most_evaluations = (int)max_int(
+                         affordable_evaluations(search, search->probes), MIN_RANKING_EVALUATIONS),
+                     .aim = search->aim};
   search->widths = all_float(quantizer, arena);
   int count;
-  if (!rank_widenings(&ranking, &search->widenings) || !widen(search, &count) ||
-      !prune(search, SUBLIST(search->widenings, 0, count)))
+  if (!choose_middle(search, &ranking) || !rank_widenings(&ranking, &search->widenings) ||
+      !widen(search, &count) || !prune(search, SUBLIST(search->widenings, 0, count)))
+    return false;
+  if (!quantizer->is_for_microcontrollers &&
+      (!cheapen(search, WIDE_INTEGERS) || !cheapen(search, DYNAMIC_RANGE)))
     return false;
   FOR_EACH(layer, search->candidates)
     is_widened[layer] =

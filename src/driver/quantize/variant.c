@@ -68,11 +68,16 @@ static void mark_in_16_bits(const Quantizer *quantizer, const PtrMap *positions,
   const Op *original = quantizer->layers.items[index];
   const Layer *roles = layer_of(layer);
   Type input = wide_type(quantizer, positions, op_operand(original, roles->input)),
-       result = wide_type(quantizer, positions, op_result(original, 0)),
-       weights = type_element(stored_source(op_operand(layer, roles->weights))->type);
-  Type bias = input ? type_for_bias(input, weights, 1, 1, 64) : NULL;
+       result = wide_type(quantizer, positions, op_result(original, 0));
+  // A product of two activations takes both in 16 bits.
+  bool has_weights = quantizer->plans[index].stored;
+  Type weights = has_weights
+                     ? type_element(stored_source(op_operand(layer, roles->weights))->type)
+                     : wide_type(quantizer, positions, op_operand(original, roles->weights));
+  Type bias = input && weights ? type_for_bias(input, weights, 1, 1, 64) : NULL;
   if (!bias || !result) return;
   mark_operand(layer, roles->input, input);
+  if (!has_weights) mark_operand(layer, roles->weights, weights);
   if (roles->bias >= 0 && !is_none(op_operand(layer, roles->bias)))
     mark_operand(layer, roles->bias, bias);
   mark_value(op_result(layer, 0), result, true);
@@ -88,7 +93,7 @@ static bool quantize_to_16_bits(const Quantizer *quantizer, const ModelCopy *cop
     Op *layer = copy->layers.items[i];
     if (layer->erased) continue;
     set_keeps_float(layer, true);
-    if (widths[i] != WIDE_ACTIVATIONS || !layer_of(layer) || !quantizer->plans[i].stored) continue;
+    if (widths[i] != WIDE_INTEGERS) continue;
     mark_in_16_bits(quantizer, &positions, i, layer);
     has_marks = true;
   }
@@ -100,9 +105,8 @@ static bool quantize_activations(const Quantizer *quantizer, const ModelCopy *co
   const trestle_options *options = quantizer->calibration->options;
   if (!mark_activations(quantizer, copy)) return false;
   if (integer_io_type(options)) keep_marks_of_ports(copy->arena, copy->module);
-  if (!run_passes(copy->module, TAKE_UP_MARKS)) return false;
-  return !quantizer->is_for_microcontrollers || !is_mode(options, "int8") ||
-         quantize_to_16_bits(quantizer, copy, widths);
+  return run_passes(copy->module, TAKE_UP_MARKS) && quantize_to_16_bits(quantizer, copy, widths) &&
+         (quantizer->is_for_microcontrollers || run_passes(copy->module, "tfl-narrow-biases"));
 }
 
 static void keep_float_from(const ModelCopy *copy, const Width *widths, Width narrowest) {

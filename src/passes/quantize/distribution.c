@@ -45,3 +45,24 @@ Range channel_reach(const Distribution *distribution, int64_t channel) {
   double samples = (double)distribution->samples;
   return (Range){-sqrt(sqrt(peaks.min / samples)), sqrt(sqrt(peaks.max / samples))};
 }
+
+Distribution *scaled_distribution(Arena *arena, const Distribution *distribution,
+                                  const double *factors) {
+  Distribution *scaled = arena_copy(arena, distribution, sizeof *distribution);
+  scaled->range = (Range){0};
+  scaled->channels = NEW_ARRAY(arena, Channel, distribution->channel_count);
+  for (int64_t i = 0; i < distribution->channel_count; i++) {
+    Channel old = distribution->channels[i];
+    double factor = factors[i], of_peaks = fourth_power(factor);
+    scaled->channels[i] = old;
+    scaled->channels[i].range = (Range){old.range.min * factor, old.range.max * factor};
+    scaled->channels[i].peaks = (Range){old.peaks.min * of_peaks, old.peaks.max * of_peaks};
+    scaled->channels[i].sum *= factor;
+    scaled->range = joined_ranges(scaled->range, scaled->channels[i].range);
+  }
+  scaled->drawn = (Draws){0};
+  vec_extend(arena, &scaled->drawn, distribution->drawn);
+  for (int i = 0; i < scaled->drawn.count; i++)
+    scaled->drawn.items[i].value *= (float)factors[(int)scaled->drawn.items[i].channel];
+  return scaled;
+}

@@ -37,6 +37,10 @@ static inline double channel_mean(const Distribution *distribution, int64_t chan
 // How far a channel reaches in a sample, leaning towards the samples in which it reaches far.
 Range channel_reach(const Distribution *distribution, int64_t channel);
 
+// That of the same tensor with a positive factor on each channel.
+Distribution *scaled_distribution(Arena *arena, const Distribution *distribution,
+                                  const double *factors);
+
 // The values in narrow bins (histogram.c).
 
 typedef struct {
@@ -55,6 +59,29 @@ void clamp_histogram(Histogram *histogram, Range limits);
 Range least_error_range(const Histogram *histogram, int bits);
 // The relative L2 error of storing the values in a quantized type with one scale.
 double storage_error(const Histogram *histogram, Type element);
+
+// Whether a factor before the op's fused activation gives the same factor after it.
+static inline bool has_linear_activation(const Op *op) {
+  return tfl_is_unfused(op) || attr_is_string(op_attr(op, ACTIVATION), "RELU");
+}
+// The weights of a quantizable layer that can take a factor for each channel, or NULL
+// (channel_factors.c).
+Attr scalable_weights(const Op *op);
+// Adapts such a layer to an input whose channels are multiplied by factors, and multiplies those of
+// its result. Either may be NULL.
+void scale_channels(Op *op, const double *input_factors, const double *result_factors);
+
+// Outlier channels (smooth.c).
+
+// The size beyond which a channel is an outlier among channels of those sizes.
+double outlier_bound(Arena *arena, const double *sizes, int64_t count);
+// Whether the op that makes a value, or all that use it, keep float. Both look through the ops that
+// only move it.
+bool is_made_in_float(Value *value);
+bool is_used_in_float(const Value *value);
+// Shrinks the outliers of the tensors between `layers` and the ops that keep float, and may make
+// more ops keep float. `distributions` maps each activation to its own, and gets the new ones.
+void smooth_outliers(Arena *arena, Ops layers, PtrMap *distributions);
 
 // Changes the weights around the `activations`, so that their channels fill a common range and the
 // function stays the same. Gives the factor of each channel, or NULL, for each (equalize.c).

@@ -49,21 +49,10 @@ static bool has_activation(const Op *op, const char *name) {
   return attr_is_string(op_attr(op, ACTIVATION), name);
 }
 
-// Whether a factor on the input gives the same factor on the result.
-static bool has_linear_activation(const Op *op) {
-  return tfl_is_unfused(op) || has_activation(op, "RELU");
-}
-
 // A layer whose weights and bias are its own to change.
 static bool is_adjustable(const Equalizer *state, const Op *op) {
-  const Layer *layer = layer_of(op);
-  if (!layer || layer->bias < 0 || !is_quantizable(op) || op->results.count != 1) return false;
-  Attr weights = value_dense(op_operand(op, layer->weights));
-  const Value *bias = op_operand(op, layer->bias);
-  return weights && !weights->is_splat && map_get(&state->owners, weights) == op &&
-         weights->type->rank == (op->id == OP_TFL_fully_connected ? 2 : 4) &&
-         (is_none(bias) || (value_dense(bias) && dense_count(value_dense(bias)) ==
-                                                     type_dim(weights->type, layer->axis)));
+  Attr weights = scalable_weights(op);
+  return weights && map_get(&state->owners, weights) == op;
 }
 
 static bool absorbs_input(const Equalizer *state, const Op *op, int index) {
@@ -158,12 +147,27 @@ static bool is_free(const Equalizer *state, const Value *value, bool *meets_dens
   return true;
 }
 
+// In a feed-forward block behind a norm, a channel that the samples left quiet will be as large as
+// the others on other inputs. So they all grow alike, until they match the outliers.
+static double largest_factor(const Equalizer *state, const Value *value,
+                             const Distribution *distribution) {
+  int64_t count = channels_of(state, value);
+  if (!count || !defined_by(value, OP_TFL_fully_connected) ||
+      !is_made_in_float(op_operand(value->op, 0)))
+    return LARGEST_FACTOR;
+  double *sizes = NEW_ARRAY(state->arena, double, count);
+  for (int64_t i = 0; i < count; i++) sizes[i] = magnitude(distribution->channels[i].range);
+  double bound = outlier_bound(state->arena, sizes, count);
+  return bound > 0 ? fmin(magnitude(distribution->range) / bound, LARGEST_FACTOR) : 1;
+}
+
 static void limit_factors(Equalizer *state, const Value *value, const Distribution *distribution) {
   bool meets_dense_weights = false, may_grow = is_free(state, value, &meets_dense_weights);
   Range room = *reach_of(state, value);
+  double largest = may_grow ? largest_factor(state, value, distribution) : 1;
   for (int64_t i = 0, count = channels_of(state, value); i < count; i++) {
     Range reach = channel_reach(distribution, i);
-    double factor = may_grow ? LARGEST_FACTOR : 1;
+    double factor = largest;
     if (reach.max > 0) factor = fmin(factor, room.max / reach.max);
     if (reach.min < 0) factor = fmin(factor, room.min / reach.min);
     // Those weights shrink beside the others of their output, and then lose more to rounding.
@@ -183,34 +187,6 @@ static double *factors_of(const Equalizer *state, const Value *value) {
   bool grows = false;
   for (int64_t i = 0; i < count; i++) grows |= (factors[i] = class_of(state, value, i)->factor) > 1;
   return grows ? factors : NULL;
-}
-
-// Divides along the last axis, and multiplies along `axis`, which is the first or the last.
-static void rescale(Op *op, int index, const double *divisors, const double *factors, int axis) {
-  Attr constant = value_dense(op_operand(op, index));
-  if (!constant || !dense_count(constant) || (!divisors && !factors)) return;
-  int64_t count = dense_count(constant), last = type_dim(constant->type, -1);
-  int64_t per_output = count / type_dim(constant->type, 0), step = !constant->is_splat;
-  Arena *scratch = arena_create(op->context->arena);
-  float *along = NEW_ARRAY(scratch, float, last), *values = NEW_ARRAY(scratch, float, count);
-  for (int64_t i = 0; i < last; i++)
-    along[i] = (float)((factors && axis ? factors[i] : 1) / (divisors ? divisors[i] : 1));
-  const float *old = dense_data(constant);
-  for (int64_t row = 0; row < count; row += last) {
-    float factor = factors && !axis ? (float)factors[row / per_output] : 1;
-    for (int64_t i = 0; i < last; i++) values[row + i] = old[(row + i) * step] * along[i] * factor;
-  }
-  Builder builder = builder_before(op);
-  op_set_operand(op, index, arith_constant(&builder, attr_dense(constant->type, values)));
-  arena_destroy(scratch);
-}
-
-static void adjust_layer(const Equalizer *state, Op *op) {
-  const Layer *layer = layer_of(op);
-  const double *factors = factors_of(state, op_result(op, 0));
-  rescale(op, layer->weights, factors_of(state, op_operand(op, layer->input)), factors,
-          layer->axis);
-  rescale(op, layer->bias, NULL, factors, -1);
 }
 
 static Ops find_layers(Equalizer *state, Op *module) {
@@ -262,6 +238,8 @@ double **equalize_channels(Arena *arena, Op *module, Values activations,
   double **factors = NEW_ARRAY(arena, double *, count);
   for (int i = 0; i < count; i++) factors[i] = factors_of(&state, activations.items[i]);
   FOR_EACH(layer, layers)
-    if (is_adjustable(&state, layer)) adjust_layer(&state, layer);
+    if (is_adjustable(&state, layer))
+      scale_channels(layer, factors_of(&state, op_operand(layer, layer_of(layer)->input)),
+                     factors_of(&state, op_result(layer, 0)));
   return factors;
 }

@@ -20,6 +20,9 @@ static inline void set_keeps_float(Op *op, bool keeps_float) {
   op_set_attr(op, KEEP_FLOAT, keeps_float ? attr_unit(op->context) : NULL);
 }
 
+// On a multiplication that is no part of the model, but shrinks or restores outlier channels.
+#define SMOOTHING "tfl.smoothing"
+
 // A layer that computes in float keeps fewer weights than this as they are.
 enum { MIN_QUANTIZED_WEIGHTS = 1024 };
 
@@ -50,6 +53,11 @@ static inline bool reads_only_shape(const Op *op) {
 }
 static inline bool is_real(const Value *value) {
   return type_is_tensor(value->type) && has_dtype(value, DT_F32);
+}
+// Whether it looks rows up in a constant.
+static inline bool is_table(const Op *op) {
+  return (op->id == OP_TFL_gather || op->id == OP_TFL_embedding_lookup) &&
+         value_dense(op_operand(op, op->id == OP_TFL_embedding_lookup));
 }
 static inline bool is_lstm(const Op *op) {
   return op->id == OP_TFL_lstm || op->id == OP_TFL_unidirectional_sequence_lstm;

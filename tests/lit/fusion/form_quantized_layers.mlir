@@ -22,6 +22,16 @@ func.func @block(%x: tensor<1x4x4x2x!in>) -> tensor<1x4x4x2x!in> {
   return %2 : tensor<1x4x4x2x!in>
 }
 
+// CHECK-LABEL: @flattened
+// CHECK: %[[ROWS:.*]] = "exec.reshape"(%arg0, %{{.*}}) {{.*}} -> tensor<6x2x!quant
+// CHECK: "exec.quantized_conv"(%[[ROWS]],
+func.func @flattened(%x: tensor<2x3x2x!in>) -> tensor<6x2x!out> {
+  %w = "tfl.pseudo_qconst"() {qtype = !matrix, value = dense<1> : tensor<2x2xi8>} : () -> !matrix
+  %b = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.fully_connected"(%x, %w, %b) {fused_activation_function = "NONE", keep_num_dims = false, weights_format = "DEFAULT"} : (tensor<2x3x2x!in>, !matrix, none) -> tensor<6x2x!out>
+  return %0 : tensor<6x2x!out>
+}
+
 // CHECK-LABEL: @sixteen_bits
 // CHECK: "tfl.fully_connected"
 func.func @sixteen_bits(%x: !wide) -> !wide {

@@ -49,8 +49,8 @@ static int64_t groups_of(const Op *op, Attr filter) {
   Type x = operand_type(op, 0);
   int64_t channels = type_dim(x, -1), inputs = type_dim(filter->type, -1);
   if (op->id == OP_TFL_fully_connected)
-    return filter->type->rank == 2 && channels == inputs && x->rank == result_type(op, 0)->rank &&
-           (x->rank == 2 || op_bool(op, "keep_num_dims")) &&
+    return filter->type->rank == 2 && channels == inputs &&
+           result_type(op, 0)->rank == (op_bool(op, "keep_num_dims") ? x->rank : 2) &&
            attr_is_string(op_attr(op, "weights_format"), "DEFAULT");
   if (filter->type->rank != 4 || channels < 1) return 0;
   return op->id == OP_TFL_depthwise_conv_2d ? channels : channels / inputs;
@@ -68,6 +68,16 @@ static void absorb_padding(Arena *arena, Op *layer) {
   op_set_attr(layer, "padding", attr_string(layer->context, "EXPLICIT"));
   op_set_attr(layer, "pads", attr_int_array(layer->context, SUBLIST(amounts, 2, 4)));
   if (op_is_unused(pad)) op_erase(pad);
+}
+
+// A dense layer that does not keep the axes of its input takes that as a matrix.
+static Value *layer_input(Builder *builder, const Op *op) {
+  Value *x = op_operand(op, 0);
+  if (x->type->rank == result_type(op, 0)->rank) return x;
+  int64_t depth = type_dim(x->type, -1);
+  Type matrix = type_with_dims(x->type, INTS(type_dim(result_type(op, 0), 0), depth));
+  return build(builder, OP_EXEC_reshape, VALUES(x, exec_ints(builder, INTS(-1, depth))), matrix,
+               NO_ATTRS);
 }
 
 static void form_layer(Arena *arena, Op *op) {
@@ -92,7 +102,7 @@ static void form_layer(Arena *arena, Op *op) {
       {"padding", op_attr(op, "padding")},
       {"levels",
        attr_int_array(context, INTS(zero_of(x), zero_of(weights), zero_of(result), low, high))});
-  Value *operands[LAYER_RESIDUAL] = {x};
+  Value *operands[LAYER_RESIDUAL] = {layer_input(&builder, op)};
   operands[LAYER_WEIGHTS] =
       exec_const(&builder, dense_reshape(filter, quantized_storage_type(weights->type)));
   operands[LAYER_SCALE] = exec_const(&builder, multipliers);
