@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -167,3 +168,11 @@ bool any_in_tree(Arena *arena, const char *root,
     if (test(state, entry->fts_path, entry->fts_info == FTS_D)) return true;
   return false;
 }
+
+#ifdef __aarch64__
+bool processor_has_arm_dotprod(void) { return getauxval(AT_HWCAP) & HWCAP_ASIMDDP; }
+bool processor_has_arm_i8mm(void) { return getauxval(AT_HWCAP2) & HWCAP2_I8MM; }
+#else
+bool processor_has_arm_dotprod(void) { return false; }
+bool processor_has_arm_i8mm(void) { return false; }
+#endif

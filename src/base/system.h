@@ -40,3 +40,7 @@ extern const char *const descriptor_folders[2];
 bool any_in_tree(Arena *arena, const char *root,
                  bool (*test)(const void *state, const char *path, bool is_folder),
                  const void *state);
+
+// Arm's instructions for dot products of bytes, and for products of their matrices.
+bool processor_has_arm_dotprod(void);
+bool processor_has_arm_i8mm(void);

@@ -31,7 +31,7 @@ static void transpose_elements(Attrs inputs, int64_t first, int64_t count, void 
     strides[i] = dims_product(SUBLIST(from, axis + 1, from.count - axis - 1));
   }
   Cpu cpu = {0};
-  if (count == dense_count(source) && isa_choose(&cpu.isa, &(Error){0}) && is_tuned(&cpu))
+  if (count == dense_count(source) && cpu_choose_level(&cpu, &(Error){0}) && is_tuned(&cpu))
     transpose_whole(cpu.isa, source, &shape, strides, elements);
   else
     for (int64_t i = 0; i < count; i++)

@@ -13,18 +13,22 @@
 
 typedef enum { ISA_REFERENCE, ISA_NEON, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
 
+// The instructions for dot products of bytes: x86's VNNI, and Arm's SDOT and I8MM.
+typedef enum { DOTS_NONE, DOTS_VNNI, DOTS_SDOT, DOTS_I8MM, DOTS_COUNT } ByteDots;
+
 typedef struct {
   Isa isa;          // One that `isa_is_available`.
   ThreadPool *pool; // NULL for one thread.
   bool uses_bf16;   // Filters may take that form. Only if `isa_has_bf16`.
+  ByteDots dots;    // Only if `isa_has_dots`.
 } Cpu;
 
-// "reference", "neon", "avx2" or "avx512".
-const char *isa_name(Isa isa);
+// As TRESTLE_ISA spells it.
+const char *cpu_level_name(const Cpu *cpu);
 bool isa_is_available(Isa isa);
-bool processor_has_vnni(void);
+bool isa_has_dots(Isa isa, ByteDots dots);
 bool isa_has_bf16(Isa isa);
 static inline bool is_tuned(const Cpu *cpu) { return cpu->isa != ISA_REFERENCE; }
 // The highest level that this processor has, but no higher than the environment's TRESTLE_ISA.
 // Fails if that names no level.
-bool isa_choose(Isa *isa, Error *error);
+bool cpu_choose_level(Cpu *cpu, Error *error);

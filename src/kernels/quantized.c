@@ -51,11 +51,11 @@ static void convolve_pixel(void *context, int64_t pixel, int slot UNUSED) {
   }
 }
 
-// AVX-512 multiplies bytes only with VNNI, and only weights that are signed ones as they stand.
+// Dot products of bytes take only weights that are signed ones as they stand.
 static Cpu quantized_cpu(const Cpu *cpu, const QuantizedLayer *layer) {
-  bool has_bytes = !layer->is_unsigned && !layer->weight_zero && processor_has_vnni();
-  bool falls_back = cpu->isa == ISA_AVX512 && !has_bytes;
-  return (Cpu){.isa = falls_back ? ISA_AVX2 : cpu->isa, .pool = cpu->pool};
+  Cpu own = *cpu;
+  if (layer->is_unsigned || layer->weight_zero) own.dots = DOTS_NONE;
+  return integer_cpu(own);
 }
 
 // The tuned levels copy the input with its padding, which a large dilation would make too large.
@@ -76,25 +76,25 @@ static Cpu quantized_conv_cpu(const Cpu *cpu, const QuantizedConv *conv) {
 
 size_t quantized_packed_size(const Cpu *cpu, const QuantizedLayer *layer) {
   Cpu own = quantized_cpu(cpu, layer);
-  return is_tuned(&own) && layer->shape.outputs ? TUNED(&own, quantized_size)(layer) : 0;
+  return is_tuned(&own) && layer->shape.outputs ? INTEGER(&own, quantized_size)(layer) : 0;
 }
 
 void quantized_pack(const Cpu *cpu, const QuantizedLayer *layer, void *memory) {
   Cpu own = quantized_cpu(cpu, layer);
-  if (is_tuned(&own) && layer->shape.outputs) TUNED(&own, quantized_pack)(&own, layer, memory);
+  if (is_tuned(&own) && layer->shape.outputs) INTEGER(&own, quantized_pack)(&own, layer, memory);
 }
 
 size_t quantized_conv_scratch(const Cpu *cpu, const QuantizedConv *conv) {
   Cpu own = quantized_conv_cpu(cpu, conv);
   bool needs_any = is_tuned(&own) && image_count(conv->output_shape);
-  return needs_any ? TUNED(&own, quantized_scratch)(&own, conv) : 0;
+  return needs_any ? INTEGER(&own, quantized_scratch)(&own, conv) : 0;
 }
 
 void quantized_conv(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
   Cpu own = quantized_conv_cpu(cpu, conv);
   ImageShape out = conv->output_shape;
   if (is_tuned(&own) && image_count(out))
-    TUNED(&own, quantized)(&own, conv, scratch);
+    INTEGER(&own, quantized)(&own, conv, scratch);
   else
     parallel_for(cpu->pool, out.batch * out.height * out.width, convolve_pixel, (void *)conv);
 }

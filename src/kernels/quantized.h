@@ -6,6 +6,7 @@
 
 #include "kernels/filter.h"
 #include "kernels/image.h"
+#include "kernels/integer_level.h"
 
 // output = clamp(round((sum((input - input_zero) * (weight - weight_zero)) + bias) * multiplier) +
 // output_zero). Every zero and bound lies in the range of the type.
@@ -46,10 +47,10 @@ void quantized_pack(const Cpu *cpu, const QuantizedLayer *layer, void *memory);
 size_t quantized_conv_scratch(const Cpu *cpu, const QuantizedConv *conv);
 void quantized_conv(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
 
-DECLARE_TUNED(size_t, quantized_size, const QuantizedLayer *layer);
-DECLARE_TUNED(void, quantized_pack, const Cpu *cpu, const QuantizedLayer *layer, void *memory);
-DECLARE_TUNED(size_t, quantized_scratch, const Cpu *cpu, const QuantizedConv *conv);
-DECLARE_TUNED(void, quantized, const Cpu *cpu, const QuantizedConv *conv, void *scratch);
+DECLARE_INTEGER(size_t, quantized_size, const QuantizedLayer *layer);
+DECLARE_INTEGER(void, quantized_pack, const Cpu *cpu, const QuantizedLayer *layer, void *memory);
+DECLARE_INTEGER(size_t, quantized_scratch, const Cpu *cpu, const QuantizedConv *conv);
+DECLARE_INTEGER(void, quantized, const Cpu *cpu, const QuantizedConv *conv, void *scratch);
 
 static inline int byte_at(const void *bytes, int64_t index, bool is_unsigned) {
   return is_unsigned ? ((const uint8_t *)bytes)[index] : ((const int8_t *)bytes)[index];

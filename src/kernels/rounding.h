@@ -5,8 +5,9 @@
 #include <math.h>
 
 #include "kernels/level.h"
+#include "kernels/scalar.h"
 
-// A row that holds a NaN or an infinity is spoilt. The output may be the input.
+// A row that holds a NaN or an infinity becomes all NaN. The output may be the input.
 typedef struct {
   int64_t rows, columns;
   bool is_asymmetric;
@@ -22,12 +23,26 @@ typedef struct {
   float factor, zero, scale;
 } RowScale;
 
+#define SPOILT_ROW ((RowScale){0, 0, NAN})
+
 // For a row whose extremes, with 0 among them, are `low` and `high`. A symmetric scale takes the
 // largest magnitude to 127, and an asymmetric one spreads the range over all 256 bytes.
 static inline RowScale row_scale(bool is_asymmetric, float low, float high) {
-  if (low == high) return (RowScale){1, 0, 1};
+  if (low == high) return (RowScale){0, 0, 0};
   if (!is_asymmetric)
     return (RowScale){INT8_MAX / fmaxf(-low, high), 0, fmaxf(-low, high) / INT8_MAX};
   double scale = ((double)high - low) / UINT8_MAX;
   return (RowScale){1 / (float)scale, (float)round(INT8_MIN - low / scale), (float)scale};
+}
+
+static inline void plain_round_row(bool is_asymmetric, const float *x, int64_t count, float *y) {
+  float low = 0, high = 0;
+  bool is_finite = true;
+  for (int64_t i = 0; i < count; i++)
+    low = fminf(low, x[i]), high = fmaxf(high, x[i]), is_finite &= isfinite(x[i]) != 0;
+  RowScale scale = is_finite ? row_scale(is_asymmetric, low, high) : SPOILT_ROW;
+  for (int64_t i = 0; i < count; i++) {
+    float step = roundf(fmaf(x[i], scale.factor, 0) + scale.zero);
+    y[i] = (plain_clamp(step, INT8_MIN, INT8_MAX) - scale.zero) * scale.scale;
+  }
 }

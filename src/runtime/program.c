@@ -132,7 +132,7 @@ bool program_can_be_freed(const Program *program) {
 bool program_start(Program *program, ProgramOptions options, Error *error) {
   program->uses_mpi = options.uses_mpi;
   fork_on_child(program->arena, lose_device, program);
-  if (!isa_choose(&program->cpu.isa, error) || (options.uses_mpi && !mpi_start(error)) ||
+  if (!cpu_choose_level(&program->cpu, error) || (options.uses_mpi && !mpi_start(error)) ||
       !choose_random_seed(program, error))
     return false;
   if (options.pjrt_plugin && !(program->device = device_open(options.pjrt_plugin, error)))

@@ -18,7 +18,7 @@ static const char *const always_tuned =
     " broadcast tile transpose reverse slice strided_slice strided_update pad "
     "concat split" // Copies.
     " space_to_batch batch_to_space space_to_depth depth_to_space"
-    " fused_conv conv_stack fused_dense quantized_conv quantized_lstm "; // Layers.
+    " fused_conv conv_stack fused_dense hybrid_conv quantized_conv quantized_lstm "; // Layers.
 
 static bool is_any(DType dtype UNUSED) { return true; }
 static bool is_bool(DType dtype) { return dtype == DT_BOOL; }
@@ -253,7 +253,7 @@ static void try_fused(Survey *survey) {
 
 TEST(every_op_is_tuned_in_every_type) {
   Cpu cpu = {0};
-  assert_true(isa_choose(&cpu.isa, &(Error){0}));
+  assert_true(cpu_choose_level(&cpu, &(Error){0}));
   if (!is_tuned(&cpu)) skip();
   Arena *arena = arena_create(NULL);
   const Dialect *exec =

@@ -132,7 +132,7 @@ static Tensor hard_matrices(Trial *trial, int64_t m, int64_t n, bool is_symmetri
 
 static void assert_small(const Trial *trial, double error, const char *what) {
   if (fabs(error) <= trial->tolerance / 4) return;
-  print_error("seed %d, %s: %s: %s is off by %g\n", trial->seed, isa_name(trial->cpu.isa),
+  print_error("seed %d, %s: %s: %s is off by %g\n", trial->seed, cpu_level_name(&trial->cpu),
               trial->description, what, error);
   assert_true(fabs(error) <= trial->tolerance / 4);
 }

@@ -2,6 +2,7 @@
 #include "kernels.h"
 #include "kernels/conv.h"
 #include "kernels/geometry.h"
+#include "kernels/hybrid.h"
 #include "kernels/matmul.h"
 #include "kernels/quantized.h"
 #include "kernels/stack.h"
@@ -236,6 +237,60 @@ static void quantized(Trial *trial) {
   trial->floor = 1e6, trial->tolerance = 1e-6; // One step.
 }
 
+static HybridLayer random_hybrid_layer(Trial *trial, bool is_dense) {
+  HybridLayer layer = {{1, 1, .outputs = pick_size(trial, 200) + 1, 1},
+                       pick(trial, is_dense ? INPUT_FLOAT : INPUT_SYMMETRIC, INPUT_ASYMMETRIC),
+                       .bits = PICK_OF(trial, int, 2, 4, 8)};
+  int64_t outputs = layer.shape.outputs, unit = 8 / layer.bits;
+  if (one_in(trial, 2)) unit = layer.block_size = HYBRID_BLOCK_UNIT * pick(trial, 1, 4);
+  layer.shape.inputs = unit * (pick_size(trial, (is_dense ? 1300 : 70) / unit) + 1);
+  if (!is_dense) layer.shape.height = pick(trial, 1, 3), layer.shape.width = pick(trial, 1, 4);
+  int64_t depth = hybrid_depth(&layer), count = layer.block_size ? outputs * depth / unit : outputs;
+  layer.weights = random_bytes(trial, outputs * depth * layer.bits / 8);
+  DType dtype = layer.block_size ? DT_F16 : DT_F32;
+  void *scales = guarded_bytes(trial, count * dtype_size(dtype));
+  for (int64_t i = 0; i < count; i++)
+    store_float(dtype, scales, i,
+                ldexp(random_float(&trial->random, -4, 4), -layer.bits) / sqrt((double)depth));
+  layer.scales = layer.block_size ? NULL : scales;
+  layer.block_scales = layer.block_size ? scales : NULL;
+  if (layer.rounding == INPUT_FLOAT && !layer.block_size && one_in(trial, 2)) {
+    int64_t *zero_points = NEW_ARRAY(trial->arena, int64_t, outputs);
+    for (int64_t i = 0; i < outputs; i++) zero_points[i] = pick(trial, -2, 1);
+    layer.zero_points = zero_points;
+  }
+  return layer;
+}
+
+static void hybrid(Trial *trial) {
+  bool is_dense = !one_in(trial, 3);
+  HybridLayer layer = random_hybrid_layer(trial, is_dense);
+  ConvF32 geometry = random_geometry(trial, layer.shape, 7);
+  HybridConv conv = {geometry.input_shape, geometry.output_shape, geometry.y, geometry.x,
+                     .layer = layer};
+  if (is_dense) {
+    int64_t most = layer.shape.outputs * layer.shape.inputs < 4000 ? 600 : 20;
+    conv.input_shape = conv.output_shape =
+        (ImageShape){pick_size(trial, most), 1, 1, layer.shape.inputs};
+    conv.output_shape.channels = layer.shape.outputs;
+    conv.y = conv.x = (Sliding){1, 1, 0};
+  }
+  int64_t inputs = image_count(conv.input_shape), count = image_count(conv.output_shape);
+  float *input = random_floats(trial, inputs, 1);
+  if (inputs && is_dense && layer.rounding != INPUT_FLOAT && one_in(trial, 6))
+    input[pick(trial, 0, inputs - 1)] = PICK_OF(trial, float, NAN, INFINITY);
+  if (inputs && one_in(trial, 6)) memset(input, 0, layer.shape.inputs * sizeof(float));
+  conv.input = input;
+  conv.epilogue = random_epilogue(trial, layer.shape.outputs, count);
+  conv.is_gated = layer.rounding != INPUT_FLOAT && one_in(trial, 2);
+  void *packed = guarded_bytes(trial, hybrid_packed_size(&trial->cpu, &layer));
+  hybrid_pack(&trial->cpu, &layer, packed);
+  conv.packed = packed;
+  conv.output = make_output(trial, count);
+  hybrid_conv(&trial->cpu, &conv, guarded_bytes(trial, hybrid_conv_scratch(&trial->cpu, &conv)));
+  trial->tolerance = 2e-5;
+}
+
 static void dense(Trial *trial) {
   DenseF32 dense = {.rows = one_in(trial, 4) ? 1 : pick_size(trial, 130)};
   FilterShape shape = random_shape(trial, 1, 260);
@@ -283,13 +338,14 @@ TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
 TEST(winograd_convolutions_agree) { compare_levels(100, winograd); }
 TEST(a_fill_value_spoils_only_its_own_windows) { compare_levels(120, winograd_with_fill_values); }
 TEST(stacks_agree) { compare_levels(60, stack); }
+TEST(hybrid_layers_agree) { compare_levels(400, hybrid); }
 TEST(quantized_convolutions_agree) { compare_levels(300, quantized); }
 TEST(dense_products_agree) { compare_levels(200, dense); }
 TEST(batched_products_agree) { compare_levels(150, matmul); }
 
 TEST(winograd_is_chosen_only_where_it_applies_and_pays) {
   Cpu cpu = {0};
-  assert_true(isa_choose(&cpu.isa, &(Error){0}));
+  assert_true(cpu_choose_level(&cpu, &(Error){0}));
   if (cpu.isa == ISA_REFERENCE) skip();
   ConvF32 conv = {
       {1, 40, 40, 64}, {1, 40, 40, 64}, {1, 1, 1}, {1, 1, 1}, .filter.shape = {3, 3, 64, 64, 1}};
@@ -312,6 +368,7 @@ int main(void) {
       cmocka_unit_test(winograd_convolutions_agree),
       cmocka_unit_test(a_fill_value_spoils_only_its_own_windows),
       cmocka_unit_test(stacks_agree),
+      cmocka_unit_test(hybrid_layers_agree),
       cmocka_unit_test(quantized_convolutions_agree),
       cmocka_unit_test(dense_products_agree),
       cmocka_unit_test(batched_products_agree),

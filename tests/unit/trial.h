@@ -147,9 +147,12 @@ static inline void compare_all(int seeds, void (*run)(Trial *)) {
       Trial got = start;
       bool is_threaded = (random_bits(&(Random){~(uint64_t)seed}) + isa) % 2;
       got.cpu = (Cpu){.isa = isa, .pool = is_threaded ? pool : NULL};
+      ByteDots dots = random_bits(&(Random){seed + UINT64_C(77)}) % DOTS_COUNT;
+      while (!isa_has_dots(isa, dots)) dots--;
+      got.cpu.dots = dots;
       run(&got);
       if ((difference = first_difference(&expected, &got)))
-        print_error("seed %d, %s on %d threads: %s: %s\n", seed, isa_name(isa),
+        print_error("seed %d, %s on %d threads: %s: %s\n", seed, cpu_level_name(&got.cpu),
                     thread_pool_size(got.cpu.pool), got.description, difference);
     }
     failures += difference != NULL;

@@ -46,7 +46,7 @@ static bool run_block(Block *block, Arena *arena, int64_t max_bytes, Tensor *out
   Function *function;
   Program *program = compile_block(arena, block, &function);
   Error error;
-  if (!isa_choose(&program->cpu.isa, &error) || !program_prepare(program, function, &error))
+  if (!cpu_choose_level(&program->cpu, &error) || !program_prepare(program, function, &error))
     return false;
   Runner *runner = runner_create(arena, program);
   runner->never_plans = true;

@@ -1,6 +1,7 @@
 // Lowers the builtins that are layers of neural networks.
 #include "convert/tfl_to_exec/patterns.h"
 #include "dialects/exec/fused.h"
+#include "ir/dequantized.h"
 
 // The sums of a layer, with its bias and its activation. Adding -0 changes nothing but saturates.
 static Value *finished(Builder *builder, const Op *op, Value *sums) {
@@ -27,11 +28,13 @@ static Value *convolved(Builder *builder, const Op *op, OpId id, Values operands
   return finished(builder, op, build(builder, id, operands, result_type(op, 0), attrs));
 }
 
-// Transposing such a filter would copy it, whereas a layer packs it from where it lies.
+// Transposing such a filter would copy it, whereas a layer packs it from where it lies, or
+// keeps it as it is stored.
 static bool is_large_filter(Attr filter, const Value *x) {
   enum { MIN_WEIGHTS = 64 << 10 };
   return dense_dtype(filter) == DT_F32 && filter->type->rank == 4 &&
-         dense_count(filter) >= MIN_WEIGHTS && has_dtype(x, DT_F32) && has_rank(x, 4) &&
+         (dense_count(filter) >= MIN_WEIGHTS || stored_weights_of(filter, &(StoredWeights){0})) &&
+         has_dtype(x, DT_F32) && has_rank(x, 4) &&
          type_dim(x->type, 3) == type_dim(filter->type, 3);
 }
 

@@ -22,12 +22,8 @@
 //
 // and for integers, which lie in the bits of `Floats`:
 //
-//   Operand                       what a lane holds 2 or 4 of for a product
-//   v_dot_integers(a, b, sums)    adds each lane's products. Bytes are unsigned in `a` alone
-//   v_load_operands(p, left, is_unsigned, offset)   bytes less `offset`, as operands
 //   v_load_bytes(p, left)         an unsigned byte in each lane; v_store_bytes stores the lowest
 //   v_load_signed_bytes(p, left, flip)   a signed one, after an exclusive or with a byte of `flip`
-//   v_interleave_operands(rows)   in place: each lane gets an operand from each of the 2 or 4 rows
 //   v_nearest_integers(x)         the least one for a number that is too low
 //   v_narrow_to_bytes(four)       four vectors of integers as one of signed bytes, saturated
 //   v_max_bytes(a, b)             of signed ones

@@ -66,21 +66,6 @@ INLINE Doubles v_fma_doubles(Doubles a, Doubles b, Doubles c) { return _mm256_fm
 #define SLEEF_FLOATS(name, ulps) Sleef_##name##f8_##ulps##avx2
 #define SLEEF_DOUBLES(name, ulps) Sleef_##name##d4_##ulps##avx2
 
-// AVX2's product of bytes saturates, so they are widened.
-typedef int16_t Operand;
-
-INLINE Floats v_dot_integers(Floats a, Floats b, Floats sums) {
-  // As one statement, so that the compiler does not gather more products than it has registers for.
-  Floats products;
-  __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
-  return sums;
-}
-INLINE Floats v_load_operands(const void *from, int64_t left, bool is_unsigned, int offset) {
-  __m128i bytes = {0};
-  copy_part(&bytes, from, left, sizeof bytes);
-  __m256i wide = is_unsigned ? _mm256_cvtepu8_epi16(bytes) : _mm256_cvtepi8_epi16(bytes);
-  return (Floats)_mm256_sub_epi16(wide, _mm256_set1_epi16((int16_t)offset));
-}
 INLINE Floats v_load_bytes(const void *from, int64_t left) {
   int64_t bytes = 0;
   copy_part(&bytes, from, left, LANES);
@@ -99,12 +84,6 @@ INLINE Floats v_load_signed_bytes(const void *from, int64_t left, Floats flip) {
                                       _mm256_castsi256_si128((__m256i)flip));
 }
 
-// The instructions that pack and unpack keep to their half of a vector.
-INLINE void v_interleave_operands(Floats *rows) {
-  __m256i a = _mm256_permute4x64_epi64((__m256i)rows[0], 0xd8),
-          b = _mm256_permute4x64_epi64((__m256i)rows[1], 0xd8);
-  rows[0] = (Floats)_mm256_unpacklo_epi16(a, b), rows[1] = (Floats)_mm256_unpackhi_epi16(a, b);
-}
 INLINE Floats v_nearest_integers(Floats x) { return (Floats)_mm256_cvtps_epi32(x); }
 INLINE Floats v_narrow_to_bytes(const Floats *four) {
   __m256i first = _mm256_packs_epi32((__m256i)four[0], (__m256i)four[1]),

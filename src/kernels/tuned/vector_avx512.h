@@ -59,17 +59,6 @@ INLINE Floats v_dot_pairs(Floats a, Floats b, Floats sums) {
   return sums;
 }
 
-typedef uint8_t Operand;
-
-// Only this instruction needs VNNI, and the dispatch asks for it.
-INLINE Floats v_dot_integers(Floats a, Floats b, Floats sums) {
-  __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-  return sums;
-}
-INLINE Floats v_load_operands(const void *from, int64_t left, bool is_unsigned UNUSED, int offset) {
-  __m512i bytes = _mm512_maskz_loadu_epi8(left < 64 ? (UINT64_C(1) << left) - 1 : UINT64_MAX, from);
-  return (Floats)_mm512_sub_epi8(bytes, _mm512_set1_epi8((char)offset));
-}
 INLINE Floats v_load_bytes(const void *from, int64_t left) {
   return (Floats)_mm512_cvtepu8_epi32(left >= LANES ? _mm_loadu_si128(from)
                                                     : _mm_maskz_loadu_epi8((1U << left) - 1, from));
@@ -91,16 +80,6 @@ INLINE Floats v_load_signed_bytes(const void *from, int64_t left, Floats flip) {
 INLINE __m512i v_transpose_quarters(__m512i words) {
   return _mm512_permutexvar_epi32(
       _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), words);
-}
-INLINE void v_interleave_operands(Floats *rows) {
-  __m512i a = v_transpose_quarters((__m512i)rows[0]), b = v_transpose_quarters((__m512i)rows[1]),
-          c = v_transpose_quarters((__m512i)rows[2]), d = v_transpose_quarters((__m512i)rows[3]);
-  __m512i low_ab = _mm512_unpacklo_epi8(a, b), high_ab = _mm512_unpackhi_epi8(a, b),
-          low_cd = _mm512_unpacklo_epi8(c, d), high_cd = _mm512_unpackhi_epi8(c, d);
-  rows[0] = (Floats)_mm512_unpacklo_epi16(low_ab, low_cd);
-  rows[1] = (Floats)_mm512_unpackhi_epi16(low_ab, low_cd);
-  rows[2] = (Floats)_mm512_unpacklo_epi16(high_ab, high_cd);
-  rows[3] = (Floats)_mm512_unpackhi_epi16(high_ab, high_cd);
 }
 INLINE Floats v_nearest_integers(Floats x) { return (Floats)_mm512_cvtps_epi32(x); }
 INLINE Floats v_narrow_to_bytes(const Floats *four) {

@@ -49,19 +49,6 @@ INLINE Doubles v_fma_doubles(Doubles a, Doubles b, Doubles c) { return vfmaq_f64
 #define SLEEF_FLOATS(name, ulps) Sleef_##name##f4_##ulps##advsimd
 #define SLEEF_DOUBLES(name, ulps) Sleef_##name##d2_##ulps##advsimd
 
-typedef int16_t Operand;
-
-INLINE Floats v_dot_integers(Floats a, Floats b, Floats sums) {
-  int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
-  int32x4_t pairs = vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
-  return (Floats)vaddq_u32((uint32x4_t)sums, (uint32x4_t)pairs);
-}
-INLINE Floats v_load_operands(const void *from, int64_t left, bool is_unsigned, int offset) {
-  uint8x8_t bytes = {0};
-  copy_part(&bytes, from, left, sizeof bytes);
-  int16x8_t wide = is_unsigned ? (int16x8_t)vmovl_u8(bytes) : vmovl_s8((int8x8_t)bytes);
-  return (Floats)(wide - (int16_t)offset);
-}
 INLINE Floats v_load_bytes(const void *from, int64_t left) {
   uint8x8_t bytes = {0};
   copy_part(&bytes, from, left, LANES);
@@ -78,10 +65,6 @@ INLINE Floats v_load_signed_bytes(const void *from, int64_t left, Floats flip) {
   return (Floats)vmovl_s16(vget_low_s16(vmovl_s8(bytes ^ vget_low_s8((int8x16_t)flip))));
 }
 
-INLINE void v_interleave_operands(Floats *rows) {
-  int16x8_t a = (int16x8_t)rows[0], b = (int16x8_t)rows[1];
-  rows[0] = (Floats)vzip1q_s16(a, b), rows[1] = (Floats)vzip2q_s16(a, b);
-}
 INLINE Floats v_nearest_integers(Floats x) { return (Floats)vcvtnq_s32_f32(x); }
 INLINE Floats v_narrow_to_bytes(const Floats *four) {
   int16x8_t first = vqmovn_high_s32(vqmovn_s32((int32x4_t)four[0]), (int32x4_t)four[1]),

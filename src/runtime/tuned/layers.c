@@ -51,6 +51,16 @@ void layer_result(Call *call, Ints sums) {
   call_result(call, 0, call->in[0]->dtype, sums);
 }
 
+void byte_layer_result(Call *call, FilterShape filter, bool is_dense) {
+  if (!is_dense) {
+    layer_result(call, convolved_image(call, call->params, call_ranked(call, 0, 4), filter));
+  } else if (is_ranked_tensor(call->in[0])) {
+    Ints x = call_min_rank(call, 0, 1 + (residual_of(call) != NULL));
+    call_same_dims(call, INTS(vec_last(x)), INTS(filter.inputs));
+    layer_result(call, dims_splice(call->arena, x, x.count - 1, 1, INTS(filter.outputs)));
+  }
+}
+
 Runs layer_runs(const Call *call) {
   const Tensor *x = call->in[0], *residual = residual_of(call), *result = call->out[0];
   if (!residual || residual->shape.dims[0] == x->shape.dims[0]) return (Runs){residual, .count = 1};
@@ -101,7 +111,7 @@ static void check_epilogue(Call *call, const Param *params, int weights, int64_t
   for (int i = 1; i < LAYER_CONSTANTS; i++) call_optional(call, weights + i, DT_F32, channels);
 }
 
-static Epilogue read_epilogue(Call *call, const Param *params, int weights) {
+Epilogue call_epilogue(Call *call, const Param *params, int weights) {
   Activation activation = call_activation(call, params);
   if (param_bool(params, "saturate") && activation.kind <= ACTIVATION_CLAMP) {
     if (!activation.kind) activation = (Activation){ACTIVATION_CLAMP, -FLT_MAX, FLT_MAX, 0};
@@ -131,8 +141,8 @@ static Filter pack_weights(Call *call, int weights, FilterSource source, const C
   return filter;
 }
 
-static void bind_run(const Call *call, Runs runs, int64_t run, const float **input,
-                     Epilogue *epilogue, float **output) {
+void bind_run(const Call *call, Runs runs, int64_t run, const float **input, Epilogue *epilogue,
+              float **output) {
   *input = (const float *)call->in[0]->data + run * runs.input;
   if (runs.addend) epilogue->residual = (const float *)runs.addend->data + run * runs.residual;
   *output = (float *)call->out[0]->data + run * runs.output;
@@ -220,7 +230,7 @@ static const void *prepare_convs(Call *call) {
     bool is_placed = place_conv(params, image, conv, &(Error){0});
     if (is_placed) image = conv->output_shape;
     conv->filter = pack_weights(call, filter_operand(i), source, is_placed ? conv : NULL);
-    conv->epilogue = read_epilogue(call, params, filter_operand(i));
+    conv->epilogue = call_epilogue(call, params, filter_operand(i));
   }
   return stack;
 }
@@ -293,7 +303,7 @@ static const void *prepare_dense(Call *call) {
   ConvF32 like = {
       .output_shape = {1, 1, TYPICAL_SIDE, columns}, plain, plain, .filter.shape = source.shape};
   DenseF32 dense = {.filter = pack_weights(call, LAYER_WEIGHTS, source, &like),
-                    .epilogue = read_epilogue(call, call->params, LAYER_WEIGHTS)};
+                    .epilogue = call_epilogue(call, call->params, LAYER_WEIGHTS)};
   return KEEP(call, dense);
 }
 

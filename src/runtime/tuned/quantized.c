@@ -65,13 +65,7 @@ static void quantized_shape(Call *call) {
   require(call, scales == 1 || scales == filter.outputs,
           "there must be one multiplier, or one for each output");
   call_optional(call, LAYER_BIAS, DT_I32, filter.outputs);
-  if (!is_dense(call)) {
-    layer_result(call, convolved_image(call, call->params, call_ranked(call, 0, 4), filter));
-  } else if (is_ranked_tensor(call->in[0])) {
-    Ints x = call_min_rank(call, 0, 1 + (residual_of(call) != NULL));
-    call_same_dims(call, INTS(vec_last(x)), INTS(filter.inputs));
-    layer_result(call, dims_splice(call->arena, x, x.count - 1, 1, INTS(filter.outputs)));
-  }
+  byte_layer_result(call, filter, is_dense(call));
 }
 
 static const double *read_multipliers(Call *call, int64_t outputs) {

@@ -146,16 +146,9 @@ static int64_t row_length(const Call *call) {
 
 static void round_rows(Call *call) {
   int64_t columns = row_length(call);
-  for (int64_t start = 0; start < tensor_count(call->in[0]); start += columns) {
-    const float *x = element_at(call->in[0], start);
-    float *y = element_at(call->out[0], start), low = 0, high = 0;
-    for (int64_t i = 0; i < columns; i++) low = fminf(low, x[i]), high = fmaxf(high, x[i]);
-    RowScale scale = row_scale(param_bool(call->params, "asymmetric"), low, high);
-    for (int64_t i = 0; i < columns; i++) {
-      float step = roundf(fmaf(x[i], scale.factor, 0) + scale.zero);
-      y[i] = (plain_clamp(step, INT8_MIN, INT8_MAX) - scale.zero) * scale.scale;
-    }
-  }
+  for (int64_t start = 0; start < tensor_count(call->in[0]); start += columns)
+    plain_round_row(param_bool(call->params, "asymmetric"), element_at(call->in[0], start), columns,
+                    element_at(call->out[0], start));
 }
 
 static void rounding_step(Call *call) {

@@ -47,6 +47,10 @@ static inline const Tensor *residual_of(const Call *call) {
 Ints convolved_image(Call *call, const Param *params, Ints image, FilterShape filter);
 // Gives the result its type, given the shape of the sums.
 void layer_result(Call *call, Ints sums);
+// The same for a layer with weights of bytes: a convolution, or a dense layer on the last axis.
+void byte_layer_result(Call *call, FilterShape filter, bool is_dense);
+// `weights` is the position of that operand, which the scale and the bias follow.
+Epilogue call_epilogue(Call *call, const Param *params, int weights);
 
 // If a layer's sums and its residual differ along the first axis, the layer runs once for each
 // index of it. These are the steps from one such run to the next.
@@ -56,6 +60,9 @@ typedef struct {
 } Runs;
 
 Runs layer_runs(const Call *call);
+// Points a layer on f32 at its data for one of the runs.
+void bind_run(const Call *call, Runs runs, int64_t run, const float **input, Epilogue *epilogue,
+              float **output);
 
 // Packs `weights` as `source` describes them, once for all the instructions that ask alike.
 Filter packed_filter(Call *call, FilterSource source, const Tensor *weights);

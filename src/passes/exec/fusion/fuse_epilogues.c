@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "dialects/exec/fused.h"
+#include "ir/dequantized.h"
 #include "passes/common/safe_folding.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
@@ -107,7 +108,15 @@ static Op *scalable_residual(const Op *layer) {
              : NULL;
 }
 
+// The scales of blocks are of f16, and have no room for another factor.
+static bool has_blockwise_weights(const Op *layer) {
+  StoredWeights stored;
+  return stored_weights_of(value_dense(op_operand(layer, LAYER_WEIGHTS)), &stored) &&
+         stored.scales && dense_dtype(stored.scales) == DT_F16;
+}
+
 static bool may_scale(const Op *layer, const double *factors) {
+  if (has_blockwise_weights(layer)) return false;
   Attr bias = layer_constant(layer, "bias");
   double largest = 0;
   for (int64_t i = 0, count = dims_product(channel_dims(layer)); i < count; i++) {

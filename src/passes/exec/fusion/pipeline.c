@@ -6,7 +6,8 @@ static void expand(PassRun *run UNUSED, Buffer *text) {
                     "exec-widen-halves,exec-raise-functions,"
                     "exec-sink-broadcasts,exec-form-layers,exec-fold-transposes,"
                     "exec-form-attention,exec-form-embedding-bags,exec-hoist-projections,"
-                    "exec-fuse-epilogues,exec-skip-unread-pixels,exec-stack-convs,"
+                    "exec-fuse-epilogues,exec-skip-unread-pixels,exec-keep-stored-weights,"
+                    "exec-stack-convs,"
                     "exec-fuse-chains,cse)");
 }
 

@@ -2,7 +2,7 @@
 //
 // Both sides become floats, are rescaled by two multiply-adds, and are rounded once. All three zero
 // points are folded into one constant.
-#include "kernels/tuned/integers.h"
+#include "kernels/integer/quantized.h"
 
 typedef struct {
   Levels levels;
@@ -40,7 +40,7 @@ INLINE void add_run(bool is_unsigned, const QuantizedConv *conv, int64_t offset,
   if (i < count) add_vector(is_unsigned, &addition, own + i, other + i, count - i);
 }
 
-void LEVEL(add_residual)(const QuantizedConv *conv, int64_t offset, int64_t count) {
+void INTEGER_LEVEL(add_residual)(const QuantizedConv *conv, int64_t offset, int64_t count) {
   if (!conv->sum.residual) return;
   if (conv->layer.is_unsigned)
     add_run(true, conv, offset, count);

@@ -1,8 +1,8 @@
-// Packs the weights of a convolution on 8-bit numbers (integers.h).
+// Packs the weights of a convolution on 8-bit numbers (quantized.h).
 //
 // The panels are those of floats (pack.c), but each lane is a word of several consecutive weights,
 // as the dot-product instructions take them. The input's zero point is folded into the bias.
-#include "kernels/tuned/integers.h"
+#include "kernels/integer/quantized.h"
 #include "kernels/tuned/transpose.h"
 
 enum { BLOCK = 256 }; // Words of each output that are packed at a time.
@@ -12,7 +12,7 @@ static int64_t panel_columns(const QuantizedLayer *layer) {
   return is_channelwise(layer) ? layer->shape.outputs : group_outputs(layer->shape);
 }
 
-size_t LEVEL(quantized_size)(const QuantizedLayer *layer) {
+size_t INTEGER_LEVEL(quantized_size)(const QuantizedLayer *layer) {
   int64_t columns = panel_columns(layer);
   int64_t weights = layer->shape.outputs / columns * panels_size(weight_words(layer), columns);
   return (2 * packed_list_size(layer) + weights) * sizeof(float);
@@ -39,7 +39,7 @@ static void pack_channels(const QuantizedLayer *layer, Span outputs, Operand *pa
 // `taps` count through an output's whole window.
 static void pack_block(const QuantizedLayer *layer, Span outputs, Span taps, float *panel) {
   float rows[LANES][BLOCK];
-  int64_t count = span_size(taps), words = divide_up(count, PER_WORD);
+  int64_t count = span_size(taps), words = round_up(divide_up(count, PER_WORD), STEP_WORDS);
   for (int64_t i = 0; i < span_size(outputs); i++) {
     Operand *row = (Operand *)rows[i];
     int64_t output = outputs.start + i;
@@ -78,7 +78,8 @@ static void pack_bias(const QuantizedLayer *layer, Span outputs, const float *pa
   }
 }
 
-void LEVEL(quantized_pack)(const Cpu *cpu UNUSED, const QuantizedLayer *layer, void *memory) {
+void INTEGER_LEVEL(quantized_pack)(const Cpu *cpu UNUSED, const QuantizedLayer *layer,
+                                   void *memory) {
   Packed packed = packed_parts(layer, memory);
   fill_floats(memory, 0, 2 * packed_list_size(layer));
   int64_t count = layer->shape.outputs, columns = panel_columns(layer);

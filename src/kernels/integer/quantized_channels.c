@@ -2,7 +2,7 @@
 //
 // For a piece of one output row, the input rows that it reads are interleaved into planes of words,
 // PER_WORD rows to a plane. One product of words then covers a whole column of a 3x3 window.
-#include "kernels/tuned/integers.h"
+#include "kernels/integer/quantized.h"
 
 enum {
   PLANES_SIZE = 5 << 10, // In words: they stay in L1.
@@ -164,15 +164,15 @@ static void convolve_pieces(void *context, int64_t start, int64_t end, int slot)
       strip.output = (char *)conv->output + offset + first;
       kernels[partition->taps == HELD_TAPS][(strip.left - 1) / LANES](&strip);
     }
-    LEVEL(add_residual)(conv, offset, strip.pixels * channels);
+    INTEGER_LEVEL(add_residual)(conv, offset, strip.pixels * channels);
   }
 }
 
-size_t LEVEL(channelwise_scratch)(const Cpu *cpu, const QuantizedConv *conv) {
+size_t INTEGER_LEVEL(channelwise_scratch)(const Cpu *cpu, const QuantizedConv *conv) {
   return thread_pool_size(cpu->pool) * choose_partition(conv, NULL).task_size * sizeof(float);
 }
 
-void LEVEL(channelwise)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
+void INTEGER_LEVEL(channelwise)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
   Partition partition = choose_partition(conv, scratch);
   ImageShape out = conv->output_shape;
   parallel_ranges(cpu->pool, out.batch * out.height * partition.pieces,

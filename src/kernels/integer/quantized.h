@@ -4,22 +4,19 @@
 // takes those from neighbouring channels, and a depthwise one from neighbouring rows.
 #pragma once
 
+#include "kernels/integer/dots.h"
 #include "kernels/quantized.h"
-#include "kernels/tuned/bytes.h"
 #include "kernels/tuned/conv.h"
 
-enum {
-  PER_WORD = 4 / sizeof(Operand),
-  PER_VECTOR = LANES * PER_WORD,
-  MOST_VECTORS = 4, // Their bytes fill one.
-};
+enum { MOST_VECTORS = 4 }; // Their bytes fill one.
 
 // One channel in, one channel out. Any other depthwise layer runs as a dense one with groups.
 INLINE bool is_channelwise(const QuantizedLayer *layer) {
   return layer->outputs_last && layer->shape.outputs == layer->shape.groups;
 }
 
-// A window is `count` runs of `size` operands that follow each other in the input.
+// A window is `count` runs of `size` operands that follow each other in the input. Their words are
+// padded to whole steps.
 typedef struct {
   int64_t count, size, words;
 } Segments;
@@ -28,7 +25,7 @@ INLINE Segments segments_of(const QuantizedLayer *layer) {
   FilterShape shape = layer->shape;
   int64_t taps = shape.groups == 1 && !layer->is_dilated ? shape.width : 1;
   return (Segments){shape.height * shape.width / taps, taps * shape.inputs,
-                    divide_up(taps * shape.inputs, PER_WORD)};
+                    round_up(divide_up(taps * shape.inputs, PER_WORD), STEP_WORDS)};
 }
 
 // For each output channel.
@@ -51,27 +48,13 @@ INLINE Packed packed_parts(const QuantizedLayer *layer, const void *memory) {
   return (Packed){start, start + packed_list_size(layer), start + 2 * packed_list_size(layer)};
 }
 
-// What is taken from an input to make an operand: bytes must not be negative.
+// What is taken from an input to make an operand. Bytes serve only signed layers.
 INLINE int operand_offset(const QuantizedLayer *layer) {
-  return PER_WORD == 2 ? layer->input_zero : layer->is_unsigned ? 0 : INT8_MIN;
+  return PER_WORD == 2 ? layer->input_zero : HAS_UNSIGNED_INPUTS ? INT8_MIN : 0;
 }
 // The operands for the input's zero point.
 INLINE Floats padding_operands(const QuantizedLayer *layer) {
   return v_splat_byte(layer->input_zero - operand_offset(layer));
-}
-
-INLINE void store_operands(Operand *to, Floats operands) { memcpy(to, &operands, sizeof operands); }
-
-// These two may write up to a vector more.
-INLINE void make_operands(Operand *to, const char *from, int64_t count, bool is_unsigned,
-                          int offset) {
-  int64_t i = 0;
-  for (; i + PER_VECTOR <= count; i += PER_VECTOR)
-    store_operands(to + i, v_load_operands(from + i, PER_VECTOR, is_unsigned, offset));
-  if (i < count) store_operands(to + i, v_load_operands(from + i, count - i, is_unsigned, offset));
-}
-INLINE void fill_operands(Operand *to, Floats operands, int64_t count) {
-  for (int64_t i = 0; i < count; i += PER_VECTOR) store_operands(to + i, operands);
 }
 
 // Those of the `count` positions from `first` on that an input of that `size` has, counted from 0.
@@ -116,6 +99,6 @@ INLINE void store_sums(int vectors, int period, const Levels *levels, const Floa
 }
 
 // Adds the convolution's residual, if it has one, to a run of the output.
-void LEVEL(add_residual)(const QuantizedConv *conv, int64_t offset, int64_t count);
-size_t LEVEL(channelwise_scratch)(const Cpu *cpu, const QuantizedConv *conv);
-void LEVEL(channelwise)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);
+void INTEGER_LEVEL(add_residual)(const QuantizedConv *conv, int64_t offset, int64_t count);
+size_t INTEGER_LEVEL(channelwise_scratch)(const Cpu *cpu, const QuantizedConv *conv);
+void INTEGER_LEVEL(channelwise)(const Cpu *cpu, const QuantizedConv *conv, void *scratch);

@@ -2,7 +2,7 @@
 //
 // A task turns the patch of the input that its pixels read into operands, padding included. Tiles
 // of sums then read their windows where they lie in the patch, and leave the registers as bytes.
-#include "kernels/tuned/integers.h"
+#include "kernels/integer/quantized.h"
 
 // In bytes.
 enum {
@@ -20,11 +20,9 @@ typedef struct {
   const int64_t *windows, *segments; // Offsets in bytes: in the patch, and in a window.
   int64_t segment_count, segment_size, panel_size, channels, left;
   char *output;
-  const char *upcoming; // Weights to fetch meanwhile, `upcoming_step` bytes for each word.
+  const char *upcoming; // Weights to fetch meanwhile, `upcoming_step` bytes for each step.
   int64_t upcoming_step;
 } Strip;
-
-#define FOR_TILE UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
 
 // If the pixels have no other channels, their bytes follow each other and fill whole vectors.
 INLINE void store_tile(int rows, int vectors, bool is_packed, const Strip *strip, int64_t pixel,
@@ -50,23 +48,21 @@ INLINE void multiply_tiles(int rows, int vectors, bool is_packed, Strip *strip, 
     const char *windows[TILE_ROWS];
     UNROLL for (int r = 0; r < rows; r++) windows[r] = strip->patch + strip->windows[pixel + r];
     FOR_TILE sums[r * vectors + v] = r ? sums[v] : v_load(strip->packed.bias + v * LANES);
+    interleave_sums(rows, vectors, sums);
     const float *weights = strip->packed.weights;
     int64_t segment = 0;
     do {
       int64_t at = strip->segments[segment], end = at + strip->segment_size;
       do {
         if (rows > 1) __builtin_prefetch(upcoming, 0, 2), upcoming += strip->upcoming_step;
-        Floats loaded[MOST_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) loaded[v] = v_load(weights + v * panel_size);
-        UNROLL for (int r = 0; r < rows; r++) {
-          float word;
-          memcpy(&word, windows[r] + at, sizeof word);
-          UNROLL for (int v = 0; v < vectors; v++) sums[r * vectors + v] =
-              v_dot_integers(v_splat(word), loaded[v], sums[r * vectors + v]);
-        }
-        weights += LANES;
-      } while ((at += sizeof(float)) < end);
+        Floats loaded[STEP_WORDS * MOST_VECTORS];
+        UNROLL for (int i = 0; i < STEP_WORDS * vectors; i++) loaded[i] =
+            v_load(weights + i / vectors * LANES + i % vectors * panel_size);
+        multiply_step(rows, vectors, windows, at, loaded, sums);
+        weights += STEP_WORDS * LANES;
+      } while ((at += STEP_WORDS * sizeof(float)) < end);
     } while (++segment < strip->segment_count);
+    interleave_sums(rows, vectors, sums);
     store_tile(rows, vectors, is_packed, strip, pixel, sums);
   }
   strip->upcoming = upcoming;
@@ -91,7 +87,7 @@ static void multiply_strips(Strip *strip, int64_t pixels, int64_t count) {
                                                         int64_t) = {TILES(LIST_TILE)};
   // Tiles of two heights share the pixels out evenly.
   int64_t tiles = divide_up(pixels, TILE_ROWS), height = pixels / tiles, taller = pixels % tiles;
-  strip->upcoming_step = divide_up(TILE_VECTORS * sizeof(Floats), tiles);
+  strip->upcoming_step = divide_up(STEP_WORDS * TILE_VECTORS * sizeof(Floats), tiles);
   for (; count > 0; count -= strip->left) {
     int vectors = strip_vectors(pixels, divide_up(count, LANES), MOST_VECTORS);
     float *next = strip->packed.weights + vectors * strip->panel_size;
@@ -189,9 +185,10 @@ static void run_task(void *context, int64_t task, int slot) {
     strip.output = (char *)conv->output + offset + first;
     multiply_strips(&strip, pixels, span_size(channels));
     for (int64_t i = 0; partition->channel_parts > 1 && i < pixels; i++)
-      LEVEL(add_residual)(conv, offset + i * out.channels + first, span_size(channels));
+      INTEGER_LEVEL(add_residual)(conv, offset + i * out.channels + first, span_size(channels));
   }
-  if (partition->channel_parts == 1) LEVEL(add_residual)(conv, offset, pixels * out.channels);
+  if (partition->channel_parts == 1)
+    INTEGER_LEVEL(add_residual)(conv, offset, pixels * out.channels);
 }
 
 // If each window is a pixel, all the pixels might as well be in one row.
@@ -254,15 +251,15 @@ static Partition choose_partition(const Cpu *cpu, const QuantizedConv *conv, voi
   return partition;
 }
 
-size_t LEVEL(quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv) {
-  if (is_channelwise(&conv->layer)) return LEVEL(channelwise_scratch)(cpu, conv);
+size_t INTEGER_LEVEL(quantized_scratch)(const Cpu *cpu, const QuantizedConv *conv) {
+  if (is_channelwise(&conv->layer)) return INTEGER_LEVEL(channelwise_scratch)(cpu, conv);
   Partition partition = choose_partition(cpu, conv, NULL);
   return min_int(thread_pool_size(partition.pool), partition.count) * partition.task_size;
 }
 
-void LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
+void INTEGER_LEVEL(quantized)(const Cpu *cpu, const QuantizedConv *conv, void *scratch) {
   if (is_channelwise(&conv->layer)) {
-    LEVEL(channelwise)(cpu, conv, scratch);
+    INTEGER_LEVEL(channelwise)(cpu, conv, scratch);
     return;
   }
   Partition partition = choose_partition(cpu, conv, scratch);
