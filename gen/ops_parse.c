@@ -263,7 +263,7 @@ static void parse_op(Model *model, DialectDef *dialect, Cursor item) {
              other->name.line);
   char *id =
       format(arena, "OP_%s%s", with_case(dialect->name, toupper), strchr(op->name.text, '.'));
-  for (char *dot = id; (dot = strchr(dot, '.'));) *dot = '_';
+  for (char *dot = id; (dot = strpbrk(dot, ".>"));) *dot = '_';
   op->id = id;
   op->operands = parse_groups(&item);
   if (accept(&item, "->")) op->results = parse_groups(&item);

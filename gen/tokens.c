@@ -51,7 +51,8 @@ static const char *scan_token(const char *at, Token *token) {
   }
   if (is_name_byte(*at)) {
     token->kind = TOKEN_NAME;
-    while (is_name_byte(*at)) at++;
+    // The ops of TensorFlow's add-ons have names such as TFText>RoundRobinTrim.
+    while (is_name_byte(*at) || (*at == '>' && isupper((unsigned char)at[1]))) at++;
     return at;
   }
   if (*at == '"' || *at == '`') {

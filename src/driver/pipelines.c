@@ -54,6 +54,7 @@ const Pass simplify_pipeline = {
 };
 
 static void expand_run(PassRun *run, Buffer *text) {
+  buffer_puts(text, "tf-unbatch-calls, ");
   if (option_flag(run, "pjrt"))
     buffer_puts(text, "trestle-raise{state-only}, trestle-virtual-devices, trestle-simplify,"
                       "exec-offload-pipeline, ");

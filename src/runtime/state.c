@@ -36,10 +36,7 @@ State *state_create(Arena *arena, const Program *program) {
     // Not the whole of it, since another thread may be preparing its value.
     Resource resource = {.name = initial->name,
                          .initial = initial,
-                         .key_dtype = initial->key_dtype,
-                         .value_dtype = initial->value_dtype,
-                         .value_shape = initial->value_shape,
-                         .is_mutable = initial->is_mutable};
+                         .table_type = initial->table_type};
     vec_push(arena, &state->resources, arena_copy(arena, &resource, sizeof resource));
   }
   arena_defer(arena, release_resources, state);

@@ -66,6 +66,15 @@ FunctionList reachable_functions(Arena *arena, Function *entry);
 bool state_lock(State *state, bool writes, Error *error);
 void state_unlock(State *state, bool writes);
 
+typedef struct {
+  DType key_dtype, value_dtype;
+  Shape key_shape, value_shape;
+  bool is_mutable;
+  // A dense table marks its empty and its deleted buckets with two keys, which are this list's
+  // texts. NULL for any other table.
+  const Param *reserved_keys;
+} TableType;
+
 // A variable or a table. An element of a resource tensor points to one of the initial state, or to
 // a local one.
 struct Resource {
@@ -77,10 +86,7 @@ struct Resource {
   bool has_value;
   bool is_unshared; // A replica has written it, and the other ranks have yet to learn of it.
   Slot value;
-  // Of a table.
-  DType key_dtype, value_dtype;
-  Shape value_shape;
-  bool is_mutable;
+  TableType table_type; // Zeroed for a variable.
   struct Table *table;
   Arena *table_arena;
 };

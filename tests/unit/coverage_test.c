@@ -8,6 +8,7 @@ static const char *const not_numeric =
     " const if case while yield call to_bool assert fail expect perturb foreign"   // Control.
     " parallel send receive all_gather position_in_group offload streams pipeline" // Devices.
     " resource local_resource read has_value assign table_ list_"                  // State.
+    " parse_ decode_ encode_ tokenize_ unicode_script" // Records, files and text.
     " string_ substring regex_ number_to_string"
     " shape broadcast_shapes broadcast_axes random_key random_stream " // A few numbers each.
     ;
@@ -18,6 +19,7 @@ static const char *const always_tuned =
     " broadcast tile transpose reverse slice strided_slice strided_update pad "
     "concat split" // Copies.
     " space_to_batch batch_to_space space_to_depth depth_to_space"
+    " mfcc" // Rows on threads, with vectorised sums.
     " fused_conv conv_stack fused_dense hybrid_conv quantized_conv quantized_lstm "; // Layers.
 
 static bool is_any(DType dtype UNUSED) { return true; }

@@ -6,6 +6,7 @@
 #include "convert/exec_to_program/unsupported.h"
 #include "dialects/exec/exec.h"
 #include "dialects/tf_saved_model/saved_model.h"
+#include "runtime/reference/tables.h"
 
 // Constants and resources.
 
@@ -38,22 +39,15 @@ static Constant *handle_create(Program *program, Str name, Resource model) {
   return handle;
 }
 
-static bool describe_table(Arena *arena, const Op *op, Resource *table) {
-  if (!op_has_attr(op, "key_dtype") || !op_has_attr(op, "value_dtype")) return true;
-  table->key_dtype = op_attr(op, "key_dtype")->type->dtype;
-  table->value_dtype = op_attr(op, "value_dtype")->type->dtype;
-  table->is_mutable = op_bool(op, "is_mutable");
-  return is_plain_data(table->key_dtype) && is_plain_data(table->value_dtype) &&
-         shape_from_dims(op_ints(arena, op, "value_dims"), &table->value_shape, &(Error){0});
-}
-
 static Constant *named_resource(Compiler *compiler, const Op *op) {
   Str name = op_string(op, "name");
+  Constant *handle = strmap_get(&compiler->resources, name);
+  if (handle) return handle;
+  Param params = params_of(compiler->program->arena, op);
   Resource model = {0};
-  if (!describe_table(compiler->scratch, op, &model)) return NULL;
-  if (!strmap_get(&compiler->resources, name))
-    strmap_put(&compiler->resources, name, handle_create(compiler->program, name, model));
-  return strmap_get(&compiler->resources, name);
+  if (!describe_table(&params, &model.table_type)) return NULL;
+  strmap_put(&compiler->resources, name, handle = handle_create(compiler->program, name, model));
+  return handle;
 }
 
 Constant *constant_of(Compiler *compiler, const Op *op) {

@@ -58,6 +58,7 @@ PATTERN(call_from_regions) {
 
 PATTERN(call) {
   Ops callees = tf_callees(scratch, op);
+  if (op_is(op, OP_TF_BatchFunction)) vec_push(scratch, &callees, op_callee(op, "f"));
   if (callees.count != 1 || !callees.items[0]) return false;
   Types results = types_of(scratch, op->results);
   return op_replace(op, build_call(builder, callees.items[0], op->operands, results));

@@ -28,6 +28,41 @@ static Value *decay(Builder *builder, Value *variable, Value *kept, Value *targe
   return new;
 }
 
+// The bytes of a dense table's constant key. NULL if it is computed, or is a vector of strings.
+static Attr reserved_key(Arena *scratch, Value *key) {
+  Attr dense = value_dense(tf_skip_identities(key));
+  if (!dense || !holds_data(dense) || dense->type->rank > 1 ||
+      dense_count(dense) > MAX_LISTED_ELEMENTS)
+    return NULL;
+  if (dense_dtype(dense) == DT_STRING)
+    return dense->type->rank ? NULL : attr_str(dense->context, dense_string(dense, 0));
+  Buffer bytes = {.arena = scratch};
+  for (int64_t i = 0; i < dense_count(dense); i++)
+    buffer_append(&bytes, (Str){dense_element(dense, i), dtype_size(dense_dtype(dense))});
+  return attr_str(dense->context, buffer_str(&bytes));
+}
+
+PATTERN(create_table) {
+  Context *context = op->context;
+  Attrs reserved = {0};
+  FOR_EACH(key, op->operands) {
+    vec_push(scratch, &reserved, reserved_key(scratch, key));
+    if (!vec_last(reserved)) return false;
+  }
+  Type key = reserved.count ? value_dense(tf_skip_identities(op_operand(op, 0)))->type : NULL;
+  Attr name = attr_decl(op->info, "shared_name") ? shared_name(op, scratch) : NULL;
+  bool is_mutable = !op_is(op, OP_TF_HashTableV2) && !op_is(op, OP_TF_AnonymousHashTable);
+  NamedAttrs attrs =
+      ATTRS({"name", name}, {"key_dtype", key ? attr_type(key->element) : op_attr(op, "key_dtype")},
+            {"value_dtype", op_attr(op, "value_dtype")},
+            {"key_dims", key ? attr_int_array(context, key->dims) : NULL},
+            {"value_dims", dims_attr(op_attr(op, "value_shape"))},
+            {"is_mutable", attr_bool(context, is_mutable)},
+            {"reserved_keys", key ? attr_array(context, reserved) : NULL});
+  return op_replace_with(op, build(builder, name ? OP_EXEC_resource : OP_EXEC_local_resource,
+                                   NO_VALUES, result_type(op, 0), attrs));
+}
+
 static Attr list_dtype(const Op *op) {
   Type item_type = tf_subtype(result_type(op, 0));
   return item_type ? attr_type(type_element(item_type)) : op_attr(op, "element_dtype");

@@ -19,6 +19,12 @@ static const PatternSet *all_sets[] = {
     &exec_from_strings_rules,
 #ifdef TRESTLE_TEXT
     &exec_from_unicode_rules,
+    &exec_from_text_rules,
+#endif
+    &exec_from_trimmers_rules,
+    &exec_from_records_rules,
+#ifdef TRESTLE_IMAGES
+    &exec_from_image_files_rules,
 #endif
     &exec_from_random_rules,
     &exec_from_linalg_rules,

@@ -15,6 +15,8 @@ extern const PatternSet exec_from_math_rules, exec_from_arrays_rules, exec_from_
     exec_from_layers_rules, exec_from_windows_rules, exec_from_control_rules, exec_from_state_rules,
     exec_from_strings_rules, exec_from_random_rules, exec_from_linalg_rules, exec_from_images_rules,
     exec_from_sparse_rules, exec_from_unicode_rules;
+extern const PatternSet exec_from_records_rules, exec_from_image_files_rules, exec_from_text_rules,
+    exec_from_trimmers_rules;
 
 static inline Value *number(Builder *builder, const Value *like, double value) {
   return exec_number(builder, like, value);

@@ -6,9 +6,11 @@
 #include "dialects/tf/ids.h"
 #include "dialects/tf_executor/tf_executor.h"
 #include "dialects/tf_saved_model/saved_model.h"
+#include "formats/saved_model/anonymous_tables.h"
 #include "formats/saved_model/restore.h"
 #include "formats/signature.h"
 #include "wire/saved_model.pb-c.h"
+#include "wire/tensor_proto.h"
 
 #define INIT_SIGNATURE "__saved_model_init_op"
 #define TRAIN_SIGNATURE "__saved_model_train_op"
@@ -151,20 +153,54 @@ static int compare_endpoints(const void *a, const void *b) {
   return strcmp(((const Endpoint *)a)->name, ((const Endpoint *)b)->name);
 }
 
+static bool add_tensor(Loader *loader, const char *name, const char *edge, Tf__DataType dtype,
+                       const Tf__TensorShape *shape, Endpoints *endpoints) {
+  Type type = import_tensor_type(loader->importer, dtype, shape);
+  if (!type) return fail_within(loader->error, "'%s'", name);
+  if (!type->rank && scalar_means_unknown(loader->importer)) type = type_unranked(type->element);
+  vec_push(loader->arena, endpoints, (Endpoint){str(edge), name, type, NULL});
+  return true;
+}
+
+static bool add_sparse_tensor(Loader *loader, const char *name, const Tf__TensorInfo *info,
+                              Endpoints *endpoints) {
+  Arena *arena = loader->arena;
+  const Tf__TensorInfo__Sparse *parts = info->coo_sparse;
+  const Tf__TensorShape *shape = info->tensor_shape;
+  int64_t rank = shape && shape->n_dim ? (int64_t)shape->n_dim : -1;
+  return add_tensor(loader, format(arena, "%s_indices", name), parts->indices_tensor_name,
+                    TF__DATA_TYPE__DT_INT64, dims_to_proto(arena, INTS(-1, rank)), endpoints) &&
+         add_tensor(loader, format(arena, "%s_values", name), parts->values_tensor_name,
+                    info->dtype, dims_to_proto(arena, INTS(-1)), endpoints) &&
+         add_tensor(loader, format(arena, "%s_dense_shape", name), parts->dense_shape_tensor_name,
+                    TF__DATA_TYPE__DT_INT64, dims_to_proto(arena, INTS(rank)), endpoints);
+}
+
+// A sparse or a composite tensor is its parts, under the names that `tf.saved_model.load` gives
+// those of an input.
+static bool add_endpoints(Loader *loader, const char *name, const Tf__TensorInfo *info,
+                          Endpoints *endpoints) {
+  if (info && *info->name)
+    return add_tensor(loader, name, info->name, info->dtype, info->tensor_shape, endpoints);
+  if (info && info->coo_sparse) return add_sparse_tensor(loader, name, info, endpoints);
+  if (!info || !info->composite_tensor) return fail(loader->error, "'%s' names no tensor", name);
+  for (size_t i = 0; i < info->composite_tensor->n_components; i++)
+    if (!add_endpoints(loader, format(loader->arena, "%s_component_%zu", name, i),
+                       info->composite_tensor->components[i], endpoints))
+      return false;
+  return true;
+}
+
 // The order of a map means nothing, so they are sorted by name.
 static bool read_endpoints(Loader *loader, Tf__TensorInfoEntry *const *entries, size_t count,
                            Endpoints *endpoints) {
-  for (size_t i = 0; i < count; i++) {
-    const Tf__TensorInfo *info = entries[i]->value;
-    if (!info || !*info->name)
-      return fail(loader->error, "'%s' is a sparse or composite tensor, which is not supported",
-                  entries[i]->key);
-    Type type = import_tensor_type(loader->importer, info->dtype, info->tensor_shape);
-    if (!type) return fail_within(loader->error, "'%s'", entries[i]->key);
-    if (!type->rank && scalar_means_unknown(loader->importer)) type = type_unranked(type->element);
-    vec_push(loader->arena, endpoints, (Endpoint){str(info->name), entries[i]->key, type, NULL});
-  }
-  if (count) qsort(endpoints->items, count, sizeof(Endpoint), compare_endpoints);
+  for (size_t i = 0; i < count; i++)
+    if (!add_endpoints(loader, entries[i]->key, entries[i]->value, endpoints)) return false;
+  if (endpoints->count)
+    qsort(endpoints->items, endpoints->count, sizeof(Endpoint), compare_endpoints);
+  for (int i = 1; i < endpoints->count; i++)
+    if (!compare_endpoints(&endpoints->items[i - 1], &endpoints->items[i]))
+      return fail(loader->error, "two tensors have the name '%s'", endpoints->items[i].name);
   return true;
 }
 
@@ -250,6 +286,7 @@ static bool restore(Loader *loader, const StrMap *globals) {
   Op *func = import_entry_point(importer, str("restore"), (Endpoints){0},
                                 control_fetch(loader, saver->restore_op_name));
   if (!func || !importer_finish(importer)) return fail_within(loader->error, "the restore op");
+  name_anonymous_tables(loader->arena, func);
 
   Op *tables = func_create(context, NULL, str("__saved_model_restore_op"), NO_TYPES, NO_TYPES);
   Builder builder = builder_at_end(func_body(tables), NULL);
@@ -278,7 +315,10 @@ Op *import_saved_model(Arena *scratch, Context *context, const char *folder, Str
       !importer_finish(loader.importer) || !keep_used_assets(&loader))
     return NULL;
   StrMap globals = {{.arena = scratch}};
-  FOR_EACH(func, loader.entry_points) bind_variables(scratch, func, &globals);
+  FOR_EACH(func, loader.entry_points) {
+    bind_variables(scratch, func, &globals);
+    name_anonymous_tables(scratch, func);
+  }
   if (!restore(&loader, &globals)) return NULL;
   if (init) add_initializer(init, "init_op");
   return loader.importer->module;

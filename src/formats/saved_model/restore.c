@@ -90,12 +90,22 @@ static bool restore_variable(Restorer *restorer, const Op *assign) {
 static bool restore_table(Restorer *restorer, const Op *import) {
   Builder *builder = restorer->restore->tables;
   const Op *table = origin(restorer, op_operand(import, 0))->op;
-  if (!table || table->operands.count) return true;
+  if (!table) return true;
+  Values operands = {0}; // A dense table's empty and deleted keys.
+  FOR_EACH(operand, table->operands) {
+    Attr dense = value_dense(origin(restorer, operand));
+    if (!dense)
+      return table->id != OP_TF_MutableDenseHashTableV2 ||
+             fail(restorer->error, "the restore op computes a table's empty or deleted key");
+    vec_push(restorer->arena, &operands, tf_const(builder, dense));
+  }
   Attr keys = saved_value(restorer, op_operand(import, 1));
   Attr values = keys ? saved_value(restorer, op_operand(import, 2)) : NULL;
   if (!values)
     return fail_within(restorer->error, "table '%s'", resource_name(restorer->arena, table).data);
-  Value *handle = op_result(builder_insert(builder, op_clone(table, NULL)), 0);
+  OpState state = {table->info, table->loc, operands, types_of(restorer->arena, table->results),
+                   .attrs = table->attrs->entries};
+  Value *handle = op_result(builder_insert(builder, op_create(table->context, &state)), 0);
   Value *key_list = tf_const(builder, keys), *value_list = tf_const(builder, values);
   build_op(builder, import->id, VALUES(handle, key_list, value_list), NO_TYPES, NO_ATTRS);
   return true;

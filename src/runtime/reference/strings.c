@@ -9,6 +9,11 @@ void string_map_shape(Call *call, DType dtype) {
   call_result(call, 0, dtype, dims_of(call->in[0]));
 }
 
+void call_expect_one_string(Call *call, int operand) {
+  call_expect_dtype(call, operand, DT_STRING);
+  call_single(call, operand);
+}
+
 static void to_integers_shape(Call *call) { string_map_shape(call, DT_I64); }
 static void to_strings_shape(Call *call) { string_map_shape(call, DT_STRING); }
 
@@ -210,9 +215,9 @@ static void split_string(Arena *arena, const Splitter *splitter, Str text, Strs 
 }
 
 static void split_shape(Call *call) {
-  for (int i = 0; i < 2; i++) call_expect_dtype(call, i, DT_STRING);
+  call_expect_dtype(call, 0, DT_STRING);
   call_ranked(call, 0, 1);
-  call_single(call, 1);
+  call_expect_one_string(call, 1);
   call_result(call, 0, DT_I64, INTS(DYNAMIC, 2));
   call_result(call, 1, DT_STRING, INTS(DYNAMIC));
   call_result(call, 2, DT_I64, INTS(2));

@@ -5,6 +5,7 @@
 
 // The shape function of an op that makes a value of that type of each string of its first operand.
 void string_map_shape(Call *call, DType dtype);
+void call_expect_one_string(Call *call, int operand);
 // In the call's text arena.
 Str join_strings(Call *call, const Str *parts, int64_t count, Str separator);
 Str call_keep_text(Call *call, const Buffer *text);

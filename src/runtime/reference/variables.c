@@ -4,6 +4,7 @@
 // has.
 #include "runtime/devices/rendezvous.h"
 #include "runtime/plan.h"
+#include "runtime/reference/tables.h"
 
 Resource *call_resource(Call *call, int operand) {
   const Tensor *handle = call->in[operand];
@@ -25,6 +26,7 @@ static void local_resource(Call *call) {
   Resource *resource = NEW(call->runner->locals, Resource);
   *resource =
       (Resource){.name = "(local)", .is_local = true, .next_local = call->runner->local_resources};
+  require(call, describe_table(call->params, &resource->table_type), "the table is invalid");
   call->runner->local_resources = resource;
   arena_defer(call->runner->locals, resource_release, resource);
   *(Resource **)call->out[0]->data = resource;

@@ -28,20 +28,6 @@ static Str map_ascii(Call *call, Str text, bool to_upper) {
   return (Str){mapped, text.size};
 }
 
-// What is invalid gives U+FFFD, once for each longest start of a valid character, or else each
-// byte.
-static int decode_or_replace(ucs4_t *code, const uint8_t *at, size_t size) {
-  int length = u8_mbtoucr(code, at, size);
-  if (length > 0) return length;
-  ucs4_t unused;
-  for (length = 1; (size_t)length < size && length < 3; length++) {
-    uint8_t padded[4] = {0x80, 0x80, 0x80, 0x80};
-    memcpy(padded, at, (size_t)length + 1);
-    if (u8_mbtoucr(&unused, padded, sizeof padded) < 0) break;
-  }
-  return length;
-}
-
 // Whether the first character that is not case-ignorable is a letter with case.
 static bool starts_cased(const uint8_t *at, const uint8_t *end) {
   for (ucs4_t code; at < end;) {
@@ -68,8 +54,9 @@ static bool may_expand(ucs4_t code, ucs4_t simple, bool to_upper) {
 
 // Maps the character at `at`, which is not ASCII, to the end of `out`. Returns its size.
 static size_t map_character(const uint8_t *at, const uint8_t *end, bool to_upper, Buffer *out) {
-  ucs4_t code;
-  size_t size = (size_t)decode_or_replace(&code, at, (size_t)(end - at)), room = MAX_MAPPED_SIZE;
+  int32_t decoded;
+  size_t size = utf8_decode(at, (size_t)(end - at), &decoded), room = MAX_MAPPED_SIZE;
+  ucs4_t code = decoded < 0 ? REPLACEMENT_CHARACTER : (ucs4_t)decoded;
   uint8_t *to = (uint8_t *)out->data + out->size;
   ucs4_t simple = to_upper ? uc_toupper(code) : uc_tolower(code);
   if (!to_upper && code == CAPITAL_SIGMA && ends_cased((const uint8_t *)out->data, to) &&

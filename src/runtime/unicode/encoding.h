@@ -1,7 +1,32 @@
-// Quick tests of how a text is encoded.
+// Reading UTF-8, and quick tests of how a text is encoded.
 #pragma once
 
+#include <unistr.h>
+
 #include "base/str.h"
+
+enum { LAST_CODE_POINT = 0x10ffff, REPLACEMENT_CHARACTER = 0xfffd };
+
+// Returns the size of the first character. Where that is invalid the code is -1, and the size is
+// that of the longest start of a valid character, or else 1, as Unicode recommends.
+static inline size_t utf8_decode(const uint8_t *at, size_t size, int32_t *code) {
+  uint8_t first = *at;
+  *code = first;
+  if (first < 0x80) return 1;
+  size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+  // The second byte rules out overlong forms, surrogates and what lies past the last code point.
+  int low = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
+  int high = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
+  int32_t bits = first & 0x7f >> length;
+  *code = -1;
+  if (first < 0xc2 || first > 0xf4) return 1;
+  for (size_t i = 1; i < length; i++, low = 0x80, high = 0xbf) {
+    if (i == size || at[i] < low || at[i] > high) return i;
+    bits = bits << 6 | (at[i] & 0x3f);
+  }
+  *code = bits;
+  return length;
+}
 
 static inline bool is_ascii(Str text) {
   uint64_t all = 0, word;

@@ -95,9 +95,11 @@ enum { REGEX_MAX_GROUP = 9 };
 // One thread may use it at a time.
 typedef struct Regex Regex;
 
-// The op's pattern, which the runner keeps compiled until the op is given another.
+// The op's pattern, which the runner keeps compiled until the op is given another. An op may
+// have one pattern to match in full, and one to search for.
 Regex *regex_of(Call *call, Str pattern, bool is_full_match, int last_group);
 int regex_group_count(const Regex *regex);
+bool regex_has_assertion(const Regex *regex);
 void regex_set_text(Regex *regex, Str text);
 // Finds the first match from that offset on, which may not lie before the end of the last one. Sets
 // the whole match and the groups up to `last_group`.

@@ -150,11 +150,12 @@ static void start_regex(Regex *regex, Str pattern) {
 
 Regex *regex_of(Call *call, Str pattern, bool is_full_match, int last_group) {
   Runner *runner = call->runner;
-  Regex *regex = map_get(&runner->kept, call->instruction);
+  const char *key = (const char *)call->instruction + is_full_match;
+  Regex *regex = map_get(&runner->kept, key);
   if (!regex) {
     regex = NEW(runner->arena, Regex);
     regex->arena = arena_create(runner->arena);
-    map_put(&runner->kept, call->instruction, regex);
+    map_put(&runner->kept, key, regex);
   }
   if (!regex->tree.root || regex->last_group != last_group || !str_equal(regex->pattern, pattern)) {
     arena_reset(regex->arena);
@@ -167,6 +168,14 @@ Regex *regex_of(Call *call, Str pattern, bool is_full_match, int last_group) {
 }
 
 int regex_group_count(const Regex *regex) { return regex->tree.group_count; }
+
+static bool has_assertion(const RegexNode *node) {
+  FOR_EACH(child, node->children)
+    if (has_assertion(child)) return true;
+  return node->kind == REGEX_ASSERTION;
+}
+
+bool regex_has_assertion(const Regex *regex) { return has_assertion(regex->tree.root); }
 
 // Sets the code point that stands for the first byte, and returns the size of its sequence.
 static size_t decode(Str text, uint32_t *code) {
