@@ -24,6 +24,7 @@ target_link_options(verification_test PRIVATE -Wl,--wrap=pass_named)
 # Without libFuzzer, `fuzz` runs the files that it is given.
 add_executable(fuzz EXCLUDE_FROM_ALL tests/fuzz/targets.c)
 target_link_libraries(fuzz PRIVATE trestle_library)
+target_compile_definitions(fuzz PRIVATE FUZZ_OPS="${PROJECT_SOURCE_DIR}/tests/fuzz/ops")
 add_dependencies(unit_tests fuzz)
 if(TRESTLE_FUZZ)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

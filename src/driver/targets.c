@@ -57,7 +57,7 @@ static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options) {
 
 static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
   buffer_puts(pipeline, "tf-unbatch-calls, trestle-raise{state-only}, trestle-virtual-devices,"
- "trestle-simplify, stablehlo-pipeline, share-weights");
+                        "trestle-simplify, stablehlo-pipeline, share-weights");
 }
 
 static bool write_binary_graph(Op *module, ByteSink *out) {
@@ -69,7 +69,8 @@ static bool write_text_graph(Op *module, ByteSink *out) {
 }
 
 static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) {
-  buffer_puts(pipeline, "tf-unbatch-calls, trestle-simplify, tf-saved-model-lower-global-tensors, ");
+  buffer_puts(pipeline,
+              "tf-unbatch-calls, trestle-simplify, tf-saved-model-lower-global-tensors, ");
   if (keeps_trained_ranges(options)) buffer_puts(pipeline, "tfl-keep-trained-ranges, ");
   buffer_puts(pipeline, "tfl-pipeline");
   // Only a `tf` op can be kept as it is.

@@ -34,9 +34,8 @@ State *state_create(Arena *arena, const Program *program) {
   State *state = NEW(arena, State);
   FOR_EACH(initial, program->initial_state.resources) {
     // Not the whole of it, since another thread may be preparing its value.
-    Resource resource = {.name = initial->name,
-                         .initial = initial,
-                         .table_type = initial->table_type};
+    Resource resource = {
+        .name = initial->name, .initial = initial, .table_type = initial->table_type};
     vec_push(arena, &state->resources, arena_copy(arena, &resource, sizeof resource));
   }
   arena_defer(arena, release_resources, state);

@@ -22,8 +22,8 @@ static inline bool example_read_field(Str *rest, ProtoField *field) {
       at[1] >= 0x80 || at[1] > rest->size - 2)
     return proto_read_field(rest, field);
   size_t size = at[1];
-  *field = (ProtoField){at[0] >> 3, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, size,
-                        {rest->data + 2, size}};
+  *field =
+      (ProtoField){at[0] >> 3, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, size, {rest->data + 2, size}};
   *rest = str_slice(*rest, size + 2, rest->size);
   return true;
 }

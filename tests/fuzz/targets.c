@@ -3,6 +3,7 @@
 #include "targets.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -143,10 +144,29 @@ static void use_regex(Input *input) {
   job_run(&bounded, run_model, input);
 }
 
+// Feeds the bytes, as one string, to each function of the target's model. That is loaded once.
+static void feed_ops(const Input *input, const char *path) {
+  static trestle_model *model;
+  static trestle_runner *runner;
+  if (!model &&
+      (trestle_model_load(path, &bounded, &model) || trestle_runner_create(model, &runner)))
+    abort();
+  for (int i = 0; i < trestle_model_signature_count(model); i++) {
+    const trestle_signature *signature = trestle_model_signature(model, i);
+    trestle_tensor string = signature->inputs[0];
+    const trestle_tensor *outputs;
+    string.data = &(trestle_string){input->bytes.data, input->bytes.size};
+    trestle_run(runner, signature, &string, 1, &outputs);
+  }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Input input = {arena_create(NULL), size ? (Str){(const char *)data, size} : str(""), NULL};
   const char *target = setting("FUZZ_TARGET");
-  if (!strcmp(target, "npy"))
+  const char *ops = format(input.arena, "%s/%s.mlir", FUZZ_OPS, target);
+  if (!access(ops, F_OK))
+    feed_ops(&input, ops);
+  else if (!strcmp(target, "npy"))
     job_run(&bounded, use_array, &input);
   else if (!strcmp(target, "passes"))
     job_run(&bounded, use_passes, &input);

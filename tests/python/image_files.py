@@ -28,7 +28,12 @@ def saved(kind, mode="RGB", array=None, **options):
 
 
 def png_chunk(name, content):
-    return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
+    return (
+        struct.pack(">I", len(content))
+        + name
+        + content
+        + struct.pack(">I", zlib.crc32(name + content))
+    )
 
 
 def png_file(height, width, depth, kind, is_interlaced, chunks, rows):

@@ -212,7 +212,10 @@ def test_other_encodings(trestle):
         record(b"f", 0, b"") + record(b"i", 0, b"") + b"\x38\x01" + field(9, b"other"),
         b"",
     ]
-    wanted = {"f": tf.io.FixedLenFeature([2], tf.float32, [3, 4]), "i": tf.io.VarLenFeature(tf.int64)}
+    wanted = {
+        "f": tf.io.FixedLenFeature([2], tf.float32, [3, 4]),
+        "i": tf.io.VarLenFeature(tf.int64),
+    }
     compare_cases(trestle, {"all": lambda feed: parse(feed, records, **wanted)})
 
 

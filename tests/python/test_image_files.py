@@ -34,12 +34,13 @@ def test_jpeg(trestle):
         for window in [(0, 0, 37, 53), (5, 19, 20, 7), (16, 16, 16, 16), (36, 52, 1, 1)]:
             cases[name, window] = decoding(raw.DecodeAndCropJpeg, file, crop_window=window)
         cases[name, "shape"] = decoding(raw.ExtractJpegShape, file)
-    for name in ("4:2:0", "progressive"):
-        cut = JPEGS[name][:-200]
-        cases[name, "cut"] = decoding(raw.DecodeJpeg, cut, try_recover_truncated=True)
     cut = saved("JPEG", array=pixels(100, 20))[:-200]
     cases["most rows"] = decoding(raw.DecodeJpeg, cut, acceptable_fraction=0.5)
     compare_cases(trestle, cases)
+    # Past the cut TensorFlow makes noise, so the reference is a file that ends properly there.
+    for file in (JPEG[:-200], JPEGS["progressive"][:-200]):
+        ((got,),) = run_cases(trestle, [decoding(raw.DecodeJpeg, file, try_recover_truncated=True)])
+        np.testing.assert_array_equal(got, raw.DecodeJpeg(contents=file + b"\xff\xd9"))
     cases = [
         ("truncated", decoding(raw.DecodeJpeg, JPEG[:-200])),
         ("truncated", decoding(raw.DecodeJpeg, cut, acceptable_fraction=0.95)),

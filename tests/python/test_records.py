@@ -20,7 +20,12 @@ def csv(records, defaults, **options):
 
 def test_csv(trestle):
     defaults = [[1.5], [2], ["none"], np.int64([4]), np.float64([5])]
-    lines = ["1,2,3,4,5", ",,,,", '" 1e3","-7","a,""b""\n",-9007199254740993,.1', 'inf, 2 ,"",NA,NA']
+    lines = [
+        "1,2,3,4,5",
+        ",,,,",
+        '" 1e3","-7","a,""b""\n",-9007199254740993,.1',
+        'inf, 2 ,"",NA,NA',
+    ]
     pieces = ["a", "é", " ", '""', ",", "\n"]
     quoted = [",".join(f'"{"".join(RNG.choice(pieces, 3))}"' for _ in "ab") for _ in range(50)]
     cases = {
@@ -52,7 +57,9 @@ def test_raw(trestle):
         cases[dtype, is_little] = lambda feed, o=options: raw.DecodeRaw(bytes=feed(data), **o)
         if dtype not in (tf.float16, tf.complex64):
             cases[dtype, is_little, "padded"] = lambda feed, o=options: raw.DecodePaddedRaw(
-                input_bytes=feed([b"", data[0][0], b"\1\2\3\4\5\6\7\10"]), fixed_length=feed(16), **o
+                input_bytes=feed([b"", data[0][0], b"\1\2\3\4\5\6\7\10"]),
+                fixed_length=feed(16),
+                **o,
             )
     compare_cases(trestle, cases)
     cases = [
@@ -84,7 +91,9 @@ def test_serialised_tensors(trestle):
     ]
     compare_refusals(trestle, cases)
     vast = tf.make_tensor_proto([1.0], shape=[2**20, 2**10]).SerializeToString()
-    message = refusal(trestle, lambda feed: tf.io.parse_tensor(feed(vast), 1), "--max-memory", "64M")
+    message = refusal(
+        trestle, lambda feed: tf.io.parse_tensor(feed(vast), 1), "--max-memory", "64M"
+    )
     assert "--max-memory" in message
 
 
@@ -133,7 +142,9 @@ def test_wav(trestle):
     compare_cases(trestle, cases)
     refused = {"not a WAV": b"OggS" + file[4:], "truncated": file[:-1]}
     refused["has 8 bits"] = file[:34] + b"\x08" + file[35:]
-    cases = [(words, lambda feed, x=x: tf.audio.decode_wav(feed(x))) for words, x in refused.items()]
+    cases = [
+        (words, lambda feed, x=x: tf.audio.decode_wav(feed(x))) for words, x in refused.items()
+    ]
     compare_refusals(trestle, cases)
 
 

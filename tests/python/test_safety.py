@@ -83,6 +83,20 @@ def test_fuzz_targets_replay_their_corpus(originals, tmp_path, target):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
+@pytest.mark.parametrize("model", sorted((ROOT / "tests/fuzz/ops").iterdir()), ids=lambda x: x.stem)
+def test_decoders_take_damaged_bytes(tmp_path, model):
+    files = sorted((ROOT / "tests/fuzz/corpus" / model.stem).iterdir())
+    rng = np.random.default_rng(0)
+    for index, seed in enumerate(files * 40):
+        data = np.frombuffer(seed.read_bytes(), np.uint8).copy()
+        data[rng.integers(len(data), size=2)] = rng.integers(256, size=2)
+        files.append(tmp_path / str(index))
+        files[-1].write_bytes(data[: rng.integers(4 * len(data))].tobytes())
+    env = {**os.environ, "FUZZ_TARGET": model.stem}
+    done = subprocess.run([BUILD / "fuzz", *files], env=env, capture_output=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
 def test_timeout(trestle, tmp_path):
     (tmp_path / "spin.mlir").write_text(SPIN)
     for words in (["run"], ["convert", "-o", tmp_path / "out.mlir"]):

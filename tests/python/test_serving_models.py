@@ -114,7 +114,9 @@ def test_sparse_and_ragged_signatures(trestle, tmp_path):
         sparse = v1.sparse_placeholder(tf.float32, [None, 4])
         ragged = v1.ragged.placeholder(tf.int32, 1, [])
         outputs = {"doubled": sparse * 2, "dense": tf.sparse.to_dense(sparse), "next": ragged + 1}
-        v1.saved_model.simple_save(session, f"{tmp_path}/model", {"s": sparse, "r": ragged}, outputs)
+        v1.saved_model.simple_save(
+            session, f"{tmp_path}/model", {"s": sparse, "r": ragged}, outputs
+        )
     inputs = {
         "s_indices": np.int64([[0, 1], [1, 3]]),
         "s_values": np.float32([1.5, -1]),

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from differential import SEED
 from feeding import compare_cases, compare_refusals, refusal
-from string_cases import ODD_TEXT, VALID_TEXT, random_texts
+from string_cases import ODD_TEXT, VALID_TEXT, outputs_of, random_texts
 from tensorflow import raw_ops as raw
 
 # Python 3.11 has Unicode 14, as the oldest libunistring that we support does.
@@ -23,12 +23,25 @@ def text():
 
 
 def test_decode_and_transcode(trestle):
-    units = [b"\0", b"\0A", b"A\0", b"\xd8\0", b"\xdc\0", b"\xfe\xff", b"\xff\xfe", b"\0\0", b"\0\1"]
+    units = [
+        b"\0",
+        b"\0A",
+        b"A\0",
+        b"\xd8\0",
+        b"\xdc\0",
+        b"\xfe\xff",
+        b"\xff\xfe",
+        b"\0\0",
+        b"\0\1",
+    ]
     texts = {"UTF-8": random_texts(200)}
-    for name in ["UTF-16", "utf-16-be", "UTF-16LE", "UTF-32", "UTF-32-BE", "utf32le"]:
-        # For a byte order mark alone, TensorFlow gives the U+FFFF with which ICU signals the end.
-        marks = [b"\xfe\xff", b"\xff\xfe", b"\0\0\xfe\xff", b"\xff\xfe\0\0"]
-        texts[name] = [text for text in random_texts(100, units, 6) if text not in marks]
+    for name in ["utf-16-be", "UTF-16LE", "UTF-32-BE", "utf32le"]:
+        texts[name] = random_texts(100, units, 6)
+    # TensorFlow heeds a byte order mark only in the first string.
+    texts["UTF-16"] = [b"\xff\xfe" + "é😀".encode("utf-16-le")]
+    texts["utf16"] = [b"\xfe\xff" + "é😀".encode("utf-16-be")]
+    texts["UTF-32"] = [b"\xff\xfe\0\0" + "é😀".encode("utf-32-le")]
+    texts["utf32"] = ["é😀".encode("utf-32-be")]
     texts |= dict.fromkeys(["US-ASCII", "ISO-8859-1"], random_texts(9))
     policies = [{}, {"errors": "ignore", "replace_control_characters": True}]
     policies += [{"replacement_char": 0x1F600, "replace_control_characters": True}]
@@ -49,7 +62,9 @@ def test_decode_and_transcode(trestle):
     strict = {"input_encoding": "UTF-8", "errors": "strict"}
     cases = [("at byte 1", lambda feed: raw.UnicodeDecode(input=feed(b"a\xff"), **strict))]
     compare_refusals(trestle, cases)
-    message = refusal(trestle, lambda feed: raw.UnicodeDecode(input=feed("a"), input_encoding="GBK"))
+    message = refusal(
+        trestle, lambda feed: raw.UnicodeDecode(input=feed("a"), input_encoding="GBK")
+    )
     assert "the encoding 'GBK' is not supported" in message
 
 
@@ -134,7 +149,9 @@ def test_bert_preprocessing(trestle, text, tmp_path):
     ]
     module = tf.Module()
     module.table = tf.lookup.StaticVocabularyTable(
-        tf.lookup.TextFileInitializer(str(tmp_path / "vocabulary.txt"), tf.string, -2, tf.int64, -1),
+        tf.lookup.TextFileInitializer(
+            str(tmp_path / "vocabulary.txt"), tf.string, -2, tf.int64, -1
+        ),
         1,
     )
 
@@ -149,7 +166,7 @@ def test_bert_preprocessing(trestle, text, tmp_path):
                 unknown_token="[UNK]",
                 **usual | options,
             )
-        return {f"y{index}": y for index, y in enumerate(found)}
+        return {f"y{index}": y for index, y in enumerate(outputs_of(list, found))}
 
     tf.saved_model.save(module, tmp_path / "model", serve)
     common = [char.encode() for char in letters * 3 + "ababab   "]

@@ -16,7 +16,8 @@ static const struct {
     {"it calls Python", "PyFunc EagerPyFunc"},
     {"it holds StableHLO as MLIR bytecode; export that as text", "XlaCallModule"},
 #ifndef TRESTLE_TEXT
-    {"this build has TRESTLE_TEXT off", "Regex StaticRegex StringLower StringUpper Unicode CaseFoldUTF8 NormalizeUTF8 Wordpiece"},
+    {"this build has TRESTLE_TEXT off",
+     "Regex StaticRegex StringLower StringUpper Unicode CaseFoldUTF8 NormalizeUTF8 Wordpiece"},
 #endif
 #ifndef TRESTLE_IMAGES
     {"this build has TRESTLE_IMAGES off",

@@ -15,13 +15,14 @@ static Value *row_lengths(Builder *builder, Value *splits) {
 }
 
 PATTERN(split_into_word_pieces) {
-  Op *split = build_op(builder, OP_EXEC_tokenize_wordpiece,
-                       VALUES(op_operand(op, 1), op_operand(op, 0)), NO_TYPES,
-                       rule_inherit(scratch, op, OP_EXEC_tokenize_wordpiece, NO_ATTRS));
+  Op *split =
+      build_op(builder, OP_EXEC_tokenize_wordpiece, VALUES(op_operand(op, 1), op_operand(op, 0)),
+               NO_TYPES, rule_inherit(scratch, op, OP_EXEC_tokenize_wordpiece, NO_ATTRS));
   Value *rows = op_result(split, 3);
   if (str_is(op_string(op, "output_row_partition_type"), "row_lengths"))
     rows = row_lengths(builder, rows);
-  return op_replace(op, VALUES(op_result(split, 0), rows, op_result(split, 1), op_result(split, 2)));
+  return op_replace(op,
+                    VALUES(op_result(split, 0), rows, op_result(split, 1), op_result(split, 2)));
 }
 
 // For each of `values`, how many of the sorted vector's items are below it.
@@ -39,7 +40,8 @@ static Value *round_robin_mask(Builder *builder, Value *budget, Value *lengths, 
                                Value *values, Value *splits) {
   Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1);
   Value *places = exec_iota(builder, exec_size(builder, values));
-  Value *rows = EXEC(builder, sub, count_below(builder, splits, EXEC(builder, add, places, one)), one);
+  Value *rows =
+      EXEC(builder, sub, count_below(builder, splits, EXEC(builder, add, places, one)), one);
   Value *positions = EXEC(builder, sub, places, EXEC(builder, gather, splits, rows, zero));
   Value *is_earlier = EXEC(builder, less, exec_iota(builder, exec_dim(builder, lengths, 0)),
                            exec_int(builder, segment));

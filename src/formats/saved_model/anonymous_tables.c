@@ -30,8 +30,9 @@ void name_anonymous_tables(Arena *scratch, Op *func) {
       Op *factory = called_factory(op);
       if (factory && map_add(&seen, factory)) vec_push(scratch, &pending, factory);
       if (!named_form(op)) continue;
-      const char *name = format(scratch, "anonymous/%s/%s", owner == func ? "" : symbol_name(owner).data,
-                                loc_node_name(op->loc, ""));
+      const char *name =
+          format(scratch, "anonymous/%s/%s", owner == func ? "" : symbol_name(owner).data,
+                 loc_node_name(op->loc, ""));
       op_set_kind(op, named_form(op));
       op_set_attr(op, "shared_name", attr_string(op->context, name));
     }

@@ -14,7 +14,8 @@ static int64_t int32_at(Str file, size_t position) {
 }
 
 // From grey, BGR or BGRA.
-static void convert_row(const uint8_t *from, int own, int64_t width, int64_t channels, uint8_t *to) {
+static void convert_row(const uint8_t *from, int own, int64_t width, int64_t channels,
+                        uint8_t *to) {
   for (int64_t x = 0; x < width; x++, from += own) {
     for (int k = 0; k < min_int(channels, 3); k++) *to++ = from[own == 1 ? 0 : 2 - k];
     if (channels == 4) *to++ = own == 4 ? from[3] : UINT8_MAX;

@@ -84,7 +84,8 @@ static Image measure(Reader *reader) {
   return image;
 }
 
-static void draw_row(const Reader *reader, const GifPixelType *indices, int64_t count, uint8_t *to) {
+static void draw_row(const Reader *reader, const GifPixelType *indices, int64_t count,
+                     uint8_t *to) {
   const GifFileType *gif = reader->gif;
   const ColorMapObject *palette = gif->Image.ColorMap ? gif->Image.ColorMap : gif->SColorMap;
   require(reader->call, palette, "a frame of the GIF has no palette");
@@ -121,8 +122,8 @@ Image decode_gif(Call *call, Str file) {
   uint8_t *pixels = memset(image.pixels, 0, size);
   for (int64_t i = 0; i < image.frames; i++, pixels += size) {
     if (i) memcpy(pixels, pixels - size, size);
-    require(call,
-            next_frame(reader) && reader->gif->Image.Width <= image.width, "the GIF is damaged");
+    require(call, next_frame(reader) && reader->gif->Image.Width <= image.width,
+            "the GIF is damaged");
     draw_frame(reader, &image, indices, pixels);
   }
   return image;

@@ -109,8 +109,8 @@ static void check_coefficients(Call *call, j_decompress_ptr jpeg) {
   if (!jpeg_has_multiple_scans(jpeg)) return;
   size_t size = tensor_size(call->out[0]);
   for (int i = 0; i < jpeg->num_components; i++)
-    size += sizeof(JBLOCK) * jpeg->comp_info[i].width_in_blocks *
-            jpeg->comp_info[i].height_in_blocks;
+    size +=
+        sizeof(JBLOCK) * jpeg->comp_info[i].width_in_blocks * jpeg->comp_info[i].height_in_blocks;
   limits_check_size(size);
 }
 
@@ -160,7 +160,8 @@ Image decode_jpeg(Call *call, Str file) {
   if (window.y) jpeg_skip_scanlines(jpeg, (JDIMENSION)window.y);
   int64_t rows = read_rows(call, jpeg, &image, window.x - left), size = image.width * channels;
   if (rows == image.height) return image;
-  require(call, (float)rows / (float)image.height >= param_float(call->params, "acceptable_fraction"),
+  require(call,
+          (float)rows / (float)image.height >= param_float(call->params, "acceptable_fraction"),
           "the JPEG is truncated");
   memset((uint8_t *)image.pixels + rows * size, 0, (image.height - rows) * size);
   return image;
@@ -243,7 +244,8 @@ static void encode_jpeg(Call *call) {
   j_compress_ptr jpeg = NEW(call->arena, struct jpeg_compress_struct);
   handle_errors(call, (j_common_ptr)jpeg);
   jpeg_create_compress(jpeg);
-  Destination destination = {{NULL, 0, start_output, make_room, end_output}, {.arena = call->arena}};
+  Destination destination = {{NULL, 0, start_output, make_room, end_output},
+                             {.arena = call->arena}};
   jpeg->dest = &destination.base;
   jpeg->progress = KEEP(call, progress);
   jpeg->image_height = (JDIMENSION)dims[0];

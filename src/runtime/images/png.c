@@ -42,7 +42,8 @@ static void choose_output(png_structp png, png_infop info, const Image *image) {
   if (!wants_alpha && has_alpha) png_set_strip_alpha(png);
   if (image->dtype == DT_U8) png_set_strip_16(png);
   if (image->dtype == DT_U16) png_set_swap(png);
-  if (image->channels < 3 && !is_grey) png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
+  if (image->channels < 3 && !is_grey)
+    png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
   if (image->channels >= 3 && is_grey) png_set_gray_to_rgb(png);
 }
 

@@ -33,7 +33,8 @@ static Str find_chunk(Call *call, Str *rest, const char *name) {
 
 static WavFormat read_format(Call *call, Str *rest) {
   Str size;
-  require(call, str_consume(rest, "RIFF") && bytes_read(rest, 4, &size) && str_consume(rest, "WAVE"),
+  require(call,
+          str_consume(rest, "RIFF") && bytes_read(rest, 4, &size) && str_consume(rest, "WAVE"),
           "the string is not a WAV file");
   Str chunk = find_chunk(call, rest, "fmt ");
   WavFormat wav;
@@ -127,7 +128,9 @@ static void encode_wav(Call *call) {
   const float *audio = call->in[0]->data;
   for (int64_t i = 0; i < count; i++) {
     float scaled = isnan(audio[i]) ? 0 : roundf(audio[i] * FULL_SCALE);
-    samples[i] = (int16_t)(scaled < INT16_MIN ? INT16_MIN : scaled > INT16_MAX ? INT16_MAX : scaled);
+    samples[i] = (int16_t)(scaled < INT16_MIN   ? INT16_MIN
+                           : scaled > INT16_MAX ? INT16_MAX
+                                                : scaled);
   }
   *(Str *)call->out[0]->data = (Str){file, size};
 }

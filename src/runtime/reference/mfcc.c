@@ -93,7 +93,7 @@ static void mfcc(Call *call) {
     memset(call->out[0]->data, 0, tensor_size(call->out[0]));
     return;
   }
-  cepstrum.cosines = BUFFER(call, double, cepstrum.coefficient_count * bands);
+  cepstrum.cosines = BUFFER(call, double, cepstrum.coefficient_count *bands);
   for (int64_t k = 0; k < cepstrum.coefficient_count; k++)
     for (int64_t i = 0; i < bands; i++)
       cepstrum.cosines[k * bands + i] =

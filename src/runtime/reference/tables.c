@@ -119,8 +119,8 @@ static void put_entry(Resource *resource, Str key, const void *value) {
   if (!entry) {
     entry = NEW(arena, Entry);
     entry->key = (Str){str_copy(arena, key), key.size};
-    entry->value =
-        arena_alloc(arena, shape_count(&resource->table_type.value_shape), dtype_size(resource->table_type.value_dtype));
+    entry->value = arena_alloc(arena, shape_count(&resource->table_type.value_shape),
+                               dtype_size(resource->table_type.value_dtype));
     if (key.size > table->longest_key) table->longest_key = key.size;
     vec_push(arena, &table->entries, entry);
     strmap_put(&table->by_key, entry->key, entry);
@@ -173,7 +173,8 @@ static void find_shape(Call *call) {
   const Tensor *fallback = call->in[2];
   require_dtype(call, fallback->dtype, resource->table_type.value_dtype);
   Ints dims = values_dims(call, resource, check_keys(call, resource));
-  if (!dims_compatible(dims_product(dims_of(fallback)), shape_count(&resource->table_type.value_shape)))
+  if (!dims_compatible(dims_product(dims_of(fallback)),
+                       shape_count(&resource->table_type.value_shape)))
     call_same_dims(call, dims_of(fallback), dims);
   call_result(call, 0, resource->table_type.value_dtype, dims);
 }
@@ -282,7 +283,10 @@ static void read_field(Call *call, const char *param, Str line, int64_t number, 
 static void load(Call *call) {
   Resource *resource = lock_table(call, true);
   require_dtype(call, call->in[1]->dtype, DT_STRING);
-  require(call, tensor_count(call->in[1]) == 1 && !resource->table_type.value_shape.rank && !resource->table_type.key_shape.rank, "expected scalars");
+  require(call,
+          tensor_count(call->in[1]) == 1 && !resource->table_type.value_shape.rank &&
+              !resource->table_type.key_shape.rank,
+          "expected scalars");
   Str name = *(const Str *)call->in[1]->data;
   const Str *content = strmap_get(&call->runner->program->assets, name);
   require(call, content, "'%.*s' is not among the model's assets", STR_ARG(name));

@@ -142,8 +142,7 @@ static void decode(Call *call) {
 // Encoding.
 
 static uint8_t *write_unit(const Encoding *encoding, uint32_t unit, uint8_t *to) {
-  for (int i = 0; i < encoding->unit; i++)
-    *to++ = (uint8_t)(unit >> 8 * (encoding->unit - 1 - i));
+  for (int i = 0; i < encoding->unit; i++) *to++ = (uint8_t)(unit >> 8 * (encoding->unit - 1 - i));
   return to;
 }
 

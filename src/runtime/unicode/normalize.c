@@ -45,14 +45,15 @@ static bool may_combine(ucs4_t code) {
          code == 0x16d67 || code == 0x16d68;
 }
 
-static void fill_mapping(Form form, int32_t code, const uint8_t *at, size_t size, Mapping *mapping) {
+static void fill_mapping(Form form, int32_t code, const uint8_t *at, size_t size,
+                         Mapping *mapping) {
   size_t room = MAX_MAPPED_SIZE;
   mapping->code = 0;
   if (form.folds_case && uc_is_property_default_ignorable_code_point(code))
     room = 0;
-  else if ((form.folds_case ? u8_casefold(at, size, NULL, form.form, mapping->bytes, &room)
-                            : u8_normalize(form.form, at, size, mapping->bytes, &room)) !=
-           mapping->bytes)
+  else if ((form.folds_case
+                ? u8_casefold(at, size, NULL, form.form, mapping->bytes, &room)
+                : u8_normalize(form.form, at, size, mapping->bytes, &room)) != mapping->bytes)
     out_of_memory();
   int32_t first = 0;
   if (room) utf8_decode(mapping->bytes, room, &first);

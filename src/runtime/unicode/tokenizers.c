@@ -141,8 +141,10 @@ static void split_word(Call *call, void *state, Str word, Tokens *tokens) {
       vec_push(call->arena, tokens, whole);
       return;
     }
-    Str own = is_known || !model->unknown ? str_slice(word, piece.start, piece.end) : *model->unknown;
-    piece.text = piece.start ? join_strings(call, (Str[]){model->suffix_indicator, own}, 2, str("")) : own;
+    Str own =
+        is_known || !model->unknown ? str_slice(word, piece.start, piece.end) : *model->unknown;
+    piece.text =
+        piece.start ? join_strings(call, (Str[]){model->suffix_indicator, own}, 2, str("")) : own;
     vec_push(call->arena, tokens, piece);
   }
 }
@@ -152,7 +154,8 @@ static void tokenize_wordpiece_shape(Call *call) { tokens_shape(call, 1); }
 static void tokenize_wordpiece(Call *call) {
   const Resource *vocabulary = call_read_table(call);
   const TableType *type = &vocabulary->table_type;
-  require(call, type->key_dtype == DT_STRING && type->value_dtype == DT_I64 && !type->value_shape.rank,
+  require(call,
+          type->key_dtype == DT_STRING && type->value_dtype == DT_I64 && !type->value_shape.rank,
           "the vocabulary must be a table from strings to int64");
   Str unknown = param_string(call->params, "unknown_token");
   WordPiece model = {vocabulary,

@@ -9,9 +9,9 @@
 static bool run_unbatch_calls(PassRun *run) {
   FOR_EACH(op, ops_of_kind(run->scratch, run->op, OP_TF_BatchFunction)) {
     Builder builder = builder_before(op);
-    Op *call = tf_partitioned_call(&builder, OP_TF_StatefulPartitionedCall,
-                                   symbol_ref(op_callee(op, "f")), op->operands,
-                                   types_of(run->scratch, op->results));
+    Op *call =
+        tf_partitioned_call(&builder, OP_TF_StatefulPartitionedCall, symbol_ref(op_callee(op, "f")),
+                            op->operands, types_of(run->scratch, op->results));
     op_replace(op, call->results);
   }
   return true;
