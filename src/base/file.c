@@ -109,11 +109,23 @@ static bool read_input(Arena *arena, InputFile *input, Str *content, Error *erro
              : copy_whole(arena, input, content, error);
 }
 
-bool file_read(Arena *arena, const char *path, Str *content, Error *error) {
+static InputFile *new_input(Arena *arena, const char *path) {
   Arena *own = arena_create(arena);
   InputFile *input = NEW(own, InputFile);
   *input = (InputFile){own, path, .descriptor = -1};
   arena_defer(own, release_input, input);
+  return input;
+}
+
+bool own_file_map(Arena *arena, const char *path, Str *content, Error *error) {
+  InputFile *input = new_input(arena, path);
+  bool is_mapped = open_input(input, error) && map_whole(input, content, error);
+  close_input(input);
+  return is_mapped;
+}
+
+bool file_read(Arena *arena, const char *path, Str *content, Error *error) {
+  InputFile *input = new_input(arena, path);
   bool is_read = open_input(input, error) && read_input(arena, input, content, error);
   close_input(input);
   return is_read;

@@ -8,6 +8,9 @@
 // meanwhile.
 bool file_read(Arena *arena, const char *path, Str *content, Error *error);
 
+// Maps a file that the job has written itself, and so is not watched. It may then be removed.
+bool own_file_map(Arena *arena, const char *path, Str *content, Error *error);
+
 // These are for a file that a model brings with it. A pipe or a device, which might never end, is
 // refused.
 bool regular_file_read(Arena *arena, const char *path, Str *content, Error *error);

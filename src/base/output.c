@@ -68,6 +68,11 @@ static Destination destination_of(Arena *arena, const char *path) {
   return end;
 }
 
+bool output_is_direct(Arena *arena, const char *path) {
+  Destination end = destination_of(arena, path);
+  return end.descriptor >= 0 || (end.exists && !S_ISREG(end.status.st_mode));
+}
+
 bool output_is_stdout(Arena *arena, const char *path) {
   Destination end = destination_of(arena, path);
   bool is_replaced = end.descriptor < 0 && S_ISREG(end.status.st_mode);

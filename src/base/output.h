@@ -27,6 +27,8 @@ bool file_write(Arena *arena, const char *path, Str content, Error *error);
 // Removes the latest temporary file. It is for a signal handler that ends the process.
 void output_abandon(void);
 
+// Whether it would be written with no temporary file.
+bool output_is_direct(Arena *arena, const char *path);
 bool output_is_stdout(Arena *arena, const char *path);
 // Whether to write `path` would change the regular file `source`, under whatever name, or make a
 // file of that name. If `source` is a folder, the same for anything within it.

@@ -22,6 +22,11 @@ static void print_output_error(const json_t *entry) {
   printf(": error %.2g", error_at(entry, "error"));
 }
 
+static void print_unlisted(const char *title, const json_t *layers) {
+  if (json_array_size(layers) > MOST_LISTED)
+    printf("  %s: %zu more, which --json lists\n", title, json_array_size(layers) - MOST_LISTED);
+}
+
 static void print_quantization(const json_t *report) {
   FOR_JSON(output, json_object_get(report, "outputs")) {
     print_output_error(output);
@@ -33,20 +38,22 @@ static void print_quantization(const json_t *report) {
     print_escaped(str(json_text_at(layer, "name")));
     putchar('\n');
   }
-  FOR_JSON(layer, json_object_get(report, "widened_layers")) {
+  const json_t *widened = json_object_get(report, "widened_layers");
+  for (size_t i = 0; i < json_array_size(widened) && i < MOST_LISTED; i++) {
+    const json_t *layer = json_array_get(widened, i);
     printf("  widened to %-12s %-22s ", json_text_at(layer, "precision"),
            json_text_at(layer, "op"));
     print_escaped(str(json_text_at(layer, "name")));
     putchar('\n');
   }
+  print_unlisted("widened", widened);
   const json_t *floats = json_object_get(report, "float_layers");
   for (size_t i = 0; i < json_array_size(floats) && i < MOST_LISTED; i++) {
     fputs("  in float: ", stdout);
     print_escaped(str(json_string_value(json_array_get(floats, i))));
     putchar('\n');
   }
-  if (json_array_size(floats) > MOST_LISTED)
-    printf("  in float: %zu more, which --json lists\n", json_array_size(floats) - MOST_LISTED);
+  print_unlisted("in float", floats);
 }
 
 static void warn_of_collapse(const json_t *report) {

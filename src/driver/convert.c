@@ -1,7 +1,8 @@
 // Converts a model, runs the result beside its source, and only then gives it the output's name.
 //
 // The result is streamed into the output's temporary file, and verified from there. It is held in
-// memory instead where there is no such file, as for a pipe, and where it is yet to be quantized.
+// memory instead where there is no such file, as for a pipe. A float file that is yet to be
+// quantized goes into a temporary file of its own, which is mapped and then removed.
 #include "driver/convert.h"
 
 #include <stdlib.h>
@@ -69,6 +70,18 @@ static bool open_output(Conversion *conversion, Error *error) {
   return conversion->output != NULL;
 }
 
+// Leaves `held` empty if the file cannot be written, as on a disk with room only for the result.
+static bool spill_float_file(Conversion *conversion, Op *module, Arena *arena) {
+  Error error;
+  if (output_is_direct(arena, conversion->output_path)) return true;
+  OutputFile *file = output_open(arena, conversion->output_path, &error);
+  if (!file) return true;
+  if (!conversion->target->write(module, &(ByteSink){.stream = file->stream})) return false;
+  if (output_flush(file, &error) && file->temporary)
+    own_file_map(conversion->arena, file->temporary, &conversion->held, &error);
+  return true;
+}
+
 static trestle_status write_result(Conversion *conversion, Arena *arena) {
   Op *module;
   Error error;
@@ -77,6 +90,9 @@ static trestle_status write_result(Conversion *conversion, Arena *arena) {
   if (status != TRESTLE_OK) return status;
   FOR_NESTED_OPS(op, module) conversion->op_count += is_computation(op);
   if (!conversion->options->quantize && !open_output(conversion, &error)) return job_error(&error);
+  if (conversion->options->quantize && !spill_float_file(conversion, module, arena))
+    return TRESTLE_FAILED;
+  if (conversion->held.data) return TRESTLE_OK;
   OutputFile *output = conversion->output;
   if (!output || !output->temporary || access(output->temporary, R_OK) != 0) {
     ByteSink memory = {.buffer = {.arena = conversion->arena}};

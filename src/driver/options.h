@@ -40,7 +40,7 @@ struct trestle_options {
   int64_t devices;
   bool no_verify, allow_flex, allow_custom_ops;
 
-  const char *quantize, *calibration, *ranges, *io_type;
+  const char *quantize, *calibration, *ranges, *io_type, *block_size;
   double max_error; // 0 for the default, and infinite for none.
   Strs keep_float;
   // Told how far a long step has come. May be NULL.

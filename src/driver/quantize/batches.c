@@ -63,9 +63,11 @@ bool load_samples(Calibration *calibration, Signatures signatures) {
   const char *path = calibration->options->calibration;
   Samples rows = {0}, calls = {0};
   Error error;
-  bool has_rows = read_samples(arena, path, signatures, true, &rows, &error);
+  // Activations need ranges in each signature, but weights are the same in all.
+  bool needs_all = has_integer_activations(calibration->options);
+  bool has_rows = read_samples(arena, path, signatures, true, needs_all, &rows, &error);
   bool has_calls = has_open_batch(signatures) && path_is_folder(path) &&
-                   read_samples(arena, path, signatures, false, &calls, &(Error){0});
+                   read_samples(arena, path, signatures, false, needs_all, &calls, &(Error){0});
   if (!has_rows && !has_calls) return job_error(&error) == TRESTLE_OK;
   int first = 0;
   while (has_rows && first < calls.count &&

@@ -4,9 +4,11 @@
 #include "driver/extra_outputs.h"
 #include "driver/job.h"
 #include "driver/model.h"
+#include "driver/quantize/int4/moments.h"
 #include "driver/runner.h"
 
 #define SUMMARY_PREFIX "trestle.summary."
+#define INPUT_PREFIX SUMMARY_PREFIX "input."
 
 enum { MOST_DRAWN = 1 << 17 }; // Of each activation, over all samples.
 
@@ -77,6 +79,16 @@ static void add_summaries(Arena *arena, Op *func, Values activations, int sample
   add_extra_outputs(arena, func, extras);
 }
 
+// Makes the input of each layer that has moments another output of its function.
+static void add_inputs(Arena *arena, Op *func, Ops layers, Moments *const *moments) {
+  ExtraOutputs extras = {0};
+  for (int i = 0; i < layers.count; i++)
+    if (moments[i] && op_parent(layers.items[i]) == func)
+      vec_push(arena, &extras,
+               (ExtraOutput){format(arena, INPUT_PREFIX "%d", i), op_operand(layers.items[i], 0)});
+  add_extra_outputs(arena, func, extras);
+}
+
 typedef struct {
   Calibration *calibration;
   int activation_count;
@@ -87,6 +99,10 @@ static void record(void *state, int sample, const char *output, const Tensor *te
   Calibration *calibration = recorder->calibration;
   Str name = str(output);
   int64_t index;
+  if (str_consume(&name, INPUT_PREFIX) && str_to_int(name, &index)) {
+    moments_add(calibration->moments[index], tensor);
+    return;
+  }
   if (str_consume(&name, SUMMARY_PREFIX) && str_to_int(name, &index) && index >= 0 &&
       index / 2 < recorder->activation_count) {
     Distribution *distribution = &calibration->distributions[index / 2];
@@ -101,7 +117,7 @@ static void record(void *state, int sample, const char *output, const Tensor *te
   vec_push(calibration->arena, &calibration->expected[sample], kept);
 }
 
-bool calibrate(Calibration *calibration) {
+static bool record_samples(Calibration *calibration) {
   bool with_activations = calibration->distributions && calibration->options->calibration;
   Arena *arena = arena_create(calibration->arena);
   Op *module = load_float_model(arena, calibration->path, calibration->content);
@@ -115,9 +131,20 @@ bool calibrate(Calibration *calibration) {
   calibration->expected = NEW_ARRAY(calibration->arena, NamedTensors, calibration->samples.count);
   FOR_EACH(signature, with_activations ? distinct_signatures(arena, module) : (Signatures){0})
     add_summaries(arena, signature.func, activations, calibration->samples.count);
+  Ops layers = layers_of(arena, module);
+  FOR_EACH(signature, calibration->moments ? distinct_signatures(arena, module) : (Signatures){0})
+    add_inputs(arena, signature.func, layers, calibration->moments);
   if (!run_samples(calibration, module, all_samples(arena, calibration), "calibrating", record,
                    &(Recorder){calibration, activations.count}))
     return false;
   arena_destroy(arena);
   return true;
+}
+
+bool calibrate(Calibration *calibration) {
+  if (record_samples(calibration)) return true;
+  if (!calibration->fallback.count) return false;
+  job_take_error(&(Error){0});
+  calibration->samples = calibration->fallback;
+  return record_samples(calibration);
 }

@@ -14,11 +14,14 @@ typedef struct {
   const trestle_options *options;
   Str content; // The float file.
   Samples samples;
+  Samples fallback;            // They take the place of made-up samples that the model refuses.
   NamedTensors *expected;      // The numeric outputs for each sample.
   Distribution *distributions; // For each activation. NULL unless activations are quantized.
+  // For each layer, where its input is added up, or NULL. The array may be NULL too.
+  struct Moments **moments;
 } Calibration;
 
-// Fills in what is expected and, if the user gave the samples, the distributions.
+// Fills in what is expected and, if the user gave the samples, the distributions and moments.
 bool calibrate(Calibration *calibration);
 
 Ints all_samples(Arena *arena, const Calibration *calibration);

@@ -13,6 +13,10 @@ typedef struct {
 } Effort;
 
 Effort estimate_effort(const Quantizer *quantizer);
+// How many evaluations on those samples half of the allowed work pays for.
+static inline int affordable_evaluations(Effort effort, Ints samples) {
+  return (int)(effort.allowed / 2 / (effort.per_variant + effort.per_sample * samples.count));
+}
 // A few samples that stand for all in most evaluations, among them `worst`. All, if that costs
 // little or if a call depends on those before it.
 Ints choose_probes(const Quantizer *quantizer, const Baseline *baseline, Effort effort, int worst);

@@ -4,13 +4,16 @@
 
 #include "driver/job.h"
 
-static const double DEFAULT_LIMIT = 0.1, MOST_EXCESS = 1e3, NOTABLE_ERROR = 0.01;
+// One layer of 4 bits already loses about 0.1.
+static const double DEFAULT_LIMIT = 0.1, INT4_LIMIT = 0.3;
+static const double MOST_EXCESS = 1e3, NOTABLE_ERROR = 0.01;
 enum { MANY_VALUES = 30, REPEATS = 3 };
 
 ErrorBudget error_budget_for(const Quantizer *quantizer, const Baseline *baseline) {
   double limit = quantizer->calibration->options->max_error;
   double *limits = NEW_ARRAY(quantizer->calibration->arena, double, baseline->outputs.count);
-  for (int i = 0; i < baseline->outputs.count; i++) limits[i] = limit > 0 ? limit : DEFAULT_LIMIT;
+  double usual = is_mode(quantizer->calibration->options, "int4") ? INT4_LIMIT : DEFAULT_LIMIT;
+  for (int i = 0; i < baseline->outputs.count; i++) limits[i] = limit > 0 ? limit : usual;
   return (ErrorBudget){quantizer, baseline, limit > 0, limits, limit == 0, 1};
 }
 

@@ -4,11 +4,14 @@
 
 #include "driver/job.h"
 #include "driver/quantize/batches.h"
+#include "driver/quantize/int4/int4.h"
 #include "driver/quantize/report.h"
 #include "driver/quantize/sensitive.h"
+#include "driver/quantize/stand_ins.h"
 
 trestle_status check_quantization_options(const trestle_options *options, const char *format) {
   const char *given = options->calibration        ? "calibration"
+                      : options->block_size       ? "block-size"
                       : options->ranges           ? "ranges"
                       : options->io_type          ? "io-type"
                       : options->max_error > 0    ? "max-error"
@@ -23,6 +26,8 @@ trestle_status check_quantization_options(const trestle_options *options, const 
     return job_fail(TRESTLE_BAD_CALL, "--max-error needs typical inputs: give --calibration");
   if (options->ranges && !has_integers)
     return job_fail(TRESTLE_BAD_CALL, "--ranges does not go with --quantize %s", mode);
+  if (options->block_size && !is_mode(options, "int4"))
+    return job_fail(TRESTLE_BAD_CALL, "--block-size does not go with --quantize %s", mode);
   if (io_type && strcmp(mode, strcmp(io_type, "int16") ? "int8" : "int16x8") != 0)
     return job_fail(TRESTLE_BAD_CALL, "--io-type %s does not go with --quantize %s", io_type, mode);
   return TRESTLE_OK;
@@ -96,7 +101,28 @@ static trestle_status gather_samples(Calibration *calibration, const Op *module,
                     options->quantize);
   FOR_EACH(call, recording->calls)
     vec_push(arena, &calibration->samples, (Sample){call.signature, call.inputs});
+  if (options->inputs.count) return TRESTLE_OK;
+  Samples plausible = with_plausible_ids(arena, module, calibration->samples);
+  if (plausible.count)
+    calibration->fallback = calibration->samples, calibration->samples = plausible;
   return TRESTLE_OK;
+}
+
+static bool quantize_to_8_or_16_bits(Calibration *calibration, Op *module, Width *widths,
+                                     Quantizer *quantizer, Baseline *baseline, Solution *solution) {
+  Arena *arena = calibration->arena;
+  const trestle_options *options = calibration->options;
+  Ops layers = layers_of(arena, module);
+  if (has_integer_activations(options))
+    calibration->distributions =
+        NEW_ARRAY(arena, Distribution, activations_of(arena, module).count + 1);
+  if (calibration->samples.count && !calibrate(calibration)) return false;
+  if (calibration->distributions) keep_sensitive_layers(calibration, module, layers, widths);
+  if (is_mode(options, "int8") && minimizes_error(options))
+    smooth_model(calibration, module, layers, widths);
+  *baseline = make_baseline(calibration);
+  return prepare_quantizer(quantizer, calibration, module, widths, NULL) &&
+         quantize_within_limit(quantizer, baseline, widths, solution);
 }
 
 trestle_status quantize_model(Arena *arena, const char *path, Str content,
@@ -111,19 +137,11 @@ trestle_status quantize_model(Arena *arena, const char *path, Str content,
   if (status == TRESTLE_OK) status = gather_samples(&calibration, module, recording);
   if (status != TRESTLE_OK) return status;
 
-  if (has_integer_activations(options))
-    calibration.distributions =
-        NEW_ARRAY(arena, Distribution, activations_of(arena, module).count + 1);
-  if (calibration.samples.count && !calibrate(&calibration)) return TRESTLE_FAILED;
-  if (calibration.distributions) keep_sensitive_layers(&calibration, module, layers, widths);
-  if (is_mode(options, "int8") && minimizes_error(options))
-    smooth_model(&calibration, module, layers, widths);
-
   Quantizer quantizer;
-  Baseline baseline = make_baseline(&calibration);
+  Baseline baseline;
   Solution solution;
-  if (!prepare_quantizer(&quantizer, &calibration, module, widths) ||
-      !quantize_within_limit(&quantizer, &baseline, widths, &solution))
+  if (!(is_mode(options, "int4") ? quantize_to_int4 : quantize_to_8_or_16_bits)(
+          &calibration, module, widths, &quantizer, &baseline, &solution))
     return TRESTLE_FAILED;
   json_t *report = describe_quantization(&quantizer, &baseline, widths, &solution);
   *result =

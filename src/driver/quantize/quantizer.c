@@ -2,18 +2,26 @@
 
 #include <math.h>
 
+#include "driver/quantize/int4/matrices.h"
 #include "driver/quantize/ranges.h"
 #include "rewrite/pipeline.h"
 
 // As bytes, about the flash memory of the largest microcontrollers.
 enum { MICROCONTROLLER_WEIGHTS = 2 << 20 };
 
+// Among the real ones, or NULL.
+static Attr largest_constant(const Op *layer) {
+  Attr largest = NULL;
+  FOR_EACH(operand, layer->operands) {
+    Attr constant = is_real(operand) ? value_dense(operand) : NULL;
+    if (constant && (!largest || dense_count(constant) > dense_count(largest))) largest = constant;
+  }
+  return largest;
+}
+
 int64_t weight_count(const Op *layer) {
-  int64_t count = 0;
-  FOR_EACH(operand, layer->operands)
-    if (is_real(operand) && value_dense(operand))
-      count = max_int(count, dense_count(value_dense(operand)));
-  return count;
+  Attr weights = largest_constant(layer);
+  return weights ? dense_count(weights) : 0;
 }
 
 bool has_width(const Quantizer *quantizer, int layer, Width width) {
@@ -53,6 +61,7 @@ ModelCopy copy_model(const Quantizer *quantizer, Arena *arena, const Width *widt
   Op *module = op_clone(quantizer->module, NULL);
   ModelCopy copy = {arena, module, layers_of(arena, module), activations_of(arena, module)};
   flag_float_layers(quantizer, copy.layers, widths);
+  if (quantizer->int4) use_blocks(quantizer->int4, copy.layers);
   return copy;
 }
 
@@ -131,15 +140,24 @@ static double activations_error(const Contents *contents, const Op *layer, const
   return error;
 }
 
-static double weights_error(Attr weights, Type stored_type) {
-  if (weights->is_splat) return 0;
+// The power is that of the stored integers, so that the floats need not be read again.
+static double weights_error(Attr stored, Type stored_type) {
+  if (stored->is_splat) return 0;
   Quantization form = quantization_of(stored_type);
+  Ints dims = stored->type->dims;
+  int64_t run = dims_product(SUBLIST(dims, form.axis + 1, dims.count - form.axis - 1));
+  const int8_t *integers = dense_data(stored);
   double noise = 0, power = 0;
-  for (int i = 0; i < form.count; i++) noise += form.scales[i] * form.scales[i] / 12 / form.count;
-  const float *values = dense_data(weights);
-  int64_t count = dense_count(weights);
-  for (int64_t i = 0; i < count; i++) power += (double)values[i] * values[i];
-  return power > 0 ? sqrt(noise * (double)count / power) : 0;
+  for (int64_t start = 0, count = dense_count(stored); start < count; start += run) {
+    int64_t channel = start / run % form.count, zero = form.zero_points[channel];
+    double squares = 0, step = form.scales[channel];
+#pragma omp simd reduction(+ : squares)
+    for (int64_t i = start; i < start + run; i++)
+      squares += (integers[i] - (int)zero) * (integers[i] - (int)zero);
+    noise += step * step / 12 * (double)run;
+    power += step * step * squares;
+  }
+  return power > 0 ? sqrt(noise / power) : 0;
 }
 
 // The constant behind a mark, or NULL.
@@ -149,16 +167,18 @@ static Attr marked_constant(const Value *value) {
                                                        : NULL;
 }
 
-static void store_weights(const Op *marked, LayerPlan *plan) {
+// A table may have become a lookup in `marked`, which takes its operands in another order.
+static void store_weights(const Op *original, const Op *marked, LayerPlan *plan) {
   const Layer *layer = layer_of(marked);
-  if (!layer && marked->id != OP_TFL_gather) return;
+  if (!layer && original->id != OP_TFL_gather) return;
   plan->weights_index = layer ? layer->weights : 0;
-  const Value *operand = op_operand(marked, plan->weights_index);
+  const Value *operand =
+      op_operand(marked, marked->id == OP_TFL_embedding_lookup ? 1 : plan->weights_index);
   Attr weights = marked_constant(operand);
   if (!weights) return;
   plan->stored_type = stored_source(operand)->type;
   plan->stored = quantize_constant(weights, type_element(plan->stored_type), false);
-  plan->weights_error = weights_error(weights, plan->stored_type);
+  plan->weights_error = plan->stored ? weights_error(plan->stored, plan->stored_type) : 0;
   if (layer && layer->bias >= 0) plan->bias = marked_constant(op_operand(marked, layer->bias));
 }
 
@@ -180,22 +200,41 @@ static bool plan_layers(Quantizer *quantizer, Arena *arena, const Width *widths)
       if (input >= 0 && minimizes_error(calibration->options))
         round_weights(marked, &calibration->distributions[input], contents.factors[input]);
     }
-    store_weights(marked, &quantizer->plans[i]);
+    store_weights(layer, marked, &quantizer->plans[i]);
   }
   return true;
 }
 
+// Where activations are integers, each layer has ranges of its own, and so its own width.
+static int *find_leaders(const Quantizer *quantizer, const Width *widths) {
+  Arena *arena = quantizer->calibration->arena;
+  int *leaders = NEW_ARRAY(arena, int, quantizer->layers.count);
+  PtrMap firsts = {.arena = arena};
+  for (int i = 0; i < quantizer->layers.count; i++) {
+    Attr weights = largest_constant(quantizer->layers.items[i]);
+    leaders[i] = i;
+    if (quantizer->calibration->distributions || widths[i] != NARROW || !weights ||
+        weights->is_splat || dense_count(weights) < MIN_QUANTIZED_WEIGHTS)
+      continue;
+    if (map_get_index(&firsts, weights) < 0) map_put_index(&firsts, weights, i);
+    leaders[i] = (int)map_get_index(&firsts, weights);
+  }
+  return leaders;
+}
+
 bool prepare_quantizer(Quantizer *quantizer, const Calibration *calibration, Op *module,
-                       const Width *widths) {
+                       const Width *widths, const struct Int4Weights *int4) {
   Ops layers = layers_of(calibration->arena, module);
   int64_t weights = 0;
   FOR_EACH(layer, layers) weights += weight_count(layer);
   *quantizer = (Quantizer){.calibration = calibration,
                            .module = module,
                            .layers = layers,
+                           .int4 = int4,
                            .plans = NEW_ARRAY(calibration->arena, LayerPlan, layers.count),
                            .is_for_microcontrollers =
                                calibration->distributions && weights <= MICROCONTROLLER_WEIGHTS};
+  quantizer->leaders = find_leaders(quantizer, widths);
   if (is_mode(calibration->options, "float16")) return true;
   flag_float_layers(quantizer, layers, widths);
   Arena *arena = arena_create(calibration->arena);

@@ -19,6 +19,7 @@ typedef enum {
 // What has become of a layer.
 typedef enum {
   AS_MODE,
+  INT8_WEIGHTS,      // In a model of 4 bits.
   INT16_ACTIVATIONS, // In a model of 8 bits.
   HYBRID,       // In a model with integer activations: it takes floats, and rounds them itself.
   WEIGHTS_ONLY, // It computes in float, on weights that are stored quantized.
@@ -40,6 +41,11 @@ typedef struct {
   Op *module; // In float still. Each variant is made of a copy.
   Ops layers;
   LayerPlan *plans; // For each layer.
+  // For each layer, the one whose width it gets: the first with the same weights, which so stay
+  // shared.
+  int *leaders;
+  const struct Int4Weights
+      *int4; // Those of its matrices that are not wide get 4 bits. May be NULL.
   // For each activation, if those are quantized: the range to give it, and the one that was seen.
   Range *ranges, *seen_ranges;
   // TensorFlow Lite Micro has no hybrid kernels, and dequantizes by one scale only.
@@ -48,7 +54,7 @@ typedef struct {
 
 // Takes over the module. No variant may have a layer narrower than `widths` do.
 bool prepare_quantizer(Quantizer *quantizer, const Calibration *calibration, Op *module,
-                       const Width *widths);
+                       const Width *widths, const struct Int4Weights *int4);
 // The number of elements of the layer's largest real constant.
 int64_t weight_count(const Op *layer);
 // Whether the layer has a form of that width, between NARROW and ALL_FLOAT.

@@ -33,7 +33,7 @@ static json_t *describe_worst_layers(const Quantizer *quantizer, const Precision
   Ops layers = quantizer->layers;
   double *errors = NEW_ARRAY(quantizer->calibration->arena, double, layers.count);
   for (int i = 0; i < layers.count; i++)
-    errors[i] = layer_error(&quantizer->plans[i], precisions[i]);
+    errors[i] = quantizer->leaders[i] == i ? layer_error(&quantizer->plans[i], precisions[i]) : 0;
   json_t *list = json_array();
   while (layers.count && json_array_size(list) < WORST_LAYER_COUNT) {
     int worst = 0;
@@ -55,15 +55,17 @@ static json_t *describe_float_layers(const Quantizer *quantizer, const Width *wi
   json_t *names = json_array();
   for (int i = 0; i < quantizer->layers.count; i++) {
     Precision precision = solution->variant.precisions[i];
-    if (has_integers ? precision != AS_MODE && precision != INT16_ACTIVATIONS
-                     : widths[i] != NARROW || solution->is_widened[i])
+    if (has_integers
+            ? precision != AS_MODE && precision != INT16_ACTIVATIONS
+            : widths[i] != NARROW || (solution->is_widened[i] && precision != INT8_WEIGHTS))
       json_array_append_new(names, json_text(layer_name(quantizer->layers.items[i])));
   }
   return names;
 }
 
 static json_t *describe_widened_layers(Ops layers, const Solution *solution) {
-  static const char *const NAMES[] = {[INT16_ACTIVATIONS] = "int16x8",
+  static const char *const NAMES[] = {[INT8_WEIGHTS] = "int8",
+                                      [INT16_ACTIVATIONS] = "int16x8",
                                       [HYBRID] = "hybrid",
                                       [WEIGHTS_ONLY] = "weights-only",
                                       [UNQUANTIZED] = "float"};

@@ -106,15 +106,19 @@ typedef enum { LACKS_INPUTS, OTHER_SHAPES, FITS_BUT_FOR_NAME, FITS } Fit;
 
 static Fit fit_of(const Reader *reader, Arrays arrays, const Signature *signature) {
   Fit fit = FITS;
+  int64_t count = -1;
   FOR_EACH(input, signature->inputs) {
     const trestle_tensor *array = array_for(arrays, signature, input);
     Tensor all;
+    Series series = {0};
     if (!array) return LACKS_INPUTS;
     if (!tensor_of_array(array, &all, &(Error){0}) ||
-        !split_into_samples(reader, &all, input.type, &(Series){0}, &(Error){0}))
+        !split_into_samples(reader, &all, input.type, &series, &(Error){0}) ||
+        (count >= 0 && series.count != count))
       fit = OTHER_SHAPES;
     else if (fit == FITS && !find_array(arrays, input.name))
       fit = FITS_BUT_FOR_NAME;
+    count = series.count;
   }
   return fit;
 }
@@ -137,7 +141,7 @@ static bool read_file(const Reader *reader, const char *path) {
 }
 
 bool read_samples(Arena *arena, const char *path, Signatures signatures, bool splits_open_batches,
-                  Samples *samples, Error *error) {
+                  bool needs_all, Samples *samples, Error *error) {
   Reader reader = {
       arena,   signatures, splits_open_batches, NEW_ARRAY(arena, int, signatures.count),
       samples, error};
@@ -145,7 +149,7 @@ bool read_samples(Arena *arena, const char *path, Signatures signatures, bool sp
     if (!read_file(&reader, file.data)) return false;
   if (!samples->count) return fail(error, "%s: the folder has no .npz file", path);
   for (int i = 0; i < signatures.count; i++)
-    if (!reader.counts[i])
+    if (needs_all && !reader.counts[i])
       return fail(error,
                   "%s: no sample fits the inputs of '%s', such as '%s'; choose signatures with -s",
                   path, signatures.items[i].name, signatures.items[i].inputs.items[0].name);

@@ -12,6 +12,7 @@ typedef Vec(Sample) Samples;
 
 // Appends the samples in an .npz file, or in a folder of them. An array is named after its input,
 // and has either an axis of samples in front, or the samples' batches one after another. An open
-// batch is 1 if `splits_open_batches`, and else all of the array.
+// batch is 1 if `splits_open_batches`, and else all of the array. A signature may go without
+// samples unless `needs_all`.
 bool read_samples(Arena *arena, const char *path, Signatures signatures, bool splits_open_batches,
-                  Samples *samples, Error *error);
+                  bool needs_all, Samples *samples, Error *error);

@@ -94,12 +94,6 @@ static bool measure_least_excess(Search *search) {
   return true;
 }
 
-// How many evaluations on those samples half of the allowed work pays for.
-static int affordable_evaluations(const Search *search, Ints samples) {
-  Effort effort = search->effort;
-  return (int)(effort.allowed / 2 / (effort.per_variant + effort.per_sample * samples.count));
-}
-
 static void take_widenings(Search *search, int count) {
   FOR_EACH(layer, search->candidates) search->widths[layer] = NARROW;
   FOR_EACH(widening, SUBLIST(search->widenings, 0, count))
@@ -165,7 +159,8 @@ static bool widen(Search *search, int *count) {
 }
 
 static bool prune(Search *search, Widenings taken) {
-  int evaluations = (int)min_int(affordable_evaluations(search, search->samples), taken.count);
+  int evaluations =
+      (int)min_int(affordable_evaluations(search->effort, search->samples), taken.count);
   for (int done = 0; done < evaluations; done++) {
     Widening widening = taken.items[taken.count - 1 - done];
     Width *width = &search->widths[widening.layer];
@@ -192,7 +187,7 @@ static bool cheapen(Search *search, Width width) {
   Vec(Ints) runs = {0};
   if (layers.count) vec_push(arena, &runs, layers);
   int64_t evaluations =
-      max_int(affordable_evaluations(search, search->samples), MIN_CHEAPENING_EVALUATIONS);
+      max_int(affordable_evaluations(search->effort, search->samples), MIN_CHEAPENING_EVALUATIONS);
   double allowed = fmax(search->aim, excess_of(&search->budget, &search->best)), excess;
   for (int done = 0; done < min_int(runs.count, evaluations); done++) {
     Ints run = runs.items[done];
@@ -258,13 +253,15 @@ static bool search_widths(Search *search, const Width *narrowest, bool *is_widen
   Precision *plain =
       arena_copy(arena, search->best.variant.precisions, quantizer->layers.count * sizeof *plain);
   for (int i = 0; i < quantizer->layers.count; i++)
-    if (narrowest[i] == NARROW && plain[i] != UNQUANTIZED) vec_push(arena, &search->candidates, i);
+    if (narrowest[i] == NARROW && plain[i] != UNQUANTIZED && quantizer->leaders[i] == i)
+      vec_push(arena, &search->candidates, i);
   Ranking ranking = {.budget = &search->budget,
                      .candidates = search->candidates,
                      .samples = search->probes,
                      .least_excess = search->least_excess,
-                     .most_evaluations = (int)max_int(
-                         affordable_evaluations(search, search->probes), MIN_RANKING_EVALUATIONS),
+                     .most_evaluations =
+                         (int)max_int(affordable_evaluations(search->effort, search->probes),
+                                      MIN_RANKING_EVALUATIONS),
                      .aim = search->aim};
   search->widths = all_float(quantizer, arena);
   int count;

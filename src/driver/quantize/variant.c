@@ -137,6 +137,10 @@ static bool quantize_weights(const Quantizer *quantizer, const ModelCopy *copy,
   return run_passes(copy->module, "tfl-quantize{exact enable-dynamic-range-quantization}");
 }
 
+static bool has_blocks(const Op *layer) {
+  return layer->operands.count > 1 && is_blockwise_quantized(operand_type(layer, 1));
+}
+
 static bool quantize_layers(const Quantizer *quantizer, const ModelCopy *copy, const Width *widths,
                             int jitter) {
   if (is_mode(quantizer->calibration->options, "float16"))
@@ -144,7 +148,7 @@ static bool quantize_layers(const Quantizer *quantizer, const ModelCopy *copy, c
                       "tfl-prepare-quantize-dynamic-range{exact enable-float16-quantization}");
   for (int i = 0; i < copy->layers.count; i++) {
     const LayerPlan *plan = &quantizer->plans[i];
-    if (widths[i] == ALL_FLOAT || !plan->stored) continue;
+    if (widths[i] == ALL_FLOAT || !plan->stored || has_blocks(copy->layers.items[i])) continue;
     uint64_t seed = hash_combine(hash_combine(0, (uint64_t)jitter), (uint64_t)i);
     use_stored_weights(copy->layers.items[i], plan,
                        jitter ? jittered(copy->arena, plan->stored_type, seed) : plan->stored_type);
@@ -154,7 +158,7 @@ static bool quantize_layers(const Quantizer *quantizer, const ModelCopy *copy, c
 }
 
 static Precision precision_of(const Op *layer, const trestle_options *options) {
-  if (layer->erased) return AS_MODE;
+  if (layer->erased || has_blocks(layer)) return AS_MODE;
   bool takes_integers = false, has_stored_weights = false;
   FOR_EACH(operand, layer->operands) {
     takes_integers |= is_uniform_quantized(operand->type);
@@ -166,6 +170,7 @@ static Precision precision_of(const Op *layer, const trestle_options *options) {
                    is_quantized_as(result_type(layer, 0), true, 16)
                ? INT16_ACTIVATIONS
                : AS_MODE;
+  if (takes_integers && is_mode(options, "int4")) return INT8_WEIGHTS;
   if (takes_integers) return has_integer_activations(options) ? HYBRID : AS_MODE;
   if (has_stored_weights) return is_mode(options, "float16") ? AS_MODE : WEIGHTS_ONLY;
   return UNQUANTIZED;
@@ -207,9 +212,11 @@ static bool write_variant(Arena *arena, const ModelCopy *copy, const char *io_ty
          write_in_memory(arena, module, &variant->content);
 }
 
-bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *widths, int jitter,
+bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *asked, int jitter,
                   Variant *variant) {
   const trestle_options *options = quantizer->calibration->options;
+  Width *widths = NEW_ARRAY(arena, Width, quantizer->layers.count);
+  for (int i = 0; i < quantizer->layers.count; i++) widths[i] = asked[quantizer->leaders[i]];
   ModelCopy copy = copy_model(quantizer, arena_create(arena), widths);
   if (!quantize_layers(quantizer, &copy, widths, jitter)) return false;
   *variant = (Variant){.precisions = NEW_ARRAY(arena, Precision, copy.layers.count)};

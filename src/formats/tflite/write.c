@@ -218,6 +218,7 @@ static FlatRef write_codes(Writer *writer) {
 static Str build_flatbuffer(Writer writer, const Model *model, size_t data_position) {
   Arena *arena = writer.arena;
   writer.flat = flat_builder(arena, BYTES_PER_OP * (model->op_count + 16));
+  writer.quantizations = (PtrMap){.arena = arena};
   FlatBuilder *flat = &writer.flat;
   FlatRef buffers = write_buffers(flat, model, data_position);
   FlatRef subgraphs = write_subgraphs(&writer, model);

@@ -33,11 +33,7 @@ static FlatRef write_blocks(Subgraph *subgraph, Quantization form) {
                                     FLAT_REF(QUANTIZATION_DETAILS, blocks)));
 }
 
-static FlatRef write_quantization(Subgraph *subgraph, Type type) {
-  FlatBuilder *flat = &subgraph->writer->flat;
-  if (is_blockwise_quantized(type)) return write_blocks(subgraph, quantization_of(type));
-  if (!is_uniform_quantized(type)) return 0;
-  Quantization quantization = quantization_of(type);
+static FlatRef write_scales(FlatBuilder *flat, Quantization quantization) {
   void *scales;
   FlatRef list = flat_add_vector(flat, (size_t)quantization.count, 4, 4, &scales);
   for (int i = 0; i < quantization.count; i++)
@@ -48,6 +44,17 @@ static FlatRef write_quantization(Subgraph *subgraph, Type type) {
       flat, FLAT_FIELDS(FLAT_REF(QUANTIZATION_SCALE, list),
                         FLAT_REF(QUANTIZATION_ZERO_POINT, zero_points),
                         FLAT_INT(QUANTIZATION_AXIS, DT_I32, max_int(quantization.axis, 0))));
+}
+
+static FlatRef write_quantization(Subgraph *subgraph, Type type) {
+  if (is_blockwise_quantized(type)) return write_blocks(subgraph, quantization_of(type));
+  if (!is_uniform_quantized(type)) return 0;
+  Writer *writer = subgraph->writer;
+  Type element = type_element(type);
+  if (map_get_index(&writer->quantizations, element) < 0)
+    map_put_index(&writer->quantizations, element,
+                  write_scales(&writer->flat, quantization_of(type)));
+  return (FlatRef)map_get_index(&writer->quantizations, element);
 }
 
 static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr constant,

@@ -26,8 +26,9 @@ typedef struct {
   FlatBuilder flat;
   Vec(SubgraphPlan *) subgraphs;
   Vec(OperatorCode) codes;
-  PtrMap buffers;    // The index of each constant's.
-  Ints initializers; // The subgraphs that each signature runs once.
+  PtrMap buffers;       // The index of each constant's.
+  PtrMap quantizations; // The table of each element type with scales, which tensors share.
+  Ints initializers;    // The subgraphs that each signature runs once.
 } Writer;
 
 // The index of each signature's subgraph. Several may have the first.

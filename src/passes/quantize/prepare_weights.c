@@ -9,6 +9,8 @@
 #include "passes/quantize/quantize.h"
 
 static const double LARGEST_HALF = 65504, SMALLEST_NORMAL_HALF = 0x1p-14;
+// A file spends 12 bytes on a scale, which is too much for a table's row that is shorter.
+enum { MIN_SCALED_ROW = 64 };
 
 typedef struct {
   Arena *scratch;
@@ -70,9 +72,25 @@ static Value *marked_as(Settings *settings, Value *constant, Type element) {
   return marked;
 }
 
+// A table with a scale for each row is also what a dense layer with tied weights wants.
+static bool wants_row_scales(const Settings *settings, const Op *op) {
+  if (!settings->exact || !settings->per_channel || op_has_attr(op, KEEP_FLOAT) ||
+      !(gathers_rows(op) || op->id == OP_TFL_embedding_lookup))
+    return false;
+  const Value *table = op_operand(op, op->id == OP_TFL_embedding_lookup);
+  if (stored_source(table)) return quantization_of(stored_source(table)->type).axis == 0;
+  return is_large_constant(settings, table) && has_rank(table, 2) &&
+         type_dim(table->type, 1) >= MIN_SCALED_ROW &&
+         type_dim(table->type, 0) <= MAX_LISTED_ELEMENTS;
+}
+
 static void mark_weights(Settings *settings, Op *op) {
   if (!takes_quantized_weights(settings, op)) return;
   int axis = settings->per_channel && layer_of(op) ? layer_of(op)->axis : PER_TENSOR;
+  if (wants_row_scales(settings, op)) {
+    if (op->id == OP_TFL_gather) turn_into_lookup(op);
+    axis = 0;
+  }
   for (int i = 0; i < op->operands.count; i++) {
     Value *weights = op_operand(op, i);
     if (!is_large_constant(settings, weights) || !is_weights(settings, op, i)) continue;

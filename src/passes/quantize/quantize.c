@@ -100,12 +100,6 @@ static bool has_unequal_scales(Type weights) {
   return false;
 }
 
-static bool is_pointwise(const Op *conv) {
-  Type weights = operand_type(conv, 1);
-  return type_dim(weights, 1) == 1 && type_dim(weights, 2) == 1 && op_int(conv, "stride_h") == 1 &&
-         op_int(conv, "stride_w") == 1;
-}
-
 // Whether LiteRT rounds the input the same way with and without XNNPACK. Its own convolution is
 // symmetric unless the scales differ. XNNPACK has no hybrid depthwise one, and is quicker in float.
 static bool has_sound_hybrid_kernel(const Op *op, Values operands) {
@@ -114,12 +108,12 @@ static bool has_sound_hybrid_kernel(const Op *op, Values operands) {
   Type weights = operands.items[1]->type;
   bool is_grouped = !type_is_ranked(operand_type(op, 0)) ||
                     type_dim(operand_type(op, 0), -1) != type_dim(weights, -1);
-  return !is_grouped && (is_pointwise(op) || has_unequal_scales(weights));
+  return !is_grouped && (is_pointwise_conv(op) || has_unequal_scales(weights));
 }
 
 // XNNPACK gives each pixel of a 1x1 convolution a scale, and LiteRT's own kernel each image. For a
 // dense layer both do the former, which is finer.
-static void turn_into_dense_layer(Op *conv) {
+static void use_dense_kernel(Op *conv) {
   Builder builder = builder_before(conv);
   Value *filter = op_operand(conv, 1);
   Type matrix =
@@ -129,12 +123,7 @@ static void turn_into_dense_layer(Op *conv) {
       conv, 1,
       build_stored_constant(
           &builder, dense_reshape(stored, type_with_dims(stored->type, matrix->dims)), matrix));
-  Attr yes = attr_bool(conv->context, true), activation = op_attr(conv, ACTIVATION);
-  op_set_kind(conv, OP_TFL_fully_connected);
-  op_set_attrs(conv, attr_dict(conv->context,
-                               ATTRS({ACTIVATION, activation}, {"keep_num_dims", yes},
-                                     {"asymmetric_quantize_inputs", yes},
-                                     {"weights_format", attr_string(conv->context, "DEFAULT")})));
+  turn_into_dense_layer(conv);
 }
 
 static void take_quantized_weights(const Settings *settings, Op *op) {
@@ -161,7 +150,7 @@ static void take_quantized_weights(const Settings *settings, Op *op) {
     return;
   leave_float_copy(settings, op);
   op_set_operands(op, operands);
-  if (settings->exact && op->id == OP_TFL_conv_2d && is_pointwise(op)) turn_into_dense_layer(op);
+  if (settings->exact && is_pointwise_conv(op)) use_dense_kernel(op);
 }
 
 // Rounding loses what it loses for good, so it comes last.

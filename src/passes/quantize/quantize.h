@@ -159,6 +159,17 @@ void tidy_constants(Op *func);
 // The text after `CODE=` among `entries`, if `op` is a tfl.custom with that code.
 bool custom_op_entry(const Op *op, Strs entries, Str *text);
 
+// Ops that have better kernels in another form (kernel_forms.c).
+
+// Whether it is a 1x1 convolution with no strides or groups.
+bool is_pointwise_conv(const Op *op);
+// For one of those. The caller makes its filter a matrix.
+void turn_into_dense_layer(Op *conv);
+// Whether it is a tfl.gather of whole rows of a matrix.
+bool gathers_rows(const Op *op);
+// Makes one of those a tfl.embedding_lookup, whose table may have scales for rows or for blocks.
+void turn_into_lookup(Op *gather);
+
 // Ranges from calibration (statistics.c, recurrent.c).
 
 Range range_of_statistics(const Op *stats);

@@ -1,6 +1,7 @@
 // Quantized element types for ranges and constants, and the constants' stored integers.
 #include <math.h>
 
+#include "ir/lazy.h"
 #include "passes/quantize/quantize.h"
 
 static Type with_scales(Context *context, Quantization storage, int count, const double *scales,
@@ -84,16 +85,43 @@ static bool has_channels(Attr constant, int axis) {
           (!constant->is_splat || dense_count(constant) <= 256 * (int64_t)MAX_LISTED_ELEMENTS));
 }
 
+// Reads the runs of a constant a piece at a time, so that a lazy or mapped one is never in memory
+// as a whole.
+enum { PIECE = 16 << 10 };
+typedef struct {
+  Attr constant;
+  Channels channels;
+  int64_t start, count; // Of the present part of a run.
+  int channel;
+  const float *values;
+  float piece[PIECE];
+} RunReader;
+
+static bool read_run(RunReader *reader) {
+  Channels channels = reader->channels;
+  int64_t start = reader->start += reader->count;
+  if (start >= channels.elements) return false;
+  if (start % PIECE == 0)
+    dense_read(reader->constant, start, min_int(PIECE, channels.elements - start), reader->piece);
+  reader->count = min_int(channels.run - start % channels.run, PIECE - start % PIECE);
+  reader->channel = (int)(start / channels.run % channels.count);
+  reader->values = reader->piece + start % PIECE;
+  return true;
+}
+
 static void measure_channels(Attr constant, Channels channels, Range *ranges) {
-  const float *values = dense_data(constant);
-  int64_t step = !constant->is_splat;
-  for (int64_t start = 0; start < channels.elements; start += channels.run) {
-    Range *range = &ranges[start / channels.run % channels.count];
-    for (int64_t i = start; i < start + channels.run; i++) {
-      double value = values[i * step];
-      if (value < range->min) range->min = value;
-      if (!(value <= range->max)) range->max = isnan(value) ? INFINITY : value;
+  for (RunReader run = {.constant = constant, .channels = channels}; read_run(&run);) {
+    float low = 0, high = 0;
+    int has_nan = 0;
+#pragma omp simd reduction(min : low) reduction(max : high) reduction(| : has_nan)
+    for (int64_t i = 0; i < run.count; i++) {
+      float value = run.values[i];
+      low = value < low ? value : low;
+      high = value > high ? value : high;
+      has_nan |= isnan(value) != 0;
     }
+    ranges[run.channel] =
+        joined_ranges(ranges[run.channel], (Range){low, has_nan ? INFINITY : high});
   }
 }
 
@@ -119,7 +147,15 @@ Type type_for_constant(Attr constant, Quantization storage, bool is_symmetric, b
 Type type_for_weights(Attr constant, int bits, int axis, bool float_scales) {
   Quantization storage = quantization_for_bits(true, bits, true);
   storage.axis = axis;
-  return type_for_constant(constant, storage, true, float_scales);
+  if (!constant) return NULL;
+  Context *context = constant->context;
+  Attr *known = attr_derived_from(
+      context,
+      ATTR_LIST(constant, attr_int_vector(context, DT_I64, INTS(bits, axis, float_scales))));
+  if (*known) return (*known)->type;
+  Type type = type_for_constant(constant, storage, true, float_scales);
+  if (type) *known = attr_type(type);
+  return type;
 }
 
 // The first element of a channel that is no whole number of steps, looking from `start`; or -1.
@@ -203,33 +239,54 @@ static Attr constant_of(Type type, Channels channels, const void *data) {
   return channels.elements == 1 ? attr_splat(type, data) : attr_dense(type, data);
 }
 
+// What the general loop gives for signed bytes with no zero point, in a form that is vectorised.
+static void round_to_bytes(const Quantization *form, double scale, const RunReader *run,
+                           int8_t *bytes) {
+  const double low = (double)form->min, high = (double)form->max;
+  const float *values = run->values;
+#pragma omp simd
+  for (int64_t i = 0; i < run->count; i++) {
+    double steps = values[i] / scale;
+    steps = steps > low ? steps : low;
+    steps = steps < high ? steps : high;
+    // Adding a whole half would round the number just below it up to 1.
+    bytes[i] = (int8_t)(int)(steps + copysign(0x1.fffffffffffffp-2, steps));
+  }
+}
+
+static void store_run(const Quantization *form, bool float_scales, DType dtype,
+                      const RunReader *run, void *data) {
+  double scale = form->scales[run->channel], zero = (double)form->zero_points[run->channel];
+  if (form->bits == 8 && form->is_signed && zero == 0 && !float_scales) {
+    round_to_bytes(form, scale, run, (int8_t *)data + run->start);
+    return;
+  }
+  int64_t most = quantization_storage(true, form->bits).max;
+  for (int64_t i = 0; i < run->count; i++) {
+    float value = run->values[i];
+    double steps = float_scales ? roundf(value / (float)scale) : value / scale;
+    int64_t stored = round_half_away(clamp_to(form, steps + zero));
+    store_int(dtype, data, run->start + i, stored > most ? stored - 2 * (most + 1) : stored);
+  }
+}
+
 Attr quantize_constant(Attr reals, Type element, bool float_scales) {
+  Context *context = reals->context;
   Quantization form = quantization_of(element);
   Channels channels;
   if (dense_dtype(reals) != DT_F32 || !split_into_channels(reals, &form, &channels)) return NULL;
-  Type integer = type_integer(reals->context, form.bits, SIGNLESS);
+  Attr *stored = attr_derived_from(
+      context, ATTR_LIST(reals, attr_type(element), attr_bool(context, float_scales)));
+  if (*stored) return *stored;
+  Type integer = type_integer(context, form.bits, SIGNLESS);
   DType dtype = storage_dtype(integer);
-  Arena *scratch = arena_create(reals->context->arena);
-  void *data = NEW_ARRAY(scratch, char, (size_t)channels.elements *dtype_size(dtype));
-  const float *values = dense_data(reals);
-  int64_t step = !reals->is_splat, most = quantization_storage(true, form.bits).max;
-  for (int64_t start = 0; start < channels.elements; start += channels.run) {
-    int64_t channel = start / channels.run % channels.count;
-    double scale = form.scales[channel], zero = (double)form.zero_points[channel];
-    for (int64_t i = start; i < start + channels.run; i++) {
-      float value = values[i * step];
-      double steps = float_scales ? roundf(value / (float)scale) : value / scale;
-      int64_t stored = round_half_away(clamp_to(&form, steps + zero));
-      if (stored > most) stored -= 2 * (most + 1);
-      if (dtype == DT_I8)
-        ((int8_t *)data)[i] = (int8_t)stored;
-      else
-        store_int(dtype, data, i, stored);
-    }
-  }
-  Attr result = constant_of(type_with_element(reals->type, integer), channels, data);
+  Arena *scratch = arena_create(context->arena);
+  void *data = arena_alloc_data(scratch, (size_t)channels.elements * dtype_size(dtype));
+  for (RunReader run = {.constant = reals, .channels = channels}; read_run(&run);)
+    store_run(&form, float_scales, dtype, &run, data);
+  *stored = constant_of(type_with_element(reals->type, integer), channels, data);
   arena_destroy(scratch);
-  return result;
+  return *stored;
 }
 
 Attr dequantize_constant(Attr stored, Type element) {

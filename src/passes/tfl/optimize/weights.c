@@ -116,6 +116,14 @@ static bool is_foldable_filter(Attr filter, const Layer *layer) {
          type_element(filter->type) == type_element(result_type(layer->op, 0));
 }
 
+// Whether rows of the filter are also looked up, as those of a tied embedding are. To scale it
+// would store it twice.
+static bool is_tied_filter(const Op *layer) {
+  FOR_USES(use, op_operand(layer, FILTER))
+    if (use->op->id == OP_TFL_gather || use->op->id == OP_TFL_embedding_lookup) return true;
+  return false;
+}
+
 // A vector of that many channels, with zeros for a bias that is left out. NULL if it is unknown.
 static Attr bias_vector(const Layer *layer, int64_t channels) {
   Attr bias = value_dense(bias_of(layer));
@@ -227,7 +235,7 @@ static Value *scale_quantized_filter(Builder *builder, Arena *scratch, const Lay
 PATTERN(scale_filter) {
   Attr factors = value_dense(op_operand(op, 1));
   Layer layer;
-  if (!layer_before(op, factors, &layer)) return false;
+  if (!layer_before(op, factors, &layer) || is_tied_filter(layer.op)) return false;
   Value *bias = bias_of(&layer), *filter = NULL;
   Attr biases = is_single(factors) ? value_dense(bias) : bias_vector(&layer, channel_count(&layer));
   Attr weights = value_dense(op_operand(layer.op, FILTER));
@@ -283,7 +291,7 @@ static bool absorb_scale(Builder *builder, Op *op, bool takes_vectors) {
   Attr factors = input_constant(op, filter, &layer);
   const Op *product = op_operand(op, 0)->op;
   if (!factors || (product->id != OP_TFL_mul && product->id != OP_TFL_div) ||
-      (dense_count(factors) > 1) != takes_vectors ||
+      (dense_count(factors) > 1) != takes_vectors || is_tied_filter(op) ||
       !may_fold_scale(NULL, factors, product->id == OP_TFL_div) ||
       standardises_large_mean(product, factors))
     return false;
