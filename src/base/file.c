@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
@@ -191,6 +192,18 @@ static void close_folder(void *folder) { closedir(folder); }
 
 static int compare_names(const void *a, const void *b) {
   return str_compare(*(const Str *)a, *(const Str *)b);
+}
+
+char *real_path(Arena *arena, const char *path) {
+  char resolved[PATH_MAX];
+  return realpath(path, resolved) ? str_copy(arena, str(resolved)) : NULL;
+}
+
+Str path_within(Arena *arena, const char *folder, const char *path) {
+  const char *real = real_path(arena, path);
+  Str rest = str(real ? real : "");
+  bool is_root = !strcmp(folder, "/");
+  return is_root || (str_consume(&rest, folder) && str_starts_with(rest, "/")) ? rest : str("");
 }
 
 Strs folder_entries(Arena *arena, const char *path) {

@@ -26,6 +26,11 @@ void file_forget(Str part);
 
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+// Absolute, and without symbolic links. NULL if there is no such file.
+char *real_path(Arena *arena, const char *path);
+// What follows `folder`, a real path, in the real path of `path`: a slash, and the rest. Empty if
+// there is no such file, or it lies elsewhere.
+Str path_within(Arena *arena, const char *folder, const char *path);
 // The names in a folder, each followed by a NUL, in sorted order. None if it cannot be read.
 Strs folder_entries(Arena *arena, const char *path);
 // The text after a UTF-8 byte order mark.

@@ -66,7 +66,7 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
     Op *module = text_parse_module(context, content, path, 1);
     return module && (!is_mlrt_program(module) || read_mlrt(scratch, module)) ? module : NULL;
   }
-  if (kind == FILE_TFLITE) return read_tflite(scratch, context, content, error);
+  if (kind == FILE_TFLITE) return read_tflite(scratch, context, path, content, error);
   const ProtobufCMessageDescriptor *message =
       is_saved_model ? &tf__saved_model__descriptor : &tf__graph__descriptor;
   if (kind == FILE_PROTO_TEXT && !proto_text_to_wire(scratch, message, content, &content, error))
@@ -123,6 +123,7 @@ Strs model_parts(Arena *arena, const char *path) {
     }
   } else if (path_exists(path)) {
     vec_push(arena, &parts, str(path));
+    vec_extend(arena, &parts, tflite_external_files(arena, path));
     if (is_saved_model_file(path))
       add_saved_model_parts(arena, dirname(str_copy(arena, str(path))), &parts);
   }

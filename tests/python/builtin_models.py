@@ -29,10 +29,13 @@ def result(dtype, shape, *quantization):
     return Tensor(np.zeros(shape, dtype), *quantization)
 
 
-def add_tensor(model, tensor, name):
+def add_tensor(model, graph, tensor, name):
     entry, buffer = schema.TensorT(), schema.BufferT()
     entry.name, entry.shape, entry.hasRank = name, list(tensor.array.shape), True
-    entry.type = getattr(schema.TensorType, tensor.array.dtype.name.upper())
+    is_text = tensor.array.dtype.kind == "S"
+    entry.type = getattr(
+        schema.TensorType, "STRING" if is_text else tensor.array.dtype.name.upper()
+    )
     entry.isVariable = tensor.is_variable
     if tensor.scale is not None:
         entry.quantization = schema.QuantizationParametersT()
@@ -42,41 +45,80 @@ def add_tensor(model, tensor, name):
     if tensor.is_constant:
         entry.buffer, buffer.data = len(model.buffers), list(tensor.array.tobytes())
         model.buffers.append(buffer)
-    model.subgraphs[0].tensors.append(entry)
-    return len(model.subgraphs[0].tensors) - 1
+    graph.tensors.append(entry)
+    return len(graph.tensors) - 1
 
 
-def one_builtin(name, operands, results, options=None, **fields):
-    """The file's bytes, and its inputs by name. An operand is a Tensor, an array, or None."""
-    model, graph = schema.ModelT(), schema.SubGraphT()
-    code, operator = schema.OperatorCodeT(), schema.OperatorT()
-    model.version, model.buffers, model.subgraphs = 3, [schema.BufferT()], [graph]
-    model.operatorCodes, graph.operators, graph.tensors = [code], [operator], []
-    code.builtinCode, code.version = getattr(schema.BuiltinOperator, name), 1
-    code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+def set_options(operator, options, fields):
+    """`options` is the name of the table without "Options", or a custom op's bytes."""
+    if isinstance(options, bytes):
+        operator.customOptions = list(options)
+        return
+    name, table = options + "Options", getattr(schema, options + "OptionsT")()
+    for field, value in fields.items():
+        assert hasattr(table, field), field
+        setattr(table, field, value)
+    if hasattr(schema.BuiltinOptions, name):
+        operator.builtinOptionsType = getattr(schema.BuiltinOptions, name)
+        operator.builtinOptions = table
+    else:
+        operator.builtinOptions2Type = getattr(schema.BuiltinOptions2, name)
+        operator.builtinOptions2 = table
+
+
+def add_subgraph(model, kind, operands, results, options=None, **fields):
+    """Adds a subgraph of one operator, a custom one unless `kind` is a builtin's.
+
+    An operand is a Tensor, an array, or None. Returns the subgraph's inputs by name.
+    """
+    graph, code, operator = schema.SubGraphT(), schema.OperatorCodeT(), schema.OperatorT()
+    graph.operators, graph.tensors = [operator], []
+    code.builtinCode = getattr(schema.BuiltinOperator, kind, schema.BuiltinOperator.CUSTOM)
+    code.deprecatedBuiltinCode, code.version = min(code.builtinCode, 127), 1
+    code.customCode = None if hasattr(schema.BuiltinOperator, kind) else kind
+    operator.opcodeIndex = len(model.operatorCodes)
+    model.subgraphs.append(graph)
+    model.operatorCodes.append(code)
     if options:
-        operator.builtinOptionsType = getattr(schema.BuiltinOptions, options + "Options")
-        operator.builtinOptions = getattr(schema, options + "OptionsT")()
-        for field, value in fields.items():
-            assert hasattr(operator.builtinOptions, field), field
-            setattr(operator.builtinOptions, field, value)
+        set_options(operator, options, fields)
     operator.inputs, graph.inputs, inputs = [], [], {}
     for index, operand in enumerate(operands):
         tensor = Tensor(np.asarray(operand)) if not isinstance(operand, Tensor) else operand
-        operator.inputs.append(-1 if operand is None else add_tensor(model, tensor, f"x{index}"))
+        operator.inputs.append(
+            -1 if operand is None else add_tensor(model, graph, tensor, f"x{index}")
+        )
         if operand is not None and not tensor.is_constant and not tensor.is_variable:
             graph.inputs.append(operator.inputs[-1])
             inputs[f"x{index}"] = tensor.array
-    operator.outputs = [add_tensor(model, y, f"y{index}") for index, y in enumerate(results)]
+    operator.outputs = [add_tensor(model, graph, y, f"y{index}") for index, y in enumerate(results)]
     graph.outputs = operator.outputs
+    return inputs
+
+
+def empty_model():
+    model = schema.ModelT()
+    model.version, model.buffers = 3, [schema.BufferT()]
+    model.subgraphs, model.operatorCodes = [], []
+    return model
+
+
+def packed(model):
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output()), inputs
+    return bytes(builder.Output())
 
 
-def run_in_litert(content, inputs):
-    """With LiteRT's own kernels."""
-    kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+def one_builtin(*arguments, bodies=(), **fields):
+    """The file's bytes, and its inputs by name. `bodies` has the arguments of further subgraphs."""
+    model = empty_model()
+    inputs = add_subgraph(model, *arguments, **fields)
+    for body in bodies:
+        add_subgraph(model, *body)
+    return packed(model), inputs
+
+
+def run_in_litert(content, inputs, kernels=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES):
+    """By default with LiteRT's own kernels."""
     litert = Interpreter(model_content=content, experimental_op_resolver_type=kernels)
     litert.allocate_tensors()
     for port in litert.get_input_details():

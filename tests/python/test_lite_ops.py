@@ -175,6 +175,16 @@ tf.math.angle(tf.signal.ifft(tf.math.conj(tf.complex(x, y))) + tf.signal.fft(tf.
 tf.math.real(tf.exp(tf.complex(x, y))[1:] / tf.complex(y[0], 1.0))
 tf.switch_case(n[0, 0] % 3, [lambda: x, lambda: -y, lambda: x * y])
 tf.cond(x[0, 0] > 0, lambda: x @ m, lambda: y[:, 1:])
+tf.stack([big * 8000001 // (big[::-1] // 2**31 * 2 + 1), tf.truncatediv(big, -7)])
+tf.reduce_mean(n / 8, 1) + tf.reduce_max(n / (abs(n[::-1]) + 1))
+tf.linalg.inv(image[0, :, :4], adjoint=True) * tf.linalg.det(image[1, :, :4])[:, None, None]
+tf.linalg.cholesky(tf.matmul(image, image, transpose_a=True))
+tf.searchsorted(tf.sort(tf.reshape(image, [3, -1])), x, "right")
+tf.concat(tf.image.combined_non_max_suppression(image[:, :, :3] ** 2, image[:, :, 3, :3], 2, 9, 0.1)[1:3], 1)
+tf.image.non_max_suppression_overlaps(image[0, :6, :, 0], scores[:6], 5, 0.4, 0.1)
+tf.image.resize(image, [3, 9], "lanczos3", antialias=True)
+tf.reshape(image, [2, 7, 2, 3, 2, 2, 1])[:, n[0, 0] % 3 :, None, ..., ::-1, n[0, 1] % 2 - 2, :]
+tf.reshape(image, [2, 7, 1, 2, 3, 2, 2]) @ tf.reshape(x[:, :4], [3, 1, 1, 2, 2])
 tf.scan(lambda total, row: total * 0.5 + row, x)
 """  # noqa: E501
 

@@ -4,14 +4,14 @@ import io
 import json
 import zipfile
 
-import flatbuffers
 import numpy as np
 import pytest
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
+from builtin_models import packed
 from flatbuffers import flexbuffers
-from oracles import save, save_x_to_y, trace
+from oracles import plain_litert, save, save_x_to_y, trace
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.lite.python.convert import mlir_sparsify
 
@@ -24,12 +24,6 @@ def saved(path, function, state=()):
 
 def unpacked(path):
     return schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
-
-
-def packed(model):
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
 
 
 def custom_options(path):
@@ -45,13 +39,15 @@ def op_names(trestle, path):
     return {op["name"] for op in json.loads(trestle("inspect", path, "--json").stdout)["ops"]}
 
 
-def invert(x):
-    return tf.linalg.inv(x, adjoint=True)
+def factorize(x):
+    return tf.linalg.qr(x, full_matrices=True).r
 
 
 def test_an_op_without_a_builtin_needs_a_flag(trestle, tmp_path):
-    message = trestle.refuses("convert", saved(tmp_path / "m", invert), "-o", tmp_path / "m.tflite")
-    assert "tf.MatrixInverse" in message and "--allow-flex" in message
+    message = trestle.refuses(
+        "convert", saved(tmp_path / "m", factorize), "-o", tmp_path / "m.tflite"
+    )
+    assert "tf.Qr" in message and "--allow-flex" in message
     assert "for tflite" in trestle.refuses(
         "convert", tmp_path / "m", "-o", tmp_path / "m.pb", "--allow-flex", status=2
     )
@@ -72,12 +68,12 @@ def test_a_flex_op_holds_a_node(trestle, tmp_path):
     path = tmp_path / "m.tflite"
     assert (
         ", verified"
-        in trestle("convert", saved(tmp_path / "m", invert), "-o", path, "--allow-flex").stdout
+        in trestle("convert", saved(tmp_path / "m", factorize), "-o", path, "--allow-flex").stdout
     )
-    options = flexbuffers.GetRoot(custom_options(path)[b"FlexMatrixInverse"]).AsVector
+    options = flexbuffers.GetRoot(custom_options(path)[b"FlexQr"]).AsVector
     node = NodeDef.FromString(bytes(options[1].AsStringBytes))
-    assert options[0].AsString == node.op == "MatrixInverse"
-    assert node.attr["adjoint"].b and node.attr["T"].type == tf.float32
+    assert options[0].AsString == node.op == "Qr"
+    assert node.attr["full_matrices"].b and node.attr["T"].type == tf.float32
 
 
 def test_a_custom_op_holds_its_attributes(trestle, tmp_path):
@@ -94,10 +90,12 @@ def test_a_custom_op_holds_its_attributes(trestle, tmp_path):
 
 
 def test_the_flex_ops_of_tensorflows_converter_run(trestle, tmp_path):
-    converter = tf.lite.TFLiteConverter.from_saved_model(str(saved(tmp_path / "m", invert)))
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(saved(tmp_path / "m", factorize)))
     converter.target_spec.supported_ops = [tf.lite.OpsSet.SELECT_TF_OPS]
     (tmp_path / "m.tflite").write_bytes(converter.convert())
-    np.testing.assert_allclose(trestle.run(tmp_path / "m.tflite", {"x": X})["y"], invert(X), 1e-4)
+    np.testing.assert_allclose(
+        trestle.run(tmp_path / "m.tflite", {"x": X})["y"], factorize(X), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -113,18 +111,31 @@ def test_an_lstm_is_fused_and_starts_afresh_on_each_call(trestle, tmp_path, opti
         np.testing.assert_allclose(runner(x=X)["y"], expected, atol=1e-5)
 
 
-def test_sparse_weights_are_read(trestle, tmp_path):
+def sparse_tensors(path):
+    return [tensor for tensor in unpacked(path).subgraphs[0].tensors if tensor.sparsity]
+
+
+@pytest.mark.parametrize("block", [1, 4])
+@pytest.mark.parametrize("is_convolution", [False, True])
+def test_sparse_weights_are_read_and_stay_sparse(trestle, tmp_path, block, is_convolution):
     weights = np.random.default_rng(1).normal(size=[64, 32]).astype(np.float32)
-    weights[np.random.default_rng(2).random(weights.shape) < 0.9] = 0
+    weights[np.random.default_rng(2).random((64 // block, 32)).repeat(block, 0) < 0.9] = 0
 
     def compute(x):
-        return tf.tile(tf.reshape(x, [2, 16]), [1, 4]) @ weights
+        rows = tf.tile(tf.reshape(x, [2, 16]), [1, 4])
+        if is_convolution:
+            return tf.nn.conv2d(rows[None, None], weights[None, None], 1, "SAME")
+        return rows @ weights
 
     converter = tf.lite.TFLiteConverter.from_saved_model(str(saved(tmp_path / "m", compute)))
     converter.optimizations = [tf.lite.Optimize.EXPERIMENTAL_SPARSITY]
     (path := tmp_path / "m.tflite").write_bytes(converter.convert())
-    assert any(tensor.sparsity for tensor in unpacked(path).subgraphs[0].tensors)
     np.testing.assert_allclose(trestle.run(path, {"x": X})["y"], compute(X), atol=1e-5)
+    trestle("convert", path, "-o", again := tmp_path / "again.tflite")
+    assert len(sparse_tensors(again)) == len(sparse_tensors(path)) == 1
+    assert again.stat().st_size < weights.nbytes / 2
+    for litert in (Interpreter(str(again)), plain_litert(again)):
+        np.testing.assert_allclose(litert.get_signature_runner()(x=X)["y"], compute(X), atol=1e-5)
 
 
 def test_metadata_and_labels_survive_a_rewrite(trestle, tmp_path):
@@ -213,3 +224,67 @@ def test_suppression_adds_no_ops_to_the_network_before_it(trestle, tmp_path):
     codes = [model.operatorCodes[op.opcodeIndex].builtinCode for op in model.subgraphs[0].operators]
     start, kinds = codes.index(schema.BuiltinOperator.FULLY_CONNECTED), schema.BuiltinOperator
     assert codes[start + 1 : start + 4] == [kinds.EXP, kinds.FULLY_CONNECTED, kinds.TANH]
+
+
+def test_constant_tables_of_any_type_convert(trestle, tmp_path):
+    words, rng = np.array([b"ash", b"elm", b"fir", b"oak"]), np.random.default_rng(3)
+    (vocabulary := tmp_path / "words.txt").write_bytes(b"elm\r\nyew\nash\n")
+    lookup, pairs = tf.lookup, tf.lookup.KeyValueTensorInitializer
+    rows = lookup.experimental.MutableHashTable(tf.string, tf.float32, [0.5, -1])
+    rows.insert(words[1:], X[0, :3, :2])
+    by_word = [
+        lookup.StaticHashTable(pairs(words, np.int32([5, 11, 2, 8])), -1),
+        lookup.StaticHashTable(pairs(words, words[::-1]), b"?"),
+        lookup.StaticHashTable(
+            lookup.TextFileInitializer(str(vocabulary), tf.string, -2, tf.int64, -1), 9
+        ),
+        rows,
+    ]
+    by_number = [
+        lookup.StaticHashTable(pairs(rng.permutation(200) * 2 - 9, rng.random(200)), -1.0),
+        lookup.StaticHashTable(
+            lookup.TextFileInitializer(str(vocabulary), tf.int64, -1, tf.string, -2), b""
+        ),
+    ]
+
+    def find(word, number):
+        found = [table.lookup(word) for table in by_word] + [
+            table.lookup(number) for table in by_number
+        ]
+        return {f"y{i}": y for i, y in enumerate([*found, by_number[0].size()])}
+
+    function = trace(find, word=([None], tf.string), number=([None, 3], tf.int64))
+    source = save(tmp_path / "m", function, by_word + by_number)
+    trestle("convert", source, "-o", path := tmp_path / "m.tflite")
+    inputs = {
+        "word": np.array([b"oak", b"yew", b"ash", b"none"]),
+        "number": np.int64([[-10, -9, 1], [2, 389, 390]]),
+    }
+    found = Interpreter(str(path)).get_signature_runner()(**inputs)
+    for name, expected in function(**inputs).items():
+        assert found[name].tolist() == expected.numpy().tolist()
+
+
+def test_a_variable_of_a_half_type_is_written_in_part(trestle, tmp_path):
+    cache = tf.Variable(tf.ones([3, 4], tf.float16))
+
+    def push(x):
+        return tf.cast(cache[1].assign(cache[1] + tf.cast(x[0, 0], tf.float16)), tf.float32)
+
+    trestle("convert", saved(tmp_path / "m", push, [cache]), "-o", path := tmp_path / "m.tflite")
+    runner = Interpreter(str(path)).get_signature_runner()
+    for _ in range(2):
+        np.testing.assert_array_equal(runner(x=X)["y"], push(X))
+
+
+def test_the_custom_ops_that_litert_registers_need_no_flag(trestle, tmp_path):
+    def features(x):
+        sound = tf.tile(tf.reshape(x, [-1, 1]), [8, 1])
+        powers = tf.raw_ops.AudioSpectrogram(
+            input=sound, window_size=100, stride=50, magnitude_squared=True
+        )
+        return tf.raw_ops.Mfcc(spectrogram=powers, sample_rate=8000, filterbank_channel_count=13)
+
+    trestle("convert", saved(tmp_path / "m", features), "-o", path := tmp_path / "m.tflite")
+    runner = Interpreter(str(path)).get_signature_runner()
+    np.testing.assert_allclose(runner(x=X)["y"], features(X), atol=1e-4)

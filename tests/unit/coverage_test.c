@@ -9,7 +9,7 @@ static const char *const not_numeric =
     " parallel send receive all_gather position_in_group offload streams pipeline" // Devices.
     " resource local_resource read has_value assign table_ list_"                  // State.
     " parse_ decode_ encode_ tokenize_ unicode_script" // Records, files and text.
-    " string_ substring regex_ number_to_string"
+    " string_ substring regex_ number_to_string skip_grams"
     " shape broadcast_shapes broadcast_axes random_key random_stream " // A few numbers each.
     ;
 
@@ -52,6 +52,7 @@ static const struct Exception {
     {dtype_is_complex, " conv_filter_grad ", "TensorFlow has no complex convolution."},
     {dtype_is_complex, " cholesky triangular_solve lu qr eigh svd ",
      "The blocked kernels are real."},
+    {is_any, " hash_signs ", "Its time goes into hashing rows of a few bytes."},
     {is_any, " igamma igammac betainc zeta bessel_i0e bessel_i1e ",
      "Each element takes its own number of terms of a series."},
     {is_any, " nms litert_nms class_nms random:permutation random:truncated_normal ",
@@ -208,6 +209,7 @@ static void try_images(Survey *survey) {
   try_op(survey, "nms", NULL, NO_PARAMS, TENSORS(OF(5, 4), OF(5), limit, half, half, half), 2);
   try_op(survey, "litert_nms", NULL, NO_PARAMS, TENSORS(OF(5, 4), OF(5), limit, half, half, half),
          2);
+  TRY("hash_signs", NO_PARAMS, pair, OF(2, 3), pair);
   TRY("class_nms", NO_PARAMS, OF(1, 5, 1, 4), OF(1, 5, 2), limit, half, half);
 }
 
@@ -224,6 +226,7 @@ static void try_special(Survey *survey) {
 
   Tensor matrix = whole_tensor(&survey->trial, dtype, INTS(40, 40), 0, 0);
   for (int i = 0; i < 40; i++) store_int(dtype, matrix.data, 41 * i, 1);
+  TRY("hadamard", PARAMS({"size", .integer = 8}), matrix);
   TRY("cholesky", NO_PARAMS, matrix);
   TRY("triangular_solve", NO_PARAMS, matrix, matrix);
   try_op(survey, "lu", NULL, NO_PARAMS, TENSORS(matrix), 3);

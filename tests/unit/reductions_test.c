@@ -109,6 +109,13 @@ static void layer_norm(Trial *trial) {
          TENSORS(x, scale, bias), 1);
 }
 
+static void hadamard(Trial *trial) {
+  int64_t size = INT64_C(1) << pick(trial, 0, 13);
+  Tensor x = uniform_tensor(trial, DT_F32, INTS(pick(trial, 1, 7), size), -1, 1);
+  allow_error(trial, DT_F32, 16, 1);
+  run_op(trial, "exec.hadamard", PARAMS({"size", .integer = size}), TENSORS(x), 1);
+}
+
 static void summary(Trial *trial) {
   run_op(trial, "exec.summarize", NO_PARAMS,
          TENSORS(random_tensor(trial, row_dims(trial, 60, 100), 0.1)), 2);
@@ -127,15 +134,17 @@ TEST(extreme_factors_cancel) { compare_levels(10, extreme_product); }
 TEST(scans_agree) { compare_levels(600, scan); }
 TEST(softmaxes_agree) { compare_levels(200, softmax); }
 TEST(layer_norms_agree) { compare_levels(150, layer_norm); }
+TEST(hadamard_transforms_agree) { compare_levels(50, hadamard); }
 TEST(summaries_agree) { compare_levels(100, summary); }
 TEST(roundings_agree) { compare_levels(100, rounding); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(short_reductions_agree), cmocka_unit_test(long_reductions_agree),
-      cmocka_unit_test(extreme_factors_cancel), cmocka_unit_test(scans_agree),
-      cmocka_unit_test(softmaxes_agree),        cmocka_unit_test(layer_norms_agree),
-      cmocka_unit_test(summaries_agree),        cmocka_unit_test(roundings_agree),
+      cmocka_unit_test(short_reductions_agree),    cmocka_unit_test(long_reductions_agree),
+      cmocka_unit_test(extreme_factors_cancel),    cmocka_unit_test(scans_agree),
+      cmocka_unit_test(softmaxes_agree),           cmocka_unit_test(layer_norms_agree),
+      cmocka_unit_test(summaries_agree),           cmocka_unit_test(roundings_agree),
+      cmocka_unit_test(hadamard_transforms_agree),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

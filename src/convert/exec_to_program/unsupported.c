@@ -53,6 +53,8 @@ static void list_kinds(Arena *scratch, Ops kinds, bool with_nodes, Buffer *out) 
     buffer_printf(out, "%s%s", out->size ? ", " : "", op_name(op));
     if (op_has_attr(op, "call_target_name"))
       buffer_printf(out, " @%s", op_string(op, "call_target_name").data);
+    if (op_has_attr(op, "custom_code"))
+      buffer_printf(out, " '%.180s'", op_string(op, "custom_code").data);
     const char *reason = refusal_reason(scratch, op);
     if (reason)
       buffer_printf(out, " (refused: %s)", reason);
@@ -66,7 +68,8 @@ Str explain_unsupported(Arena *scratch, Ops ops) {
   Ops kinds = {0};
   PtrMap seen = {.arena = scratch};
   FOR_EACH(op, ops) {
-    if (map_add(&seen, op->info)) vec_push(scratch, &kinds, op);
+    Attr code = op_attr(op, "custom_code");
+    if (map_add(&seen, code ? (const void *)code : op->info)) vec_push(scratch, &kinds, op);
   }
   Buffer list = {.arena = scratch};
   list_kinds(scratch, kinds, kinds.count <= MOST_WITH_NODES, &list);

@@ -27,7 +27,8 @@ void tfl_legalize_via_exec(Arena *arena, Ops ops) {
       &tfl_equivalent_rules, &tfl_legalize_rules, &tfl_legalize_exact_rules, &tfl_window_rules,
       &tf_einsum_rules, &tf_lower_image_rules, &tfl_from_exec_rules, &tfl_from_exec_window_rules,
       &tfl_from_exec_suppression_rules, &tfl_from_exec_type_rules, &tfl_from_exec_complex_rules,
-      &tfl_from_exec_rank_rules, EXEC_EXPANSIONS, &exec_tf_lowering_rules);
+      &tfl_from_exec_rank_rules, &tfl_from_exec_linalg_rules, &tfl_from_exec_double_rules,
+      EXEC_EXPANSIONS, &exec_tf_lowering_rules);
   // A builtin that a pattern has built is never lowered, as it would come back with LiteRT's
   // quirks.
   legalize_via_exec(

@@ -9,6 +9,6 @@
 // In the order in which they are tried.
 extern const PatternSet tfl_from_exec_rules, tfl_from_exec_window_rules,
     tfl_from_exec_suppression_rules, tfl_from_exec_type_rules, tfl_from_exec_complex_rules,
-    tfl_from_exec_rank_rules;
+    tfl_from_exec_rank_rules, tfl_from_exec_linalg_rules, tfl_from_exec_double_rules;
 // For a `tfl` op on half-precision floats.
 extern const PatternSet tfl_widen_rules;

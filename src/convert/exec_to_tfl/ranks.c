@@ -85,6 +85,87 @@ PATTERN(gather_axis_by_axis) {
   return op_replace_with(op, EXEC(builder, reshape, x, exec_ints(builder, slice.dims)));
 }
 
+// Entry `index` of the op's slice, applied to that axis of `x`. An axis that it drops gets size 1.
+static Value *slice_one_axis(Builder *builder, Arena *scratch, const Op *op, int index, Value *x,
+                             int axis) {
+  bool begins_at_edge = op_int(op, "begin_mask") >> index & 1,
+       ends_at_edge = op_int(op, "end_mask") >> index & 1;
+  Value *begin = exec_item(builder, op_operand(op, 1), index);
+  if (op_int(op, "shrink_axis_mask") >> index & 1) {
+    Value *size = as_type_of(builder, exec_dim(builder, x, axis), begin);
+    Value *place = exec_flatten(builder, EXEC(builder, floor_mod, begin, size));
+    return EXEC(builder, gather, x, place, exec_int(builder, axis));
+  }
+  Attr strides = value_dense(op_operand(op, 3));
+  if (begins_at_edge && ends_at_edge && strides && dense_int(strides, index) == 1) return x;
+  Values operands = VALUES(in_three_axes(builder, x, axis), NULL, NULL, NULL);
+  for (int i = 1; i <= 3; i++) {
+    Value *item = exec_items(builder, op_operand(op, i), index, index + 1);
+    operands.items[i] =
+        EXEC(builder, pad, item, exec_ints(builder, INTS(1, 0)), number(builder, item, 1));
+  }
+  Value *view = build(builder, OP_EXEC_strided_slice, operands, NULL,
+                      ATTRS({"begin_mask", attr_i64(op->context, 1 + 2 * begins_at_edge)},
+                            {"end_mask", attr_i64(op->context, 1 + 2 * ends_at_edge)}));
+  return in_all_axes(builder, scratch, view, x, axis, VALUES(exec_dim(builder, view, 1)));
+}
+
+// For bounds or sizes that are known only at run time.
+PATTERN(stride_axis_by_axis) {
+  Value *x = op_operand(op, 0);
+  int64_t count = type_dim(operand_type(op, 1), 0), ellipsis = op_int(op, "ellipsis_mask");
+  int64_t added = op_int(op, "new_axis_mask") & ~ellipsis;
+  if (!is_ranked(x) || count < 0 || count > 32 ||
+      max_int(x->type->rank, result_type(op, 0)->rank) <= SAFE_RANK)
+    return false;
+  int rank = x->type->rank, axis = 0;
+  int skipped =
+      rank - (int)count + __builtin_popcountll((added | ellipsis) & ((INT64_C(1) << count) - 1));
+  if (skipped < 0 || (ellipsis & (ellipsis - 1))) return false;
+  Values sizes = {0};
+  for (int i = 0; i < count; i++) {
+    if (ellipsis >> i & 1) {
+      vec_extend(scratch, &sizes, exec_dims(builder, x, axis, axis + skipped));
+      axis += skipped;
+    } else if (added >> i & 1) {
+      vec_push(scratch, &sizes, exec_int(builder, 1));
+    } else {
+      x = slice_one_axis(builder, scratch, op, i, x, axis++);
+      if (!(op_int(op, "shrink_axis_mask") >> i & 1))
+        vec_push(scratch, &sizes, exec_dim(builder, x, axis - 1));
+    }
+  }
+  vec_extend(scratch, &sizes, exec_dims(builder, x, axis, rank));
+  return op_replace_with(op, exec_reshape(builder, x, sizes));
+}
+
+// With one axis for the whole batch, to which both operands are broadcast.
+PATTERN(product_in_three_axes) {
+  Values operands = VALUES(op_operand(op, 0), op_operand(op, 1)), batch = {0};
+  int rank = result_type(op, 0)->rank;
+  if (rank <= SAFE_RANK + 1 || !has_floats(operands.items[0]) ||
+      !has_rank_at_least(operands.items[0], 2) || !has_rank_at_least(operands.items[1], 2))
+    return false;
+  Value *shapes[2];
+  for (int i = 0; i < 2; i++)
+    shapes[i] = exec_items(builder, EXEC(builder, shape, operands.items[i]), 0, -2);
+  Value *common = EXEC(builder, broadcast_shapes, shapes[0], shapes[1]);
+  for (int axis = 0; axis < rank - 2; axis++) {
+    int64_t size = type_dim(result_type(op, 0), axis);
+    vec_push(scratch, &batch,
+             size == DYNAMIC ? exec_item(builder, common, axis) : exec_int(builder, size));
+  }
+  for (int i = 0; i < 2; i++) {
+    Value *x = operands.items[i];
+    Values matrix = exec_dims(builder, x, x->type->rank - 2, x->type->rank);
+    x = EXEC(builder, broadcast, x, exec_join(builder, values_joined(scratch, batch, matrix)));
+    operands.items[i] = exec_reshape(
+        builder, x, values_joined(scratch, VALUES(exec_product(builder, batch)), matrix));
+  }
+  Value *product = build(builder, OP_EXEC_matmul, operands, NULL, op->attrs->entries);
+  return op_replace_with(op, exec_regroup_axes(builder, product, 0, 1, batch));
+}
+
 static Values sizes_of_axes(Builder *builder, Arena *scratch, Value *x, Ints axes) {
   Values sizes = {0};
   FOR_EACH(axis, axes) vec_push(scratch, &sizes, exec_dim(builder, x, axis));

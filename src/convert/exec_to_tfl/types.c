@@ -114,6 +114,26 @@ PATTERN(compute_builtin_in_f32) {
 
 PATTERN(move_as_integers) { return change_types(builder, op, exec_bitcast, integer_of_same_size); }
 
+// LiteRT cannot divide in i64. Each round takes 22 more bits of the quotient from a division in
+// f32, and leaves an exact remainder, which in the end is smaller than the divisor.
+PATTERN(long_division) {
+  Value *rest = op_operand(op, 0), *divisor = op_operand(op, 1), *quotient = NULL;
+  if (!has_dtype(rest, DT_I64)) return false;
+  Value *rough = exec_cast(builder, divisor, DT_F32), *zero = number(builder, rough, 0);
+  for (int i = 0; i < 3; i++) {
+    Value *part = EXEC(builder, div, exec_cast(builder, rest, DT_F32), rough);
+    part = as_i64(builder, EXEC(builder, round, part));
+    quotient = quotient ? EXEC(builder, add, quotient, part) : part;
+    rest = EXEC(builder, sub, rest, EXEC(builder, mul, part, divisor));
+  }
+  Value *fraction = EXEC(builder, div, exec_cast(builder, rest, DT_F32), rough);
+  quotient = EXEC(builder, sub, quotient, as_i64(builder, EXEC(builder, less, fraction, zero)));
+  if (op->id == OP_EXEC_floor_div) return op_replace_with(op, quotient);
+  Value *is_negative = EXEC(builder, less, quotient, exec_int(builder, 0));
+  Value *rounds_up = EXEC(builder, and, is_negative, EXEC(builder, not_equal, fraction, zero));
+  return op_replace_with(op, EXEC(builder, add, quotient, as_i64(builder, rounds_up)));
+}
+
 static Value *matrices(Builder *builder, Arena *arena, Value *x, bool is_transposed) {
   return is_transposed ? exec_transpose(builder, x, last_axes_swapped(arena, x->type->rank)) : x;
 }

@@ -133,6 +133,29 @@ static Value *comes_before(Builder *builder, const Op *op, Value *element, Value
   return EXEC(builder, not, EXEC(builder, less, value, element));
 }
 
+// In a short row it takes fewer ops to compare each value with all the elements.
+PATTERN(binary_search) {
+  enum { MIN_LENGTH = 64 };
+  Value *sorted = op_operand(op, 0), *values = op_operand(op, 1);
+  int64_t length = type_dim(sorted->type, -1);
+  if (length < MIN_LENGTH || length > INT32_MAX || !is_ranked(values)) return false;
+  Attr batch_rank = attr_i64(op->context, sorted->type->rank - 1);
+  Value *axis = exec_int(builder, batch_rank->integer),
+        *zero = exec_cast(builder, exec_int(builder, 0), DT_I32);
+  Value *start = build(builder, OP_EXEC_broadcast, VALUES(zero, EXEC(builder, shape, values)),
+                       type_with_dims(zero->type, values->type->dims), NO_ATTRS);
+  // The result lies within `length` places after `start`.
+  for (int64_t half; length; length -= half) {
+    half = max_int(length / 2, 1);
+    Value *probe = EXEC(builder, add, start, number(builder, start, (double)half - 1));
+    Value *element = build(builder, OP_EXEC_gather, VALUES(sorted, probe, axis), NULL,
+                           ATTRS({"batch_dims", batch_rank}));
+    Value *beyond = EXEC(builder, add, start, number(builder, start, (double)half));
+    start = EXEC(builder, select, comes_before(builder, op, element, values), beyond, start);
+  }
+  return op_replace_with(op, as_i64(builder, start));
+}
+
 // Of each row of an exec.round_rows.
 static Value *row_extreme(Builder *builder, Arena *scratch, const Op *op, Value *x,
                           const char *combiner) {
@@ -146,6 +169,30 @@ static Value *row_extreme(Builder *builder, Arena *scratch, const Op *op, Value 
 static Value *nonzero(Builder *builder, Value *range) {
   Value *is_zero = EXEC(builder, equal, range, number(builder, range, 0));
   return EXEC(builder, select, is_zero, number(builder, range, 1), range);
+}
+
+enum { MAX_HADAMARD_FACTOR = 16 };
+
+static Value *hadamard_matrix(Builder *builder, int size, double scale) {
+  double entries[MAX_HADAMARD_FACTOR * MAX_HADAMARD_FACTOR];
+  for (int i = 0; i < size * size; i++)
+    entries[i] = __builtin_parity((i / size) & (i % size)) ? -scale : scale;
+  Type type = type_tensor(type_of_dtype(builder->context, DT_F32), INTS(size, size));
+  return exec_const(builder, attr_dense_floats(type, entries));
+}
+
+// Its matrix is a Kronecker product of small ones, each of which is applied along its own axis.
+PATTERN(hadamard_by_matrices) {
+  int64_t size = op_int(op, "size");
+  Value *x = op_operand(op, 0), *shape = EXEC(builder, shape, x);
+  for (int64_t done = 1, factor; done < size; done *= factor) {
+    factor = min_int(size / done, MAX_HADAMARD_FACTOR);
+    Value *matrix = hadamard_matrix(builder, (int)factor, done == 1 ? 1 / sqrt((double)size) : 1);
+    x = EXEC(builder, reshape, x,
+             exec_ints(builder, done == 1 ? INTS(-1, factor) : INTS(-1, factor, done)));
+    x = done == 1 ? EXEC(builder, matmul, x, matrix) : EXEC(builder, matmul, matrix, x);
+  }
+  return op_replace_with(op, EXEC(builder, reshape, x, shape));
 }
 
 #include "convert/from_exec/arrays.rules.inc"

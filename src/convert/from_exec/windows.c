@@ -178,8 +178,16 @@ static Attr resize_weights(Arena *scratch, const Op *op, int axis, bool picks) {
   Value *places = exec_iota(builder, exec_int(builder, size));
   Value *image = EXEC(builder, reshape, places, exec_ints(builder, INTS(1, size, 1, 1)));
   if (!picks) image = as_type_of(builder, EXEC(builder, equal, image, places), op_result(op, 0));
-  image = build(builder, op->id, VALUES(image, exec_ints(builder, INTS(new_size, 1))), NULL,
-                op->attrs->entries);
+  Values operands =
+      values_joined(scratch, VALUES(image, exec_ints(builder, INTS(new_size, 1))), NO_VALUES);
+  // A scale and a translation. Those for the other axis change nothing.
+  for (int i = 2; i < op->operands.count; i++) {
+    Attr pair = value_dense(op_operand(op, i));
+    if (!pair || dense_count(pair) != 2) return NULL;
+    double own[] = {dense_float(pair, axis - 1), i == 2};
+    vec_push(scratch, &operands, exec_const(builder, attr_dense_floats(pair->type, own)));
+  }
+  image = build(builder, op->id, operands, NULL, op->attrs->entries);
   EXEC(builder, reshape, image, exec_ints(builder, picks ? INTS(-1) : INTS(new_size, size)));
   return evaluate_scratch(scratch, builder);
 }

@@ -10,15 +10,16 @@ static void expand(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "tfl-prepare-hlo, tfl-legalize-hlo,");
   buffer_puts(text,
               "tfl-fuse-lstm-loops, tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
-              "tf-device-decompose-resource-ops, tf-drop-unread-variables," INFER SIMPLIFY
-              "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
+              "tf-device-decompose-resource-ops, tfl-freeze-tables, tf-drop-unread-variables," INFER
+                  SIMPLIFY "tfl-prepare-tf{exact unfold_batchmatmul=false}," INFER
               "tfl-legalize-tf{exact}," OPTIMIZE);
   // Only now, so that what LiteRT has one op for, such as gelu, has been recognised.
   buffer_puts(text,
               "tfl-legalize-via-exec, tfl-raise-to-tf{unsupported}, tfl-legalize-hashtables-tf,"
               "tfl-legalize-variables-tf, tfl-legalize-tf-while," OPTIMIZE
               "tfl-split-long-sums, tfl-keep-nonfinite," SIMPLIFY
-              "tfl-prefer-micro-builtins, tfl-split-selections, tfl-split-merged-operands, "
+              "tfl-drop-unused-assets, tfl-prefer-micro-builtins, tfl-split-selections, "
+              "tfl-split-merged-operands, "
               "tfl-copy-shared-operands, tfl-copy-dynamic-outputs");
 }
 

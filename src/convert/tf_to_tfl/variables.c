@@ -9,6 +9,7 @@
 #include "convert/tf_to_tfl/patterns.h"
 #include "rewrite/greedy.h"
 #include "rewrite/legalize.h"
+#include "rewrite/rule.h"
 
 #define CAN_LEGALIZE "tfl._legalize_tfl_variables"
 
@@ -44,12 +45,18 @@ const Pass tfl_analyze_variables_pass = {
 };
 
 static bool holds_supported_type(const Value *handle) {
-  static const DType supported[] = {DT_F32, DT_F64, DT_BOOL, DT_U8,  DT_I8,
-                                    DT_I32, DT_I64, DT_C64,  DT_C128};
+  static const DType supported[] = {DT_F32, DT_F64, DT_BOOL, DT_U8,  DT_I8,  DT_I32,
+                                    DT_I64, DT_C64, DT_C128, DT_F16, DT_BF16};
   Type subtype = tf_subtype(handle->type);
   for (int i = 0; subtype && i < COUNT_OF(supported); i++)
     if (type_dtype(subtype) == supported[i]) return true;
   return !subtype;
+}
+
+static bool has_halves(const Value *x) { return has_dtype(x, DT_F16) || has_dtype(x, DT_BF16); }
+
+static Type in_f32(const Value *x) {
+  return type_with_element(x->type, type_of_dtype(x->type->context, DT_F32));
 }
 
 #include "convert/tf_to_tfl/variables.rules.inc"

@@ -30,6 +30,8 @@ void expand_arithmetic(Expander *expander, Op *op);
 // A layer whose operand `input` is of floats, and EMBEDDING_LOOKUP (hybrid.c).
 void expand_hybrid(Expander *expander, Op *op, int input);
 void expand_lookup(Expander *expander, Op *op);
+// A custom op that is known computes on real numbers (custom.c).
+void expand_custom(Expander *expander, Op *op);
 
 // Between stored integers and floats of single precision (scales.c). A constant stays one.
 Value *dequantized(Builder *builder, Arena *arena, Stored stored);

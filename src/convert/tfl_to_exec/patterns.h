@@ -10,10 +10,12 @@
 #include "dialects/tfl/tfl.h"
 
 extern const PatternSet exec_from_tfl_math_rules, exec_from_tfl_layers_rules,
-    exec_from_tfl_arrays_rules, exec_from_tfl_state_rules, exec_from_tfl_recurrent_rules;
+    exec_from_tfl_arrays_rules, exec_from_tfl_state_rules, exec_from_tfl_recurrent_rules,
+    exec_from_tfl_features_rules, exec_from_tfl_stablehlo_rules, exec_from_tfl_custom_rules;
 #define EXEC_FROM_TFL                                                                              \
   &exec_from_tfl_math_rules, &exec_from_tfl_layers_rules, &exec_from_tfl_arrays_rules,             \
-      &exec_from_tfl_state_rules, &exec_from_tfl_recurrent_rules
+      &exec_from_tfl_state_rules, &exec_from_tfl_recurrent_rules, &exec_from_tfl_features_rules,   \
+      &exec_from_tfl_stablehlo_rules, &exec_from_tfl_custom_rules
 
 // LiteRT clamps to an activation's range even where there is none, so an infinity becomes the
 // largest float. This is the `saturate` attribute for an op on such values.

@@ -271,6 +271,7 @@ static void expand_tfl(Expander *expander, Op *op) {
   case OP_TFL_mean:
   case OP_TFL_sum:
   case OP_TFL_reduce_prod:
+  case OP_TFL_basic_lstm:
   case OP_TFL_dequantize: expand_real(expander, op); break;
   case OP_TFL_exp:
   case OP_TFL_log:
@@ -287,9 +288,12 @@ static void expand_tfl(Expander *expander, Op *op) {
   case OP_TFL_lstm:
   case OP_TFL_unidirectional_sequence_lstm:
   case OP_TFL_bidirectional_sequence_lstm:
+  case OP_TFL_rnn:
   case OP_TFL_unidirectional_sequence_rnn:
+  case OP_TFL_bidirectional_sequence_rnn:
   case OP_TFL_svdf: expand_layer(expander, op); break;
   case OP_TFL_embedding_lookup: expand_lookup(expander, op); break;
+  case OP_TFL_custom: expand_custom(expander, op); break;
   case OP_TFL_equal:
   case OP_TFL_not_equal:
   case OP_TFL_less:

@@ -115,9 +115,17 @@ static Value *clip(Builder *builder, Value *x, double limit) {
   return limit > 0 ? exec_clamp(builder, x, -limit, limit) : x;
 }
 
+// Recurrent weights that are vectors stand for diagonal matrices.
+static Value *feedback(Builder *builder, const Cell *cell, Value *output) {
+  if (!has_rank(part(cell, "recurrent_to_*_weights", FORGET_GATE), 1))
+    return times_weights(builder, cell, output, cell->recurrent);
+  Value *copies = exec_ints(builder, INTS(1, GATE_COUNT - first_gate(cell)));
+  return EXEC(builder, mul, EXEC(builder, tile, output, copies), cell->recurrent);
+}
+
 static void lstm_step(Builder *builder, const Cell *cell, Value *projected, Value **state) {
   int first = first_gate(cell);
-  Value *all = plus(builder, projected, times_weights(builder, cell, state[0], cell->recurrent));
+  Value *all = plus(builder, projected, feedback(builder, cell, state[0]));
   Types types = {0};
   while (types.count < GATE_COUNT - first) vec_push(cell->arena, &types, NULL);
   Op *split = build_op(builder, OP_EXEC_split, VALUES(all, exec_int(builder, 1)), types, NO_ATTRS);
@@ -138,56 +146,14 @@ static void lstm_step(Builder *builder, const Cell *cell, Value *projected, Valu
   state[0] = clip(builder, output, op_float(cell->op, "proj_clip"));
 }
 
+static int gate_end(const Cell *cell) { return cell->step == lstm_step ? GATE_COUNT : FORGET_GATE; }
+
 static Value *stack_gates(Builder *builder, const Cell *cell, const char *pattern) {
   Values operands = {0};
   vec_push(cell->arena, &operands, exec_int(builder, 0));
-  for (int gate = first_gate(cell); gate < GATE_COUNT; gate++)
+  for (int gate = first_gate(cell); gate < gate_end(cell); gate++)
     vec_push(cell->arena, &operands, part(cell, pattern, gate));
   return build(builder, OP_EXEC_concat, operands, NULL, NO_ATTRS);
-}
-
-static bool make_lstm_cell(const Op *op, Arena *arena, const char *prefix, Cell *cell) {
-  *cell =
-      (Cell){op, arena, prefix, 2, {"input_activation_state", "input_cell_state"}, NULL, lstm_step};
-  for (int gate = first_gate(cell); gate < GATE_COUNT; gate++)
-    if (!part(cell, "input_to_*_weights", gate) || !part(cell, "recurrent_to_*_weights", gate))
-      return false;
-  return part(cell, cell->state_names[0], 0) && part(cell, cell->state_names[1], 0) &&
-         !op_bool(op, "diagonal_recurrent_tensors");
-}
-
-static Value *run_lstm(Builder *builder, Cell *cell, Value *x) {
-  cell->recurrent = stack_gates(builder, cell, "recurrent_to_*_weights");
-  Value *projected =
-      times_weights(builder, cell, x, stack_gates(builder, cell, "input_to_*_weights"));
-  return (cell->op->id == OP_TFL_lstm ? run_one_step : run_steps)(builder, cell, projected);
-}
-
-PATTERN(lstm) {
-  Cell cell;
-  if (!make_lstm_cell(op, scratch, "", &cell)) return false;
-  if (op->id == OP_TFL_lstm)
-    return op_replace_with(op, run_lstm(builder, &cell, op_operand(op, 0)));
-  Value *steps = run_lstm(builder, &cell, time_first(builder, op, op_operand(op, 0)));
-  return op_replace_with(op, time_first(builder, op, steps));
-}
-
-static Value *reverse_time(Builder *builder, Value *x) {
-  return EXEC(builder, reverse, x, exec_ints(builder, INTS(0)));
-}
-
-PATTERN(two_way_lstm) {
-  Cell forward, backward;
-  if (!make_lstm_cell(op, scratch, "fw_", &forward) ||
-      !make_lstm_cell(op, scratch, "bw_", &backward) || !is_none(op_named(op, "aux_input")))
-    return false;
-  Value *x = time_first(builder, op, op_operand(op, 0));
-  Value *outputs[] = {run_lstm(builder, &forward, x), NULL};
-  outputs[1] = reverse_time(builder, run_lstm(builder, &backward, reverse_time(builder, x)));
-  if (op_bool(op, "merge_outputs"))
-    outputs[0] = EXEC(builder, concat, exec_int(builder, 2), outputs[0], outputs[1]);
-  for (int i = 0; i < 2; i++) outputs[i] = time_first(builder, op, outputs[i]);
-  return op_replace(op, VALUES(outputs[0], outputs[1]));
 }
 
 static void rnn_step(Builder *builder, const Cell *cell, Value *projected, Value **state) {
@@ -195,13 +161,74 @@ static void rnn_step(Builder *builder, const Cell *cell, Value *projected, Value
   state[0] = fused_activation(builder, cell->op, sum);
 }
 
-PATTERN(rnn) {
-  Cell cell = {op, scratch, "", 1, {"hidden_state"}, op_operand(op, 2), rnn_step};
-  if (!part(&cell, "hidden_state", 0)) return false;
-  Value *x = time_first(builder, op, op_operand(op, 0));
-  Value *projected = plus(builder, times_weights(builder, &cell, x, op_operand(op, 1)),
-                          part(&cell, "input_gate_bias", 0));
-  return op_replace_with(op, time_first(builder, op, run_steps(builder, &cell, projected)));
+static bool has_aux_weights(const Cell *cell) {
+  return part(cell, "aux_input_to_*_weights", first_gate(cell));
+}
+
+// One of an LSTM, or of a plain RNN, whose only gate is named as the input gate.
+static bool make_cell(const Op *op, Arena *arena, const char *prefix, Cell *cell) {
+  *cell = (Cell){op, arena, prefix, 1, {"hidden_state"}, NULL, rnn_step};
+  if (attr_decl(op->info, "cell_clip"))
+    *cell = (Cell){op,   arena,    prefix, 2, {"input_activation_state", "input_cell_state"},
+                   NULL, lstm_step};
+  for (int gate = first_gate(cell); gate < gate_end(cell); gate++)
+    if (!part(cell, "input_to_*_weights", gate) || !part(cell, "recurrent_to_*_weights", gate) ||
+        (has_aux_weights(cell) && !part(cell, "aux_input_to_*_weights", gate)))
+      return false;
+  for (int i = 0; i < cell->state_count; i++)
+    if (!part(cell, cell->state_names[i], 0)) return false;
+  return first_gate(cell) < gate_end(cell);
+}
+
+// `aux` is a second input with weights of its own, or NULL.
+static Value *run_cell(Builder *builder, Cell *cell, Value *x, Value *aux) {
+  cell->recurrent = stack_gates(builder, cell, "recurrent_to_*_weights");
+  Value *projected =
+      times_weights(builder, cell, x, stack_gates(builder, cell, "input_to_*_weights"));
+  if (aux) {
+    Value *weights = stack_gates(builder, cell, "aux_input_to_*_weights");
+    projected = plus(builder, projected, times_weights(builder, cell, aux, weights));
+  }
+  if (cell->step == rnn_step) projected = plus(builder, projected, gate_bias(cell, INPUT_GATE));
+  bool is_sequence = attr_decl(cell->op->info, "time_major");
+  return (is_sequence ? run_steps : run_one_step)(builder, cell, projected);
+}
+
+PATTERN(one_step) {
+  Cell cell;
+  return make_cell(op, scratch, "", &cell) &&
+         op_replace_with(op, run_cell(builder, &cell, op_operand(op, 0), NULL));
+}
+
+PATTERN(sequence) {
+  Cell cell;
+  if (!make_cell(op, scratch, "", &cell)) return false;
+  Value *steps = run_cell(builder, &cell, time_first(builder, op, op_operand(op, 0)), NULL);
+  return op_replace_with(op, time_first(builder, op, steps));
+}
+
+// `x` may be NULL.
+static Value *reverse_time(Builder *builder, Value *x) {
+  return x ? EXEC(builder, reverse, x, exec_ints(builder, INTS(0))) : NULL;
+}
+
+PATTERN(bidirectional) {
+  Cell forward, backward;
+  if (!make_cell(op, scratch, "fw_", &forward) || !make_cell(op, scratch, "bw_", &backward) ||
+      has_aux_weights(&forward) != has_aux_weights(&backward))
+    return false;
+  Value *x = time_first(builder, op, op_operand(op, 0)), *back = x,
+        *aux = op_named(op, "aux_input");
+  aux = is_none(aux) ? NULL : time_first(builder, op, aux);
+  if (aux && !has_aux_weights(&forward)) back = aux, aux = NULL;
+  Value *outputs[] = {run_cell(builder, &forward, x, aux), NULL};
+  back = reverse_time(builder, back);
+  outputs[1] =
+      reverse_time(builder, run_cell(builder, &backward, back, reverse_time(builder, aux)));
+  if (op_bool(op, "merge_outputs"))
+    outputs[0] = EXEC(builder, concat, exec_int(builder, 2), outputs[0], outputs[1]);
+  for (int i = 0; i < 2; i++) outputs[i] = time_first(builder, op, outputs[i]);
+  return op_replace(op, VALUES(outputs[0], outputs[1]));
 }
 
 // The state holds each filter's latest activations, and a unit sums `rank` filters over them.

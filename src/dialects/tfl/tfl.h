@@ -19,6 +19,8 @@ static inline Str tfl_attr_text(Attr attr) { return attr->items.items[0]->text; 
 
 #define ACTIVATION "fused_activation_function"
 
+#define TFL_DETECTION_CODE "TFLite_Detection_PostProcess"
+
 enum { XNNPACK_MAX_RANK = 6 };
 
 // On a recurrent op whose state lasts from one call to the next, and starts as its state operands:

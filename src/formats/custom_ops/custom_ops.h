@@ -4,9 +4,15 @@
 // are that name and a NodeDef. Any other custom op has the op's name, and a map of its attributes.
 #pragma once
 
+#include "dialects/tf/ids.h"
 #include "dialects/tfl/tfl.h"
 
 #define FLEX_PREFIX "Flex"
+
+// Whether LiteRT has a custom op with the name of that `tf` op.
+static inline bool litert_registers(OpId id) {
+  return id == OP_TF_AudioSpectrogram || id == OP_TF_Mfcc;
+}
 
 // These replace a `tf` op. They return false after they have reported an error.
 bool replace_by_flex_op(Arena *scratch, Op *op);

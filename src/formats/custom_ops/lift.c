@@ -1,5 +1,5 @@
 // Turns Flex ops, and custom ops that are named after a declared op, back into `tf` ops. Any other
-// custom op stays as it is.
+// custom op stays as it is, and so do those that LiteRT has a kernel of its own for.
 //
 //   %0 = "tfl.custom"(%x) <{custom_code = "FlexQr", custom_option = ...}>    =>    %0 = "tf.Qr"(%x)
 #include "dialects/tf/tf.h"
@@ -103,7 +103,7 @@ static bool lift(Arena *scratch, Op *op) {
                    .loc = op->loc,
                    .operands = op->operands,
                    .results = types_of(scratch, op->results)};
-  if (!state.info->id) return true;
+  if (!state.info->id || (!is_flex && litert_registers(state.info->id))) return true;
   Str bytes = tfl_attr_text(op_attr(op, "custom_option"));
   FlexValue options = {0};
   Error error = {"its options are damaged"};

@@ -103,19 +103,13 @@ static void declare_assets(Loader *loader) {
     add_asset(loader, old->any_list->value[i]->value);
 }
 
-static const char *real_path(Arena *arena, const char *path) {
-  char *resolved = realpath(path, NULL);
-  if (resolved) arena_defer(arena, free, resolved);
-  return resolved;
-}
-
 static bool read_asset(Loader *loader, Op *asset) {
   const char *name = op_string(asset, "filename").data;
   const char *path = format(loader->arena, "%s/%s", loader->folder, name);
   const char *folder = real_path(loader->arena, loader->folder);
   const char *file = real_path(loader->arena, path);
   if (!folder || !file) return fail(loader->error, "its asset '%s' is missing", name);
-  if (!str_starts_with(str(file), format(loader->arena, "%s/", folder)))
+  if (!path_within(loader->arena, folder, file).size)
     return fail(loader->error, "its asset '%s' lies outside the model's folder", name);
   Str content;
   if (!regular_file_read(loader->arena, file, &content, loader->error)) return false;

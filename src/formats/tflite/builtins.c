@@ -26,6 +26,9 @@ FIELDS(dense, ACTIVATION_FIELD, {"weights_format", FIELD_WEIGHTS_FORMAT, 0},
 FIELDS(matmul, {"adj_x", FIELD_BOOL, 0}, {"adj_y", FIELD_BOOL, 0}, ASYMMETRIC_FIELD);
 FIELDS(svdf, {"rank", FIELD_I32, 0}, ACTIVATION_FIELD, ASYMMETRIC_FIELD);
 FIELDS(rnn, {"time_major", FIELD_BOOL, 0}, ACTIVATION_FIELD, ASYMMETRIC_FIELD);
+FIELDS(rnn_cell, ACTIVATION_FIELD, ASYMMETRIC_FIELD);
+FIELDS(two_way_rnn, {"time_major", FIELD_BOOL, 0}, ACTIVATION_FIELD,
+       {"merge_outputs", FIELD_BOOL, 0}, ASYMMETRIC_FIELD);
 FIELDS(lstm_cell, ACTIVATION_FIELD, {"cell_clip", FIELD_F32, 0}, {"proj_clip", FIELD_F32, 0},
        {"kernel_type", FIELD_LSTM_KERNEL, 0}, ASYMMETRIC_FIELD);
 FIELDS(lstm, ACTIVATION_FIELD, {"cell_clip", FIELD_F32, 0}, {"proj_clip", FIELD_F32, 0},
@@ -68,6 +71,12 @@ FIELDS(variable, {"container", FIELD_TEXT, 0}, {"shared_name", FIELD_TEXT, 0});
 FIELDS(random, {"seed", FIELD_I64, 0}, {"seed2", FIELD_I64, 0});
 FIELDS(bucketize, {"boundaries", FIELD_FLOATS, 0});
 FIELDS(gelu, {"approximate", FIELD_BOOL, 0});
+FIELDS(projection, {"type", FIELD_PROJECTION, 0});
+FIELDS(skip_gram, {"ngram_size", FIELD_I32, 0}, {"max_skip_size", FIELD_I32, 0},
+       {"include_all_ngrams", FIELD_BOOL, 0});
+FIELDS(sparse_lookup, {"combiner", FIELD_COMBINER, 0});
+FIELDS(generator, {"algorithm", FIELD_GENERATOR, 0});
+FIELDS(window, {"reduce_function", FIELD_REDUCTION, 0});
 
 static const Builtin builtins[] = {
     {0, OP_TFL_add, 11, sum_fields},
@@ -80,10 +89,12 @@ static const Builtin builtins[] = {
     {7, OP_TFL_embedding_lookup, 0, NULL},
     {8, OP_TFL_floor, 0, NULL},
     {9, OP_TFL_fully_connected, 8, dense_fields},
+    {10, OP_TFL_hashtable_lookup, 0, NULL},
     {11, OP_TFL_l2_normalization, 12, activation_fields},
     {12, OP_TFL_l2_pool_2d, 5, pool_fields},
     {13, OP_TFL_local_response_normalization, 13, response_fields},
     {14, OP_TFL_logistic, 0, NULL},
+    {15, OP_TFL_lsh_projection, 4, projection_fields},
     {16, OP_TFL_lstm, 14, lstm_cell_fields},
     {17, OP_TFL_max_pool_2d, 5, pool_fields},
     {18, OP_TFL_mul, 21, activation_fields},
@@ -92,11 +103,14 @@ static const Builtin builtins[] = {
     {21, OP_TFL_relu6, 0, NULL},
     {22, OP_TFL_reshape, 0, NULL},
     {23, OP_TFL_resize_bilinear, 15, bilinear_fields},
+    {24, OP_TFL_rnn, 7, rnn_cell_fields},
     {25, OP_TFL_softmax, 9, softmax_fields},
     {26, OP_TFL_space_to_depth, 19, block_fields},
     {27, OP_TFL_svdf, 6, svdf_fields},
     {28, OP_TFL_tanh, 0, NULL},
+    {30, OP_TFL_skip_gram, 18, skip_gram_fields},
     {32, OP_TFL_custom, 0, NULL},
+    {33, OP_TFL_embedding_lookup_sparse, 20, sparse_lookup_fields},
     {34, OP_TFL_pad, 0, NULL},
     {35, OP_TFL_unidirectional_sequence_rnn, 31, rnn_fields},
     {36, OP_TFL_gather, 23, gather_fields},
@@ -109,6 +123,7 @@ static const Builtin builtins[] = {
     {43, OP_TFL_squeeze, 30, squeeze_fields},
     {44, OP_TFL_unidirectional_sequence_lstm, 71, lstm_fields},
     {45, OP_TFL_strided_slice, 32, slice_fields},
+    {46, OP_TFL_bidirectional_sequence_rnn, 70, two_way_rnn_fields},
     {47, OP_TFL_exp, 0, NULL},
     {48, OP_TFL_topk_v2, 0, NULL},
     {49, OP_TFL_split, 35, split_fields},
@@ -222,7 +237,15 @@ static const Builtin builtins[] = {
     {159, OP_TFL_bitcast, 0, NULL},
     {160, OP_TFL_bitwise_xor, 0, NULL},
     {161, OP_TFL_right_shift, 0, NULL},
+    {163, OP_TFL_stablehlo_add, 0, NULL},
+    {165, OP_TFL_stablehlo_multiply, 0, NULL},
+    {166, OP_TFL_stablehlo_maximum, 0, NULL},
+    {176, OP_TFL_stablehlo_and, 0, NULL},
+    {181, OP_TFL_stablehlo_minimum, 0, NULL},
     {203, OP_TFL_dilate, 0, NULL},
+    {204, OP_TFL_rng_bit_generator, SECOND_OPTIONS + 19, generator_fields},
+    {205, OP_TFL_reduce_window, SECOND_OPTIONS + 20, window_fields},
+    {207, OP_TFL_stablehlo_shift_left, 0, NULL},
     {16, OP_TFL_basic_lstm, 14, lstm_cell_fields},
 };
 
@@ -236,6 +259,26 @@ const Builtin *builtin_of_op(OpId id) {
   for (int i = 0; i < COUNT_OF(builtins); i++)
     if (builtins[i].id == id) return &builtins[i];
   return NULL;
+}
+
+const char *unread_builtin_name(Arena *arena, int64_t code) {
+  enum { FIRST_STABLEHLO = 162 };
+  Strs names = str_split(
+      arena,
+      str("LOGISTIC ADD DIVIDE MULTIPLY MAXIMUM RESHAPE CLAMP CONCATENATE BROADCAST_IN_DIM "
+          "CONVOLUTION SLICE CUSTOM_CALL REDUCE ABS AND COSINE EXPONENTIAL FLOOR LOG MINIMUM "
+          "NEGATE OR POWER REMAINDER RSQRT SELECT SUBTRACT TANH SCATTER COMPARE CONVERT "
+          "DYNAMIC_SLICE DYNAMIC_UPDATE_SLICE PAD IOTA DOT_GENERAL REDUCE_WINDOW SORT WHILE GATHER "
+          "TRANSPOSE - - - COMPOSITE SHIFT_LEFT CBRT CASE"),
+      ' ');
+  if (code >= FIRST_STABLEHLO && code < FIRST_STABLEHLO + names.count)
+    return format(arena, "STABLEHLO_%.*s", STR_ARG(names.items[code - FIRST_STABLEHLO]));
+  switch (code) {
+  case 29: return "CONCAT_EMBEDDINGS";
+  case 31: return "CALL";
+  case 51: return "DELEGATE";
+  default: return format(arena, "builtin number %lld", (long long)code);
+  }
 }
 
 // In the order of their numbers.

@@ -1,5 +1,6 @@
 #include "formats/tflite/elements.h"
 
+#include "formats/tflite/sparsity.h"
 #include "ir/lazy.h"
 #include "ir/packed.h"
 
@@ -47,100 +48,25 @@ static Attr decode_values(Arena *scratch, Type type, Str bytes, Error *error) {
   return attr_dense(type, truths);
 }
 
-// One axis of a sparse tensor or of its blocks, in the order that they are stored in.
-typedef struct {
-  int64_t size, stride;
-  Ints segments, indices; // Empty if it is dense.
-} Level;
-
-typedef struct {
-  Level levels[2 * MAX_RANK];
-  int level_count;
-  Ints offsets; // Of each stored value, in the dense tensor.
-  int64_t steps_left;
-  Arena *arena;
-} Sparse;
-
-static Ints index_vector(Arena *arena, FlatTable level, int type_slot) {
-  static const DType dtypes[] = {DT_I32, DT_I32, DT_U16, DT_U8};
-  DType dtype = dtypes[flat_int(level, type_slot, DT_U8, 0) % COUNT_OF(dtypes)];
-  return flat_ints(arena, flat_table(level, type_slot + 1), 0, dtype);
-}
-
-static bool read_levels(Sparse *sparse, Ints dims, FlatTable sparsity) {
-  Ints order = flat_ints(sparse->arena, sparsity, SPARSITY_ORDER, DT_I32);
-  Ints blocked = flat_ints(sparse->arena, sparsity, SPARSITY_BLOCK_MAP, DT_I32);
-  FlatTables tables = flat_tables(sparsity, SPARSITY_DIMENSIONS);
-  if (dims.count > MAX_RANK || blocked.count > dims.count || tables.count != order.count ||
-      order.count != dims.count + blocked.count || !is_permutation(order))
-    return false;
-  Level axes[2 * MAX_RANK] = {0};
-  for (int64_t axis = dims.count - 1, stride = 1; axis >= 0; stride *= dims.items[axis--])
-    axes[axis] = (Level){.size = dims.items[axis], .stride = stride};
-  for (int i = 0; i < order.count; i++) {
-    if (order.items[i] < dims.count) continue;
-    int64_t axis = blocked.items[order.items[i] - dims.count];
-    int64_t size = flat_int(flat_at(tables, i), LEVEL_SIZE, DT_I32, 0);
-    if (axis < 0 || axis >= dims.count || size < 1 || axes[axis].size % size) return false;
-    axes[order.items[i]] = (Level){.size = size, .stride = axes[axis].stride};
-    axes[axis].size /= size;
-    axes[axis].stride *= size;
-  }
-  for (; sparse->level_count < order.count; sparse->level_count++) {
-    FlatTable table = flat_at(tables, sparse->level_count);
-    Level *level = &sparse->levels[sparse->level_count];
-    *level = axes[order.items[sparse->level_count]];
-    if (!flat_int(table, LEVEL_IS_SPARSE, DT_U8, 0)) continue;
-    level->segments = index_vector(sparse->arena, table, LEVEL_SEGMENTS_TYPE);
-    level->indices = index_vector(sparse->arena, table, LEVEL_INDICES_TYPE);
-    if (!level->segments.count) return false;
-  }
-  return true;
-}
-
-static bool list_offsets(Sparse *sparse, int depth, int64_t position, int64_t offset) {
-  if (sparse->steps_left-- < 0) return false;
-  if (depth == sparse->level_count) {
-    vec_push(sparse->arena, &sparse->offsets, offset);
-    return true;
-  }
-  const Level *level = &sparse->levels[depth];
-  int64_t first = position * level->size, end = first + level->size;
-  if (level->segments.count) {
-    if (position + 1 >= level->segments.count) return false;
-    first = level->segments.items[position];
-    end = level->segments.items[position + 1];
-    if (first < 0 || end > level->indices.count) return false;
-  }
-  for (int64_t at = first; at < end; at++) {
-    int64_t index = level->segments.count ? level->indices.items[at] : at - first;
-    if (index < 0 || index >= level->size ||
-        !list_offsets(sparse, depth + 1, at, offset + index * level->stride))
-      return false;
-  }
-  return true;
-}
-
 static Attr decode_sparse(Arena *scratch, Type type, Str bytes, FlatTable sparsity, Error *error) {
   DType dtype = type_dtype(type);
   int64_t count = type_element_count(type);
-  Sparse sparse = {.arena = scratch, .steps_left = 2 * MAX_RANK * (count + 1)};
+  Ints offsets;
   if (count > SMALL_TENSOR && count / MAX_SPARSE_GROWTH > (int64_t)bytes.size) {
     fail(error, "a sparse tensor may be at most %d times as large as its values",
          MAX_SPARSE_GROWTH);
     return NULL;
   }
-  if (!read_levels(&sparse, type->dims, sparsity) || !list_offsets(&sparse, 0, 0, 0)) {
+  if (!sparse_offsets(scratch, type->dims, sparsity, &offsets)) {
     fail(error, "its sparse layout does not fit its shape");
     return NULL;
   }
-  Attr values =
-      decode_values(scratch, type_with_dims(type, INTS(sparse.offsets.count)), bytes, error);
+  Attr values = decode_values(scratch, type_with_dims(type, INTS(offsets.count)), bytes, error);
   if (!values) return NULL;
   size_t size = dtype_size(dtype);
   char *data = arena_alloc(scratch, (size_t)count, size);
-  for (int i = 0; i < sparse.offsets.count; i++)
-    memcpy(data + (size_t)sparse.offsets.items[i] * size, dense_element(values, i), size);
+  for (int i = 0; i < offsets.count; i++)
+    memcpy(data + (size_t)offsets.items[i] * size, dense_element(values, i), size);
   return attr_dense(type, data);
 }
 

@@ -3,7 +3,7 @@
 
 typedef struct {
   const char *dialect_attr; // The kind of attribute that holds the name; NULL for a string.
-  const char *names[7];
+  const char *names[8];
 } Choices;
 
 static const Choices *choices_of(FieldKind kind) {
@@ -13,9 +13,15 @@ static const Choices *choices_of(FieldKind kind) {
       [FIELD_WEIGHTS_FORMAT] = {NULL, {"DEFAULT", "SHUFFLED4x16INT8"}},
       [FIELD_MIRROR_MODE] = {TFL_MIRROR_PAD_ATTR, {"REFLECT", "SYMMETRIC"}},
       [FIELD_LSTM_KERNEL] = {TFL_LSTM_KERNEL_ATTR, {"FULL", "BASIC"}},
+      [FIELD_PROJECTION] = {NULL, {"UNKNOWN", "SPARSE", "DENSE"}},
+      [FIELD_COMBINER] = {NULL, {"SUM", "MEAN", "SQRTN"}},
+      [FIELD_GENERATOR] = {NULL, {"DEFAULT", "PHILOX", "THREEFRY"}},
+      [FIELD_REDUCTION] = {NULL, {"UNSUPPORTED", "ADD", "MUL", "MINIMUM", "MAXIMUM", "ALL", "ANY"}},
   };
   return &choices[kind];
 }
+
+static DType choice_dtype(FieldKind kind) { return kind == FIELD_REDUCTION ? DT_U32 : DT_U8; }
 
 static Attr read_choice(Context *context, FieldKind kind, int64_t number) {
   const Choices *choices = choices_of(kind);
@@ -47,7 +53,8 @@ static Attr read_field(Arena *arena, Context *context, FlatTable options, int sl
     DType dtype = dtype_of_tensor_type(flat_int(options, slot, DT_U8, 0));
     return dtype ? attr_type(type_of_dtype(context, dtype)) : NULL;
   }
-  default: return read_choice(context, field.kind, flat_int(options, slot, DT_U8, 0));
+  default:
+    return read_choice(context, field.kind, flat_int(options, slot, choice_dtype(field.kind), 0));
   }
 }
 
@@ -102,7 +109,8 @@ static FlatField write_field(FlatBuilder *flat, const Op *op, int slot, OptionFi
     if (is_quantized(op_named(op, "bias")->type) && is_quantized_as(result_type(op, 0), true, 16))
       written.value = stored_type(op_named(op, "bias"));
     break;
-  default: written.value = choice_number(field.kind, attr);
+  default:
+    written.dtype = choice_dtype(field.kind), written.value = choice_number(field.kind, attr);
   }
   return written;
 }

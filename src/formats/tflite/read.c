@@ -150,6 +150,7 @@ static bool read_model(Reader *reader, FlatTable model) {
   reader->codes = flat_tables(model, MODEL_CODES);
   reader->subgraphs = flat_tables(model, MODEL_SUBGRAPHS);
   reader->buffers = flat_tables(model, MODEL_BUFFERS);
+  index_external_buffers(reader, model);
   reader->functions = NEW_ARRAY(reader->arena, Op *, reader->subgraphs.count);
   FlatTables signatures = flat_tables(model, MODEL_SIGNATURES);
   for (int i = 0; i < max_int(signatures.count, 1); i++)
@@ -163,16 +164,21 @@ static bool read_model(Reader *reader, FlatTable model) {
     if (!read_subgraph(reader, index, outputs, reader->functions[index])) return false;
   }
   read_metadata(reader, model);
+  if (reader->sparse.layouts.count)
+    op_set_attr(reader->module, TFLITE_SPARSE_LAYOUTS,
+                attr_array(reader->context, reader->sparse.layouts));
   return true;
 }
 
-Op *read_tflite(Arena *scratch, Context *context, Str content, Error *error) {
+Op *read_tflite(Arena *scratch, Context *context, const char *path, Str content, Error *error) {
   Reader reader = {.arena = scratch,
                    .context = context,
                    .error = error,
+                   .path = path,
                    .module = module_create(context, NULL),
                    .constants = {.arena = scratch},
-                   .called_once = {.arena = scratch}};
+                   .called_once = {.arena = scratch},
+                   .sparse = {.by_type = {.arena = scratch}}};
   op_set_attr(reader.module, SAVED_MODEL_SEMANTICS, attr_unit(context));
   bool is_read = read_model(&reader, flat_root(&reader.file, content));
   if (reader.file.allowance < 0)

@@ -10,6 +10,7 @@ typedef struct {
   FlatTables tensors;
   Value **values; // For each tensor that has one yet.
   Builder builder;
+  bool is_densifying; // The operator that is being read is a DENSIFY.
 } Subgraph;
 
 static bool fail_in_tensor(Reader *reader, FlatTable tensor) {
@@ -18,6 +19,8 @@ static bool fail_in_tensor(Reader *reader, FlatTable tensor) {
 
 static Attr constant_elements(Reader *reader, FlatTable tensor, Type type) {
   Str bytes = buffer_bytes(reader, flat_int(tensor, TENSOR_BUFFER, DT_U32, 0));
+  int64_t external = flat_int(tensor, TENSOR_EXTERNAL_BUFFER, DT_U32, 0);
+  if (external && !external_buffer_bytes(reader, external, &bytes)) return NULL;
   FlatTable sparsity = flat_table(tensor, TENSOR_SPARSITY);
   Type stored = quantized_storage_type(type);
   bool is_variable = flat_int(tensor, TENSOR_IS_VARIABLE, DT_U8, 0);
@@ -50,6 +53,8 @@ static Value *tensor_value(Subgraph *subgraph, int64_t index) {
     fail_in_tensor(reader, tensor);
     return NULL;
   }
+  FlatTable sparsity = flat_table(tensor, TENSOR_SPARSITY);
+  if (sparsity.at) sparse_layouts_add(&reader->sparse, type, sparsity, !subgraph->is_densifying);
   Builder builder = subgraph->builder;
   builder.loc = loc_name(reader->context, flat_string(tensor, TENSOR_NAME), NULL);
   return subgraph->values[index] =
@@ -76,22 +81,21 @@ static bool tensor_types(Subgraph *subgraph, Ints indices, bool are_ranked, Type
   return !reader->file.is_damaged;
 }
 
-// A region that hands its values to a subgraph. The types of the two need not agree exactly.
-static bool call_subgraph(Subgraph *subgraph, Region *region, int64_t index, Types args,
-                          Values captured, Types results) {
+// A region that hands its values to a subgraph.
+static bool call_in_region(Subgraph *subgraph, Region *region, int64_t index, Types args,
+                           Values captured, Types results) {
   Reader *reader = subgraph->reader;
-  Op *func = subgraph_function(reader, index);
-  if (!func) return false;
   Builder builder =
       builder_at_end(region_add_block(reader->context, region, args), region->op->loc);
-  Op *call =
-      build_op(&builder, OP_TF_StatefulPartitionedCall, args.count ? builder.block->args : captured,
-               results, ATTRS({"f", symbol_ref(func)}));
-  build_op(&builder, OP_TFL_yield, call->results, NO_TYPES, NO_ATTRS);
+  Values values;
+  if (!call_subgraph(reader, &builder, index, args.count ? builder.block->args : captured, results,
+                     &values))
+    return false;
+  build_op(&builder, OP_TFL_yield, values, NO_TYPES, NO_ATTRS);
   return true;
 }
 
-// A loop's tensors may grow, whatever shapes the file gives them.
+// For tensors that may take any shape, whatever the file says, as those of a loop do.
 static Types loosened(Arena *arena, Types types) {
   Types loose = {0};
   FOR_EACH(type, types) vec_push(arena, &loose, type_unranked(type_element(type)));
@@ -103,12 +107,14 @@ static bool add_regions(Subgraph *subgraph, Op *op, FlatTable options, Values ca
   int64_t first = flat_int(options, 0, DT_I32, 0), second = flat_int(options, 1, DT_I32, 0);
   Types results = types_of(arena, op->results);
   if (op->id == OP_TFL_if)
-    return call_subgraph(subgraph, op_region(op, 0), first, NO_TYPES, captured, results) &&
-           call_subgraph(subgraph, op_region(op, 1), second, NO_TYPES, captured, results);
+    return call_in_region(subgraph, op_region(op, 0), first, NO_TYPES, captured, results) &&
+           call_in_region(subgraph, op_region(op, 1), second, NO_TYPES, captured, results);
   Types state = loosened(arena, results);
+  for (int i = 0; i < state.count; i++)
+    if (is_quantized(state.items[i])) state.items[i] = results.items[i];
   Type condition = type_unranked(type_of_dtype(op->context, DT_BOOL));
-  return call_subgraph(subgraph, op_region(op, 0), first, state, NO_VALUES, TYPES(condition)) &&
-         call_subgraph(subgraph, op_region(op, 1), second, state, NO_VALUES, state);
+  return call_in_region(subgraph, op_region(op, 0), first, state, NO_VALUES, TYPES(condition)) &&
+         call_in_region(subgraph, op_region(op, 1), second, state, NO_VALUES, state);
 }
 
 typedef struct {
@@ -144,6 +150,14 @@ static bool complete(Subgraph *subgraph, Operator *node, int position) {
     reader->file.allowance -= (int64_t)bytes.size;
     add_attr(reader, node, "custom_code", attr_str(context, flat_string(node->code, CODE_CUSTOM)));
     add_attr(reader, node, "custom_option", tfl_attr(context, TFL_BYTES_ATTR, bytes));
+    // Converters that do not know its shapes write scalars.
+    if (str_is(flat_string(node->code, CODE_CUSTOM), TFL_DETECTION_CODE))
+      node->results = loosened(reader->arena, node->results);
+  } else if (node->results.count == 1 && (node->id == OP_TFL_bidirectional_sequence_lstm ||
+                                          node->id == OP_TFL_bidirectional_sequence_rnn)) {
+    vec_push(reader->arena, &node->results, type_unranked(type_element(node->results.items[0])));
+  } else if (node->id == OP_TFL_skip_gram || node->id == OP_TFL_embedding_lookup_sparse) {
+    node->results = loosened(reader->arena, node->results); // Their sizes depend on the data.
   } else if (node->id == OP_TFL_quantize && node->results.count) {
     add_attr(reader, node, "qtype", attr_type(node->results.items[0]));
   } else if (node->id == OP_TFL_pad && node->operands.count == 3) {
@@ -171,21 +185,68 @@ static bool complete(Subgraph *subgraph, Operator *node, int position) {
   return true;
 }
 
+static FlatTable code_table(Reader *reader, FlatTable table) {
+  return flat_at(reader->codes, flat_int(table, OPERATOR_CODE, DT_U32, 0));
+}
+
+int64_t operator_code(Reader *reader, FlatTable table) {
+  FlatTable code = code_table(reader, table);
+  return max_int(flat_int(code, CODE_SMALL_BUILTIN, DT_I8, 0),
+                 flat_int(code, CODE_BUILTIN, DT_I32, 0));
+}
+
+FlatTable operator_options(FlatTable table, int options_type) {
+  int slot = options_type_slot(options_type);
+  FlatTable options = flat_table(table, slot + 1);
+  if (options_type && flat_int(table, slot, DT_U8, 0) != options_type % SECOND_OPTIONS)
+    options.at = 0;
+  return options;
+}
+
+static Loc operator_loc(const Subgraph *subgraph, const Operator *node, int position) {
+  Reader *reader = subgraph->reader;
+  Str name = node->outputs.count
+                 ? flat_string(flat_at(subgraph->tensors, node->outputs.items[0]), TENSOR_NAME)
+                 : str(format(reader->arena, "operator %d", position));
+  return loc_name(reader->context, name, NULL);
+}
+
+static void bind_outputs(Subgraph *subgraph, const Operator *node, Values values) {
+  for (int i = 0; i < node->outputs.count; i++)
+    subgraph->values[node->outputs.items[i]] = values.items[i];
+}
+
+// One that has no `tfl` op.
+static bool read_other_operator(Subgraph *subgraph, Operator *node, int position) {
+  Reader *reader = subgraph->reader;
+  int64_t code = operator_code(reader, node->table);
+  const struct StablehloBuiltin *builtin = stablehlo_builtin_of_code(code);
+  if (!builtin)
+    return fail(reader->error, "unsupported op: %s", unread_builtin_name(reader->arena, code));
+  if (!tensor_values(subgraph, node->inputs, &node->operands) ||
+      !tensor_types(subgraph, node->outputs, false, &node->results))
+    return false;
+  Builder builder = subgraph->builder;
+  builder.loc = operator_loc(subgraph, node, position);
+  Values values;
+  if (!read_stablehlo_builtin(reader, &builder, builtin, node->table, node->operands, node->results,
+                              &values))
+    return false;
+  bind_outputs(subgraph, node, values);
+  return true;
+}
+
 static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
   Reader *reader = subgraph->reader;
   Operator node = {.table = table,
-                   .code = flat_at(reader->codes, flat_int(table, OPERATOR_CODE, DT_U32, 0)),
-                   .options = flat_table(table, OPERATOR_OPTIONS),
+                   .code = code_table(reader, table),
                    .inputs = flat_ints(reader->arena, table, OPERATOR_INPUTS, DT_I32),
                    .outputs = flat_ints(reader->arena, table, OPERATOR_OUTPUTS, DT_I32)};
-  int64_t code = max_int(flat_int(node.code, CODE_SMALL_BUILTIN, DT_I8, 0),
-                         flat_int(node.code, CODE_BUILTIN, DT_I32, 0));
-  const Builtin *builtin = builtin_of_code(code);
-  if (!builtin) return fail(reader->error, "the builtin operator %d is not supported", (int)code);
+  const Builtin *builtin = builtin_of_code(operator_code(reader, table));
+  if (!builtin) return read_other_operator(subgraph, &node, position);
   node.id = builtin->id;
-  if (builtin->options_type &&
-      flat_int(table, OPERATOR_OPTIONS_TYPE, DT_U8, 0) != builtin->options_type)
-    node.options.at = 0;
+  subgraph->is_densifying = node.id == OP_TFL_densify;
+  node.options = operator_options(table, builtin->options_type);
   if (builtin->id == OP_TFL_call_once)
     return call_once(reader, flat_int(node.options, 0, DT_I32, 0));
   if (!tensor_values(subgraph, node.inputs, &node.operands) ||
@@ -201,17 +262,14 @@ static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
     subgraph->values[node.outputs.items[0]] = node.operands.items[0];
     return true;
   }
-  Str name = str(format(reader->arena, "operator %d", position));
-  if (node.outputs.count)
-    name = flat_string(flat_at(subgraph->tensors, node.outputs.items[0]), TENSOR_NAME);
   // The operands of an If, but for the first, are for its subgraphs.
   Values operands = node.operands;
   if (node.id == OP_TFL_if) operands.count = 1;
-  OpState state = {op_info_of(reader->context, node.id), loc_name(reader->context, name, NULL),
+  OpState state = {op_info_of(reader->context, node.id), operator_loc(subgraph, &node, position),
                    operands, node.results, .attrs = node.attrs};
   Op *op = builder_insert(&subgraph->builder, op_create(reader->context, &state));
   while (op->regions.count < op->info->region_count) op_add_region(op);
-  FOR_EACH(result, op->results) subgraph->values[node.outputs.items[result->index]] = result;
+  bind_outputs(subgraph, &node, op->results);
   return (op->id != OP_TFL_if && op->id != OP_TFL_while) ||
          add_regions(subgraph, op, node.options,
                      SUBLIST(node.operands, 1, (int)max_int(node.operands.count - 1, 0)));
@@ -220,7 +278,7 @@ static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
 bool read_subgraph(Reader *reader, int64_t index, Ints outputs, Op *func) {
   FlatTable table = flat_at(reader->subgraphs, index);
   Subgraph subgraph = {reader, index, flat_tables(table, SUBGRAPH_TENSORS), NULL,
-                       builder_at_end(func_body(func), NULL)};
+                       .builder = builder_at_end(func_body(func), NULL)};
   subgraph.values = NEW_ARRAY(reader->arena, Value *, subgraph.tensors.count);
   Ints inputs = flat_ints(reader->arena, table, SUBGRAPH_INPUTS, DT_I32);
   Types types = {0};

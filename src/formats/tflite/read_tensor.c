@@ -82,8 +82,6 @@ Type read_tensor_type(Reader *reader, FlatTables tensors, FlatTable tensor, bool
   bool is_valid = dtype || fail(reader->error, "its type, number %d, is unknown", (int)number);
   FOR_EACH(dim, dims)
     if (dim < DYNAMIC) is_valid = fail(reader->error, "a dimension is negative");
-  if (flat_int(tensor, TENSOR_EXTERNAL_BUFFER, DT_U32, 0))
-    is_valid = fail(reader->error, "its data are in another file, which is not supported");
   Type element = is_valid ? quantized_element(reader, tensors,
                                               flat_table(tensor, TENSOR_QUANTIZATION), dtype, dims)
                           : NULL;

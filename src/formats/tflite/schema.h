@@ -49,7 +49,8 @@ enum {
   OPERATOR_CUSTOM_OPTIONS,
   OPERATOR_INTERMEDIATES = 8,
   OPERATOR_LARGE_OPTIONS_OFFSET,
-  OPERATOR_LARGE_OPTIONS_SIZE
+  OPERATOR_LARGE_OPTIONS_SIZE,
+  OPERATOR_SECOND_OPTIONS_TYPE
 };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
@@ -84,6 +85,10 @@ typedef enum {
   FIELD_WEIGHTS_FORMAT,
   FIELD_MIRROR_MODE,
   FIELD_LSTM_KERNEL,
+  FIELD_PROJECTION,
+  FIELD_COMBINER,
+  FIELD_GENERATOR,
+  FIELD_REDUCTION,
   // These are no attributes, but follow from the op.
   FIELD_INPUT_TYPE,
   FIELD_OUTPUT_TYPE,
@@ -98,6 +103,13 @@ typedef struct {
   int fallback;
 } OptionField;
 
+// The first union of options is full. This is added to the number of a member of the second.
+enum { SECOND_OPTIONS = 256 };
+// The slot of an operator that names the member. The options follow in the next.
+static inline int options_type_slot(int options_type) {
+  return options_type < SECOND_OPTIONS ? OPERATOR_OPTIONS_TYPE : OPERATOR_SECOND_OPTIONS_TYPE;
+}
+
 typedef struct {
   int code;
   OpId id;
@@ -108,6 +120,8 @@ typedef struct {
 // NULL if there is none.
 const Builtin *builtin_of_code(int64_t code);
 const Builtin *builtin_of_op(OpId id);
+// The schema's name for a builtin that has no `tfl` op.
+const char *unread_builtin_name(Arena *arena, int64_t code);
 // The lowest version of its builtin that serves the op.
 int builtin_version(const Op *op);
 // "2.13.0", padded with zeros as the metadata `min_runtime_version` is.

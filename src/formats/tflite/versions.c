@@ -197,6 +197,8 @@ static int version_by_options(const Op *op) {
   case OP_TFL_unidirectional_sequence_lstm:
     return op_bool(op, "diagonal_recurrent_tensors") ? 4 : hybrid_version(op, 2, 2);
   case OP_TFL_bidirectional_sequence_lstm:
+  case OP_TFL_rnn:
+  case OP_TFL_bidirectional_sequence_rnn:
   case OP_TFL_unidirectional_sequence_rnn: return hybrid_version(op, 2, 2);
   case OP_TFL_lstm: return hybrid_version(op, 2, 3);
   case OP_TFL_svdf:

@@ -82,6 +82,23 @@ static void require_builtin(Model *model, OpId id, int version) {
   if (strverscmp(release.text, model->release.text) > 0) model->release = release;
 }
 
+static bool is_only_dense_weights(const Value *value) {
+  FOR_USES(use, value)
+    if (use->op->id != OP_TFL_fully_connected || use_index(use) != 1) return false;
+  return true;
+}
+
+// What the buffer of a constant holds.
+static Attr compress_if_sparse(Writer *writer, Model *model, const Value *value) {
+  Attr constant = stored_constant(value);
+  const SparseTensor *sparse = compress_constant(&writer->layouts, value->type, constant);
+  if (!sparse || (sparse->is_direct && !is_only_dense_weights(value))) return constant;
+  map_put(&writer->sparse, value, sparse);
+  require_builtin(model, sparse->is_direct ? OP_TFL_fully_connected : OP_TFL_densify,
+                  sparse->is_direct ? SPARSE_DENSE_VERSION : 1);
+  return sparse->values;
+}
+
 // Takes in what an op that can be written needs besides itself.
 static bool survey_op(Writer *writer, Model *model, const Op *op) {
   if (op->id == OP_TFL_call_once) return check_call_once(model, op);
@@ -90,7 +107,7 @@ static bool survey_op(Writer *writer, Model *model, const Op *op) {
   if (!constant || !op_result(op, 0)->uses) return true;
   if (dense_dtype(constant) == DT_STRING && encoded_size(constant) > FLAT_MAX_SIZE)
     return op_error(op, "has more strings than the 2 GiB that a .tflite tensor holds");
-  add_constant(writer, model, constant);
+  add_constant(writer, model, compress_if_sparse(writer, model, op_result(op, 0)));
   if (is_blockwise_quantized(result_type(op, 0)))
     add_constant(writer, model, quantization_of(result_type(op, 0)).block_scales);
   return true;
@@ -271,7 +288,10 @@ static void put_default_first(Arena *arena, Signatures signatures) {
 
 bool write_tflite(Op *module, ByteSink *out) {
   Arena *scratch = arena_create(module->context->arena);
-  Writer writer = {.arena = scratch, .buffers = {.arena = scratch}};
+  Writer writer = {.arena = scratch,
+                   .buffers = {.arena = scratch},
+                   .layouts = sparse_layouts_of(scratch, module),
+                   .sparse = {.arena = scratch}};
   Model model = {.module = module,
                  .signatures = module_signatures(scratch, module),
                  .initializers = initializer_funcs(scratch, module)};

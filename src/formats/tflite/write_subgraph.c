@@ -10,20 +10,34 @@ typedef struct {
   Ints tensors, operators;
 } Subgraph;
 
+typedef struct {
+  OpId id;
+  const Op *op; // NULL for an operator that the writer adds.
+  Ints inputs, outputs, intermediates;
+  FlatFields options;
+} Operator;
+
 // These are written again in each subgraph that uses them, which saves passing them.
 static bool is_repeatable(const Value *value) {
   return is_none(value) || stored_constant(value) || defined_by(value, OP_TFL_var_handle) ||
          defined_by(value, OP_TFL_hashtable);
 }
 
-static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr constant,
-                          bool is_variable);
+// What a tensor holds before any operator has run.
+typedef struct {
+  Attr constant;
+  const SparseTensor *sparse; // The constant holds its values.
+  bool is_variable;
+} Contents;
+
+static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Contents contents);
 
 // The scales are a tensor of their own.
 static FlatRef write_blocks(Subgraph *subgraph, Quantization form) {
   FlatBuilder *flat = &subgraph->writer->flat;
   const char *name = format(subgraph->writer->arena, "t%d", subgraph->tensors.count);
-  int64_t scales = add_tensor(subgraph, form.block_scales->type, name, form.block_scales, false);
+  int64_t scales = add_tensor(subgraph, form.block_scales->type, name,
+                              (Contents){.constant = form.block_scales});
   FlatRef blocks =
       flat_add_table(flat, FLAT_FIELDS(FLAT_INT(BLOCKWISE_SCALES, DT_I32, scales),
                                        FLAT_INT(BLOCKWISE_ZERO_POINTS, DT_I32, -1),
@@ -57,8 +71,7 @@ static FlatRef write_quantization(Subgraph *subgraph, Type type) {
   return (FlatRef)map_get_index(&writer->quantizations, element);
 }
 
-static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr constant,
-                          bool is_variable) {
+static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Contents contents) {
   Writer *writer = subgraph->writer;
   FlatBuilder *flat = &writer->flat;
   Ints shape = ints_copy(writer->arena, type->dims);
@@ -69,11 +82,14 @@ static int64_t add_tensor(Subgraph *subgraph, Type type, const char *name, Attr 
   FlatRef open_dims = ints_equal(shape, type->dims) ? 0 : flat_add_ints(flat, DT_I32, type->dims);
   FlatRef text = flat_add_string(flat, str(name));
   FlatRef quantization = write_quantization(subgraph, type);
+  FlatRef sparsity = contents.sparse ? write_sparsity(flat, contents.sparse) : 0;
+  Attr constant = contents.constant;
   FlatFields fields = FLAT_FIELDS(
       FLAT_REF(TENSOR_SHAPE, dims), FLAT_INT(TENSOR_TYPE, DT_U8, tensor_type_of_dtype(dtype)),
       FLAT_INT(TENSOR_BUFFER, DT_U32, constant ? map_get_index(&writer->buffers, constant) : 0),
       FLAT_REF(TENSOR_NAME, text), FLAT_REF(TENSOR_QUANTIZATION, quantization),
-      FLAT_INT(TENSOR_IS_VARIABLE, DT_U8, is_variable), FLAT_REF(TENSOR_SHAPE_SIGNATURE, open_dims),
+      FLAT_INT(TENSOR_IS_VARIABLE, DT_U8, contents.is_variable),
+      FLAT_REF(TENSOR_SPARSITY, sparsity), FLAT_REF(TENSOR_SHAPE_SIGNATURE, open_dims),
       FLAT_INT(TENSOR_HAS_RANK, DT_U8, type_is_ranked(type)));
   vec_push(writer->arena, &subgraph->tensors, flat_add_table(flat, fields));
   return subgraph->tensors.count - 1;
@@ -87,6 +103,8 @@ static bool is_empty_output(const Value *value) {
   return false;
 }
 
+static void add_operator(Subgraph *subgraph, Operator node);
+
 static int64_t define_tensor(Subgraph *subgraph, const Value *value) {
   const char *name = map_get(&subgraph->names, value);
   Loc node = loc_find(value_loc(value), LOC_NAME);
@@ -96,7 +114,19 @@ static int64_t define_tensor(Subgraph *subgraph, const Value *value) {
   if (!name) name = format(subgraph->writer->arena, "t%d", subgraph->tensors.count);
   Attr constant = stored_constant(value);
   Type type = constant ? type_with_dims(value->type, constant->type->dims) : value->type;
-  int64_t index = add_tensor(subgraph, type, name, is_empty_output(value) ? NULL : constant, false);
+  const SparseTensor *sparse = map_get(&subgraph->writer->sparse, value);
+  Contents contents = {sparse                   ? sparse->values
+                       : is_empty_output(value) ? NULL
+                                                : constant,
+                       .sparse = sparse};
+  int64_t index = add_tensor(subgraph, type, name, contents);
+  if (sparse && !sparse->is_direct) {
+    Ints compressed = INTS(index);
+    index = add_tensor(subgraph, type, format(subgraph->writer->arena, "%s_dense", name),
+                       (Contents){0});
+    add_operator(subgraph,
+                 (Operator){OP_TFL_densify, .inputs = compressed, .outputs = INTS(index)});
+  }
   map_put_index(&subgraph->indices, value, index);
   return index;
 }
@@ -129,18 +159,16 @@ static int64_t code_index(Writer *writer, OperatorCode code) {
   return writer->codes.count - 1;
 }
 
-typedef struct {
-  OpId id;
-  const Op *op; // NULL for an operator that the writer adds.
-  Ints inputs, outputs, intermediates;
-  FlatFields options;
-} Operator;
-
 static void add_operator(Subgraph *subgraph, Operator node) {
   Writer *writer = subgraph->writer;
   FlatBuilder *flat = &writer->flat;
   const Builtin *builtin = builtin_of_op(node.id);
   OperatorCode code = {builtin->code, node.op ? builtin_version(node.op) : 1, str("")};
+  if (node.id == OP_TFL_fully_connected) {
+    const SparseTensor *weights = map_get(&writer->sparse, op_operand(node.op, 1));
+    if (weights && weights->is_direct)
+      code.version = (int)max_int(code.version, SPARSE_DENSE_VERSION);
+  }
   FlatRef custom = 0;
   if (node.id == OP_TFL_custom) {
     code.custom = op_string(node.op, "custom_code");
@@ -151,19 +179,19 @@ static void add_operator(Subgraph *subgraph, Operator node) {
   FlatRef outputs = flat_add_ints(flat, DT_I32, node.outputs);
   FlatRef intermediates =
       node.intermediates.count ? flat_add_ints(flat, DT_I32, node.intermediates) : 0;
-  FlatFields fields =
-      FLAT_FIELDS(FLAT_INT(OPERATOR_CODE, DT_U32, code_index(writer, code)),
-                  FLAT_REF(OPERATOR_INPUTS, inputs), FLAT_REF(OPERATOR_OUTPUTS, outputs),
-                  FLAT_INT(OPERATOR_OPTIONS_TYPE, DT_U8, builtin->options_type),
-                  FLAT_REF(OPERATOR_OPTIONS, options), FLAT_REF(OPERATOR_CUSTOM_OPTIONS, custom),
-                  FLAT_REF(OPERATOR_INTERMEDIATES, intermediates));
+  int slot = options_type_slot(builtin->options_type);
+  FlatFields fields = FLAT_FIELDS(
+      FLAT_INT(OPERATOR_CODE, DT_U32, code_index(writer, code)), FLAT_REF(OPERATOR_INPUTS, inputs),
+      FLAT_REF(OPERATOR_OUTPUTS, outputs),
+      FLAT_INT(slot, DT_U8, builtin->options_type % SECOND_OPTIONS), FLAT_REF(slot + 1, options),
+      FLAT_REF(OPERATOR_CUSTOM_OPTIONS, custom), FLAT_REF(OPERATOR_INTERMEDIATES, intermediates));
   vec_push(writer->arena, &subgraph->operators, flat_add_table(flat, fields));
 }
 
 // A recurrent kernel updates its state in place, in a variable tensor that lasts from one call to
 // the next. Unless the op wants just that, the tensor is set anew before each run.
 static int64_t state_tensor(Subgraph *subgraph, const Op *op, const Value *state) {
-  int64_t index = add_tensor(subgraph, state->type, "state", NULL, true);
+  int64_t index = add_tensor(subgraph, state->type, "state", (Contents){.is_variable = true});
   if (op_has_attr(op, TFL_KEEPS_STATE)) return index;
   int64_t start = tensor_of(subgraph, state);
   add_operator(
@@ -187,7 +215,7 @@ static void add_subgraphs(Subgraph *subgraph, const Op *op, Operator *node) {
   vec_extend(writer->arena, &node->inputs, tensors_of(subgraph, passed));
   if (is_loop)
     FOR_EACH(value, passed) {
-      vec_push(writer->arena, &node->outputs, add_tensor(subgraph, value->type, "", NULL, false));
+      vec_push(writer->arena, &node->outputs, add_tensor(subgraph, value->type, "", (Contents){0}));
     }
   for (int i = 0; i < 2; i++) {
     SubgraphPlan plan = {.block = op_body(op, i),
@@ -208,12 +236,15 @@ static void write_op(Subgraph *subgraph, const Op *op) {
   }
   FOR_EACH(result, op->results)
     vec_push(writer->arena, &node.outputs, define_tensor(subgraph, result));
+  if (op_bool(op, "merge_outputs") && node.outputs.count) node.outputs.count = 1;
+  // LiteRT tells by their number whether an LSH_PROJECTION has weights.
+  if (op->id == OP_TFL_lsh_projection && is_none(vec_last(op->operands))) node.inputs.count--;
   for (int i = 0; i < INTERMEDIATE_COUNT; i++) {
     Attr intermediate = op_attr(op, intermediate_attrs[i]);
     if (!attr_is(intermediate, ATTR_TYPE)) break;
     Type type = type_with_dims(intermediate->type, INTS(0));
     vec_push(writer->arena, &node.intermediates,
-             add_tensor(subgraph, type, intermediate_attrs[i], NULL, false));
+             add_tensor(subgraph, type, intermediate_attrs[i], (Contents){0}));
   }
   node.options = write_options(&writer->flat, builtin_of_op(op->id), op);
   if (op->id == OP_TFL_while || op->id == OP_TFL_if) add_subgraphs(subgraph, op, &node);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/signature.h"
-#include "formats/tflite/schema.h"
+#include "formats/tflite/sparsity.h"
 
 // A subgraph that an operator has referred to.
 typedef struct {
@@ -15,6 +15,9 @@ typedef struct {
   FlatRef table;
   Ints inputs, outputs;
 } SubgraphPlan;
+
+// The version of a FULLY_CONNECTED whose weights are sparse.
+enum { SPARSE_DENSE_VERSION = 8 };
 
 typedef struct {
   int builtin, version;
@@ -29,6 +32,8 @@ typedef struct {
   PtrMap buffers;       // The index of each constant's.
   PtrMap quantizations; // The table of each element type with scales, which tensors share.
   Ints initializers;    // The subgraphs that each signature runs once.
+  SparseLayouts layouts;
+  PtrMap sparse; // The SparseTensor of each value that is written as one.
 } Writer;
 
 // The index of each signature's subgraph. Several may have the first.

@@ -54,12 +54,24 @@ static void make_heap(Candidate *heap, int64_t count) {
   for (int64_t i = count / 2 - 1; i >= 0; i--) sift_down(heap, count, i);
 }
 
-// `heap` and `chosen` have room for all the boxes. Returns how many are chosen.
-static int64_t suppress(const Suppression *task, Candidate *heap, Candidate *chosen) {
-  int64_t waiting = 0, count = 0;
-  for (int64_t i = 0; i < task->count; i++)
-    if (task->scores[i * task->score_step] > task->min_score)
-      heap[waiting++] = (Candidate){task->scores[i * task->score_step], i, 0};
+// Lists the boxes that pass in each of `width` adjacent columns of scores, so that those are read
+// once. Each list has room for all the boxes.
+static void list_candidates(const Suppression *task, int width, Candidate *lists, int64_t *counts) {
+  const float least = task->min_score;
+  for (int64_t i = 0; i < task->count; i++) {
+    const float *row = task->scores + i * task->score_step;
+    int passing = 0;
+#pragma omp simd reduction(| : passing)
+    for (int k = 0; k < width; k++) passing |= row[k] > least;
+    for (int k = 0; passing && k < width; k++)
+      if (row[k] > least) lists[k * task->count + counts[k]++] = (Candidate){row[k], i, 0};
+  }
+}
+
+// `chosen` has room for all the boxes. Returns how many are chosen.
+static int64_t suppress_listed(const Suppression *task, Candidate *heap, int64_t waiting,
+                               Candidate *chosen) {
+  int64_t count = 0;
   make_heap(heap, waiting);
   while (waiting && count < task->limit) {
     Candidate *best = &heap[0];
@@ -77,6 +89,12 @@ static int64_t suppress(const Suppression *task, Candidate *heap, Candidate *cho
     sift_down(heap, waiting, 0);
   }
   return count;
+}
+
+static int64_t suppress(const Suppression *task, Candidate *heap, Candidate *chosen) {
+  int64_t waiting = 0;
+  list_candidates(task, 1, heap, &waiting);
+  return suppress_listed(task, heap, waiting, chosen);
 }
 
 // LiteRT keeps its candidates in libstdc++'s priority queue, whose order among equal scores follows
@@ -180,14 +198,23 @@ static void class_nms(Call *call) {
   int64_t count = boxes[1], variants = boxes[2], batch = dims[0], classes = dims[1], kept = dims[2];
   Suppression task = read_task(call);
   task.count = count, task.box_step = 4 * variants, task.score_step = classes;
-  Candidate *heap = BUFFER(call, Candidate, count), *chosen = BUFFER(call, Candidate, count);
+  enum { MAX_WIDTH = 16 };
+  Candidate *lists = BUFFER(call, Candidate, min_int(classes, MAX_WIDTH) * count);
+  Candidate *chosen = BUFFER(call, Candidate, count);
   int64_t *indices = call->out[0]->data;
-  for (int64_t i = 0; i < batch * classes; i++) {
-    Suppression own = task;
-    own.boxes += (i / classes * count * variants + i % classes % variants) * 4;
-    own.scores += i / classes * count * classes + i % classes;
-    for (int64_t k = 0, found = suppress(&own, heap, chosen); k < kept; k++)
-      *indices++ = k < found ? chosen[k].index : -1;
+  for (int64_t image = 0; image < batch; image++) {
+    for (int64_t first = 0; first < classes; first += MAX_WIDTH) {
+      int width = (int)min_int(classes - first, MAX_WIDTH);
+      int64_t counts[MAX_WIDTH] = {0};
+      Suppression own = task;
+      own.scores += image * count * classes + first;
+      list_candidates(&own, width, lists, counts);
+      for (int i = 0; i < width; i++) {
+        own.boxes = task.boxes + (image * count * variants + (first + i) % variants) * 4;
+        int64_t found = suppress_listed(&own, lists + i * count, counts[i], chosen);
+        for (int64_t k = 0; k < kept; k++) *indices++ = k < found ? chosen[k].index : -1;
+      }
+    }
   }
 }
 

@@ -49,12 +49,15 @@ class Form:
 
 
 FORMS = {}
-# They have state, regions or random results. Other tests run them in LiteRT.
+# They have state, regions or random results, or are rare. Other tests run them in LiteRT.
 NOT_SWEPT = """
     assign_variable basic_lstm bidirectional_sequence_lstm call_once control_node custom custom_tf
     densify hashtable hashtable_find hashtable_import hashtable_size if lstm multinomial no_value
     pseudo_const pseudo_qconst random_standard_normal random_uniform read_variable svdf
     unidirectional_sequence_lstm unidirectional_sequence_rnn var_handle while yield
+    bidirectional_sequence_rnn rnn rng_bit_generator reduce_window embedding_lookup_sparse
+    hashtable_lookup lsh_projection skip_gram stablehlo_add stablehlo_and stablehlo_maximum
+    stablehlo_minimum stablehlo_multiply stablehlo_shift_left
 """.split()
 # Their kernels compute something else than the tf ops that they are raised to.
 UNLIKE_TENSORFLOW = ["floor_div", "non_max_suppression_v4", "non_max_suppression_v5"]

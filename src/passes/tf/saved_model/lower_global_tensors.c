@@ -37,14 +37,27 @@ static Builder unless_initialized(Builder *builder, Value *handle) {
   return builder_before(op_body(branch, 1)->last);
 }
 
+// A module has at most one. It has one already if its checkpoint holds tables.
+static Op *restore_function(Arena *arena, Op *module) {
+  FOR_EACH(func, initializer_funcs(arena, module))
+    if (func_return(func) &&
+        attr_is_string(op_attr(func, SAVED_MODEL_INITIALIZER_TYPE), "restore_op"))
+      return func;
+  Op *restore = func_create(module->context, NULL, str("restore_variables"), NO_TYPES, NO_TYPES);
+  Builder builder = builder_at_end(func_body(restore), NULL);
+  build_op(&builder, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
+  symbol_insert(module, restore, NULL);
+  add_initializer(restore, "restore_op");
+  return restore;
+}
+
 static bool run_lower_global_tensors(PassRun *run) {
   Ops globals = ops_of_kind(run->scratch, run->op, OP_TF_SAVED_MODEL_global_tensor);
   if (!globals.count) return true;
   FOR_EACH(func, module_funcs(run->scratch, run->op)) {
     if (func_body(func)) unbind_arguments(run->scratch, func);
   }
-  Op *restore = func_create(run->context, NULL, str("restore_variables"), NO_TYPES, NO_TYPES);
-  Builder builder = builder_at_end(func_body(restore), NULL);
+  Builder builder = builder_before(func_body(restore_function(run->scratch, run->op))->first);
   FOR_EACH(global, globals) {
     builder.loc = global->loc;
     if (op_has_attr(global, "value")) {
@@ -54,9 +67,6 @@ static bool run_lower_global_tensors(PassRun *run) {
     }
     op_erase(global);
   }
-  build_op(&builder, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
-  symbol_insert(run->op, restore, NULL);
-  add_initializer(restore, "restore_op");
   return true;
 }
 
