@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "convert/exec_to_program/compile.h"
+#include "driver/carry.h"
 #include "driver/job.h"
 #include "driver/source.h"
 #include "formats/signature.h"
@@ -75,6 +76,7 @@ trestle_status model_load(Arena *arena, const char *path, Str content,
   Op *module;
   trestle_status status =
       load_source_content(job_context(ir, path), path, &content, options, &module);
+  if (status == TRESTLE_OK) status = mark_carried(module, options->carries, path);
   if (status != TRESTLE_OK) return status;
   if (!run_passes(module, pipeline_for_running(options)) || !verify(module)) return TRESTLE_FAILED;
   *model = compile_model(arena, module, path, options);

@@ -25,6 +25,8 @@ const OptionSpec option_specs[] = {
      "With copy, files may change once they are read (default: map; in the library, copy)"},
     {"plugin", "LIBRARY.so", FOR_ALL, ADDS_TEXT, FIELD(plugins), NULL,
      "Load the ops and kernels of a plugin"},
+    {"carry", "INPUT=OUTPUT", FOR_LOADING, ADDS_TEXT, FIELD(carries), NULL,
+     "Feed an output back as an input of the next call, in place; * is any text"},
     {"precision", "TYPE", FOR_RUNNING, SETS_TEXT, FIELD(precision), "f32|bf16",
      "With bf16, convolutions and dense layers round their operands (default: f32)"},
     {"mpi", NULL, FOR_RUNNING, SETS_FLAG, FIELD(mpi), NULL,

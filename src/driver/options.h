@@ -26,7 +26,7 @@ struct trestle_options {
   uint64_t given; // A bit for each entry of `option_specs`.
 
   int64_t threads;
-  Strs plugins, signatures, fetches, shapes, inputs;
+  Strs plugins, signatures, fetches, shapes, carries, inputs;
   const char *tags, *precision;
   int64_t batch;
   int64_t max_memory;

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/arena_ranges.h"
+#include "runtime/bounds.h"
 #include "runtime/workspace.h"
 
 enum {
@@ -384,6 +385,7 @@ static void plan_run(Runner *runner, Plan *plan) {
     if (runner->cancellation) check_cancellation(runner);
     runner->instruction = call->instruction;
     double start = runner->profile ? clock_seconds() : 0;
+    if (call->may_overwrite) update_bound(call);
     call->step(call);
     if (runner->profile) profile_call(runner->profile, call, start);
     runner_end_kernel(runner);

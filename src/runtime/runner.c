@@ -149,6 +149,25 @@ Runner *runner_create(Arena *arena, Program *program) {
   return runner;
 }
 
+// An output of the last call is at the end of its life. So if this call has it as one input, and
+// reads its memory through no other, it may change it in place.
+static void take_back_outputs(Runner *runner, Slot *inputs, int count) {
+  for (int i = 0; i < runner->previous_results.count; i++) {
+    Slot *output = &runner->previous_results.items[i], *taker = NULL;
+    if (!slot_is_worth_sharing(output) || !output->storage->pool ||
+        !storage_is_unique(output->storage))
+      continue;
+    uintptr_t start = (uintptr_t)storage_data(output->storage);
+    size_t capacity = storage_capacity(output->storage);
+    int readers = 0;
+    for (int k = 0; k < count; k++)
+      if ((uintptr_t)inputs[k].tensor.data - start < capacity) readers++, taker = &inputs[k];
+    if (readers != 1 || taker->tensor.dtype != output->tensor.dtype) continue;
+    taker->storage = output->storage;
+    output->storage = NULL;
+  }
+}
+
 static void bind_inputs(Runner *runner, const Function *function, const Tensor *inputs) {
   Slot *slots = frame_enter(runner, function)->slots;
   for (int i = 0; i < function->input_count; i++) {
@@ -156,6 +175,7 @@ static void bind_inputs(Runner *runner, const Function *function, const Tensor *
     slots[i] = bound ? bound->value : (Slot){*inputs++, NULL};
     if (!slots[i].tensor.data) slots[i].tensor.data = runner;
   }
+  take_back_outputs(runner, slots, function->input_count);
 }
 
 // A result must not depend on the caller's inputs, or on memory that lasts for one call.

@@ -35,6 +35,8 @@ Storage *storage_create(Pool *pool, size_t size) {
   storage->size_class = size_class;
   storage->pool = pool;
   storage->finish = NULL;
+  atomic_init(&storage->bounded_size, 0);
+  atomic_init(&storage->bound, 0);
   return storage;
 }
 

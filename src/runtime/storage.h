@@ -15,6 +15,9 @@ typedef struct Storage {
   Budget *budget;
   struct Storage *next;
   void (*finish)(struct Storage *storage); // Releases what the data refers to. May be NULL.
+  // See bounds.h.
+  _Atomic size_t bounded_size;
+  _Atomic float bound;
 } Storage;
 
 enum { SIZE_CLASSES = 256 };

@@ -89,10 +89,18 @@ static void attend(Trial *trial, int64_t queries, int64_t keys) {
                                  : add_step(fused, "exec.einsum", INTS(second, first),
                                             PARAMS({"equation", .text = str("bkhd,bqhd->bhqk")}));
   bool divides = one_in(trial, 2);
+  Param saturation = PARAMS({"saturate", .integer = one_in(trial, 2)});
   scores =
       add_step(fused, divides ? "exec.div" : "exec.mul",
                INTS(scores, add_input(fused, scalar_tensor(trial, DT_F32, divides ? 8 : -0.125))),
-               NO_PARAMS);
+               saturation);
+  // With grouped queries, the terms see each group as a head.
+  const Ints product_dims = scores_dims(&attention);
+  int64_t groups = pick(trial, 2, 4);
+  if (queries % groups == 0) {
+    attention.heads *= groups, attention.queries /= groups;
+    scores = STEP(fused, "reshape", scores, add_list(fused, scores_dims(&attention)));
+  }
   int64_t bias_position = pick(trial, 0, 4);
   for (int position = 0; position < 2; position++) {
     if (position == bias_position)
@@ -108,8 +116,8 @@ static void attend(Trial *trial, int64_t queries, int64_t keys) {
   if (merges_heads)
     scores = STEP(fused, "reshape", scores, add_list(fused, INTS(-1, queries, keys)));
   int64_t weights = STEP(fused, "softmax", scores);
-  if (merges_heads)
-    weights = STEP(fused, "reshape", weights, add_list(fused, scores_dims(&attention)));
+  if (merges_heads || queries % groups == 0)
+    weights = STEP(fused, "reshape", weights, add_list(fused, product_dims));
   int64_t values = add_input(fused, v);
   int64_t output = layout < 2 ? STEP(fused, "matmul", weights, values)
                               : add_step(fused, "exec.einsum", INTS(weights, values),
@@ -130,7 +138,7 @@ static void long_sequences(Trial *trial) {
 }
 
 static void decoding(Trial *trial) {
-  int64_t queries = pick(trial, 1, 5);
+  int64_t queries = pick(trial, 1, 9);
   attend(trial, queries, pick(trial, 1, one_in(trial, 30) ? 12000 : 700));
 }
 

@@ -39,6 +39,12 @@ static Constant *handle_create(Program *program, Str name, Resource model) {
   return handle;
 }
 
+// `value` may be anything, or NULL.
+static void set_initial_value(Compiler *compiler, Constant *handle, Attr value) {
+  handle->initial = attr_is(value, ATTR_DENSE) ? dense_constant(compiler, value) : NULL;
+  if (handle->initial) handle->initial->is_bound = true;
+}
+
 static Constant *named_resource(Compiler *compiler, const Op *op) {
   Str name = op_string(op, "name");
   Constant *handle = strmap_get(&compiler->resources, name);
@@ -47,6 +53,7 @@ static Constant *named_resource(Compiler *compiler, const Op *op) {
   Resource model = {0};
   if (!describe_table(&params, &model.table_type)) return NULL;
   strmap_put(&compiler->resources, name, handle = handle_create(compiler->program, name, model));
+  set_initial_value(compiler, handle, op_attr(op, "initial"));
   return handle;
 }
 
@@ -65,10 +72,8 @@ static Constant *bound_value(Compiler *compiler, const Op *symbol) {
   }
   Constant *handle = map_get(&compiler->constants, symbol);
   if (handle) return handle;
-  Attr value = op_attr(symbol, "value");
   handle = handle_create(compiler->program, symbol_name(symbol), (Resource){0});
-  handle->initial = attr_is(value, ATTR_DENSE) ? dense_constant(compiler, value) : NULL;
-  if (handle->initial) handle->initial->is_bound = true;
+  set_initial_value(compiler, handle, op_attr(symbol, "value"));
   map_put(&compiler->constants, symbol, handle);
   return handle;
 }

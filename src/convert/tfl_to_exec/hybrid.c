@@ -1,5 +1,6 @@
 // Hybrid (dynamic-range) ops, whose weights alone are quantized. LiteRT quantizes a layer's input
-// as it runs, and multiplies integers. Rounding the input and multiplying floats comes to the same.
+// as it runs, and multiplies integers. Rounding the input and multiplying floats comes to the same,
+// and exec-keep-stored-weights turns that back into a product of integers.
 #include "convert/tfl_to_exec/expander.h"
 
 // LiteRT ignores their zero points, and takes the uint8 of old files for int8.

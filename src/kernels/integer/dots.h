@@ -9,6 +9,8 @@
 //   v_load_operands(p, left, is_unsigned, offset)   bytes less `offset`, as operands
 //   v_interleave_operands(rows)   in place: each lane gets an operand from each of the 2 or 4 rows
 //   v_shuffle_bytes(x, indices)   within each 16 bytes
+//   v_opaque(x)                   x. Without it, GCC keeps a loop's sums both as floats and as
+//   integers
 #pragma once
 
 #include "kernels/integer_level.h"

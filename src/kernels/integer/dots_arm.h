@@ -5,6 +5,10 @@
 
 enum { HAS_UNSIGNED_INPUTS = false };
 
+INLINE Floats v_opaque(Floats x) {
+  __asm__("" : "+w"(x));
+  return x;
+}
 INLINE Floats v_shuffle_bytes(Floats x, Floats indices) {
   return (Floats)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)indices);
 }

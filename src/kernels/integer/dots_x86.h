@@ -3,6 +3,11 @@
 
 #include "kernels/tuned/vector.h"
 
+INLINE Floats v_opaque(Floats x) {
+  __asm__("" : "+v"(x));
+  return x;
+}
+
 #if defined(__AVX512VNNI__)
 typedef uint8_t Operand;
 

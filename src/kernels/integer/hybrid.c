@@ -34,7 +34,7 @@ INLINE Floats unpack_operands(int bits, Floats words, int index) {
                   (Words)v_splat_byte(0xff << (8 - bits)));
 }
 
-INLINE void store_tile(int rows, const Tile *tile, const Floats *totals) {
+INLINE void store_tile(int rows, const Tile *tile, const volatile Floats *totals) {
   const int vectors = STRIP_VECTORS;
   const Epilogue epilogue = tile->epilogue;
   for (int r = 0; r < min_int(rows, tile->rows); r++) UNROLL for (int v = 0; v < vectors; v++) {
@@ -55,10 +55,9 @@ INLINE void multiply_tile(int bits, int rows, Tile *tile) {
   const int vectors = STRIP_VECTORS, per_word = operand_words(bits);
   const int unrolled = per_word > STEP_WORDS ? per_word : STEP_WORDS; // Words of operands.
   const Strips strips = tile->strips;
-  const char *inputs[TILE_ROWS], *upcoming = tile->upcoming;
-  UNROLL for (int r = 0; r < rows; r++) inputs[r] =
-      tile->operands + min_int(r, tile->rows - 1) * tile->operand_stride;
-  Floats totals[TILE_ROWS * STRIP_VECTORS];
+  const char *const operands = tile->operands, *upcoming = tile->upcoming;
+  // The registers are for the integers. Left to itself, the compiler would spill those.
+  volatile Floats totals[TILE_ROWS * STRIP_VECTORS];
   FOR_TILE totals[r * vectors + v] =
       v_load(tile->strip + v * LANES) * -tile->factors[min_int(r, tile->rows - 1)].zero;
   const float *words = tile->strip + STRIP_COLUMNS;
@@ -76,6 +75,8 @@ INLINE void multiply_tile(int bits, int rows, Tile *tile) {
         UNROLL for (int i = 0; i < STRIP_COLUMNS; i += LINE_FLOATS)
             __builtin_prefetch((const char *)(words + i) + PREFETCH_DISTANCE);
       }
+      const char *inputs[TILE_ROWS], *first_row = operands + operand_offset(rows, at);
+      UNROLL for (int r = 0; r < rows; r++) inputs[r] = first_row + r * LINE_SIZE;
       UNROLL for (int first = 0; first < unrolled; first += STEP_WORDS) {
         Floats weights[STEP_WORDS * STRIP_VECTORS];
         UNROLL for (int i = 0; i < STEP_WORDS * vectors; i++) {
@@ -84,10 +85,11 @@ INLINE void multiply_tile(int bits, int rows, Tile *tile) {
               bits, v_load(words + index / per_word * STRIP_COLUMNS + i % vectors * LANES),
               index % per_word);
         }
-        multiply_step(rows, vectors, inputs, at + 4 * first, weights, sums);
+        multiply_step(rows, vectors, inputs, 4 * first, weights, sums);
       }
       words += unrolled / per_word * STRIP_COLUMNS;
     } while ((at += 4 * unrolled) < block_end);
+    FOR_TILE sums[r * vectors + v] = v_opaque(sums[r * vectors + v]);
     interleave_sums(rows, vectors, sums);
     if (rows < TILE_ROWS) __builtin_prefetch((const char *)words + PREFETCH_DISTANCE);
     Floats scales[STRIP_VECTORS] = {block_scales(&strips, block, 0),
@@ -117,7 +119,7 @@ static void multiply_strip(int bits, Tile tile) {
   const int64_t step = TILE_ROWS * tile.output_stride;
   tile.upcoming = (const char *)(tile.strip + tile.strips.size);
   for (;; tile.rows -= TILE_ROWS) {
-    kernels[bits / 4][tile.rows > 4 ? 3 : tile.rows > 2 ? 2 : tile.rows - 1](&tile);
+    kernels[bits / 4][min_int(tile_height(tile.rows) / 2, 3)](&tile);
     if (tile.rows <= TILE_ROWS) return;
     tile.operands += TILE_ROWS * tile.operand_stride;
     tile.factors += TILE_ROWS;
@@ -151,7 +153,7 @@ static Partition choose_partition(const Cpu *cpu, const HybridConv *conv, void *
                          .column_parts = 1, .scratch = scratch};
   const Strips *strips = &partition.strips;
   int64_t depth = hybrid_depth(&conv->layer), threads = thread_pool_size(cpu->pool);
-  partition.operand_stride = 4 * odd_lines((depth + 64) / PER_WORD);
+  partition.operand_stride = round_up(depth + 64, 64) * (int64_t)sizeof(Operand);
   int64_t most = max_int(ROWS_IN_L2 / partition.operand_stride, 4 * TILE_ROWS);
   // Reading a weight takes as long as using it for a few rows.
   double cost = (double)(partition.rows + 8) * (double)depth * (double)out.channels / PER_WORD;
@@ -172,7 +174,7 @@ static Partition choose_partition(const Cpu *cpu, const HybridConv *conv, void *
   partition.count = divide_up(partition.rows, partition.block_rows) * partition.column_parts;
   partition.images_size = (int64_t)INTEGER_LEVEL(rounded_images_size)(conv);
   partition.task_size = (int64_t)sizeof(Made) +
-                        (partition.block_rows + 1) * partition.operand_stride +
+                        (round_up(partition.block_rows, TILE_ROWS) + 1) * partition.operand_stride +
                         round_up(partition.block_rows * (int64_t)sizeof(RowFactors), 64);
   return partition;
 }
@@ -185,7 +187,7 @@ static void run_task(void *context, int64_t task, int slot) {
   Span rows = span_at(block * partition->block_rows, partition->block_rows, partition->rows);
   Made *made = made_by(partition, slot);
   OperandRows input = {(char *)(made + 1), .stride = partition->operand_stride};
-  input.bytes = input.operands + partition->block_rows * input.stride;
+  input.bytes = input.operands + round_up(partition->block_rows, TILE_ROWS) * input.stride;
   input.factors = (RowFactors *)(input.bytes + input.stride);
   if (made->block != block) INTEGER_LEVEL(make_operand_rows)(conv, partition->scratch, rows, input);
   made->block = block;

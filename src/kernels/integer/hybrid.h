@@ -2,7 +2,8 @@
 //
 // A row is the window of one pixel. A word of weights (strips.h) becomes several vectors of
 // operands, the first of which has the lowest bits of each of its 2 or 4 parts. The input is
-// shuffled to match, so that a weight takes only a shift and a mask.
+// shuffled to match, so that a weight takes only a shift and a mask. The rows of a tile are
+// interleaved by cache lines, so that one pointer serves them all.
 #pragma once
 
 #include "kernels/integer/dots.h"
@@ -15,10 +16,19 @@ typedef struct {
 
 typedef struct {
   char *operands; // Those past the end of a row are anything.
-  int64_t stride; // In bytes.
+  int64_t stride; // The bytes that a row has room for.
   RowFactors *factors;
   char *bytes; // Room for one more row.
 } OperandRows;
+
+enum { LINE_SIZE = 4 * LINE_FLOATS };
+
+// Of the tile that takes the next of the rows that are `left`.
+INLINE int tile_height(int64_t left) { return left > 4 ? TILE_ROWS : left > 2 ? 4 : (int)left; }
+// Where the byte `at` of a tile's first row lies.
+INLINE int64_t operand_offset(int height, int64_t at) {
+  return at + (at & -LINE_SIZE) * (height - 1);
+}
 
 // The vectors of operands that a word of weights has.
 INLINE int operand_words(int bits) { return 32 / bits / PER_WORD; }

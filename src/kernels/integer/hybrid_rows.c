@@ -103,15 +103,18 @@ void INTEGER_LEVEL(make_operand_rows)(const HybridConv *conv, const char *images
                        : bits == 4 ? operand_order(4)
                                    : operand_order(2);
   const float unit = (float)weight_unit(bits);
-  for (int64_t pixel = pixels.start; pixel < pixels.end; pixel++, rows.operands += rows.stride) {
+  for (int64_t row = 0; row < span_size(pixels); row++) {
+    int64_t pixel = pixels.start + row, first = row - row % TILE_ROWS;
     RowScale scale = is_dense(conv) ? round_to_bytes(&conv->layer, conv->input + pixel * depth,
                                                      depth, rows.bytes)
                                     : copy_window(conv, images, pixel, rows.bytes);
-    *rows.factors++ = (RowFactors){(scale.zero - (float)offset) * unit, scale.scale / unit};
+    rows.factors[row] = (RowFactors){(scale.zero - (float)offset) * unit, scale.scale / unit};
+    char *to = rows.operands + first * rows.stride + (row - first) * LINE_SIZE;
+    const int height = tile_height(span_size(pixels) - first);
     for (int64_t i = 0; i < depth; i += VECTOR_SIZE) {
       Floats shuffled = v_shuffle_bytes(v_load_byte_run(rows.bytes + i, VECTOR_SIZE), order);
-      make_operands((Operand *)rows.operands + i, (const char *)&shuffled, VECTOR_SIZE, false,
-                    offset);
+      make_operands((Operand *)(to + operand_offset(height, i * (int64_t)sizeof(Operand))),
+                    (const char *)&shuffled, VECTOR_SIZE, false, offset);
     }
   }
 }

@@ -1,6 +1,6 @@
 // Moves each read of a variable up to the last op that may write it, and merges the reads that meet
 // there. Reads then stand together instead of splitting a plan, and the value has one reference, as
-// an update in place needs.
+// an update in place needs. A read after the last assignment takes the assigned value.
 //
 //   %0 = exec.add(%x, %x)                       %1 = exec.read(%v)
 //   %1 = exec.read(%v)                          %0 = exec.add(%x, %x)
@@ -11,12 +11,20 @@
 #include "passes/exec/variables.h"
 #include "rewrite/pass.h"
 
-static void merge_reads(Op *earlier, Op *later) {
-  Builder builder = builder_before(later);
-  Value *value = op_result(earlier, 0);
-  Type type = result_type(later, 0);
+static void replace_read(Op *read, Value *value) {
+  Builder builder = builder_before(read);
+  Type type = result_type(read, 0);
   if (value->type != type) value = build(&builder, OP_EXEC_identity, VALUES(value), type, NO_ATTRS);
-  op_replace_with(later, value);
+  op_replace_with(read, value);
+}
+
+// Before a later write the read must stay, or that could not be made in place.
+static bool can_forward(const LatestAccess *writes, const Op *write, const Op *read) {
+  return op_is(write, OP_EXEC_assign) && accessed_variable(write) == accessed_variable(read) &&
+         latest_access(writes, read) == write &&
+         type_dtype(operand_type(write, 1)) == type_dtype(result_type(read, 0)) &&
+         dtype_class(type_dtype(result_type(read, 0))) != CLASS_OTHER &&
+         shapes_compatible(operand_type(write, 1), result_type(read, 0));
 }
 
 static void hoist_reads(Arena *arena, Block *block) {
@@ -30,7 +38,7 @@ static void hoist_reads(Arena *arena, Block *block) {
       Op *write = latest_access(&writes, op), *earlier = map_get(&reads, accessed_variable(op));
       if (earlier && map_get(&writes_before, earlier) == write &&
           type_dtype(result_type(earlier, 0)) == type_dtype(result_type(op, 0))) {
-        merge_reads(earlier, op);
+        replace_read(op, op_result(earlier, 0));
         continue;
       }
       map_put(&reads, accessed_variable(op), op);
@@ -41,7 +49,10 @@ static void hoist_reads(Arena *arena, Block *block) {
   while (hoisted.count) {
     Op *read = vec_pop(&hoisted), *write = map_get(&writes_before, read);
     Op *place = write ? write->next : block->first;
-    if (place != read) op_move_before(read, place);
+    if (can_forward(&writes, write, read))
+      replace_read(read, op_operand(write, 1));
+    else if (place != read)
+      op_move_before(read, place);
   }
 }
 

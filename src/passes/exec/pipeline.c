@@ -2,8 +2,10 @@
 #include "rewrite/pass.h"
 
 static void expand(PassRun *run, Buffer *text) {
-  buffer_puts(text, "exec-outline-branches, exec-lower, canonicalize{exact},"
-                    "func.func(exec-hoist-reads, exec-infer-types, exec-merge-counters), cse");
+  buffer_puts(
+      text,
+      "exec-outline-branches, exec-lower, canonicalize{exact},"
+      "func.func(exec-carry-state, exec-hoist-reads, exec-infer-types, exec-merge-counters), cse");
   if (!option_flag(run, "unfused")) buffer_puts(text, ", exec-fuse");
 }
 

@@ -2,6 +2,7 @@
 // that another value refers to, so a value that has been read never changes. Assigning a large
 // value shares its storage too. After an update in place (plan.h), that is the storage it already
 // has.
+#include "runtime/bounds.h"
 #include "runtime/devices/rendezvous.h"
 #include "runtime/plan.h"
 #include "runtime/reference/tables.h"
@@ -94,6 +95,7 @@ static void assign_variable(Call *call) {
     if (lender) new_value.storage->pool = NULL;
   } else if (!runner->branch && fits_in_place(&variable->value, value)) {
     memcpy(variable->value.tensor.data, value->data, tensor_size(value));
+    forget_bound(variable->value.storage);
     return;
   } else {
     new_value = slot_copy(NULL, value);

@@ -1,7 +1,8 @@
 // Describes an `exec.attention` to the kernel. Its steps must be a product, arithmetic on the
-// scores, a softmax and another product. Reshapes among them may regroup the heads.
+// scores, a softmax and another product. Reshapes among them may regroup the heads and the queries.
 #include "kernels/attention.h"
 
+#include "runtime/bounds.h"
 #include "runtime/tuned/contraction.h"
 #include "runtime/tuned/loops.h"
 #include "runtime/tuned/steps.h"
@@ -23,6 +24,10 @@ static void attention_step(Call *call) {
   for (int i = 0; i < attention->term_count; i++) {
     attention->terms[i].operand.data = call->in[binding->operands[i]]->data;
     attention->terms[i].fill = call->in[binding->fills[i]]->data;
+  }
+  if (may_skip_keys(attention)) {
+    attention->key_bound = needs_key_bound(attention) ? operand_bound(call, binding->keys) : 0;
+    attention->value_bound = operand_bound(call, binding->values);
   }
   TUNED(call->cpu, attention)(call->cpu, attention, call->scratch);
 }
@@ -107,9 +112,7 @@ static bool read_term(Call *call, const FusedStep *step, int scores, Binding *bi
     return false;
   }
   Attention *attention = &binding->attention;
-  if (operand >= call->in_count || attention->term_count == MAX_SCORE_TERMS ||
-      param_bool(step->call.params, "saturate"))
-    return false;
+  if (operand >= call->in_count || attention->term_count == MAX_SCORE_TERMS) return false;
   const Shape *shape = &step->call.out[0]->shape;
   View view = operand_view(call, operand, shape);
   HeadMatrices matrices = {.heads = *shape,
@@ -118,8 +121,37 @@ static bool read_term(Call *call, const FusedStep *step, int scores, Binding *bi
   matrices.heads.rank -= 2;
   memcpy(matrices.head_strides, view.strides, sizeof view.strides);
   binding->operands[attention->term_count] = operand, binding->fills[attention->term_count] = fill;
-  attention->terms[attention->term_count++] = (ScoreTerm){kind, .operand = matrices};
+  attention->terms[attention->term_count++] =
+      (ScoreTerm){kind, matrices, shape->dims[shape->rank - 2],
+                  .saturates = param_bool(step->call.params, "saturate")};
   return true;
+}
+
+// Whether the last axis of the heads can be taken as more rows.
+static bool continues_rows(const HeadMatrices *matrices, int64_t rows) {
+  return rows == 1 ||
+         matrices->head_strides[matrices->heads.rank - 1] == rows * matrices->row_stride;
+}
+
+// Heads that share their keys and values become one, which then reads those once.
+static void merge_query_groups(Attention *attention) {
+  HeadMatrices *queries = &attention->queries, *keys = &attention->keys;
+  HeadMatrices *values = &attention->values, *output = &attention->output;
+  while (keys->heads.rank && values->heads.rank) {
+    int first = keys->heads.rank - 1, second = values->heads.rank - 1;
+    int64_t size = keys->heads.dims[first], rows = attention->query_count;
+    if (size != values->heads.dims[second] ||
+        (size > 1 && (keys->head_strides[first] || values->head_strides[second] ||
+                      !continues_rows(queries, rows) || !continues_rows(output, rows))))
+      return;
+    if (rows == 1) {
+      queries->row_stride = queries->head_strides[first];
+      output->row_stride = output->head_strides[second];
+    }
+    attention->query_count *= size;
+    queries->heads.rank = keys->heads.rank = first;
+    values->heads.rank = output->heads.rank = second;
+  }
 }
 
 static bool is_product(const FusedStep *step) {
@@ -141,9 +173,7 @@ static void plan_attention(Call *call) {
     const Tensor *result = step->call.out[0];
     Ints dims = dims_of(result);
     if (!is_f32(result) || tensor_count(result) != tensor_count(first->call.out[0]) ||
-        dims.count < 2 ||
-        !ints_equal(SUBLIST(dims, dims.count - 2, 2),
-                    INTS(attention->query_count, attention->key_count)))
+        dims.count < 2 || vec_last(dims) != attention->key_count)
       return;
     bool is_softmax = step_is(step, "exec.softmax") && !param_bool(step->call.params, "logarithm");
     if (is_softmax || is_reshaping(step) || step_is(step, "exec.cast")) {
@@ -154,6 +184,7 @@ static void plan_attention(Call *call) {
     }
   }
   if (!is_normalised || !read_output(call, last, scores, &binding)) return;
+  merge_query_groups(attention);
   call->operations = 2 * (double)tensor_count(first->call.out[0]) *
                      (double)(attention->depth + attention->value_depth);
   call_step(call, attention_step, KEEP(call, binding),

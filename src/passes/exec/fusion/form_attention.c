@@ -25,9 +25,7 @@ static bool passes_on(const Op *op) { return is_reshaping_op(op) || op_is(op, OP
 // Lists the ops from the first product to the one that makes `value`.
 static bool find_scores(Arena *arena, Value *value, const Block *block, int depth, Ops *ops) {
   Op *op = value->op;
-  if (!op || op->block != block || !has_scores(value) || depth > MAX_SCORE_STEPS ||
-      op_bool(op, "saturate"))
-    return false;
+  if (!op || op->block != block || !has_scores(value) || depth > MAX_SCORE_STEPS) return false;
   bool is_found = is_product_op(op);
   int first = op->id == OP_EXEC_select,
       end = passes_on(op) || op->id == OP_EXEC_sub || op->id == OP_EXEC_div;

@@ -17,3 +17,14 @@ static inline bool is_reshaping_op(const Op *op) {
 static inline bool is_product_op(const Op *op) {
   return op_is(op, OP_EXEC_matmul) || (op_is(op, OP_EXEC_einsum) && op->operands.count == 2);
 }
+
+// Whether `reshaped_to` can give it one more axis: a -1 stands for only one open dimension.
+static inline bool can_split_an_axis(const Value *x) {
+  int open = 0;
+  FOR_EACH(dim, x->type->dims) open += dim == DYNAMIC ? 1 : dim ? 0 : 2;
+  return x->type->rank >= 1 && x->type->rank < MAX_RANK && open <= 1;
+}
+static inline Value *reshaped_to(Builder *builder, Value *x, Ints dims) {
+  return build(builder, OP_EXEC_reshape, VALUES(x, exec_ints(builder, dims)),
+               type_with_dims(x->type, dims), NO_ATTRS);
+}

@@ -72,6 +72,24 @@ static bool has_plain_windows(const Op *layer, Type weights) {
              : weights->rank == 2 && op_int(layer, "depth_rank") == 1;
 }
 
+// The op that rounds the layer's input, perhaps before reshapes that keep its rows; or NULL.
+static Op *rounding_of(const Op *layer) {
+  bool is_conv = layer->id == OP_EXEC_fused_conv;
+  const Value *input = op_operand(layer, 0), *x = input;
+  while (!is_conv && defined_by(x, OP_EXEC_reshape)) x = op_operand(x->op, 0);
+  Op *rounding = defined_by(x, OP_EXEC_round_rows);
+  bool keeps_rows = x == input || (has_rank_at_least(x, 1) && type_dim(x->type, -1) != DYNAMIC &&
+                                   type_dim(x->type, -1) == type_dim(input->type, -1));
+  return rounding && keeps_rows && op_int(rounding, "row_rank") == (is_conv ? 3 : 1) ? rounding : NULL;
+}
+
+static Value *unrounded_input(Builder *builder, const Op *layer, const Op *rounding) {
+  Value *x = op_operand(layer, 0);
+  if (!rounding) return x;
+  if (x->op == rounding) return op_operand(rounding, 0);
+  return build(builder, OP_EXEC_reshape, VALUES(op_operand(rounding, 0), op_operand(x->op, 1)), x->type, NO_ATTRS);
+}
+
 static void form_hybrid(Arena *scratch, Op *layer, StoredWeights stored) {
   Type type = stored.elements->type;
   DType dtype = type_dtype(type);
@@ -80,9 +98,7 @@ static void form_hybrid(Arena *scratch, Op *layer, StoredWeights stored) {
     return;
   bool is_conv = layer->id == OP_EXEC_fused_conv, outputs_first = op_bool(layer, "transposed");
   int64_t outputs = type_dim(type, !outputs_first), inputs = type_dim(type, -outputs_first);
-  Op *rounding = defined_by(op_operand(layer, 0), OP_EXEC_round_rows);
-  if (rounding && (op_int(rounding, "row_rank") != (is_conv ? 3 : 1) || stored.zero_points))
-    rounding = NULL;
+  Op *rounding = stored.zero_points ? NULL : rounding_of(layer);
   if ((!rounding && (is_conv || dense_count(stored.elements) < MIN_WEIGHT_ONLY)) ||
       inputs * dtype_bits(dtype) % 8 || dense_count(stored.elements) / outputs > MAX_HYBRID_DEPTH)
     return;
@@ -93,7 +109,7 @@ static void form_hybrid(Arena *scratch, Op *layer, StoredWeights stored) {
   Builder builder = builder_before(layer);
   Attr elements = outputs_first ? stored.elements : transposed_matrix(scratch, stored.elements);
   Values operands = VALUES(
-      op_operand(rounding ? rounding : layer, 0), exec_const(&builder, bytes_of(scratch, elements)),
+      unrounded_input(&builder, layer, rounding), exec_const(&builder, bytes_of(scratch, elements)),
       exec_const(&builder, scales), op_operand(layer, LAYER_BIAS), layer_residual(layer));
   operands.count = layer->operands.count;
   NamedAttrs attrs =
@@ -103,7 +119,6 @@ static void form_hybrid(Arena *scratch, Op *layer, StoredWeights stored) {
   Value *result = build(&builder, OP_EXEC_hybrid_conv, operands, result_type(layer, 0),
                         rule_inherit(scratch, layer, OP_EXEC_hybrid_conv, attrs));
   op_replace_with(layer, result);
-  if (rounding && op_is_unused(rounding)) op_erase(rounding);
 }
 
 static void fuse_gate(Op *mul) {

@@ -3,8 +3,8 @@
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "func.func(exec-gather-stored-rows,exec-fold-dilations,exec-scatter-one-hots,"
-                    "exec-widen-halves,exec-raise-functions,"
-                    "exec-sink-broadcasts,exec-form-layers,exec-fold-transposes,"
+                    "exec-widen-halves,exec-raise-functions,exec-join-rotations,"
+                    "exec-sink-broadcasts,exec-form-layers,exec-fold-transposes,exec-fold-repeats,"
                     "exec-form-attention,exec-form-embedding-bags,exec-hoist-projections,"
                     "exec-fuse-epilogues,exec-skip-unread-pixels,exec-keep-stored-weights,"
                     "exec-stack-convs,"
