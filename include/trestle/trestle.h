@@ -149,7 +149,8 @@ TRESTLE_API void trestle_runner_resume(trestle_runner *runner);
 
 // Calls a signature of the runner's model. An input goes by its name or, if that is NULL, by its
 // position. One of another numeric type is converted if its values fit. `*outputs` is set to the
-// signature's outputs, in its order; they last until the end of the runner's next call.
+// signature's outputs, in its order; they last until the end of the runner's next call. That call
+// may update one in place if it has it as an input.
 TRESTLE_API trestle_status trestle_run(trestle_runner *runner, const trestle_signature *signature,
                                        const trestle_tensor *inputs, int input_count,
                                        const trestle_tensor **outputs);

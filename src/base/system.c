@@ -34,6 +34,13 @@ size_t discard_pages(void *data, size_t size) {
   return madvise(start, size, MADV_DONTNEED) == 0 ? size : 0;
 }
 
+void zero_lazily(void *data, size_t size) {
+  size_t discarded = discard_pages(data, size);
+  size_t lead = discarded ? -(uintptr_t)data % (size_t)getpagesize() : 0;
+  memset(data, 0, lead);
+  memset((char *)data + lead + discarded, 0, size - lead - discarded);
+}
+
 void unload_pages(const void *data, size_t size) {
   size_t lead = (uintptr_t)data % (size_t)getpagesize();
   madvise((char *)data - lead, size + lead, MADV_DONTNEED);

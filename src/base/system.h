@@ -17,6 +17,8 @@ size_t physical_memory(void);
 void prefer_huge_pages(void *data, size_t size);
 // Gives the whole pages within the range back, whose content is then lost. Returns their size.
 size_t discard_pages(void *data, size_t size);
+// Fills allocated memory with zeros, and its whole pages by giving them back.
+void zero_lazily(void *data, size_t size);
 // For a part of a mapped file, which is read again if it is touched.
 void unload_pages(const void *data, size_t size);
 

@@ -50,6 +50,8 @@ bool op_report(const Op *op, Severity severity, const char *pattern, ...) {
 const char *type_text(Type type) {
   Buffer text = {.arena = type->context->arena};
   type->context->registry->format_type(&text, type);
+  enum { LONGEST = 1000 }; // A quantized type may have millions of scales.
+  if (text.size > LONGEST) return format(text.arena, "%.*s...", LONGEST, buffer_str(&text).data);
   return buffer_str(&text).data;
 }
 

@@ -43,3 +43,12 @@ void update_bound(Call *call) {
   else
     forget_bound(storage);
 }
+
+void bound_update_of_zeros(Call *call) {
+  const Slot *result = result_slot(call, 0);
+  if (!is_tuned(call->cpu) || !result->storage ||
+      result->tensor.data != storage_data(result->storage))
+    return;
+  result->storage->bounded_size = tensor_size(&result->tensor);
+  update_bound(call);
+}

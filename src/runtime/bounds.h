@@ -12,6 +12,8 @@
 float operand_bound(Call *call, int operand);
 // For a call whose first result may lie in the memory of an operand.
 void update_bound(Call *call);
+// For an update whose result has memory of its own, and starts as all zeros.
+void bound_update_of_zeros(Call *call);
 
 static inline void forget_bound(Storage *storage) {
   atomic_store_explicit(&storage->bounded_size, 0, memory_order_relaxed);

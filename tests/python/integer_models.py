@@ -7,6 +7,7 @@ import numpy as np
 
 IMAGE = (2, 9, 7, 5)
 STORAGE = {"i8": np.int8, "u8": np.uint8, "i16": np.int16, "i32": np.int32, "i64": np.int64}
+STORAGE |= {"i4": np.int8, "i2": np.int8, "f16": np.float16}
 
 
 @dataclass

@@ -110,6 +110,40 @@ TEST(a_kept_output_is_not_copied_and_its_memory_comes_back) {
   check_count_and_free(second);
 }
 
+static const char mark_position[] =
+    "func.func @main(%cache: tensor<4096xf32>, %other: tensor<4096xf32>, %at: tensor<1x1xi32>)"
+    "    -> (tensor<4096xf32>, tensor<4096xf32>) {\n"
+    "  %one = arith.constant dense<1.0> : tensor<1xf32>\n"
+    "  %0 = \"tf.TensorScatterUpdate\"(%cache, %at, %one)"
+    "    : (tensor<4096xf32>, tensor<1x1xi32>, tensor<1xf32>) -> tensor<4096xf32>\n"
+    "  %1 = \"tf.Sub\"(%0, %other) : (tensor<4096xf32>, tensor<4096xf32>) -> tensor<4096xf32>\n"
+    "  return %0, %1 : tensor<4096xf32>, tensor<4096xf32>\n"
+    "}";
+
+static const float *mark(Session *session, const float *cache, const float *other, int32_t at) {
+  const int64_t size[] = {4096}, single[] = {1, 1};
+  const trestle_tensor inputs[] = {{NULL, TRESTLE_FLOAT32, 1, size, cache},
+                                   {NULL, TRESTLE_FLOAT32, 1, size, other},
+                                   {NULL, TRESTLE_INT32, 2, single, &at}};
+  assert_int_equal(trestle_run(session->runner, trestle_model_signature(session->model, 0), inputs,
+                               3, &session->outputs),
+                   TRESTLE_OK);
+  return session->outputs[0].data;
+}
+
+TEST(an_output_that_is_fed_back_is_updated_in_place) {
+  static const float zeros[4096];
+  Session session = open_session(load_text(mark_position, NULL, NULL));
+  const float *cache = mark(&session, zeros, zeros, 1);
+  assert_ptr_equal(mark(&session, cache, zeros, 2), cache);
+  // A second input with the same memory must keep its values.
+  cache = mark(&session, cache, cache, 3);
+  const float expected[] = {0, 1, 1, 1, 0}, difference[] = {0, 0, 0, 1, 0};
+  assert_memory_equal(cache, expected, sizeof expected);
+  assert_memory_equal(session.outputs[1].data, difference, sizeof difference);
+  close_session(session);
+}
+
 TEST(kept_outputs_are_outside_the_limit_and_any_thread_frees_them) {
   enum { COUNT = 24 };
   Session session = open_session(load_text(count_up_to, "max-memory", "8M"));
@@ -318,6 +352,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(outputs_go_into_the_callers_buffers),
       cmocka_unit_test(a_kept_output_is_not_copied_and_its_memory_comes_back),
+      cmocka_unit_test(an_output_that_is_fed_back_is_updated_in_place),
       cmocka_unit_test(kept_outputs_are_outside_the_limit_and_any_thread_frees_them),
       cmocka_unit_test(a_runner_outlives_the_memory_limit),
       cmocka_unit_test(a_runner_outlives_the_timeout),

@@ -2,6 +2,8 @@
 //
 // Each reads its operand as an array of other dimensions and strides: a stride of 0 repeats an
 // axis, a negative one reverses it, and permuted ones transpose. A sweep does the copying.
+#include "base/system.h"
+#include "runtime/bounds.h"
 #include <inttypes.h>
 
 #include "base/strided_slice.h"
@@ -218,6 +220,21 @@ static void strided_update_shape(Call *call) {
   result_like_first(call, dims_of(call->in[0]));
 }
 
+// A cache starts as zeros. Its pages are left to the system, and take memory only once they are
+// written.
+static void copy_before_update(Call *call) {
+  enum { MANY_PAGES = 64 << 10 };
+  const char *x = call->in[0]->data;
+  size_t size = tensor_size(call->in[0]);
+  if (!call->instruction->operands[0].is_written_back || size < MANY_PAGES || x[0] ||
+      memcmp(x, x + 1, size - 1) != 0) {
+    memcpy(call->out[0]->data, x, size);
+    return;
+  }
+  zero_lazily(call->out[0]->data, size);
+  bound_update_of_zeros(call);
+}
+
 static void strided_update(Call *call) {
   const Tensor *x = call->in[0], *value = call->in[4];
   SlicePlace place = place_slice(call);
@@ -228,7 +245,7 @@ static void strided_update(Call *call) {
     Sweep sweep = sweep_broadcast(place.dims, 2, (Ints[]){place.dims, dims_of(value)});
     sweep_copy(call, &sweep, &whole, value);
   }
-  if (call->out[0]->data != x->data) memcpy(call->out[0]->data, x->data, tensor_size(x));
+  if (call->out[0]->data != x->data) copy_before_update(call);
   write_strided(call, place.start, place.counts, place.strides, &whole, false);
 }
 

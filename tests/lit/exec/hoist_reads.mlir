@@ -19,6 +19,16 @@ func.func @reads_meet_above_the_write_of_another_variable(%x: tensor<2xf32>) -> 
   return %1, %2 : tensor<*xf32>, tensor<2xf32>
 }
 
+// CHECK-LABEL: @a_read_after_the_last_assignment_takes_its_value
+// CHECK-NOT: exec.read
+// CHECK: return %arg0
+func.func @a_read_after_the_last_assignment_takes_its_value(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %v = "exec.resource"() <{name = "v"}> : () -> !handle
+  "exec.assign"(%v, %x) : (!handle, tensor<2xf32>) -> ()
+  %0 = "exec.read"(%v) : (!handle) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
 // CHECK-LABEL: @a_read_stays_behind_what_may_write
 // CHECK: "exec.read"
 // CHECK-NEXT: "exec.assign"

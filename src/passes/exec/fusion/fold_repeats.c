@@ -72,12 +72,16 @@ static bool fold_repeat(Arena *arena, Op *op, int side) {
   Value *grouped =
       build(&builder, OP_EXEC_einsum, VALUES(product.values[0], product.values[1]),
             type_with_dims(result_type(op, 0), split[RESULT]), ATTRS({"equation", equation}));
-  return op_replace_with(op, reshaped_to(&builder, grouped, result_type(op, 0)->dims));
+  Value *repeated = op_operand(op, side);
+  op_replace_with(op, reshaped_to(&builder, grouped, result_type(op, 0)->dims));
+  erase_unused_source(repeated);
+  return true;
 }
 
 static bool run(PassRun *run) {
   FOR_EACH(op, ops_preorder(run->scratch, run->op))
-    if (is_product_op(op) && !fold_repeat(run->scratch, op, 1)) fold_repeat(run->scratch, op, 0);
+    if (!op->erased && is_product_op(op) && !fold_repeat(run->scratch, op, 1))
+      fold_repeat(run->scratch, op, 0);
   return true;
 }
 

@@ -125,9 +125,12 @@ static bool replace_with_dense(Builder *builder, Op *op, Value *x, Attr weights,
 
 PATTERN(form_dense_of_matmul) {
   Attr weights = weights_of(op, 1);
-  if (!weights || weights->type->rank != 2 || op_bool(op, "transpose_a") ||
-      !has_rank_at_least(op_operand(op, 0), 2))
+  int rank = weights ? weights->type->rank : 0;
+  if (rank < 2 || op_bool(op, "transpose_a") || !has_rank_at_least(op_operand(op, 0), rank))
     return false;
+  Type matrix = type_with_dims(weights->type, SUBLIST(weights->type->dims, rank - 2, 2));
+  if (type_element_count(matrix) != dense_count(weights)) return false;
+  weights = dense_reshape(weights, matrix);
   return replace_with_dense(builder, op, op_operand(op, 0), weights, 1, op_bool(op, "transpose_b"));
 }
 

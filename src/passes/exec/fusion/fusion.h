@@ -28,3 +28,11 @@ static inline Value *reshaped_to(Builder *builder, Value *x, Ints dims) {
   return build(builder, OP_EXEC_reshape, VALUES(x, exec_ints(builder, dims)),
                type_with_dims(x->type, dims), NO_ATTRS);
 }
+
+// Erases the op that makes `value` if nothing uses it, and so on along the first operands.
+static inline void erase_unused_source(Value *value) {
+  for (Op *op; (op = value->op) && op->operands.count && op_is_pure(op) && op_is_unused(op);) {
+    value = op_operand(op, 0);
+    op_erase(op);
+  }
+}

@@ -7,11 +7,11 @@
 //
 // Such a layer also takes over a product of its result with another tensor, as in a gated
 // feed-forward block.
-#include "dialects/exec/fused.h"
 #include "ir/dequantized.h"
 #include "ir/lazy.h"
 #include "ir/packed.h"
 #include "kernels/hybrid.h"
+#include "passes/exec/fusion/fusion.h"
 #include "rewrite/pass.h"
 #include "rewrite/rule.h"
 
@@ -80,14 +80,16 @@ static Op *rounding_of(const Op *layer) {
   Op *rounding = defined_by(x, OP_EXEC_round_rows);
   bool keeps_rows = x == input || (has_rank_at_least(x, 1) && type_dim(x->type, -1) != DYNAMIC &&
                                    type_dim(x->type, -1) == type_dim(input->type, -1));
-  return rounding && keeps_rows && op_int(rounding, "row_rank") == (is_conv ? 3 : 1) ? rounding : NULL;
+  return rounding && keeps_rows && op_int(rounding, "row_rank") == (is_conv ? 3 : 1) ? rounding
+                                                                                     : NULL;
 }
 
 static Value *unrounded_input(Builder *builder, const Op *layer, const Op *rounding) {
   Value *x = op_operand(layer, 0);
   if (!rounding) return x;
   if (x->op == rounding) return op_operand(rounding, 0);
-  return build(builder, OP_EXEC_reshape, VALUES(op_operand(rounding, 0), op_operand(x->op, 1)), x->type, NO_ATTRS);
+  return build(builder, OP_EXEC_reshape, VALUES(op_operand(rounding, 0), op_operand(x->op, 1)),
+               x->type, NO_ATTRS);
 }
 
 static void form_hybrid(Arena *scratch, Op *layer, StoredWeights stored) {
@@ -118,7 +120,9 @@ static void form_hybrid(Arena *scratch, Op *layer, StoredWeights stored) {
             {"zero_points", zero_points_of(scratch, stored, outputs)});
   Value *result = build(&builder, OP_EXEC_hybrid_conv, operands, result_type(layer, 0),
                         rule_inherit(scratch, layer, OP_EXEC_hybrid_conv, attrs));
+  Value *input = op_operand(layer, 0);
   op_replace_with(layer, result);
+  erase_unused_source(input);
 }
 
 static void fuse_gate(Op *mul) {
