@@ -3,10 +3,9 @@
 
     language.py MODEL.tflite [--llama-bench PATH --gguf MODEL.gguf] [--threads N]
 
-The model's signatures `serving_default` and `prefill` take `tokens` and the `position` of the first,
-and keep their cache in variables. Each engine decodes and prefills at the same position. The engines
-run in turn, and a rate is the median over the rounds. The ratios are those of each round, against the
-better peer.
+The model has the signatures of docs/language-models.md. Each engine decodes and prefills at the
+same position. The engines run in turn, and a rate is the median over the rounds. The ratios are
+those of each round, against the better peer.
 """
 
 import argparse
@@ -19,10 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import trestle
 from ai_edge_litert.interpreter import Interpreter
 from peers import median_milliseconds
-
-import trestle
 
 POSITION = 256
 SIGNATURES = {"decode": "serving_default", "prefill": "prefill"}

@@ -3,10 +3,9 @@
 import argparse
 
 import numpy as np
+import trestle
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
-
-import trestle
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("model", help="a .tflite file")

@@ -147,7 +147,8 @@ def test_the_example_generates_text(trestle, python, tf):
     trestle("convert", model, "-o", trestle.folder / "model.tflite", "--no-verify")
     text = python("""
         import runpy, sys
-        sys.argv[1:] = ["model.tflite", "tokenizer.json", "one two three four five six one", "--length", "10"]
+        prompt = "one two three four five six one"
+        sys.argv[1:] = ["model.tflite", "tokenizer.json", prompt, "--length", "10"]
         runpy.run_path("examples/generate/generate.py")
     """)
     assert text.split() == ["one", "two", "four"]

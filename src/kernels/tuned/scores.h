@@ -45,4 +45,4 @@ typedef struct {
 } KeySearch;
 
 KeySearch LEVEL(start_key_search)(const Attention *attention, int64_t head, float *scores);
-VisibleKeys LEVEL(visible_keys)(KeySearch *search, Span queries);
+VisibleKeys LEVEL(visible_keys)(KeySearch *search, Span block);
