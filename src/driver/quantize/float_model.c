@@ -51,7 +51,7 @@ Op *load_float_model(Arena *arena, const char *path, Str content) {
   inline_subgraphs(arena, module);
   drop_state_copies(arena, module);
   merge_duplicate_signatures(arena, module);
-  return run_passes(module, "tfl-expand-ranks") ? module : NULL;
+  return run_passes(module, "tfl-expand-ranks, tfl-form-dense-layers") ? module : NULL;
 }
 
 static bool has_real(Values values) {
