@@ -131,3 +131,34 @@ def test_a_layer_of_a_large_model_gets_the_cheapest_form_that_will_do(
     narrow = "int8 int8" if mode == "int8" else "int16 int8"
     assert products(path) == {f"FULLY_CONNECTED {kind}": 1, f"FULLY_CONNECTED {narrow}": 1}
     assert path.stat().st_size < 1.1 * (first.size + second.size)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("mode, kind", [("int8", "int8 int8"), ("int16x8", "int16 int8")])
+def test_a_tied_table_is_stored_once_with_a_scale_for_each_row(trestle, mode, kind):
+    table = normal(4200, 256)
+    table[1000:] *= 30  # No sample looks these up.
+
+    def function(x):
+        rows = norm(tf.gather(table, tf.cast(x, tf.int32)))
+        return tf.matmul(rows, table[None], transpose_b=True)
+
+    model = make_model(trestle.folder, function, np.float32(RNG.integers(1000, size=(12, 1, 8))))
+    path, report = quantize(trestle, model, mode, "-s", "serving_default")
+    assert error_of(path, model) < 0.03 and not widened(report)
+    assert products(path) == {f"FULLY_CONNECTED {kind}": 1}
+    assert path.stat().st_size < 1.2 * table.size
+
+
+def test_a_tied_table_stays_in_8_bits_if_its_layer_needs_float_activations(trestle):
+    table = normal(64, 64)
+    table[:, 0] = 0
+    spike = np.float32([1000] + [0] * 63)
+
+    def function(x):
+        return tf.matmul(tf.gather(table, tf.cast(x, tf.int32)) + spike, table, transpose_b=True)
+
+    model = make_model(trestle.folder, function, np.float32(RNG.integers(64, size=(12, 8))))
+    path, report = quantize(trestle, model, "dynamic", "-s", "serving_default")
+    assert widened(report) == ["weights-only"] and error_of(path, model) < 0.03
+    assert op_kinds(path)["EMBEDDING_LOOKUP int32 int8"]

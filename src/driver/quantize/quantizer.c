@@ -6,6 +6,8 @@
 #include "driver/quantize/ranges.h"
 #include "rewrite/pipeline.h"
 
+#define MARK_WEIGHTS "tfl-prepare-quantize-dynamic-range{exact}"
+
 // As bytes, about the flash memory of the largest microcontrollers.
 enum { MICROCONTROLLER_WEIGHTS = 2 << 20 };
 
@@ -53,7 +55,8 @@ static void flag_float_layers(const Quantizer *quantizer, Ops layers, const Widt
   for (int i = 0; i < layers.count; i++) {
     bool lacks_ranges =
         quantizer->calibration->distributions && !is_calibrated_layer(layers.items[i]);
-    set_keeps_float(layers.items[i], widths[i] != NARROW || lacks_ranges);
+    set_keeps_float(layers.items[i],
+                    widths[i] != NARROW || lacks_ranges || quantizer->plans[i].is_float_table);
   }
 }
 
@@ -182,14 +185,37 @@ static void store_weights(const Op *original, const Op *marked, LayerPlan *plan)
   if (layer && layer->bias >= 0) plan->bias = marked_constant(op_operand(marked, layer->bias));
 }
 
+// Where rows go on to ops in float, their table can be stored as `dynamic` stores it: in 8 bits
+// whatever the activations have, with a scale for each row, and once for a tied dense layer too.
+static void find_float_tables(Quantizer *quantizer, const Width *widths) {
+  for (int i = 0; i < quantizer->layers.count; i++) {
+    Op *layer = quantizer->layers.items[i];
+    if (widths[i] != NARROW || !is_table(layer) || !is_used_in_float(op_result(layer, 0))) continue;
+    quantizer->plans[i].is_float_table = true;
+    set_keeps_float(layer, true);
+  }
+}
+
+static bool plan_float_tables(Quantizer *quantizer, Arena *arena) {
+  Ints tables = {0};
+  for (int i = 0; i < quantizer->layers.count; i++)
+    if (quantizer->plans[i].is_float_table) vec_push(arena, &tables, i);
+  if (!tables.count) return true;
+  ModelCopy copy = copy_model(quantizer, arena, all_float(quantizer, arena));
+  FOR_EACH(i, tables) set_keeps_float(copy.layers.items[i], false);
+  if (!run_passes(copy.module, MARK_WEIGHTS)) return false;
+  FOR_EACH(i, tables)
+    store_weights(quantizer->layers.items[i], copy.layers.items[i], &quantizer->plans[i]);
+  return true;
+}
+
 // Marks a copy of the model as its narrowest variant, and takes down what each layer gets there.
 static bool plan_layers(Quantizer *quantizer, Arena *arena, const Width *widths) {
   const Calibration *calibration = quantizer->calibration;
   bool has_integers = calibration->distributions;
   Contents contents = has_integers ? choose_ranges(quantizer, arena) : (Contents){0};
   ModelCopy copy = copy_model(quantizer, arena, widths);
-  if (has_integers ? !mark_activations(quantizer, &copy)
-                   : !run_passes(copy.module, "tfl-prepare-quantize-dynamic-range{exact}"))
+  if (has_integers ? !mark_activations(quantizer, &copy) : !run_passes(copy.module, MARK_WEIGHTS))
     return false;
   for (int i = 0; i < copy.layers.count; i++) {
     Op *layer = quantizer->layers.items[i], *marked = copy.layers.items[i];
@@ -202,23 +228,30 @@ static bool plan_layers(Quantizer *quantizer, Arena *arena, const Width *widths)
     }
     store_weights(layer, marked, &quantizer->plans[i]);
   }
-  return true;
+  return plan_float_tables(quantizer, arena);
 }
 
-// Where activations are integers, each layer has ranges of its own, and so its own width.
+// Where activations are integers, each layer has ranges of its own, and so its own width. A table
+// does not lead a dense layer, which has more widths to choose from.
 static int *find_leaders(const Quantizer *quantizer, const Width *widths) {
   Arena *arena = quantizer->calibration->arena;
-  int *leaders = NEW_ARRAY(arena, int, quantizer->layers.count);
-  PtrMap firsts = {.arena = arena};
-  for (int i = 0; i < quantizer->layers.count; i++) {
-    Attr weights = largest_constant(quantizer->layers.items[i]);
+  Ops layers = quantizer->layers;
+  int *leaders = NEW_ARRAY(arena, int, layers.count);
+  PtrMap by_weights = {.arena = arena};
+  Ints sharing = {0};
+  for (int i = 0; i < layers.count; i++) {
+    Attr weights = largest_constant(layers.items[i]);
     leaders[i] = i;
     if (quantizer->calibration->distributions || widths[i] != NARROW || !weights ||
         weights->is_splat || dense_count(weights) < MIN_QUANTIZED_WEIGHTS)
       continue;
-    if (map_get_index(&firsts, weights) < 0) map_put_index(&firsts, weights, i);
-    leaders[i] = (int)map_get_index(&firsts, weights);
+    vec_push(arena, &sharing, i);
+    int64_t leader = map_get_index(&by_weights, weights);
+    if (leader < 0 || (is_table(layers.items[leader]) && layer_of(layers.items[i])))
+      map_put_index(&by_weights, weights, i);
   }
+  FOR_EACH(i, sharing)
+    leaders[i] = (int)map_get_index(&by_weights, largest_constant(layers.items[i]));
   return leaders;
 }
 
@@ -237,6 +270,8 @@ bool prepare_quantizer(Quantizer *quantizer, const Calibration *calibration, Op 
   quantizer->leaders = find_leaders(quantizer, widths);
   if (is_mode(calibration->options, "float16")) return true;
   flag_float_layers(quantizer, layers, widths);
+  if (calibration->distributions && !quantizer->is_for_microcontrollers)
+    find_float_tables(quantizer, widths);
   Arena *arena = arena_create(calibration->arena);
   bool is_planned = plan_layers(quantizer, arena, widths);
   arena_destroy(arena);

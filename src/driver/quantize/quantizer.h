@@ -33,7 +33,8 @@ typedef struct {
   int weights_index;
   Attr stored;
   Type stored_type;
-  Attr bias; // Corrected for the rounding of the weights. May be NULL.
+  bool is_float_table; // It gives floats even where activations are integers.
+  Attr bias;           // Corrected for the rounding of the weights. May be NULL.
 } LayerPlan;
 
 typedef struct {

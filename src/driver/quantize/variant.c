@@ -134,6 +134,10 @@ static bool quantize_weights(const Quantizer *quantizer, const ModelCopy *copy,
                                        !for_micro)))
     return false;
   keep_float_from(copy, widths, for_micro ? NARROW : WIDE_ACTIVATIONS);
+  // A lookup rounds no activations, and so always takes its table as it is stored.
+  FOR_EACH(layer, copy->layers)
+    if (!for_micro && !layer->erased && layer->id == OP_TFL_embedding_lookup)
+      set_keeps_float(layer, false);
   return run_passes(copy->module, "tfl-quantize{exact enable-dynamic-range-quantization}");
 }
 

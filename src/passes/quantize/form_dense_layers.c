@@ -19,12 +19,11 @@ static void form_dense_layer(Op *op) {
   if (!weights) return; // Too few to matter.
   Context *context = op->context;
   Builder builder = builder_before(op);
-  Value *layer = build(&builder, OP_TFL_fully_connected,
-                       VALUES(x, arith_constant(&builder, weights), tfl_none(&builder)),
-                       result_type(op, 0),
-                       ATTRS({ACTIVATION, attr_string(context, "NONE")},
-                             {"keep_num_dims", attr_bool(context, true)},
-                             {"weights_format", attr_string(context, "DEFAULT")}));
+  Value *layer = build(
+      &builder, OP_TFL_fully_connected,
+      VALUES(x, arith_constant(&builder, weights), tfl_none(&builder)), result_type(op, 0),
+      ATTRS({ACTIVATION, attr_string(context, "NONE")}, {"keep_num_dims", attr_bool(context, true)},
+            {"weights_format", attr_string(context, "DEFAULT")}));
   op_replace_with(op, layer);
   if (op_is_unused(y->op)) op_erase(y->op);
 }
