@@ -16,6 +16,7 @@ typedef enum {
   TERM_SUBTRACT,
   TERM_MULTIPLY,
   TERM_DIVIDE,
+  TERM_TANH,       // As a soft cap has. Its operand is any single number, and is not used.
   TERM_KEEP_WHERE, // Of bools: the other scores become `fill`.
   TERM_FILL_WHERE,
 } TermKind;
@@ -31,7 +32,7 @@ typedef struct {
   bool saturates; // An infinite result becomes the largest float of its sign.
 } ScoreTerm;
 
-enum { MAX_SCORE_TERMS = 5 };
+enum { MAX_SCORE_TERMS = 6 };
 
 typedef struct {
   int64_t query_count, key_count, depth, value_depth;

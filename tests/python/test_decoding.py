@@ -30,6 +30,17 @@ def attend(tf, form, x, position, keys, values):
     heads = tf.transpose(tf.reshape(x, [count, -1, SIZE]), [1, 0, 2])
     q, k, v = tf.split(heads, [HEADS, SHARED, SHARED])
     at = tf.stack([0, position, 0])
+    if form == "capped":  # The caches are [CONTEXT, SHARED, SIZE] and [SHARED, SIZE, CONTEXT].
+        keys = dynamic_update_slice(keys, tf.transpose(rotated(k), [1, 0, 2]), [position, 0, 0])
+        values = dynamic_update_slice(values, tf.transpose(v, [0, 2, 1]), [0, 0, position])
+        wide_keys = tf.repeat(tf.transpose(keys, [1, 0, 2]), HEADS // SHARED, 0)
+        scores = tf.tanh(tf.matmul(rotated(q), wide_keys, transpose_b=True) / 9) * 9
+        shares = tf.nn.softmax(scores + tf.where(visible, 0.0, -np.inf))
+        return (
+            tf.matmul(shares, tf.repeat(values, HEADS // SHARED, 0), transpose_b=True),
+            keys,
+            values,
+        )
     keys, values = dynamic_update_slice(keys, rotated(k), at), dynamic_update_slice(values, v, at)
     if form == "grouped":
         scores = tf.matmul(tf.reshape(rotated(q), [SHARED, -1, SIZE]), keys, transpose_b=True)
@@ -45,7 +56,8 @@ def attend(tf, form, x, position, keys, values):
 def make_model(tf, folder, form, has_variables):
     """Gives its path, and TensorFlow's signatures."""
     shape = [SHARED, CONTEXT, SIZE]
-    caches = [tf.Variable(tf.zeros(shape)) for _ in range(2 * has_variables)]
+    shapes = [[CONTEXT, SHARED, SIZE], [SHARED, SIZE, CONTEXT]] if form == "capped" else [shape] * 2
+    caches = [tf.Variable(tf.zeros(each)) for each in shapes if has_variables]
 
     @tf.function(jit_compile=True, autograph=False)
     def compiled(x, position, *given):
@@ -86,10 +98,13 @@ def conversation(spoilt=False):
 def kernels_of(trestle, model, *flags):
     path = trestle.folder / "trace.json"
     trestle("bench", model, "-i", trestle.folder / "in1.npz", "--runs", 1, "--trace", path, *flags)
-    return [event["name"] for event in json.loads(path.read_text())]
+    events = json.loads(path.read_text())
+    whole = {event["name"] for event in events if str(CONTEXT) in event["args"]["result"]}
+    assert not whole & {"exec.transpose", "exec.concat"}
+    return [event["name"] for event in events]
 
 
-@pytest.mark.parametrize("form", ["grouped", "repeated"])
+@pytest.mark.parametrize("form", ["grouped", "repeated", "capped"])
 def test_a_cache_in_variables(trestle, tf, form):
     model, signatures = make_model(tf, trestle.folder, form, True)
     calls = conversation(spoilt=True)

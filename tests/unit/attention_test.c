@@ -74,8 +74,9 @@ static void attend(Trial *trial, int64_t queries, int64_t keys) {
                                         : INTS(batch, keys, heads, depth),
                           -3, 3);
   Tensor v = random_tensor(trial,
-                           layout < 2 ? INTS(batch, shared, keys, value_depth)
-                                      : INTS(batch, keys, heads, value_depth),
+                           layout == 1  ? INTS(batch, shared, value_depth, keys)
+                           : layout < 2 ? INTS(batch, shared, keys, value_depth)
+                                        : INTS(batch, keys, heads, value_depth),
                            1);
   bool has_specials = one_in(trial, 4);
   if (has_specials) with_specials(trial, PICK_OF(trial, Tensor, q, k, v, v));
@@ -94,6 +95,11 @@ static void attend(Trial *trial, int64_t queries, int64_t keys) {
       add_step(fused, divides ? "exec.div" : "exec.mul",
                INTS(scores, add_input(fused, scalar_tensor(trial, DT_F32, divides ? 8 : -0.125))),
                saturation);
+  if (one_in(trial, 5)) {
+    static const Param name = {.text = {"tanh", 4}};
+    scores = add_step(fused, "exec.activate", INTS(scores),
+                      PARAMS({"activation", .items = &name, .count = 1}));
+  }
   // With grouped queries, the terms see each group as a head.
   const Ints product_dims = scores_dims(&attention);
   int64_t groups = pick(trial, 2, 4);
@@ -119,7 +125,8 @@ static void attend(Trial *trial, int64_t queries, int64_t keys) {
   if (merges_heads || queries % groups == 0)
     weights = STEP(fused, "reshape", weights, add_list(fused, product_dims));
   int64_t values = add_input(fused, v);
-  int64_t output = layout < 2 ? STEP(fused, "matmul", weights, values)
+  int64_t output = layout < 2 ? add_step(fused, "exec.matmul", INTS(weights, values),
+                                         PARAMS({"transpose_b", .integer = layout}))
                               : add_step(fused, "exec.einsum", INTS(weights, values),
                                          PARAMS({"equation", .text = str("bhqk,bkhd->bqhd")}));
   trial->tolerance = 3e-6, trial->must_be_tuned = keys > 1;
@@ -139,7 +146,8 @@ static void long_sequences(Trial *trial) {
 
 static void decoding(Trial *trial) {
   int64_t queries = pick(trial, 1, 9);
-  attend(trial, queries, pick(trial, 1, one_in(trial, 30) ? 12000 : 700));
+  int64_t keys = pick(trial, 1, one_in(trial, 30) ? 12000 : 700);
+  attend(trial, queries, one_in(trial, 2) ? keys : round_up(keys, 16));
 }
 
 TEST(short_sequences_agree) { compare_levels(500, short_sequences); }

@@ -13,7 +13,8 @@ static const float NO_WEIGHT = -110; // A score so far below its row's largest h
 // The offsets are those of a task's memory, in floats. It starts with the keys.
 typedef struct {
   const Attention *attention;
-  bool has_dots, packs_values;
+  // A few queries do not repay packing. Their products run along whichever axis is dense.
+  bool has_dots, packs_keys, has_value_dots, packs_values;
   int64_t block_rows, shares; // The blocks of a head are dealt out to that many tasks.
   int64_t scores_stride, values_offset, scores_offset, visible_offset, task_size;
   float *scratch;
@@ -37,14 +38,19 @@ static Blocking choose_blocking(const Cpu *cpu, const Attention *attention, floa
   int64_t queries = attention->query_count, keys = attention->key_count;
   Blocking blocking = {attention, .block_rows = rows_in_a_block(attention),
                        .scores_stride = odd_lines(keys), .scratch = scratch};
-  blocking.has_dots = queries <= TILE_ROWS && attention->keys.column_stride == 1;
-  blocking.packs_values =
-      queries > TILE_ROWS || attention->values.column_stride != 1 || attention->value_depth % LANES;
+  const HeadMatrices *key_rows = &attention->keys, *value_rows = &attention->values;
+  bool are_few = queries <= TILE_ROWS;
+  blocking.has_dots = are_few && key_rows->column_stride == 1;
+  blocking.packs_keys =
+      !blocking.has_dots && (!are_few || key_rows->row_stride != 1 || keys % LANES);
+  blocking.has_value_dots = are_few && value_rows->row_stride == 1;
+  blocking.packs_values = !blocking.has_value_dots && (!are_few || value_rows->column_stride != 1 ||
+                                                       attention->value_depth % LANES);
   int64_t threads = thread_pool_size(cpu->pool), heads = shape_count(&attention->output.heads);
   int64_t blocks = divide_up(queries, blocking.block_rows);
   blocking.shares = min_int(heads % threads && heads < 8 * threads ? threads : 1, blocks);
   blocking.values_offset =
-      blocking.has_dots ? 0 : round_up(panels_size(attention->depth, keys), 16);
+      blocking.packs_keys ? round_up(panels_size(attention->depth, keys), 16) : 0;
   blocking.scores_offset = blocking.values_offset;
   if (blocking.packs_values)
     blocking.scores_offset += round_up(panels_size(keys, attention->value_depth), 16);
@@ -164,7 +170,12 @@ static bool attend(const Head *head, Span queries, VisibleKeys visible) {
                stride,
                .output_stride = output_stride};
   gemm.b.data += (keys.start - head->packed.start) * gemm.b.depth_stride;
-  LEVEL(gemm)(&gemm);
+  Rows weights = {head->scores, gemm.rows, stride};
+  Rows columns = {gemm.b.data, gemm.columns, attention->values.column_stride};
+  if (head->blocking->has_value_dots)
+    LEVEL(dot_products)(weights, columns, gemm.depth, gemm.output, output_stride, 1);
+  else
+    LEVEL(gemm)(&gemm);
   for (int64_t i = 0; i < gemm.rows; i++)
     for (int64_t j = 0; j < gemm.columns; j += LANES) {
       float *output = gemm.output + i * output_stride + j;
@@ -187,9 +198,11 @@ static void pack_keys(Head *head, Span span) {
   const HeadMatrices *keys = &attention->keys, *values = &attention->values;
   const float *first_value = head->values + span.start * values->row_stride;
   head->packed = span;
-  if (!blocking->has_dots)
-    head->packed_keys = pack(head->keys + span.start * keys->row_stride, attention->depth,
-                             span_size(span), keys->column_stride, keys->row_stride, head->scratch);
+  const float *first_key = head->keys + span.start * keys->row_stride;
+  head->packed_keys = blocking->packs_keys
+                          ? pack(first_key, attention->depth, span_size(span), keys->column_stride,
+                                 keys->row_stride, head->scratch)
+                          : (Panels){first_key, LANES, keys->column_stride, ARITHMETIC_F32};
   head->packed_values =
       blocking->packs_values
           ? pack(first_value, span_size(span), attention->value_depth, values->row_stride,

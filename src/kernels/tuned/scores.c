@@ -1,6 +1,7 @@
 #include "kernels/tuned/scores.h"
 
 #include "kernels/tuned/bytes.h"
+#include "kernels/tuned/functions.h"
 
 static const float HIDDEN = -2000; // A score below this probably has no weight.
 
@@ -37,6 +38,7 @@ INLINE void apply_term(TermKind kind, bool saturates, const ScoreTerm *term, con
           : kind == TERM_SUBTRACT   ? x - operand
           : kind == TERM_MULTIPLY   ? x * operand
           : kind == TERM_DIVIDE     ? x / operand
+          : kind == TERM_TANH       ? v_tanh(x)
           : kind == TERM_KEEP_WHERE ? v_select((Lanes)operand != 0, x, fill)
                                     : v_select((Lanes)operand != 0, fill, x);
       v_store(scores + i, !masks && saturates ? v_saturate(x) : x);
@@ -60,6 +62,7 @@ void LEVEL(apply_terms)(const Attention *attention, const TermRows *terms, Span 
       CASE(TERM_SUBTRACT)
       CASE(TERM_MULTIPLY)
       CASE(TERM_DIVIDE)
+      CASE(TERM_TANH)
       CASE(TERM_KEEP_WHERE)
       CASE(TERM_FILL_WHERE)
     }

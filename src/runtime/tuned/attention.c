@@ -96,7 +96,18 @@ static bool read_output(Call *call, FusedStep *step, int weights, Binding *bindi
          heads * query->size * depth->size == tensor_count(call->out[0]);
 }
 
-static bool read_term(Call *call, const FusedStep *step, int scores, Binding *binding) {
+static bool read_tanh(FusedStep *step, int scores, Binding *binding) {
+  Attention *attention = &binding->attention;
+  if (step->operands[0] != scores || attention->term_count == MAX_SCORE_TERMS ||
+      call_activation(&step->call, step->call.params).kind != ACTIVATION_TANH)
+    return false;
+  binding->operands[attention->term_count] = binding->queries;
+  attention->terms[attention->term_count++] = (ScoreTerm){TERM_TANH, .head_rows = INT64_MAX};
+  return true;
+}
+
+static bool read_term(Call *call, FusedStep *step, int scores, Binding *binding) {
+  if (step_is(step, "exec.activate")) return read_tanh(step, scores, binding);
   static const char *const names[] = {"exec.add", "exec.sub", "exec.mul", "exec.div"};
   const int *operands = step->operands;
   int kind = 0, operand = operands[operands[0] == scores], fill = operand;
@@ -169,7 +180,7 @@ static void plan_attention(Call *call) {
     return;
   bool is_normalised = false;
   int scores = call->in_count;
-  for (const FusedStep *step = first + 1; step < last; step++, scores++) {
+  for (FusedStep *step = first + 1; step < last; step++, scores++) {
     const Tensor *result = step->call.out[0];
     Ints dims = dims_of(result);
     if (!is_f32(result) || tensor_count(result) != tensor_count(first->call.out[0]) ||

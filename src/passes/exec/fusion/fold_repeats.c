@@ -64,9 +64,12 @@ static bool fold_repeat(Arena *arena, Op *op, int side) {
     product.letters[i] = dims_splice(arena, product.letters[i], axis + 1, 0, INTS(MAX_LETTERS));
   }
   Builder builder = builder_before(op);
+  while (is_reshaping_op(repeat.source->op) && !ints_equal(repeat.source->type->dims, split[side]))
+    repeat.source = op_operand(repeat.source->op, 0);
   product.values[side] = repeat.source;
   for (int i = 0; i < RESULT; i++)
-    product.values[i] = reshaped_to(&builder, product.values[i], split[i]);
+    if (!is_ranked(product.values[i]) || !ints_equal(product.values[i]->type->dims, split[i]))
+      product.values[i] = reshaped_to(&builder, product.values[i], split[i]);
   Attr equation = write_equation(arena, &product, broadcast_count);
   if (!equation) return false;
   Value *grouped =
@@ -75,6 +78,7 @@ static bool fold_repeat(Arena *arena, Op *op, int side) {
   Value *repeated = op_operand(op, side);
   op_replace_with(op, reshaped_to(&builder, grouped, result_type(op, 0)->dims));
   erase_unused_source(repeated);
+  fold_transposes_around(arena, grouped->op);
   return true;
 }
 

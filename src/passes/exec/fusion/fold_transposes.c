@@ -31,7 +31,7 @@ static bool keeps_columns_dense(const Product *product, Ints order) {
          ints_contain(product->letters[0], letter) != ints_contain(product->letters[1], letter);
 }
 
-static void fold_around(Arena *arena, Op *op) {
+void fold_transposes_around(Arena *arena, Op *op) {
   Product product;
   int broadcast_count;
   if (!read_product(arena, op, &product, &broadcast_count)) return;
@@ -69,7 +69,7 @@ static void fold_around(Arena *arena, Op *op) {
 
 static bool run(PassRun *run) {
   FOR_EACH(op, ops_preorder(run->scratch, run->op))
-    if (!op->erased && is_product_op(op)) fold_around(run->scratch, op);
+    if (!op->erased && is_product_op(op)) fold_transposes_around(run->scratch, op);
   return true;
 }
 

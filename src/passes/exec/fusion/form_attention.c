@@ -1,4 +1,5 @@
-// Makes one op of attention: a product, scales, biases and masks, a softmax, and another product.
+// Makes one op of attention: a product, scales, caps, biases and masks, a softmax, and another
+// product.
 //
 //   %scores = exec.einsum(%q, %k)
 //   %masked = exec.select(%mask, %scores, %lowest)
@@ -22,13 +23,19 @@ static bool has_scores(const Value *value) {
 
 static bool passes_on(const Op *op) { return is_reshaping_op(op) || op_is(op, OP_EXEC_cast); }
 
+static bool is_tanh(const Op *op) {
+  Activation activation;
+  return op->id == OP_EXEC_activate && activation_read(op_attr(op, "activation"), &activation) &&
+         activation.kind == ACTIVATION_TANH;
+}
+
 // Lists the ops from the first product to the one that makes `value`.
 static bool find_scores(Arena *arena, Value *value, const Block *block, int depth, Ops *ops) {
   Op *op = value->op;
   if (!op || op->block != block || !has_scores(value) || depth > MAX_SCORE_STEPS) return false;
   bool is_found = is_product_op(op);
   int first = op->id == OP_EXEC_select,
-      end = passes_on(op) || op->id == OP_EXEC_sub || op->id == OP_EXEC_div;
+      end = passes_on(op) || is_tanh(op) || op->id == OP_EXEC_sub || op->id == OP_EXEC_div;
   if (op->id == OP_EXEC_add || op->id == OP_EXEC_mul || op->id == OP_EXEC_select) end = first + 2;
   for (int i = first; i < end && !is_found; i++)
     is_found = find_scores(arena, op_operand(op, i), block, depth + 1, ops);

@@ -17,3 +17,5 @@ enum { MAX_LETTERS = 20 };
 bool read_product(Arena *arena, Op *op, Product *product, int *broadcast_count);
 // NULL if it is not known which operands are broadcast.
 Attr write_equation(Arena *arena, Product *product, int broadcast_count);
+// What exec-fold-transposes does to one product.
+void fold_transposes_around(Arena *arena, Op *op);
