@@ -43,7 +43,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-set(DEPENDENCY_NAMES jansson libisal libprotobuf-c libxxhash libzip sleef)
+set(DEPENDENCY_NAMES jansson libbrotlidec libisal libprotobuf-c libxxhash libzip sleef snappy)
 set(PLAIN_LIBRARIES "") # Those that need no flags, and that pkg-config may not know.
 if(TRESTLE_TEXT)
   find_library(UNISTRING unistring REQUIRED)

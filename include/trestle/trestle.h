@@ -1,7 +1,8 @@
 // Trestle: loads, runs and converts TensorFlow models.
 //
 // A function that can fail returns a status, and `trestle_error` then says why. Nothing here
-// prints, aborts or exits, or depends on the locale. docs/c-api.md has an example.
+// aborts or exits, or depends on the locale, and only a model's own tf.print prints. docs/c-api.md
+// has an example.
 #ifndef TRESTLE_TRESTLE_H
 #define TRESTLE_TRESTLE_H
 
@@ -39,6 +40,11 @@ TRESTLE_API void trestle_interrupt(void);
 // turns it off. `should_stop` may use the library, but not the runner or the variables that are in
 // use.
 TRESTLE_API void trestle_on_sigint(int (*should_stop)(void));
+
+// What a loaded model prints with tf.print goes to standard error, whichever stream or file it
+// names. From now on it goes to `print` instead, which may be called on several threads at once and
+// must not use the library. NULL goes back to standard error.
+TRESTLE_API void trestle_on_print(void (*print)(const char *text, size_t size));
 
 // Tensors.
 

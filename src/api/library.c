@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "base/sigint.h"
 #include "driver/job.h"
+#include "driver/printing.h"
 #include "plugin/plugin.h"
 
 const char *trestle_version(void) { return TRESTLE_VERSION; }
@@ -19,6 +20,8 @@ const char *trestle_dtype_name(trestle_dtype dtype) {
 void trestle_interrupt(void) { limits_interrupt(); }
 
 void trestle_on_sigint(int (*should_stop)(void)) { sigint_set_callback(should_stop); }
+
+void trestle_on_print(void (*print)(const char *text, size_t size)) { set_printer(print); }
 
 static trestle_status load_plugin(void *path) {
   Error error;

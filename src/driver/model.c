@@ -5,6 +5,7 @@
 #include "convert/exec_to_program/compile.h"
 #include "driver/carry.h"
 #include "driver/job.h"
+#include "driver/printing.h"
 #include "driver/source.h"
 #include "formats/signature.h"
 #include "ir/verify.h"
@@ -51,12 +52,14 @@ static trestle_model *compile_model(Arena *arena, Op *module, const char *path,
   return model;
 }
 
-static trestle_status start_model(trestle_model *model, const trestle_options *options) {
+static trestle_status start_model(trestle_model *model, const trestle_options *options,
+                                  bool prints) {
   Error error;
   ProgramOptions program = {.threads = (int)min_int(options->threads, INT_MAX),
                             .uses_bf16 = options->precision && !strcmp(options->precision, "bf16"),
                             .uses_mpi = options->mpi,
-                            .pjrt_plugin = options->pjrt};
+                            .pjrt_plugin = options->pjrt,
+                            .print = prints ? print_for_model : NULL};
   if (program_start(model->program, program, &error)) return TRESTLE_OK;
   return job_fail(TRESTLE_FAILED, "%s: %s", model->path, error.message);
 }
@@ -65,7 +68,7 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
                                  const trestle_options *options, trestle_model **result) {
   if (!run_passes(module, pipeline) || !verify(module)) return TRESTLE_FAILED;
   *result = compile_model(module->context->arena, module, path, options);
-  return start_model(*result, options);
+  return start_model(*result, options, false);
 }
 
 trestle_status model_load(Arena *arena, const char *path, Str content,
@@ -81,7 +84,7 @@ trestle_status model_load(Arena *arena, const char *path, Str content,
   if (!run_passes(module, pipeline_for_running(options)) || !verify(module)) return TRESTLE_FAILED;
   *model = compile_model(arena, module, path, options);
   program_take_constants((*model)->program, ir);
-  return start_model(*model, options);
+  return start_model(*model, options, true);
 }
 
 typedef struct {

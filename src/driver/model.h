@@ -27,7 +27,7 @@ struct trestle_model {
 };
 
 // Runs `pipeline` on the module, and makes a model of it, which borrows the constants of
-// the context, and lives as long as that.
+// the context, and lives as long as that. It is for checking and measuring, so it prints nothing.
 trestle_status model_from_module(Op *module, const char *path, const char *pipeline,
                                  const trestle_options *options, trestle_model **result);
 // Loads the file at `path`, or `content` if it has data, into `arena`. The IR is freed.

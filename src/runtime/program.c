@@ -131,6 +131,7 @@ bool program_can_be_freed(const Program *program) {
 
 bool program_start(Program *program, ProgramOptions options, Error *error) {
   program->uses_mpi = options.uses_mpi;
+  program->print = options.print;
   fork_on_child(program->arena, lose_device, program);
   if (!cpu_choose_level(&program->cpu, error) || (options.uses_mpi && !mpi_start(error)) ||
       !choose_random_seed(program, error))

@@ -18,6 +18,7 @@ typedef struct {
   // Spreads replicas over the ranks of an MPI job. Each must make the same calls, one at a time.
   bool uses_mpi;
   const char *pjrt_plugin; // The path of the one that runs `exec.offload`, or NULL.
+  void (*print)(Str text); // Takes what the model prints, on any thread. NULL drops it.
 } ProgramOptions;
 
 // A new program borrows the elements of its constants. This makes it the owner of those that lie in

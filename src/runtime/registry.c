@@ -5,14 +5,16 @@
 #include "base/map.h"
 #include "runtime/kernel.h"
 
-extern const Kernel arithmetic_kernels[], box_kernels[], byte_kernels[], case_kernels[],
-    collective_kernels[], control_kernels[], conv_kernels[], elementwise_kernels[],
-    expect_kernels[], fft_kernels[], indexing_kernels[], layer_kernels[], layout_kernels[],
-    linalg_kernels[], list_kernels[], matmul_kernels[], offload_kernels[], order_kernels[],
-    parallel_kernels[], perturb_kernels[], pipeline_kernels[], pool_kernels[], quantized_kernels[],
-    hybrid_kernels[], quantized_lstm_kernels[], random_kernels[], reduce_kernels[], regex_kernels[],
-    resize_kernels[], row_kernels[], shape_kernels[], stream_kernels[], string_kernels[],
-    numeral_kernels[], table_kernels[], variable_kernels[], step_kernels[];
+extern const Kernel arithmetic_kernels[], banded_kernels[], box_kernels[], byte_kernels[],
+    case_kernels[], collective_kernels[], control_kernels[], conv_kernels[], cross_kernels[],
+    ctc_kernels[], drawing_kernels[], elementwise_kernels[], expect_kernels[], fft_kernels[],
+    fingerprint_kernels[], hybrid_kernels[], indexing_kernels[], layer_kernels[], layout_kernels[],
+    linalg_kernels[], list_kernels[], matmul_kernels[], numeral_kernels[], offload_kernels[],
+    order_kernels[], parallel_kernels[], perturb_kernels[], pipeline_kernels[], pool_kernels[],
+    print_kernels[], quantized_kernels[], quantized_lstm_kernels[], ragged_kernels[],
+    random_kernels[], reduce_kernels[], regex_kernels[], resize_kernels[], row_kernels[],
+    sampler_kernels[], schur_kernels[], sequence_kernels[], shape_kernels[], step_kernels[],
+    stream_kernels[], string_kernels[], table_kernels[], variable_kernels[], variant_kernels[];
 extern const Kernel hadamard_kernels[], projection_kernels[], tuned_hadamard_kernels[];
 extern const Kernel tuned_elementwise_kernel, tuned_attention_kernels[], tuned_byte_kernels[],
     tuned_chain_kernels[], tuned_conv_kernels[], tuned_fft_kernels[], tuned_indexing_kernels[],
@@ -51,7 +53,10 @@ static const Kernel *const tables[] = {
     random_kernels,     reduce_kernels,      resize_kernels,
     row_kernels,        shape_kernels,       stream_kernels,
     string_kernels,     numeral_kernels,     table_kernels,
-    variable_kernels,
+    variable_kernels,   banded_kernels,      cross_kernels,
+    ctc_kernels,        drawing_kernels,     fingerprint_kernels,
+    print_kernels,      ragged_kernels,      sampler_kernels,
+    schur_kernels,      sequence_kernels,    variant_kernels,
 };
 
 static const Kernel *const tuned_tables[] = {

@@ -46,6 +46,8 @@ struct Program {
   State *default_state; // That of a new runner. Until the initializers have run, the initial one.
   bool has_lost_device; // In a forked child: it runs on threads that are not ours.
 
+  void (*print)(Str text); // May be NULL.
+
   bool uses_mpi;
   uint64_t random_seed; // For the random ops that have none. All ranks of MPI have the same.
   uint64_t random_stream_count;

@@ -2,9 +2,11 @@
 
 #include "wire/bytes.h"
 #include "wire/crc32c.h"
+#include "wire/snappy.h"
 
 #define MAGIC "\x57\xfb\x80\x8b\x24\x75\x47\xdb"
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, KEY_GROWTH = 256 };
+enum { UNCOMPRESSED, SNAPPY };
 
 typedef struct {
   Str key, value;
@@ -33,17 +35,20 @@ static bool open_block(Table *table, Str handle, Str *entries) {
   Str rest = table->content, before, block, trailer;
   if (!varint_read(&handle, &offset) || !varint_read(&handle, &size) ||
       !bytes_read(&rest, offset, &before) || !bytes_read(&rest, size, &block) ||
-      !bytes_read(&rest, TRAILER_SIZE, &trailer) || size < 4 || size > table->block_bytes_left)
+      !bytes_read(&rest, TRAILER_SIZE, &trailer) || size > table->block_bytes_left)
     return damaged(table);
   table->block_bytes_left -= size;
   Crc crc = {0};
   crc_add(&crc, (Str){block.data, block.size + 1});
   if (!crc_matches(crc, load_u32(trailer.data + 1)))
     return fail(table->error, "the index is damaged: a block has a wrong checksum");
-  if (trailer.data[0]) return fail(table->error, "a Snappy-compressed index is not supported");
-  size_t restarts_size = 4 * ((size_t)load_u32(block.data + size - 4) + 1);
-  if (restarts_size > size) return damaged(table);
-  *entries = str_slice(block, 0, size - restarts_size);
+  if (trailer.data[0] != UNCOMPRESSED && trailer.data[0] != SNAPPY)
+    return fail(table->error, "the index has the unknown compression %d", trailer.data[0]);
+  if ((trailer.data[0] == SNAPPY && !snappy_expand(table->arena, block, &block)) || block.size < 4)
+    return damaged(table);
+  size_t restarts_size = 4 * ((size_t)load_u32(block.data + block.size - 4) + 1);
+  if (restarts_size > block.size) return damaged(table);
+  *entries = str_slice(block, 0, block.size - restarts_size);
   return true;
 }
 

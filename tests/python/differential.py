@@ -143,7 +143,7 @@ def assert_close(got, expected, tolerance, label, inputs=()):
     expected = np.asarray(expected)
     assert got.shape == expected.shape, label
     if got.dtype.kind == "S":
-        assert got.tolist() == expected.tolist(), label
+        assert got.tolist() == expected.tolist(), f"{label}: {got} is not {expected}"
         return
     assert got.dtype == expected.dtype, label
     if got.dtype.kind in "fc":

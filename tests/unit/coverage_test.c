@@ -10,6 +10,7 @@ static const char *const not_numeric =
     " resource local_resource read has_value assign table_ list_"                  // State.
     " parse_ decode_ encode_ tokenize_ unicode_script" // Records, files and text.
     " string_ substring regex_ number_to_string skip_grams"
+    " tuple tuple_ ragged_ print clock fingerprint cross edit_distance"
     " shape broadcast_shapes broadcast_axes random_key random_stream " // A few numbers each.
     ;
 
@@ -21,6 +22,10 @@ static const char *const always_tuned =
     " space_to_batch batch_to_space space_to_depth depth_to_space"
     " mfcc" // Rows on threads, with vectorised sums.
     " fused_conv conv_stack fused_dense hybrid_conv quantized_conv quantized_lstm "; // Layers.
+
+// Each step depends on the one before, so their one kernel is scalar.
+static const char *const sequential =
+    " ctc_ isotonic sample sample_ banded_solve schur triangular_function draw_boxes ";
 
 static bool is_any(DType dtype UNUSED) { return true; }
 static bool is_bool(DType dtype) { return dtype == DT_BOOL; }
@@ -53,7 +58,8 @@ static const struct Exception {
     {dtype_is_complex, " cholesky triangular_solve lu qr eigh svd ",
      "The blocked kernels are real."},
     {is_any, " hash_signs ", "Its time goes into hashing rows of a few bytes."},
-    {is_any, " igamma igammac betainc zeta bessel_i0e bessel_i1e ",
+    {is_any,
+     " igamma igammac betainc zeta bessel_ dawson expint fresnel_ spence gamma_sample_grad ",
      "Each element takes its own number of terms of a series."},
     {is_any, " nms litert_nms class_nms random:permutation random:truncated_normal ",
      "Each step depends on what the one before has chosen or rejected."},
@@ -279,7 +285,7 @@ TEST(every_op_is_tuned_in_every_type) {
   for (int i = 0; i < exec->op_count; i++) {
     const char *name = exec->ops[i].name + strlen("exec.");
     if (strmap_get(&survey.seen, str(exec->ops[i].name)) || is_listed(name, not_numeric) ||
-        is_listed(name, always_tuned))
+        is_listed(name, always_tuned) || is_listed(name, sequential))
       continue;
     print_error("exec.%s is neither tried nor listed\n", name);
     survey.gaps++;

@@ -128,6 +128,13 @@ TEST(shape_functions_are_sound) {
       {"exec.lu", "f", 3, {0}},
       {"exec.qr", "f", 2, {0}},
       {"exec.svd", "f", 3, {0}},
+      {"exec.banded_solve", "ffs", 1, {0}},
+      {"exec.isotonic", "f", 2, {0}},
+      {"exec.fingerprint", "f", 1, {0}},
+      {"exec.edit_distance", "llll", 1, {0}},
+      {"exec.cross", "lllll", 2, {0}},
+      {"exec.ctc_beam_search", "fl", 2,
+       PARAMS({"beam_width", .integer = 2}, {"path_count", .integer = 2})},
       {"exec.summarize", "f", 2, PARAMS({"draws", .integer = 3})},
   };
   Trial trial = {arena_create(NULL), .random = {1}};

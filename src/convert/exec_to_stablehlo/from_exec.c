@@ -25,7 +25,7 @@ bool has_stablehlo_form(OpId id) {
   if (has_pattern_for((PatternSets){pattern_sets, COUNT_OF(pattern_sets), 0}, id)) return true;
   // These fold, or go.
   return id == OP_EXEC_const || id == OP_EXEC_broadcast_shapes || id == OP_EXEC_broadcast_axes ||
-         id == OP_EXEC_to_bool || id == OP_EXEC_assert;
+         id == OP_EXEC_to_bool || id == OP_EXEC_assert || id == OP_EXEC_print;
 }
 
 static bool refuse(const Op *op, const char *reason) {
@@ -185,11 +185,12 @@ static bool translate_block(Translator *translator, Block *block) {
 }
 // NOLINTEND(misc-no-recursion)
 
-// StableHLO has no way to fail, so assertions go, with all that only they need.
+// StableHLO has no way to fail or to print, so assertions and prints go, with all that only they
+// need.
 static void erase_assertions(Arena *arena, Op *func) {
   for (Ops ops = ops_preorder(arena, func); ops.count;) {
     Op *op = vec_pop(&ops);
-    if (op->id == OP_EXEC_assert || op_is_dead(op)) op_erase(op);
+    if (op->id == OP_EXEC_assert || op->id == OP_EXEC_print || op_is_dead(op)) op_erase(op);
   }
 }
 

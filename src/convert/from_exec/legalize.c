@@ -52,7 +52,8 @@ PATTERN(lower) {
   if (!op->erased) return false;
   for (Op *built = next->previous, *earlier; built != previous; built = earlier) {
     earlier = built->previous;
-    if (built->id == OP_EXEC_assert || op_is_dead(built)) op_erase(built);
+    if (built->id == OP_EXEC_assert || built->id == OP_EXEC_print || op_is_dead(built))
+      op_erase(built);
   }
   return true;
 }

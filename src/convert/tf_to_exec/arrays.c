@@ -1,6 +1,6 @@
 // Lowers the ops that make, reshape, cut and join arrays.
+#include "convert/tf_to_exec/rows.h"
 #include "convert/to_exec/lower.h"
-#include "convert/to_exec/patterns.h"
 #include "dialects/arith/ids.h"
 #include "dialects/shape/ids.h"
 #include "dialects/tensor/ids.h"
@@ -80,6 +80,20 @@ PATTERN(unstack) {
                    ATTRS({"axes", attr_int_array(op->context, INTS(axis))})));
   }
   return op_replace(op, parts);
+}
+
+// Where each letter of the format `from` comes in `to`, or NULL. If `count` is two less than their
+// length, the batch and the channels are left out of both.
+static Attr letter_places(Arena *scratch, Attr from, Attr to, int64_t count) {
+  const char *skipped = count >= 0 && (size_t)count + 2 == from->text.size ? "NC" : "";
+  Ints letters = {0}, places = {0};
+  if (from->text.size != to->text.size || to->text.size > MAX_RANK) return NULL;
+  for (size_t i = 0; i < to->text.size; i++)
+    if (!strchr(skipped, to->text.data[i])) vec_push(scratch, &letters, (uint8_t)to->text.data[i]);
+  for (size_t i = 0; i < from->text.size; i++)
+    if (!strchr(skipped, from->text.data[i]))
+      vec_push(scratch, &places, ints_position(letters, (uint8_t)from->text.data[i]));
+  return is_permutation(places) ? attr_int_vector(from->context, DT_I64, places) : NULL;
 }
 
 #include "convert/tf_to_exec/arrays.rules.inc"

@@ -1,5 +1,5 @@
 // Lowers the ops on boxes and colours, and those that sample images at computed positions.
-#include "convert/to_exec/patterns.h"
+#include "convert/tf_to_exec/rows.h"
 
 static Value *as_rows(Builder *builder, Value *x) {
   Value *width =
@@ -56,20 +56,31 @@ static Value *lies_within(Builder *builder, Value *position, Value *images, int 
               EXEC(builder, less_equal, number(builder, position, 0), position));
 }
 
-// The pixels at whole positions, [count, rows, columns], of the images that `owners` names.
-static Value *pixels_at(Builder *builder, Value *images, Value *owners, Value *y, Value *x,
-                        Value *fill) {
-  Value *is_inside = lies_within(builder, y, images, 1);
-  is_inside = EXEC(builder, and, is_inside, lies_within(builder, x, images, 2));
+// The rows of `pixel_rows` for whole positions, [count, rows, columns], in the images `owners`.
+static Value *pixel_places(Builder *builder, Value *images, Value *owners, Value *y, Value *x) {
   Value *places =
       EXEC(builder, reshape, as_i64(builder, owners), exec_ints(builder, INTS(-1, 1, 1)));
   places = EXEC(builder, add, EXEC(builder, mul, places, exec_dim(builder, images, 1)),
                 as_i64(builder, y));
-  places = EXEC(builder, add, EXEC(builder, mul, places, exec_dim(builder, images, 2)),
-                as_i64(builder, x));
+  return EXEC(builder, add, EXEC(builder, mul, places, exec_dim(builder, images, 2)),
+              as_i64(builder, x));
+}
+
+static Value *pixel_rows(Builder *builder, Value *images) {
   Value *shape = exec_join(builder, VALUES(exec_int(builder, -1), exec_dim(builder, images, 3)));
-  Value *pixels = exec_gather_or_zeros(builder, EXEC(builder, reshape, images, shape), places, 0);
-  return fill ? EXEC(builder, select, exec_column(builder, is_inside), pixels, fill) : pixels;
+  return EXEC(builder, reshape, images, shape);
+}
+
+static Value *lies_in_image(Builder *builder, Value *images, Value *y, Value *x) {
+  Value *is_inside = lies_within(builder, y, images, 1);
+  return exec_column(builder, EXEC(builder, and, is_inside, lies_within(builder, x, images, 2)));
+}
+
+static Value *pixels_at(Builder *builder, Value *images, Value *owners, Value *y, Value *x,
+                        Value *fill) {
+  Value *places = pixel_places(builder, images, owners, y, x);
+  Value *pixels = exec_gather_or_zeros(builder, pixel_rows(builder, images), places, 0);
+  return fill ? EXEC(builder, select, lies_in_image(builder, images, y, x), pixels, fill) : pixels;
 }
 
 static Value *blended(Builder *builder, Value *a, Value *b, Value *position, Value *below) {
@@ -99,11 +110,58 @@ static Value *crop_positions(Builder *builder, Value *images, Value *boxes, Valu
   Value *last = last_position(builder, images, axis + 1), *count = exec_item(builder, size, axis);
   Value *gaps = EXEC(builder, sub, as_type_of(builder, count, boxes), number(builder, boxes, 1));
   Value *step = EXEC(builder, div, EXEC(builder, mul, EXEC(builder, sub, end, start), last), gaps);
-  Value *spread = EXEC(builder, mul, as_type_of(builder, exec_iota(builder, count), boxes), step);
-  spread = EXEC(builder, add, EXEC(builder, mul, start, last), spread);
+  Value *spaced = EXEC(builder, mul, as_type_of(builder, exec_iota(builder, count), boxes), step);
+  spaced = EXEC(builder, add, EXEC(builder, mul, start, last), spaced);
   Value *middle = EXEC(builder, mul, EXEC(builder, add, start, end), number(builder, boxes, 0.5));
   return EXEC(builder, select, EXEC(builder, equal, gaps, number(builder, boxes, 0)),
-              EXEC(builder, mul, middle, last), spread);
+              EXEC(builder, mul, middle, last), spaced);
+}
+
+// Where the crops sample, as [boxes, rows, 1] and [boxes, 1, columns].
+typedef struct {
+  Value *y, *x;
+} Grid;
+
+static const Grid *crop_grid(Builder *builder, Value *images, Value *boxes, Value *size) {
+  Grid *grid = NEW(builder->context->arena, Grid);
+  grid->y = exec_column(builder, crop_positions(builder, images, boxes, size, 0));
+  grid->x = crop_positions(builder, images, boxes, size, 1);
+  grid->x = EXEC(builder, expand_dims, grid->x, exec_int(builder, 1));
+  return grid;
+}
+
+static void check_owners(Builder *builder, Value *owners, Value *images) {
+  assert_below(builder, owners, exec_dim(builder, images, 0), "a box's image is out of range");
+}
+
+// The transpose of `sampled`, which adds `dy` into `images`.
+static Value *spread(Builder *builder, Value *images, Value *owners, const Grid *grid,
+                     bool takes_nearest, Value *dy) {
+  Value *sums = pixel_rows(builder, images), *positions[2] = {grid->y, grid->x};
+  for (int corner = 0; corner < (takes_nearest ? 1 : 4); corner++) {
+    Value *whole[2], *amounts = dy;
+    for (int axis = 0; axis < 2; axis++) {
+      Value *position = positions[axis], *below = EXEC(builder, floor, position);
+      Value *share = exec_column(builder, EXEC(builder, sub, position, below));
+      bool is_far = corner >> axis & 1;
+      whole[axis] = takes_nearest ? EXEC(builder, round_away, position)
+                    : is_far      ? EXEC(builder, ceil, position)
+                                  : below;
+      if (!is_far) share = EXEC(builder, sub, number(builder, share, 1), share);
+      if (!takes_nearest) amounts = EXEC(builder, mul, amounts, share);
+    }
+    Value *places = pixel_places(builder, images, owners, whole[0], whole[1]);
+    sums = exec_scatter(builder, sums, exec_column(builder, places), amounts, "add", "skip");
+  }
+  return EXEC(builder, reshape, sums, EXEC(builder, shape, images));
+}
+
+// The gradient of one edge of each box, as [boxes, 1], from those of the positions and from how far
+// each moves with the edge.
+static Value *edge_gradient(Builder *builder, Value *slopes, Value *reach) {
+  Value *terms = EXEC(builder, mul, slopes, exec_column(builder, reach));
+  return exec_column(builder,
+                     exec_reduce(builder, terms, exec_ints(builder, INTS(1, 2, 3)), "add"));
 }
 
 // a x + b y + c, by the three coefficients of each transform from `first`. The ninth is 1.

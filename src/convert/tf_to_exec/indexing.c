@@ -8,6 +8,20 @@ static Value *leading_shape(Builder *builder, Value *vector, Value *x) {
   return exec_join(builder, VALUES(exec_dim(builder, vector, 0), ones));
 }
 
+static Value *wrapped_rows(Builder *builder, Value *x, Value *rows) {
+  return EXEC(builder, floor_mod, as_i64(builder, rows), exec_dim(builder, x, 0));
+}
+
+// The permutation that swaps `axis` of `x` with its last, or NULL.
+static Attr swap_with_last(Arena *scratch, const Value *x, int64_t axis) {
+  int resolved;
+  if (!is_ranked(x) || !axis_resolve(axis, x->type->rank, &resolved)) return NULL;
+  Ints order = unlisted_axes(scratch, x->type->rank, NO_INTS);
+  order.items[resolved] = order.count - 1;
+  vec_last(order) = resolved;
+  return attr_int_vector(x->type->context, DT_I64, order);
+}
+
 PATTERN(roll) {
   int64_t count = type_element_count(operand_type(op, 2));
   if (count < 0 || count > MAX_NESTING) return false;

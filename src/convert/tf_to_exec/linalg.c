@@ -78,6 +78,51 @@ static Value *solved(Builder *builder, Value *a, Value *b) {
   return EXEC(builder, triangular_solve, lu.factors, b);
 }
 
+// The product with `b` of a matrix with one diagonal, [..., 1, rows], of that number.
+static Value *times_diagonal(Builder *builder, Value *diagonal, Value *b, int number) {
+  Value *rows =
+      EXEC(builder, add, exec_iota(builder, exec_dim(builder, b, -2)), exec_int(builder, number));
+  Value *shape = exec_join(builder, VALUES(batch_shape(builder, diagonal),
+                                           exec_dim(builder, diagonal, -1), exec_int(builder, 1)));
+  return EXEC(builder, mul, EXEC(builder, reshape, diagonal, shape),
+              exec_gather_or_zeros(builder, b, rows, -2));
+}
+
+// The triangle, of c128. The op's other result is its basis.
+static Value *schur_form(Builder *builder, Value *a) {
+  a = exec_cast(builder, a, DT_C128);
+  return op_result(build_op(builder, OP_EXEC_schur, VALUES(a), TYPES(a->type, a->type), NO_ATTRS),
+                   0);
+}
+
+static Value *in_schur_basis(Builder *builder, Value *t, const char *function) {
+  Value *own = build(builder, OP_EXEC_triangular_function, VALUES(t), NULL,
+                     ATTRS({"function", attr_string(builder->context, function)}));
+  return EXEC(builder, matmul, op_result(t->op, 1), own);
+}
+
+// A real matrix whose result would be complex gives NaN.
+static Value *matrix_function(Builder *builder, Value *a, const char *function) {
+  Value *t = schur_form(builder, a), *left = in_schur_basis(builder, t, function);
+  Value *result = EXEC(builder, matmul, left, adjoint_if(builder, op_result(t->op, 1), true));
+  if (has_complexes(a)) return as_type_of(builder, result, a);
+  Value *real = EXEC(builder, real, result);
+  Value *size = exec_reduce_keeping(builder, EXEC(builder, abs, result), INTS(-2, -1), "max");
+  Value *limit = EXEC(builder, mul, size, number(builder, size, 1e-6));
+  Value *is_real =
+      EXEC(builder, less_equal, EXEC(builder, abs, EXEC(builder, imag, result)), limit);
+  return as_type_of(builder, EXEC(builder, select, is_real, real, number(builder, real, NAN)), a);
+}
+
+static Value *unit_eigenvectors(Builder *builder, Value *t, Value *order) {
+  Value *vectors = in_schur_basis(builder, t, "eigenvectors");
+  vectors = build(builder, OP_EXEC_gather, VALUES(vectors, order, exec_int(builder, -1)), NULL,
+                  ATTRS({"batch_dims", attr_i64(builder->context, -1)}));
+  Value *squares = EXEC(builder, mul, vectors, EXEC(builder, conj, vectors));
+  return EXEC(builder, div, vectors,
+              EXEC(builder, sqrt, exec_reduce_keeping(builder, squares, INTS(-2), "add")));
+}
+
 // Of an op whose first result is eigenvalues or singular values.
 static bool has_used_vectors(const Op *op) {
   for (int i = 1; i < op->results.count; i++)

@@ -1,4 +1,6 @@
 // Lowers element-wise arithmetic, reductions and products.
+#include <float.h>
+
 #include "convert/to_exec/patterns.h"
 
 // `x` with axes of size 1 added at the end.

@@ -1,160 +1,105 @@
-// Lowers the ops on sparse and ragged tensors.
-#include "convert/to_exec/patterns.h"
+// Lowers the ops on sparse tensors. None makes one dense on the way.
+#include "convert/tf_to_exec/rows.h"
 
-static Value *rows_at(Builder *builder, Value *x, Value *rows) {
-  return EXEC(builder, gather, x, rows, exec_int(builder, 0));
+// A vector like `shape` with 1 for each of `axes`, and else 0.
+static Value *axis_flags(Builder *builder, Value *shape, Value *axes) {
+  Value *rank = exec_dim(builder, shape, 0);
+  axes = exec_flatten(builder, as_i64(builder, axes));
+  assert_below(builder, EXEC(builder, add, axes, rank), EXEC(builder, add, rank, rank),
+               "an axis is out of range");
+  Value *places = exec_column(builder, EXEC(builder, floor_mod, axes, rank));
+  return EXEC(builder, scatter_nd, exec_fill(builder, shape, rank, 0), places,
+              exec_int(builder, 1));
 }
 
-static Value *column(Builder *builder, Value *x, int index) {
-  return EXEC(builder, gather, x, exec_int(builder, index), exec_int(builder, 1));
+static const Sparse *reduced(Builder *builder, const Op *op, Value *indices, Value *values,
+                             Value *shape, Value *axes, const char *combiner) {
+  assert_below(builder, indices, shape, "an index is out of range");
+  Value *is_reduced = exec_cast(builder, axis_flags(builder, shape, axes), DT_BOOL);
+  Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1);
+  indices = EXEC(builder, select, is_reduced, zero, indices);
+  shape = EXEC(builder, select, is_reduced, one, shape);
+  const Groups *groups = grouped(builder, flat_places(builder, indices, shape));
+  Sparse *result = NEW(op->context->arena, Sparse);
+  result->indices = rows_at(builder, indices, groups->members);
+  result->values = reduce_groups(builder, values, groups, combiner);
+  result->shape = shape;
+  if (op_bool(op, "keep_dims")) return result;
+  Value *kept = true_places(builder, EXEC(builder, not, is_reduced));
+  result->indices = EXEC(builder, gather, result->indices, kept, one);
+  result->shape = rows_at(builder, shape, kept);
+  return result;
 }
 
-static Value *sorting(Builder *builder, Value *keys) {
-  return EXEC(builder, arg_sort, keys, exec_dim(builder, keys, 0));
+// Groups the indices of two tensors.
+static const Groups *united(Builder *builder, Value *indices, Value *shape, Value *other_shape) {
+  exec_assert(builder, EXEC(builder, equal, shape, other_shape), "the shapes differ");
+  return grouped(builder, flat_places(builder, indices, shape));
 }
 
-static Value *flat_places(Builder *builder, Value *indices, Value *shape) {
-  return exec_flatten(
-      builder, EXEC(builder, matmul, indices, exec_column(builder, exec_strides(builder, shape))));
+// The values of a sparse tensor at the indices `wanted`, or zeros.
+static Value *values_at(Builder *builder, Value *indices, Value *values, Value *wanted) {
+  Value *zero = exec_int(builder, 0), *both = EXEC(builder, concat, zero, indices, wanted);
+  Op *unique = build_op(builder, OP_EXEC_unique, VALUES(both, zero), NO_TYPES, NO_ATTRS);
+  Value *start = exec_dim(builder, indices, 0);
+  Value *groups = EXEC(builder, slice, op_result(unique, 1), start, exec_int(builder, -1));
+  return exec_gather_or_zeros(builder, values, rows_at(builder, op_result(unique, 0), groups), 0);
 }
 
-static Value *splits_of(Builder *builder, Value *lengths) {
-  Value *zero = exec_int(builder, 0), *padded = exec_join(builder, VALUES(zero, lengths));
-  return build(builder, OP_EXEC_scan, VALUES(padded, zero), NULL,
-               ATTRS({"combiner", attr_string(builder->context, "add")}));
-}
-
-// The row that each of `count` values lies in.
-static Value *row_ids(Builder *builder, Value *splits, Value *count) {
-  Value *ends = exec_items(builder, as_i64(builder, splits), 1, INT64_MAX);
-  return build(builder, OP_EXEC_search_sorted, VALUES(ends, exec_iota(builder, count)), NULL,
-               ATTRS({"right", attr_bool(builder->context, true)}));
-}
-
-static Value *places_in_rows(Builder *builder, Value *rows) {
-  Value *own = exec_iota(builder, exec_dim(builder, rows, 0));
-  return EXEC(builder, sub, own, EXEC(builder, search_sorted, rows, rows));
-}
-
-// The positions, as rows of a matrix, of a ragged tensor's items at some depth, and its bounds so
-// far.
-typedef struct {
-  Value *positions, *bounds;
-} Layout;
-
-static Layout outermost(Builder *builder, Value *count) {
-  return (Layout){exec_column(builder, exec_iota(builder, count)),
-                  exec_join(builder, VALUES(count))};
-}
-
-static Layout deeper(Builder *builder, Layout outer, Value *rows) {
-  Value *places = places_in_rows(builder, rows),
-        *inherited = rows_at(builder, outer.positions, rows);
-  Value *positions =
-      EXEC(builder, concat, exec_int(builder, 1), inherited, exec_column(builder, places));
-  return (Layout){positions,
-                  exec_join(builder, VALUES(outer.bounds, segment_count(builder, places)))};
-}
-
-static Layout split_layout(Builder *builder, Layout outer, Value *splits) {
-  if (!outer.bounds)
-    outer =
-        outermost(builder, EXEC(builder, sub, exec_dim(builder, splits, 0), exec_int(builder, 1)));
-  return deeper(builder, outer, row_ids(builder, splits, exec_item(builder, splits, -1)));
-}
-
-static bool are_known_partitions(Attrs kinds, int count) {
-  for (int i = 0; i < kinds.count; i++)
-    if (!attr_is_string(kinds.items[i], "ROW_SPLITS") &&
-        !attr_is_string(kinds.items[i], i ? "VALUE_ROWIDS" : "FIRST_DIM_SIZE"))
-      return false;
-  return count && kinds.count == count;
-}
-
-// The shape that is asked for may leave dimensions open with -1, or all of them as a scalar.
-static Value *dense_shape(Builder *builder, const Op *op, Value *bounds) {
-  Value *asked = as_i64(builder, op_named(op, "shape"));
-  Value *own = exec_items(builder, EXEC(builder, shape, op_named(op, "values")), 1, INT64_MAX);
-  return EXEC(builder, select, EXEC(builder, less, asked, exec_int(builder, 0)),
-              exec_join(builder, VALUES(bounds, own)), asked);
-}
-
-// With one ragged axis, each place of the result gathers its value, or a filler after the last.
-static Value *padded_rows(Builder *builder, const Op *op, Value *splits) {
-  Value *starts = exec_items(builder, splits, 0, -1),
-        *ends = exec_items(builder, splits, 1, INT64_MAX);
-  Value *longest = exec_reduce_all(builder, EXEC(builder, sub, ends, starts), "max");
-  longest = EXEC(builder, max, longest, exec_int(builder, 0));
-  Value *shape =
-      dense_shape(builder, op, exec_join(builder, VALUES(exec_dim(builder, ends, 0), longest)));
-  Value *rows = exec_column(builder, exec_iota(builder, exec_item(builder, shape, 0)));
-  Value *places = EXEC(builder, add, exec_gather_or_zeros(builder, starts, rows, 0),
-                       exec_iota(builder, exec_item(builder, shape, 1)));
-  Value *is_inside = EXEC(builder, less, places, exec_gather_or_zeros(builder, ends, rows, 0));
-  Value *values = op_named(op, "values");
-  Value *filler = EXEC(
-      builder, broadcast, op_named(op, "default_value"),
-      exec_join(builder, VALUES(exec_int(builder, 1), exec_items(builder, shape, 2, INT64_MAX))));
-  return rows_at(builder, EXEC(builder, concat, exec_int(builder, 0), values, filler),
-                 EXEC(builder, select, is_inside, places, exec_dim(builder, values, 0)));
-}
-
-PATTERN(ragged_to_dense) {
-  Values partitions = op_group(op, "row_partition_tensors");
-  Attrs kinds = op_attr(op, "row_partition_types")->items;
-  if (!are_known_partitions(kinds, partitions.count)) return false;
-  if (kinds.count == 1 && attr_is_string(kinds.items[0], "ROW_SPLITS"))
-    return op_replace_with(op, padded_rows(builder, op, as_i64(builder, partitions.items[0])));
-  Layout layout = {0};
-  for (int i = 0; i < kinds.count; i++) {
-    Value *partition = as_i64(builder, partitions.items[i]);
-    if (attr_is_string(kinds.items[i], "ROW_SPLITS"))
-      layout = split_layout(builder, layout, partition);
-    else
-      layout = i ? deeper(builder, layout, partition) : outermost(builder, partition);
+PATTERN(concat) {
+  Values shapes = op_group(op, "shapes"), all_indices = op_group(op, "indices");
+  Value *zero = exec_int(builder, 0), *first = shapes.items[0];
+  Value *flags = axis_flags(builder, first, exec_int(builder, op_int(op, "concat_dim")));
+  Value *is_axis = exec_cast(builder, flags, DT_BOOL), *offset = EXEC(builder, mul, flags, zero);
+  Values moved = VALUES(zero), parts = values_joined(scratch, moved, op_group(op, "values"));
+  for (int i = 0; i < shapes.count; i++) {
+    exec_assert(builder, EXEC(builder, or, is_axis, EXEC(builder, equal, shapes.items[i], first)),
+                "the shapes differ beside the axis");
+    vec_push(scratch, &moved, EXEC(builder, add, all_indices.items[i], offset));
+    offset = EXEC(builder, add, offset, EXEC(builder, mul, shapes.items[i], flags));
   }
-  Value *values = op_named(op, "values"), *shape = dense_shape(builder, op, layout.bounds);
-  Value *blank = EXEC(builder, broadcast, op_named(op, "default_value"), shape);
-  return op_replace_with(op, exec_scatter(builder, blank, layout.positions, values, NULL, "skip"));
+  Value *shape = EXEC(builder, select, is_axis, offset, first);
+  Value *indices = build(builder, OP_EXEC_concat, moved, NULL, NO_ATTRS);
+  Value *values = build(builder, OP_EXEC_concat, parts, NULL, NO_ATTRS);
+  Value *order = sorting(builder, flat_places(builder, indices, shape));
+  indices = rows_at(builder, indices, order);
+  return op_replace(op, VALUES(indices, rows_at(builder, values, order), shape));
 }
 
-// The values' own further axes count as ragged ones whose rows are all equally long.
-PATTERN(ragged_to_sparse) {
-  Value *values = op_named(op, "rt_dense_values");
-  Values all_splits = op_group(op, "rt_nested_splits");
-  if (!is_ranked(values) || !all_splits.count) return false;
-  Layout layout = {0};
-  FOR_EACH(splits, all_splits) layout = split_layout(builder, layout, splits);
-  for (int axis = 1; axis < values->type->rank; axis++) {
-    Value *size = exec_dim(builder, values, axis);
-    Value *count = EXEC(builder, mul, exec_dim(builder, layout.positions, 0), size);
-    layout = deeper(builder, layout, EXEC(builder, div, exec_iota(builder, count), size));
-  }
-  return op_replace(op, VALUES(layout.positions, exec_flatten(builder, values), layout.bounds));
+static Values split_rows(Builder *builder, Value *x, Value *order, Value *lengths, int count) {
+  Types types = {0};
+  while (types.count < count) vec_push(builder->context->arena, &types, any_like(x));
+  Value *sorted = rows_at(builder, x, order);
+  Values operands = VALUES(sorted, exec_int(builder, 0), lengths);
+  return build_op(builder, OP_EXEC_split, operands, types, NO_ATTRS)->results;
 }
 
-PATTERN(ragged_gather) {
-  Value *indices = op_named(op, "indices"), *one = exec_int(builder, 1);
-  Values all_splits = op_group(op, "params_nested_splits"), results = {0};
-  int uniform_count = op->results.count - 1 - all_splits.count;
-  if (uniform_count < 0) return false;
-  for (int axis = 1; axis <= uniform_count; axis++) {
-    Value *rows = exec_reduce_all(
-        builder, exec_items(builder, EXEC(builder, shape, indices), 0, axis), "mul");
-    Value *splits = EXEC(builder, mul, exec_iota(builder, EXEC(builder, add, rows, one)),
-                         exec_dim(builder, indices, axis));
-    vec_push(scratch, &results, as_type_of(builder, splits, op_result(op, 0)));
-  }
-  indices = exec_flatten(builder, as_i64(builder, indices));
-  FOR_EACH(given, all_splits) {
-    Value *old = as_i64(builder, given), *starts = rows_at(builder, old, indices);
-    Value *ends = rows_at(builder, old, EXEC(builder, add, indices, one));
-    Value *splits = splits_of(builder, EXEC(builder, sub, ends, starts));
-    Value *rows = row_ids(builder, splits, exec_item(builder, splits, -1));
-    indices = EXEC(builder, add, rows_at(builder, starts, rows), places_in_rows(builder, rows));
-    vec_push(scratch, &results, as_type_of(builder, splits, given));
-  }
-  vec_push(scratch, &results, rows_at(builder, op_named(op, "params_dense_values"), indices));
+// If the axis does not divide evenly, the first parts are longer by one.
+PATTERN(split) {
+  int count = op->results.count / 3;
+  Value *indices = op_named(op, "indices"), *shape = op_named(op, "shape");
+  Value *flags = axis_flags(builder, shape, op_named(op, "split_dim"));
+  Value *parts = exec_int(builder, count), *numbers = exec_iota(builder, parts);
+  Value *size = exec_reduce_all(builder, EXEC(builder, mul, shape, flags), "add");
+  exec_assert(builder, EXEC(builder, less_equal, parts, size), "there are more parts than rows");
+  Value *is_longer = EXEC(builder, less, numbers, EXEC(builder, rem, size, parts));
+  Value *sizes = EXEC(builder, div, size, parts);
+  sizes = EXEC(builder, add, sizes, as_i64(builder, is_longer));
+  Value *starts = splits_of(builder, sizes);
+  Value *along = exec_flatten(builder, EXEC(builder, matmul, indices, exec_column(builder, flags)));
+  Value *owners = EXEC(builder, add, along, exec_int(builder, 1));
+  owners = EXEC(builder, search_sorted, exec_items(builder, starts, 1, INT64_MAX), owners);
+  Value *offsets =
+      EXEC(builder, mul, exec_column(builder, rows_at(builder, starts, owners)), flags);
+  Value *order = sorting(builder, owners), *lengths = row_lengths(builder, owners, parts);
+  Values results = {0};
+  vec_extend(scratch, &results,
+             split_rows(builder, EXEC(builder, sub, indices, offsets), order, lengths, count));
+  vec_extend(scratch, &results, split_rows(builder, op_named(op, "values"), order, lengths, count));
+  Value *is_axis = exec_cast(builder, flags, DT_BOOL);
+  for (int i = 0; i < count; i++)
+    vec_push(scratch, &results,
+             EXEC(builder, select, is_axis, exec_item(builder, sizes, i), shape));
   return op_replace(op, results);
 }
 

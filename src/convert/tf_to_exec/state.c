@@ -1,5 +1,6 @@
 // Lowers variables, lists, arrays and stacks.
-#include "convert/to_exec/patterns.h"
+#include "convert/tf_to_exec/state.h"
+
 #include "dialects/tf/tf.h"
 #include "dialects/tf_type/attrs.h"
 
@@ -11,21 +12,9 @@ Attr shared_name(const Op *op, Arena *scratch) {
   return attr_str(op->context, name);
 }
 
-static Value *value_of(Builder *builder, Value *variable, const Value *like) {
+Value *variable_value(Builder *builder, Value *variable, const Value *like) {
   Type type = tf_subtype(variable->type);
   return build(builder, OP_EXEC_read, VALUES(variable), type ? type : any_like(like), NO_ATTRS);
-}
-
-static Value *complement(Builder *builder, Value *x) {
-  return EXEC(builder, sub, number(builder, x, 1), x);
-}
-
-// Moves a variable towards `target`, keeping the share `kept` of it. Returns its new value.
-static Value *decay(Builder *builder, Value *variable, Value *kept, Value *target) {
-  Value *old = EXEC(builder, mul, value_of(builder, variable, target), kept);
-  Value *new = EXEC(builder, add, old, EXEC(builder, mul, target, complement(builder, kept)));
-  build_op(builder, OP_EXEC_assign, VALUES(variable, new), NO_TYPES, NO_ATTRS);
-  return new;
 }
 
 // The bytes of a dense table's constant key. NULL if it is computed, or is a vector of strings.
@@ -68,8 +57,7 @@ static Attr list_dtype(const Op *op) {
   return item_type ? attr_type(type_element(item_type)) : op_attr(op, "element_dtype");
 }
 
-// A list for items like `x`. Without a count it is empty.
-static Value *list_for(Builder *builder, const Value *x, Value *shape, Value *count) {
+Value *list_for(Builder *builder, const Value *x, Value *shape, Value *count) {
   return build(builder, OP_EXEC_list_create, VALUES(shape, count ? count : exec_int(builder, 0)),
                NULL, ATTRS({"element_dtype", attr_type(type_element(x->type))}));
 }
@@ -87,7 +75,7 @@ static void ensure_length(Builder *builder, Value *list, int64_t length) {
               "the list does not have num_elements items");
 }
 
-static Value *shape_value(Builder *builder, Attr shape) {
+Value *shape_value(Builder *builder, Attr shape) {
   Ints dims;
   return tf_shape_attr_dims(shape, &dims) ? exec_ints(builder, dims) : exec_int(builder, -1);
 }

@@ -63,6 +63,25 @@ static Value *image_starts(Builder *builder, const Op *op, Value *x) {
   return EXEC(builder, reshape, starts, exec_ints(builder, INTS(-1, 1, 1, 1)));
 }
 
+// [batch, rows, columns, taps, channels]: what each tap of a dilation's filter meets in `x`.
+static Value *dilation_taps(Builder *builder, const Op *op, Value *x, double padding) {
+  Ints filter = operand_type(op, 1)->dims;
+  Attr window = attr_int_array(op->context, INTS(1, filter.items[0], filter.items[1], 1));
+  Value *patches =
+      build(builder, OP_EXEC_patches, VALUES(x, number(builder, x, padding)), NULL,
+            ATTRS({"window", window}, {"strides", op_attr(op, "strides")},
+                  {"padding", op_attr(op, "padding")}, {"dilations", op_attr(op, "rates")}));
+  Value *outer = exec_items(builder, EXEC(builder, shape, patches), 0, 3);
+  Value *inner =
+      exec_ints(builder, INTS(dim_multiply(filter.items[0], filter.items[1]), filter.items[2]));
+  return EXEC(builder, reshape, patches, exec_join(builder, VALUES(outer, inner)));
+}
+
+static Value *dilation_terms(Builder *builder, const Op *op) {
+  Value *taps = dilation_taps(builder, op, op_operand(op, 0), -INFINITY);
+  return EXEC(builder, add, taps, exec_merge_axes(builder, op_operand(op, 1), 0, 2));
+}
+
 static Attr as_list(Arena *scratch, Attr dense) {
   Ints values = {0};
   dense_ints(scratch, dense, &values);

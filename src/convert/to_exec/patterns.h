@@ -17,6 +17,10 @@ extern const PatternSet exec_from_math_rules, exec_from_arrays_rules, exec_from_
     exec_from_sparse_rules, exec_from_unicode_rules;
 extern const PatternSet exec_from_records_rules, exec_from_image_files_rules, exec_from_text_rules,
     exec_from_trimmers_rules;
+extern const PatternSet exec_from_ragged_rules, exec_from_features_rules, exec_from_sequences_rules,
+    exec_from_recurrent_rules, exec_from_variants_rules, exec_from_optimizers_rules,
+    exec_from_samplers_rules, exec_from_quantizers_rules, exec_from_matrices_rules,
+    exec_from_regions_rules;
 
 static inline Value *number(Builder *builder, const Value *like, double value) {
   return exec_number(builder, like, value);

@@ -1,82 +1,21 @@
 // Lists of tensors. A list is a value: an op that changes one makes a copy, unless it is the last
 // to hold it. Items are shared, never copied.
-#include "runtime/reference/lists.h"
-
 #include <inttypes.h>
 
-#include "runtime/reference/arithmetic.h"
+#include "runtime/reference/numbers.h"
+#include "runtime/reference/variants.h"
 #include "runtime/runner.h"
 
-enum { MAX_LIST_NESTING = 100 };
-
-typedef struct {
-  bool is_ranked;
-  Shape shape; // Its dimensions may be DYNAMIC.
-} PartialShape;
-
-typedef struct {
-  DType dtype;
-  PartialShape element;
-  int nesting;
-  int64_t count;
-  Slot items[]; // One that has not been set has no dtype.
-} List;
-
-static void list_finish(Storage *storage) {
-  List *list = storage_data(storage);
-  for (int64_t i = 0; i < list->count; i++) slot_clear(&list->items[i]);
-}
-
 static List *slot_list(Call *call, const Slot *slot) {
-  require(call, is_list(slot), "the operand is not a list");
-  return storage_data(slot->storage);
+  return variant_of_kind(call, slot, VARIANT_LIST);
 }
 
 static const List *read_list(Call *call, int operand) {
   return slot_list(call, operand_slot(call, operand));
 }
 
-static size_t list_size(int64_t count) { return sizeof(List) + (size_t)count * sizeof(Slot); }
-
-SlotVec list_items(const Slot *slot) {
-  List *list = storage_data(slot->storage);
-  return (SlotVec){list->items, (int)list->count, 0};
-}
-
-Slot list_borrow_items(Pool *pool, const Slot *slot) {
-  const List *list = storage_data(slot->storage);
-  Slot copy = {slot->tensor, storage_create(pool, list_size(list->count))};
-  List *borrower = copy.tensor.data = storage_data(copy.storage);
-  memcpy(borrower, list, list_size(list->count));
-  for (int64_t i = 0; i < list->count; i++) borrower->items[i].storage = NULL;
-  copy.storage->finish = list_finish;
-  return copy;
-}
-
-void list_unshare(Pool *pool, Slot *slot) {
-  Slot copy = list_borrow_items(pool, slot);
-  SlotVec items = list_items(slot);
-  for (int i = 0; i < items.count; i++) slot_share(&list_items(&copy).items[i], &items.items[i]);
-  slot_replace(slot, copy);
-}
-
 static void check_length(Call *call, int64_t count) {
   require(call, count >= 0 && count <= INT32_MAX, "a list cannot hold %" PRId64 " items", count);
-}
-
-// An empty list like `model`, in a slot that holds nothing.
-static List *list_create(Call *call, Slot *slot, const List *model, int64_t capacity) {
-  Storage *storage = storage_create(&call->runner->pool, list_size(capacity));
-  List *list = storage_data(storage);
-  *list = (List){model->dtype, model->element, model->nesting, 0};
-  storage->finish = list_finish;
-  *slot = (Slot){{DT_VARIANT, {0}, list}, storage};
-  return list;
-}
-
-static void set_length(List *list, int64_t count) {
-  while (list->count > count) slot_clear(&list->items[--list->count]);
-  while (list->count < count) list->items[list->count++] = (Slot){0};
 }
 
 // Makes the result a list of `count` items that starts as the first operand does. Storage comes in
@@ -93,7 +32,7 @@ static List *change_list(Call *call, int64_t count) {
     for (; list->count < min_int(count, old->count); list->count++)
       slot_share(&list->items[list->count], &old->items[list->count]);
   }
-  set_length(list, count);
+  list_set_length(list, count);
   return list;
 }
 
@@ -136,13 +75,7 @@ static void put_item(Call *call, List *list, int64_t index, const Slot *item) {
           dtype_name(item->tensor.dtype), dtype_name(list->dtype));
   if (list->element.is_ranked)
     merge_shape(call, &(PartialShape){true, list->element.shape}, &item->tensor.shape);
-  if (list->dtype == DT_VARIANT) {
-    list->nesting = (int)max_int(list->nesting, slot_list(call, item)->nesting + 1);
-    require(call, list->nesting <= MAX_LIST_NESTING, "lists nest more than %d deep",
-            MAX_LIST_NESTING);
-  }
-  slot_clear(&list->items[index]);
-  slot_share(&list->items[index], item);
+  variant_put(call, list, index, item);
 }
 
 static const Slot *item_at(Call *call, const List *list, int64_t index) {
@@ -152,10 +85,11 @@ static const Slot *item_at(Call *call, const List *list, int64_t index) {
 }
 
 static void create(Call *call) {
-  List model = {(DType)param_int(call->params, "element_dtype"), read_partial_shape(call, 0), 0, 0};
+  List model = {VARIANT_LIST, (DType)param_int(call->params, "element_dtype"),
+                .element = read_partial_shape(call, 0)};
   int64_t count = call_int(call, 1);
   check_length(call, count);
-  set_length(list_create(call, result_slot(call, 0), &model, count), count);
+  list_set_length(list_create(call, result_slot(call, 0), &model, count), count);
 }
 
 static void length(Call *call) { call_give(call, 0, DT_I64, NO_INTS, &read_list(call, 0)->count); }
@@ -176,6 +110,10 @@ static void get(Call *call) {
   const Slot *item = item_at(call, list, call_int(call, 1));
   if (item->tensor.dtype) {
     slot_share(result_slot(call, 0), item);
+    return;
+  }
+  if (list->dtype == DT_VARIANT) {
+    variant_create(call, result_slot(call, 0), VARIANT_TUPLE, 0);
     return;
   }
   PartialShape partial = item_shape(call, list, 2);
@@ -220,10 +158,23 @@ static void copy_items(void *context, int64_t start, int64_t end, int slot UNUSE
   }
 }
 
+static void gather_variants(Call *call, const List *list, const int64_t *indices, int64_t count) {
+  List *array = variant_array_create(call, result_slot(call, 0), INTS(count));
+  for (int64_t i = 0; i < count; i++) {
+    const Slot *item = item_at(call, list, indices[i]);
+    require(call, !item->tensor.shape.rank, "only scalar variants can be stacked");
+    variant_put(call, array, i, item);
+  }
+}
+
 static void gather(Call *call) {
   const List *list = read_list(call, 0);
   int64_t count = list->count;
   const int64_t *indices = read_indices(call, 2, &count);
+  if (list->dtype == DT_VARIANT) {
+    gather_variants(call, list, indices, count);
+    return;
+  }
   const Tensor *first = count ? &item_at(call, list, indices[0])->tensor : NULL;
   Shape shape = first && first->dtype ? first->shape : item_shape(call, list, 1).shape;
   call_allocate(call, 0, list->dtype, dims_concat(call->arena, INTS(count), shape_dims(&shape)));
@@ -237,15 +188,6 @@ static void gather(Call *call) {
                   &(Gathering){list, indices, call->out[0]->data, size});
 }
 
-// The rows of an operand from `start`, as a view.
-static Slot rows_of(Call *call, int operand, int64_t start, int64_t count) {
-  Slot rows = *operand_slot(call, operand);
-  Shape *shape = &rows.tensor.shape;
-  rows.tensor.data = element_at(&rows.tensor, start * shape_product(shape, 1, shape->rank));
-  shape->dims[0] = count;
-  return rows;
-}
-
 static void scatter(Call *call) {
   int64_t count = read_list(call, 0)->count, rows = call_min_rank(call, 1, 1).items[0];
   int64_t index_count = rows;
@@ -256,10 +198,15 @@ static void scatter(Call *call) {
     count = max_int(count, indices[i] + 1);
   }
   List *list = change_list(call, count);
+  if (call->in[1]->dtype == DT_VARIANT) {
+    call_ranked(call, 1, 1);
+    SlotVec elements = variant_elements(call, operand_slot(call, 1));
+    for (int i = 0; i < elements.count; i++)
+      if (elements.items[i].tensor.dtype) put_item(call, list, indices[i], &elements.items[i]);
+    return;
+  }
   for (int64_t i = 0; i < rows; i++) {
-    Slot row = rows_of(call, 1, i, 1);
-    Shape *shape = &row.tensor.shape;
-    memmove(shape->dims, shape->dims + 1, --shape->rank * sizeof *shape->dims);
+    Slot row = slot_row(operand_slot(call, 1), i);
     put_item(call, list, indices[i], &row);
   }
 }
@@ -268,10 +215,11 @@ static void split(Call *call) {
   read_list(call, 0);
   int64_t rows = call_min_rank(call, 1, 1).items[0], count = 0, start = 0;
   const int64_t *lengths = read_indices(call, 2, &count);
+  if (call->in[1]->dtype == DT_VARIANT) call_refuse_dtype(call, DT_VARIANT);
   List *list = change_list(call, count);
   for (int64_t i = 0; i < count; start += lengths[i++]) {
     require(call, lengths[i] >= 0 && lengths[i] <= rows - start, "the lengths exceed the rows");
-    Slot part = rows_of(call, 1, start, lengths[i]);
+    Slot part = slot_rows(operand_slot(call, 1), start, lengths[i]);
     put_item(call, list, i, &part);
   }
   require(call, start == rows, "the lengths leave some rows over");
@@ -316,48 +264,10 @@ static void concat(Call *call) {
   }
 }
 
-// Gives `sum` the items of `a` plus those of `b`, where a missing item counts as zeros. Without
-// `b`, it gives zeros in the shapes of `a`.
-static void add_slots(Call *call, Slot *sum, const Slot *a, const Slot *b) {
-  if (b && (!a->tensor.dtype || !b->tensor.dtype)) {
-    slot_share(sum, a->tensor.dtype ? a : b);
-  } else if (a->tensor.dtype == DT_VARIANT) {
-    const List *left = slot_list(call, a), *right = b ? slot_list(call, b) : NULL;
-    require(call, !b || (left->count == right->count && left->dtype == right->dtype),
-            "lists of different lengths or types cannot be added");
-    List *list = list_create(call, sum, left, left->count);
-    if (b) list->nesting = (int)max_int(left->nesting, right->nesting);
-    set_length(list, left->count);
-    for (int64_t i = 0; i < left->count; i++)
-      add_slots(call, &list->items[i], &left->items[i], b ? &right->items[i] : NULL);
-  } else if (a->tensor.dtype) {
-    Combiner add = call_combiner(call, find_kernel("exec.add")->variant, a->tensor.dtype);
-    if (b) call_same_dims(call, dims_of(&a->tensor), dims_of(&b->tensor));
-    *sum = slot_copy(&call->runner->pool, &a->tensor);
-    for (int64_t i = 0; i < tensor_count(&a->tensor); i++)
-      store_number(&sum->tensor, i,
-                   b ? combine(&add, load_number(&a->tensor, i), load_number(&b->tensor, i))
-                     : combiner_identity(&add));
-  }
-}
-
-static void zeros_like(Call *call) {
-  read_list(call, 0);
-  add_slots(call, result_slot(call, 0), operand_slot(call, 0), NULL);
-}
-
-static void add(Call *call) {
-  read_list(call, 0);
-  add_slots(call, result_slot(call, 0), operand_slot(call, 0), operand_slot(call, 1));
-}
-
 static void list_shape(Call *call) { call_result(call, 0, DT_VARIANT, NO_INTS); }
 static void length_shape(Call *call) { call_result(call, 0, DT_I64, NO_INTS); }
 
 // Only the IR knows the type of a list's items.
-#define LIST_OP(name, shape, run)                                                                  \
-  { name, shape, run, .runs_alone = true, .takes_unranked = true }
-
 const Kernel list_kernels[] = {
     LIST_OP("exec.list_create", list_shape, create),
     LIST_OP("exec.list_length", length_shape, length),
@@ -369,7 +279,5 @@ const Kernel list_kernels[] = {
     LIST_OP("exec.list_scatter", list_shape, scatter),
     LIST_OP("exec.list_split", list_shape, split),
     LIST_OP("exec.list_concat", NULL, concat),
-    LIST_OP("exec.list_zeros_like", list_shape, zeros_like),
-    LIST_OP("exec.list_add", list_shape, add),
     {0},
 };

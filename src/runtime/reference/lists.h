@@ -3,9 +3,8 @@
 
 #include "runtime/storage.h"
 
-static inline bool is_list(const Slot *slot) {
-  return slot->tensor.dtype == DT_VARIANT && slot->storage && tensor_count(&slot->tensor) == 1;
-}
+// Whether it holds other values: a list, or any other variant (variants.h).
+bool is_list(const Slot *slot);
 // A view. An item that has not been set has no dtype.
 SlotVec list_items(const Slot *slot);
 // A copy whose items hold no storage.

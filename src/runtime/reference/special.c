@@ -1,5 +1,6 @@
 #include "runtime/reference/special.h"
 
+#include <complex.h>
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
@@ -52,6 +53,84 @@ static double scaled_bessel(int order, double x) {
 double special_bessel_i0e(double x) { return scaled_bessel(0, fabs(x)); }
 double special_bessel_i1e(double x) { return copysign(scaled_bessel(1, fabs(x)), x); }
 
+static const double euler_gamma = 0.57721566490153286;
+
+// By the power series up to 2. Beyond, it is the integral over u > 0 of
+// 2 exp(-u^2) (1 + order u^2 / x) / sqrt(u^2 + 2 x), for which the trapezoid rule converges fast.
+static double scaled_bessel_k(int order, double x) {
+  if (!(x > 0)) return x == 0 ? INFINITY : NAN;
+  double sum = 0;
+  if (x > 2) {
+    const double step = 0.3125;
+    for (int i = 0; i < 21; i++) {
+      double square = i * step * i * step;
+      sum += (i ? 2 : 1) * exp(-square) * (1 + order * square / x) / sqrt(square + 2 * x);
+    }
+    return sum * step;
+  }
+  double term = order ? x / 2 : -1, factor = log(x / 2) + euler_gamma - order / 2.0;
+  for (int k = 1; k < 16; k++) {
+    sum += term * factor;
+    term *= x * x / (4.0 * k * (k + order));
+    factor -= (1.0 / k + 1.0 / (k + order)) / 2;
+  }
+  return (sum + order / x) * exp(x);
+}
+
+double special_bessel_k0e(double x) { return scaled_bessel_k(0, x); }
+double special_bessel_k1e(double x) { return scaled_bessel_k(1, x); }
+
+// These two take the power series, whose terms have one sign, until the asymptotic one is as good.
+
+double special_dawson(double x) {
+  double square = x * x, term = 1, sum = 1;
+  if (square < 40) {
+    for (int n = 1; term > DBL_EPSILON * sum; n++) sum += (term *= square / n) / (2 * n + 1);
+    return x * exp(-square) * sum;
+  }
+  for (int n = 1; n < 40 && term > DBL_EPSILON; n++) sum += term *= (n - 0.5) / square;
+  return sum / (2 * x);
+}
+
+double special_expint(double x) {
+  double term = 1, sum = 0;
+  if (x < 40) {
+    for (int n = 1; term > DBL_EPSILON * sum; n++) sum += (term *= x / n) / n;
+    return euler_gamma + log(x) + sum;
+  }
+  for (int n = 1; n < 40 && term > DBL_EPSILON; n++) sum += term *= n / x;
+  return isinf(x) ? x : exp(x) / x * (1 + sum);
+}
+
+// C + i S: by the power series up to 2, and beyond by the continued fraction of erfc.
+static double complex fresnel(double x) {
+  double size = fabs(x), angle = M_PI_2 * x * x;
+  double complex sum = x, term = x;
+  if (size <= 2) {
+    for (int n = 1; n < 40; n++) sum += (term *= I * angle / n) / (2 * n + 1);
+    return sum;
+  }
+  if (!(size < 1e15)) return (isnan(x) ? x : copysign(0.5, x)) * (1 + I);
+  double complex z = (1 - I) * size / M_2_SQRTPI, tail = z;
+  for (int n = 8 + (int)(300 / (x * x)); n; n--)
+    tail = z + n / 2.0 * conj(tail) / creal(tail * conj(tail));
+  return copysign(0.5, x) * (1 + I) * (1 - cexp(I * angle) * M_2_SQRTPI / 2 / tail);
+}
+
+double special_fresnel_cos(double x) { return creal(fresnel(x)); }
+double special_fresnel_sin(double x) { return cimag(fresnel(x)); }
+
+// Two reflections lead to [0.5, 2], where a series in the logarithm has Bernoulli's numbers.
+double special_spence(double x) {
+  if (!(x > 0)) return x == 0 ? M_PI * M_PI / 6 : NAN;
+  double u = -log(x), term = u, sum = u - u * u / 4;
+  if (x > 2) return -u * u / 2 - special_spence(1 / x);
+  if (x < 0.5) return M_PI * M_PI / 6 + u * log1p(-x) - special_spence(1 - x);
+  for (int k = 1; k <= BERNOULLI_COUNT; k++)
+    sum += bernoulli[k - 1] * (term *= u * u / (2 * k * (2 * k + 1)));
+  return sum;
+}
+
 // Lentz's method for 1 / (b0 + a1 / (b1 + a2 / (b2 + ...))).
 typedef struct {
   double value, c, d;
@@ -88,6 +167,32 @@ static double incomplete_gamma(double a, double x, bool is_upper) {
 
 double special_igamma(double a, double x) { return x == 0 ? 0 : incomplete_gamma(a, x, false); }
 double special_igammac(double a, double x) { return incomplete_gamma(a, x, true); }
+
+// The series and the fraction of `incomplete_gamma`, differentiated term by term.
+double special_gamma_sample_grad(double a, double x) {
+  if (!(a > 0 && x >= 0) || isinf(x)) return NAN;
+  if (x == 0) return 0;
+  double front_slope = log(x) - special_digamma(a);
+  if (x < a + 1) {
+    double term = 1 / a, sum = term, rate = front_slope - term, slope = term * rate;
+    for (int n = 1; n < MAX_TERMS && term > DBL_EPSILON * sum; n++) {
+      sum += term *= x / (a + n);
+      slope += term * (rate -= 1 / (a + n));
+    }
+    return -x * slope;
+  }
+  int n = 1;
+  for (Fraction fraction = fraction_start(x + 1 - a); n < MAX_TERMS; n++)
+    if (!fraction_extend(&fraction, n * fmax(fabs(a - n), 1) * (a < n ? -1 : 1), x + 2 * n + 1 - a))
+      break;
+  n += 8;
+  double tail = x + 2 * n + 1 - a, slope = -1;
+  for (; n; n--) {
+    slope = -1 + n * (1 - (a - n) * slope / tail) / tail;
+    tail = x + 2 * n - 1 - a + n * (a - n) / tail;
+  }
+  return x * (front_slope - slope / tail) / tail;
+}
 
 static double beta_fraction(double a, double b, double x) {
   Fraction fraction = fraction_start(1);

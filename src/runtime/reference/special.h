@@ -9,6 +9,18 @@ double special_digamma(double x);
 // The modified Bessel functions of the first kind, times exp(-|x|).
 double special_bessel_i0e(double x);
 double special_bessel_i1e(double x);
+// Those of the second kind, times exp(x).
+double special_bessel_k0e(double x);
+double special_bessel_k1e(double x);
+double special_dawson(double x);
+// The exponential integral Ei, of a number that is not negative.
+double special_expint(double x);
+double special_fresnel_cos(double x);
+double special_fresnel_sin(double x);
+// The dilogarithm of 1 - x.
+double special_spence(double x);
+// How a sample `x` of the gamma distribution moves with its shape `a`, if its quantile stays.
+double special_gamma_sample_grad(double a, double x);
 // The regularised incomplete gamma functions, lower and upper, and the beta function.
 double special_igamma(double a, double x);
 double special_igammac(double a, double x);

@@ -1,6 +1,11 @@
 """For each TensorFlow op, a way to draw a graph that uses it: `CASES[name](draw)`."""
 
-from . import arithmetic, arrays, layers, special, state, text  # noqa: F401
+import importlib
+import pkgutil
+
 from .table import CASES
+
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{module.name}")
 
 __all__ = ["CASES"]

@@ -348,3 +348,35 @@ def band(op, d):
     if "Set" in op.name:
         return op(x, values, d.option(k), align=align)
     return op(values, d.option(k), *(d.pick(-1, n) for n in dims[-2:]), padding, align=align)
+
+
+@case("InplaceUpdate InplaceAdd InplaceSub")
+def in_place(op, d):
+    return op(d.x([4, 2]), d.x([3], tf.int32, -4, 3), d.x([3, 2]))
+
+
+@case("ParallelConcat")
+def parallel_concat(op, d):
+    return op([tf.ensure_shape(d.x([1, 2]), [1, 2]) for _ in range(3)], shape=[3, 2])
+
+
+@case("DataFormatDimMap DataFormatVecPermute")
+def data_format(op, d):
+    formats = d.pick(["NHWC", "NCHW"], ["NCDHW", "NDHWC"], ["NHWC", "WCNH"])
+    rank = len(formats[0])
+    dims = [d.pick(rank, rank - 2), *d.pick([], [2])]
+    x = tf.ensure_shape(d.x(dims, tf.int32, -rank, rank - 1), dims)
+    return op(x, *formats)
+
+
+@case("Copy CopyHost")
+def copy(op, d):
+    return op(d.x([2]))
+
+
+@case("ApproxTopK")
+def approximate_top_k(op, d):
+    attrs = {"k": 3, "reduction_dimension": d.pick(-1, 0), "is_max_k": d.flag()}
+    return tf.function(lambda x: op(x, **attrs), jit_compile=True)(
+        tf.ensure_shape(d.x([5, 6]), [5, 6])
+    )

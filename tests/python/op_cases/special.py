@@ -1,8 +1,8 @@
-"""Signals, linear algebra, random numbers, and sparse and ragged tensors."""
+"""Signals, linear algebra and special functions."""
 
 import numpy as np
 import tensorflow as tf
-from differential import COMPLEXES, FLOATS, INDICES, WIDE_FLOATS
+from differential import COMPLEXES, WIDE_FLOATS
 
 from .table import case
 
@@ -77,107 +77,54 @@ def eigenvectors(op, d):
     return op(x, compute_v=False)[0], product
 
 
-def random_options(d, name):
-    dtype = d.pick(*([tf.uint32, tf.uint64] if "Full" in name else FLOATS))
-    bounds = d.pick(*INDICES)
-    return {
-        "shape": d.option([3, d.int(0, 5)]),
-        "dtype": dtype,
-        "minval": d.given(-4, bounds),
-        "maxval": d.given(1000, bounds),
-        "logits": d.x([1, 5]),
-        "num_samples": d.option(9),
-    }
+@case("BandedTriangularSolve TridiagonalSolve TridiagonalMatMul")
+def banded(op, d):
+    batch, size, dtype = d.dims(0, 1), d.int(3, 6), d.pick(*WIDE_FLOATS, *COMPLEXES)
+    b = d.x([*batch, size, 2], dtype)
+    if "MatMul" in op.name:
+        return op(*(d.x([*batch, 1, size], dtype) for _ in range(3)), b)
+    bands = d.x([*batch, 3 if "Tridiagonal" in op.name else d.int(1, 3), size], dtype, 1, 4)
+    return op(bands, b, lower=d.flag(), adjoint=d.flag(), partial_pivoting=d.flag())
 
 
-@case("RandomUniform RandomStandardNormal TruncatedNormal RandomUniformInt Multinomial")
-def stateful_random(op, d):
-    return op(**random_options(d, op.name), seed=d.int(1, 99), seed2=d.int(0, 99))
+@case("MatrixSquareRoot MatrixLogarithm")
+def matrix_function(op, d):
+    size = d.int(1, 5)
+    dtype = d.pick(*COMPLEXES, *(WIDE_FLOATS if "Root" in op.name else []))
+    return op(d.given(d.values([2, size, size], dtype, -1, 1) + 4 * np.eye(size), dtype))
 
 
-@case(
-    "StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal StatelessMultinomial "
-    "StatelessRandomUniformInt StatelessRandomUniformFullInt StatelessRandomUniformV2 "
-    "StatelessRandomNormalV2 StatelessTruncatedNormalV2 StatelessRandomUniformIntV2 "
-    "StatelessRandomUniformFullIntV2 StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg "
-    "StatelessRandomGetAlg"
-)
-def stateless_random(op, d):
-    source = {"key": d.x([1], tf.uint64, 0, 2**40), "counter": d.x([2], tf.uint64, 0, 2**40)}
-    return op(**random_options(d, op.name), **source, seed=d.x([2], d.pick(*INDICES)), alg=1)
+@case("Eig")
+def any_eigenvectors(op, d):
+    x = matrices(d)[0]
+    wide = tf.complex64 if x.dtype.real_dtype == tf.float32 else tf.complex128
+    values, vectors = op(x, Tout=wide)
+    product = tf.matmul(vectors * values[..., None, :], tf.linalg.inv(vectors))
+    return tf.abs(op(x, Tout=wide, compute_v=False)[0]), product, tf.norm(vectors, axis=-2)
 
 
-@case("RandomShuffle")
-def shuffle(op, d):
-    return op(d.x([7, 2]), seed=d.int(1, 99), seed2=d.int(0, 99))
+@case("BesselJ0 BesselJ1 BesselY0 BesselY1 BesselK0 BesselK1 BesselK0e BesselK1e")
+@case("Dawsn Expint FresnelCos FresnelSin Spence")
+def special_function(op, d):
+    x = d.given(np.exp(d.rng.uniform(-3, 4, 30)), d.pick(*WIDE_FLOATS))
+    y = op(x * d.pick(1, -1) if op.name[0] in "DF" or "J" in op.name else x)
+    return tf.math.log(y) if "K" in op.name else tf.asinh(y)  # So that small values count too.
 
 
-def sparse(d, is_ordered=True):
-    indices = np.argwhere(d.rng.random([5, 4]) < 0.3)
-    indices = indices if is_ordered else d.rng.permutation(indices)
-    return d.given(indices, tf.int64), d.x([len(indices)]), d.option([5, 4], tf.int64)
+@case("IgammaGradA RandomGammaGrad")
+def gamma_gradient(op, d):
+    dtype = d.pick(*WIDE_FLOATS)
+    return op(
+        d.given(np.round(d.rng.uniform(0.1, 9, [9, 1]) * 2 + 1) / 2, dtype),
+        d.x([7], dtype, 0.01, 12),
+    )
 
 
-@case("SparseReshape")
-def sparse_reshape(op, d):
-    indices, _, shape = sparse(d)
-    return op(indices, shape, d.option([2, -1, 2], tf.int64))
+@case("IsotonicRegression")
+def isotonic(op, d):
+    return op(d.x([*d.dims(0, 2), 9], d.pick(*WIDE_FLOATS, tf.int32)), output_dtype=tf.float64)
 
 
-@case("SparseReorder SparseFillEmptyRows SparseReduceSum")
-def of_sparse(op, d):
-    return op(*sparse(d, False), default_value=d.x([]), reduction_axes=[d.int(-2, 1)])
-
-
-@case("SparseTensorDenseAdd SparseDenseCwiseMul SparseDenseCwiseDiv SparseDenseCwiseAdd")
-def with_dense(op, d):
-    return op(*sparse(d), d.x([4] if "Cwise" in op.name else [5, 4]))
-
-
-@case("SparseTensorDenseMatMul")
-def sparse_matmul(op, d):
-    flips = {"adjoint_a": d.flag(), "adjoint_b": d.flag()}
-    dims = [5 if flips["adjoint_a"] else 4, 3]
-    return op(*sparse(d), d.x(dims[:: -1 if flips["adjoint_b"] else 1]), **flips)
-
-
-@case("SparseBincount")
-def sparse_bincount(op, d):
-    indices, weights, shape = sparse(d)
-    values = tf.cast(tf.abs(weights), tf.int64)
-    return op(indices, values, shape, d.option(2, tf.int64), weights, binary_output=d.flag())
-
-
-def splits(d, total):
-    return np.array([0, *np.sort(d.rng.integers(0, total + 1, 3)), total])
-
-
-@case("RaggedBincount")
-def ragged_bincount(op, d):
-    return op(d.given(splits(d, 7)), d.indices([7], 4, tf.int32), 3, d.x([7]), d.flag())
-
-
-@case("RaggedRange")
-def ragged_range(op, d):
-    return op(d.x([4], tf.int32), d.x(d.pick([], [4]), tf.int32, 0, 9), d.option(d.pick(2, -1)))
-
-
-@case("RaggedTensorToTensor RaggedTensorToSparse RaggedGather")
-def of_ragged(op, d):
-    nested, rest = [splits(d, 4), splits(d, 7)], d.dims(0, 1)
-    inputs = [d.given(part) for part in nested]
-    values = tf.ensure_shape(d.x([7, *rest]), [None] * (1 + len(rest)))
-    if "Gather" in op.name:
-        dims = d.dims(1, 2)
-        return op(inputs, values, d.indices(dims, 4), OUTPUT_RAGGED_RANK=1 + len(dims))
-    if "Sparse" in op.name:
-        return op(inputs, values)
-    if d.flag():
-        shape = d.option(d.pick(-1, [-1, 2, *rest], [6, 9, *rest], [3, -1, *rest]), tf.int64)
-        return op(shape, values, d.x(d.pick([], rest)), inputs[1:], ["ROW_SPLITS"])
-    kinds = ["ROW_SPLITS"] * 2
-    if d.flag():
-        kinds = ["FIRST_DIM_SIZE", "VALUE_ROWIDS", "VALUE_ROWIDS"]
-        inputs = [d.given(4), *(d.given(np.repeat(range(4), np.diff(part))) for part in nested)]
-    shape = d.option(d.pick(-1, [-1, 2, 3, *rest]), tf.int64)
-    return op(shape, values, d.x([]), inputs, kinds)
+@case("NearestNeighbors")
+def neighbours(op, d):
+    return op(d.x([4, 3]), d.x([5, 3]), d.option(d.int(1, 6), tf.int64))

@@ -1,5 +1,7 @@
 """Control flow, lists, variables and tables, each within one call."""
 
+import time
+
 import tensorflow as tf
 from differential import WIDE_FLOATS
 
@@ -51,29 +53,44 @@ def assign_slice(op, d):
     return value_after(op(handle, [3], [0], [-2], d.x([2, 3])), handle)
 
 
-SLOTS = "var accum accum_update m v vhat ms mg mom linear".split()
+@case("ResourceCountUpTo")
+def count_up(op, d):
+    handle = raw.VarHandleOp(dtype=tf.int32, shape=[], shared_name="count")
+    start = raw.AssignVariableOp(resource=handle, value=d.x([], tf.int32))
+    old = after(start, lambda: op(handle, limit=9, T=tf.int32))
+    return old, after(old, lambda: raw.ReadVariableOp(resource=handle, dtype=tf.int32))
 
 
-@case(
-    " ".join(
-        f"ResourceApply{kind}"
-        for kind in "GradientDescent Momentum KerasMomentum Adagrad AdagradV2 ProximalAdagrad Adam "
-        "RMSProp CenteredRMSProp Ftrl FtrlV2 Adadelta AdaMax AdamWithAmsgrad".split()
+@case("MutexV2 MutexLock ConsumeMutexLock")
+def critical_section(_, d):
+    handle, x = variable(d, "v"), d.x([4, 3])
+    section = tf.CriticalSection()
+    return section.execute(
+        lambda: value_after(raw.AssignAddVariableOp(resource=handle, value=x), handle)
     )
-    + " ResourceSparseApplyAdagradV2 ResourceSparseApplyKerasMomentum"
-)
-def optimise(op, d):
-    slots = {name: variable(d, name, low=2.5 if name == "ms" else 0.1) for name in SLOTS}
-    slots["mg"] = variable(d, "small", low=-1)
-    slots = {name: handle for name, handle in slots.items() if name in op.parameters}
-    options = {name: d.x([], low=0.1, high=0.9) for name in op.parameters if name not in slots}
-    options |= {"grad": d.x([4, 3]), "delta": d.x([4, 3]), "lr_power": -0.5, "name": None}
-    options |= {"indices": d.given(d.rng.permutation(4)), "use_locking": False}
-    options |= {
-        name: d.flag() for name in ("use_nesterov", "multiply_linear_by_lr", "update_slots")
-    }
-    step = op(**slots, **options)
-    return [value_after(step, handle) for handle in slots.values()]
+
+
+@case("MapDefun")
+def map_rows(op, d):
+    body = tf.function(lambda row, c: (row * c, tf.size(row)), autograph=False)
+    body = body.get_concrete_function(tf.TensorSpec(None), tf.TensorSpec(None))
+    body.add_to_graph()
+    return op([d.x([d.int(1, 3), 2])], [d.x([])], [tf.float32, tf.int32], [[2], []], body)
+
+
+@case("FakeParam")
+def fake_parameter(op, d):
+    return tf.shape(op(tf.float32, d.dims()))
+
+
+@case("DeviceIndex")
+def device_index(op, d):
+    return op(d.pick(["GPU", "CPU"], ["CPU"], ["GPU", "TPU"]))
+
+
+@case("Timestamp")
+def timestamp(op, _):
+    return tf.abs(op() - time.time()) < 600
 
 
 @case("If StatelessIf Case StatelessCase PartitionedCall StatefulPartitionedCall")

@@ -92,3 +92,21 @@ def regex(op, d):
         op(x, regex, rewrite=r"<\1\0>" if index else "", replace_global=d.flag())
         for index, regex in enumerate(PATTERNS)
     ]
+
+
+@case("StringToHashBucket")
+def old_hash(op, d):
+    return op(d.x(d.dims(), tf.string), num_buckets=d.pick(7, 2**62))
+
+
+@case("Fingerprint")
+def fingerprint(op, d):
+    return op(d.x(d.dims(1, 3), d.pick(tf.string, tf.float32, tf.int8)), "farmhash64")
+
+
+@case("StringFormat")
+def format_tensors(op, d):
+    dtypes = [tf.float32, tf.float64, tf.float16, tf.int8, tf.int64, tf.string]
+    tensors = [d.x(d.dims(0, 3, d.pick(0, 1, 1)), dtype) for dtype in dtypes]
+    tensors += [tf.constant("a\n'\"\\\1"), d.x([9], tf.bool)]
+    return op(tensors, template="<{}>" * len(tensors), placeholder="{}", summarize=d.pick(-1, 1, 3))

@@ -49,7 +49,9 @@ static bool is_only_used_by(const Value *value, OpId id) {
 
 // A list that is made from a tensor and only indexed need not exist.
 PATTERN(gather_from_list) {
-  if (!is_only_used_by(op_result(op, 0), OP_TF_TensorListGetItem)) return false;
+  if (tf_is_variant(operand_type(op, 0)) ||
+      !is_only_used_by(op_result(op, 0), OP_TF_TensorListGetItem))
+    return false;
   Value *axis = tf_const_int(builder, DT_I32, 0);
   FOR_USES(use, op_result(op, 0)) {
     Op *get = use->op;
