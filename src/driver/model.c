@@ -6,10 +6,12 @@
 #include "driver/carry.h"
 #include "driver/job.h"
 #include "driver/printing.h"
+#include "driver/signature_faults.h"
 #include "driver/source.h"
 #include "formats/signature.h"
 #include "ir/verify.h"
 #include "rewrite/pipeline.h"
+#include "runtime/code.h"
 
 static const trestle_tensor *describe_ports(Arena *arena, Ports ports) {
   trestle_tensor *tensors = NEW_ARRAY(arena, trestle_tensor, ports.count);
@@ -71,8 +73,9 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
   return start_model(*result, options, false);
 }
 
-trestle_status model_load(Arena *arena, const char *path, Str content,
-                          const trestle_options *options, trestle_model **model) {
+// The model is set once all but its start has succeeded.
+static trestle_status load_together(Arena *arena, const char *path, Str content,
+                                    const trestle_options *options, trestle_model **model) {
   Arena *ir = arena_create(arena);
   if (content.size && !maps_files(options))
     content.data = memcpy(arena_alloc_data(ir, content.size), content.data, content.size);
@@ -80,11 +83,49 @@ trestle_status model_load(Arena *arena, const char *path, Str content,
   trestle_status status =
       load_source_content(job_context(ir, path), path, &content, options, &module);
   if (status == TRESTLE_OK) status = mark_carried(module, options->carries, path);
-  if (status != TRESTLE_OK) return status;
-  if (!run_passes(module, pipeline_for_running(options)) || !verify(module)) return TRESTLE_FAILED;
+  if (status == TRESTLE_OK &&
+      !(run_passes(module, pipeline_for_running(options)) && verify(module)))
+    status = TRESTLE_FAILED;
+  if (status != TRESTLE_OK) {
+    arena_destroy(ir);
+    return status;
+  }
   *model = compile_model(arena, module, path, options);
   program_take_constants((*model)->program, ir);
   return start_model(*model, options, true);
+}
+
+// They come after the others, and have neither inputs nor outputs.
+static void add_refused(trestle_model *model, SignatureFaults faults) {
+  Arena *arena = model->arena;
+  ModelSignature *all = NEW_ARRAY(arena, ModelSignature, model->names.count + faults.count);
+  memcpy(all, model->signatures, model->names.count * sizeof *all);
+  model->signatures = all;
+  FOR_EACH(fault, faults) {
+    ModelSignature *entry = &all[model->names.count];
+    entry->view.name = fault.name.data;
+    entry->function = NEW(arena, Function);
+    entry->function->refusal = fault.reason;
+    vec_push(arena, &model->names, fault.name);
+  }
+}
+
+// If a SavedModel does not load whole, the signatures that are sound still do.
+trestle_status model_load(Arena *arena, const char *path, Str content,
+                          const trestle_options *options, trestle_model **model) {
+  *model = NULL;
+  trestle_status status = load_together(arena, path, content, options, model);
+  if (status != TRESTLE_FAILED || *model || content.data || options->signatures.count ||
+      model_parts(arena, path).count < 2)
+    return status;
+  Error error;
+  job_take_error(&error);
+  trestle_options sound = *options;
+  SignatureFaults faults = sort_signatures(arena, path, options, &sound.signatures);
+  if (!faults.count || !sound.signatures.count) return job_error(&error);
+  status = load_together(arena, path, content, &sound, model);
+  if (status == TRESTLE_OK) add_refused(*model, faults);
+  return status;
 }
 
 typedef struct {

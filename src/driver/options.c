@@ -82,5 +82,5 @@ const char *pipeline_for_running(const trestle_options *options) {
 
 LoadOptions load_options(Arena *arena, const trestle_options *options) {
   Strs tags = str_split(arena, str(options->tags ? options->tags : ""), ',');
-  return (LoadOptions){options->signatures, tags, options->fetches};
+  return (LoadOptions){options->signatures, tags, options->fetches, NULL};
 }

@@ -12,13 +12,19 @@
 #include "formats/tflite/tflite.h"
 #include "ir/ir.h"
 #include "text/text.h"
+#include "wire/chunked_proto.h"
 #include "wire/proto_text.h"
+#include "wire/riegeli.h"
 #include "wire/saved_model.pb-c.h"
 
+static const char *const graph_files[] = {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"};
+
 static const char *saved_model_file(Arena *arena, const char *folder) {
-  const char *binary = format(arena, "%s/saved_model.pb", folder);
-  const char *text = format(arena, "%stxt", binary);
-  return path_exists(binary) ? binary : path_exists(text) ? text : NULL;
+  for (int i = 0; i < COUNT_OF(graph_files); i++) {
+    const char *file = format(arena, "%s/%s", folder, graph_files[i]);
+    if (path_exists(file)) return file;
+  }
+  return NULL;
 }
 
 // A folder is a SavedModel, or holds numbered versions of one, of which the highest counts.
@@ -43,8 +49,9 @@ static const char *find_in_folder(Arena *arena, const char *folder, Error *error
 }
 
 static bool is_saved_model_file(const char *path) {
-  return str_ends_with(str(path), "saved_model.pb") ||
-         str_ends_with(str(path), "saved_model.pbtxt");
+  for (int i = 0; i < COUNT_OF(graph_files); i++)
+    if (str_ends_with(str(path), graph_files[i])) return true;
+  return false;
 }
 
 static bool check_options(const LoadOptions *options, bool is_saved_model, bool is_graphdef,
@@ -57,6 +64,7 @@ static bool check_options(const LoadOptions *options, bool is_saved_model, bool 
 // Returns NULL with an empty message if it has reported the error itself.
 static Op *import_file(Arena *scratch, Context *context, const char *path, Str content,
                        const LoadOptions *options, Error *error) {
+  if (is_riegeli(content) && !chunked_proto_join(scratch, content, &content, error)) return NULL;
   FileKind kind;
   if (!sniff_file(path, content, &kind, error)) return NULL;
   bool is_proto = kind == FILE_PROTO || kind == FILE_PROTO_TEXT;
@@ -106,9 +114,9 @@ bool read_model_file(Context *context, const char **path, Str *content) {
 }
 
 static void add_saved_model_parts(Arena *arena, const char *folder, Strs *parts) {
-  static const char *const names[] = {
-      "saved_model.pb", "saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb", "variables",
-      "assets",         "assets.extra",      "debug"};
+  static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb",
+                                      "fingerprint.pb", "keras_metadata.pb", "variables",
+                                      "assets",         "assets.extra",      "debug"};
   for (int i = 0; saved_model_file(arena, folder) && i < COUNT_OF(names); i++)
     vec_push(arena, parts, str(format(arena, "%s/%s", folder, names[i])));
 }

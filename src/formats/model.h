@@ -8,6 +8,9 @@ typedef struct {
   Strs signatures; // Those to keep; by default all. The name "" stands for the default signature.
   Strs tags;       // Of a SavedModel's graph; by default the only graph, or the one tagged "serve".
   Strs fetches;    // A GraphDef's outputs; by default the nodes that nothing uses.
+  // If this is set, a SavedModel is not imported. The names of its signatures are added to it, in
+  // the context's arena, and loading gives NULL without an error.
+  Strs *names_only;
 } LoadOptions;
 
 // Finds and reads the model's main file, and sets `path` to it. Returns false after it has reported

@@ -14,6 +14,7 @@
 #include "driver/model.h"
 #include "driver/runner.h"
 #include "driver/source.h"
+#include "wire/chunked_proto.h"
 #include "wire/npy.h"
 
 #define BOUNDS .threads = 1, .max_memory = 32 << 20, .timeout = 0.5
@@ -124,6 +125,13 @@ static trestle_status use_array(void *argument) {
   return TRESTLE_OK;
 }
 
+static trestle_status join_chunks(void *argument) {
+  const Input *input = argument;
+  Str message;
+  chunked_proto_join(input->arena, input->bytes, &message, &(Error){0});
+  return TRESTLE_OK;
+}
+
 // The lines are a pattern, a rewrite and, with all that follows, a text.
 static void use_regex(Input *input) {
   Buffer model = {.arena = input->arena};
@@ -174,6 +182,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     use_regex(&input);
   else if (!strcmp(target, "saved_model"))
     use_saved_model(&input, "saved_model.pb");
+  else if (!strcmp(target, "chunked"))
+    job_run(&bounded, join_chunks, &input);
   else if (!strcmp(target, "bundle"))
     use_saved_model(&input, "variables/variables.index");
   else // mlir, pbtxt, pb or tflite.

@@ -207,14 +207,25 @@ static bool import_signature(Loader *loader, const Tf__SignatureEntry *entry) {
          fail_within(loader->error, "signature '%s'", entry->key);
 }
 
+static bool is_offered(const Tf__SignatureEntry *entry) {
+  return entry->value && *entry->key && strcmp(entry->key, INIT_SIGNATURE) != 0 &&
+         strcmp(entry->key, TRAIN_SIGNATURE) != 0;
+}
+
+static void list_signatures(const Loader *loader, Strs *names) {
+  Arena *arena = loader->context->arena;
+  for (size_t i = 0; i < loader->meta->n_signature_def; i++) {
+    const Tf__SignatureEntry *entry = loader->meta->signature_def[i];
+    if (is_offered(entry)) vec_push(arena, names, str(str_copy(arena, str(entry->key))));
+  }
+}
+
 static bool import_signatures(Loader *loader, Strs wanted) {
   Vec(const Tf__SignatureEntry *) offered = {0};
   Strs names = {0};
   for (size_t i = 0; i < loader->meta->n_signature_def; i++) {
     const Tf__SignatureEntry *entry = loader->meta->signature_def[i];
-    if (!entry->value || !*entry->key || !strcmp(entry->key, INIT_SIGNATURE) ||
-        !strcmp(entry->key, TRAIN_SIGNATURE))
-      continue;
+    if (!is_offered(entry)) continue;
     vec_push(loader->arena, &offered, entry);
     vec_push(loader->arena, &names, str(entry->key));
   }
@@ -300,6 +311,10 @@ Op *import_saved_model(Arena *scratch, Context *context, const char *folder, Str
   Str meta;
   if (!choose_meta_graph(&loader, content, options->tags, &meta) || !read_meta_graph(&loader, meta))
     return NULL;
+  if (options->names_only) {
+    list_signatures(&loader, options->names_only);
+    return NULL;
+  }
   loader.importer = importer_create(scratch, context, loader.graph, loader.op_list, error);
   if (!loader.importer) return NULL;
   loader.importer->trusts_output_shapes = true;
