@@ -87,11 +87,12 @@ static RowScale copy_window(const HybridConv *conv, const char *images, int64_t 
 }
 
 INLINE Floats operand_order(int bits) {
-  uint8_t indices[VECTOR_SIZE];
   const int per_word = 32 / bits;
-  UNROLL for (int i = 0; i < 16; i++) indices[i] =
-      i / per_word * per_word + i % PER_WORD * operand_words(bits) + i % per_word / PER_WORD;
-  UNROLL for (int i = 16; i < VECTOR_SIZE; i += 16) memcpy(indices + i, indices, 16);
+  uint8_t indices[VECTOR_SIZE];
+  UNROLL for (int part = 0; part < VECTOR_SIZE; part += 16) {
+    UNROLL for (int i = 0; i < 16; i++) indices[part + i] =
+        i / per_word * per_word + i % PER_WORD * operand_words(bits) + i % per_word / PER_WORD;
+  }
   return v_load_byte_run(indices, VECTOR_SIZE);
 }
 
