@@ -1,4 +1,4 @@
-"""Trestle: load, run and convert TensorFlow models, without TensorFlow.
+"""Trestle: load, run and convert TensorFlow and JAX models, without TensorFlow or JAX.
 
     model = trestle.load("saved_model/")
     scores = model(image=array)["scores"]

@@ -3,14 +3,18 @@
 import contextlib
 import ctypes
 import os
+import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from trestle._calls import Outputs, call
+from trestle._frameworks import export_model, is_native
 from trestle._library import SignatureView, Tensor, check, dtype_name, library, native_options
 
 _MODELS_TIMEOUT = -1
@@ -189,8 +193,14 @@ class Model:
         return self._default
 
 
-def load(model: str | os.PathLike[str] | bytes, /, **options: object) -> Model:
-    """Loads a SavedModel, a GraphDef, a .tflite file or MLIR text. `bytes` are a file's content."""
+def load(model: Any, /, **options: object) -> Model:
+    """Loads a model by its path, or from the `bytes` of a file.
+
+    It may also be a Keras model, a `tf.function` or a `jax.export.Exported`.
+    """
+    if not is_native(model):
+        with tempfile.TemporaryDirectory() as scratch:
+            return load(export_model(model, Path(scratch)), **{**options, "files": "copy"})
     if isinstance(model, bytes):
         options = {"files": "map", **options}  # Bytes cannot change, so they need no copy.
     native = _Native(model)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trestle._arrays import as_array, to_storable
+from trestle._frameworks import export_model, is_keras_file, is_native
 from trestle._library import Error, check, library, native_options, take_text
 
 PathLike = str | os.PathLike[str]
@@ -62,7 +63,7 @@ def _warn_of_collapse(report: Mapping[str, Any]) -> None:
 
 
 def convert(
-    model: PathLike,
+    model: Any,
     output: PathLike,
     /,
     *,
@@ -72,10 +73,15 @@ def convert(
 ) -> dict[str, Any]:
     """Converts a model, checks the result against it, writes it, and returns the report.
 
+    The model is a path, a Keras model, a `tf.function` or a `jax.export.Exported`.
     `calibration` gives the inputs of one call after another: by name, or a lone one as it is. A
     dict stands for an .npz file. `input` gives the inputs to verify on. Each may also be a path.
     """
     with tempfile.TemporaryDirectory() as scratch:
+        if is_keras_file(model) and os.path.exists(output) and os.path.samefile(model, output):
+            raise Error(f"{os.fsdecode(output)}: the output would overwrite the model")
+        if not is_native(model):
+            model = export_model(model, Path(scratch))
         if isinstance(input, Mapping):
             input = _save(Path(scratch, "input.npz"), input)
         if calibration is not None and not isinstance(calibration, str | os.PathLike):

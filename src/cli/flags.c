@@ -90,7 +90,7 @@ static void print_help(FILE *stream, const Command *commands) {
   fputs("Trestle runs and converts TensorFlow models.\n\nUsage: trestle COMMAND ...\n\n", stream);
   for (; commands->name; commands++)
     fprintf(stream, "  %-9s %s\n", commands->name, commands->summary);
-  fputs("\nA model is a SavedModel folder, a GraphDef, a .tflite file or MLIR text.\n"
+  fputs("\nA model is a SavedModel folder, a GraphDef, a .tflite file, MLIR text or a JAX export.\n"
         "`trestle COMMAND --help` shows a command's flags, with examples.\n",
         stream);
 }

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "driver/overwrite.h"
 #include "driver/registry.h"
+#include "formats/bytecode/bytecode.h"
 #include "plugin/plugin.h"
 
 #define SPLIT_MARKER "// -----"
@@ -54,8 +55,16 @@ static bool check_pipeline(Opt *opt, Error *error) {
   return pipeline != NULL;
 }
 
+static Op *parse(Opt *opt, Context *context, Str text, int first_line) {
+  if (!is_bytecode(text)) return text_parse_module(context, text, opt->source.name, first_line);
+  Error error;
+  Op *module = read_bytecode(context, text, &error);
+  if (!module) emit_diagnostic(context, SEVERITY_ERROR, NULL, "%s", error.message);
+  return module;
+}
+
 static bool process(Opt *opt, Context *context, Str text, int first_line) {
-  Op *module = text_parse_module(context, text, opt->source.name, first_line);
+  Op *module = parse(opt, context, text, first_line);
   opt_trace_time(&opt->trace, "Parser");
   if (!module || !verify(module)) return false;
   opt_trace_time(&opt->trace, "Verifier");
@@ -68,6 +77,8 @@ static bool process(Opt *opt, Context *context, Str text, int first_line) {
   if (!pipeline_run(pipeline_of(context, &opt->flags, &error), module, &opt->trace.hooks))
     return false;
 
+  if (opt->flags.emit_bytecode)
+    return verify(module) && write_bytecode(module, &(ByteSink){.stream = opt->out});
   // Custom syntax is for valid ops.
   PrintOptions options = opt->flags.print;
   context->muted++;
@@ -97,7 +108,7 @@ static bool process_pieces(Opt *opt) {
   bool ok = true;
   int line = 1;
   for (size_t start = 0;;) {
-    size_t end = opt->flags.split_input ? piece_end(text, start) : text.size;
+    size_t end = opt->flags.split_input && !is_bytecode(text) ? piece_end(text, start) : text.size;
     Context *context = context_create(arena_create(opt->arena), &trestle_registry, opt->sink);
     context->allow_unregistered_dialects = opt->flags.allow_unregistered;
     ok &= process(opt, context, str_slice(text, start, end), line);
@@ -116,6 +127,10 @@ static int run(Opt *opt) {
   if (!opt_parse_flags(opt->arena, opt->argc, opt->argv, &opt->flags, &error) ||
       !check_pipeline(opt, &error))
     return complain(EXIT_BAD_CALL, &error);
+  if (flags->emit_bytecode && flags->split_input) {
+    fail(&error, "-emit-bytecode writes one module, so it does not go with -split-input-file");
+    return complain(EXIT_BAD_CALL, &error);
+  }
   if (flags->help) opt_print_help();
   for (int i = 0; flags->list_dialects && trestle_registry.dialects[i]; i++)
     puts(trestle_registry.dialects[i]->name);

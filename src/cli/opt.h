@@ -21,7 +21,7 @@ typedef struct {
   Strs plugins;
   Strs print_before, print_after; // Names of passes.
   bool print_before_all, print_after_all, print_only_changes, print_module_scope;
-  bool timing;
+  bool timing, emit_bytecode;
   bool without_effect; // Where the flags go that ask for what is always so.
 } OptFlags;
 

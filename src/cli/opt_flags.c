@@ -39,6 +39,8 @@ static const Flag flag_table[] = {
     {"allow-unregistered-dialect", FLAG_SWITCH, FIELD(allow_unregistered),
      "Accept ops, types and attributes of unknown dialects", 0},
     {"plugin", FLAG_PLUGIN, FIELD(plugins), "Load the ops and kernels of a plugin", 0},
+    {"emit-bytecode", FLAG_SWITCH, FIELD(emit_bytecode), "Write StableHLO as a portable artifact",
+     0},
     {"mlir-print-op-generic", FLAG_SWITCH, FIELD(print.generic), "Print no custom syntax", 0},
     {"mlir-print-debuginfo", FLAG_SWITCH, FIELD(print.debug_info), "Print locations", 0},
     {"mlir-print-local-scope", FLAG_SWITCH, FIELD(print.local_scope), "Print no aliases", 0},

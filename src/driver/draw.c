@@ -164,7 +164,7 @@ trestle_status draw_model(Arena *arena, const char *path, const trestle_options 
   Op *module;
   trestle_status status = load_source(job_context(arena, path), path, options, &module);
   if (status != TRESTLE_OK) return status;
-  if (!run_passes(module, "trestle-simplify")) return TRESTLE_FAILED;
+  if (!run_passes(module, "trestle-prepare")) return TRESTLE_FAILED;
   Drawing drawing = {arena, {.arena = arena}, {0}, {.arena = arena}, 0};
   buffer_puts(
       &drawing.out,

@@ -180,7 +180,7 @@ static Op *with_fixed_batch(Op *module, const char *path, trestle_options option
   Op *sized;
   options.batch = 1;
   if (load_source(module->context, path, &options, &sized) == TRESTLE_OK &&
-      run_passes(sized, "trestle-simplify"))
+      run_passes(sized, "trestle-prepare"))
     return sized;
   job_take_error(&(Error){0});
   return module;
@@ -193,7 +193,7 @@ trestle_status inspect_model(Arena *arena, const char *path, const trestle_optio
   trestle_status status = load_source(job_context(step, path), path, options, &module);
   if (status != TRESTLE_OK) return status;
   Ops globals = ops_of_kind(step, module, OP_TF_SAVED_MODEL_global_tensor);
-  if (!run_passes(module, "trestle-simplify")) return TRESTLE_FAILED;
+  if (!run_passes(module, "trestle-prepare")) return TRESTLE_FAILED;
   Signatures signatures = module_signatures(step, module);
   Op *sized = has_open_batch(signatures) ? with_fixed_batch(module, path, *options) : module;
   json_t *report = json_keep(arena, json_object());

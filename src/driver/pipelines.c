@@ -25,12 +25,23 @@ const Pass raise_pipeline = {
     .expand = expand_raise,
 };
 
+static void expand_open_modules(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "trestle-functional, tf-xla-call-module-deserialization,"
+                    "tf-xla-call-module-to-call");
+}
+
+const Pass open_modules_pipeline = {
+    .name = "trestle-open-modules",
+    .summary = "Replace each tf.XlaCallModule by a call of the StableHLO that it holds",
+    .expand = expand_open_modules,
+};
+
 static void expand_freeze(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "trestle-functional, tf-xla-expand-random,"
+  buffer_puts(text, "trestle-functional, stablehlo-simplify-calls, tf-xla-expand-random,"
                     "tf-functional-control-flow-to-regions,"
                     "stablehlo-bind-variables, stablehlo-legalize-composite-to-call, inline{always "
                     "default-pipeline=},"
-                    "tf-saved-model-optimize-global-tensors,"
+                    "tf-saved-model-drop-write-backs, tf-saved-model-optimize-global-tensors,"
                     "tf-saved-model-freeze-global-tensors{allow-mutable-tensors},"
                     "tf-shape-inference{solve-loops}");
 }
@@ -53,13 +64,24 @@ const Pass simplify_pipeline = {
     .expand = expand_simplify,
 };
 
+static void expand_prepare(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(text, "trestle-open-modules, stablehlo-raise-composites, trestle-simplify,"
+                    "stablehlo-raise-functions");
+}
+
+const Pass prepare_pipeline = {
+    .name = "trestle-prepare",
+    .summary = "Open and simplify a model, and find the functions that its StableHLO spells out",
+    .expand = expand_prepare,
+};
+
 static void expand_run(PassRun *run, Buffer *text) {
   buffer_puts(text, "tf-unbatch-calls, ");
   if (option_flag(run, "pjrt"))
-    buffer_puts(text, "trestle-raise{state-only}, trestle-virtual-devices, trestle-simplify,"
+    buffer_puts(text, "trestle-raise{state-only}, trestle-virtual-devices, trestle-prepare,"
                       "exec-offload-pipeline, ");
   else
-    buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-simplify,"
+    buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-prepare,"
                       "exec-form-quantized-layers, exec-form-quantized-lstms,"
                       "exec-form-byte-maps, ");
   buffer_puts(text, "exec-pipeline");

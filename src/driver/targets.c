@@ -1,6 +1,7 @@
 #include "driver/targets.h"
 
 #include "driver/job.h"
+#include "formats/bytecode/bytecode.h"
 #include "formats/graphdef/export.h"
 #include "formats/tflite/tflite.h"
 #include "text/text.h"
@@ -56,8 +57,9 @@ static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options) {
 }
 
 static void add_stablehlo_passes(Buffer *pipeline, const trestle_options *options UNUSED) {
-  buffer_puts(pipeline, "tf-unbatch-calls, trestle-raise{state-only}, trestle-virtual-devices,"
-                        "trestle-simplify, stablehlo-pipeline, share-weights");
+  buffer_puts(pipeline,
+              "tf-unbatch-calls, trestle-raise{state-only}, trestle-virtual-devices,"
+              "trestle-open-modules, trestle-simplify, stablehlo-pipeline, share-weights");
 }
 
 static bool write_binary_graph(Op *module, ByteSink *out) {
@@ -69,8 +71,7 @@ static bool write_text_graph(Op *module, ByteSink *out) {
 }
 
 static void add_tflite_passes(Buffer *pipeline, const trestle_options *options) {
-  buffer_puts(pipeline,
-              "tf-unbatch-calls, trestle-simplify, tf-saved-model-lower-global-tensors, ");
+  buffer_puts(pipeline, "tf-unbatch-calls, trestle-prepare, tf-saved-model-lower-global-tensors, ");
   if (keeps_trained_ranges(options)) buffer_puts(pipeline, "tfl-keep-trained-ranges, ");
   buffer_puts(pipeline, "tfl-pipeline");
   // Only a `tf` op can be kept as it is.
@@ -86,6 +87,7 @@ static const Target targets[] = {
     {"graphdef", ".pbtxt", add_graphdef_passes, write_text_graph, true},
     {"tf", ".mlir", add_tf_passes, write_text, false},
     {"stablehlo", NULL, add_stablehlo_passes, write_text, false},
+    {"stablehlo", ".mlirbc", add_stablehlo_passes, write_bytecode, false},
     {"executor", NULL, add_executor_passes, write_text, false},
     {"mlrt", NULL, add_mlrt_passes, write_text, false},
 };

@@ -4,6 +4,9 @@
 
 #include "base/file.h"
 #include "base/file_log.h"
+#include "dialects/stablehlo/stablehlo.h"
+#include "formats/bytecode/bytecode.h"
+#include "formats/bytecode/jax_export.h"
 #include "formats/graphdef/import.h"
 #include "formats/mlrt/read.h"
 #include "formats/saved_model/import.h"
@@ -74,6 +77,8 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
     Op *module = text_parse_module(context, content, path, 1);
     return module && (!is_mlrt_program(module) || read_mlrt(scratch, module)) ? module : NULL;
   }
+  if (kind == FILE_BYTECODE) return read_bytecode(context, content, error);
+  if (kind == FILE_JAX_EXPORT) return read_jax_export(scratch, context, content, error);
   if (kind == FILE_TFLITE) return read_tflite(scratch, context, path, content, error);
   const ProtobufCMessageDescriptor *message =
       is_saved_model ? &tf__saved_model__descriptor : &tf__graph__descriptor;
@@ -82,6 +87,14 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   if (!is_saved_model) return import_graphdef(scratch, context, content, options->fetches, error);
   const char *folder = dirname(str_copy(scratch, str(path)));
   return import_saved_model(scratch, context, folder, content, options, error);
+}
+
+// JAX leaves the reducers of its custom calls public, but they are no signatures.
+static void hide_called_computations(Op *module) {
+  FOR_NESTED_OPS(op, module) {
+    Op *computation = op->id == OP_STABLEHLO_custom_call ? hlo_called_computation(op) : NULL;
+    if (computation) symbol_set_public(computation, false);
+  }
 }
 
 Op *load_model_content(Context *context, const char *path, Str content,
@@ -97,8 +110,10 @@ Op *load_model_content(Context *context, const char *path, Str content,
     fail_as_changed(&error, changed);
     module = NULL;
   }
-  if (module && verify(module) && module_keep_signatures(module, options->signatures, &error))
-    return module;
+  if (module && verify(module)) {
+    hide_called_computations(module);
+    if (module_keep_signatures(module, options->signatures, &error)) return module;
+  }
   if (*error.message) emit_diagnostic(context, SEVERITY_ERROR, NULL, "%s", error.message);
   return NULL;
 }

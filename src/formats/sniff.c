@@ -3,8 +3,11 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "formats/bytecode/bytecode.h"
+#include "formats/bytecode/jax_export.h"
 
-#define EXPORT_FROM_KERAS "load it in Keras and call model.export(\"folder\")"
+#define EXPORT_FROM_KERAS                                                                          \
+  "give it to the Python module, or load it in Keras and call model.export(\"folder\")"
 #define UNPACK "it is an archive; unpack it first"
 #define FROM_PYTORCH "it is a PyTorch or pickle file, not a TensorFlow model"
 
@@ -31,7 +34,6 @@ static const struct {
      NULL, UNPACK},
     {0, "\x28\xb5\x2f\xfd", NULL, UNPACK},
     {257, "ustar", NULL, UNPACK},
-    {0, "ML\xefR", NULL, "it is MLIR bytecode, which is not supported; print it as text"},
     {0, "\xff\xfe", NULL, "it is UTF-16 text; save it as UTF-8"},
     {0, "\xfe\xff", NULL, "it is UTF-16 text; save it as UTF-8"},
     {0, "", ".onnx", "it is an ONNX model, not a TensorFlow one"},
@@ -68,6 +70,8 @@ bool sniff_file(const char *path, Str content, FileKind *kind, Error *error) {
   if (!content.size) return fail(error, "the file is empty");
   *kind = FILE_TFLITE;
   if (has_magic(content, 4, "TFL3")) return true;
+  *kind = is_bytecode(content) ? FILE_BYTECODE : FILE_JAX_EXPORT;
+  if (is_bytecode(content) || is_jax_export(content)) return true;
   for (int i = 0; i < COUNT_OF(mistakes); i++)
     if (has_magic(content, mistakes[i].offset, mistakes[i].magic) &&
         (!mistakes[i].suffix || str_ends_with(str(path), mistakes[i].suffix)))

@@ -3,7 +3,14 @@
 
 #include "base/error.h"
 
-typedef enum { FILE_MLIR, FILE_PROTO_TEXT, FILE_PROTO, FILE_TFLITE } FileKind;
+typedef enum {
+  FILE_MLIR,
+  FILE_PROTO_TEXT,
+  FILE_PROTO,
+  FILE_TFLITE,
+  FILE_BYTECODE,
+  FILE_JAX_EXPORT
+} FileKind;
 
 // Fails for a kind of file that people mistake for a model, and says what to do with it.
 bool sniff_file(const char *path, Str content, FileKind *kind, Error *error);

@@ -52,12 +52,27 @@ NamedAttrs rule_inherit(Arena *scratch, const Op *from, OpId id, NamedAttrs give
 bool restores_axes(Arena *scratch, const Value *input, const Value *axes, const Value *result) {
   Ints list;
   bool *is_reduced;
-  return has_static_shape(input) && has_static_shape(result) && value_ints(scratch, axes, &list) &&
+  int open = 0; // With one open size, equal types mean equal shapes.
+  FOR_EACH(dim, result->type->dims) open += dim == DYNAMIC;
+  return is_ranked(input) && is_ranked(result) && open <= 1 && value_ints(scratch, axes, &list) &&
          axes_resolve(scratch, list, input->type->rank, &is_reduced, &(Error){0}) &&
          ints_equal(dims_reduce(scratch, input->type->dims, is_reduced, true), result->type->dims);
 }
 
 double terms_in_each(const Value *x, const Value *sums) {
   int64_t terms = type_element_count(x->type), count = type_element_count(sums->type);
+  // Where other sizes are open, the axes of the reduction still tell.
+  Attr axes = sums->op && sums->op->operands.count == 2 && op_operand(sums->op, 0) == x
+                  ? value_dense(op_operand(sums->op, 1))
+                  : NULL;
+  if (terms == DYNAMIC && axes && is_ranked(x) && dense_count(axes) <= x->type->rank) {
+    terms = count = 1;
+    for (int axis = 0; axis < x->type->rank; axis++) {
+      bool is_reduced = false;
+      for (int64_t i = 0; i < dense_count(axes); i++)
+        is_reduced |= dense_int(axes, i) == axis || dense_int(axes, i) == axis - x->type->rank;
+      if (is_reduced) terms = dim_multiply(terms, type_dim(x->type, axis));
+    }
+  }
   return terms > 0 && count > 0 ? (double)terms / (double)count : NAN;
 }

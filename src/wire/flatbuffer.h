@@ -34,6 +34,8 @@ FlatTable flat_at(FlatTables tables, int64_t index);
 Str flat_bytes(FlatTable table, int slot, DType dtype);
 Ints flat_ints(Arena *arena, FlatTable table, int slot, DType dtype);
 Str flat_string(FlatTable table, int slot);
+// An item of a vector of strings, which `flat_tables` reads too.
+Str flat_string_at(FlatTables strings, int64_t index);
 
 // Building goes from the end of the file to its start, so what a table refers to is made first.
 // An object is known by its distance from the end. 0 stands for none.

@@ -46,22 +46,26 @@ FlatTable flat_table(FlatTable table, int slot) {
   return (FlatTable){table.file, at ? follow(table.file, at) : 0};
 }
 
-Str flat_bytes(FlatTable table, int slot, DType dtype) {
-  size_t at = flat_table(table, slot).at;
+static Str vector_bytes(FlatTable table, DType dtype) {
+  size_t at = table.at;
   size_t size = at ? (size_t)read_int(table.file, at, DT_U32) * dtype_size(dtype) : 0;
   if (!at || !is_within(table.file, at + 4, size)) return (Str){0};
   return (Str){table.file->bytes.data + at + 4, size};
 }
 
-static Str counted_bytes(FlatTable table, int slot, DType dtype) {
-  Str bytes = flat_bytes(table, slot, dtype);
+Str flat_bytes(FlatTable table, int slot, DType dtype) {
+  return vector_bytes(flat_table(table, slot), dtype);
+}
+
+static Str counted_bytes(FlatTable table, DType dtype) {
+  Str bytes = vector_bytes(table, dtype);
   table.file->allowance -= (int64_t)(bytes.size / dtype_size(dtype));
   table.file->is_damaged |= table.file->allowance < 0 || bytes.size > FLAT_MAX_SIZE;
   return table.file->is_damaged ? (Str){0} : bytes;
 }
 
 FlatTables flat_tables(FlatTable table, int slot) {
-  Str offsets = counted_bytes(table, slot, DT_U32);
+  Str offsets = counted_bytes(flat_table(table, slot), DT_U32);
   size_t at = offsets.data ? (size_t)(offsets.data - table.file->bytes.data) : 0;
   return (FlatTables){table.file, at, (int)(offsets.size / 4)};
 }
@@ -73,13 +77,18 @@ FlatTable flat_at(FlatTables tables, int64_t index) {
 }
 
 Ints flat_ints(Arena *arena, FlatTable table, int slot, DType dtype) {
-  Str bytes = counted_bytes(table, slot, dtype);
+  Str bytes = counted_bytes(flat_table(table, slot), dtype);
   Ints values = ints_filled(arena, (int)(bytes.size / dtype_size(dtype)), 0);
   for (int i = 0; i < values.count; i++) values.items[i] = load_int(dtype, bytes.data, i);
   return values;
 }
 
 Str flat_string(FlatTable table, int slot) {
-  Str text = counted_bytes(table, slot, DT_U8);
+  Str text = counted_bytes(flat_table(table, slot), DT_U8);
+  return text.data ? text : str("");
+}
+
+Str flat_string_at(FlatTables strings, int64_t index) {
+  Str text = counted_bytes(flat_at(strings, index), DT_U8);
   return text.data ? text : str("");
 }

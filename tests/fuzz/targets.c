@@ -186,7 +186,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     job_run(&bounded, join_chunks, &input);
   else if (!strcmp(target, "bundle"))
     use_saved_model(&input, "variables/variables.index");
-  else // mlir, pbtxt, pb or tflite.
+  else // mlir, mlirbc, jax, pbtxt, pb or tflite.
     use_model(&input, write_input(&input, format(input.arena, "model.%s", target)));
   arena_destroy(input.arena);
   return 0;

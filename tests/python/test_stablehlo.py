@@ -164,23 +164,8 @@ def test_an_export_with_a_symbolic_batch_runs_and_converts(trestle, name):
 
 
 def test_a_call_into_xla_is_refused_by_name(trestle):
-    path, *_ = lower(trestle, jnp.linalg.inv, [normal(3, 3)])
-    assert "stablehlo.custom_call @lapack_sgetrf" in trestle.refuses("run", path)
-
-
-def test_bytecode_is_refused_by_name(trestle):
-    exported = jax.export.export(jax.jit(jnp.sin))(normal(3))
-    (trestle.folder / "sin.mlirbc").write_bytes(exported.mlir_module_serialized)
-    assert "MLIR bytecode" in trestle.refuses("run", trestle.folder / "sin.mlirbc")
-
-    from tensorflow.compiler.tf2xla.ops.gen_xla_ops import xla_call_module
-
-    def call(x):
-        module = exported.mlir_module_serialized
-        return {"y": xla_call_module([x], version=9, module=module, Tout=[x.dtype], Sout=[[3]])[0]}
-
-    message = trestle.refuses("run", save(trestle.folder / "saved", trace(call, x=[3])))
-    assert "tf.XlaCallModule" in message and "MLIR bytecode" in message
+    path, *_ = lower(trestle, lax.linalg.hessenberg, [normal(3, 3)])
+    assert "stablehlo.custom_call @lapack_sgehrd" in trestle.refuses("run", path)
 
 
 # To XLA.

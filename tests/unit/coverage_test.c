@@ -55,7 +55,8 @@ static const struct Exception {
      " scatter_nd:max pool:min pool:max pool_arg_max arg_max arg_sort search_sorted unique ",
      "Complex numbers are ordered only by StableHLO's convention, which no model leans on."},
     {dtype_is_complex, " conv_filter_grad ", "TensorFlow has no complex convolution."},
-    {dtype_is_complex, " cholesky triangular_solve lu qr eigh svd ",
+    {dtype_is_complex,
+     " cholesky triangular_solve lu qr householder_qr householder_product eigh svd ",
      "The blocked kernels are real."},
     {is_any, " hash_signs ", "Its time goes into hashing rows of a few bytes."},
     {is_any,
@@ -237,6 +238,8 @@ static void try_special(Survey *survey) {
   TRY("triangular_solve", NO_PARAMS, matrix, matrix);
   try_op(survey, "lu", NULL, NO_PARAMS, TENSORS(matrix), 3);
   try_op(survey, "qr", NULL, NO_PARAMS, TENSORS(matrix), 2);
+  try_op(survey, "householder_qr", NULL, NO_PARAMS, TENSORS(matrix), 2);
+  TRY("householder_product", NO_PARAMS, matrix, OF(40));
   try_op(survey, "eigh", NULL, NO_PARAMS, TENSORS(matrix), 2);
   try_op(survey, "svd", NULL, NO_PARAMS, TENSORS(matrix), 3);
 }

@@ -92,6 +92,19 @@ static void qr(Trial *trial) {
   run_op(trial, "exec.qr", PARAMS(flag("full", one_in(trial, 2))), TENSORS(a), 2);
 }
 
+static void householder(Trial *trial) {
+  int64_t m = pick_order(trial, 120), n = one_in(trial, 3) ? m : pick_order(trial, 90);
+  run_op(trial, "exec.householder_qr", NO_PARAMS, TENSORS(dominant_matrices(trial, m, n)), 2);
+}
+
+// The factors are small, as the reflectors are not orthogonal.
+static void householder_product(Trial *trial) {
+  int64_t m = pick_order(trial, 120), n = pick(trial, 1, m);
+  Tensor a = dominant_matrices(trial, m, n);
+  Tensor factors = uniform_tensor(trial, a.dtype, INTS(a.shape.dims[0], pick(trial, 1, n)), 0, 1);
+  run_op(trial, "exec.householder_product", NO_PARAMS, TENSORS(a, factors), 1);
+}
+
 static void eigh(Trial *trial) {
   int64_t n = pick_order(trial, 44);
   Tensor a = dominant_matrices(trial, n, n);
@@ -199,6 +212,8 @@ TEST(triangular_systems_agree) { compare_levels(100, triangular_solve); }
 TEST(lu_factors_agree) { compare_levels(100, lu); }
 TEST(a_multiple_of_a_row_leaves_a_pivot_of_zero) { compare_levels(10, lu_of_multiples); }
 TEST(qr_factors_agree) { compare_levels(100, qr); }
+TEST(reflectors_agree) { compare_levels(40, householder); }
+TEST(products_of_reflectors_agree) { compare_levels(40, householder_product); }
 TEST(eigenvectors_agree) { compare_levels(80, eigh); }
 TEST(singular_vectors_agree) { compare_levels(80, svd); }
 TEST(hard_matrices_meet_the_definitions) { compare_levels(300, definitions); }
@@ -211,6 +226,8 @@ int main(void) {
       cmocka_unit_test(lu_factors_agree),
       cmocka_unit_test(a_multiple_of_a_row_leaves_a_pivot_of_zero),
       cmocka_unit_test(qr_factors_agree),
+      cmocka_unit_test(reflectors_agree),
+      cmocka_unit_test(products_of_reflectors_agree),
       cmocka_unit_test(eigenvectors_agree),
       cmocka_unit_test(singular_vectors_agree),
       cmocka_unit_test(hard_matrices_meet_the_definitions),

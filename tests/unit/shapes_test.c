@@ -127,6 +127,8 @@ TEST(shape_functions_are_sound) {
       {"exec.triangular_solve", "ff", 1, {0}},
       {"exec.lu", "f", 3, {0}},
       {"exec.qr", "f", 2, {0}},
+      {"exec.householder_qr", "f", 2, {0}},
+      {"exec.householder_product", "ff", 1, {0}},
       {"exec.svd", "f", 3, {0}},
       {"exec.banded_solve", "ffs", 1, {0}},
       {"exec.isotonic", "f", 2, {0}},

@@ -14,7 +14,6 @@ static const struct {
      "CreateSummary FileSystem Debug"},
     {"it reaches the network", "Rpc DeleteRpc DataService RegisterDataset RemoteCall"},
     {"it calls Python", "PyFunc EagerPyFunc"},
-    {"it holds StableHLO as MLIR bytecode; export that as text", "XlaCallModule"},
 #ifndef TRESTLE_TEXT
     {"this build has TRESTLE_TEXT off",
      "Regex StaticRegex StringLower StringUpper Unicode CaseFoldUTF8 NormalizeUTF8 Wordpiece"},

@@ -194,15 +194,31 @@ static void erase_assertions(Arena *arena, Op *func) {
   }
 }
 
-static bool check_inputs(Arena *arena, const Op *module) {
-  FOR_EACH(signature, module_signatures(arena, module)) {
-    FOR_EACH(input, signature.inputs) {
-      if (!type_is_static(input.type))
-        return op_report(signature.func, SEVERITY_ERROR,
-                         "StableHLO needs a static shape for the input '%s', which is '%s'; fix it "
-                         "with --shape or --batch",
-                         input.name, type_text(input.type));
-    }
+// What TensorFlow puts around a module with symbolic sizes needs no static shapes.
+static bool translate_wrapping(Op *func) {
+  bool is_done = true;
+  FOR_OPS(op, func_body(func)) {
+    Builder builder = builder_before(op);
+    bool converts =
+        op->id == OP_EXEC_identity || (op->id == OP_EXEC_cast && !op_bool(op, "truncate"));
+    if (op->id == OP_EXEC_const && is_numeric(result_type(op, 0)))
+      op_replace_with(op, hlo_constant(&builder, op_attr(op, "value")));
+    else if (converts && is_numeric(operand_type(op, 0)) && is_ranked(op_operand(op, 0)))
+      op_replace_with(op, hlo_convert(&builder, op_operand(op, 0), type_dtype(result_type(op, 0))));
+    else
+      is_done &= is_hlo_op(op) || op->id == OP_FUNC_return;
+  }
+  return is_done;
+}
+
+static bool check_inputs(Signature signature) {
+  FOR_EACH(input, signature.inputs) {
+    if (type_is_static(input.type)) continue;
+    if (type_is_ranked(input.type) && translate_wrapping(signature.func)) continue;
+    return op_report(signature.func, SEVERITY_ERROR,
+                     "StableHLO needs a static shape for the input '%s', which is '%s'; fix it "
+                     "with --shape or --batch",
+                     input.name, type_text(input.type));
   }
   return true;
 }
@@ -211,11 +227,11 @@ static bool run(PassRun *run) {
   Translator translator = {{{pattern_sets, COUNT_OF(pattern_sets), 0}, {.arena = run->scratch}},
                            {PATTERN_SETS(&hlo_from_moving_slices_rules), {.arena = run->scratch}},
                            arena_create(run->scratch)};
-  if (!check_inputs(run->scratch, run->op)) return false;
   FOR_EACH(signature, module_signatures(run->scratch, run->op)) {
     if (!func_return(signature.func)) return refuse(signature.func, "it is not one block");
     erase_assertions(run->scratch, signature.func);
-    if (!translate_block(&translator, func_body(signature.func))) return false;
+    if (!check_inputs(signature) || !translate_block(&translator, func_body(signature.func)))
+      return false;
     func_update_type(signature.func);
   }
   return true;

@@ -3,6 +3,13 @@
 
 static bool is_explicit(const Op *op) { return str_is(op_string(op, "padding"), "EXPLICIT"); }
 
+// Accepts NULL.
+static Attr with_unit_first(Arena *scratch, Attr list) {
+  return list ? attr_int_array(list->context,
+                               dims_concat(scratch, INTS(1), attr_ints(scratch, list)))
+              : NULL;
+}
+
 static Value *zero_bias(Builder *builder, const Op *op) {
   Value *result = op_result(op, 0);
   return exec_fill(builder, result, exec_ints(builder, INTS(type_dim(result->type, -1))), 0);

@@ -35,12 +35,9 @@ PATTERN(check) {
             {"max_ulps", attr_i64(context, op_int(op, "max_ulp_difference"))}));
 }
 
-// As calls, the checks have wider limits than as ops. A sharding is only a hint.
+// As calls, the checks have wider limits than as ops.
 PATTERN(custom_call) {
   Str target = op_string(op, "call_target_name");
-  if (str_is(target, "Sharding") && op->operands.count == 1 && op->results.count == 1 &&
-      operand_type(op, 0) == result_type(op, 0))
-    return op_replace(op, op->operands);
   if (str_is(target, "shape_assertion") && op->operands.count && !op->results.count) {
     build_op(builder, OP_EXEC_assert, op->operands, NO_TYPES,
              ATTRS({"message", attr_str(op->context, op_string(op, "error_message"))}));

@@ -14,74 +14,91 @@ typedef struct {
   Builder *builder;
   Arena *scratch;
   IndexAxes axes;
-  Type operand;
+  Value *operand;
   Value *vectors; // [batch..., vector]
-  Ints sizes;
+  Values sizes;   // Along each axis of the operand.
   bool clamps;
 } Slices;
 
 static Value *vectors_last(Builder *builder, Arena *scratch, Value *indices, int64_t vector_axis) {
   Type type = indices->type;
   indices = as_index(builder, indices);
-  if (vector_axis == type->rank)
-    return hlo_reshape(builder, indices, dims_concat(scratch, type->dims, INTS(1)));
+  if (vector_axis == type->rank) return exec_column(builder, indices);
   Ints others = unlisted_axes(scratch, type->rank, INTS(vector_axis));
   return hlo_transpose(builder, indices, dims_concat(scratch, others, INTS(vector_axis)));
 }
 
-// Where the slices start along one axis of the operand, in an array of `dims`.
-static Value *starts_along(const Slices *slices, int64_t axis, Ints dims) {
+// The positions along one of `sizes`, with an axis of size 1 for each that follows.
+static Value *positions_along(Builder *builder, Values sizes, int axis) {
+  Value *line = exec_iota(builder, sizes.items[axis]);
+  for (int i = axis + 1; i < sizes.count; i++) line = exec_column(builder, line);
+  return line;
+}
+
+// Where the slices start along one axis of the operand. It broadcasts to `sizes`.
+static Value *starts_along(const Slices *slices, int64_t axis, Values sizes) {
   Builder *builder = slices->builder;
   IndexAxes axes = slices->axes;
   int batch = ints_position(axes.operand_batch, axis), entry = ints_position(axes.index_map, axis);
   if (batch >= 0) {
     int64_t along = axes.index_batch.items[batch];
-    return hlo_iota(builder, DT_I64, dims, (int)(along - (along > axes.vector_axis)));
+    return positions_along(builder, sizes, (int)(along - (along > axes.vector_axis)));
   }
-  if (entry < 0) return hlo_broadcast(builder, exec_int(builder, 0), dims);
-  int last = slices->vectors->type->rank - 1;
-  Value *starts = hlo_slice_axis(builder, slices->vectors, last, entry, entry + 1);
+  if (entry < 0) return exec_int(builder, 0);
+  Value *starts = slices->vectors;
+  if (axes.index_map.count > 1)
+    starts = EXEC(builder, gather, starts, exec_ints(builder, INTS(entry)),
+                  exec_int(builder, starts->type->rank - 1));
   if (slices->clamps) {
-    int64_t most = type_dim(slices->operand, axis) - slices->sizes.items[axis];
-    starts = EXEC(builder, max, starts, exec_int(builder, 0));
-    starts = EXEC(builder, min, starts, exec_int(builder, most));
+    Value *most =
+        EXEC(builder, sub, exec_dim(builder, slices->operand, axis), slices->sizes.items[axis]);
+    starts = EXEC(builder, min, EXEC(builder, max, starts, exec_int(builder, 0)), most);
   }
-  Ints places = unlisted_axes(slices->scratch, last + 1, NO_INTS);
-  vec_last(places) = dims.count - 1;
-  return hlo_broadcast_along(builder, starts, dims, places);
+  for (int i = slices->vectors->type->rank; i < sizes.count; i++)
+    starts = exec_column(builder, starts);
+  return starts;
 }
 
-static Addressing address(const Slices *slices) {
+static bool is_known_whole(const Slices *slices, int64_t axis) {
+  int64_t size;
+  return value_int(slices->sizes.items[axis], &size) &&
+         size == type_dim(slices->operand->type, axis);
+}
+
+// The slices are whole along the axes in `cut`, and along those where their sizes tell.
+static Addressing address(const Slices *slices, Ints cut) {
   Builder *builder = slices->builder;
   Arena *scratch = slices->scratch;
   IndexAxes axes = slices->axes;
-  int rank = slices->operand->rank, batch_rank = slices->vectors->type->rank - 1;
+  int rank = slices->operand->type->rank, batch_rank = slices->vectors->type->rank - 1;
   Ints along = index_window_axes(scratch, axes, rank), whole = {0};
   FOR_EACH(axis, along) {
-    if (slices->sizes.items[axis] == type_dim(slices->operand, axis) &&
-        (slices->clamps || !ints_contain(axes.index_map, axis)))
+    if (ints_contain(cut, axis) ||
+        (is_known_whole(slices, axis) && (slices->clamps || !ints_contain(axes.index_map, axis))))
       vec_push(scratch, &whole, axis);
   }
   Ints addressed = unlisted_axes(scratch, rank, whole), partial = {0};
+  Values sizes = exec_dims(builder, slices->vectors, 0, batch_rank), columns = {0};
   FOR_EACH(axis, addressed) {
-    if (ints_contain(along, axis)) vec_push(scratch, &partial, axis);
+    if (!ints_contain(along, axis)) continue;
+    vec_push(scratch, &partial, axis);
+    vec_push(scratch, &sizes, slices->sizes.items[axis]);
   }
-  Ints dims =
-      dims_splice(scratch, slices->vectors->type->dims, batch_rank, 1,
-                  dims_concat(scratch, dims_permute(scratch, slices->sizes, partial), INTS(1)));
-  Values columns = {0};
+  vec_push(scratch, &sizes, exec_int(builder, addressed.count > 0));
+  vec_push(scratch, &columns, exec_int(builder, sizes.count - 1));
   FOR_EACH(axis, addressed) {
-    Value *column = starts_along(slices, axis, dims);
+    Value *column = starts_along(slices, axis, sizes);
     int window = ints_position(partial, axis);
     if (window >= 0)
-      column = hlo_binary(builder, OP_STABLEHLO_add, column,
-                          hlo_iota(builder, DT_I64, dims, batch_rank + window));
-    vec_push(scratch, &columns, column);
+      column = EXEC(builder, add, column, positions_along(builder, sizes, batch_rank + window));
+    // Those of the vectors alone have all the axes.
+    bool is_full = !partial.count && ints_contain(axes.index_map, axis);
+    vec_push(scratch, &columns, is_full ? column : spread_to(builder, column, sizes));
   }
-  vec_last(dims) = addressed.count;
-  Addressing addressing = {columns.count ? hlo_concat(builder, columns, dims.count - 1)
-                                         : hlo_iota(builder, DT_I64, dims, 0),
-                           dims_concat(scratch, addressed, whole),
+  Value *positions = addressed.count > 1 ? build(builder, OP_EXEC_concat, columns, NULL, NO_ATTRS)
+                     : addressed.count   ? vec_last(columns)
+                                         : spread_to(builder, exec_int(builder, 0), sizes);
+  Addressing addressing = {positions, dims_concat(scratch, addressed, whole),
                            unlisted_axes(scratch, batch_rank + along.count, axes.window)};
   FOR_EACH(axis, dims_concat(scratch, partial, whole)) {
     vec_push(scratch, &addressing.slice_order, axes.window.items[ints_position(along, axis)]);
@@ -89,29 +106,18 @@ static Addressing address(const Slices *slices) {
   return addressing;
 }
 
-static Slices slices_of(Builder *builder, Arena *scratch, const Op *op, Value *indices,
-                        Ints sizes) {
+// Their sizes are all 1 so far.
+static Slices slices_of(Builder *builder, Arena *scratch, const Op *op, Value *indices) {
   IndexAxes axes = hlo_index_axes(scratch, op);
-  return (Slices){builder,
-                  scratch,
-                  axes,
-                  operand_type(op, 0),
-                  vectors_last(builder, scratch, indices, axes.vector_axis),
-                  sizes,
-                  op->id != OP_STABLEHLO_scatter};
-}
-
-PATTERN(gather) {
-  Ints sizes;
-  if (!has_static_shapes(op) || !hlo_slice_sizes(scratch, op, &sizes) || !op_is_valid(op))
-    return false;
-  Slices slices = slices_of(builder, scratch, op, op_operand(op, 1), sizes);
-  Addressing at = address(&slices);
-  Value *x = hlo_transpose(builder, op_operand(op, 0), at.operand_order);
-  x = build_shaped(builder, OP_EXEC_gather_nd, VALUES(x, at.positions),
-                   dims_permute(scratch, result_type(op, 0)->dims, at.slice_order), NO_ATTRS);
-  return op_replace_with(op,
-                         hlo_transpose(builder, x, inverse_permutation(scratch, at.slice_order)));
+  Slices slices = {builder,
+                   scratch,
+                   axes,
+                   op_operand(op, 0),
+                   vectors_last(builder, scratch, indices, axes.vector_axis),
+                   .clamps = op->id != OP_STABLEHLO_scatter};
+  for (int i = 0; i < operand_type(op, 0)->rank; i++)
+    vec_push(scratch, &slices.sizes, exec_int(builder, 1));
+  return slices;
 }
 
 static Value *slice_sizes(Builder *builder, Arena *scratch, const Op *op) {
@@ -119,23 +125,67 @@ static Value *slice_sizes(Builder *builder, Arena *scratch, const Op *op) {
                                        : as_i64(builder, op_operand(op, 2));
 }
 
-// A lookup along one axis needs no static shapes.
+// Gives the slices of a gather their sizes. Along an axis that no index addresses, an open size may
+// or may not be the operand's, so the operand is cut to it. This lists those axes.
+static Ints size_and_cut(Slices *slices, const Op *op) {
+  Builder *builder = slices->builder;
+  Arena *scratch = slices->scratch;
+  Value *x = slices->operand;
+  Ints along = index_window_axes(scratch, slices->axes, x->type->rank), cut = {0};
+  Ints dims = ints_copy(scratch, x->type->dims);
+  Values limits = {0};
+  for (int axis = 0; axis < dims.count; axis++) {
+    int window = ints_position(along, axis);
+    int64_t size = window < 0 ? 1 : type_dim(result_type(op, 0), slices->axes.window.items[window]);
+    slices->sizes.items[axis] = size == DYNAMIC
+                                    ? exec_item(builder, slice_sizes(builder, scratch, op), axis)
+                                    : exec_int(builder, size);
+    bool is_cut = window >= 0 && !ints_contain(slices->axes.index_map, axis) &&
+                  (size == DYNAMIC || size != dims.items[axis]);
+    if (is_cut) vec_push(scratch, &cut, axis);
+    if (is_cut) dims.items[axis] = size;
+    vec_push(scratch, &limits, is_cut ? slices->sizes.items[axis] : exec_int(builder, -1));
+  }
+  if (cut.count)
+    slices->operand =
+        build_shaped(builder, OP_EXEC_slice,
+                     VALUES(x, exec_ints(builder, ints_filled(scratch, dims.count, 0)),
+                            exec_join(builder, limits)),
+                     dims, NO_ATTRS);
+  return cut;
+}
+
+static bool has_tensor_ranks(const Op *op) {
+  FOR_EACH(operand, op->operands)
+    if (!has_rank_at_most(operand, MAX_RANK)) return false;
+  return true;
+}
+
+PATTERN(gather) {
+  if (!has_tensor_ranks(op) || !op_is_valid(op)) return false;
+  Slices slices = slices_of(builder, scratch, op, op_operand(op, 1));
+  Addressing at = address(&slices, size_and_cut(&slices, op));
+  Value *x = hlo_transpose(builder, slices.operand, at.operand_order);
+  x = build_shaped(builder, OP_EXEC_gather_nd, VALUES(x, at.positions),
+                   dims_permute(scratch, result_type(op, 0)->dims, at.slice_order), NO_ATTRS);
+  return op_replace_with(op,
+                         hlo_transpose(builder, x, inverse_permutation(scratch, at.slice_order)));
+}
+
+// With open shapes, these two spare the arithmetic on sizes. The first is a lookup along one axis.
 PATTERN(gather_along_axis) {
   IndexAxes axes = hlo_index_axes(scratch, op);
-  if (axes.index_map.count != 1 || !ints_equal(axes.index_map, axes.collapsed) ||
-      axes.index_batch.count || !op_is_valid(op))
+  if (has_static_shapes(op) || axes.index_map.count != 1 ||
+      !ints_equal(axes.index_map, axes.collapsed) || axes.index_batch.count ||
+      !has_tensor_ranks(op) || !op_is_valid(op))
     return false;
-  Value *x = op_operand(op, 0), *indices = as_index(builder, op_operand(op, 1));
-  int axis = (int)axes.index_map.items[0], rank = x->type->rank;
-  if (axes.vector_axis < operand_type(op, 1)->rank)
-    indices =
-        EXEC(builder, gather, indices, exec_int(builder, 0), exec_int(builder, axes.vector_axis));
-  Value *sizes = slice_sizes(builder, scratch, op);
-  // The size 1 of the indexed axis becomes -1, which takes all of it.
-  Ints signs = ints_filled(scratch, rank, 1);
-  signs.items[axis] = -1;
-  x = EXEC(builder, slice, x, exec_ints(builder, ints_filled(scratch, rank, 0)),
-           EXEC(builder, mul, sizes, exec_ints(builder, signs)));
+  Slices slices = slices_of(builder, scratch, op, op_operand(op, 1));
+  size_and_cut(&slices, op);
+  Value *x = slices.operand,
+        *indices = build(
+            builder, OP_EXEC_squeeze, VALUES(slices.vectors), NULL,
+            ATTRS({"axes", attr_int_array(op->context, INTS(slices.vectors->type->rank - 1))}));
+  int axis = (int)axes.index_map.items[0];
   Ints places = dims_splice(scratch, axes.window, axis, 0,
                             unlisted_axes(scratch, result_type(op, 0)->rank, axes.window));
   x = build_shaped(builder, OP_EXEC_gather, VALUES(x, indices, exec_int(builder, axis)),
@@ -144,11 +194,11 @@ PATTERN(gather_along_axis) {
   return op_replace_with(op, hlo_transpose(builder, x, inverse_permutation(scratch, places)));
 }
 
-// Nor does a gather with one vector of indices, which is a slice.
+// A gather with one vector of indices is a slice.
 PATTERN(gather_one_slice) {
   IndexAxes axes = hlo_index_axes(scratch, op);
-  if (operand_type(op, 1)->rank != 1 || axes.vector_axis || !operand_type(op, 0)->rank ||
-      !op_is_valid(op))
+  if (has_static_shapes(op) || operand_type(op, 1)->rank != 1 || axes.vector_axis ||
+      !operand_type(op, 0)->rank || !op_is_valid(op))
     return false;
   Value *x = op_operand(op, 0), *vector = as_index(builder, op_operand(op, 1));
   Value *zero = exec_int(builder, 0), *sizes = slice_sizes(builder, scratch, op);
@@ -198,9 +248,9 @@ static Values scatter_in_turn(Builder *builder, Arena *scratch, const Block *bod
       builder, scratch, exec_product(builder, exec_dims(builder, positions, 0, outer)), inputs);
   Values items = {0};
   FOR_EACH(update, updates) {
-    vec_push(scratch, &items, flat_item(&loop.body, scratch, update, outer, loop.step));
+    vec_push(scratch, &items, flat_item(&loop.body, update, outer, loop.step));
   }
-  Value *position = flat_item(&loop.body, scratch, positions, outer, loop.step);
+  Value *position = flat_item(&loop.body, positions, outer, loop.step);
   return loop_close(&loop, scratch,
                     scatter_by_region(&loop.body, scratch, body, loop.state, position, items));
 }
@@ -228,15 +278,14 @@ static Values arranged(Builder *builder, Arena *scratch, const Op *op, Values va
 }
 
 PATTERN(scatter) {
-  if (!has_static_shapes(op) || !is_elementwise_region(op, 0)) return false;
+  if (!has_tensor_ranks(op) || !is_elementwise_region(op, 0)) return false;
   Values inputs = op_group(op, "inputs"), updates = op_group(op, "updates");
-  Slices slices = slices_of(builder, scratch, op, op_named(op, "scatter_indices"),
-                            ints_filled(scratch, operand_type(op, 0)->rank, 1));
+  Slices slices = slices_of(builder, scratch, op, op_named(op, "scatter_indices"));
   Ints along = index_window_axes(scratch, slices.axes, slices.sizes.count);
   for (int i = 0; i < along.count; i++)
     slices.sizes.items[along.items[i]] =
-        type_dim(updates.items[0]->type, slices.axes.window.items[i]);
-  Addressing at = address(&slices);
+        exec_dim(builder, updates.items[0], slices.axes.window.items[i]);
+  Addressing at = address(&slices, NO_INTS);
   inputs = arranged(builder, scratch, op, inputs, at.operand_order);
   updates = arranged(builder, scratch, op, updates, at.slice_order);
   Values results = scatter_all(builder, scratch, op, inputs, at.positions, updates);

@@ -10,8 +10,67 @@ bool has_static_shapes(const Op *op) {
   return true;
 }
 
+static bool are_ranked_numbers(Values values) {
+  FOR_EACH(value, values) {
+    if (!type_is_tensor(value->type) || !has_rank_at_most(value, MAX_RANK) ||
+        dtype_class(type_dtype(value->type)) == CLASS_OTHER)
+      return false;
+  }
+  return true;
+}
+
+bool has_only_ranked_numbers(const Op *op) {
+  return are_ranked_numbers(op->operands) && are_ranked_numbers(op->results);
+}
+
+Value *count_below(Builder *builder, Ints limits, Value *length) {
+  Value *is_below = EXEC(builder, less, exec_ints(builder, limits), length);
+  return exec_reduce_all(builder, as_i64(builder, is_below), "add");
+}
+
 Value *build_shaped(Builder *builder, OpId id, Values operands, Ints dims, NamedAttrs attrs) {
   return build(builder, id, operands, type_with_dims(operands.items[0]->type, dims), attrs);
+}
+
+static Ints known_dims(Arena *arena, Values sizes) {
+  Ints dims = {0};
+  FOR_EACH(size, sizes) {
+    int64_t known;
+    vec_push(arena, &dims, value_int(size, &known) && known >= 0 ? known : DYNAMIC);
+  }
+  return dims;
+}
+
+Value *build_sized(Builder *builder, OpId id, Values operands, Values sizes) {
+  return build_shaped(builder, id, operands, known_dims(builder->context->arena, sizes), NO_ATTRS);
+}
+
+Value *spread_to(Builder *builder, Value *x, Values sizes) {
+  Ints dims = known_dims(builder->context->arena, sizes);
+  if (ints_contain(dims, DYNAMIC))
+    return build_shaped(builder, OP_EXEC_broadcast, VALUES(x, exec_join(builder, sizes)), dims,
+                        NO_ATTRS);
+  if (ints_equal(x->type->dims, dims)) return x;
+  return build_shaped(builder, OP_EXEC_broadcast, VALUES(x, exec_ints(builder, dims)), dims,
+                      NO_ATTRS);
+}
+
+Value *spread_like(Builder *builder, Value *x, Value *like) {
+  if (has_static_shape(like))
+    return spread_to(builder, x, exec_dims(builder, like, 0, like->type->rank));
+  return build_shaped(builder, OP_EXEC_broadcast, VALUES(x, EXEC(builder, shape, like)),
+                      like->type->dims, NO_ATTRS);
+}
+
+bool is_lowered_broadcast(const Value *x) {
+  return (defined_by(x, OP_EXEC_broadcast) || defined_by(x, OP_TFL_broadcast_to)) &&
+         is_ranked(op_operand(x->op, 0));
+}
+
+bool is_fixed_by_count(Type type) {
+  int open = 0;
+  FOR_EACH(dim, type->dims) open += dim == DYNAMIC;
+  return !open || (open == 1 && !ints_contain(type->dims, 0));
 }
 
 Value *as_index(Builder *builder, Value *x) {
@@ -98,15 +157,17 @@ Values compute_in_region(Builder *builder, Arena *scratch, const Block *body, Va
   }
   Values results = {0};
   FOR_EACH(value, wanted) {
-    vec_push(scratch, &results, hlo_broadcast(builder, mapped(&mapping, value), dims));
+    value = mapped(&mapping, value);
+    vec_push(scratch, &results,
+             value->type->rank == dims.count ? value
+                                             : spread_like(builder, value, arguments.items[0]));
   }
   return results;
 }
 
-Value *flat_item(Builder *builder, Arena *scratch, Value *x, int count, Value *index) {
+Value *flat_item(Builder *builder, Value *x, int count, Value *index) {
   Ints rest = SUBLIST(x->type->dims, count, x->type->rank - count);
-  x = hlo_reshape(builder, x,
-                  dims_concat(scratch, INTS(dims_product(SUBLIST(x->type->dims, 0, count))), rest));
+  x = exec_merge_axes(builder, x, 0, count);
   return build_shaped(builder, OP_EXEC_gather, VALUES(x, index, exec_int(builder, 0)), rest,
                       NO_ATTRS);
 }

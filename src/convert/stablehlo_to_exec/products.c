@@ -84,17 +84,22 @@ static Value *convolve(Builder *builder, Arena *scratch, Value *x, Value *kernel
   Ints kernel_dims = ints_copy(scratch, kernel->type->dims);
   int64_t features = type_dim(x->type, -1), inputs = kernel_dims.items[rank - 2];
   HloWindow forward;
-  if (features == inputs && has_static_shape(x) && find_forward_window(scratch, window, &forward)) {
+  bool has_known_image =
+      has_static_shape(kernel) && !ints_contain(SUBLIST(dims, 1, rank - 1), DYNAMIC);
+  if (features == inputs && has_known_image && find_forward_window(scratch, window, &forward)) {
     Ints spatial = unlisted_axes(scratch, rank - 2, NO_INTS);
     kernel = hlo_transpose(builder, hlo_reverse(builder, kernel, spatial),
                            dims_concat(scratch, spatial, INTS(rank - 1, rank - 2)));
-    return build_shaped(builder, OP_EXEC_conv_input_grad,
-                        VALUES(x, kernel, exec_ints(builder, dims)), dims,
+    Value *shape = dims.items[0] != DYNAMIC
+                       ? exec_ints(builder, dims)
+                       : exec_join(builder, VALUES(exec_dim(builder, x, 0),
+                                                   exec_ints(builder, SUBLIST(dims, 1, rank - 1))));
+    return build_shaped(builder, OP_EXEC_conv_input_grad, VALUES(x, kernel, shape), dims,
                         window_attrs(builder->context, scratch, forward));
   }
   x = pad_unless_plain(builder, x, number(builder, x, 0), &window);
   NamedAttrs attrs = window_attrs(builder->context, scratch, window);
-  if (inputs == 1 && features > 1) {
+  if (inputs == 1 && features > 1 && has_static_shape(kernel)) {
     kernel_dims.items[rank - 2] = features;
     vec_last(kernel_dims) /= features;
     kernel = hlo_reshape(builder, kernel, kernel_dims);
@@ -103,11 +108,29 @@ static Value *convolve(Builder *builder, Arena *scratch, Value *x, Value *kernel
   return build_shaped(builder, OP_EXEC_conv, VALUES(x, kernel), dims, attrs);
 }
 
+// Applies padding that is known only at run time, and the dilation of the input.
+static Value *pad_by_operand(Builder *builder, Arena *scratch, Value *x, Value *pairs,
+                             HloWindow *window) {
+  int count = window->sizes.count;
+  Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1), *sides[2];
+  for (int i = 0; i < 2; i++)
+    sides[i] =
+        exec_join(builder, VALUES(zero, EXEC(builder, gather, pairs, i ? one : zero, one), zero));
+  Ints interior = ints_filled(scratch, count + 2, 0);
+  for (int i = 0; i < count; i++) interior.items[i + 1] = window->base_dilations.items[i] - 1;
+  window->low = window->high = ints_filled(scratch, count, 0);
+  window->base_dilations = ints_filled(scratch, count, 1);
+  return pad_by_values(
+      builder, x, number(builder, x, 0), sides[0], sides[1], exec_ints(builder, interior),
+      dims_splice(scratch, x->type->dims, 1, count, ints_filled(scratch, count, DYNAMIC)));
+}
+
 PATTERN(convolution) {
   ConvAxes axes = hlo_conv_axes(scratch, op);
   HloWindow window = hlo_window(scratch, op);
   int64_t batch_groups = op_int(op, "batch_group_count");
-  if (window.low.count != window.sizes.count || !has_static_shape(op_operand(op, 1)) ||
+  bool is_grouped = batch_groups > 1 || op_int(op, "feature_group_count") > 1;
+  if ((is_grouped && !has_static_shape(op_operand(op, 1))) ||
       (batch_groups > 1 && !has_static_shapes(op)) || !op_is_valid(op))
     return false;
   if (!type_element_count(operand_type(op, 0)) || !type_element_count(operand_type(op, 1)))
@@ -116,6 +139,8 @@ PATTERN(convolution) {
   Value *kernel = hlo_transpose(builder, factor(builder, op, 1), axes.kernel);
   kernel = hlo_reverse(builder, kernel, hlo_reversed_axes(scratch, op));
   if (batch_groups > 1) x = batch_into_features(builder, scratch, x, batch_groups);
+  if (window.low.count != window.sizes.count)
+    x = pad_by_operand(builder, scratch, x, op_operand(op, 2), &window);
   x = convolve(builder, scratch, x, kernel, window,
                dims_permute(scratch, result_type(op, 0)->dims, axes.output));
   return replace_with_sums(builder, op,
@@ -132,22 +157,29 @@ static Value *transposed(Builder *builder, Value *x) {
       dims_concat(arena, unlisted_axes(arena, rank - 2, NO_INTS), INTS(rank - 1, rank - 2)));
 }
 
-static Value *adjoint(Builder *builder, Value *x) {
+Value *matrix_adjoint(Builder *builder, Value *x) {
   return exec_conjugate(builder, transposed(builder, x));
 }
 
 // x a = b is the transpose of a' x' = b'.
-PATTERN(triangular_solve) {
-  Value *a = op_operand(op, 0), *b = op_operand(op, 1);
-  bool is_left = op_bool(op, "left_side");
-  bool flips = hlo_has(op, "transpose_a", "NO_TRANSPOSE") != is_left;
-  if (hlo_has(op, "transpose_a", "ADJOINT")) a = exec_conjugate(builder, a);
+Value *solve_triangular(Builder *builder, Value *a, Value *b, TriangularSystem system) {
+  Context *context = builder->context;
+  bool flips = system.transposes == system.is_left;
+  if (system.conjugates) a = exec_conjugate(builder, a);
   if (flips) a = transposed(builder, a);
-  if (!is_left) b = transposed(builder, b);
+  if (!system.is_left) b = transposed(builder, b);
   Value *x = build(builder, OP_EXEC_triangular_solve, VALUES(a, b), b->type,
-                   ATTRS({"lower", attr_bool(op->context, op_bool(op, "lower") != flips)},
-                         {"unit_diagonal", op_attr(op, "unit_diagonal")}));
-  return op_replace_with(op, is_left ? x : transposed(builder, x));
+                   ATTRS({"lower", attr_bool(context, system.is_lower != flips)},
+                         {"unit_diagonal", attr_bool(context, system.has_unit_diagonal)}));
+  return system.is_left ? x : transposed(builder, x);
+}
+
+PATTERN(triangular_solve) {
+  TriangularSystem system = {
+      op_bool(op, "left_side"), op_bool(op, "lower"), op_bool(op, "unit_diagonal"),
+      !hlo_has(op, "transpose_a", "NO_TRANSPOSE"), hlo_has(op, "transpose_a", "ADJOINT")};
+  return op_replace_with(op,
+                         solve_triangular(builder, op_operand(op, 0), op_operand(op, 1), system));
 }
 
 #include "convert/stablehlo_to_exec/products.rules.inc"

@@ -9,9 +9,9 @@ static Value *take_along_last(Builder *builder, Value *x, Value *positions) {
                       ATTRS({"batch_dims", attr_i64(builder->context, last)}));
 }
 
-static Value *order_of(Builder *builder, Value *keys, Ints dims, bool is_descending) {
+static Value *order_of(Builder *builder, Value *keys, Value *count, Ints dims, bool is_descending) {
   Type type = type_tensor(type_of_dtype(builder->context, DT_I64), dims);
-  return build(builder, OP_EXEC_arg_sort, VALUES(keys, exec_int(builder, vec_last(dims))), type,
+  return build(builder, OP_EXEC_arg_sort, VALUES(keys, count), type,
                ATTRS({"descending", attr_bool(builder->context, is_descending)}));
 }
 
@@ -28,19 +28,21 @@ static Value *order_by_key(Builder *builder, Arena *scratch, const Op *compare, 
                         SUBLIST(compare->operands, 0, 1))
           .items[0];
   if (hlo_has(compare, "compare_type", "TOTALORDER")) keys = total_order_key(builder, keys);
-  return order_of(builder, keys, keys->type->dims,
+  return order_of(builder, keys, exec_dim(builder, keys, -1), keys->type->dims,
                   hlo_has(compare, "comparison_direction", "GT") ||
                       hlo_has(compare, "comparison_direction", "GE"));
 }
 
 // The stages of a bitonic network in which every exchange puts the lesser item first, so that it
 // serves any length. A stage pairs each place with the one that differs from it by its mask.
-static Ints network_masks(Arena *scratch, int64_t length) {
+// `lengths` gets the length for each stage above which it is needed.
+static Ints network_masks(Arena *scratch, int64_t length, Ints *lengths) {
   Ints masks = {0};
   for (int64_t sorted = 1; sorted < length; sorted *= 2) {
     vec_push(scratch, &masks, 2 * sorted - 1);
     for (int64_t distance = sorted / 2; distance; distance /= 2)
       vec_push(scratch, &masks, distance);
+    while (lengths->count < masks.count) vec_push(scratch, lengths, sorted);
   }
   return masks;
 }
@@ -54,13 +56,12 @@ static Value *precedes(Builder *builder, Value *a, Value *b, Value *a_is_less, V
 static Value *exchange(Builder *builder, Arena *scratch, const Block *comparator, Values inputs,
                        Value *mine, Value *mask) {
   int64_t length = type_dim(mine->type, -1);
-  Value *place = hlo_iota(builder, DT_I64, INTS(length), 0);
+  Value *end = exec_dim(builder, mine, -1), *place = exec_iota(builder, end);
   // LiteRT has no such op for i64.
-  DType dtype = length <= INT32_MAX / 2 ? DT_I32 : DT_I64;
+  DType dtype = length != DYNAMIC && length <= INT32_MAX / 2 ? DT_I32 : DT_I64;
   Value *partner = as_i64(builder, EXEC(builder, xor, exec_cast(builder, place, dtype),
                                         exec_cast(builder, mask, dtype)));
-  partner = EXEC(builder, select, EXEC(builder, less, partner, exec_int(builder, length)), partner,
-                 place);
+  partner = EXEC(builder, select, EXEC(builder, less, partner, end), partner, place);
   Value *theirs = build(builder, OP_EXEC_gather, VALUES(mine, partner, exec_int(builder, -1)),
                         mine->type, NO_ATTRS);
   Values own = {0}, other = {0};
@@ -79,10 +80,14 @@ static Value *exchange(Builder *builder, Arena *scratch, const Block *comparator
 
 static Value *order_by_network(Builder *builder, Arena *scratch, const Block *comparator,
                                Values inputs) {
-  Ints dims = inputs.items[0]->type->dims, masks = network_masks(scratch, vec_last(dims));
-  Value *order = hlo_iota(builder, DT_I64, dims, dims.count - 1);
+  int64_t known = type_dim(inputs.items[0]->type, -1);
+  Ints lengths = {0},
+       masks = network_masks(scratch, known == DYNAMIC ? MAX_OPEN_LENGTH : known, &lengths);
+  Value *length = exec_dim(builder, inputs.items[0], -1);
+  Value *order = spread_like(builder, exec_iota(builder, length), inputs.items[0]);
   if (!masks.count) return order;
-  CountedLoop loop = loop_open(builder, scratch, exec_int(builder, masks.count), VALUES(order));
+  CountedLoop loop =
+      loop_open(builder, scratch, count_below(builder, lengths, length), VALUES(order));
   Builder *body = &loop.body;
   Value *mask =
       build_shaped(body, OP_EXEC_gather,
@@ -92,9 +97,7 @@ static Value *order_by_network(Builder *builder, Arena *scratch, const Block *co
 }
 
 PATTERN(sort) {
-  if (!has_static_shapes(op) || type_element_count(result_type(op, 0)) == DYNAMIC ||
-      !is_elementwise_region(op, 0))
-    return false;
+  if (is_too_large(result_type(op, 0)) || !is_elementwise_region(op, 0)) return false;
   int rank = operand_type(op, 0)->rank, axis;
   axis_resolve(op_int(op, "dimension"), rank, &axis);
   Ints layout = dims_concat(scratch, unlisted_axes(scratch, rank, INTS(axis)), INTS(axis));
@@ -110,13 +113,20 @@ PATTERN(sort) {
   return op_replace(op, values);
 }
 
-PATTERN(top_k) {
+static bool replace_with_top_k(Builder *builder, Op *op, Value *k) {
   Value *x = op_operand(op, 0);
-  Ints dims = ints_copy(scratch, x->type->dims);
-  vec_last(dims) = op_int(op, "k");
-  Value *order = order_of(builder, total_order_key(builder, x), dims, true);
-  return op_replace(op,
-                    VALUES(take_along_last(builder, x, order), exec_cast(builder, order, DT_I32)));
+  Value *order = order_of(builder, total_order_key(builder, x), k, result_type(op, 0)->dims, true);
+  return op_replace(
+      op, VALUES(take_along_last(builder, x, order), as_type_of(builder, order, op_result(op, 1))));
+}
+
+PATTERN(top_k) { return replace_with_top_k(builder, op, exec_int(builder, op_int(op, "k"))); }
+
+PATTERN(dynamic_top_k) {
+  return str_is(op_string(op, "call_target_name"), "stablehlo.dynamic_top_k") &&
+         op->operands.count >= 2 && op->results.count == 2 && has_only_ranked_numbers(op) &&
+         has_rank_at_least(op_operand(op, 0), 1) &&
+         replace_with_top_k(builder, op, op_operand(op, 1));
 }
 
 #include "convert/stablehlo_to_exec/sorts.rules.inc"

@@ -60,7 +60,7 @@ static bool tests_signs_differ(const Value *test, const Value *x, const Value *y
 
 static Value *as_constant_if_splat(Builder *builder, Value *value) {
   Attr splat = hlo_splat_of(value);
-  return splat && !value_dense(value)
+  return splat && !value_dense(value) && has_static_shape(value)
              ? arith_constant(builder, attr_splat(value->type, dense_data(splat)))
              : value;
 }

@@ -4,9 +4,8 @@
 // `exec`.
 //
 //   %0 = stablehlo.gather %x, %i    =>    %0 = stablehlo.gather %x, min(max(%i, 0), last)
-#include <math.h>
-
 #include "convert/exec_to_tfl/pass.h"
+#include "convert/stablehlo_to_exec/patterns.h"
 #include "convert/stablehlo_to_tfl/legalize_hlo.h"
 #include "dialects/stablehlo/build.h"
 #include "rewrite/pass.h"
@@ -52,14 +51,6 @@ PREPARATION(integer_remainder) {
 static Value *clamp_between(Builder *builder, Value *x, Value *low, Value *high) {
   x = hlo_binary(builder, OP_STABLEHLO_maximum, x, hlo_broadcast(builder, low, x->type->dims));
   return hlo_binary(builder, OP_STABLEHLO_minimum, x, hlo_broadcast(builder, high, x->type->dims));
-}
-
-// JAX starts the maximum of a softmax from minus infinity.
-PREPARATION(drop_neutral_bound) {
-  for (int i = 0; i < 2; i++)
-    if (hlo_is_all(op_operand(op, i), op->id == OP_STABLEHLO_maximum ? -INFINITY : INFINITY))
-      return op_operand(op, 1 - i);
-  return NULL;
 }
 
 PREPARATION(gather_within_bounds) {
@@ -162,7 +153,7 @@ PREPARATION(pool) {
   HloWindow window = hlo_window(scratch, op);
   int axis, rank = x->type->rank;
   bool is_reversed;
-  if (!combiner || !hlo_is_identity(op_operand(op, 1), combiner) ||
+  if (!combiner || !hlo_is_identity(op_operand(op, 1), combiner) || !is_fixed_by_count(x->type) ||
       (combiner == OP_STABLEHLO_add && hlo_is_scan(scratch, op, &axis, &is_reversed)))
     return NULL;
   Ints crossed = {0};
@@ -223,6 +214,7 @@ static bool goes_via_exec(const Op *op) {
   switch (op->id) {
   case OP_STABLEHLO_cbrt:
   case OP_STABLEHLO_clamp:
+  case OP_STABLEHLO_custom_call:
   case OP_STABLEHLO_exponential_minus_one:
   case OP_STABLEHLO_log_plus_one:
   case OP_STABLEHLO_reverse:
@@ -238,13 +230,37 @@ static bool goes_via_exec(const Op *op) {
   }
 }
 
+static bool has_open_shapes(const Op *op) {
+  return !has_static_operands(op) || (op->results.count && !type_is_static(result_type(op, 0)));
+}
+
+// The preparation of a convolution may reshape it, for which only one size may be open.
+static bool is_preparable_convolution(Arena *scratch, const Op *op) {
+  Type x = operand_type(op, 0);
+  if (!type_is_static(operand_type(op, 1))) return false;
+  if (ints_are_all(hlo_window(scratch, op).base_dilations, 1))
+    return is_fixed_by_count(x) || x->rank >= 4;
+  return is_fixed_by_count(x) && type_dim(x, hlo_conv_axes(scratch, op).input.items[0]) == DYNAMIC;
+}
+
+// With open shapes, `exec` has more lowerings, and ones that spare most arithmetic on sizes. These
+// ops are the exceptions.
+static bool goes_via_exec_if_open(Arena *scratch, const Op *op) {
+  switch (op->id) {
+  case OP_STABLEHLO_convolution: return !is_preparable_convolution(scratch, op);
+  case OP_STABLEHLO_dynamic_iota:
+  case OP_STABLEHLO_dynamic_update_slice: return false;
+  // CHLO's functions stay for now, as they may be part of an activation.
+  default:
+    return !op_in_dialect(op, "chlo") && !op->regions.count && !op_has_trait(op, TRAIT_TERMINATOR);
+  }
+}
+
 static Preparation preparation_for(const Op *op) {
   switch (op->id) {
   case OP_STABLEHLO_divide:
     return divides_narrow_integers(op) && has_static_operands(op) ? quotient : NULL;
   case OP_STABLEHLO_remainder: return divides_narrow_integers(op) ? integer_remainder : NULL;
-  case OP_STABLEHLO_maximum:
-  case OP_STABLEHLO_minimum: return drop_neutral_bound;
   case OP_STABLEHLO_gather: return gather_within_bounds;
   case OP_STABLEHLO_convolution: return convolution;
   case OP_STABLEHLO_reduce_window: return pool;
@@ -277,9 +293,11 @@ static void case_to_ifs(Op *op, Arena *scratch) {
 static bool run(PassRun *run) {
   enum { MAX_BRANCHES = 64 };
   Ops inexact = {0};
-  FOR_NESTED_OPS(op, run->op)
-    if (is_hlo_op(op) && hlo_is_on_tensors(op) && goes_via_exec(op))
+  FOR_NESTED_OPS(op, run->op) {
+    if (!is_hlo_op(op) || !hlo_is_on_tensors(op)) continue;
+    if (goes_via_exec(op) || (has_open_shapes(op) && goes_via_exec_if_open(run->scratch, op)))
       vec_push(run->scratch, &inexact, op);
+  }
   tfl_legalize_via_exec(run->scratch, inexact);
   FOR_EACH(op, ops_postorder(run->scratch, run->op)) {
     if (op->id == OP_STABLEHLO_case && op->regions.count > 1 && op->regions.count <= MAX_BRANCHES) {
@@ -288,7 +306,7 @@ static bool run(PassRun *run) {
     }
     Preparation prepare = preparation_for(op);
     if (!prepare || !hlo_is_on_tensors(op)) continue;
-    if (prepare != drop_neutral_bound && !has_static_operands(op))
+    if (!has_static_operands(op) && goes_via_exec_if_open(run->scratch, op))
       return op_error(op,
                       "needs static shapes in a .tflite file; fix them with --shape or --batch");
     Builder builder = builder_before(op);

@@ -149,7 +149,7 @@ PATTERN(transposed_convolution) {
   Type type = result_type(op, 0);
   HloWindow window = hlo_window(scratch, op), forward = window;
   if (!has_layout(scratch, op, OHWI) || op_int(op, "feature_group_count") != 1 ||
-      !type_is_static(type) || !ints_are_all(window.strides, 1) ||
+      ints_contain(SUBLIST(type->dims, 1, 3), DYNAMIC) || !ints_are_all(window.strides, 1) ||
       !ints_are_all(window.dilations, 1))
     return false;
   forward.strides = window.base_dilations;
@@ -163,6 +163,11 @@ PATTERN(transposed_convolution) {
   kernel = build(builder, OP_TFL_reverse_v2, VALUES(kernel, tfl_i32_vector(builder, INTS(1, 2))),
                  kernel->type, NO_ATTRS);
   Value *shape = tfl_i32_vector(builder, type->dims);
+  if (!type_is_static(type)) {
+    Value *batch = items_of(builder, shape_of(builder, op_operand(op, 0), DT_I32), INTS(0));
+    shape = concatenate(builder, VALUES(batch, tfl_i32_vector(builder, SUBLIST(type->dims, 1, 3))),
+                        0, shape->type);
+  }
   return op_replace_with(
       op, build(builder, OP_TFL_transpose_conv, VALUES(shape, kernel, op_operand(op, 0), bias),
                 type, tfl_window_attrs(op->context, scratch, forward.strides, NO_INTS, padding)));

@@ -35,7 +35,7 @@ PATTERN(reduce) {
 
 PATTERN(arg_reduce) {
   bool finds_smallest;
-  if (!hlo_is_arg_reduce(scratch, op, &finds_smallest)) return false;
+  if (!hlo_is_arg_reduce(scratch, op, hlo_counts_along, &finds_smallest)) return false;
   DType index = type_dtype(result_type(op, 1));
   if (index != DT_I32 && index != DT_I64) return false;
   bool is_logic = type_dtype(operand_type(op, 0)) == DT_BOOL;

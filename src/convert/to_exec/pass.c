@@ -6,24 +6,30 @@
 
 #include "convert/tfl_to_exec/quantized.h"
 #include "dialects/func/func.h"
+#include "dialects/stablehlo/stablehlo.h"
 #include "dialects/tfl/ids.h"
 #include "rewrite/pass.h"
 
-static bool is_static_stablehlo(const Op *func) {
-  FOR_NESTED_OPS(op, func) {
-    if (op == func_return(func)) continue;
-    if (!op->id || !(op_in_dialect(op, "stablehlo") || op_in_dialect(op, "chlo"))) return false;
-    FOR_EACH(result, op->results)
-      if (!type_is_static(result->type)) return false;
-  }
+// Whether the op, if it is no function, and all within it are StableHLO.
+static bool is_stablehlo(const Op *root) {
+  for (const Op *op = root; op; op = walk_next(op, root))
+    if (op->id != OP_FUNC_func && op->id != OP_FUNC_return &&
+        (!is_hlo_op(op) || op_in_dialect(op, "mhlo")))
+      return false;
   return true;
 }
 
 static bool run(PassRun *run) {
   if (!func_return(run->op)) return true;
-  if (option_flag(run, "keep-stablehlo") && is_static_stablehlo(run->op)) return true;
+  bool keeps_stablehlo = option_flag(run, "keep-stablehlo");
+  if (keeps_stablehlo && is_stablehlo(run->op)) return true;
   if (!expand_quantization(run->op, run->scratch)) return false;
-  lower_to_exec(func_body(run->op), run->scratch);
+  if (keeps_stablehlo) {
+    FOR_OPS(op, func_body(run->op))
+      if (!is_stablehlo(op)) lower_op_to_exec(op, run->scratch);
+  } else {
+    lower_to_exec(func_body(run->op), run->scratch);
+  }
   FOR_EACH(absent, ops_of_kind(run->scratch, run->op, OP_TFL_no_value))
     if (op_is_unused(absent)) op_erase(absent);
   func_update_type(run->op);
@@ -34,7 +40,7 @@ const Pass exec_lower_pass = {
     .name = "exec-lower",
     .summary = "Lower ops to those that the runtime has kernels for",
     .anchor = ON_FUNCTIONS,
-    .options = PASS_OPTIONS({"keep-stablehlo", OPTION_FLAG, NULL,
-                             "Leave a function that is all StableHLO with static shapes", NULL}),
+    .options = PASS_OPTIONS(
+        {"keep-stablehlo", OPTION_FLAG, NULL, "Leave the ops of StableHLO as they are", NULL}),
     .run = run,
 };

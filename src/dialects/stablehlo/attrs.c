@@ -6,6 +6,8 @@
 //   #stablehlo.bounds<?, 4>                                 hints, which are kept as text
 #include "dialects/stablehlo/attrs.h"
 
+#include <ctype.h>
+
 #include "dialects/mhlo/hooks.h"
 #include "dialects/mhlo/ids.h"
 #include "dialects/stablehlo/hooks.h"
@@ -27,6 +29,8 @@ static const Kind kinds[] = {
     {"precision", FORM_ENUM, {"DEFAULT", "HIGH", "HIGHEST"}},
     {"fft_type", FORM_ENUM, {"FFT", "IFFT", "RFFT", "IRFFT"}},
     {"transpose", FORM_ENUM, {"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"}},
+    {"rng_algorithm", FORM_ENUM, {"DEFAULT", "THREE_FRY", "PHILOX"}},
+    {"rng_distribution", FORM_ENUM, {"UNIFORM", "NORMAL"}},
     {"dot",
      FORM_FIELDS,
      {"lhs_batching_dimensions", "rhs_batching_dimensions", "lhs_contracting_dimensions",
@@ -42,6 +46,7 @@ static const Kind kinds[] = {
     {"conv", FORM_CONV, {0}},
     {"dot_algorithm", FORM_TEXT, {0}},
     {"result_accuracy", FORM_TEXT, {0}},
+    {"result_accuracy_mode", FORM_TEXT, {0}},
     {"output_operand_alias", FORM_TEXT, {0}},
     {"channel_handle", FORM_TEXT, {0}},
     {"type_extensions", FORM_TEXT, {0}},
@@ -217,6 +222,18 @@ Attr parse_conv_axes(Parser *parser, const Dialect *dialect) {
   return hlo_conv_attr(parser_context(parser), dialect, axes);
 }
 
+// With one space for each run of white space.
+static Str on_one_line(Arena *arena, Str text) {
+  Buffer line = {.arena = arena};
+  text = str_trim(text);
+  for (size_t i = 0; i < text.size; i++) {
+    bool is_space = isspace((unsigned char)text.data[i]);
+    if (!is_space || line.data[line.size - 1] != ' ')
+      buffer_putc(&line, is_space ? ' ' : text.data[i]);
+  }
+  return buffer_str(&line);
+}
+
 Attr parse_hlo_attr_body(Parser *parser, const Dialect *dialect, Str mnemonic) {
   const Kind *kind = kind_named(mnemonic);
   Context *context = parser_context(parser);
@@ -234,7 +251,8 @@ Attr parse_hlo_attr_body(Parser *parser, const Dialect *dialect, Str mnemonic) {
   }
   default:
     if (!parse_verbatim(parser, &text)) return NULL;
-    return make(context, dialect, kind->mnemonic, ATTR_LIST(attr_str(context, text)));
+    return make(context, dialect, kind->mnemonic,
+                ATTR_LIST(attr_str(context, on_one_line(parser_arena(parser), text))));
   }
 }
 
@@ -246,7 +264,17 @@ Attr mhlo_parse_attr(Parser *parser, Str mnemonic) {
   return parse_hlo_attr_body(parser, &mhlo_dialect, mnemonic);
 }
 
+Type hlo_token_type(Context *context) {
+  return type_dialect(context, "stablehlo.token", NO_TYPES, NULL);
+}
+
+Type hlo_parse_type(Parser *parser, Str mnemonic) {
+  return str_is(mnemonic, "token") ? hlo_token_type(parser_context(parser)) : NULL;
+}
+
 // Printing.
+
+void hlo_print_type(Printer *printer, Type type UNUSED) { print_text(printer, "token"); }
 
 static void print_axes_list(Printer *printer, Attrs axes, bool is_kernel) {
   print_text(printer, "[");

@@ -70,6 +70,10 @@ Value *hlo_convert(Builder *builder, Value *x, DType dtype) {
 
 Value *hlo_reshape(Builder *builder, Value *x, Ints dims) {
   if (ints_equal(x->type->dims, dims)) return x;
+  if (ints_contain(dims, DYNAMIC))
+    return build(builder, OP_STABLEHLO_dynamic_reshape,
+                 VALUES(x, hlo_constant(builder, attr_int_vector(builder->context, DT_I32, dims))),
+                 type_with_dims(x->type, dims), NO_ATTRS);
   return build(builder, OP_STABLEHLO_reshape, VALUES(x), type_with_dims(x->type, dims), NO_ATTRS);
 }
 

@@ -18,6 +18,7 @@ Value *hlo_compare(Builder *builder, const char *direction, Value *lhs, Value *r
 Value *hlo_select(Builder *builder, Value *condition, Value *on_true, Value *on_false);
 Value *hlo_convert(Builder *builder, Value *x, DType dtype);
 
+// One of `dims` may be DYNAMIC. Only the lowerings take the op that this then gives.
 Value *hlo_reshape(Builder *builder, Value *x, Ints dims);
 Value *hlo_transpose(Builder *builder, Value *x, Ints permutation);
 Value *hlo_reverse(Builder *builder, Value *x, Ints axes);
@@ -38,6 +39,8 @@ Builder hlo_open_region(Op *op, int region, Values like);
 void hlo_return(Builder *builder, Values values);
 // Makes a region of a new op one that applies `combiner` to two scalars of the result's type.
 void hlo_combine_in_region(Op *op, int region, OpId combiner);
+// Makes the first region of a new op a copy of a function of one block.
+void hlo_copy_computation(Op *op, const Op *func);
 // The scalar that changes nothing under add, multiply, minimum, maximum, and, or or.
 Attr hlo_identity(Context *context, OpId combiner, DType dtype);
 // These two start from the combiner's identity. `window` need not have its base dilations.

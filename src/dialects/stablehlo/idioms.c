@@ -7,6 +7,7 @@ enum { MAX_DEPTH = 4 };
 
 static bool only_moves(const Op *op) {
   return op_is(op, OP_STABLEHLO_broadcast_in_dim) || op_is(op, OP_STABLEHLO_reshape) ||
+         op_is(op, OP_STABLEHLO_dynamic_broadcast_in_dim) ||
          (op_is(op, OP_STABLEHLO_convert) && operand_type(op, 0) == result_type(op, 0));
 }
 
@@ -34,7 +35,7 @@ static int source_axis(Arena *arena, const Op *op, int axis) {
   Type from = operand_type(op, 0), to = result_type(op, 0);
   Ints axes = op_ints(arena, op, "broadcast_dimensions");
   for (int i = 0; type_is_static(from) && i < from->rank; i++) {
-    bool is_placed = op->id == OP_STABLEHLO_broadcast_in_dim
+    bool is_placed = op_has_attr(op, "broadcast_dimensions")
                          ? axes.items[i] == axis
                          : stride_of(from, i) == stride_of(to, axis);
     if (is_placed && type_dim(from, i) == type_dim(to, axis)) return i;
@@ -49,7 +50,8 @@ bool hlo_counts_along(Arena *arena, const Value *value, int axis) {
     value = op_operand(value->op, 0);
   }
   if (value_dense(value)) return constant_counts_along(value_dense(value), axis);
-  return defined_by(value, OP_STABLEHLO_iota) && op_int(value->op, "iota_dimension") == axis;
+  return (defined_by(value, OP_STABLEHLO_iota) || defined_by(value, OP_STABLEHLO_dynamic_iota)) &&
+         op_int(value->op, "iota_dimension") == axis;
 }
 
 OpId hlo_combiner(const Op *op, int region) {
@@ -135,10 +137,11 @@ static bool reducer_picks(Arena *arena, const Block *body, Ints arguments, bool 
          map_get_index(&numbers, op_operand(body->last, 1)) == expected[1];
 }
 
-bool hlo_is_arg_reduce(Arena *arena, const Op *op, bool *finds_smallest) {
+bool hlo_is_arg_reduce(Arena *arena, const Op *op,
+                       bool (*counts_along)(Arena *, const Value *, int), bool *finds_smallest) {
   Ints axes = op_ints(arena, op, "dimensions");
   if (op->results.count != 2 || axes.count != 1 || !hlo_is_all(op_operand(op, 3), 0) ||
-      !hlo_counts_along(arena, op_operand(op, 1), (int)axes.items[0]))
+      !counts_along(arena, op_operand(op, 1), (int)axes.items[0]))
     return false;
   const Block *body = op_body(op, 0);
   *finds_smallest = reducer_picks(arena, body, INTS(0, 0, 1, 1), true);

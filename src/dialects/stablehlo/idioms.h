@@ -22,7 +22,9 @@ bool hlo_is_identity(const Value *value, OpId combiner);
 bool hlo_is_scan(Arena *arena, const Op *op, int *axis, bool *is_reversed);
 
 // Whether a reduce gives the extreme values along one axis, and the first position of each.
-bool hlo_is_arg_reduce(Arena *arena, const Op *op, bool *finds_smallest);
+// `counts_along` is hlo_counts_along, or its like.
+bool hlo_is_arg_reduce(Arena *arena, const Op *op,
+                       bool (*counts_along)(Arena *, const Value *, int), bool *finds_smallest);
 
 // For a region that compares one function of its first argument and of its second, with LT or GT
 // or their like: that comparison. Else NULL.

@@ -9,6 +9,9 @@
 // Whether the op is a declared one of stablehlo, mhlo or chlo.
 bool is_hlo_op(const Op *op);
 
+// !stablehlo.token, which orders effects.
+Type hlo_token_type(Context *context);
+
 // Attributes. `dialect` is &stablehlo_dialect, or an op's own.
 
 bool hlo_attr_is(Attr attr, const char *mnemonic);
@@ -75,3 +78,19 @@ Ints hlo_reversed_axes(Arena *arena, const Op *op);
 Ints broadcast_order(Arena *arena, const Op *op, Ints *places);
 // Of a gather or a dynamic_gather. False while they are unknown.
 bool hlo_slice_sizes(Arena *arena, const Op *op, Ints *sizes);
+
+// Custom calls.
+
+// If a result has an open shape, this attribute lists the operand that gives the shape of each.
+#define SHAPE_OPERANDS "indices_of_shape_operands"
+// What stablehlo-refine-shapes notes on a dynamic_reduce_window, since the ops that tell it are
+// lowered first: the one op of its reducer, and the items of its sizes and padding.
+#define CALLED_COMBINER "trestle.combiner"
+#define KNOWN_WINDOW "trestle.window_dimensions"
+#define KNOWN_PADDING "trestle.padding"
+#define UNKNOWN_ITEM INT64_MIN
+
+// These give NULL if there is none.
+Value *hlo_result_shape_operand(const Op *call, int result);
+// The one function of one block in `called_computations`.
+Op *hlo_called_computation(const Op *call);

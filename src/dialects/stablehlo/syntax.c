@@ -25,6 +25,7 @@ static bool has_short_types(OpId id) {
   case OP_STABLEHLO_pad:
   case OP_STABLEHLO_slice:
   case OP_STABLEHLO_fft:
+  case OP_STABLEHLO_rng_bit_generator:
   case OP_STABLEHLO_compare:
   case OP_STABLEHLO_dot:
   case OP_STABLEHLO_dot_general: return false;
@@ -188,6 +189,7 @@ static const struct {
       {"high", "edge_padding_high", CLAUSE_LIST},
       {"interior", "interior_padding", CLAUSE_LIST}}},
     {OP_STABLEHLO_fft, {{"type", "fft_type", CLAUSE_ENUM}, {"length", "fft_length", CLAUSE_LIST}}},
+    {OP_STABLEHLO_rng_bit_generator, {{"algorithm", "rng_algorithm", CLAUSE_ENUM}}},
     {OP_STABLEHLO_cholesky, {{"lower", "lower", CLAUSE_BOOL}}},
 };
 

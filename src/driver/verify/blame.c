@@ -44,7 +44,9 @@ static bool run_exposed(Arena *arena, Str snapshot, const trestle_options *optio
   Arena *own = arena_create(arena);
   Error error;
   Op *module = snapshot_restore(own, "", snapshot);
-  bool has_run = module && run_passes(module, "tfl-lift-tflite-flex-ops, trestle-freeze");
+  bool has_run =
+      module &&
+      run_passes(module, "tfl-lift-tflite-flex-ops, trestle-open-modules, trestle-freeze");
   if (has_run)
     FOR_EACH(signature, module_signatures(own, module)) expose_nodes(own, signature.func);
   has_run = has_run && repeat_calls(arena, module, "", options, recording, exposed, &error);

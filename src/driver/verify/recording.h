@@ -7,7 +7,8 @@
 
 // What the reference model goes through: none of the rewrites under test, and no fusion.
 #define REFERENCE_PIPELINE                                                                         \
-  "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-freeze, exec-pipeline{unfused}"
+  "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-open-modules, trestle-freeze,"       \
+  "stablehlo-refine-shapes, exec-pipeline{unfused}"
 
 typedef struct {
   const char *signature;

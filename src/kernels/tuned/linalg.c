@@ -16,6 +16,7 @@ typedef struct {
 } Batch;
 
 static bool is_tiny(const Linalg *linalg) {
+  if (linalg->op == LINALG_HOUSEHOLDER_QR || linalg->op == LINALG_HOUSEHOLDER_PRODUCT) return false;
   int64_t size = max_int(linalg->in[0].rows, max_int(linalg->in[0].columns, linalg->in[1].columns));
   bool fills_lanes = linalg->count >= TINY_GROUP, iterates = linalg->op >= LINALG_EIGH;
   return size <= (iterates ? (fills_lanes ? 8 + TINY_GROUP : 4) : (fills_lanes ? 24 : 8));

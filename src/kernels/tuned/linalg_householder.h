@@ -141,6 +141,26 @@ static void qr(Work work, Matrix given, Matrix q, Matrix r) {
   copy(&work, q, 1, product);
 }
 
+static void householder_qr(Work work, Matrix given, Matrix packed, Real *factors) {
+  Matrix a = zeros_for_qr(&work, given.rows, given.columns, is_narrow(given.rows, given.columns));
+  copy(&work, a, 1, given);
+  Real scale = normalize(&work, a);
+  factor_qr(work, a, factors);
+  copy(&work, packed, 1, a);
+  for (int64_t i = 0; i < packed.rows && !isnan(scale); i++)
+    for (int64_t j = i; j < packed.columns; j++) AT(packed, i, j) *= scale;
+}
+
+static void householder_product(Work work, Matrix vectors, const Real *factors, Matrix q) {
+  bool by_columns = is_narrow(vectors.rows, vectors.columns);
+  Matrix a = zeros_for_qr(&work, vectors.rows, vectors.columns, by_columns);
+  Matrix product = zeros_for_qr(&work, q.rows, q.columns, by_columns);
+  copy(&work, a, 1, vectors);
+  set_diagonal(product, 1);
+  reflect_all(work, a, factors, product, true);
+  copy(&work, q, 1, product);
+}
+
 // The reductions take a pass over the matrix for each step, in which they apply the last reflectors
 // and multiply by the next. Their vectors are 0 before the step's position, so loops along them run
 // over whole registers.

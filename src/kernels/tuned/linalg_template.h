@@ -27,6 +27,8 @@ static size_t scratch_size(const Linalg *linalg, int64_t columns) {
   case LINALG_LU: count += room(m, n); break;
   case LINALG_TRIANGULAR_SOLVE: count += room(m, columns); break;
   case LINALG_QR: count += qr_room(m, n, linalg->out[0].columns); break;
+  case LINALG_HOUSEHOLDER_QR: count += qr_room(m, n, 0); break;
+  case LINALG_HOUSEHOLDER_PRODUCT: count += qr_room(m, linalg->in[1].columns, n); break;
   default:
     count += qr_room(shorter, shorter, shorter) + sides * basis;
     if (m != n) count += qr_room(max_int(m, n), shorter, linalg->out[m > n ? 1 : 2].columns);
@@ -55,6 +57,11 @@ static void run_blocked(Cpu cpu, const Linalg *linalg, int64_t index, Span colum
        (Pivots){(int64_t *)out[1].data + index * a.rows, (Real *)out[2].data + index});
     break;
   case LINALG_QR: qr(work, a, first, matrix_at(out[1], index)); break;
+  case LINALG_HOUSEHOLDER_QR: householder_qr(work, a, first, matrix_at(out[1], index).data); break;
+  case LINALG_HOUSEHOLDER_PRODUCT:
+    householder_product(work, columns_of(a, 0, linalg->in[1].columns),
+                        matrix_at(linalg->in[1], index).data, first);
+    break;
   case LINALG_EIGH: eigh(work, a, first, matrix_at(out[1], index)); break;
   case LINALG_SVD:
     if (a.rows >= a.columns)

@@ -298,6 +298,8 @@ void LEVEL(tiny_linalg)(const Linalg *linalg, int64_t first, void *scratch) {
     break;
   case LINALG_LU: lu(out[0] = in[0], out[1].data, out[2].data); break;
   case LINALG_QR: qr(in[0], out[0], out[1], spare); break;
+  case LINALG_HOUSEHOLDER_QR:
+  case LINALG_HOUSEHOLDER_PRODUCT: break; // These are always blocked.
   case LINALG_EIGH: eigh(in[0], out[0], out[1], tolerance); break;
   case LINALG_SVD: svd(in[0], out[0], out[1 + is_wide], out[2 - is_wide], tolerance, spare);
   }

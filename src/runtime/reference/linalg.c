@@ -196,7 +196,7 @@ static void reflect(Matrix a, int64_t k, Complex factor, Matrix target, int64_t 
 }
 
 // Householder's method, with LAPACK's signs. It leaves R in the upper triangle of `a`.
-static void factor_qr(Matrix a, Matrix q, Complex *factors) {
+static void find_reflectors(Matrix a, Complex *factors) {
   int64_t steps = min_int(a.rows, a.columns);
   for (int64_t k = 0; k < steps; k++) {
     Complex head = AT(a, k, k);
@@ -210,8 +210,43 @@ static void factor_qr(Matrix a, Matrix q, Complex *factors) {
     factors[k] = (length - head) / length;
     reflect(a, k, conj(factors[k]), a, k + 1);
   }
+}
+
+static void multiply_reflectors(Matrix a, const Complex *factors, int64_t count, Matrix q) {
   set_identity(q);
-  for (int64_t k = steps - 1; k >= 0; k--) reflect(a, k, factors[k], q, 0);
+  for (int64_t k = count - 1; k >= 0; k--) reflect(a, k, factors[k], q, 0);
+}
+
+static void factor_qr(Matrix a, Matrix q, Complex *factors) {
+  find_reflectors(a, factors);
+  multiply_reflectors(a, factors, min_int(a.rows, a.columns), q);
+}
+
+static void householder_qr_shape(Call *call) {
+  BatchType type = batch_type(call, false);
+  batch_result(call, type, 0, INTS(type.rows, type.columns));
+  batch_result(call, type, 1, INTS(min_int(type.rows, type.columns)));
+}
+
+static void householder_qr(Call *call) {
+  Batch batch = batch_create(call);
+  Matrix a = batch.in[0] = batch.out[0];
+  while (batch_next(&batch)) find_reflectors(a, batch.out[1].data);
+}
+
+static void householder_product_shape(Call *call) {
+  BatchType type = batch_type(call, false);
+  Ints factors = call_min_rank(call, 1, 1);
+  int64_t count = vec_last(factors), most = min_int(type.rows, type.columns);
+  call_same_dims(call, factors, dims_concat(call->arena, type.dims, INTS(count)));
+  require(call, most == DYNAMIC || count <= most, "there are more factors than reflectors");
+  batch_result(call, type, 0, INTS(type.rows, type.columns));
+}
+
+static void householder_product(Call *call) {
+  Batch batch = batch_create(call);
+  while (batch_next(&batch))
+    multiply_reflectors(batch.in[0], batch.in[1].data, batch.in[1].columns, batch.out[0]);
 }
 
 // The least of the two sizes is DYNAMIC if either is.
@@ -388,6 +423,8 @@ const Kernel linalg_kernels[] = {
     {"exec.triangular_solve", triangular_solve_shape, .run = triangular_solve},
     {"exec.lu", lu_shape, .run = lu},
     {"exec.qr", qr_shape, .run = qr},
+    {"exec.householder_qr", householder_qr_shape, .run = householder_qr},
+    {"exec.householder_product", householder_product_shape, .run = householder_product},
     {"exec.eigh", eigh_shape, .run = eigh},
     {"exec.svd", svd_shape, .run = svd},
     {0},

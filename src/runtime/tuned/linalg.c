@@ -20,7 +20,7 @@ static Matrices matrices_of(const Tensor *tensor, int batch_rank) {
 static void plan_linalg(Call *call, LinalgOp op) {
   const Tensor *a = call->in[0];
   if (dtype_is_complex(a->dtype) || !arithmetic_dtype(a->dtype) || !tensor_count(a) ||
-      !tensor_count(call->out[0]))
+      !tensor_count(call->in[call->in_count - 1]) || !tensor_count(call->out[0]))
     return;
   if (is_half(a->dtype)) {
     call_step(call, run_widened, NULL, 0);
@@ -40,6 +40,8 @@ static void plan_cholesky(Call *call) { plan_linalg(call, LINALG_CHOLESKY); }
 static void plan_triangular_solve(Call *call) { plan_linalg(call, LINALG_TRIANGULAR_SOLVE); }
 static void plan_lu(Call *call) { plan_linalg(call, LINALG_LU); }
 static void plan_qr(Call *call) { plan_linalg(call, LINALG_QR); }
+static void plan_householder_qr(Call *call) { plan_linalg(call, LINALG_HOUSEHOLDER_QR); }
+static void plan_householder_product(Call *call) { plan_linalg(call, LINALG_HOUSEHOLDER_PRODUCT); }
 static void plan_eigh(Call *call) { plan_linalg(call, LINALG_EIGH); }
 static void plan_svd(Call *call) { plan_linalg(call, LINALG_SVD); }
 
@@ -48,6 +50,8 @@ const Kernel tuned_linalg_kernels[] = {
     {"exec.triangular_solve", .plan = plan_triangular_solve},
     {"exec.lu", .plan = plan_lu},
     {"exec.qr", .plan = plan_qr},
+    {"exec.householder_qr", .plan = plan_householder_qr},
+    {"exec.householder_product", .plan = plan_householder_product},
     {"exec.eigh", .plan = plan_eigh},
     {"exec.svd", .plan = plan_svd},
     {0},

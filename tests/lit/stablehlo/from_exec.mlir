@@ -52,7 +52,8 @@ func.func @loop(%x: tensor<f32>, %limit: tensor<f32>) -> tensor<f32> {
 
 // expected-error @+1 {{static shape for the input 'arg0', which is 'tensor<?x3xf32>'; fix it with --shape or --batch}}
 func.func @open_batch(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
-  return %x : tensor<?x3xf32>
+  %0 = "tf.Softmax"(%x) : (tensor<?x3xf32>) -> tensor<?x3xf32>
+  return %0 : tensor<?x3xf32>
 }
 
 // -----

@@ -5,7 +5,7 @@
 // KEPT-LABEL: @layer
 // KEPT-NOT: exec.
 // KEPT-LABEL: @open_batch
-// KEPT: exec.neg
+// KEPT: stablehlo.negate
 
 // The broadcast becomes implicit.
 // CHECK-LABEL: @layer
