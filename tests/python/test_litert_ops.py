@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.compiled_model import CompiledModel
-from ai_edge_litert.interpreter import OpResolverType
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from builtin_models import (
     Tensor,
     add_subgraph,
@@ -87,6 +87,11 @@ def flex(**options):
 def test_a_refusal_names_the_op(trestle, normal):
     x = normal(3)
     assert "tfl.custom 'Mine'" in refusal(trestle, "Mine", [x], [like(x)])
+    for target in ("graphdef", "stablehlo", "mlrt"):
+        flags = ["--to", target, "-o", trestle.folder / "converted"]
+        assert "custom op 'Mine'" in trestle.refuses(
+            "convert", trestle.folder / "op.tflite", *flags
+        )
     for name in ("STABLEHLO_LOGISTIC", "STABLEHLO_TRANSPOSE", "STABLEHLO_CBRT", "CALL"):
         assert f"unsupported op: {name}" in refusal(trestle, name, [x], [like(x)])
     assert "STABLEHLO_PAD" in refusal(trestle, "STABLEHLO_PAD", [x], [like(x)], "StablehloPad")
@@ -348,18 +353,19 @@ def test_lstm_with_diagonal_recurrence(agrees, normal):
     )
 
 
-def test_basic_lstm(agrees, normal):
-    operands = [
-        normal(2, 4),
-        normal(2, 5),
-        constant(normal(20, 9)),
-        constant(normal(20)),
-        normal(2, 5),
-    ]
+def test_basic_lstm(agrees, trestle, normal):
+    x, weights = normal(2, 4), [constant(normal(20, 9)), constant(normal(20))]
     results = [result(f32, (2, width)) for width in (5, 5, 9, 20)]
+    fields = {"kernelType": 1, "fusedActivationFunction": TANH}
     agrees(
-        "LSTM", operands, results, "LSTM", kernelType=1, fusedActivationFunction=TANH, within=1e-5
+        "LSTM", [x, normal(2, 5), *weights, normal(2, 5)], results, "LSTM", within=1e-5, **fields
     )
+
+    agrees("LSTM", [x, state(2, 5), *weights, state(2, 5)], results, "LSTM", within=1e-5, **fields)
+    second = trestle.run_calls(trestle.folder / "op.tflite", [(None, {"x0": x})] * 2)[1]
+    litert = Interpreter(str(trestle.folder / "again.tflite")).get_signature_runner()
+    litert(x0=x)
+    assert_same(second, litert(x0=x), 1e-5)
 
 
 # Features.

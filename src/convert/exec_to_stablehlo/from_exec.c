@@ -7,6 +7,7 @@
 
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/idioms.h"
+#include "formats/custom_ops/custom_ops.h"
 #include "formats/signature.h"
 #include "rewrite/pass.h"
 #include "rewrite/pattern_index.h"
@@ -31,8 +32,8 @@ bool has_stablehlo_form(OpId id) {
 static bool refuse(const Op *op, const char *reason) {
   Str name = str(op_name(op));
   str_consume(&name, "exec.");
-  return op_report(op, SEVERITY_ERROR, "'%s' cannot be written as StableHLO: %s", name.data,
-                   reason);
+  return op_report(op, SEVERITY_ERROR, "'%s' cannot be written as StableHLO: %s%s", name.data,
+                   reason, custom_op_note(op));
 }
 
 static bool check_elements(const Op *op, Values values) {

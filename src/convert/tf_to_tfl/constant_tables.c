@@ -116,7 +116,7 @@ static bool copy_needed(Builder *builder, const Op *func, PtrMap *needed, PtrMap
   return true;
 }
 
-// A module whose one function fills the tables, and returns the keys and the values of each. NULL
+// A function, in a module of its own, that fills the tables and returns the keys and the values of each. NULL
 // if there can be none.
 static Op *filling_function(Arena *arena, Op *module, Ops initializers, Tables tables) {
   Context *context = module->context;
@@ -150,13 +150,14 @@ static Op *filling_function(Arena *arena, Op *module, Ops initializers, Tables t
   return func;
 }
 
+// Leaves them unfilled if the function has an op that cannot run.
 static bool fill_tables(Arena *arena, Op *func, Tables tables, Error *error) {
   Function *function;
   Program *program = compile_module(arena, op_parent(func), (Ops){&func, 1, 0}, &function);
   Tensor *outputs = NEW_ARRAY(arena, Tensor, 2 * tables.count);
-  if (!program_start(program, (ProgramOptions){.threads = 1}, error) ||
-      !program_prepare(program, function, error) ||
-      !runner_call(runner_create(arena_create(arena), program), function, NULL, outputs, error))
+  if (!program_start(program, (ProgramOptions){.threads = 1}, error)) return false;
+  if (!program_prepare(program, function, error)) return true;
+  if (!runner_call(runner_create(arena_create(arena), program), function, NULL, outputs, error))
     return false;
   FOR_EACH(table, tables) {
     table->keys = attr_dense_tensor(func->context, outputs++);
@@ -193,7 +194,7 @@ static bool holds_plain_ids(const Table *table) {
   return dense_dtype(table->values) == DT_I64 && table->values->type->rank == 1;
 }
 
-// The table becomes one of LiteRT's kind, which its last writer's initializer fills.
+// The table becomes one of LiteRT's kind, which is filled from constants.
 static void keep_as_index(Arena *arena, const Table *table) {
   Context *context = table->keys->context;
   Attr name = shared_name(table->handles.items[0], arena);
@@ -282,10 +283,11 @@ static bool run(PassRun *run) {
   if (!func) return true;
   Error error;
   Arena *own = arena_create(arena);
-  bool is_filled = fill_tables(own, func, tables, &error);
+  bool succeeded = fill_tables(own, func, tables, &error);
   arena_destroy(own);
-  if (!is_filled) return op_error(run->op, "cannot fill its tables: %s", error.message);
-  FOR_EACH(table, tables) rewrite_table(arena, table);
+  if (!succeeded) return op_error(run->op, "cannot fill its tables: %s", error.message);
+  FOR_EACH(table, tables)
+    if (table->keys) rewrite_table(arena, table);
   return true;
 }
 

@@ -231,6 +231,29 @@ PATTERN(bidirectional) {
   return op_replace(op, VALUES(outputs[0], outputs[1]));
 }
 
+// Its gates come in the order input, cell, forget, output.
+PATTERN(basic_lstm) {
+  Cell cell = {op, scratch, "", 2, {"prev_activ_input", "prev_state_input"}, NULL, NULL};
+  FOR_EACH(operand, op->operands)
+    if (is_none(operand)) return false;
+  Value *state[2], *axis = exec_int(builder, -1);
+  for (int i = 0; i < 2; i++) state[i] = load_state(builder, &cell, i);
+  Value *joined = EXEC(builder, concat, axis, op_operand(op, 0), state[0]);
+  Value *sums = times_weights(builder, &cell, joined, op_named(op, "weights_input"));
+  sums = plus(builder, sums, op_named(op, "biases_input"));
+  Op *split =
+      build_op(builder, OP_EXEC_split, VALUES(sums, axis), TYPES(NULL, NULL, NULL, NULL), NO_ATTRS);
+  Value *gates[GATE_COUNT];
+  for (int i = 0; i < GATE_COUNT; i++)
+    gates[i] = build(builder, i == 1 ? OP_EXEC_tanh : OP_EXEC_sigmoid, VALUES(op_result(split, i)),
+                     NULL, NO_ATTRS);
+  Value *fresh = EXEC(builder, mul, gates[0], gates[1]);
+  state[1] = plus(builder, fresh, EXEC(builder, mul, gates[2], state[1]));
+  state[0] = EXEC(builder, mul, gates[3], EXEC(builder, tanh, state[1]));
+  store_state(builder, &cell, state);
+  return op_replace(op, VALUES(state[0], state[1], joined, sums));
+}
+
 // The state holds each filter's latest activations, and a unit sums `rank` filters over them.
 PATTERN(svdf) {
   Cell cell = {op, scratch, "", 1, {"activation_state"}, NULL, NULL};

@@ -63,8 +63,12 @@ bool tfl_is_within_limits(Op *op, CheckKind strictest) {
   return is_within;
 }
 
+bool tfl_keeps_no_state(const Op *op) { return !op_has_attr(op, TFL_KEEPS_STATE); }
+
 bool tfl_is_state_operand(const Op *op, int index) {
   const OpInfo *info = op->info;
+  if (op->id == OP_TFL_basic_lstm)
+    return (index == 1 || index == 4) && op_has_attr(op, TFL_KEEPS_STATE);
   return info->dialect == &tfl_dialect && index < info->operand_count &&
          str_ends_with(str(info->operands[index].name), "_state");
 }

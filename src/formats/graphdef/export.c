@@ -7,6 +7,7 @@
 #include "dialects/tf_executor/tf_executor.h"
 #include "dialects/tf_saved_model/saved_model.h"
 #include "dialects/tf_type/attrs.h"
+#include "formats/custom_ops/custom_ops.h"
 #include "formats/signature.h"
 #include "ir/weights.h"
 #include "wire/proto_text.h"
@@ -101,7 +102,7 @@ static bool export_node(Scope *scope, const Op *node) {
   const Op *op = node->id == OP_TF_EXECUTOR_island ? island_wrapped_op(node) : node;
   if (!op) return op_error(node, "must hold a single op to become a node");
   if (op->regions.count || (op != node && !op_in_dialect(op, "tf")))
-    return op_error(op, "has no form in a GraphDef");
+    return op_error(op, "has no form in a GraphDef%s", custom_op_note(op));
   // Signatures share their weights. A constant with a control input may be within a frame.
   bool is_shared =
       op->id == OP_TF_Const && holds_weights(op_attr(op, "value")) && !node->operands.count;

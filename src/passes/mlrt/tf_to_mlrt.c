@@ -6,6 +6,7 @@
 // An asynchronous kernel gives futures. Each is awaited where its tensor is first needed, and those
 // that nothing needs are awaited before the function returns.
 #include "analysis/call_graph.h"
+#include "formats/custom_ops/custom_ops.h"
 #include "passes/mlrt/kernels.h"
 #include "passes/mlrt/mlrt.h"
 
@@ -268,8 +269,9 @@ static bool lower_op(Lowering *lowering, const Op *op) {
   if (op_in_dialect(op, "func") || op_in_dialect(op, "mlrt") || op_in_dialect(op, "tf_mlrt") ||
       op_in_dialect(op, "tf_mlrt_tpu"))
     return emit_as(lowering, op, op->id, types);
-  return op_error(op, "cannot be lowered to MLRT%s",
-                  op->regions.count ? ": its regions must become functions first" : "");
+  return op_error(op, "cannot be lowered to MLRT%s%s",
+                  op->regions.count ? ": its regions must become functions first" : "",
+                  custom_op_note(op));
 }
 
 static void await_unused_futures(Arena *arena, Block *block) {
