@@ -116,8 +116,8 @@ static bool copy_needed(Builder *builder, const Op *func, PtrMap *needed, PtrMap
   return true;
 }
 
-// A function, in a module of its own, that fills the tables and returns the keys and the values of each. NULL
-// if there can be none.
+// A function, in a module of its own, that fills the tables and returns the keys and the values of
+// each. NULL if there can be none.
 static Op *filling_function(Arena *arena, Op *module, Ops initializers, Tables tables) {
   Context *context = module->context;
   Op *copy = module_create(context, NULL);

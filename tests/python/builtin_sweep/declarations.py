@@ -42,6 +42,7 @@ DESCRIPTIONS = {
     "QI64 type": [],
     "none type": [],
     # No signature takes these, and the converter makes none.
+    "QI2 type": [],
     "2-bit signless integer": [],
     "4-bit signless integer": [],
     "TFLite quint8 type": [],
