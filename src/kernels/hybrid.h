@@ -26,7 +26,7 @@ typedef struct {
   const uint8_t *weights;
   const float *scales;          // For each output, unless there are blocks.
   const int64_t *zero_points;   // For each output of a weight-only layer without blocks; or NULL.
-  int64_t block_size;           // 0 for none.
+  int64_t block_size;           // 0 for none, as with 8 bits.
   const uint16_t *block_scales; // Of f16: [outputs, blocks].
 } HybridLayer;
 

@@ -23,16 +23,17 @@ typedef struct {
   float factor, zero, scale;
 } RowScale;
 
-#define SPOILT_ROW ((RowScale){0, 0, NAN})
-
-// For a row whose extremes, with 0 among them, are `low` and `high`. A symmetric scale takes the
-// largest magnitude to 127, and an asymmetric one spreads the range over all 256 bytes.
-static inline RowScale row_scale(bool is_asymmetric, float low, float high) {
-  if (low == high) return (RowScale){0, 0, 0};
-  if (!is_asymmetric)
-    return (RowScale){INT8_MAX / fmaxf(-low, high), 0, fmaxf(-low, high) / INT8_MAX};
-  double scale = ((double)high - low) / UINT8_MAX;
-  return (RowScale){1 / (float)scale, (float)round(INT8_MIN - low / scale), (float)scale};
+// For a row whose extremes, with 0 among them, are `low` and `high`, and differ. A symmetric scale
+// takes the largest magnitude to 127, and an asymmetric one spreads the range over all 256 bytes.
+// They call nothing, so that they can be vectorised.
+static inline RowScale symmetric_scale(float low, float high) {
+  float largest = -low > high ? -low : high;
+  return (RowScale){INT8_MAX / largest, 0, largest / INT8_MAX};
+}
+static inline RowScale asymmetric_scale(float low, float high) {
+  double scale = ((double)high - low) / UINT8_MAX, zero = INT8_MIN - low / scale;
+  zero = trunc(zero + copysign(0x1.fffffffffffffp-2, zero));
+  return (RowScale){1 / (float)scale, (float)zero, (float)scale};
 }
 
 static inline void plain_round_row(bool is_asymmetric, const float *x, int64_t count, float *y) {
@@ -40,7 +41,9 @@ static inline void plain_round_row(bool is_asymmetric, const float *x, int64_t c
   bool is_finite = true;
   for (int64_t i = 0; i < count; i++)
     low = fminf(low, x[i]), high = fmaxf(high, x[i]), is_finite &= isfinite(x[i]) != 0;
-  RowScale scale = is_finite ? row_scale(is_asymmetric, low, high) : SPOILT_ROW;
+  RowScale scale = {0, 0, is_finite ? 0 : NAN};
+  if (is_finite && low != high)
+    scale = (is_asymmetric ? asymmetric_scale : symmetric_scale)(low, high);
   for (int64_t i = 0; i < count; i++) {
     float step = roundf(fmaf(x[i], scale.factor, 0) + scale.zero);
     y[i] = (plain_clamp(step, INT8_MIN, INT8_MAX) - scale.zero) * scale.scale;

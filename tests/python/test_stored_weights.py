@@ -78,10 +78,10 @@ def test_hybrid_dense_layers(trestle, bits, grouping, asymmetric):
 @pytest.mark.parametrize(("bits", "grouping"), [(8, "tensor"), (8, "channel"), (4, "channel")])
 def test_hybrid_convolutions(trestle, bits, grouping):
     random = np.random.default_rng(bits)
-    operands = [Tensor("f32", (2, 9, 7, 10)), weights(random, bits, (21, 3, 2, 10), grouping)]
+    operands = [Tensor("f32", (2, 9, 7, 10)), weights(random, bits, (37, 3, 2, 10), grouping)]
     options = f"{CONV}, dilation_w_factor = 2 : i32"
-    result = Tensor("f32", (2, 5, 7, 21))
-    text = module_text("conv_2d", [*operands, floats(random, 21)], result, options)
+    result = Tensor("f32", (2, 5, 7, 37))
+    text = module_text("conv_2d", [*operands, floats(random, 37)], result, options)
     x = np.float32(random.normal(0.5, 1, (2, 9, 7, 10)))
     check(trestle, text, {"x0": x}, "exec.hybrid_conv")
 

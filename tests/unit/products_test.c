@@ -242,7 +242,8 @@ static HybridLayer random_hybrid_layer(Trial *trial, bool is_dense) {
                        pick(trial, is_dense ? INPUT_FLOAT : INPUT_SYMMETRIC, INPUT_ASYMMETRIC),
                        .bits = PICK_OF(trial, int, 2, 4, 8)};
   int64_t outputs = layer.shape.outputs, unit = 8 / layer.bits;
-  if (one_in(trial, 2)) unit = layer.block_size = HYBRID_BLOCK_UNIT * pick(trial, 1, 4);
+  if (layer.bits < 8 && one_in(trial, 2))
+    unit = layer.block_size = HYBRID_BLOCK_UNIT * pick(trial, 1, 4);
   layer.shape.inputs = unit * (pick_size(trial, (is_dense ? 1300 : 70) / unit) + 1);
   if (!is_dense) layer.shape.height = pick(trial, 1, 3), layer.shape.width = pick(trial, 1, 4);
   int64_t depth = hybrid_depth(&layer), count = layer.block_size ? outputs * depth / unit : outputs;

@@ -8,7 +8,12 @@
 #include "kernels/tuned/activate.h"
 
 // In bytes.
-enum { ROWS_IN_L2 = 256 << 10, PREFETCH_DISTANCE = 4 << 10 };
+enum {
+  WEIGHTS_IN_L2 = 96 << 10,
+  ROWS_IN_L1 = 24 << 10,
+  ROWS_IN_L2 = 256 << 10,
+  PREFETCH_DISTANCE = 4 << 10
+};
 enum { MIN_TASK_COST = 12000 * LANES, TASKS_PER_THREAD = 4, ACTIVATED_AT_ONCE = 2 << 10 };
 
 // One strip, and some rows. The pointers are to the first row and column.
@@ -34,72 +39,114 @@ INLINE Floats unpack_operands(int bits, Floats words, int index) {
                   (Words)v_splat_byte(0xff << (8 - bits)));
 }
 
-INLINE void store_tile(int rows, const Tile *tile, const volatile Floats *totals) {
+// With `is_whole`, the tile has all its rows and columns.
+INLINE void store_tile(int rows, bool is_whole, const Tile *tile, const Floats *totals) {
   const int vectors = STRIP_VECTORS;
   const Epilogue epilogue = tile->epilogue;
-  for (int r = 0; r < min_int(rows, tile->rows); r++) UNROLL for (int v = 0; v < vectors; v++) {
-      int64_t left = tile->columns - v * LANES, at = r * tile->output_stride + v * LANES;
-      if (left <= 0) break;
-      Floats y = totals[r * vectors + v] * tile->factors[r].scale;
-      if (epilogue.bias) y += v_load_part(epilogue.bias + v * LANES, left);
-      if (epilogue.residual) {
-        Floats other = v_load_part(epilogue.residual + at, left);
-        y = tile->is_gated ? y * other : y + other;
-      }
-      v_store_part(tile->output + at, clamp_in_registers(epilogue.activation, y), left);
+  const RowFactors *factors = tile->factors;
+  const int64_t stride = tile->output_stride, count = tile->rows;
+  const int64_t columns = is_whole ? STRIP_COLUMNS : tile->columns;
+  const bool is_gated = tile->is_gated, clamps = epilogue.activation.kind == ACTIVATION_CLAMP;
+  const float low = clamps ? epilogue.activation.low : -INFINITY;
+  const float high = clamps ? epilogue.activation.high : INFINITY;
+  float *output = tile->output;
+  Floats sums[STRIP_VECTORS], bias[STRIP_VECTORS];
+  UNROLL for (int v = 0; v < vectors; v++) {
+    int64_t left = columns - v * LANES;
+    sums[v] = -v_load(tile->strip + v * LANES);
+    bias[v] = epilogue.bias && left > 0 ? v_load_part(epilogue.bias + v * LANES, left) : v_zero();
+  }
+  FOR_TILE {
+    int64_t left = columns - v * LANES, at = r * stride + v * LANES;
+    if (!is_whole && (r >= count || left <= 0)) continue;
+    Floats y = v_fma(sums[v], v_splat(factors[r].zero), totals[r * vectors + v]);
+    y = v_fma(y, v_splat(factors[r].scale), bias[v]);
+    if (epilogue.residual) {
+      Floats other = v_load_part(epilogue.residual + at, left);
+      y = is_gated ? y * other : y + other;
     }
+    v_store_part(output + at, v_clamp(y, low, high), left);
+  }
+}
+
+static void store_partial_tile(const Tile *tile, const Floats *totals) {
+  store_tile(TILE_ROWS, false, tile, totals);
+}
+
+// Where the weights and the operands have been read to.
+typedef struct {
+  const float *words;
+  int64_t at;
+  const char *upcoming;
+} Cursor;
+
+// The sums of the next block, times its scales, plus `totals` unless that is NULL.
+INLINE void multiply_block(int bits, int rows, const Tile *tile, Cursor *cursor,
+                           const volatile Floats *totals, Floats *sums) {
+  const int vectors = STRIP_VECTORS, per_word = operand_words(bits);
+  const int unrolled = per_word > STEP_WORDS ? per_word : STEP_WORDS; // Words of operands.
+  const float *block = cursor->words, *words = block + tile->strips.scales_size;
+  const int64_t end = cursor->at + tile->strips.block_words * per_word * 4;
+  FOR_TILE sums[r * vectors + v] = v_zero();
+  do {
+    if (rows == TILE_ROWS) {
+      __builtin_prefetch(cursor->upcoming, 0, 2), cursor->upcoming += tile->upcoming_step;
+    } else {
+      UNROLL for (int i = 0; i < STRIP_COLUMNS; i += LINE_FLOATS)
+          __builtin_prefetch((const char *)(words + i) + PREFETCH_DISTANCE);
+    }
+    const char *inputs[TILE_ROWS], *first_row = tile->operands + operand_offset(rows, cursor->at);
+    UNROLL for (int r = 0; r < rows; r++) inputs[r] = first_row + r * LINE_SIZE;
+    UNROLL for (int first = 0; first < unrolled; first += STEP_WORDS) {
+      Floats weights[STEP_WORDS * STRIP_VECTORS];
+      UNROLL for (int i = 0; i < STEP_WORDS * vectors; i++) {
+        int index = first + i / vectors;
+        weights[i] = unpack_operands(
+            bits, v_load(words + index / per_word * STRIP_COLUMNS + i % vectors * LANES),
+            index % per_word);
+      }
+      multiply_step(rows, vectors, inputs, 4 * first, weights, sums);
+    }
+    words += unrolled / per_word * STRIP_COLUMNS;
+  } while ((cursor->at += 4 * unrolled) < end);
+  cursor->words = words;
+  if (rows < TILE_ROWS) __builtin_prefetch((const char *)words + PREFETCH_DISTANCE);
+  FOR_TILE sums[r * vectors + v] = v_opaque(sums[r * vectors + v]);
+  interleave_sums(rows, vectors, sums);
+  Floats scales[STRIP_VECTORS] = {block_scales(&tile->strips, block, 0),
+                                  block_scales(&tile->strips, block, 1)};
+  FOR_TILE {
+    Floats sum = __builtin_convertvector((Lanes)sums[r * vectors + v], Floats);
+    sums[r * vectors + v] =
+        totals ? v_fma(sum, scales[v], totals[r * vectors + v]) : sum * scales[v];
+  }
 }
 
 // It computes that many rows, and stores those that the tile has.
 INLINE void multiply_tile(int bits, int rows, Tile *tile) {
-  const int vectors = STRIP_VECTORS, per_word = operand_words(bits);
-  const int unrolled = per_word > STEP_WORDS ? per_word : STEP_WORDS; // Words of operands.
-  const Strips strips = tile->strips;
-  const char *const operands = tile->operands, *upcoming = tile->upcoming;
-  // The registers are for the integers. Left to itself, the compiler would spill those.
-  volatile Floats totals[TILE_ROWS * STRIP_VECTORS];
-  FOR_TILE totals[r * vectors + v] =
-      v_load(tile->strip + v * LANES) * -tile->factors[min_int(r, tile->rows - 1)].zero;
-  const float *words = tile->strip + STRIP_COLUMNS;
-  const int64_t block_size = strips.block_words * per_word * 4;
-  for (int64_t at = 0, end = strips.blocks * block_size; at < end;) {
-    const float *block = words;
-    words += strips.scales_size;
-    Floats sums[TILE_ROWS * STRIP_VECTORS];
-    FOR_TILE sums[r * vectors + v] = v_zero();
-    const int64_t block_end = at + block_size;
-    do {
-      if (rows == TILE_ROWS) {
-        __builtin_prefetch(upcoming, 0, 2), upcoming += tile->upcoming_step;
-      } else {
-        UNROLL for (int i = 0; i < STRIP_COLUMNS; i += LINE_FLOATS)
-            __builtin_prefetch((const char *)(words + i) + PREFETCH_DISTANCE);
-      }
-      const char *inputs[TILE_ROWS], *first_row = operands + operand_offset(rows, at);
-      UNROLL for (int r = 0; r < rows; r++) inputs[r] = first_row + r * LINE_SIZE;
-      UNROLL for (int first = 0; first < unrolled; first += STEP_WORDS) {
-        Floats weights[STEP_WORDS * STRIP_VECTORS];
-        UNROLL for (int i = 0; i < STEP_WORDS * vectors; i++) {
-          int index = first + i / vectors;
-          weights[i] = unpack_operands(
-              bits, v_load(words + index / per_word * STRIP_COLUMNS + i % vectors * LANES),
-              index % per_word);
-        }
-        multiply_step(rows, vectors, inputs, 4 * first, weights, sums);
-      }
-      words += unrolled / per_word * STRIP_COLUMNS;
-    } while ((at += 4 * unrolled) < block_end);
-    FOR_TILE sums[r * vectors + v] = v_opaque(sums[r * vectors + v]);
-    interleave_sums(rows, vectors, sums);
-    if (rows < TILE_ROWS) __builtin_prefetch((const char *)words + PREFETCH_DISTANCE);
-    Floats scales[STRIP_VECTORS] = {block_scales(&strips, block, 0),
-                                    block_scales(&strips, block, 1)};
-    FOR_TILE totals[r * vectors + v] =
-        v_fma(__builtin_convertvector((Lanes)sums[r * vectors + v], Floats), scales[v],
-              totals[r * vectors + v]);
+  const int vectors = STRIP_VECTORS;
+  Cursor cursor = {tile->strip + STRIP_COLUMNS, 0, tile->upcoming};
+  Floats sums[TILE_ROWS * STRIP_VECTORS];
+  if (bits == 8) {
+    multiply_block(bits, rows, tile, &cursor, NULL, sums);
+  } else {
+    // The registers are for the integers. Left to itself, the compiler would spill those.
+    volatile Floats totals[TILE_ROWS * STRIP_VECTORS];
+    FOR_TILE totals[r * vectors + v] = v_zero();
+    for (int64_t left = tile->strips.blocks; left; left--) {
+      multiply_block(bits, rows, tile, &cursor, totals, sums);
+      FOR_TILE totals[r * vectors + v] = sums[r * vectors + v];
+    }
+    FOR_TILE sums[r * vectors + v] = totals[r * vectors + v];
   }
-  tile->upcoming = upcoming;
-  store_tile(rows, tile, totals);
+  tile->upcoming = cursor.upcoming;
+  if (tile->rows >= rows && tile->columns == STRIP_COLUMNS) {
+    store_tile(rows, true, tile, sums);
+  } else {
+    Floats stored[TILE_ROWS * STRIP_VECTORS];
+    FOR_TILE stored[r * vectors + v] = sums[r * vectors + v];
+    store_partial_tile(tile, stored);
+  }
 }
 
 #define DEFINE_TILES(bits)                                                                         \
@@ -154,7 +201,11 @@ static Partition choose_partition(const Cpu *cpu, const HybridConv *conv, void *
   const Strips *strips = &partition.strips;
   int64_t depth = hybrid_depth(&conv->layer), threads = thread_pool_size(cpu->pool);
   partition.operand_stride = round_up(depth + 64, 64) * (int64_t)sizeof(Operand);
-  int64_t most = max_int(ROWS_IN_L2 / partition.operand_stride, 4 * TILE_ROWS);
+  // Weights that stay in the cache let a few rows at a time go from the input to the output.
+  int64_t most = strips->count * strips->size * (int64_t)sizeof(float) <= WEIGHTS_IN_L2
+                     ? ROWS_IN_L1 / (partition.operand_stride + out.channels)
+                     : ROWS_IN_L2 / partition.operand_stride;
+  most = max_int(most, 4 * TILE_ROWS);
   // Reading a weight takes as long as using it for a few rows.
   double cost = (double)(partition.rows + 8) * (double)depth * (double)out.channels / PER_WORD;
   int64_t tasks = (int64_t)fmin(cost / MIN_TASK_COST, (double)(threads * TASKS_PER_THREAD));
@@ -173,9 +224,10 @@ static Partition choose_partition(const Cpu *cpu, const HybridConv *conv, void *
   partition.column_parts = divide_up(strips->count, partition.strip_step);
   partition.count = divide_up(partition.rows, partition.block_rows) * partition.column_parts;
   partition.images_size = (int64_t)INTEGER_LEVEL(rounded_images_size)(conv);
-  partition.task_size = (int64_t)sizeof(Made) +
-                        (round_up(partition.block_rows, TILE_ROWS) + 1) * partition.operand_stride +
-                        round_up(partition.block_rows * (int64_t)sizeof(RowFactors), 64);
+  partition.task_size =
+      (int64_t)sizeof(Made) +
+      (round_up(partition.block_rows, TILE_ROWS) + TILE_ROWS) * partition.operand_stride +
+      round_up(partition.block_rows * (int64_t)sizeof(RowFactors), 64);
   return partition;
 }
 
@@ -188,7 +240,7 @@ static void run_task(void *context, int64_t task, int slot) {
   Made *made = made_by(partition, slot);
   OperandRows input = {(char *)(made + 1), .stride = partition->operand_stride};
   input.bytes = input.operands + round_up(partition->block_rows, TILE_ROWS) * input.stride;
-  input.factors = (RowFactors *)(input.bytes + input.stride);
+  input.factors = (RowFactors *)(input.bytes + TILE_ROWS * input.stride);
   if (made->block != block) INTEGER_LEVEL(make_operand_rows)(conv, partition->scratch, rows, input);
   made->block = block;
 

@@ -18,7 +18,7 @@ typedef struct {
   char *operands; // Those past the end of a row are anything.
   int64_t stride; // The bytes that a row has room for.
   RowFactors *factors;
-  char *bytes; // Room for one more row.
+  char *bytes; // Room for TILE_ROWS more rows.
 } OperandRows;
 
 enum { LINE_SIZE = 4 * LINE_FLOATS };

@@ -4,7 +4,17 @@
 #include "kernels/rounding.h"
 #include "kernels/tuned/vector.h"
 
-RowScale LEVEL(scale_of_row)(const float *row, int64_t count, bool is_asymmetric);
+// For up to LANES rows, which follow each other.
+typedef struct {
+  Floats factors, zeros, scales;
+} RowScales;
+
+void LEVEL(scale_rows)(const float *rows, int64_t count, int64_t columns, bool is_asymmetric,
+                       RowScales *scales);
+
+INLINE RowScale scale_of_row(const RowScales *scales, int64_t row) {
+  return (RowScale){scales->factors[row], scales->zeros[row], scales->scales[row]};
+}
 
 // Neither rounded nor clamped.
 INLINE Floats v_steps(Floats x, RowScale scale) {

@@ -71,13 +71,11 @@ void LEVEL(apply_terms)(const Attention *attention, const TermRows *terms, Span 
 
 // It is not finite unless all the elements are.
 static float largest_in_rows(const float *data, int64_t rows, int64_t columns, int64_t stride) {
-  Lanes largest = {0}; // As integers, infinity and NaN come after all else.
+  Floats largest = {0}; // As integers, infinity and NaN come after all else.
   for (int64_t row = 0; row < rows; row++)
-    for (int64_t i = 0; i < columns; i += LANES) {
-      Lanes bits = (Lanes)v_abs(v_load_part(data + row * stride + i, columns - i));
-      largest = (Lanes)v_select(bits > largest, (Floats)bits, (Floats)largest);
-    }
-  return v_any(largest >= 0x7f800000) ? INFINITY : v_max_across((Floats)largest)[0];
+    FOR_VECTORS(columns,
+                largest = v_max_signed(largest, v_abs(v_load_part(data + row * stride + i, left))));
+  return v_any((Lanes)largest >= 0x7f800000) ? INFINITY : v_max_across(largest)[0];
 }
 
 float LEVEL(largest_magnitude)(const float *data, int64_t count) {

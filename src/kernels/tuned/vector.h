@@ -9,6 +9,7 @@
 //   v_store_first(p, x, count)    its inverse
 //   v_fma(a, b, c)                a * b + c, rounded once
 //   v_min(a, b), v_max(a, b)      NaN if `b` is
+//   v_max_signed(a, b), v_max_unsigned          of their bits, as integers
 //   v_floor, v_ceil, v_round, v_sqrt
 //   v_scale(x, n)                 x * 2^n, for whole n from -250 to 250
 //   SCALES_BY_ANY                 whether v_scale takes any n, and rounds it down

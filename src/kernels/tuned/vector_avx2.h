@@ -30,6 +30,12 @@ INLINE void v_store_first(float *to, Floats x, int count) {
 INLINE Floats v_fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE Floats v_min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 INLINE Floats v_max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+INLINE Floats v_max_signed(Floats a, Floats b) {
+  return (Floats)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+INLINE Floats v_max_unsigned(Floats a, Floats b) {
+  return (Floats)_mm256_max_epu32((__m256i)a, (__m256i)b);
+}
 INLINE Floats v_floor(Floats x) { return _mm256_floor_ps(x); }
 INLINE Floats v_ceil(Floats x) { return _mm256_ceil_ps(x); }
 INLINE Floats v_round(Floats x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT); }

@@ -21,6 +21,12 @@ INLINE void v_store_first(float *to, Floats x, int count) {
 INLINE Floats v_fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
 INLINE Floats v_min(Floats a, Floats b) { return vminq_f32(a, b); }
 INLINE Floats v_max(Floats a, Floats b) { return vmaxq_f32(a, b); }
+INLINE Floats v_max_signed(Floats a, Floats b) {
+  return (Floats)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
+}
+INLINE Floats v_max_unsigned(Floats a, Floats b) {
+  return (Floats)vmaxq_u32((uint32x4_t)a, (uint32x4_t)b);
+}
 INLINE Floats v_floor(Floats x) { return vrndmq_f32(x); }
 INLINE Floats v_ceil(Floats x) { return vrndpq_f32(x); }
 INLINE Floats v_round(Floats x) { return vrndnq_f32(x); }

@@ -24,6 +24,7 @@ static HybridLayer read_layer(Call *call) {
   Ints scales = call_weights(call, LAYER_SCALE, has_blocks ? DT_F16 : DT_F32);
   require(call, scales.count == 1 + has_blocks && scales.items[0] == layer.shape.outputs,
           "there must be a scale for each output, or for each of its blocks");
+  require(call, !has_blocks || bits < 8, "weights of 8 bits cannot have blocks");
   if (has_blocks) layer.block_size = depth / scales.items[1];
   require(call,
           !has_blocks ||

@@ -17,6 +17,8 @@
 
 // Fewer weights stay in the cache as floats, and are then not worth expanding on each call.
 enum { MIN_WEIGHT_ONLY = 64 << 10 };
+// With fewer, copying the windows costs more than the integers save.
+enum { MIN_CONV_OUTPUTS = 33 };
 
 static Attr transposed_matrix(Arena *scratch, Attr matrix) {
   int64_t rows = type_dim(matrix->type, 0), columns = type_dim(matrix->type, 1);
@@ -41,7 +43,8 @@ static Attr scales_of(Arena *scratch, const Op *layer, StoredWeights stored, int
     return attr_dense_floats(type_tensor(type_of_dtype(layer->context, DT_F32), INTS(outputs)),
                              scales);
   }
-  if (!outputs_first || factors || stored.zero_points || dense_dtype(stored.scales) != DT_F16 ||
+  if (!outputs_first || factors || !is_packed_dtype(dense_dtype(stored.elements)) ||
+      stored.zero_points || dense_dtype(stored.scales) != DT_F16 ||
       stored.run % HYBRID_BLOCK_UNIT || depth % stored.run ||
       groups != outputs * (depth / stored.run))
     return NULL;
@@ -101,7 +104,8 @@ static void form_hybrid(Arena *scratch, Op *layer, StoredWeights stored) {
   bool is_conv = layer->id == OP_EXEC_fused_conv, outputs_first = op_bool(layer, "transposed");
   int64_t outputs = type_dim(type, !outputs_first), inputs = type_dim(type, -outputs_first);
   Op *rounding = stored.zero_points ? NULL : rounding_of(layer);
-  if ((!rounding && (is_conv || dense_count(stored.elements) < MIN_WEIGHT_ONLY)) ||
+  if ((is_conv && outputs < MIN_CONV_OUTPUTS) ||
+      (!rounding && (is_conv || dense_count(stored.elements) < MIN_WEIGHT_ONLY)) ||
       inputs * dtype_bits(dtype) % 8 || dense_count(stored.elements) / outputs > MAX_HYBRID_DEPTH)
     return;
   Attr scales = scales_of(scratch, layer, stored, outputs);
