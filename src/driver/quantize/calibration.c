@@ -4,7 +4,7 @@
 #include "driver/extra_outputs.h"
 #include "driver/job.h"
 #include "driver/model.h"
-#include "driver/quantize/int4/moments.h"
+#include "driver/quantize/matrices/moments.h"
 #include "driver/runner.h"
 
 #define SUMMARY_PREFIX "trestle.summary."

@@ -4,7 +4,8 @@
 
 #include "driver/job.h"
 #include "driver/quantize/batches.h"
-#include "driver/quantize/int4/int4.h"
+#include "driver/quantize/matrices/int4.h"
+#include "driver/quantize/matrices/matrices.h"
 #include "driver/quantize/report.h"
 #include "driver/quantize/sensitive.h"
 #include "driver/quantize/stand_ins.h"
@@ -116,7 +117,9 @@ static bool quantize_to_8_or_16_bits(Calibration *calibration, Op *module, Width
   if (has_integer_activations(options))
     calibration->distributions =
         NEW_ARRAY(arena, Distribution, activations_of(arena, module).count + 1);
-  if (calibration->samples.count && !calibrate(calibration)) return false;
+  if (is_mode(options, "dynamic") ? !calibrate_and_balance(calibration, &(Cpu){0}, layers, widths)
+                                  : calibration->samples.count && !calibrate(calibration))
+    return false;
   if (calibration->distributions) keep_sensitive_layers(calibration, module, layers, widths);
   if (is_mode(options, "int8") && minimizes_error(options))
     smooth_model(calibration, module, layers, widths);

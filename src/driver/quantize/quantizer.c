@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "driver/quantize/int4/matrices.h"
+#include "driver/quantize/matrices/matrices.h"
 #include "driver/quantize/ranges.h"
 #include "rewrite/pipeline.h"
 
@@ -256,7 +256,7 @@ static int *find_leaders(const Quantizer *quantizer, const Width *widths) {
 }
 
 bool prepare_quantizer(Quantizer *quantizer, const Calibration *calibration, Op *module,
-                       const Width *widths, const struct Int4Weights *int4) {
+                       const Width *widths, const struct MatrixSet *int4) {
   Ops layers = layers_of(calibration->arena, module);
   int64_t weights = 0;
   FOR_EACH(layer, layers) weights += weight_count(layer);

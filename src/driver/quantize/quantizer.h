@@ -45,7 +45,7 @@ typedef struct {
   // For each layer, the one whose width it gets: the first with the same weights, which so stay
   // shared.
   int *leaders;
-  const struct Int4Weights
+  const struct MatrixSet
       *int4; // Those of its matrices that are not wide get 4 bits. May be NULL.
   // For each activation, if those are quantized: the range to give it, and the one that was seen.
   Range *ranges, *seen_ranges;
@@ -55,7 +55,7 @@ typedef struct {
 
 // Takes over the module. No variant may have a layer narrower than `widths` do.
 bool prepare_quantizer(Quantizer *quantizer, const Calibration *calibration, Op *module,
-                       const Width *widths, const struct Int4Weights *int4);
+                       const Width *widths, const struct MatrixSet *int4);
 // The number of elements of the layer's largest real constant.
 int64_t weight_count(const Op *layer);
 // Whether the layer has a form of that width, between NARROW and ALL_FLOAT.

@@ -30,16 +30,26 @@ static IndexUses uses_of(Arena *arena, const Value *input) {
   return uses;
 }
 
-// Returns whether an input holds ids.
-static bool redraw(Arena *arena, const Signature *signature, Random *random, Arrays inputs) {
-  bool has_ids = false;
-  for (int i = 0; i < inputs.count; i++) {
-    const Value *input = NULL;
-    FOR_EACH(port, signature->inputs)
-      if (!strcmp(port.name, inputs.items[i].name))
-        input = block_arg(func_body(signature->func), port.index);
+typedef struct {
+  Sample sample;
+  bool has_ids, has_position;
+  int64_t length; // Of the longest sequence of ids.
+} Draw;
+
+static const Value *input_named(const Signature *signature, const char *name) {
+  FOR_EACH(port, signature->inputs)
+    if (!strcmp(port.name, name)) return block_arg(func_body(signature->func), port.index);
+  return NULL;
+}
+
+static Draw redraw(Arena *arena, const Signature *signature, Sample seeded, int64_t position,
+                   Random *random) {
+  Draw draw = {.sample = {.signature = seeded.signature}};
+  FOR_EACH(array, seeded.inputs) {
+    vec_push(arena, &draw.sample.inputs, array);
+    const Value *input = signature ? input_named(signature, array.name) : NULL;
     Tensor tensor;
-    if (!input || !tensor_of_array(&inputs.items[i], &tensor, &(Error){0}) ||
+    if (!input || !tensor_of_array(&array, &tensor, &(Error){0}) ||
         (tensor.dtype != DT_I32 && tensor.dtype != DT_I64))
       continue;
     IndexUses uses = uses_of(arena, input);
@@ -47,27 +57,32 @@ static bool redraw(Arena *arena, const Signature *signature, Random *random, Arr
     bool is_position = count == 1 && uses.has_other_uses;
     if (!is_position && uses.rows < 1) continue;
     void *data = arena_alloc(arena, (size_t)count, dtype_size(tensor.dtype));
-    for (int64_t at = 0; !is_position && at < count; at++)
-      store_int(tensor.dtype, data, at, random_int(random, 0, uses.rows - 1));
-    inputs.items[i].data = data;
-    has_ids |= !is_position;
+    for (int64_t i = 0; i < count; i++)
+      store_int(tensor.dtype, data, i,
+                is_position ? position : random_int(random, 0, uses.rows - 1));
+    vec_last(draw.sample.inputs).data = data;
+    draw.has_position |= is_position;
+    draw.has_ids |= !is_position;
+    if (!is_position && array.rank) draw.length = max_int(draw.length, array.dims[array.rank - 1]);
   }
-  return has_ids;
+  return draw;
 }
 
 Samples with_plausible_ids(Arena *arena, const Op *module, Samples seeded) {
+  enum { DECODING_STEPS = 16 };
   Signatures signatures = module_signatures(arena, module);
   Random random = {1};
   Samples samples = {0};
   bool has_ids = false;
   FOR_EACH(sample, seeded) {
-    Arrays inputs = {0};
-    vec_extend(arena, &inputs, sample.inputs);
     const Signature *signature =
         signature_find(arena, signatures, str(sample.signature), &(Error){0});
-    bool is_redrawn = signature && redraw(arena, signature, &random, inputs);
-    vec_push(arena, &samples, (Sample){sample.signature, is_redrawn ? inputs : sample.inputs});
-    has_ids |= is_redrawn;
+    Draw first = redraw(arena, signature, sample, 0, &random);
+    vec_push(arena, &samples, first.has_ids ? first.sample : sample);
+    has_ids |= first.has_ids;
+    bool decodes = first.has_ids && first.has_position && first.length <= 1;
+    for (int step = 1; decodes && step < DECODING_STEPS; step++)
+      vec_push(arena, &samples, redraw(arena, signature, sample, step, &random).sample);
   }
   return has_ids ? samples : (Samples){0};
 }

@@ -10,7 +10,7 @@
 
 #include "base/floats.h"
 #include "driver/quantize/calibration.h"
-#include "driver/quantize/int4/matrices.h"
+#include "driver/quantize/matrices/matrices.h"
 #include "ir/context.h"
 #include "ir/packed.h"
 #include "kernels/block_rounding.h"
@@ -232,7 +232,7 @@ static void round_together(const Cpu *cpu, WeightMatrices matrices) {
   if (first->group && first->group->moments) arena_destroy(first->group->moments->arena);
 }
 
-void round_matrices(const Cpu *cpu, Int4Weights *weights, const trestle_options *options) {
+void round_matrices(const Cpu *cpu, MatrixSet *weights, const trestle_options *options) {
   for (int i = 0; i < weights->matrices.count; i++) {
     const WeightMatrix *matrix = weights->matrices.items[i];
     if (!matrix->stored)

@@ -4,7 +4,7 @@
 // 2. If the model is then over its limit, the matrices are ranked by harm per weight, which is
 //    measured with one run of them at a time in 4 bits. A bisection finds how many it takes.
 // 3. If even all in 8 bits are not enough, the search of the other modes takes over (search.h).
-#include "driver/quantize/int4/int4.h"
+#include "driver/quantize/matrices/int4.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,8 +12,7 @@
 #include "driver/job.h"
 #include "driver/quantize/effort.h"
 #include "driver/quantize/evaluation.h"
-#include "driver/quantize/int4/matrices.h"
-#include "kernels/block_rounding.h"
+#include "driver/quantize/matrices/matrices.h"
 
 // Rounding to 4 bits loses about 0.1. Far more means that the scales' range is too small.
 static const double MOST_ERROR = 0.25;
@@ -48,7 +47,7 @@ static void rank(Candidates candidates) {
 }
 
 // The matrices that have 4 bits, in the model's order. The harm is each one's own squared error.
-static Candidates narrow_matrices(Arena *arena, const Int4Weights *weights) {
+static Candidates narrow_matrices(Arena *arena, const MatrixSet *weights) {
   Candidates candidates = {0};
   FOR_EACH(matrix, weights->matrices)
     if (!matrix->is_wide)
@@ -56,7 +55,7 @@ static Candidates narrow_matrices(Arena *arena, const Int4Weights *weights) {
   return candidates;
 }
 
-static void widen_obvious_matrices(Arena *arena, const Int4Weights *weights) {
+static void widen_obvious_matrices(Arena *arena, const MatrixSet *weights) {
   FOR_EACH(matrix, weights->matrices) matrix->is_wide = !(matrix->error <= MOST_ERROR);
   Candidates candidates = narrow_matrices(arena, weights);
   double harm = 0, size = 0, widened = 0;
@@ -154,7 +153,7 @@ static bool search_matrices(Search *search, bool *is_met) {
   return bisect(search);
 }
 
-static void describe_layers(const Int4Weights *weights, Quantizer *quantizer, Solution *solution) {
+static void describe_layers(const MatrixSet *weights, Quantizer *quantizer, Solution *solution) {
   for (int i = 0; i < weights->layers.count; i++) {
     const WeightMatrix *matrix = map_get(&weights->by_layer, weights->layers.items[i]);
     if (matrix && matrix->is_wide && quantizer->leaders[i] == i) solution->is_widened[i] = true;
@@ -179,15 +178,9 @@ bool quantize_to_int4(Calibration *calibration, Op *module, Width *widths, Quant
   Cpu cpu = {0};
   if (!start_cpu(calibration, &cpu)) return false;
   Ops layers = layers_of(arena, module);
-  for (int i = 0; i < layers.count; i++) set_keeps_float(layers.items[i], widths[i] != NARROW);
-  Int4Weights *weights = find_matrices(
-      arena, layers, options->block_size ? atoi(options->block_size) : MIN_BLOCK_SIZE);
-  // Seeded random inputs are too unlike real ones to fit the weights to.
-  if (options->calibration) calibration->moments = watch_inputs(arena, &cpu, weights);
-  if (calibration->samples.count && !calibrate(calibration)) return false;
-  calibration->moments = NULL;
+  MatrixSet *weights = calibrate_and_balance(calibration, &cpu, layers, widths);
+  if (!weights) return false;
   *baseline = make_baseline(calibration);
-  balance_columns(arena, weights);
   round_matrices(&cpu, weights, options);
   widen_obvious_matrices(arena, weights);
 

@@ -1,4 +1,4 @@
-#include "driver/quantize/int4/moments.h"
+#include "driver/quantize/matrices/moments.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
-// The weights that `--quantize int4` can store in blocks, and what is known of their inputs.
+// The weights of dense layers and tables whose rows are whole blocks, and what is known of their
+// inputs. `dynamic` balances them, and `int4` then rounds them to 4 bits.
 //
 // A matrix is one constant, however many layers and signatures use it, and is stored once.
 #pragma once
 
-#include "driver/options.h"
-#include "driver/quantize/int4/moments.h"
-#include "passes/quantize/quantize.h"
+#include "driver/quantize/matrices/moments.h"
+#include "driver/quantize/quantizer.h"
 
 typedef struct WeightMatrix {
   Attr weights; // Of f32: [rows, columns]. A row is an output channel, or an entry of a table.
@@ -27,18 +27,17 @@ typedef struct InputGroup {
   double *factors;      // That balancing has divided the channels by.
 } InputGroup;
 
-typedef struct Int4Weights {
+typedef struct MatrixSet {
   Ops layers;
   WeightMatrices matrices;
   Vec(InputGroup *) groups;
   PtrMap by_layer; // From an op to its matrix.
-} Int4Weights;
+} MatrixSet;
 
-// Among the layers that do not have KEEP_FLOAT. A matrix whose rows `block_size` does not divide
-// gets the largest smaller block that does.
-Int4Weights *find_matrices(Arena *arena, Ops layers, int64_t block_size);
-// For each layer, the moments that its input is to be added to, or NULL.
-Moments **watch_inputs(Arena *arena, const Cpu *cpu, const Int4Weights *weights);
+// Finds the matrices of the narrow layers, calibrates the model, and balances their columns. The
+// moments have products only if `cpu` has tuned kernels. NULL after it has left a message.
+MatrixSet *calibrate_and_balance(Calibration *calibration, const Cpu *cpu, Ops layers,
+                                   const Width *widths);
 // Which operand of the layer is its matrix.
 static inline int matrix_index(const Op *layer) { return layer->id != OP_TFL_gather; }
 
@@ -48,8 +47,8 @@ void visit_rows(const WeightMatrix *matrix, RowVisitor visit, void *state);
 
 // Scales columns so that the important ones are rounded more finely (balance.c). It also settles
 // each group's `mean_squares` and `factors`.
-void balance_columns(Arena *arena, Int4Weights *weights);
+void balance_columns(Arena *arena, MatrixSet *weights);
 // Fills in what is stored of each matrix (round.c). It uses the moments up.
-void round_matrices(const Cpu *cpu, Int4Weights *weights, const trestle_options *options);
+void round_matrices(const Cpu *cpu, MatrixSet *weights, const trestle_options *options);
 // Gives the matrices that are not wide to their layers in a copy of the module.
-void use_blocks(const Int4Weights *weights, Ops copied_layers);
+void use_blocks(const MatrixSet *weights, Ops copied_layers);

@@ -4,6 +4,7 @@
 // scaled up if its input is large or its weights are small, and the input is scaled down to match.
 // The latter is folded into the constants that the input comes from: the gain of a norm, or the
 // rows of the layer before. Where there are none, the columns stay as they are, so no op is added.
+// This also shrinks the input's outliers, which the layer rounds to 8 bits with the rest of a row.
 //
 //   %h = "tfl.mul"(%x, gain)             =>   %h = "tfl.mul"(%x, gain / f)
 //   %y = "tfl.fully_connected"(%h, w)         %y = "tfl.fully_connected"(%h, w * f)
@@ -11,7 +12,7 @@
 // Without samples, the sizes of the input's channels are estimated from those same constants.
 #include <math.h>
 
-#include "driver/quantize/int4/matrices.h"
+#include "driver/quantize/matrices/matrices.h"
 #include "ir/lazy.h"
 
 // A factor is (input's mean square)^input / (column's mean square)^weights.
@@ -50,7 +51,7 @@ static Attr channel_constant(const Value *value, int64_t channels) {
 }
 
 // The matrix whose product is the value, or NULL.
-static WeightMatrix *producer_of(const Int4Weights *weights, const Value *value) {
+static WeightMatrix *producer_of(const MatrixSet *weights, const Value *value) {
   return value->op && layer_of(value->op) ? map_get(&weights->by_layer, value->op) : NULL;
 }
 
@@ -79,7 +80,7 @@ static void add_squares(void *state, const float *rows, int64_t first, int64_t c
 
 // Multiplies `squares` by the mean squares that the value would have, if all that is no product of
 // constants were alike in each channel.
-static void estimate(Arena *scratch, const Int4Weights *weights, const Value *value, int depth,
+static void estimate(Arena *scratch, const MatrixSet *weights, const Value *value, int depth,
                      int64_t channels, double *squares) {
   Attr constant = channel_constant(value, channels);
   for (int64_t i = 0; constant && i < channels; i++) squares[i] *= pow(dense_float(constant, i), 2);
@@ -97,7 +98,7 @@ static void estimate(Arena *scratch, const Int4Weights *weights, const Value *va
       estimate(scratch, weights, operand, depth + 1, channels, squares);
 }
 
-static void settle_mean_squares(Arena *arena, Arena *scratch, const Int4Weights *weights,
+static void settle_mean_squares(Arena *arena, Arena *scratch, const MatrixSet *weights,
                                 InputGroup *group) {
   const WeightMatrix *first = group->members.items[0];
   int64_t channels = first->columns;
@@ -125,7 +126,7 @@ typedef struct {
 
 typedef struct {
   Arena *arena;
-  const Int4Weights *weights;
+  const MatrixSet *weights;
   int64_t channels;
   Vec(Operand) vectors; // Constants to divide.
   Ops producers;        // Layers whose rows to divide.
@@ -170,7 +171,7 @@ static bool find_sources(Sources *sources, const Value *value, int depth) {
   return true;
 }
 
-static bool feeds_only(const Int4Weights *weights, const Value *input, const InputGroup *group) {
+static bool feeds_only(const MatrixSet *weights, const Value *input, const InputGroup *group) {
   FOR_USES(use, input) {
     const WeightMatrix *matrix = map_get(&weights->by_layer, use->op);
     if (!matrix || matrix->group != group || !layer_of(use->op) || use_index(use)) return false;
@@ -180,7 +181,7 @@ static bool feeds_only(const Int4Weights *weights, const Value *input, const Inp
 
 // A matrix is stored once, so all of its layers must want the same factors.
 static bool find_group_sources(Sources *sources, const InputGroup *group) {
-  const Int4Weights *weights = sources->weights;
+  const MatrixSet *weights = sources->weights;
   FOR_EACH(matrix, group->members)
     if (matrix->lookups.count) return false;
   PtrMap seen = {.arena = sources->arena};
@@ -251,7 +252,7 @@ static void set_constant(Operand operand, Attr constant) {
                  arith_constant(&builder, dense_reshape(constant, type)));
 }
 
-static void scale_matrix(const Int4Weights *weights, WeightMatrix *matrix, const double *factors,
+static void scale_matrix(const MatrixSet *weights, WeightMatrix *matrix, const double *factors,
                          bool by_rows) {
   Type type = matrix->weights->type;
   Attr vector = attr_dense_floats(
@@ -279,7 +280,7 @@ static void apply_factors(const Sources *sources, const InputGroup *group) {
   FOR_EACH(matrix, group->members) scale_matrix(sources->weights, matrix, group->factors, false);
 }
 
-void balance_columns(Arena *arena, Int4Weights *weights) {
+void balance_columns(Arena *arena, MatrixSet *weights) {
   Arena *scratch = arena_create(arena);
   FOR_EACH(group, weights->groups) {
     settle_mean_squares(arena, scratch, weights, group);

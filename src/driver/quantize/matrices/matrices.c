@@ -1,7 +1,8 @@
-#include "driver/quantize/int4/matrices.h"
+#include "driver/quantize/matrices/matrices.h"
+
+#include <stdlib.h>
 
 #include "base/limits.h"
-#include "driver/quantize/float_model.h"
 #include "ir/context.h"
 #include "ir/lazy.h"
 #include "kernels/block_rounding.h"
@@ -28,6 +29,7 @@ static Attr matrix_of(const Op *layer) {
   return dense_reshape(weights, type_with_dims(weights->type, INTS(rows, columns)));
 }
 
+// If `block_size` does not divide a row, it gets the largest smaller block that does.
 static WeightMatrix *new_matrix(Arena *arena, Attr weights, int64_t block_size) {
   WeightMatrix *matrix = NEW(arena, WeightMatrix);
   *matrix = (WeightMatrix){.weights = weights,
@@ -38,11 +40,11 @@ static WeightMatrix *new_matrix(Arena *arena, Attr weights, int64_t block_size) 
   return matrix;
 }
 
-static const Value *input_of(const Int4Weights *weights, const WeightMatrix *matrix, int product) {
+static const Value *input_of(const MatrixSet *weights, const WeightMatrix *matrix, int product) {
   return op_operand(weights->layers.items[matrix->products.items[product]], 0);
 }
 
-static bool have_same_inputs(const Int4Weights *weights, const WeightMatrix *a,
+static bool have_same_inputs(const MatrixSet *weights, const WeightMatrix *a,
                              const WeightMatrix *b) {
   if (a->columns != b->columns || a->products.count != b->products.count) return false;
   for (int i = 0; i < a->products.count; i++)
@@ -50,7 +52,7 @@ static bool have_same_inputs(const Int4Weights *weights, const WeightMatrix *a,
   return true;
 }
 
-static void form_groups(Arena *arena, Int4Weights *weights) {
+static void form_groups(Arena *arena, MatrixSet *weights) {
   PtrMap by_input = {.arena = arena};
   FOR_EACH(matrix, weights->matrices) {
     if (!matrix->products.count) continue;
@@ -65,9 +67,9 @@ static void form_groups(Arena *arena, Int4Weights *weights) {
   }
 }
 
-Int4Weights *find_matrices(Arena *arena, Ops layers, int64_t block_size) {
-  Int4Weights *weights = NEW(arena, Int4Weights);
-  *weights = (Int4Weights){.layers = layers, .by_layer = {.arena = arena}};
+static MatrixSet *find_matrices(Arena *arena, Ops layers, int64_t block_size) {
+  MatrixSet *weights = NEW(arena, MatrixSet);
+  *weights = (MatrixSet){.layers = layers, .by_layer = {.arena = arena}};
   PtrMap by_constant = {.arena = arena};
   for (int i = 0; i < layers.count; i++) {
     Attr constant = matrix_of(layers.items[i]);
@@ -85,7 +87,8 @@ Int4Weights *find_matrices(Arena *arena, Ops layers, int64_t block_size) {
   return weights;
 }
 
-Moments **watch_inputs(Arena *arena, const Cpu *cpu, const Int4Weights *weights) {
+// For each layer, the moments that its input is to be added to, or NULL.
+static Moments **watch_inputs(Arena *arena, const Cpu *cpu, const MatrixSet *weights) {
   Moments **watched = NEW_ARRAY(arena, Moments *, weights->layers.count + 1);
   FOR_EACH(group, weights->groups) {
     const WeightMatrix *first = group->members.items[0];
@@ -94,6 +97,21 @@ Moments **watch_inputs(Arena *arena, const Cpu *cpu, const Int4Weights *weights)
       if (is_calibrated_layer(weights->layers.items[layer])) watched[layer] = group->moments;
   }
   return watched;
+}
+
+MatrixSet *calibrate_and_balance(Calibration *calibration, const Cpu *cpu, Ops layers,
+                                   const Width *widths) {
+  Arena *arena = calibration->arena;
+  const char *block_size = calibration->options->block_size;
+  for (int i = 0; i < layers.count; i++) set_keeps_float(layers.items[i], widths[i] != NARROW);
+  MatrixSet *weights =
+      find_matrices(arena, layers, block_size ? strtol(block_size, NULL, 10) : MIN_BLOCK_SIZE);
+  // Seeded random inputs are too unlike real ones to fit the weights to.
+  if (calibration->options->calibration) calibration->moments = watch_inputs(arena, cpu, weights);
+  if (calibration->samples.count && !calibrate(calibration)) return NULL;
+  calibration->moments = NULL;
+  balance_columns(arena, weights);
+  return weights;
 }
 
 void visit_rows(const WeightMatrix *matrix, RowVisitor visit, void *state) {
@@ -120,7 +138,7 @@ static void use_matrix(const WeightMatrix *matrix, Op *layer) {
   op_set_operand(layer, 1, build_stored_constant(&builder, matrix->stored, matrix->stored_type));
 }
 
-void use_blocks(const Int4Weights *weights, Ops copied_layers) {
+void use_blocks(const MatrixSet *weights, Ops copied_layers) {
   FOR_EACH(matrix, weights->matrices) {
     if (matrix->is_wide) continue;
     FOR_EACH(layer, matrix->products) use_matrix(matrix, copied_layers.items[layer]);
