@@ -4,7 +4,7 @@
 MODEL is a SavedModel with a signature `score`, which takes int32 `tokens` and the `position` of the
 first of them, and gives `logits` for each. LiteRT runs every file under XNNPACK, on passages that
 were not samples. The figures are the KL divergence from the float file, over all tokens, and how
-often the likeliest token is the same. Times are of the whole process, without verification.
+often the likeliest token is the same. The time is that of the processor, for the whole process.
 
 ai-edge-quantizer starts from Trestle's float file. It leaves a GATHER's table in float, so it is
 also given the file with an EMBEDDING_LOOKUP in place of each GATHER.
@@ -59,10 +59,10 @@ def predict(path: Path, tests: Any) -> Any:
 
 def measure(command: list[object], log: Path) -> list[str]:
     """Its seconds, and its peak memory in MB."""
-    timed = ["/usr/bin/time", "-f", "%e %M", "-o", log, *command]
+    timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", log, *command]
     subprocess.run(list(map(str, timed)), check=True, capture_output=True)
-    seconds, kibibytes = log.read_text().split()
-    return [seconds, f"{int(kibibytes) * 1024 / 1e6:.0f}"]
+    user, system, kibibytes = map(float, log.read_text().split())
+    return [f"{user + system:.1f}", f"{kibibytes * 1024 / 1e6:.0f}"]
 
 
 def main() -> None:
@@ -81,6 +81,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
     tokenizer, topics = Tokenizer.from_file(options.tokenizer), pydoc_data.topics.topics
+    # Some paragraphs are in several topics.
     prose = " ".join(dict.fromkeys(" ".join(topics.values()).split("\n\n")))
     unseen = options.text.read_text() if options.text else prose[len(prose) // 2 :]
     tests = passages(tokenizer, unseen, options.tests, options.length)
@@ -88,16 +89,17 @@ def main() -> None:
     np.savez(folder / "samples.npz", tokens=samples, position=np.zeros(len(samples), np.int32))
 
     original, result = folder / "float.tflite", folder / "quantized.tflite"
-    convert = [options.trestle, "convert", options.model, "--no-verify", "-o"]
-    measure([*convert, original], folder / "time.txt")
+    convert = [options.trestle, "convert", options.model, "-o"]
+    measure([*convert, original, "--no-verify"], folder / "time.txt")
     expected = predict(original, tests)
     ours, peer = [*convert, result, "--quantize"], [sys.executable, __file__, "--peer", original]
     commands: dict[str, list[object]] = {
         "ai-edge-quantizer": [*peer, result, "lookup"],
         "ai-edge-quantizer, float table": [*peer, result, "gather"],
+        "int4 --no-verify": [*ours, "int4", "--no-verify"],
         "int4": [*ours, "int4"],
-        "int4, with samples": [*ours, "int4", "--calibration", folder / "samples.npz"],
-        "dynamic": [*ours, "dynamic"],
+        "int4 --calibration": [*ours, "int4", "--calibration", folder / "samples.npz"],
+        "dynamic --no-verify": [*ours, "dynamic", "--no-verify"],
     }
     titles = ["File", "MB", "KL, mean", "median", "worst", "Same token", "Seconds", "Peak MB"]
     print_row(titles)

@@ -58,7 +58,7 @@ const OptionSpec option_specs[] = {
     {"io-type", "TYPE", FOR_CONVERTING, SETS_TEXT, FIELD(io_type), "float32|int8|uint8|int16",
      "The type of a quantized model's inputs and outputs (default: float32)"},
     {"max-error", "E|none", FOR_CONVERTING, SETS_LIMIT, FIELD(max_error), NULL,
-     "Keep layers wider until no channel is off by more (default: 0.1 an output; int4, 0.3)"},
+     "Keep layers wider until no channel is off by more (default: 0.1 an output; int4, 0.25)"},
     {"keep-float", "NAME", FOR_CONVERTING, ADDS_TEXT, FIELD(keep_float), NULL,
      "A layer, or a kind of op, not to quantize"},
     {0},

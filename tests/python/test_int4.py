@@ -101,7 +101,8 @@ def test_tied_and_shared_weights_are_stored_once(trestle, decoder, mode, kind, l
 
 
 def test_signatures_take_the_samples_that_fit_them(trestle, decoder):
-    plain = errors_of(Interpreter(str(convert(trestle, decoder[0], "int4")[0])), decoder)
+    path, _ = convert(trestle, decoder[0], "int4", "--no-verify")
+    plain = errors_of(Interpreter(str(path)), decoder)
     (folder := trestle.folder / "samples").mkdir()
     for index in range(12):
         np.savez(folder / f"{index:02}.npz", **call(LENGTH, index % 2 * LENGTH))
@@ -156,9 +157,6 @@ def test_samples_compensate_the_error(trestle, perceptron):
     assert report["outputs"][0]["error"] == pytest.approx(error(path), rel=0.3)
     before = path.read_bytes()
     assert quantize(trestle, perceptron, "int4", "--threads", 3)[0].read_bytes() == before
-    flags = ["-o", path, "--quantize", "int4", "--calibration", perceptron.calibration]
-    trestle("convert", perceptron.path, *flags, env={"TRESTLE_ISA": "reference"})
-    assert error(path) < 1.2 * plain
 
 
 def test_the_sensitive_layer_keeps_8_bits(trestle, tmp_path):
@@ -228,3 +226,24 @@ def test_the_block_size_is_checked(trestle, perceptron):
     assert "--block-size needs --quantize" in refusal("--block-size", 32)
     assert "does not go with" in refusal("--block-size", 32, "--quantize", "dynamic")
     assert "one of 32|64|128|256" in refusal("--block-size", 48, "--quantize", "int4")
+
+
+def test_inputs_that_a_model_refuses_are_not_made_up(trestle, tmp_path):
+    table = normal(50, 64)
+
+    def function(ids, step):
+        return {"y": tf.gather(table, ids)[::step]}
+
+    traced = trace(function, ids=([8], tf.int32), step=([], tf.int32))
+    _, report = convert(trestle, save(tmp_path / "model", traced), "int4")
+    assert 0 < report["outputs"][0]["error"] < 0.15
+
+
+def test_a_decoder_is_fitted_to_random_ids(trestle, decoder):
+    path, _ = convert(trestle, decoder[0], "int4", "--no-verify")
+    plain = errors_of(Interpreter(str(path)), decoder)
+    path, report = convert(trestle, decoder[0], "int4")
+    assert (errors_of(Interpreter(str(path)), decoder) < 0.8 * plain).all()
+    assert report["samples"] == 16 + 1
+    trestle("convert", decoder[0], "-o", path, "--quantize", "int4", env={"TRESTLE_ISA": "reference"})
+    assert (errors_of(Interpreter(str(path)), decoder) < 1.5 * plain).all()

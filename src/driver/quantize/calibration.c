@@ -97,12 +97,14 @@ typedef struct {
 static void record(void *state, int sample, const char *output, const Tensor *tensor) {
   const Recorder *recorder = state;
   Calibration *calibration = recorder->calibration;
+  bool is_fitted = sample >= calibration->samples.count;
   Str name = str(output);
   int64_t index;
   if (str_consume(&name, INPUT_PREFIX) && str_to_int(name, &index)) {
-    moments_add(calibration->moments[index], tensor);
+    if (!calibration->fitted.count || is_fitted) moments_add(calibration->moments[index], tensor);
     return;
   }
+  if (is_fitted) return;
   if (str_consume(&name, SUMMARY_PREFIX) && str_to_int(name, &index) && index >= 0 &&
       index / 2 < recorder->activation_count) {
     Distribution *distribution = &calibration->distributions[index / 2];
@@ -134,7 +136,10 @@ static bool record_samples(Calibration *calibration) {
   Ops layers = layers_of(arena, module);
   FOR_EACH(signature, calibration->moments ? distinct_signatures(arena, module) : (Signatures){0})
     add_inputs(arena, signature.func, layers, calibration->moments);
-  if (!run_samples(calibration, module, all_samples(arena, calibration), "calibrating", record,
+  Calibration calls = *calibration;
+  calls.samples = SUBLIST(calibration->samples, 0, calibration->samples.count);
+  if (calibration->moments) vec_extend(arena, &calls.samples, calibration->fitted);
+  if (!run_samples(&calls, module, all_samples(arena, &calls), "calibrating", record,
                    &(Recorder){calibration, activations.count}))
     return false;
   arena_destroy(arena);
@@ -146,5 +151,6 @@ bool calibrate(Calibration *calibration) {
   if (!calibration->fallback.count) return false;
   job_take_error(&(Error){0});
   calibration->samples = calibration->fallback;
+  calibration->moments = NULL;
   return record_samples(calibration);
 }

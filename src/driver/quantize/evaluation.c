@@ -5,7 +5,7 @@
 #include "driver/job.h"
 
 // One layer of 4 bits already loses about 0.1.
-static const double DEFAULT_LIMIT = 0.1, INT4_LIMIT = 0.3;
+static const double DEFAULT_LIMIT = 0.1, INT4_LIMIT = 0.25;
 static const double MOST_EXCESS = 1e3, NOTABLE_ERROR = 0.01;
 enum { MANY_VALUES = 30, REPEATS = 3 };
 

@@ -103,9 +103,12 @@ static trestle_status gather_samples(Calibration *calibration, const Op *module,
   FOR_EACH(call, recording->calls)
     vec_push(arena, &calibration->samples, (Sample){call.signature, call.inputs});
   if (options->inputs.count) return TRESTLE_OK;
-  Samples plausible = with_plausible_ids(arena, module, calibration->samples);
-  if (plausible.count)
-    calibration->fallback = calibration->samples, calibration->samples = plausible;
+  StandIns stand_ins = make_stand_ins(arena, module, calibration->samples);
+  if (stand_ins.measured.count) {
+    calibration->fallback = calibration->samples;
+    calibration->samples = stand_ins.measured;
+    calibration->fitted = stand_ins.fitted;
+  }
   return TRESTLE_OK;
 }
 

@@ -143,9 +143,10 @@ static double activations_error(const Contents *contents, const Op *layer, const
   return error;
 }
 
-// The power is that of the stored integers, so that the floats need not be read again.
+// The power is that of the stored integers, so that the floats need not be read again. With
+// more than 8 bits, the error is negligible.
 static double weights_error(Attr stored, Type stored_type) {
-  if (stored->is_splat) return 0;
+  if (stored->is_splat || dense_dtype(stored) != DT_I8) return 0;
   Quantization form = quantization_of(stored_type);
   Ints dims = stored->type->dims;
   int64_t run = dims_product(SUBLIST(dims, form.axis + 1, dims.count - form.axis - 1));

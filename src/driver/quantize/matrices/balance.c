@@ -112,7 +112,9 @@ static void settle_mean_squares(Arena *arena, Arena *scratch, const MatrixSet *w
   else
     estimate(scratch, weights, op_operand(weights->layers.items[first->products.items[0]], 0), 0,
              channels, squares);
-  normalize(squares, channels, group->moments ? NEGLIGIBLE : ESTIMATE_FLOOR);
+  // A channel that a few rows have left quiet need not always be.
+  normalize(squares, channels,
+            group->moments ? NEGLIGIBLE + 1 / (double)group->moments->rows : ESTIMATE_FLOOR);
   group->mean_squares = squares;
   group->factors = ones(arena, channels);
 }

@@ -106,8 +106,8 @@ MatrixSet *calibrate_and_balance(Calibration *calibration, const Cpu *cpu, Ops l
   for (int i = 0; i < layers.count; i++) set_keeps_float(layers.items[i], widths[i] != NARROW);
   MatrixSet *weights =
       find_matrices(arena, layers, block_size ? strtol(block_size, NULL, 10) : MIN_BLOCK_SIZE);
-  // Seeded random inputs are too unlike real ones to fit the weights to.
-  if (calibration->options->calibration) calibration->moments = watch_inputs(arena, cpu, weights);
+  if (calibration->options->calibration || calibration->fitted.count)
+    calibration->moments = watch_inputs(arena, cpu, weights);
   if (calibration->samples.count && !calibrate(calibration)) return NULL;
   calibration->moments = NULL;
   balance_columns(arena, weights);

@@ -22,7 +22,7 @@ typedef Vec(WeightMatrix *) WeightMatrices;
 // Matrices that are always multiplied by the same input, as those of queries, keys and values are.
 typedef struct InputGroup {
   WeightMatrices members;
-  Moments *moments;     // Of the input on the user's samples. NULL if none reach it.
+  Moments *moments;     // Of the input. NULL if no samples to fit to reach it.
   double *mean_squares; // Of each of its channels, up to a factor: measured, or else estimated.
   double *factors;      // That balancing has divided the channels by.
 } InputGroup;

@@ -23,7 +23,7 @@ static const double DAMPING_PER_CHANNEL = 0.3;
 // Of the median channel's mean square. It is added to each, for those that the samples left idle,
 // and far more so where rows are also looked up, as every element then counts alike.
 static const double IDLE_SHARE = 0.02;
-static const double LOOKUP_SHARE = 1;
+static const double LOOKUP_SHARE = 2;
 // Scales are tried from this multiple of the one that clips nothing. To clip shrinks the largest
 // weights, and unless feedback makes up for it, those errors add up instead of cancelling.
 static const float LEAST_FACTOR = 62.0F / 64;
