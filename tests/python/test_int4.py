@@ -116,7 +116,9 @@ def test_signatures_take_the_samples_that_fit_them(trestle, decoder):
 @pytest.mark.parametrize("mode, limit", [("int4", 0.02), ("dynamic", 0.003), ("int4", 0.003)])
 def test_widened_weights_stay_shared(trestle, decoder, mode, limit):
     np.savez(samples := trestle.folder / "samples.npz", **call(LENGTH, 0))
-    path, report = convert(trestle, decoder[0], mode, "--calibration", samples, "--max-error", limit)
+    path, report = convert(
+        trestle, decoder[0], mode, "--calibration", samples, "--max-error", limit
+    )
     assert report["widened_layers"] and report["outputs"][0]["worst_channel_error"] <= limit
     assert len(matrices(path)) == 4
 
@@ -245,5 +247,16 @@ def test_a_decoder_is_fitted_to_random_ids(trestle, decoder):
     path, report = convert(trestle, decoder[0], "int4")
     assert (errors_of(Interpreter(str(path)), decoder) < 0.8 * plain).all()
     assert report["samples"] == 16 + 1
-    trestle("convert", decoder[0], "-o", path, "--quantize", "int4", env={"TRESTLE_ISA": "reference"})
+    trestle(
+        "convert", decoder[0], "-o", path, "--quantize", "int4", env={"TRESTLE_ISA": "reference"}
+    )
     assert (errors_of(Interpreter(str(path)), decoder) < 1.5 * plain).all()
+
+
+@pytest.mark.parametrize("mode, limit", [("int4", 0.12), ("dynamic", 0.02)])
+def test_a_batched_product_by_one_matrix_is_a_dense_layer(trestle, tmp_path, mode, limit):
+    matrix = weights(1, 96, 800)  # It is transposed in several parts, some within a row.
+    model = make_model(tmp_path, lambda x: x @ matrix, normal(9, 2, 3, 96))
+    path, _ = convert(trestle, model.path, mode)
+    assert [shape for shape, _ in kinds(path)] == [(800, 96)]
+    assert relative(run_litert(path, model.inputs), model.expected) < limit

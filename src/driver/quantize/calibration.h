@@ -14,8 +14,8 @@ typedef struct {
   const trestle_options *options;
   Str content; // The float file.
   Samples samples;
-  Samples fallback;            // They take the place of made-up samples that the model refuses.
-  Samples fitted;   // If there are any, the moments come from these alone, which follow the samples.
+  Samples fallback; // They take the place of made-up samples that the model refuses.
+  Samples fitted; // If there are any, the moments come from these alone, which follow the samples.
   NamedTensors *expected;      // The numeric outputs for each sample.
   Distribution *distributions; // For each activation. NULL unless activations are quantized.
   // For each layer, where its input is added up, or NULL. The array may be NULL too.

@@ -45,8 +45,7 @@ typedef struct {
   // For each layer, the one whose width it gets: the first with the same weights, which so stay
   // shared.
   int *leaders;
-  const struct MatrixSet
-      *int4; // Those of its matrices that are not wide get 4 bits. May be NULL.
+  const struct MatrixSet *int4; // Those of its matrices that are not wide get 4 bits. May be NULL.
   // For each activation, if those are quantized: the range to give it, and the one that was seen.
   Range *ranges, *seen_ranges;
   // TensorFlow Lite Micro has no hybrid kernels, and dequantizes by one scale only.

@@ -100,7 +100,7 @@ static Moments **watch_inputs(Arena *arena, const Cpu *cpu, const MatrixSet *wei
 }
 
 MatrixSet *calibrate_and_balance(Calibration *calibration, const Cpu *cpu, Ops layers,
-                                   const Width *widths) {
+                                 const Width *widths) {
   Arena *arena = calibration->arena;
   const char *block_size = calibration->options->block_size;
   for (int i = 0; i < layers.count; i++) set_keeps_float(layers.items[i], widths[i] != NARROW);

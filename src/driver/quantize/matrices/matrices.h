@@ -37,7 +37,7 @@ typedef struct MatrixSet {
 // Finds the matrices of the narrow layers, calibrates the model, and balances their columns. The
 // moments have products only if `cpu` has tuned kernels. NULL after it has left a message.
 MatrixSet *calibrate_and_balance(Calibration *calibration, const Cpu *cpu, Ops layers,
-                                   const Width *widths);
+                                 const Width *widths);
 // Which operand of the layer is its matrix.
 static inline int matrix_index(const Op *layer) { return layer->id != OP_TFL_gather; }
 
