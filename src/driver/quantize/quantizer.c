@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/file.h"
 #include "driver/quantize/matrices/matrices.h"
 #include "driver/quantize/ranges.h"
 #include "rewrite/pipeline.h"
@@ -10,6 +11,7 @@
 
 // As bytes, about the flash memory of the largest microcontrollers.
 enum { MICROCONTROLLER_WEIGHTS = 2 << 20 };
+enum { LARGE_LAYER_WEIGHTS = 1 << 16 };
 
 // Among the real ones, or NULL.
 static Attr largest_constant(const Op *layer) {
@@ -228,6 +230,8 @@ static bool plan_layers(Quantizer *quantizer, Arena *arena, const Width *widths)
         round_weights(marked, &calibration->distributions[input], contents.factors[input]);
     }
     store_weights(layer, marked, &quantizer->plans[i]);
+    // A read maps the pages around it too, so the whole file would come to count as memory.
+    if (weight_count(layer) >= LARGE_LAYER_WEIGHTS) file_forget(calibration->content);
   }
   return plan_float_tables(quantizer, arena);
 }
