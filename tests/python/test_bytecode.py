@@ -80,7 +80,10 @@ SYMBOLIC = {
         jnp.linalg.eigvalsh(m @ m.mT) + jnp.linalg.svd(m, compute_uv=False)
         abs(jnp.linalg.eigh(m + jnp.diag(jnp.arange(4.0) * 9), "U", False)[1])
         jnp.linalg.pinv(m[:, :3])
-    """,
+        (lambda w, v: ((v * w[:, None] ** 2) @ v.mT.conj()).real)(*jnp.linalg.eig(m))
+        abs(lax.linalg.eig(m, compute_right_eigenvectors=False)[1]).sum(2)
+        lax.linalg.tridiagonal_solve(x[:, :4] * jnp.arange(4), x[:, 1:5] + 9, x[:, 3:] * jnp.arange(4)[::-1], m)
+    """,  # noqa: E501
 }
 
 

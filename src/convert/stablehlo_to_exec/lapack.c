@@ -148,6 +148,52 @@ static bool gesdd(const Routine *call) {
                              matrix_adjoint(call->builder, op_result(svd, 2))));
 }
 
+// Gives each column the length 1, and makes its largest element real.
+static Value *normalized_columns(Builder *builder, Value *x) {
+  Value *sizes = EXEC(builder, abs, x), *axis = exec_int(builder, -2);
+  Value *rows = exec_column(builder, exec_iota(builder, exec_dim(builder, x, -2)));
+  Value *row = EXEC(builder, expand_dims, EXEC(builder, arg_max, sizes, axis), axis);
+  Value *largest = EXEC(builder, select, EXEC(builder, equal, rows, row), x, number(builder, x, 0));
+  Value *phase = EXEC(builder, sign, exec_reduce_keeping(builder, largest, INTS(-2), "add"));
+  Value *length =
+      EXEC(builder, sqrt,
+           exec_reduce_keeping(builder, EXEC(builder, mul, sizes, sizes), INTS(-2), "add"));
+  return EXEC(builder, div, x, EXEC(builder, mul, phase, as_type_of(builder, length, x)));
+}
+
+// The values of a real matrix come as two results. The left vectors are the inverse of the right.
+static bool geev(const Routine *call) {
+  Builder *builder = call->builder;
+  bool is_real = !has_complexes(call->a);
+  bool has_left = letter(call, "compute_left") == 'V',
+       has_right = letter(call, "compute_right") == 'V';
+  Value *like = op_result(call->op, 2);
+  if (!has_complexes(like) || call->op->results.count != 4 + is_real) return false;
+  Op *eig = build_op(builder, OP_TF_Eig, VALUES(call->a), TYPES(any_like(like), any_like(like)),
+                     ATTRS({"compute_v", attr_bool(builder->context, has_left || has_right)}));
+  Value *values = op_result(eig, 0), *left = NULL, *right = op_result(eig, 1);
+  if (has_left)
+    left =
+        normalized_columns(builder, build(builder, OP_TF_MatrixInverse, VALUES(right), right->type,
+                                          ATTRS({"adjoint", attr_bool(builder->context, true)})));
+  right = has_right ? normalized_columns(builder, right) : NULL;
+  return finish(
+      call, is_real ? VALUES(EXEC(builder, real, values), EXEC(builder, imag, values), left, right)
+                    : VALUES(values, left, right));
+}
+
+// The operands are the diagonals, the lowest first, and the right-hand sides.
+static bool gtsv(const Routine *call) {
+  Builder *builder = call->builder;
+  Value *axis = exec_int(builder, -2), *rows[3];
+  for (int i = 0; i < 3; i++) rows[i] = EXEC(builder, expand_dims, op_operand(call->op, i), axis);
+  Value *bands = EXEC(builder, concat, axis, rows[2], rows[1], rows[0]);
+  Value *x = build(builder, OP_EXEC_banded_solve,
+                   VALUES(bands, op_operand(call->op, 3), exec_int(builder, 1)), NULL,
+                   ATTRS({"pivots", attr_bool(builder->context, true)}));
+  return finish(call, VALUES(NULL, NULL, NULL, x));
+}
+
 static const struct {
   const char *name;
   int operand_count, result_count; // Further operands give the shapes of the results.
@@ -155,7 +201,8 @@ static const struct {
 } routines[] = {
     {"potrf", 1, 2, potrf}, {"trsm", 2, 1, trsm},   {"getrf", 1, 3, getrf}, {"geqrf", 1, 2, geqrf},
     {"orgqr", 2, 1, orgqr}, {"ungqr", 2, 1, orgqr}, {"syevd", 1, 3, syevd}, {"heevd", 1, 3, syevd},
-    {"gesdd", 1, 5, gesdd}, {"gesvd", 1, 5, gesdd},
+    {"gesdd", 1, 5, gesdd}, {"gesvd", 1, 5, gesdd}, {"geev", 1, 5, geev},   {"geev", 1, 4, geev},
+    {"gtsv", 4, 5, gtsv},
 };
 
 PATTERN(lapack_call) {
@@ -167,7 +214,8 @@ PATTERN(lapack_call) {
   name = str_slice(name, 1, name.size - strlen("_ffi"));
   for (int i = 0; i < COUNT_OF(routines); i++) {
     if (!str_is(name, routines[i].name) || op->operands.count < routines[i].operand_count ||
-        op->results.count != routines[i].result_count || !has_rank_at_least(op_operand(op, 0), 2))
+        op->results.count != routines[i].result_count ||
+        !has_rank_at_least(op_operand(op, routines[i].lower == gtsv ? 3 : 0), 2))
       continue;
     if (routines[i].lower == trsm && !has_rank_at_least(op_operand(op, 1), 2)) return false;
     return routines[i].lower(&(Routine){builder, scratch, op, op_operand(op, 0)});
