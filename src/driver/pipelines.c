@@ -82,6 +82,7 @@ static void expand_run(PassRun *run, Buffer *text) {
                       "exec-offload-pipeline, ");
   else
     buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-prepare,"
+                      "stablehlo-mark-whole-axes,"
                       "exec-form-quantized-layers, exec-form-quantized-lstms,"
                       "exec-form-byte-maps, ");
   buffer_puts(text, "exec-pipeline");

@@ -43,7 +43,7 @@ static void add_graphdef_passes(Buffer *pipeline, const trestle_options *options
   add_bridge_passes(pipeline, options);
   bool is_for_cpu = is_for(options, "cpu");
   buffer_printf(pipeline, "%s, tf-saved-model-lower-global-tensors{once}, %s",
-                is_for_cpu ? "trestle-simplify, share-weights" : "trestle-freeze",
+                is_for_cpu ? "trestle-simplify, stablehlo-to-tf, share-weights" : "trestle-freeze",
                 is_for_cpu ? "trestle-executor" : "tf-dialect-to-executor-v2");
 }
 

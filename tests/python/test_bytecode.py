@@ -56,6 +56,8 @@ SYMBOLIC = {
         nn.softmax(s, 1) + nn.standardize(s) + nn.gelu(s, False) + nn.sigmoid(s) + jnp.cumsum(s, 1)
         nn.dot_product_attention(s[:, :, None], s[:, :, None], s[:, :, None], is_causal=True)
         lax.pad(s, 1.5, [(1, -1, 2), (-1, 0, 1), (0, -1, 0)])
+        jnp.concatenate([x, x * 2])[: x.shape[0], 1:3] + jnp.tanh(x)[:, 2:4]
+        lax.scan(lambda h, row: (h + row, h), x[:, 0], x.T, reverse=True)[1]
         lax.scan(lambda h, row: (jnp.tanh(h + row), h), s[:, 0], s.swapaxes(0, 1))[1]
         conv(image, kernel, (2, 2), "SAME", dimension_numbers=NHWC)
         lax.conv_transpose(image[:, :2], kernel, (2, 2), "SAME")

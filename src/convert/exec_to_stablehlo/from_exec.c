@@ -195,6 +195,15 @@ static void erase_assertions(Arena *arena, Op *func) {
   }
 }
 
+// XLA refuses a dynamic_reduce_window that has attributes of others.
+static void erase_notes(Arena *arena, Op *func) {
+  FOR_EACH(call, ops_of_kind(arena, func, OP_STABLEHLO_custom_call)) {
+    op_set_attr(call, CALLED_COMBINER, NULL);
+    op_set_attr(call, KNOWN_WINDOW, NULL);
+    op_set_attr(call, KNOWN_PADDING, NULL);
+  }
+}
+
 // What TensorFlow puts around a module with symbolic sizes needs no static shapes.
 static bool translate_wrapping(Op *func) {
   bool is_done = true;
@@ -231,6 +240,7 @@ static bool run(PassRun *run) {
   FOR_EACH(signature, module_signatures(run->scratch, run->op)) {
     if (!func_return(signature.func)) return refuse(signature.func, "it is not one block");
     erase_assertions(run->scratch, signature.func);
+    erase_notes(run->scratch, signature.func);
     if (!check_inputs(signature) || !translate_block(&translator, func_body(signature.func)))
       return false;
     func_update_type(signature.func);

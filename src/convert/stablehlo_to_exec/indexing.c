@@ -134,6 +134,7 @@ static Ints size_and_cut(Slices *slices, const Op *op) {
   Ints along = index_window_axes(scratch, slices->axes, x->type->rank), cut = {0};
   Ints dims = ints_copy(scratch, x->type->dims);
   Values limits = {0};
+  bool is_smaller = false;
   for (int axis = 0; axis < dims.count; axis++) {
     int window = ints_position(along, axis);
     int64_t size = window < 0 ? 1 : type_dim(result_type(op, 0), slices->axes.window.items[window]);
@@ -143,10 +144,12 @@ static Ints size_and_cut(Slices *slices, const Op *op) {
     bool is_cut = window >= 0 && !ints_contain(slices->axes.index_map, axis) &&
                   (size == DYNAMIC || size != dims.items[axis]);
     if (is_cut) vec_push(scratch, &cut, axis);
+    is_cut &= size != DYNAMIC || !op_has_attr(op, WHOLE_OPEN_AXES);
     if (is_cut) dims.items[axis] = size;
+    is_smaller |= is_cut;
     vec_push(scratch, &limits, is_cut ? slices->sizes.items[axis] : exec_int(builder, -1));
   }
-  if (cut.count)
+  if (is_smaller)
     slices->operand =
         build_shaped(builder, OP_EXEC_slice,
                      VALUES(x, exec_ints(builder, ints_filled(scratch, dims.count, 0)),
@@ -181,10 +184,11 @@ PATTERN(gather_along_axis) {
     return false;
   Slices slices = slices_of(builder, scratch, op, op_operand(op, 1));
   size_and_cut(&slices, op);
-  Value *x = slices.operand,
-        *indices = build(
-            builder, OP_EXEC_squeeze, VALUES(slices.vectors), NULL,
-            ATTRS({"axes", attr_int_array(op->context, INTS(slices.vectors->type->rank - 1))}));
+  Value *x = slices.operand, *indices = op_operand(op, 1);
+  if (has_dtype(indices, DT_U64)) indices = as_index(builder, indices);
+  if (axes.vector_axis < indices->type->rank)
+    indices = build(builder, OP_EXEC_squeeze, VALUES(indices), NULL,
+                    ATTRS({"axes", attr_int_array(op->context, INTS(axes.vector_axis))}));
   int axis = (int)axes.index_map.items[0];
   Ints places = dims_splice(scratch, axes.window, axis, 0,
                             unlisted_axes(scratch, result_type(op, 0)->rank, axes.window));
@@ -197,8 +201,8 @@ PATTERN(gather_along_axis) {
 // A gather with one vector of indices is a slice.
 PATTERN(gather_one_slice) {
   IndexAxes axes = hlo_index_axes(scratch, op);
-  if (has_static_shapes(op) || operand_type(op, 1)->rank != 1 || axes.vector_axis ||
-      !operand_type(op, 0)->rank || !op_is_valid(op))
+  if (has_static_shapes(op) || op_has_attr(op, WHOLE_OPEN_AXES) || operand_type(op, 1)->rank != 1 ||
+      axes.vector_axis || !operand_type(op, 0)->rank || !op_is_valid(op))
     return false;
   Value *x = op_operand(op, 0), *vector = as_index(builder, op_operand(op, 1));
   Value *zero = exec_int(builder, 0), *sizes = slice_sizes(builder, scratch, op);

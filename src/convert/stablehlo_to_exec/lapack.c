@@ -33,10 +33,9 @@ static bool finish(const Routine *call, Values given) {
   Values results = {0};
   FOR_EACH(result, call->op->results) {
     Value *value = result->index < given.count ? given.items[result->index] : NULL;
-    value = value ? as_type_of(call->builder, value, result) : zeros_for(call, result->index);
-    vec_push(call->scratch, &results, value);
+    vec_push(call->scratch, &results, value ? value : zeros_for(call, result->index));
   }
-  return op_replace(call->op, results);
+  return replace_custom_call(call->builder, call->op, results);
 }
 
 static Value *adjoint_if_upper(const Routine *call, Value *x) {
@@ -44,7 +43,8 @@ static Value *adjoint_if_upper(const Routine *call, Value *x) {
 }
 
 static bool potrf(const Routine *call) {
-  Value *lower = EXEC(call->builder, cholesky, adjoint_if_upper(call, call->a));
+  Value *lower = build(call->builder, OP_EXEC_cholesky, VALUES(adjoint_if_upper(call, call->a)),
+                       type_of_rank(call->a->type->element, call->a->type->rank), NO_ATTRS);
   return finish(call, VALUES(adjoint_if_upper(call, lower)));
 }
 
@@ -217,6 +217,7 @@ PATTERN(lapack_call) {
         op->results.count != routines[i].result_count ||
         !has_rank_at_least(op_operand(op, routines[i].lower == gtsv ? 3 : 0), 2))
       continue;
+    if (!has_floats(op_operand(op, 0)) && !has_complexes(op_operand(op, 0))) return false;
     if (routines[i].lower == trsm && !has_rank_at_least(op_operand(op, 1), 2)) return false;
     return routines[i].lower(&(Routine){builder, scratch, op, op_operand(op, 0)});
   }

@@ -16,6 +16,14 @@ static Value *start_within(Builder *builder, Arena *scratch, Value *x, Values st
   return exec_clamp_start(builder, x, exec_join(builder, parts), sizes);
 }
 
+// Whether `part` has the type of one item along the first axis of `x`, which is static.
+static bool is_one_item(const Value *part, const Value *x) {
+  int rank = x->type->rank;
+  return rank > 0 && has_rank(part, rank) && type_dim(part->type, 0) == 1 &&
+         type_dim(x->type, 0) > 0 &&
+         ints_equal(SUBLIST(part->type->dims, 1, rank - 1), SUBLIST(x->type->dims, 1, rank - 1));
+}
+
 // Writes `x` into every few places of an array full of `padding`.
 static Value *pad_interior(Builder *builder, Arena *scratch, Value *x, Value *padding,
                            Ints interior) {

@@ -23,6 +23,17 @@ bool has_only_ranked_numbers(const Op *op) {
   return are_ranked_numbers(op->operands) && are_ranked_numbers(op->results);
 }
 
+bool replace_custom_call(Builder *builder, Op *op, Values values) {
+  for (int i = 0; i < values.count; i++) {
+    Type type = result_type(op, i);
+    Value *value = values.items[i] = as_type_of(builder, values.items[i], op_result(op, i));
+    if (type_refine_shape(value->type, type) != value->type)
+      values.items[i] = build(builder, OP_EXEC_identity, VALUES(value), type,
+                              ATTRS({"dims", attr_int_array(op->context, type->dims)}));
+  }
+  return op_replace(op, values);
+}
+
 Value *count_below(Builder *builder, Ints limits, Value *length) {
   Value *is_below = EXEC(builder, less, exec_ints(builder, limits), length);
   return exec_reduce_all(builder, as_i64(builder, is_below), "add");

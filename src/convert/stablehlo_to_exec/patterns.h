@@ -21,6 +21,8 @@ extern const PatternSet exec_from_hlo_simplify_rules, exec_from_hlo_math_rules,
 bool has_static_shapes(const Op *op);
 // Whether all the operands and results are tensors of numbers, of a rank that a kernel takes.
 bool has_only_ranked_numbers(const Op *op);
+// Replaces a custom call, whose result types nothing has verified, and checks those at run time.
+bool replace_custom_call(Builder *builder, Op *op, Values values);
 // Whether the type is static, with more elements than can be counted.
 static inline bool is_too_large(Type type) {
   return type_is_static(type) && type_element_count(type) == DYNAMIC;

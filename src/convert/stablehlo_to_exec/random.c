@@ -23,7 +23,7 @@ static bool replace_with_philox(Builder *builder, Op *op, Value *shape) {
   Value *carry = as_type_of(builder, EXEC(builder, less, next, low), state);
   state = length == 3 ? EXEC(builder, concat, first, key, next, EXEC(builder, add, high, carry))
                       : EXEC(builder, concat, first, key, next);
-  return op_replace(op, VALUES(state, bits));
+  return replace_custom_call(builder, op, VALUES(state, bits));
 }
 
 PATTERN(random_bits) {

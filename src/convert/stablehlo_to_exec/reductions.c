@@ -357,7 +357,7 @@ PATTERN(dynamic_reduce_window) {
                       ? pool_with_open_padding(builder, scratch, op, combiner)
                       : scan_of_open_length(builder, scratch, op, combiner);
   if (!result) result = reduction_of_open_length(builder, scratch, op, combiner);
-  return result && op_replace_with(op, result);
+  return result && replace_custom_call(builder, op, VALUES(result));
 }
 
 // Splits each axis that the windows cross into one for the windows and one for the places in a

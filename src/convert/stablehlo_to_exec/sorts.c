@@ -116,8 +116,7 @@ PATTERN(sort) {
 static bool replace_with_top_k(Builder *builder, Op *op, Value *k) {
   Value *x = op_operand(op, 0);
   Value *order = order_of(builder, total_order_key(builder, x), k, result_type(op, 0)->dims, true);
-  return op_replace(
-      op, VALUES(take_along_last(builder, x, order), as_type_of(builder, order, op_result(op, 1))));
+  return replace_custom_call(builder, op, VALUES(take_along_last(builder, x, order), order));
 }
 
 PATTERN(top_k) { return replace_with_top_k(builder, op, exec_int(builder, op_int(op, "k"))); }
@@ -126,6 +125,7 @@ PATTERN(dynamic_top_k) {
   return str_is(op_string(op, "call_target_name"), "stablehlo.dynamic_top_k") &&
          op->operands.count >= 2 && op->results.count == 2 && has_only_ranked_numbers(op) &&
          has_rank_at_least(op_operand(op, 0), 1) &&
+         has_rank(op_result(op, 0), operand_type(op, 0)->rank) &&
          replace_with_top_k(builder, op, op_operand(op, 1));
 }
 

@@ -7,7 +7,7 @@
 
 static void expand(PassRun *run UNUSED, Buffer *text) {
   buffer_puts(text, "tfl-mark-ieee-arithmetic,");
-  buffer_puts(text, "tfl-prepare-hlo, symbol-dce, tfl-legalize-hlo,");
+  buffer_puts(text, "stablehlo-mark-whole-axes, tfl-prepare-hlo, symbol-dce, tfl-legalize-hlo,");
   buffer_puts(text,
               "tfl-fuse-lstm-loops, tfl-lower-static-tensor-list{enable-dynamic-update-slice},"
               "tf-device-decompose-resource-ops, tfl-freeze-tables, tf-drop-unread-variables," INFER

@@ -10,23 +10,30 @@
 #include "dialects/tfl/ids.h"
 #include "rewrite/pass.h"
 
-// Whether the op, if it is no function, and all within it are StableHLO.
-static bool is_stablehlo(const Op *root) {
-  for (const Op *op = root; op; op = walk_next(op, root))
+// Whether the op, if it is no function, and all within it are StableHLO. Its shapes may be open
+// only if those of the function's inputs are.
+static bool is_kept(const Op *root, bool may_be_open) {
+  for (const Op *op = root; op; op = walk_next(op, root)) {
     if (op->id != OP_FUNC_func && op->id != OP_FUNC_return &&
         (!is_hlo_op(op) || op_in_dialect(op, "mhlo")))
       return false;
+    FOR_EACH(result, op->results)
+      if (!may_be_open && !type_is_static(result->type)) return false;
+  }
   return true;
 }
 
 static bool run(PassRun *run) {
   if (!func_return(run->op)) return true;
   bool keeps_stablehlo = option_flag(run, "keep-stablehlo");
-  if (keeps_stablehlo && is_stablehlo(run->op)) return true;
+  bool may_be_open = false;
+  FOR_EACH(input, func_type(run->op)->inputs)
+    may_be_open |= type_is_tensor(input) && !type_is_static(input);
+  if (keeps_stablehlo && is_kept(run->op, may_be_open)) return true;
   if (!expand_quantization(run->op, run->scratch)) return false;
   if (keeps_stablehlo) {
     FOR_OPS(op, func_body(run->op))
-      if (!is_stablehlo(op)) lower_op_to_exec(op, run->scratch);
+      if (!is_kept(op, may_be_open)) lower_op_to_exec(op, run->scratch);
   } else {
     lower_to_exec(func_body(run->op), run->scratch);
   }

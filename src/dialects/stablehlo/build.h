@@ -41,6 +41,9 @@ void hlo_return(Builder *builder, Values values);
 void hlo_combine_in_region(Op *op, int region, OpId combiner);
 // Makes the first region of a new op a copy of a function of one block.
 void hlo_copy_computation(Op *op, const Op *func);
+// Nothing has checked the operands of a custom call. This erases a new op on them unless it is
+// valid.
+bool hlo_keep_if_valid(Op *op);
 // The scalar that changes nothing under add, multiply, minimum, maximum, and, or or.
 Attr hlo_identity(Context *context, OpId combiner, DType dtype);
 // These two start from the combiner's identity. `window` need not have its base dilations.

@@ -19,3 +19,11 @@ Value *hlo_result_shape_operand(const Op *call, int result) {
   int64_t index = dense_int(indices, result);
   return index >= 0 && index < call->operands.count ? op_operand(call, (int)index) : NULL;
 }
+
+bool hlo_keep_if_valid(Op *op) {
+  op->context->muted++;
+  bool is_valid = verify(op);
+  op->context->muted--;
+  if (!is_valid) op_erase(op);
+  return is_valid;
+}

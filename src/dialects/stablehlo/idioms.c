@@ -18,6 +18,17 @@ Attr hlo_splat_of(const Value *value) {
   return dense && (dense->is_splat || dense_count(dense) == 1) ? dense : NULL;
 }
 
+Value *hlo_item_of(Value *vector, int64_t index) {
+  const Op *join = defined_by(vector, OP_STABLEHLO_concatenate);
+  if (join && join->operands.count == type_dim(vector->type, 0) && index < join->operands.count) {
+    FOR_EACH(part, join->operands)
+      if (type_element_count(part->type) != 1) return NULL;
+    vector = op_operand(join, (int)index);
+  }
+  if (type_element_count(vector->type) != 1) return NULL;
+  return defined_by(vector, OP_STABLEHLO_reshape) ? op_operand(vector->op, 0) : vector;
+}
+
 static int64_t stride_of(Type type, int axis) {
   return dims_product(SUBLIST(type->dims, axis + 1, type->rank - axis - 1));
 }

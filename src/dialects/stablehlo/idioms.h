@@ -8,8 +8,14 @@ Attr hlo_splat_of(const Value *value);
 static inline bool hlo_is_all(const Value *value, double number) {
   return dense_is_all(hlo_splat_of(value), number);
 }
+// An item of a vector that is joined from single ones, without its reshape. Else NULL.
+Value *hlo_item_of(Value *vector, int64_t index);
 // Whether each element of the value is its own position along `axis`.
 bool hlo_counts_along(Arena *arena, const Value *value, int axis);
+
+// A unit attribute of a slice, a gather or an update that covers all of each open axis of its first
+// operand, and has a static size along each other one.
+#define WHOLE_OPEN_AXES "trestle.whole_open_axes"
 
 // False for an op in the region of a reduction, a scatter or a sort, which works on scalars.
 bool hlo_is_on_tensors(const Op *op);

@@ -74,6 +74,20 @@ static void fix_form(Arena *scratch, Op *op, int form) {
   replace_if_valid(scratch, op, fixed);
 }
 
+// `start` without the bounds that keep a slice of those sizes within `x`, as dynamic_slice does.
+static Value *unclamped(Arena *scratch, Value *start, const Value *x, Ints sizes) {
+  const Op *clamp = defined_by(start, OP_STABLEHLO_clamp);
+  Ints lasts;
+  if (!clamp || !hlo_is_all(op_operand(clamp, 0), 0) ||
+      !value_ints(scratch, op_operand(clamp, 2), &lasts) || lasts.count != sizes.count)
+    return start;
+  for (int i = 0; i < sizes.count; i++)
+    if (dim_add(lasts.items[i], sizes.items[i]) != type_dim(x->type, i) ||
+        type_dim(x->type, i) == DYNAMIC)
+      return start;
+  return op_operand(clamp, 1);
+}
+
 // A slice that ends a constant way beyond its start.
 static void fix_moving_slice(Arena *scratch, Op *op) {
   Value *x = op_operand(op, 0), *start = op_operand(op, 1);
@@ -85,9 +99,12 @@ static void fix_moving_slice(Arena *scratch, Op *op) {
   Builder builder = builder_before(op);
   Values operands = {0};
   vec_push(scratch, &operands, x);
-  for (int i = 0; i < sizes.count; i++)
-    vec_push(scratch, &operands,
-             hlo_reshape(&builder, hlo_slice_axis(&builder, start, 0, i, i + 1), NO_INTS));
+  start = unclamped(scratch, start, x, sizes);
+  for (int i = 0; i < sizes.count; i++) {
+    Value *item = hlo_item_of(start, i);
+    if (!item) item = hlo_slice_axis(&builder, start, 0, i, i + 1);
+    vec_push(scratch, &operands, hlo_reshape(&builder, item, NO_INTS));
+  }
   replace_if_valid(scratch, op,
                    build_op(&builder, OP_STABLEHLO_dynamic_slice, operands,
                             TYPES(result_type(op, 0)),
@@ -102,10 +119,7 @@ static void fix_top_k(Arena *scratch, Op *op) {
   Builder builder = builder_before(op);
   Op *fixed = build_op(&builder, OP_CHLO_top_k, SUBLIST(op->operands, 0, 1),
                        types_of(scratch, op->results), ATTRS({"k", attr_i64(op->context, k)}));
-  if (op_is_valid(fixed))
-    replace_if_valid(scratch, op, fixed);
-  else
-    op_erase(fixed);
+  if (hlo_keep_if_valid(fixed)) replace_if_valid(scratch, op, fixed);
 }
 
 // The elements of a small tensor that is joined from constants and other values, in order.
@@ -146,10 +160,7 @@ static void fix_reduce_window(Arena *scratch, Op *op) {
   Op *fixed = build_op(&builder, OP_STABLEHLO_reduce_window, SUBLIST(op->operands, 0, kept),
                        types_of(scratch, op->results), attrs);
   hlo_copy_computation(fixed, reducer);
-  if (op_is_valid(fixed))
-    replace_if_valid(scratch, op, fixed);
-  else
-    op_erase(fixed);
+  if (hlo_keep_if_valid(fixed)) replace_if_valid(scratch, op, fixed);
 }
 
 // The operands that give the shapes of the results are the last ones, and go once all are known.

@@ -25,9 +25,7 @@ static bool raise_to_chlo(Arena *scratch, Op *op, Str name, Attr k) {
   Builder builder = builder_before(op);
   Op *raised =
       build_op(&builder, id, op->operands, types_of(scratch, op->results), ATTRS({"k", k}));
-  if (op_is_valid(raised)) return op_replace(op, raised->results);
-  op_erase(raised);
-  return false;
+  return hlo_keep_if_valid(raised) && op_replace(op, raised->results);
 }
 
 static bool is_placement_hint(const Op *op, Str target) {
@@ -67,6 +65,7 @@ static bool sort_for_top_k(Arena *scratch, Op *op) {
   Op *sort = build_op(&builder, OP_STABLEHLO_sort, inputs, types_of(scratch, inputs),
                       ATTRS({"dimension", axis}, {"is_stable", attr_bool(op->context, true)}));
   hlo_copy_computation(sort, comparator);
+  if (!hlo_keep_if_valid(sort)) return false;
   FOR_EACH(result, op->results) {
     Ints zeros = ints_filled(scratch, result->type->dims.count, 0),
          ones = ints_filled(scratch, zeros.count, 1);
@@ -82,6 +81,7 @@ static bool sort_for_top_k(Arena *scratch, Op *op) {
                      hlo_constant(&builder, attr_int_vector(op->context, dtype, zeros)), limits,
                      hlo_constant(&builder, attr_int_vector(op->context, dtype, ones))),
               result->type, NO_ATTRS));
+    if (!hlo_keep_if_valid(vec_last(firsts)->op)) return false;
   }
   return op_replace(op, firsts);
 }

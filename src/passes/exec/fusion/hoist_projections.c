@@ -25,7 +25,9 @@ static void hoist(Arena *arena, Op *dense) {
   int64_t axis;
   if (!op_is(loop, OP_EXEC_while) || dense->block != op_body(loop, 1) || layer_residual(dense) ||
       !has_constant_weights(dense) || !gather || !is_counter(op_operand(gather, 1), dense->block) ||
-      !value_int(op_operand(gather, 2), &axis) || axis || op_attr(gather, "out_of_range"))
+      !value_int(op_operand(gather, 2), &axis) || axis ||
+      (op_has_attr(gather, "out_of_range") &&
+       !attr_is_string(op_attr(gather, "out_of_range"), "clamp")))
     return;
   Value *sequence = op_operand(gather, 0), *result = op_result(dense, 0);
   if (value_block(sequence) == dense->block || value_constant(sequence) || !is_ranked(result) ||
@@ -39,7 +41,8 @@ static void hoist(Arena *arena, Op *dense) {
   }
   Ints dims = dims_concat(arena, INTS(type_dim(sequence->type, 0)), result->type->dims);
   Builder builder = builder_before(dense);
-  Value *step = build(&builder, OP_EXEC_gather, gather->operands, result->type, NO_ATTRS);
+  Value *step =
+      build(&builder, OP_EXEC_gather, gather->operands, result->type, gather->attrs->entries);
   value_replace_uses(result, step);
   op_set_operand(step->op, 0, result);
   op_set_operand(dense, 0, sequence);

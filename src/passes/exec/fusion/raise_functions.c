@@ -189,6 +189,22 @@ static bool is_row_mean_square(const Value *mean_square, const Value *x) {
   return is_square(squares) && op_operand(squares->op, 0) == x;
 }
 
+// The product of the static sizes, if just one size is open. Else 0.
+static int64_t size_around_open_axis(const Value *x) {
+  int64_t size = 1, open = 0;
+  FOR_EACH(dim, x->type->dims) {
+    open += dim == DYNAMIC;
+    if (dim != DYNAMIC) size = dim_multiply(size, dim);
+  }
+  return open == 1 ? max_int(size, 0) : 0;
+}
+
+// Such a reshape by a constant cannot fail.
+static bool is_lone_open_axis_kept(const Value *x, const Value *reshaped) {
+  return size_around_open_axis(x) && size_around_open_axis(x) == size_around_open_axis(reshaped) &&
+         value_dense(op_operand(reshaped->op, 1));
+}
+
 static bool has_operand(const Op *op, const Value *value) {
   FOR_EACH(operand, op->operands)
     if (operand == value) return true;
