@@ -268,6 +268,90 @@ WINDOWS = {
 }
 
 
+def coordinates(rows: int, columns: int, count: int) -> Operand:
+    """The indices of a sparse matrix, in order."""
+
+    def make(random: np.random.Generator) -> Array:
+        places = np.sort(random.choice(rows * columns, count, replace=False))
+        return np.stack(np.divmod(places, columns), 1)
+
+    return make
+
+
+def on_sparse(function: Callable[..., Any], rows: int, count: int, operands: int = 1) -> Case:
+    """A function of sparse matrices with 1,000 columns, of whose result the values are compared."""
+
+    def call(*parts: Any) -> Any:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        result = function(*(tf.SparseTensor(*pair, [rows, 1000]) for pair in pairs))
+        return result.values if isinstance(result, tf.SparseTensor) else result
+
+    return case(call, *[coordinates(rows, 1000, count), normal(F32, count)] * operands)
+
+
+def hashed_cross(*columns: Any) -> Any:
+    return tf.sparse.cross_hashed(
+        [tf.sparse.map_values(tf.cast, x * 99, tf.int64) for x in columns], 1000
+    )
+
+
+def block_lstm(x: Any, weights: Any) -> Any:
+    state, zeros = tf.zeros([x.shape[1], weights.shape[1] // 4]), tf.zeros(weights.shape[1] // 4)
+    peepholes = {"wci": zeros, "wcf": zeros, "wco": zeros, "b": tf.zeros(weights.shape[1])}
+    return tf.raw_ops.BlockLSTM(
+        seq_len_max=tf.constant(x.shape[0], tf.int64),
+        x=x,
+        cs_prev=state,
+        h_prev=state,
+        w=weights / 20,
+        **peepholes,
+    ).h
+
+
+def ctc_loss(logits: Any, labels: Any) -> Any:
+    return tf.compat.v1.nn.ctc_loss(tf.sparse.from_dense(labels + 1), logits, [100] * 8)
+
+
+SPARSE = {
+    f"sparse_{name}_{count}": on_sparse(function, count // 8, count, operands)
+    for count in (256, 100_000)
+    for name, function, operands in [
+        ("add", tf.sparse.add, 2),
+        ("concat", lambda a, b: tf.sparse.concat(1, [a, b]), 2),
+        ("cross", hashed_cross, 2),
+        ("reduce_sum", partial(tf.sparse.reduce_sum, axis=1), 1),
+        ("slice", partial(tf.sparse.slice, start=[3, 100], size=[5000, 500]), 1),
+        ("softmax", tf.sparse.softmax, 1),
+    ]
+}
+SEQUENCES = {
+    "block_lstm": case(block_lstm, normal(F32, 50, 8, 64), normal(F32, 192, 512)),
+    "ctc_greedy": case(
+        lambda x: tf.nn.ctc_greedy_decoder(x, [100] * 8)[0][0].values, normal(F32, 100, 8, 80)
+    ),
+    "ctc_beam_search": case(
+        lambda x: tf.nn.ctc_beam_search_decoder(3 * x, [100] * 4, 20)[1], normal(F32, 100, 4, 40)
+    ),
+    "ctc_loss": case(ctc_loss, normal(F32, 100, 8, 40), below(38, I32, 8, 20)),
+    "set_intersection": case(
+        lambda a, b: tf.sets.intersection(a, b).values, *[below(50, I64, 500, 20)] * 2
+    ),
+    "tridiagonal_solve": case(
+        lambda a, b: tf.linalg.tridiagonal_solve(a + [[0], [3], [0]], b),
+        uniform(F32, 3, 20_000),
+        normal(F32, 20_000, 2),
+    ),
+}
+SAMPLERS = {
+    "random_gamma": case(
+        lambda a: tf.random.stateless_gamma([100, 200], [1, 2], a * 5), uniform(F32, 200)
+    ),
+    "random_poisson": case(
+        lambda a: tf.random.stateless_poisson([100, 200], [1, 2], a * 30), uniform(F32, 200)
+    ),
+}
+
+
 def factorizations(dtype: Any, *shape: int) -> dict[str, Case]:
     definite, general = covariance(dtype, *shape), normal(dtype, *shape, shape[-1])
     cases = {
@@ -287,7 +371,9 @@ def factorizations(dtype: Any, *shape: int) -> dict[str, Case]:
     return {f"linalg_{name}_{suffix}": each for name, each in cases.items()}
 
 
-CASES = ELEMENTWISE | REDUCTIONS | MOVES | INDEXING | PRODUCTS | WINDOWS
+CASES = (
+    ELEMENTWISE | REDUCTIONS | MOVES | INDEXING | PRODUCTS | WINDOWS | SPARSE | SEQUENCES | SAMPLERS
+)
 CASES |= factorizations(F32, 200) | factorizations(F64, 2000, 3)
 
 

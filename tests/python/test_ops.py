@@ -6,25 +6,11 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from differential import DRAWS, compare, write_graph
 from op_cases import CASES
-from tensorflow.compiler.tf2xla.python import xla
 
 
 @pytest.mark.parametrize("name", sorted(CASES))
 def test_op_matches_tensorflow(trestle, name):
     compare(trestle, name, CASES[name], 3 * DRAWS)
-
-
-def test_dynamic_slices_match_xla(trestle):
-    def build(d):
-        x, update, starts = d.x([4, 5]), d.x([2, 3]), d.x([2], tf.int32, -1, 6)
-
-        @tf.function(jit_compile=True)
-        def compute(x, update, starts):
-            return xla.dynamic_slice(x, starts, [2, 3]), xla.dynamic_update_slice(x, update, starts)
-
-        return compute(x, update, starts)
-
-    compare(trestle, "dynamic slices", build, 3 * DRAWS)
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])

@@ -86,6 +86,19 @@ const Groups *grouped(Builder *builder, Value *keys) {
   return groups;
 }
 
+const Groups *runs_in(Builder *builder, Value *keys) {
+  Value *zero = exec_int(builder, 0), *one = exec_int(builder, 1);
+  Value *before_first = EXEC(builder, sub, exec_items(builder, keys, 0, 1), one);
+  Value *steps = lengths_of(builder, EXEC(builder, concat, zero, before_first, keys));
+  Value *is_first = exec_cast(builder, steps, DT_BOOL);
+  Groups *groups = NEW(builder->context->arena, Groups);
+  groups->members = true_places(builder, is_first);
+  groups->count = exec_dim(builder, groups->members, 0);
+  Value *counts = exec_items(builder, splits_of(builder, is_first), 1, INT64_MAX);
+  groups->ids = EXEC(builder, sub, counts, one);
+  return groups;
+}
+
 Value *reduce_groups(Builder *builder, Value *x, const Groups *groups, const char *combiner) {
   Value *start = rows_at(builder, x, groups->members);
   if (!strcmp(combiner, "add")) start = exec_fill(builder, x, EXEC(builder, shape, start), 0);

@@ -40,5 +40,7 @@ typedef struct {
 } Groups;
 
 const Groups *grouped(Builder *builder, Value *keys);
+// The same for integers in ascending order, without hashing them.
+const Groups *runs_in(Builder *builder, Value *keys);
 // Combines the rows of `x` in each group. `combiner` is "add" or "max".
 Value *reduce_groups(Builder *builder, Value *x, const Groups *groups, const char *combiner);

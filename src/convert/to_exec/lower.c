@@ -40,6 +40,7 @@ static const PatternSet *all_sets[] = {
     &exec_from_quantizers_rules,
     &exec_from_matrices_rules,
     &exec_from_regions_rules,
+    &exec_from_xla_rules,
     EXEC_FROM_TFL,
     EXEC_FROM_HLO,
     &exec_from_equivalent_rules,

@@ -20,7 +20,7 @@ extern const PatternSet exec_from_records_rules, exec_from_image_files_rules, ex
 extern const PatternSet exec_from_ragged_rules, exec_from_features_rules, exec_from_sequences_rules,
     exec_from_recurrent_rules, exec_from_variants_rules, exec_from_optimizers_rules,
     exec_from_samplers_rules, exec_from_quantizers_rules, exec_from_matrices_rules,
-    exec_from_regions_rules;
+    exec_from_regions_rules, exec_from_xla_rules;
 
 static inline Value *number(Builder *builder, const Value *like, double value) {
   return exec_number(builder, like, value);

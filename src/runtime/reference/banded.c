@@ -44,6 +44,8 @@ static void subtract_multiple(Complex *to, const Complex *from, Complex factor, 
   for (int64_t i = 0; i < count; i++) to[i] -= factor * from[i];
 }
 
+static double magnitude(Complex x) { return fabs(creal(x)) + fabs(cimag(x)); }
+
 // A matrix that is singular gives NaN.
 static void solve(const System *system, bool pivots) {
   int64_t order = system->order, columns = system->columns;
@@ -54,11 +56,13 @@ static void solve(const System *system, bool pivots) {
     int64_t end = min_int(k + system->below + 1, order), length = min_int(reach + 1, order - k),
             best = k;
     for (int64_t row = k + 1; pivots && row < end; row++)
-      if (cabs(*entry(system, row, k)) > cabs(*entry(system, best, k))) best = row;
-    swap_items(entry(system, k, k), entry(system, best, k), length);
-    swap_items(right + k * columns, right + best * columns, columns);
+      if (magnitude(*entry(system, row, k)) > magnitude(*entry(system, best, k))) best = row;
+    if (best != k) {
+      swap_items(entry(system, k, k), entry(system, best, k), length);
+      swap_items(right + k * columns, right + best * columns, columns);
+    }
     Complex *pivot = entry(system, k, k);
-    *pivot = *pivot == 0 ? NAN : 1 / *pivot;
+    *pivot = *pivot == 0 ? NAN : cimag(*pivot) == 0 ? 1 / creal(*pivot) : 1 / *pivot;
     for (int64_t row = k + 1; row < end; row++) {
       Complex factor = *entry(system, row, k) * *pivot;
       subtract_multiple(entry(system, row, k) + 1, pivot + 1, factor, length - 1);

@@ -1,6 +1,7 @@
-// Algorithms that walk along each row: edit distance and isotonic regression.
+// Algorithms that walk along sequences: edit distance, isotonic regression and joining segments.
 #include "base/limits.h"
 #include "runtime/reference/splits.h"
+#include "runtime/reference/text.h"
 
 static void edit_distance_shape(Call *call) {
   call_ranked(call, 0, 1);
@@ -70,7 +71,42 @@ static void isotonic(Call *call) {
   }
 }
 
+static void join_segments_shape(Call *call) {
+  Ints dims = call_ranked(call, 0, 2);
+  call_expect_dtype(call, 0, DT_STRING);
+  call_expect_integers(call, 1);
+  call_same_dims(call, SUBLIST(dims, 0, 1), call_ranked(call, 1, 1));
+  call_single(call, 2);
+  int64_t count = call_knows(call, 2) ? call_listed_dims(call, 2).items[0] : DYNAMIC;
+  call_result(call, 0, DT_STRING, INTS(count, dims.items[1]));
+}
+
+// A counting sort puts the parts of each result side by side.
+static void join_segments(Call *call) {
+  const Tensor *x = call->in[0];
+  int64_t rows = x->shape.dims[0], width = x->shape.dims[1], count = call->out[0]->shape.dims[0];
+  const int64_t *ids = call_converted(call, call->in[1], DT_I64).data;
+  int64_t *ends = memset(BUFFER(call, int64_t, count + 1), 0, (count + 1) * sizeof *ends);
+  for (int64_t row = 0; row < rows; row++) {
+    require(call, ids[row] >= 0 && ids[row] < count, "a segment id is out of range");
+    ends[ids[row] + 1]++;
+  }
+  for (int64_t id = 0; id < count; id++) ends[id + 1] += ends[id];
+  Str *parts = BUFFER(call, Str, rows * width), *results = call->out[0]->data;
+  for (int64_t row = 0; row < rows; ends[ids[row++]]++)
+    for (int64_t i = 0; i < width; i++)
+      parts[i * rows + ends[ids[row]]] = ((const Str *)x->data)[row * width + i];
+  Str separator = param_string(call->params, "separator");
+  for (int64_t id = 0, start = 0; id < count; start = ends[id++])
+    for (int64_t i = 0; i < width; i++) {
+      const Str *first = parts + i * rows + start, *end = parts + i * rows + ends[id];
+      while (first < end && !first->size) first++;
+      results[id * width + i] = join_strings(call, first, end - first, separator);
+    }
+}
+
 const Kernel sequence_kernels[] = {
+    {"exec.string_join_segments", join_segments_shape, join_segments, .takes_unranked = true},
     {"exec.edit_distance", edit_distance_shape, edit_distance, .takes_unranked = true},
     {"exec.isotonic", isotonic_shape, isotonic, .takes_unranked = true},
     {0},

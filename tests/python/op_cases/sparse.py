@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 from differential import INDICES, WIDE_FLOATS
 
-from .table import case
+from .table import Op, case
 
 raw = tf.raw_ops
 
@@ -194,3 +194,13 @@ def matrix_product(op, d):
     if op.name == "SparseMatrixMatMul":
         return op(a, d.x(dims), **flags, transpose_output=d.flag())
     return parts(op(a, csr(d, dims), **flags, type=tf.float32))
+
+
+@case("SerializeSparse DeserializeSparse SerializeManySparse DeserializeManySparse")
+def serialize(op, d):
+    dtype = d.pick(tf.float32, tf.string)
+    if "Many" in op.name:
+        texts = Op("SerializeManySparse")(*sparse(d, True, [4, 2, 3], dtype))
+        return raw.DeserializeManySparse(serialized_sparse=texts, dtype=dtype)
+    a, b = (Op("SerializeSparse")(*sparse(d, True, d.dims(2, 2), dtype)) for _ in range(2))
+    return raw.DeserializeSparse(serialized_sparse=d.pick(a, [[a, b], [b, b]]), dtype=dtype)

@@ -53,6 +53,12 @@ def assign_slice(op, d):
     return value_after(op(handle, [3], [0], [-2], d.x([2, 3])), handle)
 
 
+@case("VarHandleOp DisableCopyOnRead Const")
+def read_in_place(_, d):
+    handle = variable(d, "v")
+    return value_after(raw.DisableCopyOnRead(resource=handle), handle) + d.values([3], tf.float32)
+
+
 @case("ResourceCountUpTo")
 def count_up(op, d):
     handle = raw.VarHandleOp(dtype=tf.int32, shape=[], shared_name="count")
@@ -194,14 +200,15 @@ def arrays(op, d):
     return after(closed, lambda: tf.identity_n(results))
 
 
-@case("StackV2 StackPushV2 StackPopV2")
+@case("StackV2 StackPushV2 StackPopV2 StackCloseV2")
 def stack(_, d):
     handle = raw.StackV2(max_size=-1, elem_type=tf.float32)
     results = [raw.StackPushV2(handle=handle, elem=d.x([2]))]
     results.append(after(results, lambda: raw.StackPushV2(handle=handle, elem=d.x([3]))))
     for _ in range(2):
         results.append(after(results, lambda: raw.StackPopV2(handle=handle, elem_type=tf.float32)))
-    return results
+    closed = after(results, lambda: raw.StackCloseV2(handle=handle))
+    return after(closed, lambda: tf.identity_n(results))
 
 
 @case(

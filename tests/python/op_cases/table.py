@@ -1,8 +1,14 @@
 from functools import partial
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 
 CASES = {}
+
+
+def as_of_version(producer):
+    """Makes the graph an old one, in which TensorFlow still runs the ops that it has removed."""
+    tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": producer}))
 
 
 def case(names, **fixed):
@@ -21,7 +27,7 @@ class Op:
 
     def __init__(self, name):
         self.name = name
-        self.function = getattr(tf.raw_ops, name)
+        self.function = getattr(tf.raw_ops, name, None) or getattr(gen_xla_ops, name)
         self.parameters = list(self.function.__signature__.parameters)
 
     def __call__(self, *operands, **attrs):

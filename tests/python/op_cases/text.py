@@ -110,3 +110,11 @@ def format_tensors(op, d):
     tensors = [d.x(d.dims(0, 3, d.pick(0, 1, 1)), dtype) for dtype in dtypes]
     tensors += [tf.constant("a\n'\"\\\1"), d.x([9], tf.bool)]
     return op(tensors, template="<{}>" * len(tensors), placeholder="{}", summarize=d.pick(-1, 1, 3))
+
+
+@case("UnsortedSegmentJoin")
+def join_segments(op, d):
+    dims = d.dims(1, 2)
+    return op(
+        d.x(dims + d.dims(0, 1), tf.string), d.indices(dims, 3), d.option(4), d.pick("", ", ")
+    )
