@@ -1,16 +1,51 @@
 """Each op that runs, against TensorFlow, over types, ranks and attributes."""
 
+import re
+
 import numpy as np
 import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from differential import DRAWS, compare, write_graph
-from op_cases import CASES
+from op_cases import CASES, DRAW_COUNTS
+
+# The ops whose operands need more than a draw, by the file that compares them with TensorFlow.
+ELSEWHERE = {
+    "test_examples.py": "ParseExample ParseExampleV2 ParseSequenceExample ParseSequenceExampleV2 "
+    "ParseSingleExample ParseSingleSequenceExample",
+    "test_image_files.py": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng "
+    "EncodeJpeg EncodeJpegVariableQuality EncodePng ExtractJpegShape",
+    "test_records.py": "AudioSpectrogram DecodeBase64 DecodeCSV DecodeCompressed DecodePaddedRaw "
+    "DecodeRaw DecodeWav EncodeBase64 EncodeWav Mfcc ParseTensor SerializeTensor",
+    "test_serving_models.py": "AnonymousHashTable AnonymousMutableDenseHashTable BatchFunction "
+    "AnonymousMutableHashTable AnonymousMutableHashTableOfTensors MutableDenseHashTableV2",
+    "test_unicode.py": "InitializeTableFromTextFileV2 UnicodeDecode UnicodeDecodeWithOffsets "
+    "UnicodeEncode UnicodeScript UnicodeTranscode",
+}
+# TensorFlow has no working kernel for the first, and the second runs only among replicas.
+WITHOUT_A_CASE = {"TopK", "CollectiveReduceV2"}
 
 
 @pytest.mark.parametrize("name", sorted(CASES))
 def test_op_matches_tensorflow(trestle, name):
-    compare(trestle, name, CASES[name], 3 * DRAWS)
+    kinds = set()
+
+    def build(d):
+        results = CASES[name](d)
+        graph = tf.compat.v1.get_default_graph().as_graph_def()
+        kinds.update(node.op for node in graph.node)
+        kinds.update(node.op for function in graph.library.function for node in function.node_def)
+        return results
+
+    compare(trestle, name, build, DRAW_COUNTS[name] * DRAWS)
+    assert name in kinds
+
+
+def test_every_op_that_runs_is_compared(trestle):
+    listed = trestle("opt", "-print-reference").stdout.split("## Passes")[0]
+    names = {name for name in re.findall(r"`tf\.(\w+)`", listed) if hasattr(tf.raw_ops, name)}
+    compared = set(CASES) | set(" ".join(ELSEWHERE.values()).split())
+    assert names - compared == WITHOUT_A_CASE
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])

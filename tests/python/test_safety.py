@@ -66,7 +66,8 @@ def test_damage_never_crashes(originals, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "target", ["mlir", "passes", "pbtxt", "pb", "tflite", "saved_model", "bundle", "npy", "regex"]
+    "target",
+    ["mlir", "passes", "pbtxt", "pb", "tflite", "saved_model", "bundle", "npy", "regex", "chunked"],
 )
 def test_fuzz_targets_replay_their_corpus(originals, tmp_path, target):
     seeds = {
@@ -74,6 +75,7 @@ def test_fuzz_targets_replay_their_corpus(originals, tmp_path, target):
         "bundle": originals / FILES[5],
         "passes": originals / "m.mlir",
         "regex": ROOT / "tests/fuzz/corpus/regex/classes",
+        "chunked": ROOT / "tests/fuzz/corpus/chunked/nested",
         "npy": ROOT / "examples/digits/seven.npy",
     }
     files = [seeds.get(target, originals / f"m.{target}")]

@@ -3,9 +3,9 @@
 import importlib
 import pkgutil
 
-from .table import CASES
+from .table import CASES, DRAW_COUNTS
 
 for module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{module.name}")
 
-__all__ = ["CASES"]
+__all__ = ["CASES", "DRAW_COUNTS"]

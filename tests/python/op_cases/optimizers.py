@@ -20,7 +20,9 @@ def reference(d, name, low=-3):
     return raw.Assign(ref=empty, value=d.x([4, 3], low=low))
 
 
-@case(" ".join(NAMES + [f"Resource{name}" for name in NAMES]))
+@case(" ".join(NAMES), draws=1)
+@case(" ".join(f"Resource{name}" for name in NAMES if "Sparse" in name), draws=2)
+@case(" ".join(f"Resource{name}" for name in NAMES if "Sparse" not in name))
 @case("ResourceApplyKerasMomentum ResourceApplyAdamWithAmsgrad ResourceSparseApplyKerasMomentum")
 def optimise(op, d):
     is_resource = "Resource" in op.name
@@ -43,8 +45,8 @@ def optimise(op, d):
     return after(step, lambda: [slot * 1 for slot in slots.values()])
 
 
-@case(" ".join(f"Scatter{kind}" for kind in "Update Add Sub Mul Div Min Max".split()))
-@case(" ".join(f"ScatterNd{kind}" for kind in "Update Add Sub Min Max".split()))
+@case(" ".join(f"Scatter{kind}" for kind in "Update Add Sub Mul Div Min Max".split()), draws=1)
+@case(" ".join(f"ScatterNd{kind}" for kind in "Update Add Sub Min Max".split()), draws=1)
 def scatter(op, d):
     return (
         op(reference(d, "v"), d.indices([5, 1] if "Nd" in op.name else [5], 4), d.x([5, 3], low=1))
@@ -52,17 +54,17 @@ def scatter(op, d):
     )
 
 
-@case("Assign AssignAdd AssignSub")
+@case("Assign AssignAdd AssignSub", draws=1)
 def assign(op, d):
     return op(reference(d, "v"), d.x([4, 3])) * 1
 
 
-@case("StridedSliceAssign")
+@case("StridedSliceAssign", draws=1)
 def assign_slice(op, d):
     return op(reference(d, "v"), [3], [0], [-2], d.x([2, 3])) * 1
 
 
-@case("Variable VariableV2")
+@case("Variable VariableV2", draws=1)
 def count_up(op, d):
     count = raw.Assign(ref=op([], tf.int32), value=d.x([], tf.int32))
     old = raw.CountUpTo(ref=count, limit=9)

@@ -68,7 +68,7 @@ def as_variant(_, d):
     )
 
 
-@case("RaggedTensorToVariantGradient")
+@case("RaggedTensorToVariantGradient", draws=1)
 def mapped_gradient(_, d):
     values = tf.ensure_shape(d.x([7, 2]), [None, 2])
     rows = tf.RaggedTensor.from_row_splits(values, splits(d, 7), validate=False)
@@ -77,7 +77,7 @@ def mapped_gradient(_, d):
     return mapped.row_splits, mapped.values, tf.gradients(mapped.values, values)
 
 
-@case("OptionalFromValue OptionalNone OptionalHasValue OptionalGetValue")
+@case("OptionalFromValue OptionalNone OptionalHasValue OptionalGetValue", draws=1)
 def optional(_, d):
     full = raw.OptionalFromValue(components=[d.x([2]), d.x([], tf.int32)])
     doubled = raw.AddN(inputs=[full, raw.ZerosLike(x=full), full])
@@ -87,7 +87,7 @@ def optional(_, d):
     return values, [raw.OptionalHasValue(optional=x) for x in (full, raw.OptionalNone())]
 
 
-@case("CompositeTensorVariantFromComponents CompositeTensorVariantToComponents")
+@case("CompositeTensorVariantFromComponents CompositeTensorVariantToComponents", draws=1)
 def composite(_, d):
     values = tf.ensure_shape(d.x([7], tf.string), [None])
     x = tf.RaggedTensor.from_row_splits(values, splits(d, 7), validate=False)

@@ -64,8 +64,8 @@ def stateless_shuffle(op, d):
     return op(d.x([7, 2]), **sources(d))
 
 
-@case("StatefulUniform StatefulUniformInt StatefulUniformFullInt StatefulTruncatedNormal")
-@case("StatefulStandardNormalV2 StatefulRandomBinomial RngSkip")
+@case("StatefulUniform StatefulUniformInt StatefulUniformFullInt StatefulTruncatedNormal", draws=1)
+@case("StatefulStandardNormalV2 StatefulRandomBinomial RngSkip", draws=1)
 def generator(op, d):
     handle = raw.VarHandleOp(dtype=tf.int64, shape=[3], shared_name="state")
     start = raw.AssignVariableOp(resource=handle, value=-d.x([3], tf.int64, -(2**62), 2**62))
@@ -79,8 +79,8 @@ def generator(op, d):
     return [state] if op.name == "RngSkip" else [drawn, state]
 
 
-@case("RandomGamma RandomPoissonV2 StatelessRandomGammaV2 StatelessRandomGammaV3")
-@case("StatelessRandomPoisson StatelessRandomBinomial")
+@case("RandomGamma RandomPoissonV2 StatelessRandomGammaV2 StatelessRandomGammaV3", draws=2)
+@case("StatelessRandomPoisson StatelessRandomBinomial", draws=2)
 def by_rejection(op, d):
     dtype = d.pick(*WIDE_FLOATS)
     x = d.given([[0.3, 1], [4, 12], [30, 200]], dtype)
@@ -89,7 +89,7 @@ def by_rejection(op, d):
     return op(shape, **attrs, **seeds(op, d), dtype=d.pick(dtype, tf.int64))
 
 
-@case("ParameterizedTruncatedNormal StatelessParameterizedTruncatedNormal")
+@case("ParameterizedTruncatedNormal StatelessParameterizedTruncatedNormal", draws=1)
 def truncated_normal(op, d):
     """TensorFlow's values depend on its number of threads, so only quantiles are compared."""
     low, high = [-9, -0.5, 0.9, 7, -np.inf], [9, 0.5, np.inf, 7.2, -5]
@@ -108,7 +108,7 @@ def truncated_normal(op, d):
     return tf.sort(tf.transpose(x) if is_stateless else x)[:, 1000::1500]
 
 
-@case("NonDeterministicInts")
+@case("NonDeterministicInts", draws=1)
 def unseeded(op, d):
     x = op(d.option([2, 20]), dtype=tf.int64)
     return tf.shape(x), tf.size(tf.unique(tf.reshape(x, [-1]))[0])
@@ -121,7 +121,7 @@ def unseeded(op, d):
 def candidates(op, d):
     count, reserved = d.pick(16, 21), d.int(0, 1)
     unigrams = {
-        "unigrams": d.rng.uniform(1, 9, count - reserved).tolist(),
+        "unigrams": d.rng.uniform(1, d.pick(1, 9, 9), count - reserved).tolist(),
         "num_reserved_ids": reserved,
     }
     sizes = {"num_true": 2, "num_sampled": count if "All" in op.name else 9, "range_max": count}
@@ -140,7 +140,10 @@ def hits(op, d):
     return op(d.indices([5, 2], 9, tf.int64), d.indices([6], 9, tf.int64), num_true=2)
 
 
-@case("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox")
+@case(
+    "SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox",
+    draws=2,
+)
 def crop(op, d):
     boxes = d.given(np.sort(d.rng.random([1, d.int(0, 2), 2, 2]), 2).reshape(1, -1, 4), tf.float32)
     size = d.given([d.int(9, 99), d.int(9, 99), 3], d.pick(*INDICES))
@@ -149,7 +152,7 @@ def crop(op, d):
     )
 
 
-@case("FractionalMaxPool FractionalAvgPool FractionalMaxPoolGrad FractionalAvgPoolGrad")
+@case("FractionalMaxPool FractionalAvgPool FractionalMaxPoolGrad FractionalAvgPoolGrad", draws=2)
 def fractional_pool(op, d):
     x, overlapping = d.x([2, d.int(5, 12), d.int(5, 12), 2]), d.flag()
     attrs = {"pseudo_random": d.flag(), "deterministic": True, "overlapping": overlapping}

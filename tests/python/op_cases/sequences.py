@@ -8,7 +8,9 @@ from .sparse import sparse
 from .table import Op, case
 
 
-@case("LSTMBlockCell LSTMBlockCellGrad BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2")
+@case(
+    "LSTMBlockCell LSTMBlockCellGrad BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2", draws=2
+)
 def lstm(op, d):
     steps, batch, width, size = ([] if "Cell" in op.name else [4]), d.int(1, 3), 2, 3
     used = d.int(2, 4)
@@ -23,7 +25,7 @@ def lstm(op, d):
     return op(*operands, *results[: 7 if steps else 6], *gradients, **attrs)
 
 
-@case("GRUBlockCell GRUBlockCellGrad")
+@case("GRUBlockCell GRUBlockCellGrad", draws=2)
 def gru(op, d):
     operands = [d.x(dims, low=-1, high=1) for dims in ([4, 2], [4, 3], [5, 6], [5, 3], [6], [3])]
     results = Op("GRUBlockCell")(*operands)

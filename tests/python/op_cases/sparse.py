@@ -101,7 +101,7 @@ def fill_gradient(op, d):
     return op(d.given(d.rng.permutation(7)[:4]), d.x([7]))
 
 
-@case("SparseSegmentSumGradV2 SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2")
+@case("SparseSegmentSumGradV2 SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2", draws=1)
 def segment_gradient(op, d):
     return op(d.x([3, 2]), d.indices([6], 9), d.given([0, 0, 1, 2, 2, 2], d.pick(*INDICES)), 9)
 
@@ -173,8 +173,8 @@ def parts(matrix):
     return raw.CSRSparseMatrixToSparseTensor(sparse_matrix=matrix, type=tf.float32)
 
 
-@case("SparseTensorToCSRSparseMatrix CSRSparseMatrixToSparseTensor CSRSparseMatrixToDense")
-@case("DenseToCSRSparseMatrix CSRSparseMatrixComponents SparseMatrixTranspose")
+@case("SparseTensorToCSRSparseMatrix CSRSparseMatrixToSparseTensor CSRSparseMatrixToDense", draws=1)
+@case("DenseToCSRSparseMatrix CSRSparseMatrixComponents SparseMatrixTranspose", draws=1)
 def of_matrix(op, d):
     dims = [*d.dims(0, 1), 3, 4]
     x = tf.ensure_shape(d.x(dims), dims)
@@ -196,7 +196,7 @@ def matrix_product(op, d):
     return parts(op(a, csr(d, dims), **flags, type=tf.float32))
 
 
-@case("SerializeSparse DeserializeSparse SerializeManySparse DeserializeManySparse")
+@case("SerializeSparse DeserializeSparse SerializeManySparse DeserializeManySparse", draws=1)
 def serialize(op, d):
     dtype = d.pick(tf.float32, tf.string)
     if "Many" in op.name:

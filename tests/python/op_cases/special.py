@@ -103,8 +103,8 @@ def any_eigenvectors(op, d):
     return tf.abs(op(x, Tout=wide, compute_v=False)[0]), product, tf.norm(vectors, axis=-2)
 
 
-@case("BesselJ0 BesselJ1 BesselY0 BesselY1 BesselK0 BesselK1 BesselK0e BesselK1e")
-@case("Dawsn Expint FresnelCos FresnelSin Spence")
+@case("BesselJ0 BesselJ1 BesselY0 BesselY1 BesselK0 BesselK1 BesselK0e BesselK1e", draws=1)
+@case("Dawsn Expint FresnelCos FresnelSin Spence", draws=1)
 def special_function(op, d):
     x = d.given(np.exp(d.rng.uniform(-3, 4, 30)), d.pick(*WIDE_FLOATS))
     y = op(x * d.pick(1, -1) if op.name[0] in "DF" or "J" in op.name else x)

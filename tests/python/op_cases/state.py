@@ -53,13 +53,13 @@ def assign_slice(op, d):
     return value_after(op(handle, [3], [0], [-2], d.x([2, 3])), handle)
 
 
-@case("VarHandleOp DisableCopyOnRead Const")
+@case("VarHandleOp DisableCopyOnRead Const", draws=1)
 def read_in_place(_, d):
     handle = variable(d, "v")
     return value_after(raw.DisableCopyOnRead(resource=handle), handle) + d.values([3], tf.float32)
 
 
-@case("ResourceCountUpTo")
+@case("ResourceCountUpTo", draws=1)
 def count_up(op, d):
     handle = raw.VarHandleOp(dtype=tf.int32, shape=[], shared_name="count")
     start = raw.AssignVariableOp(resource=handle, value=d.x([], tf.int32))
@@ -67,7 +67,7 @@ def count_up(op, d):
     return old, after(old, lambda: raw.ReadVariableOp(resource=handle, dtype=tf.int32))
 
 
-@case("MutexV2 MutexLock ConsumeMutexLock")
+@case("MutexV2 MutexLock ConsumeMutexLock", draws=1)
 def critical_section(_, d):
     handle, x = variable(d, "v"), d.x([4, 3])
     section = tf.CriticalSection()
@@ -84,7 +84,7 @@ def map_rows(op, d):
     return op([d.x([d.int(1, 3), 2])], [d.x([])], [tf.float32, tf.int32], [[2], []], body)
 
 
-@case("FakeParam")
+@case("FakeParam", draws=1)
 def fake_parameter(op, d):
     return tf.shape(op(tf.float32, d.dims()))
 
@@ -94,7 +94,7 @@ def device_index(op, d):
     return op(d.pick(["GPU", "CPU"], ["CPU"], ["GPU", "TPU"]))
 
 
-@case("Timestamp")
+@case("Timestamp", draws=1)
 def timestamp(op, _):
     return tf.abs(op() - time.time()) < 600
 

@@ -4,6 +4,7 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 
 CASES = {}
+DRAW_COUNTS = {}
 
 
 def as_of_version(producer):
@@ -11,12 +12,16 @@ def as_of_version(producer):
     tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": producer}))
 
 
-def case(names, **fixed):
-    """Registers `build(op, draw)` for each of the ops. Keyword arguments are passed on to it."""
+def case(names, draws=3, **fixed):
+    """Registers `build(op, draw)` for each of the ops. Other keyword arguments are passed on to it.
+
+    Ops that share their code, or are slow in TensorFlow, take fewer `draws` each.
+    """
 
     def register(build):
         for name in names.split():
             CASES[name] = partial(build, Op(name), **fixed)
+            DRAW_COUNTS[name] = draws
         return build
 
     return register

@@ -20,7 +20,7 @@ def combiner(d, *more):
     return tf.function(lambda a, b: function(a, b)).get_concrete_function(scalar, scalar), start
 
 
-@case("XlaDot XlaDotV2")
+@case("XlaDot XlaDotV2", draws=1)
 def dot(op, d):
     axes = numbers.DotDimensionNumbers(
         lhs_contracting_dimensions=[0],
@@ -34,7 +34,7 @@ def dot(op, d):
     return compiled(lambda a, b: op(a, b, axes, "", preferred_element_type=wide), *operands)
 
 
-@case("XlaConv XlaConvV2")
+@case("XlaConv XlaConvV2", draws=1)
 def convolution(op, d):
     axes = numbers.ConvolutionDimensionNumbers(
         input_batch_dimension=0,
@@ -54,7 +54,7 @@ def convolution(op, d):
     )
 
 
-@case("XlaGather")
+@case("XlaGather", draws=1)
 def gather(op, d):
     axes = numbers.GatherDimensionNumbers(
         offset_dims=[1], collapsed_slice_dims=[0], start_index_map=[0, 1], index_vector_dim=1
@@ -66,7 +66,7 @@ def gather(op, d):
     )
 
 
-@case("XlaScatter")
+@case("XlaScatter", draws=1)
 def scatter(op, d):
     axes = numbers.ScatterDimensionNumbers(
         update_window_dims=[1],
@@ -80,14 +80,14 @@ def scatter(op, d):
     )
 
 
-@case("XlaPad")
+@case("XlaPad", draws=1)
 def pad(op, d):
     return compiled(
         lambda x: op(x, 7.0, [d.int(-1, 2), 0], [1, -1], [0, d.int(0, 2)]), fixed(d, [3, 4])
     )
 
 
-@case("XlaReduce XlaVariadicReduceV2 XlaReduceWindow")
+@case("XlaReduce XlaVariadicReduceV2 XlaReduceWindow", draws=1)
 def reduce(op, d):
     function, start = combiner(d)
     x = fixed(d, [3, 6])
@@ -99,12 +99,12 @@ def reduce(op, d):
     return compiled(lambda x: op(wrap(x), wrap(start), [d.int(0, 1)], function), x)
 
 
-@case("XlaReducePrecision")
+@case("XlaReducePrecision", draws=1)
 def reduce_precision(op, d):
     return compiled(lambda x: op(x, d.int(2, 8), d.int(1, 5)), fixed(d, [9]))
 
 
-@case("XlaSort XlaKeyValueSort XlaEinsum XlaOptimizationBarrier")
+@case("XlaSort XlaKeyValueSort XlaEinsum XlaOptimizationBarrier", draws=1)
 def of_matrices(op, d):
     def build(x, y):
         return (
