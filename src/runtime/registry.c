@@ -21,20 +21,22 @@ extern const Kernel tuned_elementwise_kernel, tuned_attention_kernels[], tuned_b
     tuned_linalg_kernels[], tuned_loop_kernels[], tuned_order_kernels[], tuned_pool_kernels[],
     tuned_product_kernels[], tuned_random_kernels[], tuned_resize_kernels[], tuned_row_kernels[];
 
-extern const Kernel code_point_kernels[], normalize_kernels[], script_kernels[],
-    tokenizer_kernels[], csv_kernels[], example_kernels[], image_kernels[], jpeg_kernels[],
-    mfcc_kernels[], png_kernels[], string_coding_kernels[], tensor_coding_kernels[], wav_kernels[];
+extern const Kernel code_point_kernels[], fast_bert_kernels[], json_example_kernels[],
+    normalize_kernels[], script_kernels[], tokenizer_kernels[], csv_kernels[], example_kernels[],
+    image_kernels[], jpeg_kernels[], mfcc_kernels[], png_kernels[], string_coding_kernels[],
+    tensor_coding_kernels[], wav_kernels[];
 
 // Of the ops that read and write what a server is fed.
 static const Kernel *const input_tables[] = {
 #ifdef TRESTLE_TEXT
-    code_point_kernels,    normalize_kernels, script_kernels, tokenizer_kernels,
+    code_point_kernels,    fast_bert_kernels,     normalize_kernels,    script_kernels,
+    tokenizer_kernels,
 #endif
 #ifdef TRESTLE_IMAGES
-    image_kernels,         jpeg_kernels,      png_kernels,
+    image_kernels,         jpeg_kernels,          png_kernels,
 #endif
-    csv_kernels,           example_kernels,   mfcc_kernels,   string_coding_kernels,
-    tensor_coding_kernels, wav_kernels,
+    csv_kernels,           example_kernels,       json_example_kernels, mfcc_kernels,
+    string_coding_kernels, tensor_coding_kernels, wav_kernels,
 };
 
 static const Kernel *const tables[] = {

@@ -1,18 +1,5 @@
 #include "wire/example.h"
 
-bool example_feature_list(Str feature, DType *dtype, Str *list) {
-  static const DType dtypes[] = {DT_INVALID, DT_STRING, DT_F32, DT_I64};
-  *dtype = DT_INVALID;
-  *list = str("");
-  for (ProtoField field; feature.size;) {
-    if (!example_read_field(&feature, &field)) return false;
-    if (field.number >= COUNT_OF(dtypes) || !is_bytes_field(&field, field.number)) return false;
-    *dtype = dtypes[field.number];
-    *list = field.bytes;
-  }
-  return true;
-}
-
 static int64_t count_varints(Str packed) {
   int64_t count = 0;
 #pragma omp simd reduction(+ : count)
@@ -20,7 +7,7 @@ static int64_t count_varints(Str packed) {
   return count;
 }
 
-// These two return the new count, as `example_read_values` does.
+// These three return the new count, or -1.
 static int64_t read_packed_ints(Str packed, int64_t *values, int64_t count, int64_t capacity) {
   enum { LAST_SHIFT = 63 };
   if (!packed.size) return count;
@@ -47,7 +34,7 @@ static int64_t read_packed_floats(Str packed, float *values, int64_t count, int6
   return count + more;
 }
 
-int64_t example_read_values(Str list, DType dtype, void *values, int64_t capacity) {
+static int64_t read_list(Str list, DType dtype, void *values, int64_t capacity) {
   int64_t count = 0;
   for (ProtoField field; list.size && count >= 0;) {
     if (!example_read_field(&list, &field) || field.number != LIST_ITEM) return -1;
@@ -58,7 +45,8 @@ int64_t example_read_values(Str list, DType dtype, void *values, int64_t capacit
       count = dtype == DT_F32 ? read_packed_floats(field.bytes, values, count, capacity)
                               : read_packed_ints(field.bytes, values, count, capacity);
     } else if (dtype == DT_F32 && field.wire_type == PROTOBUF_C_WIRE_TYPE_32BIT) {
-      count = read_packed_floats((Str){(const char *)&field.bits, 4}, values, count, capacity);
+      if (count < capacity) memcpy((float *)values + count, &(uint32_t){field.bits}, sizeof(float));
+      count++;
     } else if (dtype == DT_I64 && field.wire_type == PROTOBUF_C_WIRE_TYPE_VARINT) {
       if (count < capacity) ((int64_t *)values)[count] = (int64_t)field.bits;
       count++;
@@ -67,4 +55,15 @@ int64_t example_read_values(Str list, DType dtype, void *values, int64_t capacit
     }
   }
   return count;
+}
+
+FeatureValues example_read_feature(Str feature, DType dtype, void *values, int64_t capacity) {
+  static const DType dtypes[] = {DT_INVALID, DT_STRING, DT_F32, DT_I64};
+  ProtoField list = {0};
+  while (feature.size) // Of several lists, the last counts.
+    if (!example_read_field(&feature, &list) || list.number >= COUNT_OF(dtypes) ||
+        !is_bytes_field(&list, list.number))
+      return (FeatureValues){-1, DT_INVALID};
+  DType own = dtypes[list.number];
+  return (FeatureValues){own == dtype ? read_list(list.bytes, dtype, values, capacity) : 0, own};
 }

@@ -19,8 +19,14 @@ enum { MAP_ENTRY = 1, MAP_KEY = 1, MAP_VALUE = 2, LIST_ITEM = 1 };
 static inline bool example_read_field(Str *rest, ProtoField *field) {
   const uint8_t *at = (const uint8_t *)rest->data;
   if (rest->size < 2 || (at[0] & 0x87) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || at[0] < 8 ||
-      at[1] >= 0x80 || at[1] > rest->size - 2)
-    return proto_read_field(rest, field);
+      at[1] >= 0x80 || at[1] > rest->size - 2) {
+    // On copies, so that the caller's variables can stay in registers.
+    Str after = *rest;
+    ProtoField other = {0};
+    bool is_valid = proto_read_field(&after, &other);
+    *rest = after, *field = other;
+    return is_valid;
+  }
   size_t size = at[1];
   *field =
       (ProtoField){at[0] >> 3, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, size, {rest->data + 2, size}};
@@ -32,9 +38,11 @@ static inline bool is_bytes_field(const ProtoField *field, uint32_t number) {
   return field->number == number && field->wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
 }
 
-// The type of a Feature's list, and that list. The type is DT_INVALID if it has none. False if the
-// message is malformed.
-bool example_feature_list(Str feature, DType *dtype, Str *list);
-// The number of values in a list of f32, i64 or strings, or -1 if it is malformed. Up to `capacity`
-// of them go to `values`; strings point into the list.
-int64_t example_read_values(Str list, DType dtype, void *values, int64_t capacity);
+typedef struct {
+  int64_t count; // -1 if the Feature is malformed.
+  DType dtype;   // f32, i64 or string; DT_INVALID if it has no list.
+} FeatureValues;
+
+// If the Feature's values are of that type, up to `capacity` of them go to `values`, and strings
+// point into it. Values of another type are not counted.
+FeatureValues example_read_feature(Str feature, DType dtype, void *values, int64_t capacity);

@@ -1,12 +1,14 @@
 """Each version of the ops that parse Examples and SequenceExamples, against TensorFlow."""
 
+import json
 import struct
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from differential import SEED
-from feeding import compare_cases, compare_refusals
+from feeding import compare_cases, compare_refusals, run_cases
+from google.protobuf.json_format import MessageToJson
 from tensorflow import raw_ops as raw
 
 TYPES = {"f": tf.float32, "i": tf.int64, "s": tf.string}
@@ -239,4 +241,20 @@ def test_refusals(trestle):
         ("shape [?, 2]", case([one], tf.io.FixedLenSequenceFeature([2], tf.int64, True))),
         ("it is missing", steps),
     ]
+    compare_refusals(trestle, cases)
+
+
+def test_json(trestle):
+    texts = [MessageToJson(tf.train.Example.FromString(x)) for x in examples(3)] + ["{}"]
+    lists = {"i": {"int64_list": {"value": [1, "-2", 3e2]}}, "s": {"bytesList": {}}, "none": {}}
+    lists["f"] = {"float_list": {"value": [1, "-Infinity", "2.5"]}}
+    texts += [json.dumps({"features": {"feature": lists}}), '{"features": {"feature": null}}']
+    ((got,),) = run_cases(trestle, [lambda feed: tf.io.decode_json_example(feed(texts))])
+    wanted = tf.io.decode_json_example(texts).numpy()
+    read = tf.train.Example.FromString
+    assert [read(x[:-1]) for x in got.tolist()] == [read(x) for x in wanted]
+    refused = {"not valid JSON": "{", "no other key than 'features'": '{"feature": {}}'}
+    refused["1.5 is not an int64"] = texts[4].replace("300.0", "1.5")
+    refused["one of bytesList"] = texts[4].replace("bytesList", "bytes")
+    cases = [(k, lambda feed, x=x: tf.io.decode_json_example(feed(x))) for k, x in refused.items()]
     compare_refusals(trestle, cases)

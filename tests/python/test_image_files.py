@@ -92,6 +92,22 @@ def test_gif_and_bmp(trestle):
     compare_refusals(trestle, cases)
 
 
+def test_webp(trestle):
+    files = {"lossy": saved("WEBP"), "lossless": saved("WEBP", lossless=True)}
+    files |= {"alpha": saved("WEBP", "RGBA", pixels(channels=4)), "animated": animation("WEBP")}
+    cases = {}
+    for name, file in files.items():
+        cases[name] = decoding(raw.DecodeWebP, file)
+        cases[name, "any"] = decoding(raw.DecodeImage, file)
+        cases[name, "first"] = decoding(raw.DecodeImage, file, expand_animations=False)
+    compare_cases(trestle, cases)
+    cases = [
+        ("truncated", decoding(raw.DecodeWebP, files["lossy"][:-99])),
+        ("gives 3 channels", decoding(raw.DecodeWebP, files["lossy"], channels=4)),
+    ]
+    compare_refusals(trestle, cases)
+
+
 def test_any_format(trestle):
     files = {"JPEG": JPEG, "PNG": png(2, 16), "GIF": animation(), "BMP": saved("BMP")}
     files["small PNG"] = png(6, 8)

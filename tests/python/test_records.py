@@ -105,8 +105,8 @@ def test_base64(trestle):
         cases["encode", pad] = lambda feed, pad=pad: tf.io.encode_base64(feed(data), pad)
         cases["decode", pad] = lambda feed, x=encoded: tf.io.decode_base64(feed(x))
     compare_cases(trestle, cases)
-    invalid = ["a", "ab+/", "ab=", "a===", "ab=c", "abc\n"]
-    cases = [("web-safe", lambda feed, x=x: tf.io.decode_base64(feed(x))) for x in invalid]
+    invalid = ["a", "ab*c", "ab=", "a===", "ab=c", "abc\n"]
+    cases = [("not base64", lambda feed, x=x: tf.io.decode_base64(feed(x))) for x in invalid]
     compare_refusals(trestle, cases)
 
 

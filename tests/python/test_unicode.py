@@ -174,3 +174,27 @@ def test_bert_preprocessing(trestle, text, tmp_path):
     got = trestle.run(tmp_path / "model", {"x": np.array(texts)})
     for name, wanted in serve(texts).items():
         assert got[name].tolist() == wanted.numpy().tolist(), name
+
+
+def test_fast_bert(trestle, text):
+    from tensorflow_text.python.ops.fast_bert_normalizer import gen_fast_bert_normalizer
+    from tensorflow_text.python.ops.fast_wordpiece_tokenizer import gen_fast_wordpiece_tokenizer
+
+    pieces = ["a", "ab", "abab", "b", "##b", "##ba", "##a", "é", "##é", "東", ",", "a,", "#", "##c"]
+    texts = random_texts(1000, [*ODD_TEXT, *[b"a", b"b", b"ab", b" "] * 12, b"#", b"##", b"##"], 7)
+    cases = {}
+    for options in [{}, {"no_pretokenization": True}, {"suffix_indicator": "#"}]:
+        model = text.FastWordpieceTokenizer(
+            [*pieces, "[UNK]"], max_bytes_per_word=6, **options
+        )._model
+        cases[str(options)] = lambda feed, model=model: (
+            gen_fast_wordpiece_tokenizer.fast_wordpiece_tokenize_with_offsets(
+                feed(texts), feed(model)
+            )
+        )
+    for is_on in (False, True):
+        model = text.FastBertNormalizer(is_on)._model
+        cases[is_on] = lambda feed, model=model, is_on=is_on: (
+            gen_fast_bert_normalizer.fast_bert_normalize(feed(texts), feed(model), is_on)[: 1 + 2 * is_on]
+        )
+    compare_cases(trestle, cases)

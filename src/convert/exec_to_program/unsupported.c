@@ -16,12 +16,13 @@ static const struct {
     {"it calls Python", "PyFunc EagerPyFunc"},
 #ifndef TRESTLE_TEXT
     {"this build has TRESTLE_TEXT off",
-     "Regex StaticRegex StringLower StringUpper Unicode CaseFoldUTF8 NormalizeUTF8 Wordpiece"},
+     "Regex StaticRegex StringLower StringUpper Unicode CaseFoldUTF8 NormalizeUTF8 Wordpiece "
+     "FastBert FastWordpiece"},
 #endif
 #ifndef TRESTLE_IMAGES
     {"this build has TRESTLE_IMAGES off",
      "DecodeAndCrop DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng EncodeJpeg EncodePng "
-     "ExtractJpeg"},
+     "DecodeWebP ExtractJpeg"},
 #endif
 };
 

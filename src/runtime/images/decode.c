@@ -11,12 +11,9 @@ static const struct {
   const char *magic, *name;
   Image (*decode)(Call *call, Str file); // NULL if it is not supported.
 } formats[] = {
-    {"\xff\xd8\xff", "JPEG", decode_jpeg},
-    {"\x89PNG\r\n\x1a\n", "PNG", decode_png},
-    {"GIF8", "GIF", decode_gif},
-    {"BM", "BMP", decode_bmp},
-    {"RIFF", "WebP", NULL},
-    {"\xff\x0a", "JPEG XL", NULL},
+    {"\xff\xd8\xff", "JPEG", decode_jpeg}, {"\x89PNG\r\n\x1a\n", "PNG", decode_png},
+    {"GIF8", "GIF", decode_gif},           {"BM", "BMP", decode_bmp},
+    {"RIFF", "WebP", decode_webp},         {"\xff\x0a", "JPEG XL", NULL},
 };
 
 int64_t wanted_channels(const Call *call, int64_t own) {
@@ -85,7 +82,7 @@ static void decode_image(Call *call) {
     if (image.dtype != call->out[0]->dtype) widen_samples(&image, call->out[0]);
     return;
   }
-  call_fail(call, "the string is not a JPEG, PNG, GIF or BMP file");
+  call_fail(call, "the string is not a JPEG, PNG, GIF, BMP or WebP file");
 }
 
 const Kernel image_kernels[] = {

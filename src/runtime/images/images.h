@@ -21,3 +21,4 @@ Image decode_bmp(Call *call, Str file);
 Image decode_gif(Call *call, Str file);
 Image decode_jpeg(Call *call, Str file);
 Image decode_png(Call *call, Str file);
+Image decode_webp(Call *call, Str file);

@@ -147,8 +147,6 @@ static void parse_examples_shape(Call *call) {
 
 // Reading one record.
 
-static bool malformed(Error *error) { return fail(error, "it is truncated or malformed"); }
-
 // Of two entries with one key, the later counts.
 static bool find_in_map(const Parser *parser, Str map, bool is_list, Str *found) {
   for (ProtoField entry; map.size;) {
@@ -183,33 +181,32 @@ static bool find_features(const Parser *parser, Str record, Str *found) {
   return true;
 }
 
-// Takes the next step's Feature from the front of `*rest`, which is not empty.
-static bool next_step(const Feature *feature, Str *rest, Str *step) {
-  ProtoField field = {.bytes = *rest};
-  if (!feature->is_list)
-    rest->size = 0;
-  else if (!example_read_field(rest, &field) || !is_bytes_field(&field, LIST_ITEM))
-    return false;
-  *step = field.bytes;
-  return true;
+static bool is_acceptable(const Feature *feature, FeatureValues found) {
+  if (found.count < 0 || (found.dtype && found.dtype != feature->dtype)) return false;
+  return feature->layout != DENSE || found.count == feature->stride ||
+         (feature->is_padded && found.count % feature->stride == 0);
 }
 
-// Counts the values of the next step, and stores up to `capacity` of them.
-static bool read_step(const Feature *feature, Str *rest, void *values, int64_t capacity,
-                      int64_t *count, Error *error) {
-  Str step, list;
-  DType dtype;
-  *count = 0;
-  if (!next_step(feature, rest, &step) || !example_feature_list(step, &dtype, &list))
-    return malformed(error);
-  if (dtype && dtype != feature->dtype)
-    return fail(error, "it holds %s, not %s", dtype_name(dtype), dtype_name(feature->dtype));
-  *count = example_read_values(list, feature->dtype, values, capacity);
-  if (*count < 0) return malformed(error);
-  if (feature->layout != DENSE || *count == feature->stride) return true;
-  return (feature->is_padded && *count % feature->stride == 0) ||
-         fail(error, "its %" PRId64 " values do not fill the shape %s", *count,
+static bool refuse_step(const Feature *feature, FeatureValues found, Error *error) {
+  if (found.count < 0) return fail(error, "it is truncated or malformed");
+  if (found.dtype && found.dtype != feature->dtype)
+    return fail(error, "it holds %s, not %s", dtype_name(found.dtype), dtype_name(feature->dtype));
+  return fail(error, "its %" PRId64 " values do not fill the shape %s", found.count,
               dims_text(feature->dims).text);
+}
+
+// Takes the next step from the front of `*rest`, which is not empty. Counts its values, and stores
+// up to `capacity` of them.
+static inline __attribute__((always_inline)) bool read_step(const Feature *feature, Str *rest,
+                                                            void *values, int64_t capacity,
+                                                            int64_t *count, Error *error) {
+  ProtoField step = {.bytes = *rest};
+  FeatureValues found = {.count = -1};
+  if (!feature->is_list) rest->size = 0;
+  if (!feature->is_list || (example_read_field(rest, &step) && is_bytes_field(&step, LIST_ITEM)))
+    found = example_read_feature(step.bytes, feature->dtype, values, capacity);
+  *count = found.count;
+  return is_acceptable(feature, found) || refuse_step(feature, found, error);
 }
 
 static bool has_fixed_shape(const Feature *feature) {

@@ -4,42 +4,10 @@
 #include "runtime/reference/text.h"
 #include "runtime/unicode/encoding.h"
 #include "runtime/unicode/regex.h"
-
-typedef struct {
-  Str text;
-  size_t start, end;
-} Token;
-typedef Vec(Token) Tokens;
-
-typedef void (*Tokenizer)(Call *call, void *state, Str text, Tokens *tokens);
-
-static void tokens_shape(Call *call, int operand) {
-  call_expect_dtype(call, operand, DT_STRING);
-  for (int i = 0; i < 3; i++) call_result(call, i, i ? DT_I64 : DT_STRING, INTS(DYNAMIC));
-  call_result(call, 3, DT_I64, INTS(dim_add(dims_product(dims_of(call->in[operand])), 1)));
-}
-
-static void tokenize_each(Call *call, int operand, Tokenizer tokenize, void *state) {
-  int64_t count = tensor_count(call->in[operand]);
-  call_allocate(call, 3, DT_I64, INTS(count + 1));
-  int64_t *splits = call->out[3]->data;
-  Tokens tokens = {0};
-  splits[0] = 0;
-  for (int64_t i = 0; i < count; i++) {
-    Str text = ((const Str *)call->in[operand]->data)[i];
-    if (text.size) tokenize(call, state, text, &tokens);
-    splits[i + 1] = tokens.count;
-  }
-  for (int i = 0; i < 3; i++) call_allocate(call, i, i ? DT_I64 : DT_STRING, INTS(tokens.count));
-  for (int i = 0; i < tokens.count; i++) {
-    ((Str *)call->out[0]->data)[i] = tokens.items[i].text;
-    ((int64_t *)call->out[1]->data)[i] = (int64_t)tokens.items[i].start;
-    ((int64_t *)call->out[2]->data)[i] = (int64_t)tokens.items[i].end;
-  }
-}
+#include "runtime/unicode/tokens.h"
 
 static void add_slice(Call *call, Tokens *tokens, Str text, size_t start, size_t end) {
-  vec_push(call->arena, tokens, (Token){str_slice(text, start, end), start, end});
+  vec_push(call->arena, tokens, (Token){str_slice(text, start, end), start, .end = end});
 }
 
 // Regular expressions. The delimiter is the pattern's first group.
@@ -127,7 +95,7 @@ static bool match_piece(Call *call, WordPiece *model, Str word, size_t start, si
 
 static void split_word(Call *call, void *state, Str word, Tokens *tokens) {
   WordPiece *model = state;
-  Token whole = {model->unknown ? *model->unknown : word, 0, word.size}, piece = {0};
+  Token whole = {model->unknown ? *model->unknown : word, 0, .end = word.size}, piece = {0};
   if ((int64_t)word.size > model->max_word_size) {
     whole.end = whole.text.size; // As in TensorFlow Text, even for the unknown token.
     vec_push(call->arena, tokens, whole);
@@ -143,8 +111,7 @@ static void split_word(Call *call, void *state, Str word, Tokens *tokens) {
     }
     Str own =
         is_known || !model->unknown ? str_slice(word, piece.start, piece.end) : *model->unknown;
-    piece.text =
-        piece.start ? join_strings(call, (Str[]){model->suffix_indicator, own}, 2, str("")) : own;
+    piece.text = piece_text(call, own, !piece.start, model->suffix_indicator);
     vec_push(call->arena, tokens, piece);
   }
 }

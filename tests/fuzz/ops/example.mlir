@@ -16,3 +16,8 @@ func.func @lists(%x: !s) -> (tensor<*xf32>, tensor<*xi64>, tensor<*xi64>, tensor
       : (!s, tensor<3x!tf_type.string>, tensor<i1>) -> (tensor<*xf32>, tensor<*xi64>, tensor<*xi64>, tensor<*xi64>, tensor<*xi64>, tensor<*x!tf_type.string>, tensor<*xi64>, tensor<*xi64>)
   return %y#0, %y#1, %y#2, %y#3, %y#4, %y#5, %y#6, %y#7 : tensor<*xf32>, tensor<*xi64>, tensor<*xi64>, tensor<*xi64>, tensor<*xi64>, tensor<*x!tf_type.string>, tensor<*xi64>, tensor<*xi64>
 }
+
+func.func @json(%x: !s) -> !s {
+  %y = "tf.DecodeJSONExample"(%x) : (!s) -> !s
+  return %y : !s
+}
