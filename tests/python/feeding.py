@@ -8,6 +8,9 @@ import numpy as np
 import tensorflow as tf
 from differential import assert_close, write_graph
 from string_cases import outputs_of
+from tensorflow.python.framework.meta_graph import strip_graph_default_valued_attrs
+
+v1 = tf.compat.v1
 
 
 def write_cases(trestle, builds):
@@ -23,14 +26,19 @@ def write_cases(trestle, builds):
         texts = [text + b"." for text in array.ravel().tolist()] if is_text else []
         inputs[name] = np.array(texts, "S").reshape(array.shape) if is_text else array
         shape = [array.shape, [None] * array.ndim, None][len(inputs) % 3]
-        x = tf.compat.v1.placeholder(value.dtype, shape, name)
+        x = v1.placeholder(value.dtype, shape, name)
         if is_text:
             x = tf.strings.substr(x, tf.zeros_like(x, tf.int32), tf.strings.length(x) - 1)
         return x
 
     with tf.Graph().as_default() as graph:
         names = [[tf.identity(y).op.name for y in outputs_of(build, feed)] for build in builds]
-    return write_graph(trestle, graph, tf.nest.flatten(names)), inputs, names
+    # As in a SavedModel, attributes that have their defaults are left out.
+    arguments = write_graph(trestle, graph, tf.nest.flatten(names))
+    stripped = v1.MetaGraphDef(graph_def=graph.as_graph_def())
+    strip_graph_default_valued_attrs(stripped)
+    arguments[0].write_bytes(stripped.graph_def.SerializeToString())
+    return arguments, inputs, names
 
 
 def run_cases(trestle, builds, *flags):

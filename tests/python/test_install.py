@@ -47,7 +47,7 @@ def test_the_libraries_export_only_the_api(library_folder):
         "cc $SOURCE/classify.c $(pkg-config --cflags --libs trestle) -o classify",
         "cc $SOURCE/classify.c $(pkg-config --cflags trestle) $LD_LIBRARY_PATH/libtrestle.a"
         " $(pkg-config --libs $(pkg-config --print-requires-private trestle)) -lunistring -lm"
-        " -o classify",
+        " -lgif -ljpeg -lpng -lwebpdemux -lwebp -o classify",
         "cmake -G Ninja -DCMAKE_PREFIX_PATH=$PREFIX $SOURCE && cmake --build .",
     ],
     ids=["pkg-config", "static", "cmake"],

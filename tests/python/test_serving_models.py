@@ -45,6 +45,8 @@ def test_tables_are_restored_and_shared(trestle, tmp_path, is_anonymous, is_save
     if is_saved_twice:
         loaded = tf.saved_model.load(tmp_path / "model")
         tf.saved_model.save(loaded, tmp_path / "model", dict(loaded.signatures))
+    if not is_anonymous:  # The conversion verifies itself.
+        trestle("convert", tmp_path / "model", "-s", "find", "-o", tmp_path / "m.pb")
     calls = [("find", np.arange(6)), ("add", np.int64([3, 5])), ("find", np.arange(6))]
     results = trestle.run_calls(tmp_path / "model", [(name, {"x": x}) for name, x in calls])
     for got, (name, x) in zip(results, calls, strict=True):

@@ -195,6 +195,18 @@ def test_fast_bert(trestle, text):
     for is_on in (False, True):
         model = text.FastBertNormalizer(is_on)._model
         cases[is_on] = lambda feed, model=model, is_on=is_on: (
-            gen_fast_bert_normalizer.fast_bert_normalize(feed(texts), feed(model), is_on)[: 1 + 2 * is_on]
+            gen_fast_bert_normalizer.fast_bert_normalize(feed(texts), feed(model), is_on)[
+                : 1 + 2 * is_on
+            ]
         )
     compare_cases(trestle, cases)
+
+
+def test_text_ops_are_custom_ops_in_tflite(trestle, text, tmp_path):
+    flags = ["--allow-flex", "--allow-custom-ops"]
+    module = tf.Module()
+    module.fold = tf.function(text.case_fold_utf8, [tf.TensorSpec([2], tf.string)], autograph=False)
+    tf.saved_model.save(module, tmp_path / "fold", module.fold)
+    trestle("convert", tmp_path / "fold", "-o", tmp_path / "m.tflite", *flags)
+    content = (tmp_path / "m.tflite").read_bytes()
+    assert b"CaseFoldUTF8" in content and b"FlexCaseFoldUTF8" not in content

@@ -27,7 +27,8 @@ static bool run(PassRun *run) {
     if (!stands_alone(run->scratch, op)) continue;
 
     // Whoever loads a plugin means to keep its ops, which Flex would not know.
-    bool is_kept = is_plugin_op(op) || runs_in_litert(op), is_flex = flex && op->id && !is_kept;
+    bool is_kept = is_plugin_op(op) || runs_in_litert(op);
+    bool is_flex = flex && op->id && !is_kept && !op_has_trait(op, TRAIT_TF_ADD_ON);
     if (is_flex ? !replace_by_flex_op(run->scratch, op)
                 : (custom || is_kept) && !replace_by_custom_op(run->scratch, op))
       return false;

@@ -173,9 +173,14 @@ static bool export_signature(Scope *scope, Signature signature, char **inputs, c
   if (!fetch) return false;
   for (int i = first; i < scope->nodes.count; i++) {
     Tf__Node *node = scope->nodes.items[i];
-    if (node->n_input || !strcmp(node->op, "Const")) continue;
-    node->input = prerequisites.items;
-    node->n_input = (size_t)prerequisites.count;
+    // All state is reached through a node without inputs, or through a dense table's.
+    if (node->n_input ? strcmp(node->op, "MutableDenseHashTableV2") != 0
+                      : !strcmp(node->op, "Const"))
+      continue;
+    Texts edges = {node->input, (int)node->n_input, 0};
+    vec_extend(arena, &edges, prerequisites);
+    node->input = edges.items;
+    node->n_input = (size_t)edges.count;
   }
   Values controls = node_control_operands(fetch);
   FOR_EACH(port, signature.outputs) {

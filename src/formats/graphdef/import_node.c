@@ -139,6 +139,10 @@ static bool group_length(const NodeView *node, const ValueDecl *group, int *leng
   if (group->arity == ARITY_ONE) return true;
   const char *name = group->count_attr ? group->count_attr : group->type_attr;
   Attr attr = name ? node_attr(node, name) : NULL;
+  // Where an op has several lists, a length may default to 0, which a SavedModel then leaves out.
+  if (!attr && group->count_attr &&
+      node->op->layout->traits & (TRAIT_OPERAND_SEGMENTS | TRAIT_RESULT_SEGMENTS))
+    attr = attr_i64(node->importer->context, 0);
   if (!attr_is(attr, group->count_attr ? ATTR_INT : ATTR_ARRAY))
     return fail_attr(node, name ? name : group->name);
   int64_t count = group->count_attr ? attr->integer : attr->items.count;
