@@ -8,6 +8,8 @@
 #include "dialects/stablehlo/stablehlo.h"
 #include "dialects/tf/ids.h"
 #include "dialects/tfl/ids.h"
+#include "wire/proto.h"
+#include "wire/xla.pb-c.h"
 
 static double size_of(int64_t dim) { return dim == DYNAMIC ? 1 : (double)dim; }
 
@@ -67,12 +69,63 @@ static double dot_flops(Arena *arena, const Op *op) {
 }
 
 // The holes of a dilated input are no work, so a transposed convolution counts as it does in tf.
-static double convolution_flops(Arena *arena, const Op *op) {
-  int channel_axis = (int)vec_last(hlo_conv_axes(arena, op).kernel);
+static double general_conv_flops(const Op *op, int64_t channel_axis, Ints input_dilations) {
+  if (channel_axis < 0 || channel_axis >= operand_type(op, 1)->rank) return 0;
   double weights =
-      count_of(op_operand(op, 1)) / size_of(type_dim(operand_type(op, 1), channel_axis));
-  return round(2 * count_of(op_result(op, 0)) * weights /
-               product_of(hlo_window(arena, op).base_dilations));
+      count_of(op_operand(op, 1)) / size_of(type_dim(operand_type(op, 1), (int)channel_axis));
+  return round(2 * count_of(op_result(op, 0)) * weights / fmax(product_of(input_dilations), 1));
+}
+
+static double convolution_flops(Arena *arena, const Op *op) {
+  return general_conv_flops(op, vec_last(hlo_conv_axes(arena, op).kernel),
+                            hlo_window(arena, op).base_dilations);
+}
+
+static void *dimension_numbers(Arena *arena, const Op *op, const ProtobufCMessageDescriptor *kind) {
+  return proto_unpack(arena, kind, op_string(op, "dimension_numbers"), &(Error){0});
+}
+
+static double xla_dot_flops(Arena *arena, const Op *op) {
+  const Xla__DotDimensionNumbers *axes =
+      dimension_numbers(arena, op, &xla__dot_dimension_numbers__descriptor);
+  double flops = axes ? 2 * count_of(op_result(op, 0)) : 0;
+  for (size_t i = 0; axes && i < axes->n_lhs_contracting_dimensions; i++) {
+    int64_t axis = axes->lhs_contracting_dimensions[i];
+    flops *= axis >= 0 && axis < operand_type(op, 0)->rank
+                 ? size_of(type_dim(operand_type(op, 0), (int)axis))
+                 : 0;
+  }
+  return flops;
+}
+
+static double xla_conv_flops(Arena *arena, const Op *op) {
+  const Xla__ConvolutionDimensionNumbers *axes =
+      dimension_numbers(arena, op, &xla__convolution_dimension_numbers__descriptor);
+  Ints dilations;
+  if (!value_ints(arena, op_operand(op, 4), &dilations)) dilations = NO_INTS;
+  return axes ? general_conv_flops(op, axes->kernel_output_feature_dimension, dilations) : 0;
+}
+
+static double uniform_conv_flops(Arena *arena, const Op *op) {
+  enum { KERNEL_OUTPUT_FEATURE = 5 }; // A field of UniformQuantizedConvolutionDimensionNumbersAttr.
+  int64_t channel_axis = 0;
+  Str rest = op_string(op, "dimension_numbers");
+  for (ProtoField field; rest.size && proto_read_field(&rest, &field);)
+    if (field.number == KERNEL_OUTPUT_FEATURE) channel_axis = (int64_t)field.bits;
+  return general_conv_flops(op, channel_axis, op_ints(arena, op, "lhs_dilation"));
+}
+
+// Each of these comes with many suffixes, for what is fused into it.
+static double quantized_flops(const Op *op) {
+  Str name = str(op_name(op));
+  if (!op->id) return 0;
+  if (str_starts_with(name, "tf.QuantizedConv2D"))
+    return filter_flops(op_result(op, 0), op_operand(op, 1), 0, 1);
+  if (str_starts_with(name, "tf.QuantizedDepthwiseConv2D"))
+    return filter_flops(op_result(op, 0), op_operand(op, 1), 0, 2);
+  if (!str_starts_with(name, "tf.QuantizedMatMul")) return 0;
+  bool is_transposed = op_bool(op, "transpose_b");
+  return filter_flops(op_operand(op, 0), op_operand(op, 1), !is_transposed, is_transposed);
 }
 
 static double with_scratch(const Op *op, double (*flops_of)(Arena *, const Op *)) {
@@ -117,11 +170,17 @@ static double uncapped_flops(const Op *op) {
   case OP_TF_Conv3DBackpropFilterV2: return filter_flops(op_operand(op, 2), op_result(op, 0), 0, 1);
   case OP_TF_DepthwiseConv2dNativeBackpropFilter:
     return filter_flops(op_operand(op, 2), op_result(op, 0), 0, 2);
+  case OP_TF_XlaConv:
+  case OP_TF_XlaConvV2: return with_scratch(op, xla_conv_flops);
+  case OP_TF_UniformQuantizedConvolution:
+  case OP_TF_UniformQuantizedConvolutionHybrid: return with_scratch(op, uniform_conv_flops);
   case OP_STABLEHLO_convolution:
   case OP_STABLEHLO_dynamic_conv: return with_scratch(op, convolution_flops);
 
   case OP_TF_MatMul:
   case OP_TF_SparseMatMul:
+  case OP_TF_UniformQuantizedDot:
+  case OP_TF_UniformQuantizedDotHybrid:
   case OP_TF__FusedMatMul: return matmul_flops(op, "transpose_a", "transpose_b");
   case OP_TF_BatchMatMul:
   case OP_TF_BatchMatMulV2:
@@ -131,12 +190,18 @@ static double uncapped_flops(const Op *op) {
     return 2 * count_of(op_operand(op, 1)) * inner_count(op_result(op, 0), 1, 0);
   case OP_TF_Einsum:
   case OP_TF_XlaEinsum: return with_scratch(op, einsum_flops);
+  case OP_TF_XlaDot:
+  case OP_TF_XlaDotV2: return with_scratch(op, xla_dot_flops);
   case OP_STABLEHLO_dot:
   case OP_STABLEHLO_dot_general: return with_scratch(op, dot_flops);
 
   case OP_TF_LSTMBlockCell: return recurrent_flops(op, 0, 1 << 3);
   case OP_TF_BlockLSTM:
   case OP_TF_BlockLSTMV2: return recurrent_flops(op, 1, 1 << 4);
+  // For the input and for the weights. The cells' gradients leave the weights' to other ops.
+  case OP_TF_BlockLSTMGrad:
+  case OP_TF_BlockLSTMGradV2: return 2 * recurrent_flops(op, 1, 1 << 4);
+  case OP_TF_GRUBlockCellGrad:
   case OP_TF_GRUBlockCell: return recurrent_flops(op, 0, 3 << 2);
   case OP_TFL_basic_lstm: return recurrent_flops(op, 0, 1 << 2);
   case OP_TFL_svdf:
@@ -145,7 +210,7 @@ static double uncapped_flops(const Op *op) {
   case OP_TFL_unidirectional_sequence_lstm: return recurrent_flops(op, 0, lstm);
   case OP_TFL_bidirectional_sequence_lstm:
     return recurrent_flops(op, 0, lstm | backward | auxiliary);
-  default: return 0;
+  default: return quantized_flops(op);
   }
 }
 

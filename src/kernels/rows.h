@@ -1,6 +1,7 @@
 // Normalisations and summaries along one axis of f32 arrays.
 #pragma once
 
+#include "kernels/epilogue.h"
 #include "kernels/level.h"
 
 // The softmax along each row, or its logarithm. The output may be the input.
@@ -20,6 +21,7 @@ typedef struct {
   float epsilon;
   bool is_rms;                 // The mean is taken as 0.
   const float *scale, *offset; // One for each column. Either may be NULL.
+  Activation activation;       // Of the result.
   const float *input;
   float *output;
 } LayerNormF32;

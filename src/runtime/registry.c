@@ -13,13 +13,15 @@ extern const Kernel arithmetic_kernels[], banded_kernels[], box_kernels[], byte_
     order_kernels[], parallel_kernels[], perturb_kernels[], pipeline_kernels[], pool_kernels[],
     print_kernels[], quantized_kernels[], quantized_lstm_kernels[], ragged_kernels[],
     random_kernels[], reduce_kernels[], regex_kernels[], resize_kernels[], row_kernels[],
-    sampler_kernels[], schur_kernels[], sequence_kernels[], shape_kernels[], step_kernels[],
-    stream_kernels[], string_kernels[], table_kernels[], variable_kernels[], variant_kernels[];
+    norm_kernels[], sampler_kernels[], schur_kernels[], sequence_kernels[], shape_kernels[],
+    step_kernels[], stream_kernels[], string_kernels[], table_kernels[], variable_kernels[],
+    variant_kernels[];
 extern const Kernel hadamard_kernels[], projection_kernels[], tuned_hadamard_kernels[];
 extern const Kernel tuned_elementwise_kernel, tuned_attention_kernels[], tuned_byte_kernels[],
     tuned_chain_kernels[], tuned_conv_kernels[], tuned_fft_kernels[], tuned_indexing_kernels[],
     tuned_linalg_kernels[], tuned_loop_kernels[], tuned_order_kernels[], tuned_pool_kernels[],
-    tuned_product_kernels[], tuned_random_kernels[], tuned_resize_kernels[], tuned_row_kernels[];
+    tuned_product_kernels[], tuned_random_kernels[], tuned_resize_kernels[], tuned_row_kernels[],
+    tuned_norm_kernels[];
 
 extern const Kernel code_point_kernels[], fast_bert_kernels[], json_example_kernels[],
     normalize_kernels[], script_kernels[], tokenizer_kernels[], csv_kernels[], example_kernels[],
@@ -41,31 +43,32 @@ static const Kernel *const input_tables[] = {
 
 static const Kernel *const tables[] = {
 #ifdef TRESTLE_TEXT
-    case_kernels,       regex_kernels,
+    case_kernels,        regex_kernels,
 #endif
-    arithmetic_kernels, box_kernels,         byte_kernels,
-    step_kernels,       collective_kernels,  control_kernels,
-    conv_kernels,       elementwise_kernels, expect_kernels,
-    fft_kernels,        indexing_kernels,    layer_kernels,
-    layout_kernels,     linalg_kernels,      list_kernels,
-    matmul_kernels,     offload_kernels,     order_kernels,
-    parallel_kernels,   perturb_kernels,     pipeline_kernels,
-    pool_kernels,       projection_kernels,  hadamard_kernels,
-    quantized_kernels,  hybrid_kernels,      quantized_lstm_kernels,
-    random_kernels,     reduce_kernels,      resize_kernels,
-    row_kernels,        shape_kernels,       stream_kernels,
-    string_kernels,     numeral_kernels,     table_kernels,
-    variable_kernels,   banded_kernels,      cross_kernels,
-    ctc_kernels,        drawing_kernels,     fingerprint_kernels,
-    print_kernels,      ragged_kernels,      sampler_kernels,
-    schur_kernels,      sequence_kernels,    variant_kernels,
+    arithmetic_kernels,  box_kernels,         byte_kernels,
+    step_kernels,        collective_kernels,  control_kernels,
+    conv_kernels,        elementwise_kernels, expect_kernels,
+    fft_kernels,         indexing_kernels,    layer_kernels,
+    layout_kernels,      linalg_kernels,      list_kernels,
+    matmul_kernels,      offload_kernels,     order_kernels,
+    parallel_kernels,    perturb_kernels,     pipeline_kernels,
+    pool_kernels,        projection_kernels,  hadamard_kernels,
+    quantized_kernels,   hybrid_kernels,      quantized_lstm_kernels,
+    random_kernels,      reduce_kernels,      resize_kernels,
+    row_kernels,         norm_kernels,        shape_kernels,
+    stream_kernels,      string_kernels,      numeral_kernels,
+    table_kernels,       variable_kernels,    banded_kernels,
+    cross_kernels,       ctc_kernels,         drawing_kernels,
+    fingerprint_kernels, print_kernels,       ragged_kernels,
+    sampler_kernels,     schur_kernels,       sequence_kernels,
+    variant_kernels,
 };
 
 static const Kernel *const tuned_tables[] = {
     tuned_attention_kernels, tuned_byte_kernels,     tuned_chain_kernels,   tuned_conv_kernels,
     tuned_fft_kernels,       tuned_indexing_kernels, tuned_linalg_kernels,  tuned_loop_kernels,
     tuned_order_kernels,     tuned_pool_kernels,     tuned_product_kernels, tuned_random_kernels,
-    tuned_resize_kernels,    tuned_row_kernels,      tuned_hadamard_kernels};
+    tuned_resize_kernels,    tuned_row_kernels,      tuned_norm_kernels,    tuned_hadamard_kernels};
 
 // Hash tables with linear probing, which are filled on first use.
 enum { BUCKETS = 1024 };

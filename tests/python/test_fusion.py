@@ -177,6 +177,11 @@ def in_halves(x):
 
 
 # Each has the input's shape, the op that it must become, and those that must be gone.
+def normalized(x, axes, scale):
+    mean, variance = tf.nn.moments(x, axes, keepdims=True)
+    return tf.nn.batch_normalization(x, mean, variance, scale / 2, scale, 1e-3)
+
+
 FORMS = {
     "dilated_image": (
         lambda x: tf.nn.atrous_conv2d(x, weights(3, 2, 3, 5), 3, "SAME"),
@@ -195,6 +200,20 @@ FORMS = {
     "multiplier": (
         lambda x: tf.nn.depthwise_conv2d(x, weights(3, 3, 4, 3), [1, 2, 2, 1], "SAME"),
         [2, 7, 8, 4], "fused_conv", "conv",
+    ),
+    "instance_norm": (
+        lambda x: tf.nn.relu(normalized(x + 9 * weights(6), [1, 2], weights(6))),
+        [2, 9, 7, 6], "layer_norm", "reduce activate",
+    ),
+    "group_norm": (
+        lambda x: tf.nn.silu(normalized(x, [1, 2, 4], weights(3, 4))),
+        [2, 5, 7, 3, 4], "layer_norm", "reduce chain activate",
+    ),
+    "channels_first_norm": (
+        lambda x: normalized(x, [2, 3], weights(3, 1, 1)), [2, 3, 5, 7], "layer_norm", "reduce",
+    ),
+    "batch_moments": (
+        lambda x: normalized(x, [0, 1], weights(5)), [3, 11, 5], "layer_norm", "reduce chain",
     ),
     "rms_norm": (
         lambda x: x * tf.math.rsqrt(tf.reduce_mean(x * x, -1, True) + 1e-6) * weights(40),

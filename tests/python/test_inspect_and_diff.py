@@ -97,6 +97,52 @@ def test_each_gradient_of_a_convolution_is_as_much_work(
         assert flops_of(trestle, tmp_path / name) == 3 * 2 * products, name
 
 
+def test_xla_quantized_and_recurrent_products_count(trestle, tf, tmp_path):
+    from tensorflow.compiler.tf2xla.python import xla
+    from tensorflow.compiler.xla import xla_data_pb2
+
+    dot = xla_data_pb2.DotDimensionNumbers(
+        lhs_contracting_dimensions=[0], rhs_contracting_dimensions=[1]
+    )
+    conv = xla_data_pb2.ConvolutionDimensionNumbers(
+        input_feature_dimension=2, input_spatial_dimensions=[1], output_feature_dimension=2,
+        output_spatial_dimensions=[1], kernel_spatial_dimensions=[0],
+        kernel_input_feature_dimension=1, kernel_output_feature_dimension=2,
+    )  # fmt: skip
+
+    def products(x):
+        def of(*shape, dtype=tf.float32):
+            filled = tf.fill(shape, x)
+            return tf.bitcast(tf.cast(filled, tf.int8), dtype) if dtype.is_quantized else filled
+
+        def bytes_of(*shape):
+            return of(*shape, dtype=tf.qint8)
+
+        raw, state, states = tf.raw_ops, of(2, 4), of(5, 2, 4)
+        return [
+            xla.dot_general(of(3, 5), of(7, 3), dot, use_v2=True),
+            xla.conv(of(1, 8, 3), of(2, 3, 5), [1], [[0, 0]], [1], [1], conv, use_v2=True),
+            raw.QuantizedMatMul(
+                a=bytes_of(2, 3), b=bytes_of(5, 3), min_a=x, max_a=x, min_b=x, max_b=x,
+                transpose_b=True,
+            )[0],
+            raw.UniformQuantizedDotHybrid(
+                lhs=of(2, 3), rhs=bytes_of(3, 7), rhs_scales=x, rhs_zero_points=0, Tout=tf.float32,
+                rhs_quantization_min_val=-128, rhs_quantization_max_val=127,
+            ),
+            raw.BlockLSTMGradV2(
+                seq_len_max=5, x=of(5, 2, 3), cs_prev=state, h_prev=state, w=of(7, 16), b=of(16),
+                **dict.fromkeys(["wci", "wcf", "wco"], of(4)), use_peephole=False,
+                **dict.fromkeys(["i", "cs", "f", "o", "ci", "co", "h", "cs_grad", "h_grad"], states),
+            )[0],
+        ]  # fmt: skip
+
+    function = tf.function(products).get_concrete_function(tf.TensorSpec([]))
+    (tmp_path / "m.pb").write_bytes(function.graph.as_graph_def().SerializeToString())
+    counts = [3 * 5 * 7, 7 * 5 * 2 * 3, 2 * 3 * 5, 2 * 3 * 7, 2 * 5 * 2 * 7 * 16]
+    assert flops_of(trestle, tmp_path / "m.pb") == 2 * sum(counts)
+
+
 def test_a_function_counts_for_each_call(trestle, tmp_path):
     (tmp_path / "m.mlir").write_text("""!m = tensor<3x3xf32>
       func.func @main(%x: !m) -> !m {

@@ -104,6 +104,8 @@ static void depthwise(Trial *trial) {
 static void transposed(Trial *trial) {
   FilterShape shape = one_in(trial, 6) ? random_depthwise_shape(trial) : random_shape(trial, 4, 40);
   if (shape.inputs > 1) shape.groups = 1;
+  // So many taps make it a product for each group.
+  if (one_in(trial, 25)) shape = (FilterShape){2, 4100, 1, 3, 3};
   ConvF32 conv = random_geometry(trial, shape, 12);
   conv.transposed = true;
   conv.output_shape.height *= conv.y.stride * conv.y.stride;

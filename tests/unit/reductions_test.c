@@ -116,6 +116,23 @@ static void hadamard(Trial *trial) {
   run_op(trial, "exec.hadamard", PARAMS({"size", .integer = size}), TENSORS(x), 1);
 }
 
+// Around a mean that is sometimes large.
+static void group_norm(Trial *trial) {
+  int64_t images = pick(trial, 1, 4), pixels = pick_size(trial, one_in(trial, 6) ? 2500 : 60);
+  int64_t groups = pick(trial, 1, 9), size = pick(trial, 1, one_in(trial, 2) ? 1 : 9);
+  double middle = one_in(trial, 3) ? 100 : 1;
+  Tensor x =
+      uniform_tensor(trial, DT_F32, INTS(images, pixels, groups, size), middle - 3, middle + 3);
+  Tensor scale = random_tensor(trial, INTS(one_in(trial, 2) ? groups * size : 0), 1);
+  Tensor bias = random_tensor(trial, INTS(one_in(trial, 2) ? groups * size : 0), 1);
+  if (tensor_count(&x) && one_in(trial, 4))
+    ((float *)x.data)[pick(trial, 0, tensor_count(&x) - 1)] = one_in(trial, 2) ? NAN : INFINITY;
+  trial->tolerance = 1e-5 + 1e-6 * middle;
+  run_op(trial, "exec.layer_norm",
+         PARAMS({"epsilon", .real = 1e-2}, {"ranks", .ints = INTS(1, 1, 1)}),
+         TENSORS(x, scale, bias), 1);
+}
+
 static void summary(Trial *trial) {
   run_op(trial, "exec.summarize", NO_PARAMS,
          TENSORS(random_tensor(trial, row_dims(trial, 60, 100), 0.1)), 2);
@@ -135,16 +152,17 @@ TEST(scans_agree) { compare_levels(600, scan); }
 TEST(softmaxes_agree) { compare_levels(200, softmax); }
 TEST(layer_norms_agree) { compare_levels(150, layer_norm); }
 TEST(hadamard_transforms_agree) { compare_levels(50, hadamard); }
+TEST(group_norms_agree) { compare_levels(200, group_norm); }
 TEST(summaries_agree) { compare_levels(100, summary); }
 TEST(roundings_agree) { compare_levels(100, rounding); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(short_reductions_agree),    cmocka_unit_test(long_reductions_agree),
-      cmocka_unit_test(extreme_factors_cancel),    cmocka_unit_test(scans_agree),
-      cmocka_unit_test(softmaxes_agree),           cmocka_unit_test(layer_norms_agree),
-      cmocka_unit_test(summaries_agree),           cmocka_unit_test(roundings_agree),
-      cmocka_unit_test(hadamard_transforms_agree),
+      cmocka_unit_test(short_reductions_agree), cmocka_unit_test(long_reductions_agree),
+      cmocka_unit_test(extreme_factors_cancel), cmocka_unit_test(scans_agree),
+      cmocka_unit_test(softmaxes_agree),        cmocka_unit_test(layer_norms_agree),
+      cmocka_unit_test(group_norms_agree),      cmocka_unit_test(summaries_agree),
+      cmocka_unit_test(roundings_agree),        cmocka_unit_test(hadamard_transforms_agree),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -90,17 +90,26 @@ static Value *segment_divisors(Builder *builder, Value *x, Value *ids, Value *co
   return power == 1 ? sizes : EXEC(builder, sqrt, sizes);
 }
 
+static bool is_empty(const Value *value) {
+  return has_static_shape(value) && !type_element_count(value->type);
+}
+
 Value *bin_counts(Builder *builder, Value *values, Value *rows, Value *leading, Value *size,
                   Value *weights, bool is_binary) {
   Value *zero = exec_int(builder, 0), *one = number(builder, weights, 1);
-  values = as_i64(builder, values);
   size = as_i64(builder, size);
-  exec_assert(builder, EXEC(builder, less_equal, zero, values), "a value to count is negative");
-  Value *places = EXEC(builder, add, EXEC(builder, mul, rows, size), values);
-  Value *is_counted = EXEC(builder, less, values, size);
-  places = exec_flatten(builder, EXEC(builder, select, is_counted, places, exec_int(builder, -1)));
+  exec_assert(builder, EXEC(builder, less_equal, number(builder, values, 0), values),
+              "a value to count is negative");
+  Value *places = values; // The scatter skips those past the end of a single row.
+  if (!is_empty(leading)) {
+    values = as_i64(builder, values);
+    places = EXEC(builder, add, EXEC(builder, mul, rows, size), values);
+    places =
+        EXEC(builder, select, EXEC(builder, less, values, size), places, exec_int(builder, -1));
+  }
+  places = exec_flatten(builder, places);
   Value *amounts = one;
-  if (!is_binary) {
+  if (!is_binary && !is_empty(weights)) {
     Value *missing = exec_size(builder, values);
     missing = EXEC(builder, sub, missing, exec_size(builder, weights));
     Value *paddings = exec_join(builder, VALUES(zero, missing));

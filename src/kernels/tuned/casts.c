@@ -6,17 +6,20 @@
 // clang-format off
 
 // X(dtype, type, least, largest), with the further arguments.
-#define TARGETS(X, ...)                                                                            \
+#define WIDE_TARGETS(X, ...)                                                                       \
   X(F32, float, 0, 0, __VA_ARGS__) X(F64, double, 0, 0, __VA_ARGS__)                               \
-  X(I8, int8_t, INT8_MIN, INT8_MAX, __VA_ARGS__) X(U8, uint8_t, 0, UINT8_MAX, __VA_ARGS__)         \
   X(I16, int16_t, INT16_MIN, INT16_MAX, __VA_ARGS__) X(U16, uint16_t, 0, UINT16_MAX, __VA_ARGS__)  \
   X(I32, int32_t, INT32_MIN, INT32_MAX, __VA_ARGS__) X(U32, uint32_t, 0, UINT32_MAX, __VA_ARGS__)  \
   X(I64, int64_t, INT64_MIN, INT64_MAX, __VA_ARGS__) X(U64, uint64_t, 0, UINT64_MAX, __VA_ARGS__)  \
   X(BOOL, uint8_t, 0, 0, __VA_ARGS__)
+#define TARGETS(X, ...)                                                                            \
+  X(I8, int8_t, INT8_MIN, INT8_MAX, __VA_ARGS__) X(U8, uint8_t, 0, UINT8_MAX, __VA_ARGS__)         \
+  WIDE_TARGETS(X, __VA_ARGS__)
 #define PAIRS(X)                                                                                   \
-  TARGETS(X, F32, float) TARGETS(X, F64, double) TARGETS(X, I8, int8_t) TARGETS(X, U8, uint8_t)    \
-  TARGETS(X, I16, int16_t) TARGETS(X, U16, uint16_t) TARGETS(X, I32, int32_t)                      \
-  TARGETS(X, U32, uint32_t) TARGETS(X, I64, int64_t) TARGETS(X, U64, uint64_t)
+  WIDE_TARGETS(X, F32, float) TARGETS(X, F64, double) TARGETS(X, I8, int8_t)                       \
+  TARGETS(X, U8, uint8_t) TARGETS(X, I16, int16_t) TARGETS(X, U16, uint16_t)                       \
+  TARGETS(X, I32, int32_t) TARGETS(X, U32, uint32_t) TARGETS(X, I64, int64_t)                      \
+  TARGETS(X, U64, uint64_t)
 
 // clang-format on
 
@@ -88,11 +91,11 @@ static void narrow_complex(int64_t count, void *to, const void *from, const void
 
 Routine LEVEL(cast_routine)(DType to, DType from) {
   if (from == DT_BOOL) from = DT_U8;
-  if (from == DT_F32 && (to == DT_I8 || to == DT_U8))
-    return to == DT_I8 ? narrow_to_I8 : narrow_to_U8;
   switch (to * DT_COUNT + from) {
     // clang-format off
     PAIRS(PICK_CAST)
+    CASE(DT_I8, DT_F32): return narrow_to_I8;
+    CASE(DT_U8, DT_F32): return narrow_to_U8;
     CASE(DT_F32, DT_F16): return widen_f16;
     CASE(DT_F16, DT_F32): return narrow_f16;
     CASE(DT_F32, DT_BF16): return widen_bf16;

@@ -45,8 +45,7 @@ static void convolve_pixels(const ConvF32 *conv, Span pixels, Pixels *inputs) {
   const Epilogue epilogue = conv->epilogue;
   const int64_t taps = shape.height * shape.width;
   const float *weights = conv->filter.data;
-  Lanes lanes;
-  for (int i = 0; i < LANES; i++) lanes[i] = i;
+  const Lanes lanes = v_lane_indices();
   for (int64_t channel = 0; channel < shape.outputs; channel += LANES) {
     Floats totals[PIXELS];
     UNROLL for (int i = 0; i < PIXELS; i++) totals[i] =

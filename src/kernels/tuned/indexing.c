@@ -95,8 +95,7 @@ static void interpolate_rows(void *context, int64_t start, int64_t end, int slot
   const Interpolation own = *(const Interpolation *)context;
   for (int64_t row = start; row < end; row++)
     if (own.mask && !own.mask[row])
-      FOR_VECTORS(own.length,
-                  { v_store_part(own.output + row * own.length + i, v_splat(own.filler), left); });
+      fill_floats(own.output + row * own.length, own.filler, own.length);
     else if (own.depth == 1)
       interpolate_row(1, &own, row);
     else if (own.depth == 2)

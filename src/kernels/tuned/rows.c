@@ -1,5 +1,6 @@
 // Softmax and layer normalisation. Each reads a row from memory once, and again from L1.
 #include "kernels/rows.h"
+#include "kernels/tuned/activate.h"
 #include "kernels/tuned/functions.h"
 #include "kernels/tuned/long_sums.h"
 
@@ -94,6 +95,7 @@ static void normalise_rows(void *context, int64_t start, int64_t end, int slot) 
       if (norm.offset) x += v_load_part(norm.offset + i, left);
       v_store_part(output + i, x, left);
     });
+    if (norm.activation.kind) LEVEL(activate)(norm.activation, output, 1, norm.columns, 0);
   }
 }
 

@@ -140,22 +140,23 @@ static void combine_halves(const Scatter *scatter, int64_t length, uint16_t *to,
   }
 }
 
-// Counts and histograms.
+// NOLINTBEGIN(bugprone-macro-parentheses): `T` is a type.
+#define ADD_SCALARS(T)                                                                             \
+  for (int64_t i = 0; i < slices.count; i++)                                                       \
+    if (slices.targets[i] != SKIPPED)                                                              \
+  ((T *)slices.sums)[slices.targets[i]] += ((const T *)slices.rows)[i * step]
+// NOLINTEND(bugprone-macro-parentheses)
+
+// Counts and histograms, in the wide types that `sum_slices` does not take.
 static void add_scalars(const Scatter *scatter) {
   const SliceSums slices = scatter->slices;
-  const DType dtype = scatter->dtype;
-  const int64_t step = !scatter->is_scalar, size = (int64_t)dtype_size(dtype);
-  for (int64_t i = 0; i < slices.count; i++) {
-    int64_t to = slices.targets[i];
-    if (to == SKIPPED) continue;
-    if (dtype == DT_F32)
-      slices.sums[to] += slices.rows[i * step];
-    else if (dtype == DT_F64)
-      ((double *)slices.sums)[to] += ((const double *)slices.rows)[i * step];
-    else if (size == 4)
-      ((uint32_t *)slices.sums)[to] += ((const uint32_t *)slices.rows)[i * step];
-    else
-      ((uint64_t *)slices.sums)[to] += ((const uint64_t *)slices.rows)[i * step];
+  const int64_t step = !scatter->is_scalar;
+  if (scatter->dtype == DT_F64) {
+    ADD_SCALARS(double);
+  } else if (dtype_size(scatter->dtype) == 4) {
+    ADD_SCALARS(uint32_t);
+  } else {
+    ADD_SCALARS(uint64_t);
   }
 }
 
@@ -227,9 +228,11 @@ static void scatter_step(Call *call) {
     scatter_in_wider_type(call);
     return;
   }
-  if (scatter.is_scalar && indexing.length > 1)
-    updates = call_op(call, "exec.broadcast", NULL,
-                      TENSORS(updates, list_tensor(INTS(indexing.length))), x->dtype, NULL);
+  // One slice serves all the targets, except in the kernel, which takes those of one number.
+  int64_t copies = scatter.has_kernel ? indexing.count : indexing.length;
+  if (scatter.is_scalar && copies > 1)
+    updates = call_op(call, "exec.broadcast", NULL, TENSORS(updates, list_tensor(INTS(copies))),
+                      x->dtype, NULL);
   if (call->out[0]->data != x->data) memcpy(call->out[0]->data, x->data, tensor_size(x));
   scatter.slices = (SliceSums){indexing.count,
                                indexing.length,
@@ -237,7 +240,7 @@ static void scatter_step(Call *call) {
                                .rows = updates.data,
                                .sums = call->out[0]->data,
                                scatter.slices.takes_largest};
-  if (indexing.length == 1 && param_is(call->params, "combiner", "add") &&
+  if (indexing.length == 1 && !scatter.has_kernel && param_is(call->params, "combiner", "add") &&
       dtype_size(x->dtype) >= 4 && !dtype_is_complex(x->dtype))
     add_scalars(&scatter);
   else
@@ -249,7 +252,7 @@ static void plan_scatter(Call *call) {
   Str combiner = param_string(call->params, "combiner");
   Scatter scatter = {call->cpu->isa, dtype, .is_scalar = !call->in[2]->shape.rank};
   scatter.slices.takes_largest = str_is(combiner, "max");
-  scatter.has_kernel = dtype == DT_F32 && !scatter.is_scalar &&
+  scatter.has_kernel = dtype == DT_F32 && (!scatter.is_scalar || read_indexing(call).length == 1) &&
                        (str_is(combiner, "add") || scatter.slices.takes_largest);
   if (combiner.size) {
     scatter.combine = find_routine(scatter.isa, combiner.data, arithmetic_dtype(dtype));

@@ -1,4 +1,4 @@
-// The kernels that work along rows: softmax, layer normalisation, dynamic quantization, and the
+// The kernels that work along rows: softmax, dynamic quantization, and the
 // summary that calibration takes of a tensor while it is still in cache.
 #include "kernels/rows.h"
 
@@ -88,47 +88,6 @@ static void plan_softmax(Call *call) {
               thread_pool_size(call->cpu->pool) * widened_rows(&softmax) * columns * sizeof(float));
   else
     call_step(call, is_f32(x) ? softmax_step : f64_softmax_step, KEEP(call, softmax), 0);
-}
-
-static void layer_norm_shape(Call *call) {
-  Ints dims = call_min_rank(call, 0, 1);
-  call_expect_dtype(call, 0, DT_F32);
-  for (int i = 1; i <= 2; i++) call_optional(call, i, DT_F32, vec_last(dims));
-  call_result(call, 0, DT_F32, dims);
-}
-
-static void layer_norm(Call *call) {
-  const float *scale = optional_data(call->in[1]), *bias = optional_data(call->in[2]);
-  int64_t columns = vec_last(dims_of(call->in[0]));
-  for (int64_t start = 0; start < tensor_count(call->in[0]); start += columns) {
-    const float *x = element_at(call->in[0], start);
-    float *y = element_at(call->out[0], start);
-    double sum = 0, squares = 0;
-    for (int64_t i = 0; i < columns; i++) sum += x[i];
-    double mean = param_bool(call->params, "rms") ? 0 : sum / (double)columns;
-    for (int64_t i = 0; i < columns; i++) squares += (x[i] - mean) * (x[i] - mean);
-    double deviation = sqrt(squares / (double)columns + param_float(call->params, "epsilon"));
-    for (int64_t i = 0; i < columns; i++)
-      y[i] = (float)((x[i] - mean) / deviation * (scale ? scale[i] : 1) + (bias ? bias[i] : 0));
-  }
-}
-
-static void layer_norm_step(Call *call) {
-  LayerNormF32 *norm = call->state;
-  norm->input = call->in[0]->data;
-  norm->scale = optional_data(call->in[1]);
-  norm->offset = optional_data(call->in[2]);
-  norm->output = call->out[0]->data;
-  TUNED(call->cpu, layer_norm)(call->cpu, norm);
-}
-
-static void plan_layer_norm(Call *call) {
-  int64_t columns = vec_last(dims_of(call->in[0]));
-  LayerNormF32 norm = {tensor_count(call->in[0]) / columns, columns,
-                       (float)param_float(call->params, "epsilon"),
-                       .is_rms = param_bool(call->params, "rms")};
-  call->may_overwrite = 1;
-  call_step(call, layer_norm_step, KEEP(call, norm), 0);
 }
 
 static void rounding_shape(Call *call) {
@@ -228,7 +187,6 @@ static void summary_step(Call *call) {
 static void plan_summary(Call *call) { call_step(call, summary_step, NULL, 0); }
 
 const Kernel row_kernels[] = {
-    {"exec.layer_norm", layer_norm_shape, .run = layer_norm},
     {"exec.round_rows", rounding_shape, .run = round_rows},
     {"exec.summarize", summary_shape, .run = summarize},
     {0},
@@ -236,7 +194,6 @@ const Kernel row_kernels[] = {
 
 const Kernel tuned_row_kernels[] = {
     {"exec.softmax", .plan = plan_softmax},
-    {"exec.layer_norm", .plan = plan_layer_norm},
     {"exec.round_rows", .plan = plan_rounding},
     {"exec.summarize", .plan = plan_summary},
     {0},

@@ -74,6 +74,31 @@ func.func @distributed_layer_norm(%x: !t, %beta: tensor<8xf32>) -> !t {
   return %8 : !t
 }
 
+// The variance of the second is over other axes than its mean.
+// CHECK-LABEL: @group_norm
+// CHECK: "exec.layer_norm"(%arg0, {{.*}}ranks = [1, 1, 1]
+// CHECK-NOT: exec.layer_norm
+!image = tensor<2x9x3x4xf32>
+!groups = tensor<2x1x3x1xf32>
+!pixels = tensor<2x9x3x1xf32>
+func.func @group_norm(%x: !image) -> (!image, !image) {
+  %both = "exec.const"() {value = dense<[1, -1]> : tensor<2xi32>} : () -> tensor<2xi32>
+  %last = "exec.const"() {value = dense<3> : tensor<1xi32>} : () -> tensor<1xi32>
+  %epsilon = "exec.const"() {value = dense<0.25> : !s} : () -> !s
+  %mean = "exec.reduce"(%x, %both) {combiner = "mean", keep_dims = true} : (!image, tensor<2xi32>) -> !groups
+  %0 = "exec.sub"(%x, %mean) : (!image, !groups) -> !image
+  %1 = "exec.mul"(%0, %0) : (!image, !image) -> !image
+  %2 = "exec.reduce"(%1, %both) {combiner = "mean", keep_dims = true} : (!image, tensor<2xi32>) -> !groups
+  %3 = "exec.add"(%2, %epsilon) : (!groups, !s) -> !groups
+  %4 = "exec.sqrt"(%3) : (!groups) -> !groups
+  %5 = "exec.div"(%0, %4) : (!image, !groups) -> !image
+  %6 = "exec.reduce"(%1, %last) {combiner = "mean", keep_dims = true} : (!image, tensor<1xi32>) -> !pixels
+  %7 = "exec.add"(%6, %epsilon) : (!pixels, !s) -> !pixels
+  %8 = "exec.sqrt"(%7) : (!pixels) -> !pixels
+  %9 = "exec.div"(%0, %8) : (!image, !pixels) -> !image
+  return %5, %9 : !image, !image
+}
+
 // CHECK-LABEL: @needless_broadcast
 // CHECK-NOT: exec.broadcast
 // CHECK: "exec.and"{{.*}} -> tensor<8xi1>

@@ -26,6 +26,10 @@ static Ints channel_dims(const Op *layer) {
   int rank = 1;
   if (layer->id == OP_EXEC_fused_dense)
     rank = operand_type(layer, LAYER_WEIGHTS)->rank - (int)op_int(layer, "depth_rank");
+  if (layer->id == OP_EXEC_layer_norm && op_has_attr(layer, "ranks")) {
+    Attr ranks = op_attr(layer, "ranks");
+    rank = (int)(ranks->items.items[1]->integer + ranks->items.items[2]->integer);
+  }
   if (rank < 1 || rank > type->rank) return NO_INTS;
   Ints dims = SUBLIST(type->dims, type->rank - rank, rank);
   int64_t count = dims_product(dims);
@@ -188,7 +192,6 @@ static bool fuse(Arena *arena, Op *op, int side) {
       op_set_attr(layer, "saturate", op_attr(op, "saturate"));
     return true;
   }
-  if (layer->id == OP_EXEC_layer_norm) return false;
   op_set_attr(layer, "activation", op_attr(op, "activation"));
   return true;
 }

@@ -1,4 +1,4 @@
-// Finds the activations, means, softmaxes and layer normalisations that a model spells out in
+// Finds the activations, means, softmaxes and normalisations that a model spells out in
 // arithmetic.
 //
 //   %gate = exec.sigmoid(%x)
@@ -138,13 +138,19 @@ PATTERN(raise_gelu) {
   return false;
 }
 
+static const Op *kept_reduction(const Value *value, const char *combiner) {
+  const Op *op = defined_by(value, OP_EXEC_reduce);
+  return op && is_f32(value) && attr_is_string(op_attr(op, "combiner"), combiner) &&
+                 op_bool(op, "keep_dims")
+             ? op
+             : NULL;
+}
+
 // What `value` is a reduction of, along a last axis that it keeps; or NULL.
 static Value *reduced_rows(const Value *value, const char *combiner) {
-  const Op *op = defined_by(value, OP_EXEC_reduce);
+  const Op *op = kept_reduction(value, combiner);
   int64_t axis;
-  if (!op || !is_f32(value) || !attr_is_string(op_attr(op, "combiner"), combiner) ||
-      !op_bool(op, "keep_dims") || !value_int(op_operand(op, 1), &axis))
-    return NULL;
+  if (!op || !value_int(op_operand(op, 1), &axis)) return NULL;
   int rank = operand_type(op, 0)->rank;
   return axis == -1 || (rank > 0 && axis == rank - 1) ? op_operand(op, 0) : NULL;
 }
@@ -164,9 +170,53 @@ static bool is_row_sum(const Value *total, const Value *x) {
   return unrounded(reduced_rows(unrounded(total), "add")) == x;
 }
 
-static Value *averaged_rows(const Value *value) { return reduced_rows(value, "mean"); }
+// For the axes of a reduction: how many of the last axes are the pixels, the groups and the
+// channels of exec.layer_norm. NULL if they fall otherwise.
+static Attr norm_ranks(const Op *reduction) {
+  enum { MIN_PIXELS = 8 }; // Fewer do not repay the work for each channel.
+  Type type = operand_type(reduction, 0);
+  Attr axes = value_dense(op_operand(reduction, 1));
+  if (!axes || dense_count(axes) < 1 || dense_count(axes) > MAX_RANK || type->rank > MAX_RANK)
+    return NULL;
+  if (dense_count(axes) == 1 && dense_int(axes, 0) == -1)
+    return attr_int_array(type->context, INTS(0, 0, 1));
+  bool is_reduced[MAX_RANK] = {0};
+  for (int i = 0, axis; i < dense_count(axes); i++) {
+    if (!type_is_ranked(type) || !axis_resolve(dense_int(axes, i), type->rank, &axis)) return NULL;
+    is_reduced[axis] = true;
+  }
+  int64_t ranks[3] = {0}, rest = type->rank;
+  for (int run = 2; run >= 0; run--)
+    for (; rest && is_reduced[rest - 1] == (run != 1); rest--) ranks[run]++;
+  for (int i = 0; i < rest; i++)
+    if (is_reduced[i]) return NULL;
+  int64_t pixels = dims_product(SUBLIST(type->dims, rest, (int)ranks[0]));
+  if (!ranks[0])
+    ranks[1] = 0;
+  else if (pixels != DYNAMIC && pixels < MIN_PIXELS)
+    return NULL;
+  return attr_int_array(type->context, (Ints){ranks, COUNT_OF(ranks), 0});
+}
+
+static Attr ranks_of_mean(const Value *mean) { return norm_ranks(mean->op); }
+
+// What `value` is a mean of, over axes that it keeps and that a normalisation may have; or NULL.
+static Value *averaged_rows(const Value *value) {
+  const Op *op = kept_reduction(value, "mean");
+  return op && norm_ranks(op) ? op_operand(op, 0) : NULL;
+}
 
 static bool is_row_mean(const Value *mean, const Value *x) { return averaged_rows(mean) == x; }
+
+// Of two such means.
+static bool have_same_axes(const Value *a, const Value *b) {
+  return ranks_of_mean(a) == ranks_of_mean(b);
+}
+
+// Training needs the moments again, and a fused norm over pixels would compute them a second time.
+static bool is_worth_fusing(const Value *mean, const Value *root) {
+  return !ranks_of_mean(mean)->items.items[0]->integer || one_use(root);
+}
 
 // The `x` of `x - mean(x)`, or NULL.
 static Value *uncentred(const Value *value) {
@@ -181,11 +231,12 @@ static bool is_square(const Value *value) {
 
 static bool is_row_variance(const Value *variance, const Value *x) {
   const Value *squares = averaged_rows(variance);
-  return is_square(squares) && uncentred(op_operand(squares->op, 0)) == x;
+  return is_square(squares) && uncentred(op_operand(squares->op, 0)) == x &&
+         have_same_axes(variance, op_operand(op_operand(squares->op, 0)->op, 1));
 }
 
 static bool is_row_mean_square(const Value *mean_square, const Value *x) {
-  const Value *squares = averaged_rows(mean_square);
+  const Value *squares = reduced_rows(mean_square, "mean");
   return is_square(squares) && op_operand(squares->op, 0) == x;
 }
 
