@@ -72,7 +72,6 @@ list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|
 if(TRESTLE_TEXT)
   set_property(SOURCE src/convert/exec_to_program/unsupported.c
                       src/convert/to_exec/lower.c
-                      src/runtime/registry.c
                       tests/unit/exhaustion_test.c
                APPEND PROPERTY COMPILE_DEFINITIONS TRESTLE_TEXT)
 else()
@@ -81,7 +80,6 @@ endif()
 if(TRESTLE_IMAGES)
   set_property(SOURCE src/convert/exec_to_program/unsupported.c
                       src/convert/to_exec/lower.c
-                      src/runtime/registry.c
                APPEND PROPERTY COMPILE_DEFINITIONS TRESTLE_IMAGES)
 else()
   list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/runtime/images/")

@@ -7,7 +7,7 @@ target_link_libraries(trestle_generate PRIVATE trestle_base)
 file(GLOB_RECURSE OPS_FILES CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.ops)
 file(GLOB_RECURSE RULES_FILES CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.rules)
 list(TRANSFORM RULES_FILES REPLACE "^src/(.*)$" "\\1.inc" OUTPUT_VARIABLE GENERATED_FILES)
-list(APPEND GENERATED_FILES registry.h registry.c)
+list(APPEND GENERATED_FILES registry.h registry.c runtime/kernel_tables.inc)
 
 # A file's dialect is the one that it names, or else its folder's.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${OPS_FILES})

@@ -77,13 +77,16 @@ int main(int argc, const char **argv) {
     finish_output(out, folder, format(arena, "%s.inc", slash ? slash + 1 : path));
   }
 
-  Names passes = {0};
-  FOR_EACH(path, with_suffix(paths, ".c")) collect_passes(path, &passes);
+  Registered found = {0};
+  FOR_EACH(path, with_suffix(paths, ".c")) collect_registered(path, &found);
 
+  Buffer *kernels = start_output();
+  emit_kernel_tables(kernels, &found);
+  finish_output(kernels, folder, "runtime/kernel_tables.inc");
   Buffer *header = start_output(), *registry = start_output();
   emit_registry_header(header);
   finish_output(header, folder, "registry.h");
-  emit_registry(registry, model, passes, sets.canonical);
+  emit_registry(registry, model, found.passes, sets.canonical);
   finish_output(registry, folder, "registry.c");
   arena_destroy(arena);
   return 0;

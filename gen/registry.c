@@ -1,13 +1,27 @@
 #include "registry.h"
 
-void collect_passes(const char *path, Names *passes) {
+void collect_registered(const char *path, Registered *found) {
   FOR_EACH(line, str_split(arena, read_or_exit(path), '\n')) {
-    if (!str_consume(&line, "const Pass ")) continue;
-    char *name = str_copy(arena, line), *end = name + strcspn(name, " ");
-    if (!str_starts_with(str(end), " =")) continue;
+    bool is_pass = str_consume(&line, "const Pass ");
+    if (!is_pass && !str_consume(&line, "const Kernel ")) continue;
+    char *name = str_copy(arena, line), *end = name + strcspn(name, " [");
+    if (!str_starts_with(str(end), is_pass ? " =" : "[] =")) continue;
     *end = '\0';
-    vec_push(arena, passes, name);
+    Names *tables = str_starts_with(str(name), "tuned_") ? &found->tuned_kernels : &found->kernels;
+    vec_push(arena, is_pass ? &found->passes : tables, name);
   }
+}
+
+static void put_kernel_tables(Buffer *out, const char *list, Names names) {
+  FOR_EACH(name, names) buffer_printf(out, "extern const Kernel %s[];\n", name);
+  buffer_printf(out, "static const Kernel *const %s[] = {\n", list);
+  FOR_EACH(name, names) buffer_printf(out, "  %s,\n", name);
+  buffer_puts(out, "};\n");
+}
+
+void emit_kernel_tables(Buffer *out, const Registered *found) {
+  put_kernel_tables(out, "tables", found->kernels);
+  put_kernel_tables(out, "tuned_tables", found->tuned_kernels);
 }
 
 void emit_registry_header(Buffer *out) {

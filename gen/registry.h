@@ -1,10 +1,19 @@
-// Collects the dialects, passes and canonical patterns, so that nobody edits a shared list.
+// Collects the dialects, passes, canonical patterns and kernels, so that nobody edits a shared
+// list.
 #pragma once
 
 #include "model.h"
 
-// Adds each NAME for which a line of the C file starts with `const Pass NAME = {`.
-void collect_passes(const char *path, Names *passes);
+typedef struct {
+  Names passes, kernels, tuned_kernels;
+} Registered;
+
+// Adds each NAME for which a line of the C file starts with `const Pass NAME =` or with
+// `const Kernel NAME[] =`. The names of tuned kernels' tables start with `tuned_`.
+void collect_registered(const char *path, Registered *found);
+
+// The body of runtime/kernel_tables.inc.
+void emit_kernel_tables(Buffer *out, const Registered *found);
 
 // The bodies of registry.h and registry.c.
 void emit_registry_header(Buffer *out);
