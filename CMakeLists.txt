@@ -14,13 +14,14 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 option(TRESTLE_TEXT "Run regular expressions and case mapping, with PCRE2 and libunistring" ON)
 option(TRESTLE_IMAGES "Decode and encode images, with libjpeg-turbo, libpng, giflib and libwebp" ON)
+option(TRESTLE_SHADOW_TENSORFLOW "Install the drop-ins where the real libraries would be" OFF)
 option(TRESTLE_WERROR "Treat warnings as errors" OFF)
 option(TRESTLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TRESTLE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(TRESTLE_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes)
-add_compile_options(-fopenmp-simd)
+add_compile_options(-fopenmp-simd -ffunction-sections -fdata-sections)
 add_compile_definitions(_GNU_SOURCE TRESTLE_VERSION="${PROJECT_VERSION}")
 if(TRESTLE_WERROR)
   add_compile_options(-Werror)
@@ -68,24 +69,22 @@ target_include_directories(trestle_base PUBLIC src)
 target_link_libraries(trestle_base PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m)
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
-list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|kernels)/")
-if(TRESTLE_TEXT)
-  set_property(SOURCE src/convert/exec_to_program/unsupported.c
-                      src/convert/to_exec/lower.c
-                      tests/unit/exhaustion_test.c
-               APPEND PROPERTY COMPILE_DEFINITIONS TRESTLE_TEXT)
-else()
-  list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/runtime/unicode/")
-endif()
-if(TRESTLE_IMAGES)
-  set_property(SOURCE src/convert/exec_to_program/unsupported.c
-                      src/convert/to_exec/lower.c
-               APPEND PROPERTY COMPILE_DEFINITIONS TRESTLE_IMAGES)
-else()
-  list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/runtime/images/")
-endif()
+list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(base|cli|dropin|kernels|serve)/")
+# These files list the optional ops. libtensorflowlite_c compiles them once more, without those.
+set(OPTION_SOURCES src/convert/exec_to_program/unsupported.c src/convert/to_exec/lower.c
+                   src/runtime/registry.c)
+foreach(option_folder TRESTLE_TEXT:unicode TRESTLE_IMAGES:images)
+  string(REPLACE ":" ";" option_folder ${option_folder})
+  list(POP_FRONT option_folder option folder)
+  if(${option})
+    set_property(SOURCE ${OPTION_SOURCES} tests/unit/exhaustion_test.c APPEND PROPERTY
+      COMPILE_DEFINITIONS $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,tensorflowlite_c>>:${option}>)
+  else()
+    list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/runtime/${folder}/")
+  endif()
+endforeach()
 add_library(trestle_library STATIC ${LIBRARY_SOURCES})
-target_include_directories(trestle_library PUBLIC include ${GENERATED})
+target_include_directories(trestle_library PUBLIC include include/dropin ${GENERATED})
 target_link_libraries(trestle_library PUBLIC trestle_base)
 
 include(cmake/protos.cmake)
@@ -98,5 +97,6 @@ add_executable(trestle ${CLI_SOURCES})
 target_link_libraries(trestle PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,trestle_library>")
 target_link_options(trestle PRIVATE -Wl,--export-dynamic-symbol=trestle_TF_*)
 
+include(cmake/dropin.cmake)
 include(cmake/install.cmake)
 include(cmake/tests.cmake)

@@ -1,5 +1,10 @@
 #include "registry.h"
 
+static const char *option_of(const char *path) {
+  if (strstr(path, "/runtime/unicode/")) return "TRESTLE_TEXT";
+  return strstr(path, "/runtime/images/") ? "TRESTLE_IMAGES" : NULL;
+}
+
 void collect_registered(const char *path, Registered *found) {
   FOR_EACH(line, str_split(arena, read_or_exit(path), '\n')) {
     bool is_pass = str_consume(&line, "const Pass ");
@@ -7,15 +12,22 @@ void collect_registered(const char *path, Registered *found) {
     char *name = str_copy(arena, line), *end = name + strcspn(name, " [");
     if (!str_starts_with(str(end), is_pass ? " =" : "[] =")) continue;
     *end = '\0';
-    Names *tables = str_starts_with(str(name), "tuned_") ? &found->tuned_kernels : &found->kernels;
-    vec_push(arena, is_pass ? &found->passes : tables, name);
+    if (is_pass)
+      vec_push(arena, &found->passes, name);
+    else
+      vec_push(arena,
+               str_starts_with(str(name), "tuned_") ? &found->tuned_kernels : &found->kernels,
+               (KernelTable){name, option_of(path)});
   }
 }
 
-static void put_kernel_tables(Buffer *out, const char *list, Names names) {
-  FOR_EACH(name, names) buffer_printf(out, "extern const Kernel %s[];\n", name);
+static void put_kernel_tables(Buffer *out, const char *list, KernelTables tables) {
+  FOR_EACH(table, tables) buffer_printf(out, "extern const Kernel %s[];\n", table.name);
   buffer_printf(out, "static const Kernel *const %s[] = {\n", list);
-  FOR_EACH(name, names) buffer_printf(out, "  %s,\n", name);
+  FOR_EACH(table, tables) {
+    if (table.option) buffer_printf(out, "#ifdef %s\n", table.option);
+    buffer_printf(out, "  %s,\n%s", table.name, table.option ? "#endif\n" : "");
+  }
   buffer_puts(out, "};\n");
 }
 

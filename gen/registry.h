@@ -5,7 +5,14 @@
 #include "model.h"
 
 typedef struct {
-  Names passes, kernels, tuned_kernels;
+  const char *name;
+  const char *option; // The build option that it needs, or NULL.
+} KernelTable;
+typedef Vec(KernelTable) KernelTables;
+
+typedef struct {
+  Names passes;
+  KernelTables kernels, tuned_kernels;
 } Registered;
 
 // Adds each NAME for which a line of the C file starts with `const Pass NAME =` or with

@@ -18,7 +18,7 @@ ROWS = [
     ["plugin"],
     ["driver"],
     ["api"],
-    ["cli"],
+    ["cli", "dropin", "serve"],
 ]
 ROW_OF = {folder: index for index, row in enumerate(ROWS) for folder in row}
 INCLUDE = re.compile(r'^#?include "(\w+)/', re.MULTILINE)

@@ -202,6 +202,38 @@ TRESTLE_API trestle_status trestle_runner_set_state(trestle_runner *runner, tres
 // waits for other runners' calls with that state, as a call would.
 TRESTLE_API trestle_status trestle_runner_reset_state(trestle_runner *runner);
 
+// Variables. These functions work on the runner's state, and wait for their turn as a call would.
+
+// It belongs to the model. Fields may be added at its end.
+typedef struct {
+  trestle_tensor type; // It has a name, and no data.
+  // No signature writes it, so it has become a constant, and cannot be set. The option
+  // ("variables", "keep") prevents that.
+  int is_frozen;
+} trestle_variable;
+
+// Those that the model's signatures use.
+TRESTLE_API int trestle_model_variable_count(const trestle_model *model);
+// NULL if `index` is out of range.
+TRESTLE_API const trestle_variable *trestle_model_variable(const trestle_model *model, int index);
+
+// Gives a copy, which the caller frees with `trestle_output_free`. A frozen variable is read from
+// the SavedModel's checkpoint.
+TRESTLE_API trestle_status trestle_variable_get(trestle_runner *runner, const char *name,
+                                                trestle_tensor **value);
+// Copies `value` to the variable of its name. It is converted as an input would be.
+TRESTLE_API trestle_status trestle_variable_set(trestle_runner *runner,
+                                                const trestle_tensor *value);
+
+typedef enum { TRESTLE_SAVED_MODEL = 0, TRESTLE_CHECKPOINT = 1 } trestle_save_format;
+
+// Writes a SavedModel's variables and tables to the folder `path`, whole or not at all. What the
+// model has not changed is copied from the folder that it was loaded from, which `path` may be. It
+// fails if that is gone, or if another program has changed its checkpoint. A folder at `path` is
+// replaced, unless it holds a file that does not belong to that format.
+TRESTLE_API trestle_status trestle_save(trestle_runner *runner, const char *path,
+                                        trestle_save_format format);
+
 // Conversion and passes.
 
 // Converts the model at `path`, checks the result against it, and writes `output_path` whole or not

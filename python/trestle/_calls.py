@@ -1,4 +1,4 @@
-"""The built-in function that makes a call (src/api/python), and the objects that it works with."""
+"""The built-in functions of src/api/python, and the objects that they work with."""
 
 import ctypes
 from collections.abc import Callable
@@ -52,9 +52,10 @@ def _refuse_output(name: str, number: int) -> NoReturn:
 
 
 _bind = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object)
-call: Callable[[int, int, tuple[str, ...], dict[str, ArrayLike]], Outputs] = _bind(
-    ("trestle_python_bind", library)
-)(
+call: Callable[[int, int, tuple[str, ...], dict[str, ArrayLike]], Outputs]
+get_variable: Callable[[int, int, str], NDArray[Any]]
+set_variable: Callable[[int, str, ArrayLike], object]
+call, get_variable, set_variable = _bind(("trestle_python_bind", library))(
     ctypes.pythonapi._handle,
     SimpleNamespace(
         array_type=np.ndarray,

@@ -7,6 +7,7 @@ import importlib
 import os
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -55,20 +56,26 @@ def _load_keras_file(path: str) -> Any:
         raise Error(f"{path}: Keras cannot load it: {error}") from error
 
 
-def _save_function(function: Any, folder: Path) -> None:
+def _concrete(function: Any) -> Any:
+    if not hasattr(function, "get_concrete_function"):
+        return function
+    try:
+        return function.get_concrete_function()
+    except TypeError as error:
+        raise Error(
+            "the tf.function has no input_signature; give it one, or pass what its "
+            "get_concrete_function returns"
+        ) from error
+
+
+def save_functions(signatures: Mapping[str, Any], folder: Path) -> Path:
+    """Writes concrete functions as a SavedModel."""
     tf = sys.modules["tensorflow"]
-    if hasattr(function, "get_concrete_function"):
-        try:
-            function = function.get_concrete_function()
-        except TypeError as error:
-            raise Error(
-                "the tf.function has no input_signature; give it one, or pass what its "
-                "get_concrete_function returns"
-            ) from error
     root = tf.Module()
-    root.captured = list(function.variables)
+    root.captured = [list(function.variables) for function in signatures.values()]
     no_gradients = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(root, os.fspath(folder), signatures=function, options=no_gradients)
+    tf.saved_model.save(root, os.fspath(folder), signatures=dict(signatures), options=no_gradients)
+    return folder
 
 
 def export_model(model: Any, scratch: Path) -> Path:
@@ -81,7 +88,7 @@ def export_model(model: Any, scratch: Path) -> Path:
     elif _is_instance(model, "jax", "export", "Exported"):
         path.write_bytes(model.serialize())
     elif _is_instance(model, "tensorflow", "types", "experimental", "Callable"):
-        _save_function(model, path)
+        save_functions({"serving_default": _concrete(model)}, path)
     else:
         raise TypeError(
             "a model is a path, a Keras model, a tf.function or a jax.export.Exported, not "

@@ -37,6 +37,10 @@ class SignatureView(ctypes.Structure):
     ]
 
 
+class VariableView(ctypes.Structure):
+    _fields_ = [("type", Tensor), ("is_frozen", c_int)]
+
+
 library = ctypes.CDLL(str(Path(__file__).parent / "lib/libtrestle.so"))
 for _name, _result, _arguments in [
     ("version", c_char_p, []),
@@ -62,6 +66,9 @@ for _name, _result, _arguments in [
     ("state_free", None, [c_void_p]),
     ("runner_set_state", c_int, [c_void_p, c_void_p]),
     ("runner_reset_state", c_int, [c_void_p]),
+    ("model_variable_count", c_int, [c_void_p]),
+    ("model_variable", POINTER(VariableView), [c_void_p, c_int]),
+    ("save", c_int, [c_void_p, c_char_p, c_int]),
     ("convert", c_int, [c_char_p, c_char_p, c_void_p, c_void_p]),
     ("opt", c_int, [c_char_p, c_size_t, c_char_p, c_void_p]),
 ]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import tempfile
 import threading
@@ -11,13 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from trestle._calls import Outputs, call
+from trestle._calls import Outputs, call, get_variable, set_variable
 from trestle._frameworks import export_model, is_native
 from trestle._library import SignatureView, Tensor, check, dtype_name, library, native_options
 
 _MODELS_TIMEOUT = -1
+_SAVED_MODEL, _CHECKPOINT = 0, 1
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,15 @@ class _NativeState:
     def return_runner(self, runner: int) -> None:
         library.trestle_runner_set_state(runner, None)
         self._model.return_runner(runner)
+
+
+@contextlib.contextmanager
+def _runner_of(native: _Native | _NativeState) -> Iterator[int]:
+    runner = native.take_runner()
+    try:
+        yield runner
+    finally:
+        native.return_runner(runner)
 
 
 class Cancellation:
@@ -156,6 +167,35 @@ class Signature:
             self._native.return_runner(runner)
 
 
+class Variables(Mapping[str, NDArray[Any]]):
+    """A model's variables, by name. Reading one gives a copy, and assigning to one sets it."""
+
+    def __init__(self, native: _Native | _NativeState) -> None:
+        count = library.trestle_model_variable_count(native.handle)
+        views = [library.trestle_model_variable(native.handle, i).contents for i in range(count)]
+        self._native = native
+        self._views = {os.fsdecode(view.type.name): view for view in views}
+        self.specs: dict[str, TensorSpec] = _specs([view.type for view in views])
+        self.frozen: set[str] = {name for name, view in self._views.items() if view.is_frozen}
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._views)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._views
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        with _runner_of(self._native) as runner:
+            return get_variable(runner, ctypes.addressof(self._views[name]), name)
+
+    def __setitem__(self, name: str, value: ArrayLike) -> None:
+        with _runner_of(self._native) as runner:
+            set_variable(runner, name, value)
+
+
 class Model:
     """What `load` gives. Calling it calls its default signature."""
 
@@ -180,11 +220,22 @@ class Model:
 
     def reset(self) -> None:
         """Makes its variables and tables what they were when the model was loaded."""
-        runner = self._native.take_runner()
-        try:
+        with _runner_of(self._native) as runner:
             check(library.trestle_runner_reset_state(runner))
-        finally:
-            self._native.return_runner(runner)
+
+    @functools.cached_property
+    def variables(self) -> Variables:
+        return Variables(self._native)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the SavedModel that it came from, with its variables and tables as they are."""
+        with _runner_of(self._native) as runner:
+            check(library.trestle_save(runner, os.fsencode(folder), _SAVED_MODEL))
+
+    def save_checkpoint(self, folder: str | os.PathLike[str]) -> None:
+        """Writes them as a checkpoint, which `tf.train.latest_checkpoint(folder)` finds."""
+        with _runner_of(self._native) as runner:
+            check(library.trestle_save(runner, os.fsencode(folder), _CHECKPOINT))
 
     def _find_default(self) -> Signature:
         view = ctypes.POINTER(SignatureView)()

@@ -76,6 +76,8 @@ static void leave_parent(Arena *arena) {
 
 void arena_set_parent(Arena *arena, Arena *parent) {
   leave_parent(arena);
+  arena->back = NULL;
+  if (!parent) return;
   arena->next_sibling = parent->first_child;
   if (arena->next_sibling) arena->next_sibling->back = &arena->next_sibling;
   arena->back = &parent->first_child;

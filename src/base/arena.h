@@ -31,7 +31,7 @@ void *arena_copy(Arena *arena, const void *data, size_t size);
 // here, the object is released before unwinding.
 void arena_defer(Arena *arena, void (*release)(void *), void *object);
 
-// Makes `arena`, which must not hold `parent`, a child of that.
+// Makes `arena`, which must not hold `parent`, a child of that; or a root, for NULL.
 void arena_set_parent(Arena *arena, Arena *parent);
 
 // Calls `body(argument)`. Returns false if it has unwound, as it does when memory runs out.

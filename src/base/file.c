@@ -20,6 +20,7 @@ typedef struct InputFile {
   int descriptor;
   struct stat status;
   void *mapping; // May be NULL.
+  bool stays_in_its_arena;
   LIST_ENTRY(InputFile) link;
 } InputFile;
 
@@ -120,6 +121,7 @@ static InputFile *new_input(Arena *arena, const char *path) {
 
 bool own_file_map(Arena *arena, const char *path, Str *content, Error *error) {
   InputFile *input = new_input(arena, path);
+  input->stays_in_its_arena = true;
   bool is_mapped = open_input(input, error) && map_whole(input, content, error);
   close_input(input);
   return is_mapped;
@@ -167,7 +169,7 @@ static const InputFile *mapped_file_at(const void *address) {
 
 void file_move_mapping(Arena *to, const void *address) {
   const InputFile *input = mapped_file_at(address);
-  if (input) arena_set_parent(input->arena, to);
+  if (input && !input->stays_in_its_arena) arena_set_parent(input->arena, to);
 }
 
 void file_forget(Str part) {
@@ -206,13 +208,18 @@ Str path_within(Arena *arena, const char *folder, const char *path) {
   return is_root || (str_consume(&rest, folder) && str_starts_with(rest, "/")) ? rest : str("");
 }
 
-Strs folder_entries(Arena *arena, const char *path) {
+static Strs entries_of(Arena *arena, const char *path, bool lists_hidden) {
   Strs names = {0};
   DIR *folder = opendir(path);
   if (!folder) return names;
   arena_defer(arena, close_folder, folder);
   for (const struct dirent *entry; (entry = readdir(folder));)
-    if (*entry->d_name != '.') vec_push(arena, &names, str(str_copy(arena, str(entry->d_name))));
+    if (*entry->d_name != '.' ||
+        (lists_hidden && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0))
+      vec_push(arena, &names, str(str_copy(arena, str(entry->d_name))));
   if (names.count) qsort(names.items, (size_t)names.count, sizeof(Str), compare_names);
   return names;
 }
+
+Strs folder_entries(Arena *arena, const char *path) { return entries_of(arena, path, false); }
+Strs all_folder_entries(Arena *arena, const char *path) { return entries_of(arena, path, true); }

@@ -8,7 +8,8 @@
 // meanwhile.
 bool file_read(Arena *arena, const char *path, Str *content, Error *error);
 
-// Maps a file that the job has written itself, and so is not watched. It may then be removed.
+// Maps a file that is not watched: the job has written it, or its caller answers for it. It may
+// then be removed. The mapping stays with the arena.
 bool own_file_map(Arena *arena, const char *path, Str *content, Error *error);
 
 // These are for a file that a model brings with it. A pipe or a device, which might never end, is
@@ -33,5 +34,7 @@ char *real_path(Arena *arena, const char *path);
 Str path_within(Arena *arena, const char *folder, const char *path);
 // The names in a folder, each followed by a NUL, in sorted order. None if it cannot be read.
 Strs folder_entries(Arena *arena, const char *path);
+// The same, with those that start with a dot.
+Strs all_folder_entries(Arena *arena, const char *path);
 // The text after a UTF-8 byte order mark.
 Str without_bom(Str text);

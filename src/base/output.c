@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/file_log.h"
 #include "base/system.h"
 
@@ -95,7 +96,7 @@ static bool lies_in_tree(Arena *arena, const Destination *end, const char *root)
   struct stat folder;
   Place place = {stat(folder_of(arena, end->path), &folder) == 0 ? &folder : NULL,
                  end->exists ? &end->status : NULL};
-  return any_in_tree(arena, root, is_place, &place);
+  return any_in_tree(root, is_place, &place);
 }
 
 bool output_lies_on(Arena *arena, const char *path, const char *source) {
@@ -203,4 +204,53 @@ bool file_write(Arena *arena, const char *path, Str content, Error *error) {
   if (!output) return false;
   if (content.size) fwrite(content.data, 1, content.size, output->stream);
   return output_commit(output, error);
+}
+
+static void remove_temporary_folder(void *output) {
+  remove_tree(((OutputFolder *)output)->temporary);
+}
+
+static bool fail_to_write(const OutputFolder *output, Error *error) {
+  return fail(error, "cannot write %s: %s", output->path, strerror(errno));
+}
+
+OutputFolder *output_folder_open(Arena *arena, const char *path, Error *error) {
+  OutputFolder *output = NEW(arena, OutputFolder);
+  const char *real = real_path(arena, path);
+  *output = (OutputFolder){arena, path, real ? real : path, NULL};
+  for (int attempt = 0; !output->temporary; attempt++) {
+    char *name = format(arena, "%s/%.100s.%d-%d.partial", folder_of(arena, output->target),
+                        name_of(arena, output->target), (int)getpid(), attempt);
+    if (mkdir(name, real ? 0700 : 0777) == 0)
+      output->temporary = name;
+    else if (errno != EEXIST)
+      return fail_to_write(output, error), NULL;
+  }
+  arena_defer(arena, remove_temporary_folder, output);
+  return output;
+}
+
+bool output_folder_add(OutputFolder *output, const char *name, Error *error) {
+  return mkdir(format(output->arena, "%s/%s", output->temporary, name), 0777) == 0 ||
+         fail_to_write(output, error);
+}
+
+static bool fails_to_sync(const void *state UNUSED, const char *path, bool is_folder UNUSED) {
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  bool is_synced = descriptor >= 0 && fsync(descriptor) == 0;
+  if (descriptor >= 0) close(descriptor);
+  return !is_synced;
+}
+
+bool output_folder_commit(OutputFolder *output, Error *error) {
+  if (any_in_tree(output->temporary, fails_to_sync, NULL)) return fail_to_write(output, error);
+  struct stat old;
+  if (stat(output->target, &old) != 0)
+    return rename(output->temporary, output->target) == 0 || fail_to_write(output, error);
+  int descriptor = open(output->temporary, O_RDONLY | O_CLOEXEC);
+  copy_permissions(descriptor, &old);
+  close(descriptor);
+  return exchange_paths(output->temporary, output->target) ||
+         fail(error, "cannot replace %s in one step: %s; write to a new folder", output->path,
+              strerror(errno));
 }

@@ -33,3 +33,16 @@ bool output_is_stdout(Arena *arena, const char *path);
 // Whether to write `path` would change the regular file `source`, under whatever name, or make a
 // file of that name. If `source` is a folder, the same for anything within it.
 bool output_lies_on(Arena *arena, const char *path, const char *source);
+
+// A folder is filled under a temporary name, and then takes the place of any old one in one step.
+typedef struct {
+  Arena *arena;
+  const char *path, *target;
+  const char *temporary; // The folder to fill. It is removed when the arena goes.
+} OutputFolder;
+
+OutputFolder *output_folder_open(Arena *arena, const char *path, Error *error);
+// Makes a folder within it.
+bool output_folder_add(OutputFolder *output, const char *name, Error *error);
+// Waits until its files are on the disk, and puts it in place.
+bool output_folder_commit(OutputFolder *output, Error *error);

@@ -1,6 +1,7 @@
 #include "base/system.h"
 
-#include <fts.h>
+#include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdint.h>
@@ -9,7 +10,10 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/str.h"
 
 size_t physical_memory(void) { return (size_t)(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)); }
 
@@ -157,23 +161,47 @@ bool is_initial_thread(void) { return gettid() == getpid(); }
 void name_thread(pthread_t thread, const char *name) { pthread_setname_np(thread, name); }
 
 void init_fair_rwlock(pthread_rwlock_t *lock) {
+#ifdef __GLIBC__
   *lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+#else
+  *lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+#endif
 }
 
 const char *const descriptor_folders[2] = {"/proc/self/fd", "/proc/thread-self/fd"};
 
-static void close_tree(void *tree) { fts_close(tree); }
+// `nftw` takes no state for its callback.
+static _Thread_local struct {
+  bool (*test)(const void *state, const char *path, bool is_folder);
+  const void *state;
+} search;
 
-bool any_in_tree(Arena *arena, const char *root,
+static int test_entry(const char *path, const struct stat *status UNUSED, int kind,
+                      struct FTW *place UNUSED) {
+  return search.test(search.state, path, kind == FTW_D);
+}
+
+enum { OPEN_FOLDERS = 16 };
+
+bool any_in_tree(const char *root,
                  bool (*test)(const void *state, const char *path, bool is_folder),
                  const void *state) {
-  FTS *tree = fts_open((char *[]){(char *)root, NULL},
-                       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-  if (!tree) return false;
-  arena_defer(arena, close_tree, tree);
-  for (const FTSENT *entry; (entry = fts_read(tree));)
-    if (test(state, entry->fts_path, entry->fts_info == FTS_D)) return true;
-  return false;
+  char real[PATH_MAX];
+  search.test = test, search.state = state;
+  return realpath(root, real) && nftw(real, test_entry, OPEN_FOLDERS, FTW_PHYS) > 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status UNUSED, int kind UNUSED,
+                        struct FTW *place UNUSED) {
+  remove(path);
+  return 0;
+}
+
+void remove_tree(const char *root) { nftw(root, remove_entry, OPEN_FOLDERS, FTW_PHYS | FTW_DEPTH); }
+
+bool exchange_paths(const char *a, const char *b) {
+  enum { EXCHANGE = 2 }; // RENAME_EXCHANGE, which musl neither names nor has a function for.
+  return syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, EXCHANGE) == 0;
 }
 
 #ifdef __aarch64__

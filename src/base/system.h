@@ -1,12 +1,10 @@
-// All that depends on Linux or glibc. The rest of the library keeps to POSIX, and to `memrchr`,
+// All that depends on Linux. The rest of the library keeps to POSIX, and to `memrchr`,
 // which every C library of a POSIX system has.
 #pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
-
-#include "base/arena.h"
 
 // Memory.
 
@@ -31,7 +29,7 @@ int allowed_processors(void);
 int processor_quota(const char *groups_path, const char *mounts_path);
 bool is_initial_thread(void);
 void name_thread(pthread_t thread, const char *name);
-// Readers wait behind a writer that waits, so that they cannot starve it.
+// Readers wait behind a writer that waits, so that they cannot starve it. musl has no such lock.
 void init_fair_rwlock(pthread_rwlock_t *lock);
 
 // Files.
@@ -39,9 +37,13 @@ void init_fair_rwlock(pthread_rwlock_t *lock);
 // The folders in which each open file of this process has its descriptor as a name.
 extern const char *const descriptor_folders[2];
 // Whether `test` holds for `root` or for anything below it. Links are followed only at the root.
-bool any_in_tree(Arena *arena, const char *root,
+bool any_in_tree(const char *root,
                  bool (*test)(const void *state, const char *path, bool is_folder),
                  const void *state);
+// Removes what it can of a folder, and follows no link.
+void remove_tree(const char *root);
+// Swaps two files or folders, atomically. Sets errno on failure.
+bool exchange_paths(const char *a, const char *b);
 
 // Arm's instructions for dot products of bytes, and for products of their matrices.
 bool processor_has_arm_dotprod(void);

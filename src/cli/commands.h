@@ -18,9 +18,9 @@ typedef struct {
   Arena *arena;
   Strs models;
   trestle_options *options;
-  CallRequests calls; // At least one.
-  int64_t runs;       // 0 if it is not given.
-  const char *trace;  // May be NULL.
+  CallRequests calls;                    // At least one.
+  int64_t runs;                          // 0 if it is not given.
+  const char *trace, *save, *checkpoint; // Each may be NULL.
   bool profile, json, dot, print_pipeline;
   // All that `opt` has, as it reads LLVM's style of flags itself. `argv[0]` is its name.
   int argc;

@@ -15,6 +15,8 @@ static const struct {
     {'i', true, "input", "FILE", "Inputs: IN.npz or NAME=X.npy (default: seeded random ones)"},
     {'o', true, "output", "FILE", "The file to write, or - for standard output"},
     {'T', false, "then", NULL, "Start another call on the same loaded model"},
+    {'S', false, "save", "DIR", "After the calls, write the SavedModel with its new variables"},
+    {'K', false, "checkpoint", "DIR", "After the calls, write the variables as a checkpoint"},
     {'R', false, "runs", "N", "How many calls to time (default: a second's worth)"},
     {'F', false, "profile", NULL, "Print the time and the speed of each op"},
     {'C', false, "trace", "FILE", "Write the ops of one call as a trace for Perfetto"},
@@ -114,6 +116,8 @@ static int apply_own_flag(Request *request, Word word) {
         request->runs > 1 << 28)
       return exit_with(EXIT_BAD_CALL, "--runs takes a positive integer, not '%s'", word.value);
     break;
+  case 'S': request->save = word.value; break;
+  case 'K': request->checkpoint = word.value; break;
   case 'C': request->trace = word.value; break;
   default:
     request->profile |= word.key == 'F';

@@ -12,8 +12,9 @@ static const Command commands[] = {
      "Call a model, and save or summarise its outputs",
      "  trestle run model/ -i image=cat.npy -o scores.npz\n"
      "  trestle run model/ -s train -i batch.npz --then -s predict -i test.npz\n"
+     "  trestle run model/ -s train -i batch.npz --save trained/\n"
      "  trestle run frozen.pb --fetch logits\n",
-     1, FOR_LOADING, "sioTP", command_run},
+     1, FOR_LOADING, "sioTSKP", command_run},
     {"convert", "MODEL -o OUT [--to FORMAT]", "Convert a model, and check the result against it",
      "  trestle convert model/ -o model.tflite --batch 1\n"
      "  trestle convert model/ -o graph.mlir --to executor -s serving_default\n",

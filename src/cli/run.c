@@ -87,6 +87,10 @@ static int make_call(Arena *arena, const OpenModel *model, const CallRequest *ca
   return exit_with(EXIT_BAD_INPUT, "%s", error.message);
 }
 
+static int save(const OpenModel *model, const char *path, trestle_save_format format) {
+  return path && !mpi_rank() ? exit_status(trestle_save(model->runner, path, format)) : 0;
+}
+
 int command_run(const Request *request) {
   if (request->print_pipeline)
     return print_pipeline(request->arena, pipeline_for_running(request->options));
@@ -97,5 +101,6 @@ int command_run(const Request *request) {
     arena_reset(arena);
     status = make_call(arena, &model, &request->calls.items[i]);
   }
-  return status;
+  if (!status) status = save(&model, request->checkpoint, TRESTLE_CHECKPOINT);
+  return status ? status : save(&model, request->save, TRESTLE_SAVED_MODEL);
 }

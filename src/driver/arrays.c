@@ -189,3 +189,16 @@ bool convert_tensor(Arena *arena, Isa isa, Tensor *tensor, DType dtype, Error *e
   tensor->data = to.data;
   return true;
 }
+
+bool fit_array(Arena *arena, Isa isa, const trestle_tensor *port, const trestle_tensor *array,
+               Tensor *tensor, Error *error) {
+  if (!tensor_of_array(array, tensor, error)) return false;
+  bool fits = port->rank < 0 || port->rank == array->rank;
+  for (int i = 0; fits && i < port->rank; i++)
+    fits = dims_compatible(port->dims[i], array->dims[i]);
+  if (!fits)
+    return fail(error, "its shape is %s, but the model takes %s", shape_text(&tensor->shape).text,
+                dims_text((Ints){(int64_t *)port->dims, port->rank, 0}).text);
+  return port->dtype == array->dtype ||
+         convert_tensor(arena, isa, tensor, (DType)port->dtype, error);
+}

@@ -35,3 +35,6 @@ bool make_inputs(Arena *arena, const trestle_signature *signature, InputMaker *m
 // Gives the tensor another numeric type. Fails if a value does not fit: floats may be rounded, but
 // nothing may overflow, or lose its fraction or its imaginary part.
 bool convert_tensor(Arena *arena, Isa isa, Tensor *tensor, DType dtype, Error *error);
+// The array as a tensor of the port's type, if its shape is one that the port takes.
+bool fit_array(Arena *arena, Isa isa, const trestle_tensor *port, const trestle_tensor *array,
+               Tensor *tensor, Error *error);

@@ -2,25 +2,30 @@
 
 #include <limits.h>
 
+#include "base/fork.h"
 #include "convert/exec_to_program/compile.h"
 #include "driver/carry.h"
 #include "driver/job.h"
 #include "driver/printing.h"
 #include "driver/signature_faults.h"
 #include "driver/source.h"
+#include "driver/variables.h"
+#include "formats/saved_model/origin.h"
 #include "formats/signature.h"
 #include "ir/verify.h"
 #include "rewrite/pipeline.h"
 #include "runtime/code.h"
 
+trestle_tensor describe_array(Arena *arena, const char *name, Type type) {
+  return (trestle_tensor){
+      str_copy(arena, str(name)), (trestle_dtype)storage_dtype(type_element(type)),
+      type_is_shaped(type) ? type->rank : 0, ints_copy(arena, type->dims).items, NULL};
+}
+
 static const trestle_tensor *describe_ports(Arena *arena, Ports ports) {
   trestle_tensor *tensors = NEW_ARRAY(arena, trestle_tensor, ports.count);
-  for (int i = 0; i < ports.count; i++) {
-    Type type = ports.items[i].type;
-    tensors[i] = (trestle_tensor){
-        str_copy(arena, str(ports.items[i].name)), (trestle_dtype)storage_dtype(type_element(type)),
-        type_is_shaped(type) ? type->rank : 0, ints_copy(arena, type->dims).items, NULL};
-  }
+  for (int i = 0; i < ports.count; i++)
+    tensors[i] = describe_array(arena, ports.items[i].name, ports.items[i].type);
   return tensors;
 }
 
@@ -61,7 +66,8 @@ static trestle_status start_model(trestle_model *model, const trestle_options *o
                             .uses_bf16 = options->precision && !strcmp(options->precision, "bf16"),
                             .uses_mpi = options->mpi,
                             .pjrt_plugin = options->pjrt,
-                            .print = prints ? print_for_model : NULL};
+                            .print = prints ? print_for_model : NULL,
+                            .shared = options->shared};
   if (program_start(model->program, program, &error)) return TRESTLE_OK;
   return job_fail(TRESTLE_FAILED, "%s: %s", model->path, error.message);
 }
@@ -73,26 +79,42 @@ trestle_status model_from_module(Op *module, const char *path, const char *pipel
   return start_model(*result, options, false);
 }
 
+trestle_status model_build(Arena *arena, Op *module, const char *path, const char *pipeline,
+                           const trestle_options *options, trestle_model **model) {
+  Arena *ir = module->context->arena;
+  ModelVariables variables = declare_variables(arena, module, keeps_variables(options));
+  if (!run_passes(module, pipeline) || !verify(module)) {
+    arena_destroy(ir);
+    return TRESTLE_FAILED;
+  }
+  *model = compile_model(arena, module, path, options);
+  (*model)->variables = variables;
+  program_take_constants((*model)->program, ir);
+  trestle_status status = start_model(*model, options, true);
+  if (status == TRESTLE_OK) find_variables(*model);
+  return status;
+}
+
 // The model is set once all but its start has succeeded.
 static trestle_status load_together(Arena *arena, const char *path, Str content,
                                     const trestle_options *options, trestle_model **model) {
   Arena *ir = arena_create(arena);
+  bool is_file = !content.data;
   if (content.size && !maps_files(options))
     content.data = memcpy(arena_alloc_data(ir, content.size), content.data, content.size);
+  SavedModelOrigin *origin = NEW(arena, SavedModelOrigin);
+  origin->arena = arena;
   Op *module;
-  trestle_status status =
-      load_source_content(job_context(ir, path), path, &content, options, &module);
+  trestle_status status = load_source_content(job_context(ir, path), path, &content, options,
+                                              is_file ? origin : NULL, &module);
   if (status == TRESTLE_OK) status = mark_carried(module, options->carries, path);
-  if (status == TRESTLE_OK &&
-      !(run_passes(module, pipeline_for_running(options)) && verify(module)))
-    status = TRESTLE_FAILED;
   if (status != TRESTLE_OK) {
     arena_destroy(ir);
     return status;
   }
-  *model = compile_model(arena, module, path, options);
-  program_take_constants((*model)->program, ir);
-  return start_model(*model, options, true);
+  status = model_build(arena, module, path, pipeline_for_running(options), options, model);
+  if (status == TRESTLE_OK && origin->folder) (*model)->origin = origin;
+  return status;
 }
 
 // They come after the others, and have neither inputs nor outputs.
@@ -152,4 +174,34 @@ trestle_status model_find_signature(const trestle_model *model, const char *name
   arena_destroy(search.arena);
   *signature = search.position < 0 ? NULL : &model->signatures[search.position].view;
   return status;
+}
+
+void model_while_preparing(trestle_model *model, void (*prepare)(void *), void *argument) {
+  fork_hold(HOLD_TO_THE_END);
+  pthread_mutex_lock(&model->preparing);
+  bool had_memory = !model->is_half_prepared && call_guarded(prepare, argument);
+  model->is_half_prepared = !had_memory;
+  pthread_mutex_unlock(&model->preparing);
+  fork_release(HOLD_TO_THE_END);
+  if (!had_memory) out_of_memory();
+}
+
+typedef struct {
+  Program *program;
+  ModelSignature *signature;
+  Error *error;
+  bool succeeded;
+} Preparation;
+
+static void prepare_signature(void *argument) {
+  Preparation *task = argument;
+  task->succeeded = task->signature->is_prepared ||
+                    program_prepare(task->program, task->signature->function, task->error);
+  task->signature->is_prepared = task->succeeded;
+}
+
+bool model_prepare(trestle_model *model, ModelSignature *signature, Error *error) {
+  Preparation task = {model->program, signature, error, signature->is_prepared};
+  if (!task.succeeded) model_while_preparing(model, prepare_signature, &task);
+  return task.succeeded;
 }

@@ -27,6 +27,8 @@ const OptionSpec option_specs[] = {
      "Load the ops and kernels of a plugin"},
     {"carry", "INPUT=OUTPUT", FOR_LOADING, ADDS_TEXT, FIELD(carries), NULL,
      "Feed an output back as an input of the next call, in place; * is any text"},
+    {"variables", "HOW", FOR_LOADING, SETS_TEXT, FIELD(variables), "freeze|keep",
+     "With keep, those that no signature writes can still be set (default: freeze)"},
     {"precision", "TYPE", FOR_RUNNING, SETS_TEXT, FIELD(precision), "f32|bf16",
      "With bf16, convolutions and dense layers round their operands (default: f32)"},
     {"mpi", NULL, FOR_RUNNING, SETS_FLAG, FIELD(mpi), NULL,
@@ -55,8 +57,8 @@ const OptionSpec option_specs[] = {
      "Typical inputs to quantize by: an .npz file or a folder of them"},
     {"ranges", "HOW", FOR_CONVERTING, SETS_TEXT, FIELD(ranges), "least-error|min-max",
      "How to choose scales (default: least-error)"},
-    {"io-type", "TYPE", FOR_CONVERTING, SETS_TEXT, FIELD(io_type), "float32|int8|uint8|int16",
-     "The type of a quantized model's inputs and outputs (default: float32)"},
+    {"io-type", "TYPE[,TYPE]", FOR_CONVERTING, SETS_TEXT, FIELD(io_type), NULL,
+     "Of a quantized model's inputs and outputs: float32 (default), int8, uint8 or int16"},
     {"max-error", "E|none", FOR_CONVERTING, SETS_LIMIT, FIELD(max_error), NULL,
      "Keep layers wider until no channel is off by more (default: 0.1 an output; int4, 0.25)"},
     {"keep-float", "NAME", FOR_CONVERTING, ADDS_TEXT, FIELD(keep_float), NULL,
@@ -82,5 +84,6 @@ const char *pipeline_for_running(const trestle_options *options) {
 
 LoadOptions load_options(Arena *arena, const trestle_options *options) {
   Strs tags = str_split(arena, str(options->tags ? options->tags : ""), ',');
-  return (LoadOptions){options->signatures, tags, options->fetches, NULL};
+  return (LoadOptions){
+      .signatures = options->signatures, .tags = tags, .fetches = options->fetches};
 }

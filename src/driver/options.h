@@ -31,7 +31,8 @@ struct trestle_options {
   int64_t batch;
   int64_t max_memory;
   double timeout;
-  const char *files;
+  const char *files, *variables;
+  struct SharedResources *shared; // For the programs of a session. It has no flag.
 
   bool mpi;
   const char *pjrt;
@@ -49,6 +50,10 @@ struct trestle_options {
 
 static inline bool maps_files(const trestle_options *options) {
   return options && options->files && !strcmp(options->files, "map");
+}
+
+static inline bool keeps_variables(const trestle_options *options) {
+  return options->variables && !strcmp(options->variables, "keep");
 }
 
 static inline bool keeps_trained_ranges(const trestle_options *options) {

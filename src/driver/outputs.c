@@ -85,22 +85,37 @@ static Slot widened(Runner *runner, const Tensor *from) {
 }
 
 typedef struct {
-  Runner *runner;
-  Slot *result, *kept;
+  trestle_runner *runner;
+  Slot *result;
+  int index;
   bool widens;
+  trestle_tensor *view;
 } Handover;
 
 static trestle_status hand_over(void *argument) {
-  const Handover *handover = argument;
-  Slot *result = handover->result;
+  Handover *handover = argument;
+  trestle_runner *runner = handover->runner;
+  Slot *result = handover->result, slot;
   if (handover->widens && result->tensor.dtype == DT_BF16)
-    *handover->kept = widened(handover->runner, &result->tensor);
+    slot = widened(runner->runner, &result->tensor);
   else if (slot_is_worth_sharing(result) && storage_is_unique(result->storage))
-    slot_move(handover->kept, result);
+    slot_move(&slot, result);
   else
-    *handover->kept = slot_copy(&handover->runner->pool, &result->tensor);
+    slot = slot_copy(&runner->runner->pool, &result->tensor);
   // The last of the outputs that share this storage can then take it.
   slot_clear(result);
+  KeptOutput *output = malloc(sizeof *output);
+  if (!output) {
+    slot_clear(&slot);
+    out_of_memory();
+  }
+  budget_credit(slot.storage->budget, charged_size(slot.storage));
+  slot.storage->budget = NULL;
+  slot.storage->pool = NULL;
+  *output = (KeptOutput){.slot = slot, .returns = runner->returns, .index = handover->index};
+  output->view = array_of_tensor(NULL, &output->slot.tensor);
+  output->returns->references++;
+  handover->view = &output->view;
   return TRESTLE_OK;
 }
 
@@ -113,25 +128,17 @@ trestle_status output_keep(trestle_runner *runner, int index, bool widens, trest
   Slot *results = runner->runner->results.items;
   if (index < 0 || index >= runner->output_count || !results[index].storage)
     return job_call(refuse, &index);
-  KeptOutput *output = malloc(sizeof *output);
-  if (!output) return job_fail(TRESTLE_OUT_OF_MEMORY, "out of memory");
-  trestle_status status =
-      job_call(hand_over, &(Handover){runner->runner, &results[index], &output->slot, widens});
-  if (status != TRESTLE_OK) {
-    free(output);
-    return status;
-  }
-  Storage *storage = output->slot.storage;
-  budget_credit(storage->budget, charged_size(storage));
-  storage->budget = NULL;
-  storage->pool = NULL;
-  output->view = array_of_tensor(NULL, &output->slot.tensor);
-  output->returns = runner->returns;
-  output->returns->references++;
-  output->index = index;
-  runner->output_arrays[index].data = NULL;
-  *kept = &output->view;
-  return TRESTLE_OK;
+  Handover handover = {runner, &results[index], index, widens, NULL};
+  trestle_status status = job_call(hand_over, &handover);
+  if (!results[index].storage) runner->output_arrays[index].data = NULL;
+  *kept = handover.view;
+  return status;
+}
+
+trestle_tensor *output_copy(trestle_runner *runner, const Tensor *tensor, bool widens) {
+  Handover handover = {runner, &(Slot){*tensor, NULL}, 0, widens, NULL};
+  hand_over(&handover);
+  return handover.view;
 }
 
 void output_free(trestle_tensor *kept) {

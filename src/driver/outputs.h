@@ -4,7 +4,7 @@
 
 #include <trestle/trestle.h>
 
-#include "base/arena.h"
+#include "base/tensor.h"
 
 // Where kept outputs, from any thread, leave their storage for the runner's next call.
 typedef struct Returns Returns;
@@ -17,3 +17,5 @@ void returns_collect(trestle_runner *runner);
 // These two are as in <trestle/trestle.h>. If `widens`, an output of bfloat16 becomes float32.
 trestle_status output_keep(trestle_runner *runner, int index, bool widens, trestle_tensor **kept);
 void output_free(trestle_tensor *kept);
+// Within a job: a copy of any tensor, as such an output.
+trestle_tensor *output_copy(trestle_runner *runner, const Tensor *tensor, bool widens);

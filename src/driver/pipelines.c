@@ -75,6 +75,8 @@ const Pass prepare_pipeline = {
     .expand = expand_prepare,
 };
 
+#define FORM_QUANTIZED "exec-form-quantized-layers, exec-form-quantized-lstms, exec-form-byte-maps,"
+
 static void expand_run(PassRun *run, Buffer *text) {
   buffer_puts(text, "tf-unbatch-calls, ");
   if (option_flag(run, "pjrt"))
@@ -82,9 +84,7 @@ static void expand_run(PassRun *run, Buffer *text) {
                       "exec-offload-pipeline, ");
   else
     buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-prepare,"
-                      "stablehlo-mark-whole-axes,"
-                      "exec-form-quantized-layers, exec-form-quantized-lstms,"
-                      "exec-form-byte-maps, ");
+                      "stablehlo-mark-whole-axes," FORM_QUANTIZED);
   buffer_puts(text, "exec-pipeline");
 }
 
@@ -93,6 +93,21 @@ const Pass run_pipeline = {
     .summary = "What `trestle run` does to a model before it calls it",
     .options = PASS_OPTIONS({"pjrt", OPTION_FLAG, NULL, "Compute on a PJRT device", NULL}),
     .expand = expand_run,
+};
+
+static void expand_run_tflite(PassRun *run UNUSED, Buffer *text) {
+  buffer_puts(
+      text, "tfl-lift-tflite-flex-ops, stablehlo-raise-composites, stablehlo-simplify-calls,"
+            "stablehlo-legalize-composite-to-call, inline{always default-pipeline=},"
+            "tf-shape-inference{solve-loops}, stablehlo-refine-shapes, canonicalize{exact},"
+            "tf-shape-inference{solve-loops}, canonicalize{exact}, cse, symbol-dce,"
+            "stablehlo-raise-functions, stablehlo-mark-whole-axes," FORM_QUANTIZED "exec-pipeline");
+}
+
+const Pass run_tflite_pipeline = {
+    .name = "trestle-run-tflite",
+    .summary = "The part of trestle-run that a .tflite file needs",
+    .expand = expand_run_tflite,
 };
 
 static void expand_executor(PassRun *run UNUSED, Buffer *text) {

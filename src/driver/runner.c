@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/dims.h"
 #include "base/fork.h"
 #include "driver/job.h"
 #include "driver/model.h"
@@ -12,7 +11,7 @@
 
 static trestle_status create_runner(void *argument) {
   trestle_runner *runner = argument;
-  int most = 0;
+  int most = 1;
   for (int i = 0; i < runner->model->names.count; i++) {
     const trestle_signature *signature = &runner->model->signatures[i].view;
     most = (int)max_int(most, max_int(signature->input_count, signature->output_count));
@@ -87,17 +86,8 @@ static int port_position(const trestle_signature *signature, const char *name, i
 static bool accept_input(NamedCall *call, const trestle_tensor *port, const trestle_tensor *array,
                          Tensor *tensor) {
   if (tensor->dtype) return fail(&call->error, "it is given twice");
-  if (!tensor_of_array(array, tensor, &call->error)) return false;
-  bool fits = port->rank < 0 || port->rank == array->rank;
-  for (int i = 0; fits && i < port->rank; i++)
-    fits = dims_compatible(port->dims[i], array->dims[i]);
-  if (!fits)
-    return fail(&call->error, "its shape is %s, but the model takes %s",
-                shape_text(&tensor->shape).text,
-                dims_text((Ints){(int64_t *)port->dims, port->rank, 0}).text);
-  return port->dtype == array->dtype ||
-         convert_tensor(call->runner->call_arena, call->runner->model->program->cpu.isa, tensor,
-                        (DType)port->dtype, &call->error);
+  return fit_array(call->runner->call_arena, call->runner->model->program->cpu.isa, port, array,
+                   tensor, &call->error);
 }
 
 static bool match_inputs(NamedCall *call) {
@@ -120,28 +110,6 @@ static bool match_inputs(NamedCall *call) {
       return fail(&call->error, "the input '%s' is missing; given: %s", signature->inputs[i].name,
                   list_names(arena, call->arrays, call->array_count));
   return true;
-}
-
-static void prepare(void *argument) {
-  NamedCall *call = argument;
-  ModelSignature *signature = call->signature;
-  if (!signature->is_prepared)
-    signature->is_prepared =
-        program_prepare(call->runner->model->program, signature->function, &call->error);
-}
-
-static bool prepare_once(NamedCall *call) {
-  if (call->signature->is_prepared) return true;
-  trestle_model *model = call->runner->model;
-  fork_hold(HOLD_TO_THE_END);
-  pthread_mutex_lock(&model->preparing);
-  bool had_memory = !model->is_half_prepared && call_guarded(prepare, call);
-  model->is_half_prepared = !had_memory;
-  bool is_prepared = call->signature->is_prepared;
-  pthread_mutex_unlock(&model->preparing);
-  fork_release(HOLD_TO_THE_END);
-  if (!had_memory) out_of_memory();
-  return is_prepared;
 }
 
 static bool hand_over_outputs(NamedCall *call) {
@@ -176,7 +144,7 @@ static trestle_status make_call(void *argument) {
   runner->spare_arena = runner->call_arena;
   arena_reset(runner->call_arena = spare);
   returns_collect(runner);
-  if (!prepare_once(call) || !match_inputs(call) ||
+  if (!model_prepare(runner->model, call->signature, &call->error) || !match_inputs(call) ||
       !runner_call(runner->runner, call->signature->function, runner->inputs, runner->outputs,
                    &call->error) ||
       !hand_over_outputs(call))

@@ -63,7 +63,8 @@ static trestle_status fix_input(Arena *arena, const Signature *signature, Port p
 }
 
 trestle_status load_source_content(Context *context, const char *path, Str *content,
-                                   const trestle_options *options, Op **module) {
+                                   const trestle_options *options, SavedModelOrigin *origin,
+                                   Op **module) {
   Arena *arena = context->arena;
   Error error;
   FOR_EACH(plugin, options->plugins)
@@ -74,6 +75,7 @@ trestle_status load_source_content(Context *context, const char *path, Str *cont
       return job_fail(TRESTLE_BAD_CALL, "--shape is like image=1x224x224x3, not '%s'",
                       options->shapes.items[i].data);
   LoadOptions load = load_options(arena, options);
+  load.origin = origin;
   const char *file = path;
   if (!content->data && !read_model_file(context, &file, content)) return TRESTLE_FAILED;
   *module = load_model_content(context, file, *content, &load);

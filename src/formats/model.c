@@ -10,6 +10,7 @@
 #include "formats/graphdef/import.h"
 #include "formats/mlrt/read.h"
 #include "formats/saved_model/import.h"
+#include "formats/saved_model/origin.h"
 #include "formats/signature.h"
 #include "formats/sniff.h"
 #include "formats/tflite/tflite.h"
@@ -86,6 +87,7 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
     return NULL;
   if (!is_saved_model) return import_graphdef(scratch, context, content, options->fetches, error);
   const char *folder = dirname(str_copy(scratch, str(path)));
+  if (options->origin) origin_set_files(options->origin, path, folder);
   return import_saved_model(scratch, context, folder, content, options, error);
 }
 
@@ -129,11 +131,8 @@ bool read_model_file(Context *context, const char **path, Str *content) {
 }
 
 static void add_saved_model_parts(Arena *arena, const char *folder, Strs *parts) {
-  static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb",
-                                      "fingerprint.pb", "keras_metadata.pb", "variables",
-                                      "assets",         "assets.extra",      "debug"};
-  for (int i = 0; saved_model_file(arena, folder) && i < COUNT_OF(names); i++)
-    vec_push(arena, parts, str(format(arena, "%s/%s", folder, names[i])));
+  for (int i = 0; saved_model_file(arena, folder) && saved_model_parts[i]; i++)
+    vec_push(arena, parts, str(format(arena, "%s/%s", folder, saved_model_parts[i])));
 }
 
 Strs model_parts(Arena *arena, const char *path) {

@@ -3,6 +3,8 @@
 
 #include "ir/handles.h"
 
+typedef struct SavedModelOrigin SavedModelOrigin; // saved_model/origin.h
+
 // Each list may be empty.
 typedef struct {
   Strs signatures; // Those to keep; by default all. The name "" stands for the default signature.
@@ -11,6 +13,11 @@ typedef struct {
   // If this is set, a SavedModel is not imported. The names of its signatures are added to it, in
   // the context's arena, and loading gives NULL without an error.
   Strs *names_only;
+  // If this is set, it is filled in for a SavedModel.
+  SavedModelOrigin *origin;
+  // A SavedModel then needs no signature, and each variable of its graph is a global tensor. The
+  // origin, which must be set, gets a copy of the graph.
+  bool wants_all_variables;
 } LoadOptions;
 
 // Finds and reads the model's main file, and sets `path` to it. Returns false after it has reported

@@ -113,6 +113,8 @@ const TF_KernelBuilder *registered_kernels(void);
 
 // It borrows the numbers of `tensor` if they are aligned, until `tensor_return`.
 TF_Tensor *tensor_lend(const Tensor *tensor);
+// It has a copy.
+TF_Tensor *tensor_duplicate(const Tensor *tensor);
 // Deletes a lent tensor. Any that still share its memory get a copy.
 void tensor_return(TF_Tensor *tensor);
 TF_Tensor *tensor_share(const TF_Tensor *tensor);

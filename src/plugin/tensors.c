@@ -1,4 +1,4 @@
-// The tensors and strings that plugins hold.
+// The tensors that plugins hold.
 #include <stdatomic.h>
 
 #include "plugin/internal.h"
@@ -22,25 +22,6 @@ struct TF_Tensor {
   Shape shape;
   Memory *memory;
 };
-
-void TF_StringInit(TF_TString *text) { *text = (TF_TString){"", 0, NULL}; }
-const char *TF_StringGetDataPointer(const TF_TString *text) { return text->data; }
-size_t TF_StringGetSize(const TF_TString *text) { return text->size; }
-
-void TF_StringAssignView(TF_TString *text, const char *data, size_t size) {
-  free(text->owned);
-  *text = (TF_TString){data, size, NULL};
-}
-
-void TF_StringDealloc(TF_TString *text) { TF_StringAssignView(text, "", 0); }
-
-// It has no way to fail, so a string that could not be copied is left without data.
-void TF_StringCopy(TF_TString *text, const char *data, size_t size) {
-  char *copy = calloc(size + 1, 1);
-  if (copy && size) memcpy(copy, data, size);
-  TF_StringAssignView(text, copy, copy ? size : 0);
-  text->owned = copy;
-}
 
 size_t TF_DataTypeSize(TF_DataType type) {
   return is_plain_data((DType)type) && type != TF_STRING ? dtype_size((DType)type) : 0;
@@ -191,6 +172,11 @@ TF_Tensor *tensor_lend(const Tensor *tensor) {
   return lent;
 }
 
+TF_Tensor *tensor_duplicate(const Tensor *tensor) {
+  TF_Tensor *copy = tensor_lend(tensor);
+  return copy && copy->memory->kind == BORROWED ? owning(copy) : copy;
+}
+
 void tensor_return(TF_Tensor *tensor) {
   Memory *memory = tensor ? tensor->memory : NULL;
   if (memory && memory->kind == BORROWED && memory->references > 1 &&
@@ -205,8 +191,8 @@ Tensor tensor_view(Arena *arena, const TF_Tensor *tensor) {
   const TF_TString *texts = view.data;
   Str *strings = view.data = NEW_ARRAY(arena, Str, tensor_count(&view));
   for (int64_t i = 0; i < tensor_count(&view); i++) {
-    if (!texts[i].data) out_of_memory();
-    strings[i] = (Str){texts[i].data, texts[i].size};
+    strings[i] = (Str){TF_StringGetDataPointer(&texts[i]), TF_StringGetSize(&texts[i])};
+    if (!strings[i].data) out_of_memory();
   }
   return view;
 }

@@ -144,10 +144,11 @@ bool program_start(Program *program, ProgramOptions options, Error *error) {
   int threads = options.threads ? options.threads : processor_count();
   program->cpu.pool = thread_pool_create(program->arena, threads, error);
   if (!program->cpu.pool) return false;
+  if (options.shared) program->default_state = state_link(program->arena, program, options.shared);
   FOR_EACH(function, program->initializers) {
     if (!run_initializer(program, function, error))
       return fail_within(error, "the model's initializer");
   }
-  program->default_state = state_create(program->arena, program);
+  if (!options.shared) program->default_state = state_create(program->arena, program);
   return true;
 }

@@ -11,6 +11,7 @@ typedef struct Program Program;
 typedef struct Function Function;
 typedef struct Runner Runner;
 typedef struct State State;
+typedef struct SharedResources SharedResources;
 
 typedef struct {
   int threads;    // 0 for one on each processor.
@@ -19,6 +20,7 @@ typedef struct {
   bool uses_mpi;
   const char *pjrt_plugin; // The path of the one that runs `exec.offload`, or NULL.
   void (*print)(Str text); // Takes what the model prints, on any thread. NULL drops it.
+  SharedResources *shared; // Its variables and tables, or NULL if it has its own.
 } ProgramOptions;
 
 // A new program borrows the elements of its constants. This makes it the owner of those that lie in

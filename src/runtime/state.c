@@ -30,8 +30,15 @@ static void release_resources(void *state) {
   FOR_EACH(resource, ((State *)state)->resources) resource_release(resource);
 }
 
-State *state_create(Arena *arena, const Program *program) {
+static State *empty_state(Arena *arena) {
   State *state = NEW(arena, State);
+  init_fair_rwlock(&state->lock);
+  fork_on_child(arena, reset_in_child, state);
+  return state;
+}
+
+State *state_create(Arena *arena, const Program *program) {
+  State *state = empty_state(arena);
   FOR_EACH(initial, program->initial_state.resources) {
     // Not the whole of it, since another thread may be preparing its value.
     Resource resource = {
@@ -39,9 +46,37 @@ State *state_create(Arena *arena, const Program *program) {
     vec_push(arena, &state->resources, arena_copy(arena, &resource, sizeof resource));
   }
   arena_defer(arena, release_resources, state);
-  init_fair_rwlock(&state->lock);
-  fork_on_child(arena, reset_in_child, state);
   return state;
+}
+
+Resource *shared_resource(SharedResources *shared, Str name) {
+  Resource *resource = strmap_get(&shared->by_name, name);
+  if (resource) return resource;
+  resource = NEW(shared->arena, Resource);
+  resource->name = str_copy(shared->arena, name);
+  arena_defer(shared->arena, resource_release, resource);
+  strmap_put(&shared->by_name, (Str){resource->name, name.size}, resource);
+  return resource;
+}
+
+State *state_link(Arena *arena, const Program *program, SharedResources *shared) {
+  State *state = empty_state(arena);
+  FOR_EACH(own, program->initial_state.resources) {
+    Resource *resource = shared_resource(shared, str(own->name));
+    if (!resource->table_type.key_dtype) resource->table_type = own->table_type;
+    vec_push(arena, &state->resources, resource);
+  }
+  return state;
+}
+
+const Tensor *variable_tensor(const Resource *variable) {
+  if (variable->has_value) return &variable->value.tensor;
+  return variable->initial ? variable_tensor(variable->initial) : NULL;
+}
+
+void variable_store(Resource *variable, const Tensor *value) {
+  slot_replace(&variable->value, slot_copy(NULL, value));
+  variable->has_value = true;
 }
 
 static void wait_for_turn(pthread_rwlock_t *lock, bool writes) {

@@ -83,6 +83,8 @@ struct Resource {
   const char *name;
   int index;         // Among those of the initial state.
   Resource *initial; // What it overlays. May be NULL.
+  Constant *handle;  // Of one of the initial state, which has no value until that is prepared.
+  DType dtype;       // Of a named variable of the initial state, if the compiler knew it.
   bool is_local;     // It belongs to one call, and so may hold what only that call's runner may.
   Resource *next_local;
   bool has_value;
@@ -97,3 +99,22 @@ struct Resource {
 Resource *call_resource(Call *call, int operand);
 // Frees what has been written to it.
 void resource_release(void *object);
+
+// Variables and tables that several programs have in common, by their names. The caller keeps the
+// calls of those programs apart, and the programs alive for as long as any of them is called.
+struct SharedResources {
+  Arena *arena;
+  StrMap by_name;
+};
+
+// It is made, with no value, if it is new.
+Resource *shared_resource(SharedResources *shared, Str name);
+// A state whose resources are the shared ones.
+State *state_link(Arena *arena, const Program *program, SharedResources *shared);
+
+// These are for use from outside a call, with the state's lock.
+
+// NULL if it has none.
+const Tensor *variable_tensor(const Resource *variable);
+// Assigns a copy.
+void variable_store(Resource *variable, const Tensor *value);

@@ -15,8 +15,10 @@ enum { MAX_RESIDENT_SIZE = 128 << 20 };
 struct Bundle {
   Arena *scratch, *storage;
   const char *prefix;
+  TableEntries index;
   StrMap entries; // To each encoded entry.
   StrMap shards;  // From a path to its content, which has no data unless it is mapped.
+  uint64_t digest;
   size_t checked_size;
   int shard_count;
   bool big_endian;
@@ -36,13 +38,16 @@ typedef struct {
 
 Bundle *bundle_open(Arena *scratch, Arena *storage, const char *prefix, Error *error) {
   Bundle *bundle = NEW(scratch, Bundle);
-  *bundle =
-      (Bundle){scratch, storage, prefix, {{.arena = scratch}}, {{.arena = scratch}}, 0, 0, false};
+  *bundle = (Bundle){scratch, storage, prefix, .entries = {{.arena = scratch}},
+                     .shards = {{.arena = scratch}}};
   const char *path = format(scratch, "%s.index", prefix);
   Str content;
   if (!regular_file_read(scratch, path, &content, error)) return NULL;
   const Tf__BundleHeader *header = NULL;
-  if (table_read(scratch, content, &bundle->entries, error)) {
+  bundle->digest = hash_bytes(content.data, content.size);
+  if (table_read(scratch, content, &bundle->index, error)) {
+    for (int i = 0; i < bundle->index.count; i++)
+      strmap_put(&bundle->entries, bundle->index.items[i].key, &bundle->index.items[i].value);
     const Str *encoded = strmap_get(&bundle->entries, str(""));
     if (encoded)
       header = proto_unpack(scratch, &tf__bundle_header__descriptor, *encoded, error);
@@ -56,6 +61,16 @@ Bundle *bundle_open(Arena *scratch, Arena *storage, const char *prefix, Error *e
   bundle->shard_count = header->num_shards;
   bundle->big_endian = header->endianness == 1;
   return bundle;
+}
+
+uint64_t bundle_digest(const Bundle *bundle) { return bundle->digest; }
+
+Strs bundle_keys(const Bundle *bundle) {
+  Strs keys = {0};
+  // The header's key is empty, and those of slices start with NUL.
+  FOR_EACH(entry, bundle->index)
+    if (entry.key.size && *entry.key.data) vec_push(bundle->scratch, &keys, entry.key);
+  return keys;
 }
 
 static const char *shard_path(Bundle *bundle, int shard) {
@@ -318,4 +333,14 @@ static bool read_slice(Bundle *bundle, Str key, Str description, Tensor *tensor,
 bool bundle_read(Bundle *bundle, Str key, Str description, Tensor *tensor, Error *error) {
   return read_slice(bundle, key, description, tensor, error) ||
          fail_within(error, "variable '%.*s'", STR_ARG(key));
+}
+
+bool bundle_replace_slice(Arena *arena, Tensor *whole, Str description, const Tensor *part,
+                          Error *error) {
+  Piece from = {.tensor = *part};
+  if (!box_of_description(arena, description, &whole->shape, &from.box) ||
+      part->dtype != whole->dtype || !shape_equal(&from.box.shape, &part->shape))
+    return fail(error, "its value is not the slice '%.*s'", STR_ARG(description));
+  copy_common_part(&(Piece){{.shape = whole->shape}, *whole}, &from);
+  return true;
 }

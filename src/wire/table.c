@@ -9,11 +9,6 @@ enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, KEY_GROWTH = 256 };
 enum { UNCOMPRESSED, SNAPPY };
 
 typedef struct {
-  Str key, value;
-} Entry;
-typedef Vec(Entry) Entries;
-
-typedef struct {
   Arena *arena;
   Str content;
   // Blocks may not overlap, and keys share prefixes: these keep time and memory linear.
@@ -52,7 +47,7 @@ static bool open_block(Table *table, Str handle, Str *entries) {
   return true;
 }
 
-static bool read_block(Table *table, Str handle, Entries *entries) {
+static bool read_block(Table *table, Str handle, TableEntries *entries) {
   Str rest = {0}, previous = str("");
   if (!open_block(table, handle, &rest)) return false;
   while (rest.size) {
@@ -67,12 +62,12 @@ static bool read_block(Table *table, Str handle, Entries *entries) {
     char *key = arena_alloc(table->arena, shared + own, 1);
     memcpy(mempcpy(key, previous.data, shared), suffix.data, own);
     previous = (Str){key, shared + own};
-    vec_push(table->arena, entries, (Entry){previous, value});
+    vec_push(table->arena, entries, (TableEntry){previous, value});
   }
   return true;
 }
 
-bool table_read(Arena *arena, Str content, StrMap *entries, Error *error) {
+bool table_read(Arena *arena, Str content, TableEntries *entries, Error *error) {
   if (content.size < FOOTER_SIZE || !str_ends_with(content, MAGIC))
     return fail(error, "the index is truncated, or is not a checkpoint's");
   Table table = {arena, content, content.size, content.size * KEY_GROWTH, error};
@@ -80,12 +75,56 @@ bool table_read(Arena *arena, Str content, StrMap *entries, Error *error) {
   uint64_t meta_offset, meta_size;
   if (!varint_read(&footer, &meta_offset) || !varint_read(&footer, &meta_size))
     return damaged(&table);
-  Entries blocks = {0}, found = {0};
+  TableEntries blocks = {0};
   if (!read_block(&table, footer, &blocks)) return false;
   FOR_EACH(block, blocks) {
-    if (!read_block(&table, block.value, &found)) return false;
+    if (!read_block(&table, block.value, entries)) return false;
   }
-  for (int i = 0; i < found.count; i++)
-    strmap_put(entries, found.items[i].key, &found.items[i].value);
   return true;
+}
+
+static void append_u32(Buffer *out, uint32_t value) {
+  buffer_append(out, (Str){(const char *)&value, sizeof value});
+}
+
+// No key shares a prefix, so each entry is a restart point. Returns the block's handle.
+static Str append_block(Buffer *out, TableEntries entries) {
+  size_t start = out->size;
+  Buffer restarts = {.arena = out->arena}, handle = restarts;
+  if (!entries.count) append_u32(&restarts, 0);
+  FOR_EACH(entry, entries) {
+    append_u32(&restarts, (uint32_t)(out->size - start));
+    varint_append(out, 0);
+    varint_append(out, entry.key.size);
+    varint_append(out, entry.value.size);
+    buffer_append(out, entry.key);
+    buffer_append(out, entry.value);
+  }
+  buffer_append(out, buffer_str(&restarts));
+  append_u32(out, (uint32_t)(restarts.size / 4));
+  varint_append(&handle, start);
+  varint_append(&handle, out->size - start);
+  buffer_putc(out, UNCOMPRESSED);
+  Crc crc = {0};
+  crc_add(&crc, str_slice(buffer_str(out), start, out->size));
+  append_u32(out, crc_masked(crc));
+  return buffer_str(&handle);
+}
+
+Str table_write(Arena *arena, TableEntries entries) {
+  enum { ENTRIES_IN_A_BLOCK = 64 };
+  Buffer out = {.arena = arena};
+  TableEntries blocks = {0};
+  for (int first = 0; first < entries.count; first += ENTRIES_IN_A_BLOCK) {
+    TableEntries block =
+        SUBLIST(entries, first, (int)min_int(ENTRIES_IN_A_BLOCK, entries.count - first));
+    vec_push(arena, &blocks, (TableEntry){vec_last(block).key, append_block(&out, block)});
+  }
+  Str meta = append_block(&out, (TableEntries){0}), index = append_block(&out, blocks);
+  size_t magic_at = out.size + FOOTER_SIZE - strlen(MAGIC);
+  buffer_append(&out, meta);
+  buffer_append(&out, index);
+  while (out.size < magic_at) buffer_putc(&out, 0);
+  buffer_puts(&out, MAGIC);
+  return buffer_str(&out);
 }

@@ -4,5 +4,12 @@
 #include "base/error.h"
 #include "base/map.h"
 
-// Maps each key to a `Str *` that borrows from `content`. Checks every block's checksum.
-bool table_read(Arena *arena, Str content, StrMap *entries, Error *error);
+typedef struct {
+  Str key, value;
+} TableEntry;
+typedef Vec(TableEntry) TableEntries;
+
+// The entries borrow from `content`. Checks every block's checksum.
+bool table_read(Arena *arena, Str content, TableEntries *entries, Error *error);
+// The entries come in the order of their keys.
+Str table_write(Arena *arena, TableEntries entries);

@@ -64,7 +64,7 @@ static trestle_status run_model(void *argument) {
   Op *module;
   trestle_model *model;
   trestle_runner *runner;
-  if (load_source_content(context, input->path, &content, &bounded, &module) ||
+  if (load_source_content(context, input->path, &content, &bounded, NULL, &module) ||
       model_from_module(module, input->path, "trestle-run", &bounded, &model))
     return TRESTLE_FAILED;
   if (runner_in_arena(arena, model, &runner)) return TRESTLE_OK;

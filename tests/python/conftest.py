@@ -1,5 +1,6 @@
 """Fixtures for the tests that drive the executable. TRESTLE_BUILD names the build folder."""
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -92,6 +93,28 @@ def python(checkout):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def module(tmp_path_factory):
+    """The Python module, in this process."""
+    package = shutil.copytree(ROOT / "python/trestle", tmp_path_factory.mktemp("site") / "trestle")
+    (package / "lib").symlink_to(BUILD)
+    sys.path.insert(0, str(package.parent))
+    return importlib.import_module("trestle")
+
+
+def compile_program(source, output, *flags):
+    """With the sanitizers of the build, whose libraries it may then link."""
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    sanitizers = {"SANITIZE": "address,undefined", "SANITIZE_THREADS": "thread"}
+    flags += tuple(
+        f"-fsanitize={kind}"
+        for name, kind in sanitizers.items()
+        if f"TRESTLE_{name}:BOOL=ON" in cache
+    )
+    subprocess.run(["cc", "-Wall", "-Werror", source, "-o", output, *flags], check=True)
+    return output
 
 
 @pytest.fixture(scope="session")

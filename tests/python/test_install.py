@@ -37,7 +37,7 @@ def test_the_libraries_export_only_the_api(library_folder):
     )
     for listing in ("nm -D --defined-only libtrestle.so", "nm -g --defined-only libtrestle.a"):
         names = set(re.findall(r"^\w+ \w (\S+)", shell(listing, library_folder), re.MULTILINE))
-        private = ("trestle_TF_", "trestle_python_")
+        private = ("trestle_TF_", "trestle_python_", "trestle_lite_")
         assert {name for name in names if not name.startswith(private)} == declared
 
 
@@ -84,7 +84,8 @@ def without_numbers(text):
 def test_the_manual_is_true(page, checkout, python):
     """Each line of output that it shows must be printed, in order. Its figures may differ."""
     text = page.read_text()
-    for link in re.findall(r"\]\(([^)#:]+)[#)]", text):
+    prose = re.sub(r"^```.*?^```", "", text, flags=re.MULTILINE | re.DOTALL)
+    for link in re.findall(r"\]\(([^)#:]+)[#)]", prose):
         assert (page.parent / link).exists(), link
     for block in re.findall(r"^```console\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         for session in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:

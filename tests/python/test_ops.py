@@ -12,9 +12,9 @@ from op_cases import CASES, DRAW_COUNTS
 # The ops whose operands need more than a draw, by the file that compares them with TensorFlow.
 ELSEWHERE = {
     "test_examples.py": "ParseExample ParseExampleV2 ParseSequenceExample ParseSequenceExampleV2 "
-    "ParseSingleExample ParseSingleSequenceExample",
+    "ParseSingleExample ParseSingleSequenceExample DecodeJSONExample",
     "test_image_files.py": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng "
-    "EncodeJpeg EncodeJpegVariableQuality EncodePng ExtractJpegShape",
+    "EncodeJpeg EncodeJpegVariableQuality EncodePng ExtractJpegShape DecodeWebP",
     "test_records.py": "AudioSpectrogram DecodeBase64 DecodeCSV DecodeCompressed DecodePaddedRaw "
     "DecodeRaw DecodeWav EncodeBase64 EncodeWav Mfcc ParseTensor SerializeTensor",
     "test_serving_models.py": "AnonymousHashTable AnonymousMutableDenseHashTable BatchFunction "

@@ -1,6 +1,7 @@
 """The parser and the printer: against mlir-opt, on random values, and at their limits."""
 
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def test_structure_prints_as_in_mlir(trestle, flags):
 def test_print_parse_print_is_stable(trestle):
     flags = ["-allow-unregistered-dialect", "-split-input-file"]
     texts = [path.read_text() for path in sorted(LIT.rglob("*.mlir"))]
-    valid = [text for text in texts if "expected-" not in text and "RUN: not" not in text]
+    valid = [text for text in texts if not re.search("expected-|RUN: (not|sed)", text)]
     custom = printed(trestle, "\n// -----\n".join(valid), *flags)
     generic = printed(trestle, custom, *flags, "-mlir-print-op-generic")
     assert printed(trestle, custom, *flags) == custom

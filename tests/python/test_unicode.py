@@ -183,7 +183,7 @@ def test_fast_bert(trestle, text):
     pieces = ["a", "ab", "abab", "b", "##b", "##ba", "##a", "é", "##é", "東", ",", "a,", "#", "##c"]
     texts = random_texts(1000, [*ODD_TEXT, *[b"a", b"b", b"ab", b" "] * 12, b"#", b"##", b"##"], 7)
     cases = {}
-    for options in [{}, {"no_pretokenization": True}, {"suffix_indicator": "#"}]:
+    for options in [{}, {"no_pretokenization": True}, {"suffix_indicator": "a"}]:
         model = text.FastWordpieceTokenizer(
             [*pieces, "[UNK]"], max_bytes_per_word=6, **options
         )._model

@@ -1,10 +1,12 @@
-// A call from Python, as one built-in function: through ctypes, each array would cost microseconds.
+// What takes or gives arrays in Python, as built-in functions: through ctypes, each array would
+// cost microseconds.
 #include <dlfcn.h>
 #include <stdlib.h>
 
 #include "api/python/interpreter.h"
 #include "driver/outputs.h"
 #include "driver/runner.h"
+#include "driver/variables.h"
 
 Interpreter python;
 
@@ -27,6 +29,13 @@ static bool read_inputs(PythonCall *call, PyObject *inputs) {
   return true;
 }
 
+// Takes the GIL back, and raises the exception of a failure.
+static bool resume_python(void *thread, trestle_status status) {
+  python.PyEval_RestoreThread(thread);
+  if (status != TRESTLE_OK) python.PyObject_CallFunction(python.check, "i", (int)status);
+  return status == TRESTLE_OK;
+}
+
 static bool run(PythonCall *call) {
   void *thread = python.PyEval_SaveThread();
   trestle_status status = model_runner_call(call->runner, call->signature, call->tensors,
@@ -34,9 +43,7 @@ static bool run(PythonCall *call) {
   for (int i = 0; status == TRESTLE_OK && i < call->signature->output_count; i++)
     if (python_keeps(&call->outputs[i]))
       status = output_keep(call->runner, i, true, &call->kept[i]);
-  python.PyEval_RestoreThread(thread);
-  if (status != TRESTLE_OK) python.PyObject_CallFunction(python.check, "i", (int)status);
-  return status == TRESTLE_OK;
+  return resume_python(thread, status);
 }
 
 static PyObject *gather_outputs(PythonCall *call, PyObject *names) {
@@ -74,13 +81,49 @@ static PyObject *call_signature(PyObject *self UNUSED, PyObject *const *argument
   return outputs;
 }
 
+static PyObject *get_variable(PyObject *self UNUSED, PyObject *const *arguments,
+                              ptrdiff_t count UNUSED) {
+  trestle_runner *runner = python.PyLong_AsVoidPtr(arguments[0]);
+  const trestle_variable *variable = python.PyLong_AsVoidPtr(arguments[1]);
+  trestle_tensor *value;
+  void *thread = python.PyEval_SaveThread();
+  if (!resume_python(thread, variable_get(runner, variable->type.name, true, &value))) return NULL;
+  if (python_keeps(value)) return python_output(arguments[2], value, value);
+  PyObject *array = python_output(arguments[2], value, NULL);
+  output_free(value);
+  return array;
+}
+
+static PyObject *set_variable(PyObject *self UNUSED, PyObject *const *arguments,
+                              ptrdiff_t count UNUSED) {
+  trestle_runner *runner = python.PyLong_AsVoidPtr(arguments[0]);
+  PythonInput input = {0};
+  trestle_tensor value;
+  bool is_set = python_input_read(&input, arguments[1], arguments[2], &value);
+  if (is_set) {
+    void *thread = python.PyEval_SaveThread();
+    is_set = resume_python(thread, variable_set(runner, &value));
+  }
+  python_input_release(&input);
+  return is_set ? python.PyLong_FromLong(0) : NULL;
+}
+
+static PyObject *built_in_functions(void) {
+  static PyMethodDef methods[] = {{"call", call_signature, PY_METHOD_FASTCALL, NULL},
+                                  {"get_variable", get_variable, PY_METHOD_FASTCALL, NULL},
+                                  {"set_variable", set_variable, PY_METHOD_FASTCALL, NULL}};
+  PyObject *functions = python.PyTuple_New(COUNT_OF(methods));
+  for (int i = 0; functions && i < COUNT_OF(methods); i++)
+    python.PyTuple_SetItem(functions, i, python.PyCFunction_NewEx(&methods[i], NULL, NULL));
+  return functions;
+}
+
 PyObject *trestle_python_bind(void *process, PyObject *lender) {
-  static PyMethodDef method = {"call", call_signature, PY_METHOD_FASTCALL, NULL};
 #define FUNCTION(result, name, ...)                                                                \
   if (!(python.name = (__typeof__(python.name))dlsym(process, #name))) return NULL;
   PYTHON_FUNCTIONS(FUNCTION)
 #define OBJECT(name)                                                                               \
   if (!(python.name = python.PyObject_GetAttrString(lender, #name))) return NULL;
   PYTHON_OBJECTS(OBJECT)
-  return python_outputs_start() ? python.PyCFunction_NewEx(&method, NULL, NULL) : NULL;
+  return python_outputs_start() ? built_in_functions() : NULL;
 }

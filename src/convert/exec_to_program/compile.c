@@ -5,6 +5,7 @@
 #include "convert/exec_to_program/specialize.h"
 #include "convert/exec_to_program/unsupported.h"
 #include "dialects/exec/exec.h"
+#include "dialects/tf/types.h"
 #include "dialects/tf_saved_model/saved_model.h"
 #include "runtime/reference/tables.h"
 
@@ -33,7 +34,7 @@ static Constant *handle_create(Program *program, Str name, Resource model) {
   arena_defer(program->arena, resource_release, resource);
   resource->index = program->initial_state.resources.count;
   vec_push(program->arena, &program->initial_state.resources, resource);
-  Constant *handle = NEW(program->arena, Constant);
+  Constant *handle = resource->handle = NEW(program->arena, Constant);
   handle->value.tensor.dtype = DT_RESOURCE;
   handle->value.tensor.data = arena_copy(program->arena, (void *)&resource, sizeof(Resource *));
   return handle;
@@ -50,7 +51,8 @@ static Constant *named_resource(Compiler *compiler, const Op *op) {
   Constant *handle = strmap_get(&compiler->resources, name);
   if (handle) return handle;
   Param params = params_of(compiler->program->arena, op);
-  Resource model = {0};
+  Type held = tf_subtype(result_type(op, 0));
+  Resource model = {.dtype = held ? storage_dtype(type_element(held)) : DT_INVALID};
   if (!describe_table(&params, &model.table_type)) return NULL;
   strmap_put(&compiler->resources, name, handle = handle_create(compiler->program, name, model));
   set_initial_value(compiler, handle, op_attr(op, "initial"));

@@ -8,7 +8,7 @@ Attr shared_name(const Op *op, Arena *scratch) {
   Str name = op_string(op, "shared_name"), container = op_string(op, "container");
   if (str_is(name, ANONYMOUS_NAME)) return NULL;
   if (!name.size) name = str(loc_node_name(op->loc, format(scratch, "%p", (const void *)op)));
-  if (container.size) name = str(format(scratch, "%.*s/%.*s", STR_ARG(container), STR_ARG(name)));
+  if (container.size) name = str(format(scratch, "%.*s:%.*s", STR_ARG(container), STR_ARG(name)));
   return attr_str(op->context, name);
 }
 

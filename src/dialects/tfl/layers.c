@@ -40,9 +40,13 @@ Value *tfl_round_activations(Builder *builder, Value *x, int row_rank, bool is_a
                      {"asymmetric", attr_bool(builder->context, is_asymmetric)}));
 }
 
+const char *tfl_state_variable(Arena *arena, Str state, const char *operand) {
+  return format(arena, "%.*s/%s", STR_ARG(state), operand);
+}
+
 static Value *state_handle(Builder *builder, const Op *op, const char *name, const Value *first) {
   Context *context = builder->context;
-  name = format(context->arena, "%s/%s", op_string(op, TFL_KEEPS_STATE).data, name);
+  name = tfl_state_variable(context->arena, op_string(op, TFL_KEEPS_STATE), name);
   return build(builder, OP_EXEC_resource, NO_VALUES, tf_resource_type(first->type),
                ATTRS({"name", attr_string(context, name)}));
 }

@@ -20,3 +20,5 @@ bool tfl_stored_activation_range(const Op *op, Type result, float *low, float *h
 Value *tfl_round_activations(Builder *builder, Value *x, int row_rank, bool is_asymmetric);
 // On a recurrent op whose weights have been dequantized: it rounds what they multiply.
 #define TFL_HYBRID "tfl.hybrid"
+// The name of the variable that holds one operand of an op whose TFL_KEEPS_STATE is `state`.
+const char *tfl_state_variable(Arena *arena, Str state, const char *operand);

@@ -47,6 +47,22 @@ static inline bool minimizes_error(const trestle_options *options) {
   return !options->ranges || strcmp(options->ranges, "min-max") != 0;
 }
 // NULL for floats.
+// Of "TYPE" or "INPUTS,OUTPUTS". NULL if it is not a type that they can have.
+static inline const char *port_type(const trestle_options *options, bool of_outputs) {
+  static const char *const types[] = {"float32", "int8", "uint8", "int16"};
+  const char *text = options->io_type ? options->io_type : types[0], *comma = strchr(text, ',');
+  Str type = !comma ? str(text) : of_outputs ? str(comma + 1) : (Str){text, (size_t)(comma - text)};
+  for (int i = 0; i < COUNT_OF(types); i++)
+    if (str_is(type, types[i])) return types[i];
+  return NULL;
+}
+
+static inline bool has_integer_ports(const trestle_options *options, bool of_outputs) {
+  return strcmp(port_type(options, of_outputs), "float32") != 0;
+}
+
+// The option's text, or NULL if inputs and outputs are floats.
 static inline const char *integer_io_type(const trestle_options *options) {
-  return options->io_type && strcmp(options->io_type, "float32") != 0 ? options->io_type : NULL;
+  return has_integer_ports(options, false) || has_integer_ports(options, true) ? options->io_type
+                                                                               : NULL;
 }

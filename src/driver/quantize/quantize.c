@@ -18,7 +18,7 @@ trestle_status check_quantization_options(const trestle_options *options, const 
                       : options->max_error > 0    ? "max-error"
                       : options->keep_float.count ? "keep-float"
                                                   : NULL;
-  const char *mode = options->quantize, *io_type = integer_io_type(options);
+  const char *mode = options->quantize;
   if (!mode) return given ? job_fail(TRESTLE_BAD_CALL, "--%s needs --quantize", given) : TRESTLE_OK;
   if (strcmp(format, "tflite") != 0)
     return job_fail(TRESTLE_BAD_CALL, "--quantize is for tflite, not for %s", format);
@@ -29,8 +29,16 @@ trestle_status check_quantization_options(const trestle_options *options, const 
     return job_fail(TRESTLE_BAD_CALL, "--ranges does not go with --quantize %s", mode);
   if (options->block_size && !is_mode(options, "int4"))
     return job_fail(TRESTLE_BAD_CALL, "--block-size does not go with --quantize %s", mode);
-  if (io_type && strcmp(mode, strcmp(io_type, "int16") ? "int8" : "int16x8") != 0)
-    return job_fail(TRESTLE_BAD_CALL, "--io-type %s does not go with --quantize %s", io_type, mode);
+  for (int side = 0; side < 2; side++) {
+    const char *type = port_type(options, side);
+    if (!type)
+      return job_fail(TRESTLE_BAD_CALL,
+                      "--io-type is one of float32|int8|uint8|int16, or two with a comma, not '%s'",
+                      options->io_type);
+    if (has_integer_ports(options, side) &&
+        strcmp(mode, strcmp(type, "int16") ? "int8" : "int16x8") != 0)
+      return job_fail(TRESTLE_BAD_CALL, "--io-type %s does not go with --quantize %s", type, mode);
+  }
   return TRESTLE_OK;
 }
 
@@ -50,7 +58,7 @@ static void keep_sensitive_layers(const Calibration *calibration, Op *module, Op
     const Op *layer = layers.items[i];
     if (widths[i] == NARROW &&
         (map_has(&sensitive, layer) ||
-         (!integer_io_type(calibration->options) && is_last_activation(layer))))
+         (!has_integer_ports(calibration->options, true) && is_last_activation(layer))))
       widths[i] = layer_of(layer) ? WIDE_ACTIVATIONS : ALL_FLOAT;
   }
 }

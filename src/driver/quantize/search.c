@@ -75,19 +75,19 @@ static bool refuse(const Search *search, const Evaluation *evaluation) {
 // rounding noise in float, which the default limit makes allowance for.
 static bool measure_least_excess(Search *search) {
   ErrorBudget *budget = &search->budget;
-  bool has_integer_ports = integer_io_type(search->calibration->options);
+  bool has_integer_io = integer_io_type(search->calibration->options);
   Evaluation evaluation;
   if (!evaluate_variant(budget, all_float(budget->quantizer, search->calibration->arena),
-                        has_integer_ports ? search->samples : search->probes, &evaluation))
+                        has_integer_io ? search->samples : search->probes, &evaluation))
     return false;
   for (int i = 0; i < budget->baseline->outputs.count; i++) {
     Fidelity least = evaluation.measurement.outputs[i];
     if (least.collapsed_channels) budget->forbids_collapse = false;
-    if (!has_integer_ports && !budget->is_per_channel && isfinite(least.error))
+    if (!has_integer_io && !budget->is_per_channel && isfinite(least.error))
       budget->limits[i] = fmax(budget->limits[i], 2 * least.error);
   }
   search->least_excess = excess_of(budget, &evaluation);
-  if (!evaluation.has_run || (has_integer_ports && search->least_excess > 1))
+  if (!evaluation.has_run || (has_integer_io && search->least_excess > 1))
     return refuse(search, &evaluation);
   search->aim = fmin(fmax(AIM, (1 + search->least_excess) / 2), 1);
   arena_destroy(evaluation.arena);

@@ -35,12 +35,13 @@ static void use_float_weights(Op *layer, const LayerPlan *plan, const Op *origin
 }
 
 // They are to be integers even beside a layer that stays in float.
-static void keep_marks_of_ports(Arena *arena, Op *module) {
+static void keep_marks_of_ports(Arena *arena, Op *module, const trestle_options *options) {
   FOR_EACH(signature, distinct_signatures(arena, module)) {
     FOR_EACH(arg, func_body(signature.func)->args)
-      if (sole_quantizer(arg)) op_set_attr(sole_quantizer(arg), VOLATILE, NULL);
+      if (has_integer_ports(options, false) && sole_quantizer(arg))
+        op_set_attr(sole_quantizer(arg), VOLATILE, NULL);
     FOR_EACH(result, func_return(signature.func)->operands)
-      if (stored_source(result) && stored_source(result)->op)
+      if (has_integer_ports(options, true) && stored_source(result) && stored_source(result)->op)
         op_set_attr(stored_source(result)->op, VOLATILE, NULL);
   }
 }
@@ -104,7 +105,7 @@ static bool quantize_activations(const Quantizer *quantizer, const ModelCopy *co
                                  const Width *widths) {
   const trestle_options *options = quantizer->calibration->options;
   if (!mark_activations(quantizer, copy)) return false;
-  if (integer_io_type(options)) keep_marks_of_ports(copy->arena, copy->module);
+  keep_marks_of_ports(copy->arena, copy->module, options);
   return run_passes(copy->module, TAKE_UP_MARKS) && quantize_to_16_bits(quantizer, copy, widths) &&
          (quantizer->is_for_microcontrollers || run_passes(copy->module, "tfl-narrow-biases"));
 }
@@ -180,16 +181,16 @@ static Precision precision_of(const Op *layer, const trestle_options *options) {
   return UNQUANTIZED;
 }
 
-static bool has_float_port(Arena *arena, Op *module, const char *io_type) {
+static bool has_float_port(Arena *arena, Op *module, const trestle_options *options,
+                           bool of_outputs) {
+  if (!has_integer_ports(options, of_outputs)) return false;
   FOR_EACH(signature, module_signatures(arena, module)) {
-    Ports ports = signature.inputs;
-    vec_extend(arena, &ports, signature.outputs);
-    FOR_EACH(port, ports)
+    FOR_EACH(port, of_outputs ? signature.outputs : signature.inputs)
       if (type_dtype(port.type) == DT_F32)
         return !op_report(signature.func, SEVERITY_ERROR,
                           "'%s' cannot be %s, since it has no range: it is unused, or the samples "
                           "give it no finite one",
-                          port.name, io_type);
+                          port.name, port_type(options, of_outputs));
   }
   return false;
 }
@@ -201,7 +202,7 @@ static bool write_in_memory(Arena *arena, Op *module, Str *content) {
   return true;
 }
 
-static bool write_variant(Arena *arena, const ModelCopy *copy, const char *io_type,
+static bool write_variant(Arena *arena, const ModelCopy *copy, const trestle_options *options,
                           Variant *variant) {
   Op *module = copy->module;
   if (!run_passes(module, "cse, tfl-split-merged-operands, tfl-copy-shared-operands,"
@@ -209,10 +210,11 @@ static bool write_variant(Arena *arena, const ModelCopy *copy, const char *io_ty
       !write_in_memory(arena, module, &variant->with_float_ports))
     return false;
   variant->content = variant->with_float_ports;
-  if (!io_type) return true;
-  const char *pass =
-      format(copy->arena, "tfl-modify-io-nodes{test-io-types=%s,%s}", io_type, io_type);
-  return run_passes(module, pass) && !has_float_port(copy->arena, module, io_type) &&
+  if (!integer_io_type(options)) return true;
+  const char *pass = format(copy->arena, "tfl-modify-io-nodes{test-io-types=%s,%s}",
+                            port_type(options, false), port_type(options, true));
+  return run_passes(module, pass) && !has_float_port(copy->arena, module, options, false) &&
+         !has_float_port(copy->arena, module, options, true) &&
          write_in_memory(arena, module, &variant->content);
 }
 
@@ -226,7 +228,7 @@ bool make_variant(const Quantizer *quantizer, Arena *arena, const Width *asked, 
   *variant = (Variant){.precisions = NEW_ARRAY(arena, Precision, copy.layers.count)};
   for (int i = 0; i < copy.layers.count; i++)
     variant->precisions[i] = precision_of(copy.layers.items[i], options);
-  if (!write_variant(arena, &copy, integer_io_type(options), variant)) return false;
+  if (!write_variant(arena, &copy, options, variant)) return false;
   FOR_NESTED_OPS(op, copy.module)
     variant->op_count += op->info->dialect == &tfl_dialect && op->operands.count &&
                          !op_has_trait(op, TRAIT_TERMINATOR);

@@ -49,6 +49,12 @@ bool node_table_fill(Importer *importer, NodeTable *table, Str owner, uint32_t f
   return true;
 }
 
+Str node_op(const NodeEntry *entry) {
+  Str op = {0};
+  proto_find(entry->bytes, 2, &op, &(Error){0});
+  return op;
+}
+
 const Tf__Node *node_proto(Importer *importer, NodeEntry *entry) {
   Arena *arena =
       entry->bytes.size >= LASTING_NODE_SIZE ? importer->context->arena : importer->arena;

@@ -264,34 +264,51 @@ static Op *build_node(const NodeView *node, Builder *builder, OpState state, Val
   return builder_insert(builder, op_create(builder->context, &state));
 }
 
+static bool view_node(Importer *importer, const NodeEntry *entry, NodeView *node) {
+  const Tf__Node *proto = entry->proto;
+  *node = (NodeView){importer, proto, op_layout(importer, str(proto->op)), {0}};
+  if (!node->op) return false;
+  vec_extend(importer->arena, &node->attrs, node->op->implied);
+  return import_attrs(importer, proto->attr, proto->n_attr, "",
+                      entry->bytes.size >= LASTING_NODE_SIZE, &node->attrs);
+}
+
+// Gives where each group of outputs starts, and where the last ends.
+static const int *add_output_types(const NodeView *node, Types *types) {
+  int group_count = layout_group_count(node->op->layout);
+  int *starts = NEW_ARRAY(node->importer->arena, int, group_count + 1);
+  for (int i = 0; i < group_count; i++) {
+    if (!add_group_types(node, &node->op->layout->results[i], types)) return NULL;
+    starts[i + 1] = types->count;
+  }
+  refine_types(node, *types);
+  return starts;
+}
+
+bool node_output_types(Importer *importer, NodeEntry *entry, Types *types) {
+  NodeView node;
+  if (!node_proto(importer, entry) || !view_node(importer, entry, &node)) return false;
+  if (!node.op->layout) return fail(importer->error, "TensorFlow has no op %s", entry->proto->op);
+  return add_output_types(&node, types);
+}
+
 bool import_node(Importer *importer, Builder *builder, const NodeEntry *entry, Values inputs,
                  Values controls, ImportedNode *imported) {
-  const Tf__Node *proto = entry->proto;
-  NodeView node = {importer, proto, op_layout(importer, str(proto->op)), {0}};
-  if (!node.op) return false;
-  vec_extend(importer->arena, &node.attrs, node.op->implied);
-  if (!import_attrs(importer, proto->attr, proto->n_attr, "",
-                    entry->bytes.size >= LASTING_NODE_SIZE, &node.attrs))
-    return false;
+  NodeView node;
+  if (!view_node(importer, entry, &node)) return false;
   const OpInfo *layout = node.op->layout;
   if (!layout || !builder) return true;
 
   Types types = {0};
-  int group_count = layout_group_count(layout);
-  int *starts = NEW_ARRAY(importer->arena, int, group_count + 1);
-  for (int i = 0; i < group_count; i++) {
-    if (!add_group_types(&node, &layout->results[i], &types)) return false;
-    starts[i + 1] = types.count;
-  }
-  refine_types(&node, types);
-  if (!finish_attrs(&node)) return false;
+  const int *starts = add_output_types(&node, &types);
+  if (!starts || !finish_attrs(&node)) return false;
   OpState state = {.info = node.op->info,
                    .loc = loc_name(importer->context, entry->name, NULL),
                    .operands = inputs,
                    .results = types,
                    .attrs = node.attrs};
-  *imported =
-      (ImportedNode){build_node(&node, builder, state, controls), layout, starts, group_count};
+  *imported = (ImportedNode){build_node(&node, builder, state, controls), layout, starts,
+                             layout_group_count(layout)};
   return true;
 }
 

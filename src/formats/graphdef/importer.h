@@ -59,6 +59,8 @@ bool import_lone_node(Arena *arena, Context *context, const Tf__Node *proto, OpS
 
 // `owner` is a GraphDef or a FunctionDef, whose nodes have that field number.
 bool node_table_fill(Importer *importer, NodeTable *table, Str owner, uint32_t field);
+// Without unpacking the node.
+Str node_op(const NodeEntry *entry);
 const Tf__Node *node_proto(Importer *importer, NodeEntry *entry);
 // NULL if the list has no such attribute.
 const Tf__AttrValue *find_attr_value(Tf__AttrEntry *const *entries, size_t count, const char *name);
@@ -105,6 +107,9 @@ static inline bool scalar_means_unknown(const Importer *importer) {
 // `builder` is NULL where an input is missing for an unknown op; the node is then only checked.
 bool import_node(Importer *importer, Builder *builder, const NodeEntry *entry, Values inputs,
                  Values controls, ImportedNode *node);
+
+// The types of a node's outputs, with the shapes that the node itself states.
+bool node_output_types(Importer *importer, NodeEntry *entry, Types *types);
 
 // Rewrites the TF1 reference variables of a function's graph into resource variables.
 bool convert_ref_variables(Arena *arena, Op *func, Error *error);

@@ -24,6 +24,7 @@ typedef struct {
   Context *context;
   Error *error;
   const char *folder;
+  const LoadOptions *options;
   Str graph, op_list, object_graph;
   const Tf__MetaGraph *meta; // Without the three above.
   Importer *importer;
@@ -229,7 +230,7 @@ static bool import_signatures(Loader *loader, Strs wanted) {
     vec_push(loader->arena, &offered, entry);
     vec_push(loader->arena, &names, str(entry->key));
   }
-  if (!names.count)
+  if (!names.count && !loader->options->wants_all_variables)
     return fail(loader->error, "it has no signature; save it again with `signatures=`");
   bool *is_wanted = NEW_ARRAY(loader->arena, bool, names.count);
   FOR_EACH(name, wanted) {
@@ -248,6 +249,17 @@ static Endpoints control_fetch(Loader *loader, const char *tensor) {
   Str edge = str(format(loader->arena, "^%.*s", STR_ARG(edge_node(str(tensor)))));
   vec_push(loader->arena, &fetches, (Endpoint){.edge = edge});
   return fetches;
+}
+
+static bool import_all_variables(Loader *loader) {
+  Endpoints fetches = {0};
+  FOR_EACH(entry, loader->importer->nodes.entries) {
+    Str op = node_op(entry);
+    if (str_is(op, "VarHandleOp") || str_is(op, "VariableV2") || str_is(op, "Variable"))
+      vec_extend(loader->arena, &fetches,
+                 control_fetch(loader, str_copy(loader->arena, entry->name)));
+  }
+  return add_entry_point(loader, "__saved_model_variables", (Endpoints){0}, fetches);
 }
 
 static const char *init_op_name(const Loader *loader) {
@@ -296,7 +308,13 @@ static bool restore(Loader *loader, const StrMap *globals) {
   Op *tables = func_create(context, NULL, str("__saved_model_restore_op"), NO_TYPES, NO_TYPES);
   Builder builder = builder_at_end(func_body(tables), NULL);
   const char *prefix = format(loader->arena, "%s/variables/variables", loader->folder);
-  Restore job = {func, prefix, globals, loader->entry_points, loader->object_graph, &builder};
+  Restore job = {func,
+                 prefix,
+                 globals,
+                 loader->entry_points,
+                 loader->object_graph,
+                 &builder,
+                 loader->options->origin};
   if (!restore_variables(loader->arena, &job, loader->error)) return false;
   if (!builder.block->first) return true;
   build_op(&builder, OP_FUNC_return, NO_VALUES, NO_TYPES, NO_ATTRS);
@@ -307,7 +325,8 @@ static bool restore(Loader *loader, const StrMap *globals) {
 
 Op *import_saved_model(Arena *scratch, Context *context, const char *folder, Str content,
                        const LoadOptions *options, Error *error) {
-  Loader loader = {.arena = scratch, .context = context, .error = error, .folder = folder};
+  Loader loader = {
+      .arena = scratch, .context = context, .error = error, .folder = folder, .options = options};
   Str meta;
   if (!choose_meta_graph(&loader, content, options->tags, &meta) || !read_meta_graph(&loader, meta))
     return NULL;
@@ -315,12 +334,15 @@ Op *import_saved_model(Arena *scratch, Context *context, const char *folder, Str
     list_signatures(&loader, options->names_only);
     return NULL;
   }
+  if (options->wants_all_variables)
+    origin_set_graph(options->origin, meta, loader.graph, loader.op_list);
   loader.importer = importer_create(scratch, context, loader.graph, loader.op_list, error);
   if (!loader.importer) return NULL;
   loader.importer->trusts_output_shapes = true;
   declare_assets(&loader);
   Op *init = NULL;
   if (!import_signatures(&loader, options->signatures) || !import_init_op(&loader, &init) ||
+      (options->wants_all_variables && !import_all_variables(&loader)) ||
       !importer_finish(loader.importer) || !keep_used_assets(&loader))
     return NULL;
   StrMap globals = {{.arena = scratch}};

@@ -41,17 +41,20 @@ static bool read_saved(Restorer *restorer, Str key, Str slice, Tensor *tensor) {
   if (!restorer->bundle)
     restorer->bundle = bundle_open(restorer->arena, restore->func->context->arena, restore->prefix,
                                    restorer->error);
+  if (restorer->bundle && restore->origin)
+    restore->origin->digest = bundle_digest(restorer->bundle);
   return restorer->bundle && bundle_read(restorer->bundle, key, slice, tensor, restorer->error);
 }
 
-static Attr saved_constant(Restorer *restorer, Str key, Str slice) {
+static Attr saved_constant(Restorer *restorer, SavedTensor saved) {
   Tensor tensor;
-  if (!read_saved(restorer, key, slice, &tensor)) return NULL;
+  if (!read_saved(restorer, saved.key, saved.slice, &tensor)) return NULL;
+  if (restorer->restore->origin) origin_add_tensor(restorer->restore->origin, saved);
   Type element = type_of_dtype(restorer->restore->func->context, tensor.dtype);
   return attr_dense_borrowed(type_tensor(element, shape_dims(&tensor.shape)), tensor.data);
 }
 
-static Attr saved_value(Restorer *restorer, Value *value) {
+static Attr saved_value(Restorer *restorer, Value *value, Str resource, SavedPart part) {
   value = origin(restorer, value);
   const Op *op = defined_by(value, OP_TF_RestoreV2);
   if (!op) {
@@ -59,11 +62,11 @@ static Attr saved_value(Restorer *restorer, Value *value) {
          value->op ? op_name(value->op) : "an argument");
     return NULL;
   }
-  Str key, slice;
-  if (!string_at(restorer, op_operand(op, 1), value->index, &key) ||
-      !string_at(restorer, op_operand(op, 2), value->index, &slice))
+  SavedTensor saved = {.resource = resource, .part = part};
+  if (!string_at(restorer, op_operand(op, 1), value->index, &saved.key) ||
+      !string_at(restorer, op_operand(op, 2), value->index, &saved.slice))
     return NULL;
-  return saved_constant(restorer, key, slice);
+  return saved_constant(restorer, saved);
 }
 
 // `value` is NULL after an error.
@@ -84,7 +87,9 @@ static bool restore_variable(Restorer *restorer, const Op *assign) {
   Op *global = handle
                    ? strmap_get(restorer->restore->globals, resource_name(restorer->arena, handle))
                    : NULL;
-  return !global || set_value(restorer, global, saved_value(restorer, op_operand(assign, 1)));
+  return !global || set_value(restorer, global,
+                              saved_value(restorer, op_operand(assign, 1), symbol_name(global),
+                                          SAVED_VARIABLE));
 }
 
 static bool restore_table(Restorer *restorer, const Op *import) {
@@ -99,10 +104,11 @@ static bool restore_table(Restorer *restorer, const Op *import) {
              fail(restorer->error, "the restore op computes a table's empty or deleted key");
     vec_push(restorer->arena, &operands, tf_const(builder, dense));
   }
-  Attr keys = saved_value(restorer, op_operand(import, 1));
-  Attr values = keys ? saved_value(restorer, op_operand(import, 2)) : NULL;
-  if (!values)
-    return fail_within(restorer->error, "table '%s'", resource_name(restorer->arena, table).data);
+  Str name = resource_name(restorer->arena, table);
+  Attr keys = saved_value(restorer, op_operand(import, 1), name, SAVED_TABLE_KEYS);
+  Attr values =
+      keys ? saved_value(restorer, op_operand(import, 2), name, SAVED_TABLE_VALUES) : NULL;
+  if (!values) return fail_within(restorer->error, "table '%s'", name.data);
   OpState state = {table->info, table->loc, operands, types_of(restorer->arena, table->results),
                    .attrs = table->attrs->entries};
   Value *handle = op_result(builder_insert(builder, op_create(table->context, &state)), 0);
@@ -152,11 +158,12 @@ static bool restore_capture(Restorer *restorer, const Op *call, int operand, Op 
   size_t number = (size_t)function->bound_inputs[function->n_bound_inputs - from_end];
   const Tf__CheckpointGraph__Object *object =
       number < restorer->objects->n_nodes ? restorer->objects->nodes[number] : NULL;
-  for (size_t i = 0; object && i < object->n_attributes; i++)
-    if (!strcmp(object->attributes[i]->name, "VARIABLE_VALUE"))
-      return set_value(
-          restorer, global,
-          saved_constant(restorer, str(object->attributes[i]->checkpoint_key), str("")));
+  for (size_t i = 0; object && i < object->n_attributes; i++) {
+    if (strcmp(object->attributes[i]->name, "VARIABLE_VALUE") != 0) continue;
+    SavedTensor saved = {symbol_name(global), SAVED_VARIABLE,
+                         str(object->attributes[i]->checkpoint_key), str("")};
+    return set_value(restorer, global, saved_constant(restorer, saved));
+  }
   return true;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "formats/graphdef/importer.h"
+#include "formats/saved_model/origin.h"
 
 typedef struct {
   Op *func;           // The restore op, imported as an entry point of a module of its own.
@@ -14,6 +15,7 @@ typedef struct {
   Str object_graph; // Empty for a model of TensorFlow 1.
   // Where the ops go that fill mutable hash tables.
   Builder *tables;
+  SavedModelOrigin *origin; // Learns where each value lies. May be NULL.
 } Restore;
 
 bool restore_variables(Arena *scratch, const Restore *restore, Error *error);

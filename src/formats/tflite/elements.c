@@ -11,8 +11,7 @@ static bool fail_size(Error *error, Str bytes, int64_t count) {
   return fail(error, "its %zu bytes are not its %lld elements", bytes.size, (long long)count);
 }
 
-// A count, the offset of each string and of their end, and then the bytes.
-static bool decode_strings(Arena *arena, Str bytes, int64_t count, const void **data,
+bool tflite_strings_decode(Arena *arena, Str bytes, int64_t count, const void **result,
                            Error *error) {
   if ((int64_t)bytes.size / 4 < count + 2 || load_int(DT_I32, bytes.data, 0) != count)
     return fail_size(error, bytes, count);
@@ -23,7 +22,7 @@ static bool decode_strings(Arena *arena, Str bytes, int64_t count, const void **
     if (start > end || end > bytes.size) return fail(error, "a string lies outside its buffer");
     strings[i] = str_slice(bytes, start, end);
   }
-  *data = strings;
+  *result = strings;
   return true;
 }
 
@@ -33,8 +32,8 @@ static Attr decode_values(Arena *scratch, Type type, Str bytes, Error *error) {
   int64_t count = type_element_count(type);
   const void *strings = NULL;
   if (dtype == DT_STRING)
-    return decode_strings(scratch, bytes, count, &strings, error) ? attr_dense(type, strings)
-                                                                  : NULL;
+    return tflite_strings_decode(scratch, bytes, count, &strings, error) ? attr_dense(type, strings)
+                                                                         : NULL;
   if (dtype_class(dtype) == CLASS_OTHER || count > 8 * (int64_t)bytes.size ||
       (is_packed_dtype(dtype) ? packed_size(dtype, count) : count * dtype_size(dtype)) >
           bytes.size) {
@@ -79,32 +78,37 @@ Attr decode_elements(Arena *scratch, Type type, Str bytes, FlatTable sparsity, E
   return decode_values(scratch, type, bytes, error);
 }
 
+size_t tflite_strings_size(const Str *strings, int64_t count, bool is_splat) {
+  size_t size = 4 * (size_t)(count + 2);
+  for (int64_t i = 0; i < count && size <= FLAT_MAX_SIZE; i++)
+    size += strings[is_splat ? 0 : i].size;
+  return size;
+}
+
+void tflite_strings_encode(const Str *strings, int64_t count, bool is_splat, char *bytes) {
+  int64_t end = 4 * (count + 2);
+  store_int(DT_I32, bytes, 0, count);
+  store_int(DT_I32, bytes, 1, end);
+  for (int64_t i = 0; i < count; i++) {
+    Str text = strings[is_splat ? 0 : i];
+    memcpy(bytes + end, text.data, text.size);
+    store_int(DT_I32, bytes, i + 2, end += (int64_t)text.size);
+  }
+}
+
 size_t encoded_size(Attr dense) {
   DType dtype = dense_dtype(dense);
   int64_t count = dense_count(dense);
   if (is_packed_dtype(dtype)) return packed_size(dtype, count);
   if (dtype != DT_STRING) return (size_t)count * dtype_size(dtype);
-  size_t size = 4 * (size_t)(count + 2);
-  for (int64_t i = 0; i < count && size <= FLAT_MAX_SIZE; i++) size += dense_string(dense, i).size;
-  return size;
-}
-
-static void encode_strings(Attr dense, char *bytes) {
-  int64_t count = dense_count(dense), end = 4 * (count + 2);
-  store_int(DT_I32, bytes, 0, count);
-  store_int(DT_I32, bytes, 1, end);
-  for (int64_t i = 0; i < count; i++) {
-    Str text = dense_string(dense, i);
-    memcpy(bytes + end, text.data, text.size);
-    store_int(DT_I32, bytes, i + 2, end += (int64_t)text.size);
-  }
+  return tflite_strings_size(dense_data(dense), count, dense->is_splat);
 }
 
 Str encode_elements(Attr dense, char *bytes) {
   if (is_packed_dtype(dense_dtype(dense))) dense = dense_packed_bytes(dense);
   size_t size = encoded_size(dense);
   if (dense_dtype(dense) == DT_STRING) {
-    encode_strings(dense, bytes);
+    tflite_strings_encode(dense_data(dense), dense_count(dense), dense->is_splat, bytes);
   } else if (dense->is_splat || dense->lazy) {
     dense_read(dense, 0, dense_count(dense), bytes);
   } else {

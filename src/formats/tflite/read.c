@@ -114,9 +114,38 @@ static bool read_signature(Reader *reader, FlatTable signature) {
   FlatTable subgraph = flat_at(reader->subgraphs, index);
   PortNames inputs = name_ports(reader, subgraph, signature, true);
   PortNames outputs = name_ports(reader, subgraph, signature, false);
-  if (!read_subgraph(reader, index, outputs.tensors, func)) return false;
+  if (!read_subgraph(reader, index, NULL, outputs.tensors, func)) return false;
   func_set_all_arg_attrs(func, inputs.dicts);
   func_set_all_result_attrs(func, outputs.dicts);
+  return true;
+}
+
+static bool read_signatures(Reader *reader, FlatTable model) {
+  FlatTables signatures = flat_tables(model, MODEL_SIGNATURES);
+  if (!signatures.count) return read_signature(reader, (FlatTable){model.file, 0});
+  for (int i = 0; i < signatures.count; i++)
+    if (!read_signature(reader, flat_at(signatures, i))) return false;
+  return true;
+}
+
+static Attrs numbered_ports(Reader *reader, int count) {
+  Attrs dicts = {0};
+  for (int i = 0; i < count; i++)
+    vec_push(reader->arena, &dicts,
+             named_port_dict(reader->context, str(format(reader->arena, "%d", i))));
+  return dicts;
+}
+
+static bool read_entries(Reader *reader) {
+  FOR_EACH(entry, reader->view->entries) {
+    Str name = str(format(reader->arena, "subgraph %d", entry.subgraph));
+    Op *func = add_function(reader, name);
+    export_function(func, name);
+    const Shape *shapes = reader->view->shapes == FILE_SHAPES ? NULL : entry.inputs;
+    if (!read_subgraph(reader, entry.subgraph, shapes, entry.outputs, func)) return false;
+    func_set_all_arg_attrs(func, numbered_ports(reader, func_body(func)->args.count));
+    func_set_all_result_attrs(func, numbered_ports(reader, entry.outputs.count));
+  }
   return true;
 }
 
@@ -152,16 +181,12 @@ static bool read_model(Reader *reader, FlatTable model) {
   reader->buffers = flat_tables(model, MODEL_BUFFERS);
   index_external_buffers(reader, model);
   reader->functions = NEW_ARRAY(reader->arena, Op *, reader->subgraphs.count);
-  FlatTables signatures = flat_tables(model, MODEL_SIGNATURES);
-  for (int i = 0; i < max_int(signatures.count, 1); i++)
-    if (!read_signature(reader,
-                        signatures.count ? flat_at(signatures, i) : (FlatTable){model.file, 0}))
-      return false;
+  if (!(reader->view ? read_entries(reader) : read_signatures(reader, model))) return false;
   while (reader->pending.count) {
     int64_t index = vec_pop(&reader->pending);
     Ints outputs =
         flat_ints(reader->arena, flat_at(reader->subgraphs, index), SUBGRAPH_OUTPUTS, DT_I32);
-    if (!read_subgraph(reader, index, outputs, reader->functions[index])) return false;
+    if (!read_subgraph(reader, index, NULL, outputs, reader->functions[index])) return false;
   }
   read_metadata(reader, model);
   if (reader->sparse.layouts.count)
@@ -170,7 +195,17 @@ static bool read_model(Reader *reader, FlatTable model) {
   return true;
 }
 
-Op *read_tflite(Arena *scratch, Context *context, const char *path, Str content, Error *error) {
+bool check_tflite_file(const Reader *reader) {
+  if (reader->file.allowance < 0)
+    return fail(
+        reader->error,
+        "the .tflite file is damaged, or shares its parts beyond the limit of 4 times its size");
+  return !reader->file.is_damaged ||
+         fail(reader->error, "the .tflite file is truncated or damaged");
+}
+
+Op *read_tflite_view(Arena *scratch, Context *context, const char *path, Str content,
+                     TfliteView *view, Error *error) {
   Reader reader = {.arena = scratch,
                    .context = context,
                    .error = error,
@@ -178,14 +213,13 @@ Op *read_tflite(Arena *scratch, Context *context, const char *path, Str content,
                    .module = module_create(context, NULL),
                    .constants = {.arena = scratch},
                    .called_once = {.arena = scratch},
-                   .sparse = {.by_type = {.arena = scratch}}};
+                   .sparse = {.by_type = {.arena = scratch}},
+                   .view = view};
   op_set_attr(reader.module, SAVED_MODEL_SEMANTICS, attr_unit(context));
   bool is_read = read_model(&reader, flat_root(&reader.file, content));
-  if (reader.file.allowance < 0)
-    is_read = fail(
-        error,
-        "the .tflite file is damaged, or shares its parts beyond the limit of 4 times its size");
-  else if (reader.file.is_damaged)
-    is_read = fail(error, "the .tflite file is truncated or damaged");
-  return is_read ? reader.module : NULL;
+  return check_tflite_file(&reader) && is_read ? reader.module : NULL;
+}
+
+Op *read_tflite(Arena *scratch, Context *context, const char *path, Str content, Error *error) {
+  return read_tflite_view(scratch, context, path, content, NULL, error);
 }

@@ -1,6 +1,7 @@
 // A subgraph becomes a function, and each of its operators an op.
 #include "dialects/tf/ids.h"
 #include "dialects/tf_saved_model/saved_model.h"
+#include "dialects/tfl/layers.h"
 #include "formats/tflite/elements.h"
 #include "formats/tflite/reader.h"
 
@@ -71,12 +72,16 @@ static bool tensor_values(Subgraph *subgraph, Ints indices, Values *values) {
   return true;
 }
 
-static bool tensor_types(Subgraph *subgraph, Ints indices, bool are_ranked, Types *types) {
+static bool tensor_types(Subgraph *subgraph, Ints indices, Types *types) {
   Reader *reader = subgraph->reader;
   FOR_EACH(index, indices) {
     FlatTable tensor = flat_at(subgraph->tensors, index);
-    vec_push(reader->arena, types, read_tensor_type(reader, subgraph->tensors, tensor, are_ranked));
-    if (!vec_last(*types)) return fail_in_tensor(reader, tensor);
+    Type type = read_tensor_type(reader, subgraph->tensors, tensor, false);
+    if (!type) return fail_in_tensor(reader, tensor);
+    if (reader->view && reader->view->shapes != FILE_SHAPES)
+      type =
+          type_of_rank(type->element, reader->view->shapes == OTHER_RANKS ? UNRANKED : type->rank);
+    vec_push(reader->arena, types, type);
   }
   return !reader->file.is_damaged;
 }
@@ -130,14 +135,24 @@ static void add_attr(Reader *reader, Operator *node, const char *name, Attr valu
   vec_push(reader->arena, &node->attrs, (NamedAttr){name, value});
 }
 
-static bool keeps_state(const Subgraph *subgraph, const Operator *node) {
-  FOR_EACH(index, node->inputs) {
-    if (index >= 0 && flat_int(flat_at(subgraph->tensors, index), TENSOR_IS_VARIABLE, DT_U8, 0) &&
-        (value_constant(subgraph->values[index]) ||
-         defined_by(subgraph->values[index], OP_TFL_pseudo_qconst)))
-      return true;
+// Names the state of an operator that is the first to use a variable tensor.
+static void keep_state(Subgraph *subgraph, Operator *node, const OpInfo *info, int position) {
+  Reader *reader = subgraph->reader;
+  const char *name = NULL;
+  for (int i = 0; i < node->inputs.count; i++) {
+    int64_t index = node->inputs.items[i];
+    if (index < 0 || !flat_int(flat_at(subgraph->tensors, index), TENSOR_IS_VARIABLE, DT_U8, 0) ||
+        !(value_constant(subgraph->values[index]) ||
+          defined_by(subgraph->values[index], OP_TFL_pseudo_qconst)))
+      continue;
+    name = format(reader->arena, "state_%d_%d", (int)subgraph->index, position);
+    if (reader->view && i < info->operand_count)
+      vec_push(reader->view->arena, &reader->view->states,
+               (TfliteState){
+                   subgraph->index, index,
+                   tfl_state_variable(reader->view->arena, str(name), info->operands[i].name)});
   }
-  return false;
+  if (name) add_attr(reader, node, TFL_KEEPS_STATE, attr_string(reader->context, name));
 }
 
 // Fills in what the format leaves out, or keeps elsewhere than the dialect does.
@@ -173,13 +188,10 @@ static bool complete(Subgraph *subgraph, Operator *node, int position) {
   while (node->operands.count < info->operand_count &&
          info->operands[node->operands.count].arity == ARITY_ONE)
     vec_push(reader->arena, &node->operands, tfl_none(&subgraph->builder));
-  if (keeps_state(subgraph, node))
-    add_attr(
-        reader, node, TFL_KEEPS_STATE,
-        attr_string(context, format(reader->arena, "state_%d_%d", (int)subgraph->index, position)));
+  keep_state(subgraph, node, info, position);
   Types intermediates = {0};
   Ints tensors = flat_ints(reader->arena, node->table, OPERATOR_INTERMEDIATES, DT_I32);
-  if (!tensor_types(subgraph, tensors, false, &intermediates)) return false;
+  if (!tensor_types(subgraph, tensors, &intermediates)) return false;
   for (int i = 0; i < intermediates.count && i < INTERMEDIATE_COUNT; i++)
     add_attr(reader, node, intermediate_attrs[i], attr_type(intermediates.items[i]));
   return true;
@@ -224,7 +236,7 @@ static bool read_other_operator(Subgraph *subgraph, Operator *node, int position
   if (!builtin)
     return fail(reader->error, "unsupported op: %s", unread_builtin_name(reader->arena, code));
   if (!tensor_values(subgraph, node->inputs, &node->operands) ||
-      !tensor_types(subgraph, node->outputs, false, &node->results))
+      !tensor_types(subgraph, node->outputs, &node->results))
     return false;
   Builder builder = subgraph->builder;
   builder.loc = operator_loc(subgraph, node, position);
@@ -250,7 +262,7 @@ static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
   if (builtin->id == OP_TFL_call_once)
     return call_once(reader, flat_int(node.options, 0, DT_I32, 0));
   if (!tensor_values(subgraph, node.inputs, &node.operands) ||
-      !tensor_types(subgraph, node.outputs, false, &node.results) ||
+      !tensor_types(subgraph, node.outputs, &node.results) ||
       !read_options(reader->arena, reader->context, builtin, node.options, &node.attrs,
                     reader->error) ||
       !complete(subgraph, &node, position))
@@ -275,16 +287,20 @@ static bool read_operator(Subgraph *subgraph, FlatTable table, int position) {
                      SUBLIST(node.operands, 1, (int)max_int(node.operands.count - 1, 0)));
 }
 
-bool read_subgraph(Reader *reader, int64_t index, Ints outputs, Op *func) {
+bool read_subgraph(Reader *reader, int64_t index, const Shape *input_shapes, Ints outputs,
+                   Op *func) {
   FlatTable table = flat_at(reader->subgraphs, index);
   Subgraph subgraph = {reader, index, flat_tables(table, SUBGRAPH_TENSORS), NULL,
                        .builder = builder_at_end(func_body(func), NULL)};
   subgraph.values = NEW_ARRAY(reader->arena, Value *, subgraph.tensors.count);
   Ints inputs = flat_ints(reader->arena, table, SUBGRAPH_INPUTS, DT_I32);
   Types types = {0};
-  if (!tensor_types(&subgraph, inputs, false, &types)) return false;
-  for (int i = 0; i < inputs.count; i++)
-    subgraph.values[inputs.items[i]] = block_add_arg(func_body(func), types.items[i]);
+  if (!tensor_types(&subgraph, inputs, &types)) return false;
+  for (int i = 0; i < inputs.count; i++) {
+    Type type = types.items[i];
+    if (input_shapes) type = type_with_dims(type, shape_dims(&input_shapes[i]));
+    subgraph.values[inputs.items[i]] = block_add_arg(func_body(func), type);
+  }
   FlatTables operators = flat_tables(table, SUBGRAPH_OPERATORS);
   for (int i = 0; i < operators.count; i++)
     if (!read_operator(&subgraph, flat_at(operators, i), i) || reader->file.is_damaged)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/tflite/sparsity.h"
+#include "formats/tflite/tflite.h"
 
 typedef struct {
   FlatTables groups, buffers;
@@ -24,7 +25,11 @@ typedef struct {
   PtrMap called_once;
   ExternalBuffers external;
   SparseLayouts sparse;
+  TfliteView *view; // May be NULL.
 } Reader;
+
+// Fails if anything that has been read lay outside the file.
+bool check_tflite_file(const Reader *reader);
 
 // The function that stands for a subgraph. Its body is read later.
 Op *subgraph_function(Reader *reader, int64_t index);
@@ -34,7 +39,9 @@ bool call_subgraph(Reader *reader, Builder *builder, int64_t index, Values argum
 // Has the module's initializer run the subgraph, unless it does so already.
 bool call_once(Reader *reader, int64_t index);
 // Fills a function that has no arguments yet. `outputs` are the tensors that it returns.
-bool read_subgraph(Reader *reader, int64_t index, Ints outputs, Op *func);
+// `input_shapes` is NULL for those of the file.
+bool read_subgraph(Reader *reader, int64_t index, const Shape *input_shapes, Ints outputs,
+                   Op *func);
 
 int64_t operator_code(Reader *reader, FlatTable table);
 // Absent unless they are of that type.

@@ -45,7 +45,7 @@ static bool place_levels(Levels *levels, Ints dims) {
 
 // Reading.
 
-static Ints read_indices(Arena *arena, FlatTable level, int type_slot) {
+Ints sparse_level_indices(Arena *arena, FlatTable level, int type_slot) {
   DType dtype = index_dtypes[flat_int(level, type_slot, DT_U8, 0) % COUNT_OF(index_dtypes)];
   return flat_ints(arena, flat_table(level, type_slot + 1), 0, dtype);
 }
@@ -84,8 +84,8 @@ static bool read_levels(Levels *levels, Ints dims, FlatTable sparsity) {
   for (int i = 0; i < tables.count; i++) {
     FlatTable table = flat_at(tables, i);
     if (!flat_int(table, LEVEL_IS_SPARSE, DT_U8, 0)) continue;
-    levels->items[i].segments = read_indices(arena, table, LEVEL_SEGMENTS_TYPE);
-    levels->items[i].indices = read_indices(arena, table, LEVEL_INDICES_TYPE);
+    levels->items[i].segments = sparse_level_indices(arena, table, LEVEL_SEGMENTS_TYPE);
+    levels->items[i].indices = sparse_level_indices(arena, table, LEVEL_INDICES_TYPE);
     if (!levels->items[i].segments.count) return false;
   }
   levels->steps_left = MAX_LEVELS * (dims_product(dims) + 1);

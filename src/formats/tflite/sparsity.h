@@ -7,6 +7,9 @@
 
 #include "formats/tflite/schema.h"
 
+// `type_slot` is LEVEL_SEGMENTS_TYPE or LEVEL_INDICES_TYPE.
+Ints sparse_level_indices(Arena *arena, FlatTable level, int type_slot);
+
 // On a module: an array of layouts.
 #define TFLITE_SPARSE_LAYOUTS "tfl.sparse_layouts"
 

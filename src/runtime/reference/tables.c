@@ -227,37 +227,42 @@ static void remove_keys(Call *call) {
   }
 }
 
-static int64_t entry_count(const Resource *resource) {
+int64_t table_size(const Resource *resource) {
   return resource->table ? resource->table->count : 0;
 }
 
 static void size_shape(Call *call) { call_result(call, 0, DT_I64, NO_INTS); }
 
 static void size(Call *call) {
-  *(int64_t *)call->out[0]->data = entry_count(lock_table(call, false));
+  *(int64_t *)call->out[0]->data = table_size(lock_table(call, false));
+}
+
+void table_export(Arena *arena, const Resource *table, Tensor *keys, Tensor *values) {
+  const TableType *type = &table->table_type;
+  int64_t key_length = shape_count(&type->key_shape), length = shape_count(&type->value_shape);
+  int64_t at = 0;
+  FOR_EACH(entry, table->table->entries) {
+    if (!entry->is_present) continue;
+    void *key = element_at(keys, at * key_length);
+    if (type->key_dtype == DT_STRING)
+      *(Str *)key = (Str){str_copy(arena, entry->key), entry->key.size};
+    else
+      memcpy(key, entry->key.data, entry->key.size);
+    copy_value(arena, table, element_at(values, at++ * length), entry->value);
+  }
 }
 
 static void export_entries(Call *call) {
   const Resource *resource = lock_table(call, false);
   const TableType *type = &resource->table_type;
-  int64_t count = entry_count(resource), at = 0;
+  int64_t count = table_size(resource);
   int64_t key_length = shape_count(&type->key_shape), length = shape_count(&type->value_shape);
   bool is_dense = type->reserved_keys;
   call_allocate(call, 1, type->value_dtype,
                 is_dense ? INTS(count, length) : values_dims(call, resource, INTS(count)));
-  if (!call_allocate(call, 0, type->key_dtype,
-                     is_dense || key_length > 1 ? INTS(count, key_length) : INTS(count)))
-    return;
-  FOR_EACH(entry, resource->table->entries) {
-    if (!entry->is_present) continue;
-    void *key = element_at(call->out[0], at * key_length);
-    if (type->key_dtype == DT_STRING)
-      *(Str *)key = (Str){str_copy(call_text_arena(call), entry->key), entry->key.size};
-    else
-      memcpy(key, entry->key.data, entry->key.size);
-    copy_value(call_text_arena(call), resource, element_at(call->out[1], at++ * length),
-               entry->value);
-  }
+  if (call_allocate(call, 0, type->key_dtype,
+                    is_dense || key_length > 1 ? INTS(count, key_length) : INTS(count)))
+    table_export(call_text_arena(call), resource, call->out[0], call->out[1]);
 }
 
 // Reads the line's number, the whole line or one of its columns, as the parameter says.

@@ -123,6 +123,7 @@ enum {
   TOKENIZER_SUFFIX_INDICATOR = 5,
   TOKENIZER_UNKNOWN = 6,
   TOKENIZER_UNKNOWN_ID = 7,
+  TOKENIZER_INDICATOR_PIECES = 8,
   TOKENIZER_SPLITS_WORDS = 10,
 };
 
@@ -133,16 +134,30 @@ typedef struct {
   Str suffix_indicator, unknown;
   int64_t unknown_id;
   bool splits_words;
+  Str indicator_pieces;
 } WordPiece;
+
+// The pieces of a word that is the suffix indicator itself are listed apart. A value ends in the
+// piece's size, less 1.
+static size_t indicator_piece(const WordPiece *model, int index, size_t left, uint32_t *value) {
+  *value = unit_at(model->indicator_pieces, (uint32_t)index);
+  size_t size = (*value & 0xff) + 1;
+  return size <= left ? size : 0;
+}
 
 static void split_word(Call *call, const WordPiece *model, Str text, size_t start, size_t end,
                        Tokens *tokens) {
   enum { ID_SHIFT = 8, ID_MASK = (1 << 22) - 1 };
   int first = tokens->count;
   size_t at = start;
+  bool is_indicator = str_equal(str_slice(text, start, end), model->suffix_indicator);
   for (size_t size; at < end && (int64_t)(end - start) <= model->max_word_size; at += size) {
     uint32_t value, node = at == start ? ROOT : model->suffix_root;
-    if (!(size = longest_key(model->trie, node, str_slice(text, at, end), &value))) break;
+    if (!is_indicator)
+      size = longest_key(model->trie, node, str_slice(text, at, end), &value);
+    else
+      size = indicator_piece(model, tokens->count - first, end - at, &value);
+    if (!size) break;
     Token piece = {model->unknown, at, at + size, value >> ID_SHIFT & ID_MASK};
     if (piece.id != model->unknown_id)
       piece.text =
@@ -195,7 +210,8 @@ static void tokenize(Call *call) {
                      flat_string(root, TOKENIZER_SUFFIX_INDICATOR),
                      flat_string(root, TOKENIZER_UNKNOWN),
                      flat_int(root, TOKENIZER_UNKNOWN_ID, DT_I32, 0),
-                     flat_int(root, TOKENIZER_SPLITS_WORDS, DT_U8, 0)};
+                     flat_int(root, TOKENIZER_SPLITS_WORDS, DT_U8, 0),
+                     flat_bytes(root, TOKENIZER_INDICATOR_PIECES, DT_I32)};
   require(call, model.trie.size && !file.is_damaged, "the tokenizer's model is damaged");
   model.unknown.data = str_copy(call_text_arena(call), model.unknown);
   tokenize_each(call, 0, split_text, &model);

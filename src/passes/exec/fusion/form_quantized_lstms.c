@@ -112,7 +112,7 @@ static Attr describe(Reader *reader) {
 }
 
 static void form_lstm(Op *op, Arena *arena) {
-  static const char *const NAMES[] = {"output_state", "cell_state"};
+  const ValueDecl *states = &op->info->operands[LSTM_OUTPUT_STATE];
   Reader reader = {op, .arena = arena};
   Attr attrs = describe(&reader);
   Value *first[] = {op_operand(op, LSTM_OUTPUT_STATE), op_operand(op, LSTM_CELL_STATE)}, *state[2];
@@ -125,14 +125,14 @@ static void form_lstm(Op *op, Arena *arena) {
   for (int i = 0; i < 2; i++) {
     types[i] = quantized_storage_type(first[i]->type);
     if (lasts) first[i] = tf_const(&builder, op_attr(first[i]->op, "value"));
-    state[i] = tfl_load_state(&builder, op, NAMES[i], first[i]);
+    state[i] = tfl_load_state(&builder, op, states[i].name, first[i]);
   }
   Values operands = VALUES(op_operand(op, 0), state[0], state[1]);
   FOR_EACH(constant, reader.constants) vec_push(arena, &operands, exec_const(&builder, constant));
   Op *lstm = build_op(&builder, OP_EXEC_quantized_lstm, operands,
                       TYPES(result_type(op, 0), types[0], types[1]), attrs->entries);
   for (int i = 0; i < 2; i++)
-    tfl_store_state(&builder, op, NAMES[i], first[i], op_result(lstm, i + 1));
+    tfl_store_state(&builder, op, states[i].name, first[i], op_result(lstm, i + 1));
   op_replace_with(op, op_result(lstm, 0));
 }
 
