@@ -23,6 +23,7 @@ $(VENV)/installed: tests/requirements.txt
 	@tools/install-packages.sh test
 	[ -d $(VENV) ] || python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet -r $<
+	$(PYTHON) -m pip install --quiet --no-deps tensorflow-serving-api # It would add a second TensorFlow.
 	@touch $@
 
 test: all $(VENV)/installed

@@ -102,10 +102,10 @@ def least_seconds(calls: list[Callable[[], Any]], rounds: int) -> list[float]:
     least = [float("inf")] * len(calls)
     for _ in range(rounds):
         for index, call in enumerate(calls):
-            deadline = time.process_time() + 0.02
-            while (start := time.process_time()) < deadline:
+            deadline = time.perf_counter() + 0.02
+            while (start := time.perf_counter()) < deadline:
                 call()
-                least[index] = min(least[index], time.process_time() - start)
+                least[index] = min(least[index], time.perf_counter() - start)
     return least
 
 

@@ -20,10 +20,10 @@ target_link_options(trestle_shared PRIVATE -Wl,--no-undefined)
 
 if(SKBUILD)
   # A wheel carries the libraries that it needs. DT_RPATH, unlike DT_RUNPATH, serves theirs too.
-  set_target_properties(trestle trestle_shared PROPERTIES
+  set_target_properties(${EXECUTABLES} trestle_shared PROPERTIES
                         INSTALL_RPATH "$ORIGIN/../lib" LINK_FLAGS -Wl,--disable-new-dtags)
-  install(TARGETS trestle trestle_shared
-          RUNTIME_DEPENDENCIES PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|gcc_s)\\.so"
+  install(TARGETS ${EXECUTABLES} trestle_shared
+          RUNTIME_DEPENDENCIES PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|gcc_s|stdc\\+\\+)\\.so"
           RUNTIME DESTINATION trestle/bin LIBRARY DESTINATION trestle/lib)
   install(DIRECTORY include/tensorflow DESTINATION trestle/include)
   install(FILES python/_trestle_command.py DESTINATION .)
@@ -31,7 +31,7 @@ if(SKBUILD)
 endif()
 
 set_target_properties(trestle_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-install(TARGETS trestle trestle_shared trestle_static)
+install(TARGETS ${EXECUTABLES} trestle_shared trestle_static)
 install(DIRECTORY include/trestle TYPE INCLUDE)
 # Within our folder, where they cannot be taken for TensorFlow's own.
 install(DIRECTORY include/tensorflow DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trestle)

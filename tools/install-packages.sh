@@ -7,7 +7,8 @@ case $1 in
 build)
   packages="gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler libprotobuf-c-dev
     libisal-dev libxxhash-dev libzip-dev libjansson-dev libpcre2-dev libunistring-dev
-    libjpeg-dev libpng-dev libgif-dev libwebp-dev libsleef-dev libsnappy-dev libbrotli-dev" ;;
+    libjpeg-dev libpng-dev libgif-dev libwebp-dev libsleef-dev libsnappy-dev libbrotli-dev
+    libmicrohttpd-dev libnghttp2-dev" ;;
 test) packages="g++ libcmocka-dev llvm-19-tools mlir-19-tools locales openmpi-bin python3 python3-venv" ;;
 neon) packages="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
 lint) packages="clang-format clang-tidy" ;;

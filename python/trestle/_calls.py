@@ -55,7 +55,8 @@ _bind = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object)
 call: Callable[[int, int, tuple[str, ...], dict[str, ArrayLike]], Outputs]
 get_variable: Callable[[int, int, str], NDArray[Any]]
 set_variable: Callable[[int, str, ArrayLike], object]
-call, get_variable, set_variable = _bind(("trestle_python_bind", library))(
+invoke_subgraph: Callable[[int], int]
+call, get_variable, set_variable, invoke_subgraph = _bind(("trestle_python_bind", library))(
     ctypes.pythonapi._handle,
     SimpleNamespace(
         array_type=np.ndarray,

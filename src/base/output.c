@@ -1,5 +1,6 @@
 #include "base/output.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -253,4 +254,17 @@ bool output_folder_commit(OutputFolder *output, Error *error) {
   return exchange_paths(output->temporary, output->target) ||
          fail(error, "cannot replace %s in one step: %s; write to a new folder", output->path,
               strerror(errno));
+}
+
+// In whole runs, since standard error has no buffer.
+void write_escaped(FILE *stream, Str text, bool keeps_layout) {
+  size_t start = 0;
+  for (size_t i = 0; i < text.size; i++) {
+    unsigned char byte = (unsigned char)text.data[i];
+    if (!iscntrl(byte) || (keeps_layout && (byte == '\n' || byte == '\t'))) continue;
+    fwrite(text.data + start, 1, i - start, stream);
+    fprintf(stream, "\\x%02x", byte);
+    start = i + 1;
+  }
+  if (start < text.size) fwrite(text.data + start, 1, text.size - start, stream);
 }

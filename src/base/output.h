@@ -46,3 +46,7 @@ OutputFolder *output_folder_open(Arena *arena, const char *path, Error *error);
 bool output_folder_add(OutputFolder *output, const char *name, Error *error);
 // Waits until its files are on the disk, and puts it in place.
 bool output_folder_commit(OutputFolder *output, Error *error);
+
+// Writes text from a model or a request so that it cannot steer a terminal. If it `keeps_layout`,
+// line breaks and tabs stay.
+void write_escaped(FILE *stream, Str text, bool keeps_layout);

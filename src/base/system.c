@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <malloc.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -48,6 +49,12 @@ void zero_lazily(void *data, size_t size) {
 void unload_pages(const void *data, size_t size) {
   size_t lead = (uintptr_t)data % (size_t)getpagesize();
   madvise((char *)data - lead, size + lead, MADV_DONTNEED);
+}
+
+void return_free_memory(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 // Control groups. Each version has a hierarchy of folders, and a system may mount both.
@@ -156,6 +163,15 @@ int allowed_processors(void) {
   return lower(CPU_COUNT(&allowed), processor_quota("/proc/self/cgroup", "/proc/self/mountinfo"));
 }
 
+int start_thread(pthread_t *thread, void *(*body)(void *), void *argument) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 8 << 20);
+  int status = pthread_create(thread, &attributes, body, argument);
+  pthread_attr_destroy(&attributes);
+  return status;
+}
+
 bool is_initial_thread(void) { return gettid() == getpid(); }
 
 void name_thread(pthread_t thread, const char *name) { pthread_setname_np(thread, name); }
@@ -198,6 +214,8 @@ static int remove_entry(const char *path, const struct stat *status UNUSED, int 
 }
 
 void remove_tree(const char *root) { nftw(root, remove_entry, OPEN_FOLDERS, FTW_PHYS | FTW_DEPTH); }
+
+bool own_executable(char *path) { return realpath("/proc/self/exe", path); }
 
 bool exchange_paths(const char *a, const char *b) {
   enum { EXCHANGE = 2 }; // RENAME_EXCHANGE, which musl neither names nor has a function for.

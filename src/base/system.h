@@ -19,6 +19,8 @@ size_t discard_pages(void *data, size_t size);
 void zero_lazily(void *data, size_t size);
 // For a part of a mapped file, which is read again if it is touched.
 void unload_pages(const void *data, size_t size);
+// Gives the system what has been freed in the middle of the heap.
+void return_free_memory(void);
 
 // Threads.
 
@@ -27,6 +29,8 @@ int allowed_processors(void);
 // The lowest CPU quota of a control group and of those above it, in processors and rounded up; or
 // INT_MAX. The files are a process's `cgroup` and `mountinfo`, as in /proc.
 int processor_quota(const char *groups_path, const char *mounts_path);
+// With a stack of 8 MiB, which musl would not give it. Returns 0 or an errno.
+int start_thread(pthread_t *thread, void *(*body)(void *), void *argument);
 bool is_initial_thread(void);
 void name_thread(pthread_t thread, const char *name);
 // Readers wait behind a writer that waits, so that they cannot starve it. musl has no such lock.
@@ -42,6 +46,8 @@ bool any_in_tree(const char *root,
                  const void *state);
 // Removes what it can of a folder, and follows no link.
 void remove_tree(const char *root);
+// Sets `path`, of PATH_MAX bytes, to the real path of this program. Sets errno on failure.
+bool own_executable(char *path);
 // Swaps two files or folders, atomically. Sets errno on failure.
 bool exchange_paths(const char *a, const char *b);
 

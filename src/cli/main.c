@@ -1,6 +1,10 @@
+#include <errno.h>
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/output.h"
+#include "base/system.h"
 #include "cli/flags.h"
 #include "cli/signals.h"
 #include "driver/job.h"
@@ -28,6 +32,7 @@ static const Command commands[] = {
      1, FOR_LOADING, "JD", command_inspect},
     {"diff", "A B [-i IN.npz]", "Run two models on the same inputs, and show where they part",
      "  trestle diff model/ model.tflite -i batch.npz\n", 2, FOR_COMPARING, "i", command_diff},
+    {.name = "serve", .summary = "Serve models with TensorFlow Serving's REST and gRPC protocols"},
     {.name = "opt", .summary = "Run passes on MLIR text, as tf-opt does"},
     {0},
 };
@@ -92,7 +97,20 @@ static trestle_status run_job(void *argument) {
   return TRESTLE_OK;
 }
 
+// The server is an executable of its own, beside this one.
+static int become_server(char **argv) {
+  static const char name[] = "/trestle-serve";
+  char path[PATH_MAX + sizeof name];
+  if (!own_executable(path))
+    return exit_with(EXIT_BAD_INPUT, "cannot find the server: %s", strerror(errno));
+  memcpy(strrchr(path, '/'), name, sizeof name);
+  argv[0] = path;
+  execv(path, argv);
+  return exit_with(EXIT_BAD_INPUT, "cannot run %s: %s", path, strerror(errno));
+}
+
 int main(int argc, char **argv) {
+  if (argc > 1 && !strcmp(argv[1], "serve")) return become_server(argv + 1);
   Process process = {.argc = argc, .argv = argv};
   trestle_status status = job_call(read_request, &process);
   if (process.command) {

@@ -1,23 +1,10 @@
 // What the commands print.
-#include <ctype.h>
 #include <stdio.h>
 
 #include "base/file_log.h"
 #include "base/limits.h"
+#include "base/output.h"
 #include "cli/commands.h"
-
-// In whole runs, since standard error has no buffer.
-static void write_escaped(FILE *stream, Str text, bool keeps_layout) {
-  size_t start = 0;
-  for (size_t i = 0; i < text.size; i++) {
-    unsigned char byte = (unsigned char)text.data[i];
-    if (!iscntrl(byte) || (keeps_layout && (byte == '\n' || byte == '\t'))) continue;
-    fwrite(text.data + start, 1, i - start, stream);
-    fprintf(stream, "\\x%02x", byte);
-    start = i + 1;
-  }
-  if (start < text.size) fwrite(text.data + start, 1, text.size - start, stream);
-}
 
 void print_escaped(Str text) { write_escaped(stdout, text, false); }
 

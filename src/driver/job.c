@@ -65,14 +65,15 @@ static trestle_status explain_stop(const Limits *limits, double seconds) {
                   (double)budget_max_bytes(limits->budget) / (1 << 20));
 }
 
-trestle_status job_call_limited(Budget *budget, double seconds, const atomic_bool *is_cancelled,
-                                trestle_status (*body)(void *), void *argument) {
+static trestle_status call_limited(Budget *budget, double seconds, const atomic_bool *is_cancelled,
+                                   bool hears_sigint, trestle_status (*body)(void *),
+                                   void *argument) {
   if (limits_current()) return job_call(body, argument);
   Limits limits;
   limits_init(&limits, budget, seconds);
   limits.is_cancelled = is_cancelled;
   limits_enter(&limits);
-  bool is_watched = sigint_watch(&limits);
+  bool is_watched = hears_sigint && sigint_watch(&limits);
   trestle_status status = job_call(body, argument);
   if (is_watched) sigint_unwatch();
   limits_enter(NULL);
@@ -82,6 +83,16 @@ trestle_status job_call_limited(Budget *budget, double seconds, const atomic_boo
     status = TRESTLE_STOPPED;
   }
   return status != TRESTLE_OK && limits.stop ? explain_stop(&limits, seconds) : status;
+}
+
+trestle_status job_call_limited(Budget *budget, double seconds, const atomic_bool *is_cancelled,
+                                trestle_status (*body)(void *), void *argument) {
+  return call_limited(budget, seconds, is_cancelled, true, body, argument);
+}
+
+trestle_status job_call_brief(Budget *budget, const atomic_bool *is_cancelled,
+                              trestle_status (*body)(void *), void *argument) {
+  return call_limited(budget, 0, is_cancelled, false, body, argument);
 }
 
 typedef struct {

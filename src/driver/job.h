@@ -16,6 +16,9 @@ trestle_status job_call(trestle_status (*body)(void *), void *argument);
 // under the limits of that one.
 trestle_status job_call_limited(Budget *budget, double seconds, const atomic_bool *is_cancelled,
                                 trestle_status (*body)(void *), void *argument);
+// For work so brief that the system calls which watch for SIGINT would show in its time.
+trestle_status job_call_brief(Budget *budget, const atomic_bool *is_cancelled,
+                              trestle_status (*body)(void *), void *argument);
 // The same under the limits that `options` give, which may be NULL, and with a log of the files
 // that it reads.
 trestle_status job_run(const trestle_options *options, trestle_status (*body)(void *),

@@ -13,6 +13,7 @@
 #include "formats/saved_model/origin.h"
 #include "formats/signature.h"
 #include "ir/verify.h"
+#include "passes/exec/independent_rows.h"
 #include "rewrite/pipeline.h"
 #include "runtime/code.h"
 
@@ -51,6 +52,9 @@ static trestle_model *compile_model(Arena *arena, Op *module, const char *path,
   FOR_EACH(signature, signatures) {
     ModelSignature *entry = &model->signatures[model->names.count];
     entry->function = functions[model->names.count];
+    entry->has_independent_rows = op_has_attr(signature.func, INDEPENDENT_ROWS);
+    if (op_has_attr(signature.func, MIXES_ROWS))
+      entry->mixer = str_copy(arena, op_string(signature.func, MIXES_ROWS));
     entry->view = (trestle_signature){
         str_copy(arena, str(signature.name)), signature.inputs.count, signature.outputs.count,
         describe_ports(arena, signature.inputs), describe_ports(arena, signature.outputs)};

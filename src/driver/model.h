@@ -13,6 +13,9 @@ typedef struct {
   trestle_signature view; // First, so that the API's pointer leads back here.
   Function *function;
   atomic_bool is_prepared; // On its first call.
+  // With the option for that. The second names an op that may mix them, or is NULL.
+  bool has_independent_rows;
+  const char *mixer;
 } ModelSignature;
 
 typedef struct {

@@ -79,6 +79,8 @@ trestle_status options_for(int use, const trestle_options **options) {
 const char *pipeline_for_running(const trestle_options *options) {
   if (options->pjrt) return "trestle-run{pjrt}";
   int64_t threads = options->threads ? options->threads : processor_count();
+  if (options->finds_independent_rows)
+    return threads > 1 ? "trestle-run{rows}, exec-overlap" : "trestle-run{rows}";
   return threads > 1 ? "trestle-run, exec-overlap" : "trestle-run";
 }
 

@@ -32,7 +32,9 @@ struct trestle_options {
   int64_t max_memory;
   double timeout;
   const char *files, *variables;
-  struct SharedResources *shared; // For the programs of a session. It has no flag.
+  // These two have no flags. They are for the programs of a session, and for a server's batches.
+  struct SharedResources *shared;
+  bool finds_independent_rows;
 
   bool mpi;
   const char *pjrt;

@@ -85,13 +85,14 @@ static void expand_run(PassRun *run, Buffer *text) {
   else
     buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-prepare,"
                       "stablehlo-mark-whole-axes," FORM_QUANTIZED);
-  buffer_puts(text, "exec-pipeline");
+  buffer_puts(text, option_flag(run, "rows") ? "exec-pipeline{rows}" : "exec-pipeline");
 }
 
 const Pass run_pipeline = {
     .name = "trestle-run",
     .summary = "What `trestle run` does to a model before it calls it",
-    .options = PASS_OPTIONS({"pjrt", OPTION_FLAG, NULL, "Compute on a PJRT device", NULL}),
+    .options = PASS_OPTIONS({"pjrt", OPTION_FLAG, NULL, "Compute on a PJRT device", NULL},
+                            {"rows", OPTION_FLAG, NULL, "As for exec-pipeline", NULL}),
     .expand = expand_run,
 };
 

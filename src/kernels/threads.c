@@ -134,7 +134,7 @@ static void reset_in_child(void *subject) {
 static int start_workers(ThreadPool *pool) {
   for (; pool->started_count < pool->worker_count; pool->started_count++) {
     Worker *worker = &pool->workers[pool->started_count];
-    int status = pthread_create(&worker->thread, NULL, work, worker);
+    int status = start_thread(&worker->thread, work, worker);
     if (status) return status;
   }
   return 0;

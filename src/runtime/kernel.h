@@ -49,7 +49,7 @@ typedef struct {
   int elementwise_arity; // Its operands, if it is element-wise. It then has a tuned kernel.
 } Kernel;
 
-// Tables of kernels end in a zeroed row, and are listed in registry.c. NULL for an op with none.
+// Tables of kernels end in a zeroed row, and the build collects them. NULL for an op with none.
 const Kernel *find_kernel(const char *name);
 // A faster way to run some cases of an op. It has a `plan`, which takes a case by `call_step`, and
 // perhaps a `prepare`. It is asked before the reference kernel's own `plan`.

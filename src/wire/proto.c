@@ -147,3 +147,9 @@ Str proto_without(Arena *arena, Str message, Ints numbers) {
   buffer_append(&kept, message);
   return buffer_str(&kept);
 }
+
+void proto_append_bytes(Buffer *out, uint32_t number, Str bytes) {
+  varint_append(out, (uint64_t)number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+  varint_append(out, bytes.size);
+  buffer_append(out, bytes);
+}

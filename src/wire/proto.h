@@ -45,5 +45,7 @@ bool proto_find_all(Arena *arena, Str message, uint32_t number, Strs *found, Err
 bool proto_find(Str message, uint32_t number, Str *found, Error *error);
 // A copy of the message without the fields of those numbers.
 Str proto_without(Arena *arena, Str message, Ints numbers);
+// Appends a field that is a string or a message.
+void proto_append_bytes(Buffer *out, uint32_t number, Str bytes);
 // How one value of the type is encoded.
 ProtobufCWireType proto_wire_type(ProtobufCType type);

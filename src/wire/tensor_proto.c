@@ -116,27 +116,41 @@ Tf__TensorShape *dims_to_proto(Arena *arena, Ints dims) {
   return shape;
 }
 
-Tf__Tensor *tensor_to_proto(Arena *arena, const Tensor *tensor, bool is_splat) {
-  DType dtype = tensor->dtype;
+static Tf__Tensor *empty_proto(Arena *arena, const Tensor *tensor) {
   Tf__Tensor *proto = PROTO_NEW(arena, tf__tensor);
-  proto->dtype = (Tf__DataType)dtype;
+  proto->dtype = (Tf__DataType)tensor->dtype;
   proto->tensor_shape = dims_to_proto(arena, shape_dims(&tensor->shape));
-  size_t count = (size_t)tensor_count(tensor);
-  if (is_splat && count) count = 1;
-  if (count > 1 && dtype != DT_STRING) {
-    proto->tensor_content = str_bytes((Str){tensor->data, tensor_size(tensor)});
-    return proto;
-  }
+  return proto;
+}
+
+static Tf__Tensor *with_typed_list(Arena *arena, const Tensor *tensor, size_t count) {
+  DType dtype = tensor->dtype;
+  Tf__Tensor *proto = empty_proto(arena, tensor);
   ValueList list = value_list(proto, dtype);
+  size_t size = dtype_size(dtype), stride = list.items_per_element * list.item_size;
+  bool is_borrowed = dtype != DT_STRING && size == stride;
   *list.count = count * list.items_per_element;
-  *list.items = arena_alloc(arena, *list.count, list.item_size);
-  for (size_t i = 0; i < count; i++) {
+  *list.items = is_borrowed ? tensor->data : arena_alloc(arena, *list.count, list.item_size);
+  for (size_t i = 0; !is_borrowed && i < count; i++) {
     if (dtype == DT_STRING)
       proto->string_val[i] = str_bytes(((const Str *)tensor->data)[i]);
     else if (proto->int_val)
-      proto->int_val[i] = (int32_t)load_int(dtype, tensor->data, 0);
+      proto->int_val[i] = (int32_t)load_int(dtype, tensor->data, (int64_t)i);
     else
-      memcpy(*list.items, tensor->data, dtype_size(dtype));
+      memcpy((char *)*list.items + i * stride, (const char *)tensor->data + i * size, size);
   }
+  return proto;
+}
+
+Tf__Tensor *tensor_to_typed_proto(Arena *arena, const Tensor *tensor) {
+  return with_typed_list(arena, tensor, (size_t)tensor_count(tensor));
+}
+
+Tf__Tensor *tensor_to_proto(Arena *arena, const Tensor *tensor, bool is_splat) {
+  size_t count = (size_t)tensor_count(tensor);
+  if (is_splat && count) count = 1;
+  if (count <= 1 || tensor->dtype == DT_STRING) return with_typed_list(arena, tensor, count);
+  Tf__Tensor *proto = empty_proto(arena, tensor);
+  proto->tensor_content = str_bytes((Str){tensor->data, tensor_size(tensor)});
   return proto;
 }

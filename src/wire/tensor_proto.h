@@ -18,6 +18,8 @@ bool tensor_from_proto(Arena *arena, const Tf__Tensor *proto, Tensor *tensor, bo
                        Error *error);
 // The proto may borrow from the tensor.
 Tf__Tensor *tensor_to_proto(Arena *arena, const Tensor *tensor, bool is_splat);
+// The same, with the elements in the list for their type, and never as bytes.
+Tf__Tensor *tensor_to_typed_proto(Arena *arena, const Tensor *tensor);
 // A negative dimension is unknown.
 Tf__TensorShape *dims_to_proto(Arena *arena, Ints dims);
 

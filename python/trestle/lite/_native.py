@@ -94,7 +94,7 @@ class Subgraph(Structure):
         ("inputs", _list_of(c_int)),
         ("outputs", _list_of(c_int)),
         ("results", _list_of(c_int)),
-        ("version", c_int),
+        ("version", ctypes.c_uint),
     ]
 
 
@@ -119,7 +119,6 @@ for _name, _result, _arguments in [
     ("resize", c_int, [c_void_p, c_int, c_void_p, c_int]),
     ("allocate", c_int, [c_void_p]),
     ("size_outputs", c_int, [c_void_p]),
-    ("invoke", c_int, [c_void_p]),
     ("reset_variables", None, [c_void_p]),
     ("resize_strings", c_bool, [c_void_p, c_size_t]),
 ]:

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trestle._arrays import as_array, holds_strings, texts_of
+from trestle._calls import invoke_subgraph
 from trestle._library import Error, check, library
 from trestle.lite import _native
 from trestle.lite._native import CONSTANT, STRING, TYPES, Tensor, items, sized_array
-
-_invoke = library.trestle_lite_invoke
 
 
 def checked(status: int, kind: type[Exception]) -> None:
@@ -89,9 +88,9 @@ class Subgraph:
         self.inputs: list[int] = items(self.native.inputs)
         self.outputs: list[int] = items(self.native.outputs)
         self._owner = owner
-        self._address = ctypes.c_void_p(address)
+        self._address = address
         self._results = set(items(self.native.results))
-        self._version = -1
+        self._version = self.native.version
         # Until the native version changes.
         self.readable: dict[int, NDArray[Any]] = {}
         self.writable: dict[int, NDArray[Any]] = {}
@@ -108,9 +107,9 @@ class Subgraph:
         self._finish(library.trestle_lite_allocate(self._address))
 
     def invoke(self) -> None:
-        status = _invoke(self._address)
-        if status or self.native.version != self._version:
-            self._finish(status)
+        outcome = invoke_subgraph(self._address)
+        if outcome != self._version:
+            self._finish(max(-outcome, 0))
 
     def reset_variables(self) -> None:
         library.trestle_lite_reset_variables(self._address)

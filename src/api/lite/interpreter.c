@@ -106,11 +106,9 @@ LiteSignature *trestle_lite_signature(const LiteInterpreter *interpreter, int in
 
 static trestle_status request(LiteSubgraph *subgraph, double seconds,
                               trestle_status (*body)(void *), void *argument) {
-  LiteInterpreter *interpreter = subgraph->interpreter;
-  atomic_store_explicit(&interpreter->is_cancelled, false, memory_order_relaxed);
   trestle_status status =
-      job_call_limited(interpreter->budget, seconds, &interpreter->is_cancelled, body, argument);
-  arena_reset(interpreter->scratch);
+      job_call_limited(subgraph->interpreter->budget, seconds, NULL, body, argument);
+  arena_reset(subgraph->interpreter->scratch);
   return status;
 }
 
@@ -294,6 +292,12 @@ static trestle_status invoke(void *argument) {
   return TRESTLE_OK;
 }
 
+// As in LiteRT, Ctrl-C waits for its end.
 trestle_status trestle_lite_invoke(LiteSubgraph *subgraph) {
-  return request(subgraph, 0, invoke, subgraph);
+  LiteInterpreter *interpreter = subgraph->interpreter;
+  atomic_store_explicit(&interpreter->is_cancelled, false, memory_order_relaxed);
+  trestle_status status =
+      job_call_brief(interpreter->budget, &interpreter->is_cancelled, invoke, subgraph);
+  arena_reset(interpreter->scratch);
+  return status;
 }

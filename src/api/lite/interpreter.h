@@ -38,7 +38,7 @@ typedef struct {
   Vec(TfLiteTensor) tensors;
   TensorIndices inputs, outputs;
   TensorIndices results; // The outputs, and then any other tensors that are kept.
-  int version;           // It changes whenever a tensor's shape or address does.
+  unsigned version;      // It changes whenever a tensor's shape or address does.
   bool is_allocated, has_output_shapes;
 
   LiteInterpreter *interpreter;
@@ -93,7 +93,7 @@ TRESTLE_API trestle_status trestle_lite_allocate(LiteSubgraph *subgraph);
 // After an allocation: gives the outputs the shapes that they will have. Where the compiler does
 // not know them, that takes a run on zeros, with a state of its own.
 TRESTLE_API trestle_status trestle_lite_size_outputs(LiteSubgraph *subgraph);
-TRESTLE_API trestle_status trestle_lite_invoke(LiteSubgraph *subgraph);
+trestle_status trestle_lite_invoke(LiteSubgraph *subgraph);
 TRESTLE_API void trestle_lite_reset_variables(LiteSubgraph *subgraph);
 // Gives a tensor of strings that many bytes. False if memory has run out.
 TRESTLE_API bool trestle_lite_resize_strings(TfLiteTensor *tensor, size_t size);

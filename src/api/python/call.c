@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "api/lite/interpreter.h"
 #include "api/python/interpreter.h"
 #include "driver/outputs.h"
 #include "driver/runner.h"
@@ -108,10 +109,21 @@ static PyObject *set_variable(PyObject *self UNUSED, PyObject *const *arguments,
   return is_set ? python.PyLong_FromLong(0) : NULL;
 }
 
+// Gives the subgraph's version, or the negated status of a failure.
+static PyObject *invoke_subgraph(PyObject *self UNUSED, PyObject *const *arguments,
+                                 ptrdiff_t count UNUSED) {
+  LiteSubgraph *subgraph = python.PyLong_AsVoidPtr(arguments[0]);
+  void *thread = python.PyEval_SaveThread();
+  trestle_status status = trestle_lite_invoke(subgraph);
+  python.PyEval_RestoreThread(thread);
+  return python.PyLong_FromLong(status == TRESTLE_OK ? (long)subgraph->version : -(long)status);
+}
+
 static PyObject *built_in_functions(void) {
   static PyMethodDef methods[] = {{"call", call_signature, PY_METHOD_FASTCALL, NULL},
                                   {"get_variable", get_variable, PY_METHOD_FASTCALL, NULL},
-                                  {"set_variable", set_variable, PY_METHOD_FASTCALL, NULL}};
+                                  {"set_variable", set_variable, PY_METHOD_FASTCALL, NULL},
+                                  {"invoke_subgraph", invoke_subgraph, PY_METHOD_FASTCALL, NULL}};
   PyObject *functions = python.PyTuple_New(COUNT_OF(methods));
   for (int i = 0; functions && i < COUNT_OF(methods); i++)
     python.PyTuple_SetItem(functions, i, python.PyCFunction_NewEx(&methods[i], NULL, NULL));

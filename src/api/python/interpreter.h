@@ -107,10 +107,9 @@ typedef struct {
 
 extern Interpreter python;
 
-// Gives the functions `call(runner, signature, output_names, inputs)`,
-// `get_variable(runner, variable, name)` and `set_variable(runner, name, value)`, in which a
-// runner, a signature and a variable are addresses. `process` is a handle for `dlsym`. It is for
-// the module alone, and no part of the API.
+// Gives the built-in functions that python/trestle/_calls.py lists. A runner, a signature, a
+// variable and a subgraph are addresses there. `process` is a handle for `dlsym`. It is for the
+// module alone, and no part of the API.
 TRESTLE_API PyObject *trestle_python_bind(void *process, PyObject *lender);
 
 // All that follows needs the GIL. On failure, an exception is set.

@@ -334,6 +334,9 @@ Op *import_saved_model(Arena *scratch, Context *context, const char *folder, Str
     list_signatures(&loader, options->names_only);
     return NULL;
   }
+  for (size_t i = 0; options->origin && i < loader.meta->n_signature_def; i++)
+    vec_push(options->origin->arena, &options->origin->signatures,
+             proto_pack(options->origin->arena, &loader.meta->signature_def[i]->base));
   if (options->wants_all_variables)
     origin_set_graph(options->origin, meta, loader.graph, loader.op_list);
   loader.importer = importer_create(scratch, context, loader.graph, loader.op_list, error);

@@ -21,6 +21,7 @@ struct SavedModelOrigin {
   const char *graph_file;  // Its name in the folder.
   _Atomic uint64_t digest; // Of the checkpoint, or 0 if none of it was needed.
   SavedTensors tensors;
+  Strs signatures;                // Each entry of the map of SignatureDefs, serialised.
   Str meta_graph, graph, op_list; // Only if all variables were asked for.
 };
 

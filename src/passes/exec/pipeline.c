@@ -6,13 +6,16 @@ static void expand(PassRun *run, Buffer *text) {
       text,
       "exec-outline-branches, exec-lower, canonicalize{exact},"
       "func.func(exec-carry-state, exec-hoist-reads, exec-infer-types, exec-merge-counters), cse");
+  if (option_flag(run, "rows")) buffer_puts(text, ", exec-find-independent-rows");
   if (!option_flag(run, "unfused")) buffer_puts(text, ", exec-fuse");
 }
 
 const Pass exec_pipeline = {
     .name = "exec-pipeline",
     .summary = "Lower a module to the runtime's ops, and fuse them",
-    .options = PASS_OPTIONS({"unfused", OPTION_FLAG, NULL, "Leave out fusion", NULL}),
+    .options = PASS_OPTIONS(
+        {"unfused", OPTION_FLAG, NULL, "Leave out fusion", NULL},
+        {"rows", OPTION_FLAG, NULL, "Find the functions whose rows are independent", NULL}),
     .expand = expand,
 };
 

@@ -5,6 +5,7 @@
 #include "base/c_locale.h"
 #include "base/fork.h"
 #include "base/limits.h"
+#include "base/system.h"
 #include "kernels/waiting.h"
 
 struct CrewThread {
@@ -81,7 +82,7 @@ static CrewThread *create_thread(void) {
   CrewThread *thread = calloc(1, sizeof *thread);
   if (!thread) return NULL;
   waiting_init(&thread->waiting);
-  if (!pthread_create(&thread->thread, NULL, serve, thread)) return thread;
+  if (!start_thread(&thread->thread, serve, thread)) return thread;
   waiting_destroy(&thread->waiting);
   free(thread);
   return NULL;

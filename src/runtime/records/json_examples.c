@@ -17,12 +17,6 @@ static const struct {
     {{"int64List", "int64_list"}, DT_I64},
 };
 
-static void put_field(Buffer *out, int number, Str bytes) {
-  varint_append(out, (uint64_t)number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
-  varint_append(out, bytes.size);
-  buffer_append(out, bytes);
-}
-
 // The field of a message that has no other. NULL if either is absent or null.
 static json_t *only_field(Call *call, const json_t *message, const char *name) {
   if (!message || json_is_null(message)) return NULL;
@@ -62,10 +56,10 @@ static Str encode_list(Call *call, const json_t *list, DType dtype) {
       Str bytes;
       require(call, json_is_string(item) && base64_decode(call->arena, text_of(item), &bytes),
               "expected base64 in a list of bytes");
-      put_field(&out, LIST_ITEM, bytes);
+      proto_append_bytes(&out, LIST_ITEM, bytes);
     }
   }
-  if (packed.size) put_field(&out, LIST_ITEM, buffer_str(&packed));
+  if (packed.size) proto_append_bytes(&out, LIST_ITEM, buffer_str(&packed));
   return buffer_str(&out);
 }
 
@@ -75,7 +69,7 @@ static Str encode_feature(Call *call, const json_t *feature) {
     const json_t *list = json_object_get(feature, lists[i / 2].names[i % 2]);
     if (!list || json_object_size(feature) > 1) continue;
     if (!json_is_null(list))
-      put_field(&out, i / 2 + 1, encode_list(call, list, lists[i / 2].dtype));
+      proto_append_bytes(&out, i / 2 + 1, encode_list(call, list, lists[i / 2].dtype));
     return buffer_str(&out);
   }
   require(call, json_is_object(feature) && !json_object_size(feature),
@@ -91,11 +85,11 @@ static Str encode_example(Call *call, const json_t *example) {
   const char *key;
   json_object_foreach(map, key, feature) {
     Buffer entry = {.arena = call->arena};
-    put_field(&entry, MAP_KEY, str(key));
-    put_field(&entry, MAP_VALUE, encode_feature(call, feature));
-    put_field(&entries, MAP_ENTRY, buffer_str(&entry));
+    proto_append_bytes(&entry, MAP_KEY, str(key));
+    proto_append_bytes(&entry, MAP_VALUE, encode_feature(call, feature));
+    proto_append_bytes(&entries, MAP_ENTRY, buffer_str(&entry));
   }
-  if (features) put_field(&out, EXAMPLE_FEATURES, buffer_str(&entries));
+  if (features) proto_append_bytes(&out, EXAMPLE_FEATURES, buffer_str(&entries));
   return call_keep_text(call, &out);
 }
 
