@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 PYTHON = $(VENV)/bin/python
 C_FILES = $(shell find bench examples gen include python src tests -name '*.[ch]' 2>/dev/null)
 
-.PHONY: all demo reference test test-sanitized test-threads lint conformance format clean
+.PHONY: all demo reference wheel test test-sanitized test-threads lint conformance format clean
 
 all:
 	@tools/install-packages.sh build
@@ -18,6 +18,14 @@ demo: all
 
 reference: all
 	$(BUILD)/trestle opt -print-reference > $(BUILD)/reference.md
+
+# auditwheel puts the libraries that it needs into it, and gives it a manylinux tag.
+wheel:
+	@tools/install-packages.sh build && tools/install-packages.sh wheel
+	python3 -m venv $(BUILD)/wheel
+	$(BUILD)/wheel/bin/pip install --quiet auditwheel patchelf
+	$(BUILD)/wheel/bin/pip wheel --no-deps --wheel-dir $(BUILD)/wheel/plain .
+	PATH=$(abspath $(BUILD))/wheel/bin:$$PATH auditwheel repair -w $(BUILD)/dist $(BUILD)/wheel/plain/*.whl
 
 $(VENV)/installed: tests/requirements.txt
 	@tools/install-packages.sh test

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `trestle.lite.Interpreter` and LiteRT's on the same .tflite files, and prints a Markdown table.
+"""Times `trestle.lite.Interpreter` and LiteRT's on the same .tflite files.
 
     same_file.py MODEL.tflite INPUTS.npz [MODEL.tflite INPUTS.npz ...]
 

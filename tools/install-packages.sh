@@ -10,10 +10,13 @@ build)
     libjpeg-dev libpng-dev libgif-dev libwebp-dev libsleef-dev libsnappy-dev libbrotli-dev
     libmicrohttpd-dev libnghttp2-dev" ;;
 test) packages="g++ libcmocka-dev llvm-19-tools mlir-19-tools locales openmpi-bin python3 python3-venv" ;;
-neon) packages="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
+wheel) packages="python3 python3-venv" ;;
+musl) packages=musl-tools ;;
+arm) packages="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
 lint) packages="clang-format clang-tidy" ;;
 esac
 
+if [ "${2:-}" = --list ]; then exec echo "$packages"; fi
 command -v apt-get > /dev/null || exit 0
 missing=""
 for package in $packages; do

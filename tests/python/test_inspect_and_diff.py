@@ -133,7 +133,7 @@ def test_xla_quantized_and_recurrent_products_count(trestle, tf, tmp_path):
             raw.BlockLSTMGradV2(
                 seq_len_max=5, x=of(5, 2, 3), cs_prev=state, h_prev=state, w=of(7, 16), b=of(16),
                 **dict.fromkeys(["wci", "wcf", "wco"], of(4)), use_peephole=False,
-                **dict.fromkeys(["i", "cs", "f", "o", "ci", "co", "h", "cs_grad", "h_grad"], states),
+                **dict.fromkeys("i cs f o ci co h cs_grad h_grad".split(), states),
             )[0],
         ]  # fmt: skip
 

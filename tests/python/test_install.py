@@ -64,6 +64,26 @@ def test_a_program_builds_against_the_installed_library(tmp_path, prefix, librar
     assert output == "digit: 7\n"
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "function"),
+    [
+        ("tensorflowlite_c", "tensorflow/lite/c/c_api.h", "TfLiteVersion"),
+        ("tensorflow", "tensorflow/c/c_api.h", "TF_Version"),
+    ],
+)
+def test_the_drop_ins_install_apart(tmp_path, prefix, library_folder, name, header, function):
+    assert not list(library_folder.glob("libtensorflow*"))
+    assert not (prefix / "include/tensorflow").exists()
+    source = f"#include <{header}>\nint main(void) {{ return !*{function}(); }}\n"
+    (tmp_path / "main.c").write_text(source)
+    shell(
+        f"cc main.c $(pkg-config --cflags --libs trestle-{name}) && ./a.out",
+        tmp_path,
+        PKG_CONFIG_PATH=library_folder / "pkgconfig",
+        LD_LIBRARY_PATH=library_folder / "trestle/dropin",
+    )
+
+
 def test_completion_offers_commands_and_flags(prefix):
     def offers(*words):
         script = f"""source share/bash-completion/completions/trestle

@@ -103,7 +103,8 @@ def test_policies_and_labels(numbered, tmp_path):
     flags = [f"--model_config_file={config}", "--model_config_file_poll_wait_seconds=0.05"]
     with Server(tmp_path, *flags) as server, steady_load(server, "m"):
         assert available("m") == {2, 3} and serving_number(server, "m/labels/stable") == 2
-        other = f'config {{ name: "n" base_path: "{tmp_path}/base" model_version_policy {{ all {{}} }} }}'
+        policy = "model_version_policy { all {} }"
+        other = f'config {{ name: "n" base_path: "{tmp_path}/base" {policy} }}'
         configure("specific { versions: 1 }", 1, other)
         wait_until(lambda: available("m") == {1} and available("n") == {1, 2, 3})
         assert server.predict("m", ONE, version_label="stable")["y"] == 1
@@ -198,7 +199,8 @@ SMALL = {"instances": [[1]]}
 def start_request(server, body, length=None):
     """An open socket, on which the request has been sent."""
     content = json.dumps(body).encode()
-    head = f"POST /v1/models/default:predict HTTP/1.1\r\nHost: x\r\nContent-Length: {length or len(content)}\r\n\r\n"
+    head = "POST /v1/models/default:predict HTTP/1.1\r\nHost: x\r\n"
+    head += f"Content-Length: {length or len(content)}\r\n\r\n"
     client = socket.create_connection(("127.0.0.1", server.rest_port), 60)
     client.sendall(head.encode() + content)
     return client

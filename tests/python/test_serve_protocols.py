@@ -4,12 +4,16 @@ import base64
 import gzip
 import json
 import math
+import os
 import shutil
+import struct
+import subprocess
 
 import grpc
 import numpy as np
 import pytest
 import tensorflow as tf
+from conftest import BUILD
 from lite_models import function
 from serving import Server, failure_of, predict_request
 from tensorflow_serving.apis import (
@@ -47,7 +51,7 @@ def classify(inputs):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def folder(tmp_path_factory):
     folder, texts = tmp_path_factory.mktemp("served"), ([None], tf.string)
     signatures = {
         "serving_default": function(lambda x: {"y": x / 2 + 2}, x=([None, 1],)),
@@ -69,6 +73,11 @@ def server(tmp_path_factory):
         },
     }
     tf.saved_model.save(tf.Module(), folder / "m/00000123", signatures)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def server(folder):
     with Server(folder, "--model_name=m/é", f"--model_base_path={folder}/m") as running:
         yield running
 
@@ -332,7 +341,8 @@ def test_health_and_metrics(server):
     assert failure_of(check, b"\n\1x")[0] == "NOT_FOUND"
     assert [server.http(path)[0] for path in ("/livez", "/readyz", "/other")] == [200, 200, 404]
     count = f':tensorflow:serving:request_count{{model_name="{NAME}",status="OK"}}'
-    latency = f':tensorflow:serving:request_latency_count{{model_name="{NAME}",API="predict",entrypoint="REST"}}'
+    labels = f'model_name="{NAME}",API="predict",entrypoint="REST"'
+    latency = f":tensorflow:serving:request_latency_count{{{labels}}}"
     before = server.metric(count), server.metric(latency)
     server.rest(f"{M}:predict", {"inputs": [1]})
     assert (server.metric(count), server.metric(latency)) == (before[0] + 1, before[1] + 1)
@@ -359,3 +369,64 @@ def test_wrong_calls_are_refused(trestle, tmp_path):
     assert "ssl_config_file" in trestle.refuses("serve", "m", "--ssl_config_file=x", status=2)
     assert "--port cannot be 'x'" in trestle.refuses("serve", "m", "--port=x", status=2)
     assert "No such file" in trestle.refuses("serve", tmp_path / "absent")
+
+
+def seed_requests(target):
+    """As tests/fuzz/requests.c takes them."""
+    if target == "rest":
+        examples = [{"x": 1, "n": [1, 2]}, {"x": 2.5e0, "tag": {"b64": "AA=="}}]
+        bodies = [
+            (":predict", "", {"instances": [[1], [float("nan")]]}),
+            ("/versions/123:predict", "several", {"instances": [{"a": [1, 2e-3], "b": 3}]}),
+            (":predict", "several", {"inputs": {"a": [[1, 2]], "b": [-3]}}),
+            (":predict", "bytes", {"inputs": ["é\n😀", {"b64": "/w=="}]}),
+            (":classify", "classify", {"context": {"tag": "t"}, "examples": examples}),
+            (":regress", "regress", {"examples": examples}),
+            *((":predict", name, {"inputs": [[1, 0]]}) for name in TYPES),
+        ]
+        return [b"/v1/models/%6D/labels/a\n", b"/v1/models/m/metadata\n"] + [
+            f"/v1/models/m{path}\n{json.dumps({'signature_name': name, **body})}".encode()
+            for path, name, body in bodies
+        ]
+    example = {"features": {"feature": {"x": {"float_list": {"value": [1]}}}}}
+    given = {"example_list_with_context": {"examples": [example], "context": example}}
+    spec = {"name": "m", "signature_name": "classify"}
+    tasks = [{"model_spec": spec, "method_name": "tensorflow/serving/classify"}]
+    calls = [
+        ("Classify", classification_pb2.ClassificationRequest(model_spec=spec, input=given)),
+        ("MultiInference", inference_pb2.MultiInferenceRequest(tasks=tasks, input=given)),
+        ("GetModelMetadata", predict_request("m", {})),
+        *(
+            ("Predict", predict_request("m", {"x": np.ones(shape).astype(t)}, signature_name=name))
+            for name, t in zip(TYPES, [*TYPES[:-1], "S3"], strict=True)
+            for shape in ([], [2, 2])
+        ),
+    ]
+    service = "/tensorflow.serving.PredictionService/"
+    calls = [((service + method).encode(), call.SerializeToString()) for method, call in calls]
+    if target == "grpc":
+        return [path + b"\n" + message for path, message in calls]
+
+    def frame(kind, flags, stream, content):
+        return struct.pack(">IBI", len(content) << 8 | kind, flags, stream) + content
+
+    def call(stream, path, message):
+        fields = b"\x83\x86\x01\x01x\x04%c%b\x00\x0cgrpc-timeout\x029S" % (len(path), path)
+        body = struct.pack(">BI", 0, len(message)) + message
+        return frame(1, 4, stream, fields) + frame(0, 1, stream, body)
+
+    return [frame(4, 0, 0, b"") + call(1, *each) + call(3, *calls[0]) for each in calls]
+
+
+@pytest.mark.parametrize("target", ["rest", "grpc", "http2"])
+def test_damaged_requests(folder, tmp_path, target):
+    seeds, rng = seed_requests(target), np.random.default_rng(0)
+    for index, seed in enumerate(seeds * 20):
+        data = np.frombuffer(seed, np.uint8).copy()
+        if index >= len(seeds):
+            data[rng.integers(len(data), size=2)] = rng.integers(256, size=2)
+        (tmp_path / str(index)).write_bytes(data.tobytes())
+    env = {**os.environ, "FUZZ_TARGET": target, "FUZZ_MODEL": str(folder / "m")}
+    command = [BUILD / "fuzz_requests", *tmp_path.iterdir()]
+    done = subprocess.run(command, env=env, capture_output=True)
+    assert done.returncode == 0, done.stderr[-3000:]
