@@ -72,7 +72,7 @@ static bool may_have_effects(const AccessTable *table, Op *op) {
 static Attr state_instance(const Op *op, Str kind) {
   Context *context = op->context;
   Attr device = attr_str(context, tf_device(op));
-  if (str_is(kind, "MustExecute")) return NULL;
+  if (str_is(kind, "MustExecute") || str_is(kind, "GlobalIterId")) return NULL;
   if (op->id == OP_TF_RandomUniform) return attr_i64(context, (intptr_t)op); // A generator each.
   if (str_is(kind, "CollectiveReduceOrdering"))
     return op_group(op, "ordering_token").count ? NULL : attr_unit(context);

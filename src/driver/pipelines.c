@@ -37,13 +37,14 @@ const Pass open_modules_pipeline = {
 };
 
 static void expand_freeze(PassRun *run UNUSED, Buffer *text) {
-  buffer_puts(text, "trestle-functional, stablehlo-simplify-calls, tf-xla-expand-random,"
-                    "tf-functional-control-flow-to-regions,"
-                    "stablehlo-bind-variables, stablehlo-legalize-composite-to-call, inline{always "
-                    "default-pipeline=},"
-                    "tf-saved-model-drop-write-backs, tf-saved-model-optimize-global-tensors,"
-                    "tf-saved-model-freeze-global-tensors{allow-mutable-tensors},"
-                    "tf-shape-inference{solve-loops}");
+  buffer_puts(
+      text, "trestle-functional, tf-unfuse-kernels, stablehlo-simplify-calls, tf-xla-expand-random,"
+            "tf-functional-control-flow-to-regions,"
+            "stablehlo-bind-variables, stablehlo-legalize-composite-to-call, inline{always "
+            "default-pipeline=},"
+            "tf-saved-model-drop-write-backs, tf-saved-model-optimize-global-tensors,"
+            "tf-saved-model-freeze-global-tensors{allow-mutable-tensors},"
+            "tf-shape-inference{solve-loops}");
 }
 
 const Pass freeze_pipeline = {

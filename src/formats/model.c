@@ -76,7 +76,8 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   if (!check_options(options, is_saved_model, is_proto && !is_saved_model, error)) return NULL;
   if (kind == FILE_MLIR) {
     Op *module = text_parse_module(context, content, path, 1);
-    return module && (!is_mlrt_program(module) || read_mlrt(scratch, module)) ? module : NULL;
+    bool is_program = module && (is_mlrt_program(module) || is_tfrt_program(module));
+    return !is_program || read_program(scratch, module) ? module : NULL;
   }
   if (kind == FILE_BYTECODE) return read_bytecode(context, content, error);
   if (kind == FILE_JAX_EXPORT) return read_jax_export(scratch, context, content, error);

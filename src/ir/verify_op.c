@@ -131,6 +131,7 @@ static bool verify_attrs(const Op *op) {
 
 static bool verify_constant_shape(const Op *op) {
   if (!op_has_trait(op, TRAIT_CONSTANT) || op->results.count != 1) return true;
+  if (result_type(op, 0)->kind == TYPE_DIALECT) return true; // A runtime's handle has no shape.
   Attr value = value_dense(op_result(op, 0));
   // TensorFlow lets a single number be of any rank.
   return !value || shapes_compatible(value->type, result_type(op, 0)) ||

@@ -109,7 +109,7 @@ void exchange_append(Exchange *exchange, Str bytes) {
                                       settings.max_request_bytes) +
                       1;
     int64_t growth = (int64_t)(capacity - exchange->body_capacity);
-    char *body = (body_bytes += growth) <= settings.max_queued_bytes + 1
+    char *body = atomic_fetch_add(&body_bytes, growth) + growth <= settings.max_queued_bytes + 1
                      ? realloc(exchange->body, capacity)
                      : NULL;
     exchange->body_capacity = capacity;

@@ -157,9 +157,9 @@ class TFLiteConverter:
         return self._order if set(self._order) == set(inputs) else list(inputs)
 
     def _samples(self, model: Any) -> Iterator[Any]:
-        dataset = self.representative_dataset
+        dataset: Any = self.representative_dataset
         order: Sequence[str] = ()
-        for sample in getattr(dataset, "input_gen", dataset)():  # type: ignore[misc]
+        for sample in getattr(dataset, "input_gen", dataset)():
             if isinstance(sample, tuple) and len(sample) == 2 and isinstance(sample[0], str):
                 sample = sample[1]  # Samples go to the signatures that they fit.
             if isinstance(sample, list | tuple):

@@ -158,6 +158,9 @@ PATTERN(gather_as_gather_nd) {
       sizes,
       listed_first(scratch, indexed, NO_INTS, sizes.count),
       listed_first(scratch, axes.index_batch, INTS(axes.vector_axis), indices->type->rank)};
+  if (type_dtype(indices->type) == DT_U32)
+    indices = build(builder, OP_TFL_cast, VALUES(indices),
+                    type_with_element(indices->type, type_of_dtype(op->context, DT_I64)), NO_ATTRS);
   x = arrange_operand(&gather, x);
   indices = spread_indices(&gather, arrange_indices(&gather, indices));
   int width = (int)type_dim(indices->type, -1);

@@ -115,6 +115,7 @@ PATTERN(dilate) {
   if (!find_chain(scratch, op, &chain) || type->rank != (chain.expand ? 3 : 4) ||
       !dilated_attrs(scratch, op, &chain, &attrs))
     return false;
+  if (!chain.expand && type_dim(type, -1) == DYNAMIC) return false;
   // Such a bias runs along an axis that the blocks have shortened.
   if (chain.bias && chain.unit_axis == 3 && has_static_shape(op_operand(chain.bias, 1)))
     return false;

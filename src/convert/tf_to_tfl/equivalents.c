@@ -62,12 +62,18 @@ Values tfl_build_equivalent(Builder *builder, const Op *op, OpId id) {
   return build_op(builder, id, operands, types_of(scratch, op->results), attrs)->results;
 }
 
+static Value *known_shape_of(Builder *builder, Value *value) {
+  return has_static_shape(value)
+             ? arith_constant(builder, attr_int_vector(builder->context, DT_I64, value->type->dims))
+             : shape_of(builder, value, DT_I64);
+}
+
 // A condition comes last.
 static Value *common_shape(Builder *builder, Values operands) {
   int count = operands.count, first = count - 2;
-  Value *shape = shape_of(builder, operands.items[first], DT_I64);
+  Value *shape = known_shape_of(builder, operands.items[first]);
   for (int i = 1; i < count; i++) {
-    Value *other = shape_of(builder, operands.items[(first + i) % count], DT_I64);
+    Value *other = known_shape_of(builder, operands.items[(first + i) % count]);
     Type longer = type_dim(other->type, 0) > type_dim(shape->type, 0) ? other->type : shape->type;
     shape = build(builder, OP_TFL_broadcast_args, VALUES(shape, other), longer, NO_ATTRS);
   }

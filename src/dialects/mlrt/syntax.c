@@ -1,15 +1,17 @@
 // The custom syntax of the mlrt, tf_mlrt and tf_mlrt_tpu dialects.
+#include "dialects/mlrt/syntax.h"
+
 #include "dialects/func/syntax.h"
 #include "dialects/mlrt/hooks.h"
 #include "dialects/mlrt/mlrt.h"
 #include "dialects/tf_mlrt/hooks.h"
-#include "text/parser.h"
-#include "text/printer.h"
+#include "dialects/tfrt/tfrt.h"
 
-static const char *const type_names[] = {MLRT_FUTURE, MLRT_PROMISE, MLRT_ASYNC_HANDLE,
-                                         TF_MLRT_TENSOR, TF_MLRT_DEVICE};
+static const char *const type_names[] = {MLRT_FUTURE,     MLRT_PROMISE,   MLRT_ASYNC_HANDLE,
+                                         TF_MLRT_TENSOR,  TF_MLRT_DEVICE, TFRT_CHAIN,
+                                         FALLBACK_TENSOR, CORERT_TENSOR,  CORERT_HANDLER};
 
-static Type type_named(Parser *parser, const char *prefix, Str mnemonic) {
+Type runtime_type_named(Parser *parser, const char *prefix, Str mnemonic) {
   for (int i = 0; i < COUNT_OF(type_names); i++) {
     Str name = str(type_names[i]);
     if (str_consume(&name, prefix) && str_equal(name, mnemonic))
@@ -18,18 +20,19 @@ static Type type_named(Parser *parser, const char *prefix, Str mnemonic) {
   return NULL;
 }
 
-Type parse_mlrt_type(Parser *parser, Str mnemonic) { return type_named(parser, "mlrt.", mnemonic); }
+Type parse_mlrt_type(Parser *parser, Str mnemonic) {
+  return runtime_type_named(parser, "mlrt.", mnemonic);
+}
 
 Type parse_tf_mlrt_type(Parser *parser, Str mnemonic) {
-  return type_named(parser, "tf_mlrt.", mnemonic);
+  return runtime_type_named(parser, "tf_mlrt.", mnemonic);
 }
 
 void print_mlrt_type(Printer *printer, Type type) {
   print_text(printer, strchr(type->name, '.') + 1);
 }
 
-// The one type that a declaration allows.
-static Type implied_type(Parser *parser, const ValueDecl *decl) {
+Type implied_type(Parser *parser, const ValueDecl *decl) {
   Context *context = parser_context(parser);
   for (int i = 0; i < COUNT_OF(type_names); i++)
     if (decl->constraint->accepts(mlrt_type(context, type_names[i])))
@@ -38,7 +41,7 @@ static Type implied_type(Parser *parser, const ValueDecl *decl) {
   return decl->constraint->accepts(boolean) ? boolean : type_of_dtype(context, DT_I32);
 }
 
-static bool resolve_implied(Parser *parser, OpState *state, Operand operand, int group) {
+bool resolve_implied(Parser *parser, OpState *state, Operand operand, int group) {
   Type type = implied_type(parser, &state->info->operands[group]);
   return resolve_operand(parser, operand, type, &state->operands);
 }

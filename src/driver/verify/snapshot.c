@@ -1,6 +1,7 @@
 #include "driver/verify/snapshot.h"
 
 #include "driver/job.h"
+#include "formats/mlrt/read.h"
 #include "text/text.h"
 
 Str snapshot_of(Arena *arena, Op *module) {
@@ -12,5 +13,6 @@ Str snapshot_of(Arena *arena, Op *module) {
 Op *snapshot_restore(Arena *arena, const char *path, Str snapshot) {
   Context *context = job_context(arena, path);
   context->allow_unregistered_dialects = true;
-  return text_parse_module(context, snapshot, intern(context, str(path)), 1);
+  Op *module = text_parse_module(context, snapshot, intern(context, str(path)), 1);
+  return !module || !is_tfrt_program(module) || read_program(arena, module) ? module : NULL;
 }

@@ -72,7 +72,7 @@ static TF_Operation *new_operation(TF_Graph *graph, Importer *importer, NodeEntr
   FOR_EACH(type, types) {
     int number = (int)type_dtype(type) + (type_element(type)->is_ref ? REF_DTYPE_OFFSET : 0);
     vec_push(arena, &operation->outputs,
-             (OperationOutput){(TF_DataType)number, .shape = {UNRANKED}});
+             (OperationOutput){(TF_DataType)number, .shape = {.rank = UNRANKED}});
     learn_shape(&vec_last(operation->outputs), type);
   }
   return operation;

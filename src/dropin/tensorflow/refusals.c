@@ -10,7 +10,7 @@
 #define PARTIAL_RUNS "Trestle's libtensorflow has no partial runs; use TF_SessionRun"
 #define OP_DEFS "Trestle's libtensorflow has no OpDefs"
 
-#define BEFORE_1 void *a UNUSED
+#define BEFORE_1 void *a UNUSED // NOLINT(bugprone-macro-parentheses): it is a parameter.
 #define BEFORE_2 BEFORE_1, void *b UNUSED
 #define BEFORE_3 BEFORE_2, void *c UNUSED
 #define BEFORE_4 BEFORE_3, void *d UNUSED

@@ -1,6 +1,7 @@
 #include "formats/mlrt/read.h"
 
 #include "dialects/tf_executor/ids.h"
+#include "dialects/tfrt/tfrt.h"
 #include "formats/mlrt/reader.h"
 #include "text/text.h"
 #include "wire/proto_text.h"
@@ -57,8 +58,8 @@ static Frame *start_frame(Trace *trace, const Op *caller, Attr ref, Cells args) 
 
 // Kernels.
 
-static bool trace_node(Reader *reader, Builder *builder, const Op *op, const Tf__Node *node,
-                       Values operands, Values *results) {
+bool trace_node(Reader *reader, Builder *builder, const Op *op, const Tf__Node *node,
+                Values operands, Values *results) {
   Importer *importer = reader->importer;
   Builder detached = {.context = op->context, .loc = op->loc};
   ImportedNode imported = {0};
@@ -116,6 +117,7 @@ static bool trace_tpu_program(Reader *reader, Builder *builder, const Op *op, Va
 static bool trace_computation(Reader *reader, Builder *builder, const Op *op, Values operands,
                               Values *results) {
   switch (op->id) {
+  case OP_TFRT_FALLBACK_ASYNC_const_tensor_proto:
   case OP_TF_MLRT_constop: return trace_constant(reader, builder, op, results);
   case OP_TF_MLRT_executeop:
   case OP_TF_MLRT_executeop_device:
@@ -127,12 +129,19 @@ static bool trace_computation(Reader *reader, Builder *builder, const Op *op, Va
                       operands, results);
   case OP_TF_MLRT_TPU_compile_and_execute:
     return trace_tpu_program(reader, builder, op, operands, results);
+  case OP_TFRT_FALLBACK_ASYNC_batch_function:
   case OP_TF_MLRT_batch_function:
   case OP_TF_MLRT_batch_function_device:
     return trace_call(reader, builder, op, op_attr(op, "f"), cells_of(reader, operands), results);
+  case OP_TFRT_call:
   case OP_FUNC_call:
     return trace_call(reader, builder, op, op_attr(op, "callee"), cells_of(reader, operands),
                       results);
+  case OP_TFRT_FALLBACK_ASYNC_set_resource:
+  case OP_TF_MLRT_set_resource: set_hoisted(reader, op, operands.items[0]); return true;
+  case OP_TFRT_FALLBACK_ASYNC_get_resource:
+  case OP_TF_MLRT_get_resource: return get_hoisted(reader, builder, op, results);
+  case OP_TFRT_FALLBACK_ASYNC_predicate:
   case OP_TF_MLRT_predicate: {
     Type boolean = type_scalar_tensor(type_of_dtype(op->context, DT_BOOL));
     *results = build(builder, OP_TF_ToBool, operands, boolean, NO_ATTRS)->op->results;
@@ -141,12 +150,14 @@ static bool trace_computation(Reader *reader, Builder *builder, const Op *op, Va
   case OP_TF_MLRT_tensor_to_int32:
   case OP_TF_MLRT_await:
   case OP_TF_MLRT_await_all: *results = operands; return true;
+  case OP_TFRT_cond:
+  case OP_TFRT_case:
   case OP_MLRT_cond:
   case OP_MLRT_case: return trace_branch(reader, builder, op, operands, results);
   case OP_MLRT_while: return trace_while(reader, builder, op, operands, results);
   case OP_TF_MLRT_async_while: return trace_async_while(reader, builder, op, operands, results);
   case OP_TF_MLRT_map_fn: return trace_map_fn(reader, builder, op, operands, results);
-  default: return op_error(op, "cannot be run");
+  default: return trace_tfrt_op(reader, builder, op, operands, results);
   }
 }
 
@@ -256,17 +267,22 @@ bool trace_call(Reader *reader, Builder *builder, const Op *caller, Attr ref, Ce
   return !trace.unfinished || op_error(caller, "waits for a promise that is never kept");
 }
 
-// A detached function of `tf` ops that does what `func` does.
+static const char *signature_attr(const Op *func) {
+  return op_has_attr(func, TFRT_SIGNATURE_ATTR) ? TFRT_SIGNATURE_ATTR : TF_SIGNATURE_ATTR;
+}
+
+// A detached function of `tf` ops that does what `func` does. An initializer needs no signature.
 static Op *read_function(Reader *reader, Op *func) {
-  Attr signature = op_attr(func, TF_SIGNATURE_ATTR);
+  Attr signature = op_attr(func, signature_attr(func));
+  if (!signature && func_fits(func, 0, 0)) signature = attr_type(func_type(func));
   if (!attr_is(signature, ATTR_TYPE) || signature->type->kind != TYPE_FUNCTION ||
       signature->type->results.count != func_type(func)->results.count) {
-    op_error(func, "needs the types of its tensors in '" TF_SIGNATURE_ATTR "'");
+    op_error(func, "needs the types of its tensors in '%s'", signature_attr(func));
     return NULL;
   }
   Type type = signature->type;
   Op *read = func_create(func->context, func->loc, symbol_name(func), type->inputs, type->results);
-  op_set_attrs(read, dict_with(func->attrs, TF_SIGNATURE_ATTR, NULL));
+  op_set_attrs(read, dict_with(func->attrs, signature_attr(func), NULL));
   func_set_type(read, type->inputs, type->results);
   Builder builder = builder_at_end(func_body(read), func->loc);
   Values results, typed = {0};
@@ -284,26 +300,79 @@ static Op *read_function(Reader *reader, Op *func) {
   return read;
 }
 
-bool is_mlrt_program(const Op *module) {
-  // It is not verified yet, and may lack its block.
+// It is not verified yet, and may lack its block.
+static bool has_func_with(const Op *module, const char *attr) {
   for (const Op *op = walk_next(module, module); op; op = walk_skip(op, module))
-    if (op_has_attr(op, TF_SIGNATURE_ATTR)) return true;
+    if (op_has_attr(op, attr)) return true;
   return false;
 }
 
-bool read_mlrt(Arena *arena, Op *module) {
-  if (!verify(module)) return false;
-  Error error;
-  Reader reader = {.arena = arena,
-                   .importer = importer_create(arena, module->context, str(""), str(""), &error)};
-  reader.importer->producer = INT32_MAX;
-  Ops funcs = module_funcs(arena, module), read = {0};
-  FOR_EACH(func, funcs) {
-    if (!symbol_is_public(func)) continue;
-    vec_push(arena, &read, read_function(&reader, func));
+bool is_mlrt_program(const Op *module) { return has_func_with(module, TF_SIGNATURE_ATTR); }
+
+bool is_tfrt_program(const Op *module) {
+  return op_has_attr(module, TFRT_INITIALIZERS_ATTR) || has_func_with(module, TFRT_SIGNATURE_ATTR);
+}
+
+// TFRT has public functions that only its own ops call, and one that builds the kernels.
+static Ops tfrt_entries(Arena *arena, Op *module) {
+  Ops entries = {0};
+  FOR_EACH(func, module_funcs(arena, module)) {
+    drop_chains(arena, func);
+    if (op_has_attr(func, TFRT_SIGNATURE_ATTR)) vec_push(arena, &entries, func);
+  }
+  Attr initializers = op_attr(module, TFRT_INITIALIZERS_ATTR);
+  FOR_EACH(ref, initializers ? initializers->items : (Attrs){0})
+    if (op_is(symbol_lookup(module, ref), OP_FUNC_func))
+      vec_push(arena, &entries, symbol_lookup(module, ref));
+  return entries;
+}
+
+static bool read_functions(Reader *reader, Op *module) {
+  Arena *arena = reader->arena;
+  Ops funcs = module_funcs(arena, module), entries = {0}, read = {0};
+  if (is_mlrt_program(module)) {
+    FOR_EACH(func, funcs)
+      if (symbol_is_public(func)) vec_push(arena, &entries, func);
+  } else {
+    entries = tfrt_entries(arena, module);
+  }
+  Op *init = reader->resource_init;
+  reader->resource_init = NULL;
+  if (init && !(reader->resource_init = read_function(reader, init))) return false;
+  FOR_EACH(func, entries) {
+    if (func == init) continue;
+    vec_push(arena, &read, read_function(reader, func));
     if (!vec_last(read)) return false;
   }
   FOR_EACH(func, funcs) op_erase(func);
   FOR_EACH(func, read) symbol_insert(module, func, NULL);
   return true;
+}
+
+static int tensor_argument_count(const Op *func) {
+  int count = 0;
+  FOR_EACH(arg, func_body(func)->args) count += !is_chain(arg);
+  return count;
+}
+
+bool read_program(Arena *arena, Op *module) {
+  if (!verify(module)) return false;
+  Error error;
+  Reader reader = {.arena = arena,
+                   .importer = importer_create(arena, module->context, str(""), str(""), &error),
+                   .resource_init = symbol_find(module, str(RESOURCE_INIT_NAME)),
+                   .hoisted = {.arena = arena}};
+  reader.importer->producer = INT32_MAX;
+  Op *init = reader.resource_init;
+  if (init && (init->id != OP_FUNC_func || !func_body(init) || tensor_argument_count(init)))
+    return op_error(init, "must be a function of no tensors");
+  if (is_mlrt_program(module) || has_func_with(module, TFRT_SIGNATURE_ATTR)) {
+    if (!read_functions(&reader, module)) return false;
+  } else if (init) {
+    FOR_EACH(op, ops_of_kind(arena, init, OP_TF__TfrtSetResource))
+      set_hoisted(&reader, op, op_operand(op, 0));
+    op_detach(init);
+    if (!inline_hoisted_values(&reader, module)) return false;
+  }
+  return restore_saved_model(arena, module);
 }

@@ -20,7 +20,7 @@ static void build_yield(Builder *builder, Values values) {
 bool trace_branch(Reader *reader, Builder *builder, const Op *op, Values operands,
                   Values *results) {
   Context *context = op->context;
-  bool is_if = op->id == OP_MLRT_cond;
+  bool is_if = attr_decl(op->info, "a_true_fn");
   Attr sides[] = {op_attr(op, "a_true_fn"), op_attr(op, "b_false_fn")};
   Attrs branches = is_if ? (Attrs){sides, 2, 0} : op_attr(op, "branches")->items;
   Regions regions = {0};

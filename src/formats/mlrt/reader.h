@@ -24,6 +24,8 @@ typedef struct {
   Importer *importer;
   int depth;
   int64_t steps;
+  Op *resource_init; // As `tf` ops. May be NULL.
+  PtrMap hoisted;    // Its values, by the attributes of their indices.
 } Reader;
 
 // Those that return false have reported an error.
@@ -31,6 +33,8 @@ typedef struct {
 // From read.c.
 Cell *new_cell(Reader *reader, Value *tensor);
 Cells cells_of(Reader *reader, Values tensors);
+bool trace_node(Reader *reader, Builder *builder, const Op *op, const Tf__Node *node,
+                Values operands, Values *results);
 // Traces the function that `ref` names, and all the streams that it starts.
 bool trace_call(Reader *reader, Builder *builder, const Op *caller, Attr ref, Cells args,
                 Values *results);
@@ -41,3 +45,16 @@ bool trace_while(Reader *reader, Builder *builder, const Op *op, Values operands
 bool trace_async_while(Reader *reader, Builder *builder, const Op *op, Values operands,
                        Values *results);
 bool trace_map_fn(Reader *reader, Builder *builder, const Op *op, Values operands, Values *results);
+
+// From read_tfrt.c.
+void drop_chains(Arena *arena, Op *func);
+// For the ops that MLRT has no like of.
+bool trace_tfrt_op(Reader *reader, Builder *builder, const Op *op, Values operands,
+                   Values *results);
+
+// From saved_model.c. `op` sets or gets hoisted values.
+void set_hoisted(Reader *reader, const Op *op, Value *value);
+bool get_hoisted(Reader *reader, Builder *builder, const Op *op, Values *results);
+// Replaces each tf._TfrtGetResource by what it stands for.
+bool inline_hoisted_values(Reader *reader, Op *module);
+bool restore_saved_model(Arena *arena, Op *module);

@@ -84,7 +84,7 @@ static void multiply_group(const Partition *partition, Span rows, int64_t group,
                .output = conv->output + offset,
                .a_stride = depth,
                .output_stride = outputs,
-               .epilogue = {whole.bias, whole.residual}};
+               .epilogue = {.bias = whole.bias, .residual = whole.residual}};
   for (int64_t first = 0; first < count; first += partition->chunk_words) {
     Span words = span_at(first, partition->chunk_words, count);
     expand_group(partition, group, words, panels);

@@ -4,6 +4,7 @@
 //   %0 = "tf.PartitionedCall"(%x) {f = @negate}    =>    %0 = "tf.Neg"(%x)
 #include "dialects/func/func.h"
 #include "dialects/tf/tf.h"
+#include "dialects/tfrt/ids.h"
 #include "rewrite/pipeline.h"
 
 // A few functions that each call the next twice would otherwise fill the memory.
@@ -48,14 +49,20 @@ static bool is_last_use(const Callee *callee) {
   return callee->uses == 1 && !symbol_is_public(callee->func);
 }
 
+// The terminator of a function with one block, or NULL.
+static Op *sole_return(const Op *func) {
+  const Block *body = func_body(func);
+  return body && !body->next && op_is(body->last, OP_TFRT_return) ? body->last : func_return(func);
+}
+
 // The function that `op` calls, if it can take the call's place.
 static Callee *inlinable_callee(const Inliner *inliner, const Op *op) {
   bool is_tf_call = tf_is_call(op) && op->id != OP_TF_TPUPartitionedCall;
-  if (!is_tf_call && op->id != OP_FUNC_call) return NULL;
+  if (!is_tf_call && op->id != OP_FUNC_call && op->id != OP_TFRT_call) return NULL;
   const Op *func = op_callee(op, is_tf_call ? "f" : "callee");
   Callee *callee = func ? map_get(&inliner->callees, func) : NULL;
   if (!callee || callee->is_recursive || callee->levels >= MAX_INLINED_LEVELS ||
-      !func_return(func) || !func_fits(func, op->operands.count, op->results.count))
+      !sole_return(func) || !func_fits(func, op->operands.count, op->results.count))
     return NULL;
   if (option_flag(inliner->run, "always")) return callee;
   if (is_tf_call && op_bool(func, "tf._noinline") && !op_has_attr(func, "tf._XlaMustCompile"))
@@ -87,7 +94,7 @@ static void splice_body(Op *call, Op *func) {
   FOR_EACH(arg, func_body(func)->args) {
     value_replace_uses(arg, tf_cast_if_needed(&builder, op_operand(call, arg->index), arg->type));
   }
-  Op *terminator = func_return(func);
+  Op *terminator = sole_return(func);
   block_splice(call->block, call, func_body(func)->first, terminator);
   FOR_EACH(result, call->results) {
     Value *returned = op_operand(terminator, result->index);

@@ -25,7 +25,7 @@ typedef struct {
   uint64_t scaled;
 } Dependence;
 
-static const Dependence mixed = {MIXED};
+static const Dependence mixed = {.kind = MIXED};
 static Dependence rows_along(int64_t axis) { return (Dependence){ROWS, (int)axis, 0}; }
 static Dependence sizes_with(uint64_t scaled) {
   return (Dependence){scaled ? SIZES : SHARED, 0, scaled};

@@ -46,17 +46,12 @@ static char *node_name(Arena *arena, const Op *op, const char *kind) {
   return str_copy(arena, buffer_str(&name));
 }
 
-// A dataset finds its functions in the model's own library, so by the names that they had there.
-// TensorFlow's importer appends a 0 to those, and does not always record the original.
-static void restore_library_name(Arena *arena, const Op *op, Tf__FunctionRef *ref) {
-  const Op *func = symbol_find(symbol_table_of(op), str(ref->name));
-  if (!func || !op_bool(func, "tf._tf_data_function")) return;
-  Str name = op_string(func, "tf._original_func_name");
-  if (!name.size) {
-    name = str(ref->name);
-    name.size -= str_ends_with(name, "0");
-  }
-  ref->name = str_copy(arena, name);
+// TensorFlow's importer appends a 0 to the names, and does not always record the original.
+Str library_name(const Op *op, Str name) {
+  const Op *func = symbol_find(symbol_table_of(op), name);
+  if (!func || !op_bool(func, "tf._tf_data_function")) return name;
+  Str original = op_string(func, "tf._original_func_name");
+  return original.size ? original : str_slice(name, 0, name.size - str_ends_with(name, "0"));
 }
 
 Attr node_def_attr(Arena *arena, const Op *op) {
@@ -69,7 +64,7 @@ Attr node_def_attr(Arena *arena, const Op *op) {
   node->attr = attrs.items;
   FOR_EACH(entry, attrs) {
     if (entry->value->value_case == TF__ATTR_VALUE__VALUE_FUNC)
-      restore_library_name(arena, op, entry->value->func);
+      entry->value->func->name = str_copy(arena, library_name(op, str(entry->value->func->name)));
     if (strcmp(entry->key, OP_KEY_ATTR) != 0) node->attr[node->n_attr++] = entry;
   }
   Buffer text = {.arena = arena};

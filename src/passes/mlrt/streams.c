@@ -36,7 +36,7 @@ static int64_t size_of(Type type, int64_t unranked_size) {
   return size;
 }
 
-static int64_t cost_of(const Op *op, int64_t default_cost) {
+int64_t op_cost(const Op *op, int64_t default_cost) {
   switch (op->id) {
   case OP_FUNC_return:
   case OP_TF_Shape:
@@ -61,10 +61,15 @@ static int64_t cost_of(const Op *op, int64_t default_cost) {
   return min_int(cost, MAX_COST);
 }
 
+int64_t default_op_cost(const Block *block) {
+  int64_t cost = 1;
+  FOR_EACH(arg, block->args) cost = max_int(cost, size_of(arg->type, 1));
+  return cost;
+}
+
 // The entry, and then the ops in order.
 static Nodes build_tree(Arena *arena, const Block *block, const PtrMap *costs) {
-  int64_t default_cost = 1;
-  FOR_EACH(arg, block->args) default_cost = max_int(default_cost, size_of(arg->type, 1));
+  int64_t default_cost = default_op_cost(block);
   Nodes nodes = {0};
   PtrMap node_of = {.arena = arena};
   Node *entry = NEW(arena, Node);
@@ -78,7 +83,7 @@ static Nodes build_tree(Arena *arena, const Block *block, const PtrMap *costs) {
     }
     Node *node = NEW(arena, Node);
     *node = (Node){
-        .op = op, .cost = costs ? max_int(map_get_index(costs, op), 0) : cost_of(op, default_cost)};
+        .op = op, .cost = costs ? max_int(map_get_index(costs, op), 0) : op_cost(op, default_cost)};
     node->path_cost = parent->path_cost + node->cost;
     vec_push(arena, &parent->children, node);
     vec_push(arena, &nodes, node);

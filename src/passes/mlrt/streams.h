@@ -22,6 +22,9 @@ typedef struct {
   PtrMap of_op;
 } StreamPlan;
 
+// TensorFlow's estimate. The default is the size of a tensor whose rank is unknown.
+int64_t op_cost(const Op *op, int64_t default_cost);
+int64_t default_op_cost(const Block *block);
 // Ops that cost nothing belong to no stream: each has its own copy.
 bool is_copied_into_streams(const Op *op);
 // A stream that is started costs at least `threshold`. `costs` has a number for each op that costs

@@ -13,7 +13,7 @@ const Resource *call_read_table(Call *call);
 const void *table_value(const Resource *table, Str key);
 // No key is longer, in bytes.
 size_t table_longest_key(const Resource *table);
-int64_t table_size(const Resource *table);
+int64_t table_size(const Resource *resource);
 // Fills two tensors that have room for its entries, of which it has some. The bytes of strings go
 // into `arena`.
 void table_export(Arena *arena, const Resource *table, Tensor *keys, Tensor *values);

@@ -22,7 +22,7 @@ MAX_CANDIDATES = 30_000
 def import_trestle(folder):
     """The Python package, on the library of the build folder."""
     (folder / "trestle/lib").mkdir(parents=True)
-    for path in (ROOT / "python/trestle").glob("*.py"):
+    for path in (ROOT / "python/trestle").iterdir():
         (folder / "trestle" / path.name).symlink_to(path)
     (folder / "trestle/lib/libtrestle.so").symlink_to(BUILD / "libtrestle.so")
     sys.path.insert(0, str(folder))

@@ -38,11 +38,9 @@ bool tf_fold_leaky_relu(Op *op, Folded *results) {
 
 bool tf_fold_logical_and(Op *op, Folded *results) {
   Type type = result_type(op, 0);
-  for (int i = 0; i < 2; i++) {
-    if (operand_type(op, i) != type) continue;
-    if (is_all(op_operand(op, i), 0)) return fold_to_attr(filled_with(type, 0), results);
-    if (fold_to_other_operand(op, i, 1, results)) return true;
-  }
+  for (int i = 0; i < 2; i++)
+    if (operand_type(op, i) == type && is_all(op_operand(op, i), 0))
+      return fold_to_attr(filled_with(type, 0), results);
   return false;
 }
 

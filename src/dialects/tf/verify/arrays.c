@@ -194,7 +194,7 @@ bool tf_verify_dynamic_stitch(Op *op) {
 bool tf_verify_one_hot(Op *op) {
   int64_t axis = op_int(op, "axis"), depth;
   Type indices = operand_type(op, 0);
-  if (type_is_ranked(indices) && axis > indices->rank)
+  if (type_is_ranked(indices) && (axis < -1 || axis > indices->rank))
     return op_error(op, "expected axis (%" PRId64 ") to be -1 or between [0, %d]", axis,
                     indices->rank);
   if (axis < -1)

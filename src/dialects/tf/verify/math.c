@@ -133,6 +133,8 @@ static bool verify_steps(Op *op, const char *name) {
 
 bool tf_verify_window(Op *op) {
   if (attr_is_string(op_attr(op, "padding"), "EXPLICIT")) {
+    if (!op_has_attr(op, "explicit_paddings"))
+      return op_error(op, "requires attribute 'explicit_paddings' with 'EXPLICIT' padding mode");
     Attrs paddings = op_attr(op, "explicit_paddings")->items;
     if (paddings.count != 2 * convolution_rank(op))
       return op_error(op, "requires explicit_paddings attribute length to be %d; actual length %d",

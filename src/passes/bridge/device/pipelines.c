@@ -27,7 +27,10 @@ static void expand_tpu_clustering(PassRun *run, Buffer *text) {
          "tf-shape-inference,"
          "tf-tpu-partitioned-op-conversion,"
          "tf-tpu-reorder-replicate-partitioned-inputs,"
-         "trestle-tpu-refuse-unsupported,"
+         "trestle-tpu-refuse-unsupported,");
+  if (!option_flag(run, "exact")) buffer_puts(text, "tf-embedding-pipelining,");
+  append(run, text,
+         "tf-embedding-sequencing,"
          "tf-tpu-cluster-formation,"
          // Clean the clusters up, while launches keep the devices of the ops outside them.
          "tf-guarantee-all-funcs-one-use,"
@@ -61,6 +64,7 @@ static void expand_tpu_clustering(PassRun *run, Buffer *text) {
          "tf-tpu-sharding-identification,"
          "tf-tpu-resource-partition,"
          "tf-annotate-parameter-replication,"
+         "tf-rewrite-tpu-embedding-ops,"
          "tf-tpu-annotate-dynamic-shape-inputs,"
          "tf-hoist-replicate-invariant-resource-writes,"
          "verify-clustering-pass");
@@ -92,6 +96,7 @@ static void expand_tpu_lowering(UNUSED PassRun *run, Buffer *text) {
   buffer_puts(text, "tf-tpu-rewrite,"
                     "symbol-dce,"
                     "tf-replicate-invariant-op-hoisting,"
+                    "tf-embedding-program-key,"
                     "tf-tpu-merge-variables-with-execute,"
                     "tf-extract-tpu-copy-with-dynamic-shape-op,"
                     "tf-tpu-colocate-composite-resource-ops,"

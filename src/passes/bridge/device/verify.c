@@ -17,12 +17,16 @@ const Pass verify_for_export_pass = {
     .run = run_verify_for_export,
 };
 
+static bool check_functional(const Op *op) {
+  return is_tf_op(op) || op_in_dialect(op, "tf_device") || op_in_dialect(op, "func") ||
+         op_in_dialect(op, "builtin") ||
+         op_report(op, SEVERITY_ERROR, "op is in dialect %.*s not in tf functional dialect",
+                   (int)strcspn(op_name(op), "."), op_name(op));
+}
+
 static bool run_verify_clustering(PassRun *run) {
   FOR_NESTED_OPS(op, run->op) {
-    if (!is_tf_op(op) && !op_in_dialect(op, "tf_device") && !op_in_dialect(op, "func") &&
-        !op_in_dialect(op, "builtin"))
-      return op_report(op, SEVERITY_ERROR, "op is in dialect %.*s not in tf functional dialect",
-                       (int)strcspn(op_name(op), "."), op_name(op));
+    if (!check_functional(op)) return false;
     if (op_has_attr(op, OUTSIDE_ATTR))
       return op_report(op, SEVERITY_ERROR,
                        "op has outside compilation attribute " OUTSIDE_ATTR
@@ -51,4 +55,22 @@ const Pass verify_no_outside_markers_pass = {
     .summary = "Check that no cluster holds an op that is meant for the host",
     .anchor = ON_FUNCTIONS,
     .run = run_verify_no_outside_markers,
+};
+
+static bool run_verify_input_to_executor(PassRun *run) {
+  FOR_NESTED_OPS(op, run->op) {
+    if (op->id == OP_TF_DEVICE_cluster_func)
+      return op_report(op, SEVERITY_ERROR,
+                       "failed TF functional to executor validation, op %s is not allowed",
+                       op_name(op));
+    if (!check_functional(op)) return false;
+  }
+  return true;
+}
+
+const Pass verify_input_to_executor_pass = {
+    .name = "verify-input-dialect-to-executor-pass",
+    .summary = "Check that functions hold only ops that a graph can take",
+    .anchor = ON_FUNCTIONS,
+    .run = run_verify_input_to_executor,
 };

@@ -64,7 +64,7 @@ static bool check_cluster(const Op *cluster) {
 
 static bool check_results(const Op *cluster) {
   FOR_EACH(result, cluster->results)
-    if (type_dtype(result->type) == DT_STRING)
+    if (type_dtype(result->type) == DT_STRING || type_dtype(result->type) == DT_RESOURCE)
       return op_report(cluster, SEVERITY_ERROR,
                        "The cluster has a result with a non-XLA type: '%s'",
                        type_text(result->type));

@@ -56,7 +56,7 @@ static void mark_variant_neighbours(Arena *arena, const Op *cluster, int *count)
     if (is_marked_outside(op)) vec_push(arena, &pending, op);
   for (int i = 0; i < pending.count; i++) {
     Ops neighbours = {0};
-    FOR_EACH(operand, pending.items[i]->operands)
+    FOR_EACH(operand, op_inputs(arena, pending.items[i]))
       if (tf_is_variant(operand->type) && operand->op) vec_push(arena, &neighbours, operand->op);
     FOR_EACH(result, pending.items[i]->results)
       if (tf_is_variant(result->type))

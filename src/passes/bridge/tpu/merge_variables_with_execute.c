@@ -56,8 +56,13 @@ static bool is_local(const Merge *merge, const Op *read) {
 static void find_reads(Merge *merge) {
   for (int i = 0; i < merge->execute->operands.count; i++) {
     Op *read = defined_by(op_operand(merge->execute, i), OP_TF_ReadVariableOp);
-    if (!read || !is_local(merge, read) || map_has(&merge->by_handle, op_operand(read, 0)))
+    if (!read || !is_local(merge, read)) continue;
+    // An execution takes each variable once, and another operand must not see it change.
+    Variable *earlier = map_get(&merge->by_handle, op_operand(read, 0));
+    if (earlier) {
+      earlier->read = NULL;
       continue;
+    }
     Variable *variable = NEW(merge->arena, Variable);
     *variable = (Variable){op_operand(read, 0), read, NULL, i, -1};
     vec_push(merge->arena, &merge->variables, variable);

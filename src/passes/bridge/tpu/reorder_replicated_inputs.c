@@ -7,10 +7,11 @@
 #include "passes/bridge/tpu/replication.h"
 #include "rewrite/pass.h"
 
-static bool all_partitioned(const Op *input) {
+static int partitioned_count(const Op *input) {
+  int count = 0;
   FOR_EACH(operand, input->operands)
-    if (!defined_by(operand, OP_TF_TPUPartitionedInputV2)) return false;
-  return input->operands.count > 0;
+    count += defined_by(operand, OP_TF_TPUPartitionedInputV2) != NULL;
+  return count;
 }
 
 static bool check_alike(const Op *input, int expected) {
@@ -40,6 +41,8 @@ static bool all_equal(Values values) {
 
 // `metadata` may be NULL.
 static bool reorder(Arena *arena, Op *input, const Op *metadata) {
+  if (partitioned_count(input) != input->operands.count)
+    return op_error(input, "expects all inputs from 'tf.TPUPartitionedInputV2' ops");
   Op *first = op_operand(input, 0)->op;
   bool is_packed = op_bool(first, "is_packed");
   if (is_packed && !metadata)
@@ -78,7 +81,7 @@ static bool reorder(Arena *arena, Op *input, const Op *metadata) {
 static bool run_reorder_replicated_inputs(PassRun *run) {
   Ops metadata = ops_of_kind(run->scratch, run->op, OP_TF_TPUReplicateMetadata);
   FOR_EACH(input, ops_of_kind(run->scratch, run->op, OP_TF_TPUReplicatedInput))
-    if (all_partitioned(input) &&
+    if (partitioned_count(input) &&
         !reorder(run->scratch, input, metadata.count ? metadata.items[0] : NULL))
       return false;
   return true;

@@ -3,8 +3,8 @@
 //
 //   tf_executor.island { "tf.TPUReplicateMetadata"() ... }
 //     <=>    tf_executor.island { "tf.PartitionedCall"() <{f = @_tpu_v1_compat_outlined::@...}> }
+#include "analysis/call_graph.h"
 #include "analysis/dataflow.h"
-#include "analysis/functions.h"
 #include "dialects/func/func.h"
 #include "dialects/tf_executor/tf_executor.h"
 #include "passes/bridge/device/markers.h"
@@ -32,12 +32,6 @@ static void outline(Arena *arena, Op *island, Op *module, int number) {
   FOR_OPS(op, op_body(island, 0)) op_insert(op_clone(op, &mapping), func_body(func), NULL);
   op_set_kind(func_body(func)->last, OP_FUNC_return);
   symbol_insert(module, func, NULL);
-  FOR_EACH(callee, funcs_callees_first(arena, island)) {
-    if (symbol_find(module, symbol_name(callee))) continue;
-    Op *copy = op_clone(callee, NULL);
-    symbol_set_public(copy, false);
-    symbol_insert(module, copy, NULL);
-  }
 
   Ops old = body_ops(arena, op_body(island, 0));
   Builder builder = builder_before(island_yield(island));
@@ -46,6 +40,21 @@ static void outline(Arena *arena, Op *island, Op *module, int number) {
   Op *call = tf_partitioned_call(&builder, OP_TF_PartitionedCall, callee, inputs, results);
   op_set_operands(island_yield(island), call->results);
   while (old.count) op_erase(vec_pop(&old));
+}
+
+// The nested module gets the functions that it refers to. The outer one keeps those that it needs.
+static void move_callees(Arena *arena, Op *outer, Op *nested) {
+  for (Op *func = op_body(nested, 0)->first; func; func = func->next)
+    FOR_EACH(use, symbol_uses_within(arena, func)) {
+      const Op *callee = symbol_lookup(outer, use.ref);
+      if (op_is(callee, OP_FUNC_func) && !symbol_find(nested, symbol_name(callee)))
+        symbol_insert(nested, op_clone(callee, NULL), NULL);
+    }
+  FOR_EACH(node, call_graph_of(arena, outer).nodes) {
+    bool is_needed = !symbol_find(nested, symbol_name(node->func));
+    FOR_EACH(use, node->uses) is_needed |= !use.user->erased;
+    if (!is_needed) op_erase(node->func);
+  }
 }
 
 static bool run_v1_island_outlining(PassRun *run) {
@@ -57,6 +66,7 @@ static bool run_v1_island_outlining(PassRun *run) {
   int count = 0;
   FOR_EACH(island, ops_of_kind(run->scratch, run->op, OP_TF_EXECUTOR_island))
     if (!island->erased && is_tpu_island(island)) outline(run->scratch, island, module, count++);
+  move_callees(run->scratch, run->op, module);
   symbol_insert(run->op, module, NULL);
   return true;
 }

@@ -110,7 +110,7 @@ static bool check_op(const Validation *validation, Op *op) {
   return true;
 }
 
-static bool validate(PassRun *run, bool allows_frames) {
+static bool run_validate_inputs(PassRun *run) {
   Validation validation = {run->scratch, {.arena = run->scratch}};
   FOR_EACH(op, ops_of_kind(run->scratch, run->op, OP_TF_TPUReplicateMetadata))
     if (op_has_attr(op, TPU_REPLICATE_ATTR))
@@ -119,7 +119,7 @@ static bool validate(PassRun *run, bool allows_frames) {
   FOR_NESTED_OPS(op, run->op) {
     if (is_tf_op(op))
       ok &= check_op(&validation, op);
-    else if (!allows_frames && op_is(op_parent(op), OP_TF_EXECUTOR_graph) && op->next &&
+    else if (op_is(op_parent(op), OP_TF_EXECUTOR_graph) && op->next &&
              op->id != OP_TF_EXECUTOR_island)
       op_report(op, SEVERITY_WARNING,
                 "%s is v1 control flow op which is not supported in TF2XLA MLIR Bridge.",
@@ -127,9 +127,6 @@ static bool validate(PassRun *run, bool allows_frames) {
   }
   return ok;
 }
-
-static bool run_validate_inputs(PassRun *run) { return validate(run, false); }
-static bool run_validate_session_inputs(PassRun *run) { return validate(run, true); }
 
 const Pass tpu_validate_inputs_pass = {
     .name = "tf-tpu-validate-inputs",
@@ -142,5 +139,5 @@ const Pass tpu_validate_session_inputs_pass = {
     .name = "tf-tpu-validate-session-inputs",
     .summary = "Check that the TPU bridge can take a TF1 graph",
     .anchor = ON_MODULES,
-    .run = run_validate_session_inputs,
+    .run = run_validate_inputs,
 };

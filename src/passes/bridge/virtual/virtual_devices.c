@@ -35,6 +35,19 @@ static bool replace_by_call(Arena *arena, Op *op, const char *attr, Values argum
                     build_plain_call(&builder, callee, arguments, types_of(arena, op->results)));
 }
 
+// A TPU keeps the padding, and hides it from later ops. Here it is cut off.
+static bool cut_padding(Op *op) {
+  Builder builder = builder_before(op);
+  Value *size = op_operand(op, 2);
+  Value *kept =
+      build(&builder, OP_TF_Range,
+            VALUES(tf_const_int(&builder, DT_I32, 0), size, tf_const_int(&builder, DT_I32, 1)),
+            type_of_rank(type_element(size->type), 1), NO_ATTRS);
+  return op_replace_with(op, build(&builder, OP_TF_GatherV2,
+                                   VALUES(op_operand(op, 0), kept, op_operand(op, 1)),
+                                   result_type(op, 0), NO_ATTRS));
+}
+
 static bool lower_device_op(Arena *arena, Op *op) {
   switch (op->id) {
   case OP_TF_DEVICE_replicate: return unroll_replicate(arena, op);
@@ -45,6 +58,7 @@ static bool lower_device_op(Arena *arena, Op *op) {
   case OP_TF_TPUPartitionedInputV2:
   case OP_TF_TPUPartitionedOutputV2: return lower_partition(arena, op);
   case OP_TF_TPUAnnotateTensorsWithDynamicShape: return op_replace(op, op->operands);
+  case OP_TF_XlaSetDynamicDimensionSize: return cut_padding(op);
   case OP_TF_XlaSharding:
   case OP_TF_XlaClusterOutput:
   case OP_TF_TPUCopyWithLayout: return op_replace_with(op, op_operand(op, 0));

@@ -3,6 +3,7 @@
 //   "tf.WhileRegion"(%x) ({...}, {           %0 = "tf.Mul"(%a, %b)
 //     %0 = "tf.Mul"(%a, %b)            =>    "tf.WhileRegion"(%x) ({...}, {
 //     "tf.AddV2"(%arg, %0) ...                 "tf.AddV2"(%arg, %0) ...
+#include "dialects/func/func.h"
 #include "dialects/tfl/ids.h"
 #include "passes/tf/control_flow/editing.h"
 
@@ -18,6 +19,8 @@ static Attr variable_name(const Value *handle) {
 
 static Writes writes_in(Arena *arena, const Op *func) {
   Writes writes = {{.arena = arena}, false};
+  // The caller may pass any variable, and write it meanwhile.
+  FOR_EACH(type, func_type(func)->inputs) writes.any |= tf_is_resource(type);
   FOR_NESTED_OPS(op, func) {
     if (op->id == OP_TF_ReadVariableOp) continue;
     writes.any |= tf_callees(arena, op).count && tf_may_have_effects(op);

@@ -10,7 +10,7 @@ static bool is_new_list(const Op *op) {
 }
 
 bool is_typed_by_uses(const Op *op) {
-  if (op->id == OP_TF_RestoreV2) return true;
+  if (op->id == OP_TF_RestoreV2 || op->id == OP_TF_Restore) return true;
   if (!is_new_list(op) && op->id != OP_TF_VarHandleOp) return false;
   Type held = tf_subtype(result_type(op, 0));
   return held && !type_is_static(held);
