@@ -93,7 +93,7 @@ static int save(const OpenModel *model, const char *path, trestle_save_format fo
 
 int command_run(const Request *request) {
   if (request->print_pipeline)
-    return print_pipeline(request->arena, pipeline_for_running(request->options));
+    return print_pipeline(request->arena, pipeline_for_running(request->arena, request->options));
   OpenModel model;
   int status = open_model(request, request->models.items[0].data, &model);
   Arena *arena = arena_create(request->arena);

@@ -130,7 +130,8 @@ static bool can_run(Arena *arena, const char *path, const trestle_options *optio
   trestle_model *model;
   Error error;
   if (load_source(job_context(arena, path), path, options, &module) != TRESTLE_OK ||
-      model_from_module(module, path, pipeline_for_running(options), options, &model) != TRESTLE_OK)
+      model_from_module(module, path, pipeline_for_running(arena, options), options, &model) !=
+          TRESTLE_OK)
     return false;
   for (int i = 0; i < model->names.count; i++)
     if (!program_prepare(model->program, model->signatures[i].function, &error))

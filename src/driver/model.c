@@ -16,6 +16,7 @@
 #include "passes/exec/independent_rows.h"
 #include "rewrite/pipeline.h"
 #include "runtime/code.h"
+#include "runtime/pjrt/client.h"
 
 trestle_tensor describe_array(Arena *arena, const char *name, Type type) {
   return (trestle_tensor){
@@ -69,10 +70,14 @@ static trestle_status start_model(trestle_model *model, const trestle_options *o
   ProgramOptions program = {.threads = (int)min_int(options->threads, INT_MAX),
                             .uses_bf16 = options->precision && !strcmp(options->precision, "bf16"),
                             .uses_mpi = options->mpi,
-                            .pjrt_plugin = options->pjrt,
                             .print = prints ? print_for_model : NULL,
                             .shared = options->shared};
-  if (program_start(model->program, program, &error)) return TRESTLE_OK;
+  if (options->pjrt_options.count && !options->pjrt)
+    return job_fail(TRESTLE_BAD_CALL, "--pjrt-option needs --pjrt");
+  if (options->pjrt)
+    program.client = client_open(model->arena, options->pjrt, options->pjrt_options, &error);
+  if ((!options->pjrt || program.client) && program_start(model->program, program, &error))
+    return TRESTLE_OK;
   return job_fail(TRESTLE_FAILED, "%s: %s", model->path, error.message);
 }
 
@@ -116,7 +121,7 @@ static trestle_status load_together(Arena *arena, const char *path, Str content,
     arena_destroy(ir);
     return status;
   }
-  status = model_build(arena, module, path, pipeline_for_running(options), options, model);
+  status = model_build(arena, module, path, pipeline_for_running(arena, options), options, model);
   if (status == TRESTLE_OK && origin->folder) (*model)->origin = origin;
   return status;
 }

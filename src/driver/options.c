@@ -2,6 +2,7 @@
 
 #include "driver/job.h"
 #include "kernels/threads.h"
+#include "runtime/pjrt/client.h"
 
 #define FIELD(name) offsetof(trestle_options, name)
 enum { FOR_RUNNING = FOR_LOADING | FOR_COMPARING, FOR_ALL = FOR_RUNNING | FOR_CONVERTING };
@@ -34,7 +35,9 @@ const OptionSpec option_specs[] = {
     {"mpi", NULL, FOR_RUNNING, SETS_FLAG, FIELD(mpi), NULL,
      "Spread the replicas over the ranks of an MPI job"},
     {"pjrt", "PLUGIN.so", FOR_LOADING, SETS_TEXT, FIELD(pjrt), NULL,
-     "Compute on the first device of a PJRT plugin"},
+     "Compute on the devices of a PJRT plugin"},
+    {"pjrt-option", "NAME=VALUE", FOR_LOADING, ADDS_TEXT, FIELD(pjrt_options), NULL,
+     "An option of the plugin's client, such as cpu_device_count=8"},
     {"target", "DEVICE", FOR_CONVERTING, SETS_TEXT, FIELD(target), "cpu|xla|tpu",
      "Bridge the graph's computations for xla or tpu (default: cpu)"},
     {"devices", "N", FOR_CONVERTING, SETS_COUNT, FIELD(devices), NULL,
@@ -76,8 +79,13 @@ trestle_status options_for(int use, const trestle_options **options) {
   return TRESTLE_OK;
 }
 
-const char *pipeline_for_running(const trestle_options *options) {
-  if (options->pjrt) return "trestle-run{pjrt}";
+const char *pipeline_for_running(Arena *arena, const trestle_options *options) {
+  if (options->pjrt) {
+    // If this fails, so does the model's start. The ranks of MPI exchange what is on their hosts.
+    const Client *client = client_open(arena, options->pjrt, options->pjrt_options, &(Error){0});
+    return format(arena, "trestle-run{pjrt pjrt-devices=%d}",
+                  client && !options->mpi ? client_device_count(client) : 0);
+  }
   int64_t threads = options->threads ? options->threads : processor_count();
   if (options->finds_independent_rows)
     return threads > 1 ? "trestle-run{rows}, exec-overlap" : "trestle-run{rows}";

@@ -38,6 +38,7 @@ struct trestle_options {
 
   bool mpi;
   const char *pjrt;
+  Strs pjrt_options;
 
   const char *to, *target;
   int64_t devices;
@@ -65,4 +66,4 @@ static inline bool keeps_trained_ranges(const trestle_options *options) {
 // The defaults in place of NULL. Fails if an option was given that is not for that use.
 trestle_status options_for(int use, const trestle_options **options);
 LoadOptions load_options(Arena *arena, const trestle_options *options);
-const char *pipeline_for_running(const trestle_options *options);
+const char *pipeline_for_running(Arena *arena, const trestle_options *options);

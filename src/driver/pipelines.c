@@ -80,9 +80,12 @@ const Pass prepare_pipeline = {
 
 static void expand_run(PassRun *run, Buffer *text) {
   buffer_puts(text, "tf-unbatch-calls, ");
+  int64_t devices = option_int(run, "pjrt-devices");
   if (option_flag(run, "pjrt"))
-    buffer_puts(text, "trestle-raise{state-only}, trestle-virtual-devices, trestle-prepare,"
-                      "exec-offload-pipeline, ");
+    buffer_printf(text,
+                  "trestle-raise{state-only}, trestle-virtual-devices{pjrt-devices=%lld},"
+                  "trestle-prepare, exec-offload-pipeline, %s",
+                  (long long)devices, devices ? "exec-keep-on-device," : "");
   else
     buffer_puts(text, "tfl-lift-tflite-flex-ops, trestle-virtual-devices, trestle-prepare,"
                       "stablehlo-mark-whole-axes," FORM_QUANTIZED);
@@ -92,8 +95,10 @@ static void expand_run(PassRun *run, Buffer *text) {
 const Pass run_pipeline = {
     .name = "trestle-run",
     .summary = "What `trestle run` does to a model before it calls it",
-    .options = PASS_OPTIONS({"pjrt", OPTION_FLAG, NULL, "Compute on a PJRT device", NULL},
-                            {"rows", OPTION_FLAG, NULL, "As for exec-pipeline", NULL}),
+    .options = PASS_OPTIONS(
+        {"pjrt", OPTION_FLAG, NULL, "Compute on a PJRT device", NULL},
+        {"pjrt-devices", OPTION_INT, NULL, "Spread over this many, and keep variables there", NULL},
+        {"rows", OPTION_FLAG, NULL, "As for exec-pipeline", NULL}),
     .expand = expand_run,
 };
 

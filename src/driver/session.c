@@ -87,8 +87,9 @@ static trestle_status build_subgraph(Session *session, Arena *arena, Op *module,
   offer_values(session, module);
   // Variables may borrow from it as soon as its initializers run.
   arena_set_parent(arena, session->arena);
-  trestle_status status = model_build(arena, module, name, pipeline_for_running(&session->options),
-                                      &session->options, &subgraph->model);
+  trestle_status status =
+      model_build(arena, module, name, pipeline_for_running(arena, &session->options),
+                  &session->options, &subgraph->model);
   if (status != TRESTLE_OK && !subgraph->model) arena_destroy(arena);
   if (status != TRESTLE_OK) return status;
   FOR_EACH(declared, subgraph->model->variables) {

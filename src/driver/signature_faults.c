@@ -28,7 +28,7 @@ static const char *fault_of(Arena *arena, const char *path, const trestle_option
   Arena *ir = arena_create(arena);
   Op *module;
   bool loads = load_source(job_context(ir, path), path, &alone, &module) == TRESTLE_OK &&
-               run_passes(module, pipeline_for_running(options)) && verify(module);
+               run_passes(module, pipeline_for_running(arena, options)) && verify(module);
   arena_destroy(ir);
   Error error;
   job_take_error(&error);

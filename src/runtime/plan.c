@@ -339,8 +339,9 @@ static bool can_take_donation(const Runner *runner, const Plan *plan, const Plan
   // Storage outside a pool is, or was, a variable's. For strings, it holds their bytes too.
   if (!storage || (!storage->pool && result->value.tensor.dtype == DT_STRING)) return false;
   int others = atomic_load(&storage->references) - 1;
-  // Replicas may read a variable at any time.
-  if (!storage->pool && result->is_written_back && !runner->branch) others--;
+  // Replicas may read a variable at any time, and a device array may be what holds its storage.
+  if (!storage->pool && result->is_written_back && !runner->branch && !runner->program->client)
+    others--;
   for (int i = 0; others && i < plan->inputs.count; i++) {
     const Planned *input = plan->inputs.items[i];
     others -= input->value.storage == storage && input->is_dead_afterwards &&

@@ -3,7 +3,6 @@
 
 #include "base/fork.h"
 #include "runtime/devices/mpi.h"
-#include "runtime/pjrt/device.h"
 #include "runtime/runner.h"
 
 Program *program_create(Arena *arena) {
@@ -122,7 +121,7 @@ static bool choose_random_seed(Program *program, Error *error) {
 
 static void lose_device(void *object) {
   Program *program = object;
-  program->has_lost_device = program->device || program->uses_mpi;
+  program->has_lost_device = program->client || program->uses_mpi;
 }
 
 bool program_can_be_freed(const Program *program) {
@@ -131,12 +130,11 @@ bool program_can_be_freed(const Program *program) {
 
 bool program_start(Program *program, ProgramOptions options, Error *error) {
   program->uses_mpi = options.uses_mpi;
+  program->client = options.client;
   program->print = options.print;
   fork_on_child(program->arena, lose_device, program);
   if (!cpu_choose_level(&program->cpu, error) || (options.uses_mpi && !mpi_start(error)) ||
       !choose_random_seed(program, error))
-    return false;
-  if (options.pjrt_plugin && !(program->device = device_open(options.pjrt_plugin, error)))
     return false;
   program->cpu.uses_bf16 = options.uses_bf16;
   if (options.uses_bf16 && !isa_has_bf16(program->cpu.isa))

@@ -18,9 +18,9 @@ typedef struct {
   bool uses_bf16; // Layers with constant weights may round their operands to it.
   // Spreads replicas over the ranks of an MPI job. Each must make the same calls, one at a time.
   bool uses_mpi;
-  const char *pjrt_plugin; // The path of the one that runs `exec.offload`, or NULL.
-  void (*print)(Str text); // Takes what the model prints, on any thread. NULL drops it.
-  SharedResources *shared; // Its variables and tables, or NULL if it has its own.
+  const struct Client *client; // Of the PJRT plugin that runs `exec.offload`, or NULL.
+  void (*print)(Str text);     // Takes what the model prints, on any thread. NULL drops it.
+  SharedResources *shared;     // Its variables and tables, or NULL if it has its own.
 } ProgramOptions;
 
 // A new program borrows the elements of its constants. This makes it the owner of those that lie in

@@ -4,6 +4,8 @@
 // them. Values pass from one to the next in the slots of the function's frame.
 #include "runtime/runner.h"
 
+#include "runtime/devices/rendezvous.h"
+#include "runtime/pjrt/arrays.h"
 #include "runtime/plan.h"
 
 bool fail_at(Error *error, const Instruction *instruction) {
@@ -174,6 +176,8 @@ static void bind_inputs(Runner *runner, const Function *function, const Tensor *
     const Constant *bound = runner->branch ? NULL : function->bound_inputs[i];
     slots[i] = bound ? bound->value : (Slot){*inputs++, NULL};
     if (!slots[i].tensor.data) slots[i].tensor.data = runner;
+    if (runner->branch && slots[i].tensor.dtype == DT_VARIANT)
+      slots[i] = device_array_share(&slots[i].tensor);
   }
   take_back_outputs(runner, slots, function->input_count);
 }
@@ -181,6 +185,7 @@ static void bind_inputs(Runner *runner, const Function *function, const Tensor *
 // A result must not depend on the caller's inputs, or on memory that lasts for one call.
 static bool detach_result(Runner *runner, Slot *result) {
   DType dtype = result->tensor.dtype;
+  if (is_device_array(result) && runner->branch && !runs_on_one_rank(runner)) return true;
   if (!is_plain_data(dtype))
     return fail(&runner->failure.error, "an output is a %s", dtype_name(dtype));
   bool is_pooled = result->storage && result->storage->pool;

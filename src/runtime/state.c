@@ -5,6 +5,7 @@
 #include "base/fork.h"
 #include "base/limits.h"
 #include "base/system.h"
+#include "runtime/pjrt/arrays.h"
 
 static const double SECONDS_BETWEEN_CHECKS = 0.02;
 
@@ -19,7 +20,7 @@ static void reset_in_child(void *object) {
 
 void resource_release(void *object) {
   Resource *resource = object;
-  slot_clear(&resource->value);
+  variable_replace(resource, (Slot){0});
   arena_destroy(resource->table_arena);
   resource->has_value = false;
   resource->table = NULL;
@@ -69,14 +70,29 @@ State *state_link(Arena *arena, const Program *program, SharedResources *shared)
   return state;
 }
 
+const Slot *variable_on_host(const Resource *variable, Error *error) {
+  if (!variable->has_value) variable = variable->initial;
+  if (!variable || !variable->has_value) return NULL;
+  if (variable->value.tensor.dtype) return &variable->value;
+  return device_array_host((Slot[]){device_array_in(variable->device_array)}, error);
+}
+
+void variable_replace(Resource *variable, Slot value) {
+  storage_release(variable->device_array);
+  bool is_on_device = is_device_array(&value);
+  atomic_store_explicit(&variable->device_array, is_on_device ? value.storage : NULL,
+                        memory_order_relaxed);
+  slot_replace(&variable->value, is_on_device ? (Slot){0} : value);
+  variable->has_value = true;
+}
+
 const Tensor *variable_tensor(const Resource *variable) {
-  if (variable->has_value) return &variable->value.tensor;
-  return variable->initial ? variable_tensor(variable->initial) : NULL;
+  const Slot *value = variable_on_host(variable, &(Error){0});
+  return value ? &value->tensor : NULL;
 }
 
 void variable_store(Resource *variable, const Tensor *value) {
-  slot_replace(&variable->value, slot_copy(NULL, value));
-  variable->has_value = true;
+  variable_replace(variable, slot_copy(NULL, value));
 }
 
 static void wait_for_turn(pthread_rwlock_t *lock, bool writes) {

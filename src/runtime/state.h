@@ -25,8 +25,9 @@ struct State {
 // A program for a PJRT device, as `exec.offload` holds it, to be fitted to its arguments.
 typedef struct {
   Str text;
-  const Tensor *inputs; // Those that have data become constants.
-  Tensor *outputs;      // Get their types.
+  // Those that have data become constants. NULL for a partitioned program, whose shapes are fixed.
+  const Tensor *inputs;
+  Tensor *outputs; // Get their types, as they are on one device.
   int input_count, output_count;
   Str stablehlo; // The result.
 } Specialization;
@@ -52,7 +53,7 @@ struct Program {
   uint64_t random_seed; // For the random ops that have none. All ranks of MPI have the same.
   uint64_t random_stream_count;
 
-  const struct Device *device; // Of a PJRT plugin. May be NULL.
+  const struct Client *client; // Of a PJRT plugin. May be NULL.
   // The way back to the compiler, which a device needs for each new set of shapes.
   bool (*specialize)(const void *compiler, Arena *arena, Specialization *task, Error *error);
   const void *compiler;
@@ -90,13 +91,18 @@ struct Resource {
   bool has_value;
   bool is_unshared; // A replica has written it, and the other ranks have yet to learn of it.
   Slot value;
-  TableType table_type; // Zeroed for a variable.
+  _Atomic(Storage *) device_array; // If set, it has the value (pjrt/arrays.h), and `value` may not.
+  TableType table_type;            // Zeroed for a variable.
   struct Table *table;
   Arena *table_arena;
 };
 
 // For a kernel: the resource that an operand refers to, in the state of this call alone.
 Resource *call_resource(Call *call, int operand);
+// Where the variable's value is on the host, whence it may first have to be fetched; or NULL.
+const Slot *variable_on_host(const Resource *variable, Error *error);
+// Takes over the value, which may be a device array.
+void variable_replace(Resource *variable, Slot value);
 // Frees what has been written to it.
 void resource_release(void *object);
 

@@ -135,3 +135,28 @@ bool sharding_uses_core(const Sharding *sharding, int64_t core) {
   if (sharding->type == SHARDING_REPLICATED || sharding->type == SHARDING_MANUAL) return true;
   return ints_contain(sharding->cores, core);
 }
+
+bool sharding_covers(const Sharding *sharding, int rank, int cores) {
+  if (sharding->type != SHARDING_TILED) return sharding->type == SHARDING_REPLICATED;
+  if (sharding->tiles.count != rank || sharding->cores.count != cores) return false;
+  for (int core = 0; core < cores; core++)
+    if (!sharding_uses_core(sharding, core)) return false;
+  return true;
+}
+
+static void print_list(Buffer *text, Ints items) {
+  for (int i = 0; i < items.count; i++)
+    buffer_printf(text, "%s%lld", i ? "," : "", (long long)items.items[i]);
+}
+
+Str sharding_text(Arena *arena, const Sharding *sharding) {
+  if (sharding->type == SHARDING_REPLICATED || !sharding->tiles.count) return str("{replicated}");
+  Buffer text = {.arena = arena};
+  buffer_puts(&text, "{devices=[");
+  print_list(&text, sharding->tiles);
+  if (sharding->copies > 1) buffer_printf(&text, ",%lld", (long long)sharding->copies);
+  buffer_puts(&text, "]");
+  print_list(&text, sharding->cores);
+  buffer_puts(&text, sharding->copies > 1 ? " last_tile_dim_replicate}" : "}");
+  return buffer_str(&text);
+}

@@ -12,6 +12,9 @@ typedef struct {
   Ints cores;     // Tiled: those of each piece, in row-major order. Maximal: the one core.
 } Sharding;
 
+// On the arguments and results of a program.
+#define SHARDING_ATTR "mhlo.sharding"
+
 #define SHARDING_REPLICATED TF__OP_SHARDING__TYPE__REPLICATED
 #define SHARDING_MAXIMAL TF__OP_SHARDING__TYPE__MAXIMAL
 #define SHARDING_TUPLE TF__OP_SHARDING__TYPE__TUPLE
@@ -28,3 +31,7 @@ const char *sharding_type_name(const Sharding *sharding);
 bool shardings_equivalent(const Sharding *a, const Sharding *b);
 // Whether a core holds all or a part of the value.
 bool sharding_uses_core(const Sharding *sharding, int64_t core);
+// Whether it is replicated, or tiles a value of that rank over all the cores, each named once.
+bool sharding_covers(const Sharding *sharding, int rank, int cores);
+// HLO's text for such a one.
+Str sharding_text(Arena *arena, const Sharding *sharding);

@@ -2,9 +2,11 @@
 // It happens during a call, on any thread, and so in a context of its own.
 #include "convert/exec_to_program/specialize.h"
 
+#include "convert/exec_to_stablehlo/from_exec.h"
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/ids.h"
 #include "dialects/tf/build.h"
+#include "passes/bridge/tpu/tiles.h"
 #include "rewrite/pipeline.h"
 #include "text/text.h"
 
@@ -41,11 +43,12 @@ static Op *lower_main(Context *context, const Specialization *task, Error *error
       func_body(func)->args.count != task->input_count ||
       func_return(func)->operands.count != task->output_count)
     return fail(error, "the program has no 'main' that fits the op"), NULL;
-  specialize_arguments(func, task->inputs);
+  if (task->inputs) specialize_arguments(func, task->inputs);
   if (!run_passes(module, "trestle-simplify, stablehlo-pipeline")) return NULL;
   // A model must not reach the plugin's own functions.
   FOR_NESTED_OPS(op, module)
-    if (op->id == OP_STABLEHLO_custom_call || !op->id)
+    if (!op->id || (op->id == OP_STABLEHLO_custom_call &&
+                    !str_is(op_string(op, "call_target_name"), SHARDING_CALL)))
       return fail(error, "'%s' may not run on a PJRT device", op_name(op)), NULL;
   if (func_body(func)->args.count == task->input_count &&
       func_return(func)->operands.count == task->output_count)
@@ -60,6 +63,10 @@ bool specialize_for_device(const void *registry, Arena *arena, Specialization *t
   if (!func) return false;
   for (int i = 0; i < task->output_count; i++) {
     Type type = func_type(func)->results.items[i];
+    Attr text = func_result_attr(func, i, SHARDING_ATTR);
+    Sharding sharding;
+    if (!task->inputs && attr_is(text, ATTR_STRING) && sharding_parse(arena, text->text, &sharding))
+      type = core_types(arena, TYPES(type), &sharding, 0).items[0];
     task->outputs[i].dtype = type_dtype(type);
     if (!shape_from_dims(type->dims, &task->outputs[i].shape, error)) return false;
   }

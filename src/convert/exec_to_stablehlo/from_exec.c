@@ -7,6 +7,7 @@
 
 #include "dialects/func/func.h"
 #include "dialects/stablehlo/idioms.h"
+#include "dialects/tf/tf.h"
 #include "formats/custom_ops/custom_ops.h"
 #include "formats/signature.h"
 #include "rewrite/pass.h"
@@ -164,6 +165,10 @@ static bool translate_op(Translator *translator, Op *op) {
     return check_elements(op, op->operands) &&
            op_replace_with(op, as_predicate((Builder[]){builder_before(op)}, op_operand(op, 0)));
   default:
+    if (tf_is_collective(op) || op->id == OP_TF_XlaReplicaId) {
+      Value *result = translate_collective((Builder[]){builder_before(op)}, op);
+      return result ? op_replace_with(op, result) : refuse(op, "its groups do not fit");
+    }
     if (op->info->dialect == &exec_dialect && op_has_trait(op, TRAIT_PURE))
       return translate_pure(translator, op);
     return refuse(op, op->info->dialect == &exec_dialect ? "it has state or effects"

@@ -14,6 +14,14 @@ extern const PatternSet hlo_from_moving_slices_rules;
 // Whether any `exec` op of that kind, control flow aside, can be translated.
 bool has_stablehlo_form(OpId id);
 
+// Whether it is a collective, or asks for its replica, and can be translated for that many
+// replicas.
+bool has_collective_form(const Op *op, int64_t replicas);
+// NULL if its groups are not constant, or its operand does not fit them.
+Value *translate_collective(Builder *builder, const Op *op);
+// The target of the custom call that tells XLA how a value is sharded.
+#define SHARDING_CALL "Sharding"
+
 // Whether StableHLO has the type's elements.
 static inline bool is_numeric(Type type) {
   return dtype_class(type_dtype(type)) != CLASS_OTHER && !dtype_is_quantized(type_dtype(type));

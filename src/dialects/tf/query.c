@@ -91,3 +91,15 @@ bool tf_broadcasts_operand(const Op *user, int index, Type type) {
   return type && type_is_static(type) && type_is_static(result_type(user, 0)) &&
          ints_equal(type->dims, result_type(user, 0)->dims);
 }
+
+Attr tf_declared_sharding(const Op *op) {
+  if (!op) return NULL;
+  Attr sharding =
+      op_attr(op, op_has_attr(op, "_XlaShardingV2") ? "_XlaShardingV2" : "_XlaSharding");
+  return attr_is(sharding, ATTR_STRING) ? sharding : NULL;
+}
+
+bool tf_is_collective(const Op *op) {
+  return op->id == OP_TF_CrossReplicaSum || op->id == OP_TF_XlaAllReduce ||
+         op->id == OP_TF_AllToAll || op->id == OP_TF_CollectivePermute;
+}

@@ -40,3 +40,8 @@ bool tf_broadcasts_operand(const Op *user, int index, Type type);
 static inline bool tf_ignores_bad_indices(const Op *op) {
   return str_is(op_string(op, "bad_indices_policy"), "IGNORE");
 }
+
+// The string in which an op says how its result is sharded, or NULL. Accepts NULL.
+Attr tf_declared_sharding(const Op *op);
+// Whether the replicas of a TPU computation exchange values in it.
+bool tf_is_collective(const Op *op);

@@ -285,7 +285,7 @@ bool replay_calls(Arena *arena, Op *module, const char *path, const trestle_opti
   bool saturates = has_tfl_ops(module);
   const char *pipeline = execution == UNFUSED || recording->is_quantized
                              ? REFERENCE_PIPELINE
-                             : pipeline_for_running(options);
+                             : pipeline_for_running(arena, options);
   RecordedCalls got;
   if (!make_calls(arena, module, path, pipeline, options, recording->calls, &got, error))
     return false;

@@ -1,7 +1,6 @@
 #include "runtime/devices/mpi.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -9,6 +8,8 @@
 
 #define LIBRARY "libmpi.so.40"
 enum { THREAD_SERIALIZED = 2 };
+// MPI counts in ints, so a long message goes in parts.
+static const size_t MAX_PART_SIZE = 1 << 30;
 
 // MPI belongs to the process, and can be started only once in it.
 static struct {
@@ -17,8 +18,10 @@ static struct {
   int (*finalize)(void);
   int (*comm_rank)(void *, int *);
   int (*comm_size)(void *, int *);
-  int (*allgather)(const void *, int, void *, void *, int, void *, void *);
-  int (*allgatherv)(const void *, int, void *, void *, const int *, const int *, void *, void *);
+  int (*alltoall)(const void *, int, void *, void *, int, void *, void *);
+  int (*isend)(const void *, int, void *, int, int, void *, void **);
+  int (*irecv)(void *, int, void *, int, int, void *, void **);
+  int (*waitall)(int, void **, void *);
   int rank, size;
   unsigned generation; // Of the process that started it.
   Error error;
@@ -34,10 +37,16 @@ static bool load(Error *error) {
     const char *name;
     void *field;
   } symbols[] = {
-      {"ompi_mpi_comm_world", (void *)&mpi.world},   {"ompi_mpi_byte", (void *)&mpi.bytes},
-      {"MPI_Init_thread", (void *)&mpi.init_thread}, {"MPI_Finalize", (void *)&mpi.finalize},
-      {"MPI_Comm_rank", (void *)&mpi.comm_rank},     {"MPI_Comm_size", (void *)&mpi.comm_size},
-      {"MPI_Allgather", (void *)&mpi.allgather},     {"MPI_Allgatherv", (void *)&mpi.allgatherv},
+      {"ompi_mpi_comm_world", (void *)&mpi.world},
+      {"ompi_mpi_byte", (void *)&mpi.bytes},
+      {"MPI_Init_thread", (void *)&mpi.init_thread},
+      {"MPI_Finalize", (void *)&mpi.finalize},
+      {"MPI_Comm_rank", (void *)&mpi.comm_rank},
+      {"MPI_Comm_size", (void *)&mpi.comm_size},
+      {"MPI_Alltoall", (void *)&mpi.alltoall},
+      {"MPI_Isend", (void *)&mpi.isend},
+      {"MPI_Irecv", (void *)&mpi.irecv},
+      {"MPI_Waitall", (void *)&mpi.waitall},
   };
   void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL);
   for (int i = 0; i < COUNT_OF(symbols); i++) {
@@ -71,22 +80,38 @@ bool mpi_start(Error *error) {
 int mpi_rank(void) { return mpi.rank; }
 int mpi_size(void) { return mpi.size; }
 
-bool mpi_all_gather(Arena *arena, Str own, Str *all, Error *error) {
-  size_t *sizes = NEW_ARRAY(arena, size_t, mpi.size), total = 0;
-  int *counts = NEW_ARRAY(arena, int, mpi.size), *starts = NEW_ARRAY(arena, int, mpi.size);
-  if (mpi.allgather(&own.size, sizeof own.size, mpi.bytes, sizes, sizeof own.size, mpi.bytes,
-                    mpi.world))
+static int part_size(Str message, size_t start) {
+  return (int)(message.size - start < MAX_PART_SIZE ? message.size - start : MAX_PART_SIZE);
+}
+
+bool mpi_exchange(Arena *arena, const Str *sent, Str *received, Error *error) {
+  size_t *sizes = NEW_ARRAY(arena, size_t, 2 * mpi.size), *their_sizes = sizes + mpi.size;
+  for (int i = 0; i < mpi.size; i++) sizes[i] = sent[i].size;
+  if (mpi.alltoall(sizes, sizeof *sizes, mpi.bytes, their_sizes, sizeof *sizes, mpi.bytes,
+                   mpi.world))
     return fail(error, "MPI has failed");
+  // Nothing may unwind once a transfer is under way, so all memory is taken first.
+  size_t most_parts = 0;
   for (int i = 0; i < mpi.size; i++) {
-    starts[i] = (int)total;
-    counts[i] = (int)sizes[i];
-    total += sizes[i];
-    if (total > INT_MAX) return fail(error, "the ranks exchange more than 2 GiB at once");
+    received[i] =
+        i == mpi.rank ? sent[i] : (Str){arena_alloc_data(arena, their_sizes[i]), their_sizes[i]};
+    most_parts += ((sizes[i] + their_sizes[i]) / MAX_PART_SIZE) + 2;
   }
-  char *data = arena_alloc_data(arena, total);
-  if (mpi.allgatherv(own.data, (int)own.size, mpi.bytes, data, counts, starts, mpi.bytes,
-                     mpi.world))
-    return fail(error, "MPI has failed");
-  for (int i = 0; i < mpi.size; i++) all[i] = (Str){data + starts[i], sizes[i]};
-  return true;
+  void **requests = NEW_ARRAY(arena, void *, most_parts);
+  int count = 0, status = 0;
+  for (int i = 0; i < mpi.size; i++) {
+    for (size_t at = 0; i != mpi.rank && at < received[i].size; at += MAX_PART_SIZE)
+      status |= mpi.irecv((char *)received[i].data + at, part_size(received[i], at), mpi.bytes, i,
+                          0, mpi.world, &requests[count++]);
+    for (size_t at = 0; i != mpi.rank && at < sent[i].size; at += MAX_PART_SIZE)
+      status |= mpi.isend(sent[i].data + at, part_size(sent[i], at), mpi.bytes, i, 0, mpi.world,
+                          &requests[count++]);
+  }
+  return !(status || mpi.waitall(count, requests, NULL)) || fail(error, "MPI has failed");
+}
+
+bool mpi_all_gather(Arena *arena, Str own, Str *all, Error *error) {
+  Str *sent = NEW_ARRAY(arena, Str, mpi.size);
+  for (int i = 0; i < mpi.size; i++) sent[i] = own;
+  return mpi_exchange(arena, sent, all, error);
 }

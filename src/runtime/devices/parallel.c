@@ -5,6 +5,7 @@
 // outputs and the variables that they have written.
 #include "runtime/devices/crew.h"
 #include "runtime/devices/ranks.h"
+#include "runtime/pjrt/arrays.h"
 
 // For one call, however its ops nest. A level of those takes as much stack as several calls.
 enum { MAX_RUNNING = 2048, DEPTH_OF_A_LEVEL = 16 };
@@ -146,8 +147,8 @@ static void parallel(Call *call) {
   Replicas *all = replicas_of(call);
   for (int i = 0; i < call->in_count; i++) {
     bool is_local = call->in[i]->dtype == DT_RESOURCE && call_resource(call, i)->is_local;
-    require(call, call->in[i]->dtype != DT_VARIANT && !is_local,
-            "a list cannot be handed to a device");
+    bool is_list = call->in[i]->dtype == DT_VARIANT && !is_device_array(operand_slot(call, i));
+    require(call, !is_list && !is_local, "a list cannot be handed to a device");
     all->inputs[i] = *call->in[i];
   }
   bool are_replicas = param_bool(call->params, "replicas");

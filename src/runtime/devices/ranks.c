@@ -5,8 +5,10 @@
 // A message is a stage, and then tensors or the text of an error. Each piece is padded to 8 bytes.
 typedef enum { IDLE, AT_COLLECTIVE, FINISHED, FAILED } Stage;
 
+int rank_of_replica(int64_t replica, int count) { return (int)(replica * mpi_size() / count); }
+
 bool rank_runs_replica(int replica, int count) {
-  return (int64_t)replica * mpi_size() / count == mpi_rank();
+  return rank_of_replica(replica, count) == mpi_rank();
 }
 
 static void put(Buffer *out, const void *data, size_t size) {
@@ -44,10 +46,10 @@ static Tensor unpack_tensor(Str *rest) {
 }
 
 // Sets the stage that the busy ranks agree on.
-static bool exchange_round(Arena *arena, Str own, Stage *stage, Tensor *all, int count,
+static bool exchange_round(Arena *arena, const Str *sent, Stage *stage, Tensor *all, int count,
                            Error *error) {
   Str *messages = NEW_ARRAY(arena, Str, mpi_size());
-  if (!mpi_all_gather(arena, own, messages, error)) return false;
+  if (!mpi_exchange(arena, sent, messages, error)) return false;
   bool agree = true;
   int found = 0;
   *stage = IDLE;
@@ -63,22 +65,27 @@ static bool exchange_round(Arena *arena, Str own, Stage *stage, Tensor *all, int
   return agree || fail(error, "some replicas wait at a collective, while others have ended");
 }
 
-bool ranks_gather(Arena *arena, const Tensor *own, int own_count, Tensor *all, int count,
-                  Error *error) {
+bool ranks_exchange(Arena *arena, const Tensor *const *own, int own_count, Tensor *all, int count,
+                    Error *error) {
+  Str *sent = NEW_ARRAY(arena, Str, mpi_size());
+  for (int i = 0; i < mpi_size(); i++)
+    sent[i] = i && own[i] == own[i - 1] ? sent[i - 1]
+                                        : pack(arena, AT_COLLECTIVE, own[i], own_count, NULL);
   Stage stage;
-  return exchange_round(arena, pack(arena, AT_COLLECTIVE, own, own_count, NULL), &stage, all, count,
-                        error);
+  return exchange_round(arena, sent, &stage, all, count, error);
 }
 
 bool ranks_finish(Arena *arena, const Error *failure, bool has_replicas, const Tensor *own,
                   int own_count, Tensor *all, int count, Error *error) {
   Stage stage = has_replicas ? FINISHED : IDLE;
-  Str message = pack(arena, failure ? FAILED : stage, own, own_count, failure);
+  Str *sent = NEW_ARRAY(arena, Str, mpi_size());
+  for (int i = 0; i < mpi_size(); i++)
+    sent[i] = i ? sent[0] : pack(arena, failure ? FAILED : stage, own, own_count, failure);
   // A rank without replicas sits through the others' collectives.
   Arena *round = arena_create(arena);
   do {
     arena_reset(round);
-    if (!exchange_round(round, message, &stage, all, count, error)) return false;
+    if (!exchange_round(round, sent, &stage, all, count, error)) return false;
   } while (stage == AT_COLLECTIVE);
   return true;
 }
@@ -103,10 +110,7 @@ bool ranks_share_variables(Arena *arena, const State *state, Error *error) {
       int index = *(int *)unpack_tensor(&rest).data;
       if (index >= state->resources.count) return fail(error, "rank %d runs another model", rank);
       Tensor value = unpack_tensor(&rest);
-      Slot copy = slot_copy(NULL, &value);
-      Resource *variable = state->resources.items[index];
-      slot_replace(&variable->value, copy);
-      variable->has_value = true;
+      variable_store(state->resources.items[index], &value);
     }
   }
   return true;

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct Message {
   struct Message *next;
   const char *key;
+  int index; // 0 for a model's own transfers.
   int count;
   Slot values[];
 } Message;
@@ -68,5 +69,11 @@ static inline bool runs_on_one_rank(const Runner *runner) {
   return runner->branch && runner->branch->replicas && runner->branch->replicas->is_spread;
 }
 
-// Gives a result a copy of the tensor.
+// A queue for each key and index. The values are plain data, which is copied, or device arrays.
+// Those received last until the kernel ends.
+void send_values(Call *call, ReplicaGroup *group, const char *key, int index, const Slot *values,
+                 int count);
+const Slot *receive_values(Call *call, ReplicaGroup *group, const char *key, int index, int count);
+
+// Gives a result a copy of what another thread has made: plain data, or a device array.
 void copy_to_result(Call *call, int result, const Tensor *tensor);

@@ -35,9 +35,12 @@ typedef enum {
   PJRT_CLIENT_ADDRESSABLE_DEVICES = 16,
   PJRT_CLIENT_COMPILE = 20,
   PJRT_BUFFER_FROM_HOST = 22,
+  PJRT_DESCRIPTION_ID = 23,
+  PJRT_DEVICE_DESCRIPTION = 29,
   PJRT_EXECUTABLE_DESTROY = 50,
   PJRT_EXECUTABLE_EXECUTE = 55,
   PJRT_BUFFER_DESTROY = 58,
+  PJRT_BUFFER_TO_DEVICE = 69,
   PJRT_BUFFER_TO_HOST = 70,
   PJRT_FUNCTIONS_USED,
 } PjrtFunction;
@@ -63,7 +66,21 @@ typedef struct {
 
 typedef struct {
   PjrtHeader header;
-  const void *options;
+  const char *name;
+  size_t name_size;
+  enum { PJRT_STRING, PJRT_INTEGER, PJRT_INTEGERS, PJRT_FLOAT, PJRT_BOOL } type;
+  union {
+    const void *items; // Of a string or a list.
+    int64_t integer;
+    float real;
+    bool flag;
+  };
+  size_t count;
+} PjrtNamedValue;
+
+typedef struct {
+  PjrtHeader header;
+  const PjrtNamedValue *options;
   size_t option_count;
   void *get_callback, *get_state, *put_callback, *put_state;
   PjrtClient *client;
@@ -83,6 +100,18 @@ typedef struct {
   PjrtDevice *const *devices;
   size_t device_count;
 } PjrtDevicesArguments;
+
+typedef struct {
+  PjrtHeader header;
+  PjrtDevice *device;
+  void *description;
+} PjrtDescriptionArguments;
+
+typedef struct {
+  PjrtHeader header;
+  void *description;
+  int id;
+} PjrtIdArguments;
 
 typedef struct {
   PjrtHeader header;
@@ -137,6 +166,13 @@ typedef struct {
   size_t size;
   PjrtEvent *done;
 } PjrtToHostArguments;
+
+typedef struct {
+  PjrtHeader header;
+  PjrtBuffer *buffer;
+  PjrtDevice *device;
+  PjrtBuffer *copy;
+} PjrtToDeviceArguments;
 
 typedef struct {
   PjrtHeader header;

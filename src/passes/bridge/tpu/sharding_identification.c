@@ -28,13 +28,6 @@ static void visit(Walk *walk, Value *value) {
   if (map_add(&walk->seen, value)) vec_push(walk->seen.arena, &walk->queue, value);
 }
 
-static Attr declared_sharding(const Op *op) {
-  if (!op) return NULL;
-  Attr sharding =
-      op_attr(op, op_has_attr(op, "_XlaShardingV2") ? "_XlaShardingV2" : "_XlaSharding");
-  return attr_is(sharding, ATTR_STRING) ? sharding : NULL;
-}
-
 static void check_versions_agree(Search *search, const Op *op) {
   Str first = op_string(op, "_XlaSharding"), second = op_string(op, "_XlaShardingV2");
   Sharding a, b;
@@ -50,8 +43,8 @@ static void check_versions_agree(Search *search, const Op *op) {
 // What an op inside the cluster says of the values that it takes, or of those that it gives.
 static Attr hint(Search *search, const Op *op, bool for_result) {
   if (op->id == OP_TF_XlaSharding) check_versions_agree(search, op);
-  if ((for_result || op->id == OP_TF_XlaSharding) && declared_sharding(op))
-    return declared_sharding(op);
+  if ((for_result || op->id == OP_TF_XlaSharding) && tf_declared_sharding(op))
+    return tf_declared_sharding(op);
   DeviceName device;
   if (!is_replicated_core(tf_device(op)) || !device_name_parse(tf_device(op), &device) ||
       device.id < 0 || device.id >= cores_per_replica(search->cluster) ||
@@ -119,13 +112,13 @@ static Attr search_backwards(Search *search, Value *result) {
 
 static Attr operand_partitioning(const Value *operand) {
   if (defined_by(operand, OP_TF_ReadVariableOp)) operand = op_operand(operand->op, 0);
-  return declared_sharding(defined_by(operand, OP_TF_TPUPartitionedInputV2));
+  return tf_declared_sharding(defined_by(operand, OP_TF_TPUPartitionedInputV2));
 }
 
 static Attr result_partitioning(Value *result) {
   Op *user = sole_user(parallel_result_of(result));
   if (op_is(user, OP_TF_AssignVariableOp)) return operand_partitioning(op_operand(user, 0));
-  return op_is(user, OP_TF_TPUPartitionedOutputV2) ? declared_sharding(user) : NULL;
+  return op_is(user, OP_TF_TPUPartitionedOutputV2) ? tf_declared_sharding(user) : NULL;
 }
 
 static void find_shardings(Search *search, bool look_inside) {
@@ -179,7 +172,7 @@ static void annotate(const Search *search) {
   for (int i = 0; i < all.count; i++) {
     if (!all.items[i]) all.items[i] = usual;
     Attr dict = i < inputs ? func_arg_attrs(func, i) : func_result_attrs(func, i - inputs);
-    vec_push(search->arena, &dicts, dict_with(dict, "mhlo.sharding", all.items[i]));
+    vec_push(search->arena, &dicts, dict_with(dict, SHARDING_ATTR, all.items[i]));
   }
   op_set_attr(cluster, INPUT_SHARDINGS_ATTR, attr_array(context, SUBLIST(all, 0, inputs)));
   op_set_attr(cluster, OUTPUT_SHARDINGS_ATTR, attr_array(context, SUBLIST(all, inputs, outputs)));
@@ -207,8 +200,8 @@ static bool identify(Arena *arena, Op *cluster) {
 static bool run_sharding_identification(PassRun *run) {
   FOR_EACH(input, ops_of_kind(run->scratch, run->op, OP_TF_TPUPartitionedInputV2)) {
     Sharding sharding;
-    if (declared_sharding(input) &&
-        sharding_parse(run->scratch, declared_sharding(input)->text, &sharding) &&
+    if (tf_declared_sharding(input) &&
+        sharding_parse(run->scratch, tf_declared_sharding(input)->text, &sharding) &&
         has_too_many_axes(&sharding, result_type(input, 0)))
       return op_error(input, "is sharded along %d axes, more than the rank of '%s'",
                       sharding.tiles.count, type_text(result_type(input, 0)));

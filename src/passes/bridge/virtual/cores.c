@@ -1,6 +1,7 @@
 // The logical cores of one replica. Each has its thread, its shards and its variables, as on a TPU.
-// But the program is not partitioned: the others send their shards to core 0, which runs all of it
-// and sends each its shards of the results.
+// But only XLA partitions the program. Otherwise the others send their shards to core 0, which runs
+// all of it and sends each its shards of the results.
+#include "dialects/exec/ids.h"
 #include "dialects/func/func.h"
 #include "passes/bridge/tpu/tiles.h"
 #include "passes/bridge/virtual/virtual.h"
@@ -25,9 +26,10 @@ bool read_layout(Arena *arena, const Op *compile, const Op *entry, Layout *layou
   Type type = func_type(entry);
   int cores = compile->results.count - 1;
   *layout = (Layout){entry, cores, NEW_ARRAY(arena, Sharding, type->inputs.count + 1),
-                     NEW_ARRAY(arena, Sharding, type->results.count + 1)};
+                     NEW_ARRAY(arena, Sharding, type->results.count + 1), 1};
   const Tf__CompileMetadata *metadata = proto_unpack(arena, &tf__compile_metadata__descriptor,
                                                      op_string(compile, "metadata"), &(Error){0});
+  if (metadata) layout->replicas = metadata->num_replicas;
   bool fits = cores == 1 || (cores <= MAX_VIRTUAL_DEVICES && metadata &&
                              metadata->n_args == (size_t)type->inputs.count &&
                              metadata->n_retvals == (size_t)type->results.count);
@@ -74,6 +76,9 @@ static void deal_shards(Arena *arena, Builder *builder, const Layout *layout, Va
 Values run_on_core(Arena *arena, Builder *builder, const Layout *layout, int core, Values inputs) {
   Context *context = builder->context;
   Type type = func_type(layout->entry);
+  const Op *first = func_body(layout->entry)->first;
+  if (first->id == OP_EXEC_offload && op_has_attr(first, "cores"))
+    return run_partition(arena, builder, layout, core, inputs, first);
   if (core) {
     build_send(builder, inputs, channel(arena, context, "inputs", core));
     return build_receive(builder, core_types(arena, type->results, layout->outputs, core),

@@ -14,12 +14,16 @@ Values build_plain_call(Builder *builder, const Op *callee, Values arguments, Ty
 }
 
 // Returns the program's entry function, or NULL.
-static Op *adopt_program(Arena *arena, Op *module, const Op *compile) {
+static Op *adopt_program(Arena *arena, Op *module, const Op *compile, int64_t pjrt_devices) {
   Op *program =
       text_parse_module(module->context, op_string(compile, "mlir_module"), "mlir_module", 1);
   Op *entry = program && verify(program) ? symbol_find(program, str("main")) : NULL;
-  if (!op_is(entry, OP_FUNC_func))
+  if (!op_is(entry, OP_FUNC_func) || !func_return(entry))
     return op_error(compile, "has no valid program with a 'main'"), NULL;
+  Layout layout;
+  if (pjrt_devices && !(read_layout(arena, compile, entry, &layout) &&
+                        form_pjrt_programs(arena, entry, &layout, pjrt_devices)))
+    return NULL;
   // The references are resolved before any function is renamed.
   SymbolUses uses = symbol_uses_within(arena, program);
   Ops targets = {0};
@@ -70,7 +74,7 @@ static bool call_program(Arena *arena, Op *execute, const Layout *layout, int co
   return op_replace(execute, results);
 }
 
-bool link_programs(Arena *arena, Op *module) {
+bool link_programs(Arena *arena, Op *module, int64_t pjrt_devices) {
   PtrMap entries = {.arena = arena}; // By the text of their program.
   FOR_EACH(op, ops_preorder(arena, module)) {
     if (op->id != OP_TF_TPUExecute && op->id != OP_TF_TPUExecuteAndUpdateVariables) continue;
@@ -78,8 +82,12 @@ bool link_programs(Arena *arena, Op *module) {
     Op *compile = defined_by(key, OP_TF__TPUCompileMlir);
     if (!compile || !key->index)
       return op_error(op, "needs a key from a tf._TPUCompileMlir of the same function");
+    // For a plugin, the same text may be wanted with other replicas or shardings.
     Attr text = op_attr(compile, "mlir_module");
-    if (!map_has(&entries, text)) map_put(&entries, text, adopt_program(arena, module, compile));
+    if (pjrt_devices)
+      text = attr_array(op->context, LIST_OF(Attrs, Attr, text, op_attr(compile, "metadata")));
+    if (!map_has(&entries, text))
+      map_put(&entries, text, adopt_program(arena, module, compile, pjrt_devices));
     Layout layout;
     if (!map_has(&entries, text) ||
         !read_layout(arena, compile, map_get(&entries, text), &layout) ||

@@ -1,10 +1,13 @@
-// Every collective gathers the values of its group, and then computes its result from them. So all
-// replicas add in one order, and get the same bits.
+// The runtime's collectives only move data, and ordinary ops compute on it. A large reduction is a
+// reduce-scatter and an all-gather: each replica reduces one piece of all the values, and sends it
+// to the others. A small one gathers the whole values. Either way all replicas get the same bits.
 //
 // Unlike the `tf` ops, the runtime's have effects: a replica takes part even if it ignores the
 // result.
 #include "dialects/exec/ids.h"
 #include "passes/bridge/virtual/virtual.h"
+
+enum { MIN_SCATTERED_COUNT = 4096 };
 
 static Value *no_groups(Builder *builder) { return tf_const_ints(builder, DT_I32, NO_INTS); }
 
@@ -37,7 +40,35 @@ static OpId reduction_of(const Op *op) {
   return str_is(name, "Mean") ? OP_TF_Mean : OP_TF_Sum;
 }
 
-// Each replica takes its own piece of every value, and joins them.
+Value *reduce_rows(Builder *builder, const Op *collective, Value *stack, Type type) {
+  return reduce(builder, reduction_of(collective), stack, type);
+}
+
+static Value *exchange_pieces(Builder *builder, Value *x, Value *groups) {
+  return build(builder, OP_EXEC_all_to_all, VALUES(x, groups),
+               type_of_rank(type_element(x->type), 2), NO_ATTRS);
+}
+
+static Value *reshape_like(Builder *builder, Value *x, Value *like) {
+  return build(builder, OP_TF_Reshape, VALUES(x, tf_shape_of(builder, like, DT_I64)), like->type,
+               NO_ATTRS);
+}
+
+static Value *lower_all_reduce(Builder *builder, const Op *op) {
+  Value *x = op_operand(op, 0), *groups = op_operand(op, 1);
+  if (type_is_static(x->type) && type_element_count(x->type) < MIN_SCATTERED_COUNT)
+    return reduce_rows(builder, op, gather_group(builder, x, groups), result_type(op, 0));
+  Type flat = type_of_rank(type_element(x->type), 1);
+  Value *piece = reduce_rows(builder, op, exchange_pieces(builder, x, groups), flat);
+  Value *padded = tf_reshape(builder, gather_group(builder, piece, groups), DT_I64, INTS(DYNAMIC));
+  Value *count = tf_shape_of(builder, tf_reshape(builder, x, DT_I64, INTS(DYNAMIC)), DT_I64);
+  Value *whole =
+      build(builder, OP_TF_Slice, VALUES(padded, tf_const_ints(builder, DT_I64, INTS(0)), count),
+            flat, NO_ATTRS);
+  return tf_cast_if_needed(builder, reshape_like(builder, whole, x), result_type(op, 0));
+}
+
+// Each replica gets its own piece of every value, and joins them.
 static bool lower_all_to_all(Arena *arena, Builder *builder, Op *op) {
   int64_t count = op_int(op, "split_count"), axis = op_int(op, "split_dimension");
   if (count < 1 || count > MAX_VIRTUAL_DEVICES)
@@ -47,10 +78,13 @@ static bool lower_all_to_all(Arena *arena, Builder *builder, Op *op) {
   Type any = type_unranked(type_element(result_type(op, 0)));
   Types types = {0};
   while (types.count < count) vec_push(arena, &types, any);
-  Value *all = gather_group(builder, op_operand(op, 0), op_operand(op, 1));
-  Value *where = tf_const_int(builder, DT_I32, axis < 0 ? axis : axis + 1);
-  Values pieces = build_op(builder, OP_TF_Split, VALUES(where, all), types, NO_ATTRS)->results;
-  Value *own = pick(builder, tf_pack(builder, pieces), position(builder, op_operand(op, 1)), any);
+  Value *where = tf_const_int(builder, DT_I32, axis);
+  Value *pieces = tf_pack(
+      builder,
+      build_op(builder, OP_TF_Split, VALUES(where, op_operand(op, 0)), types, NO_ATTRS)->results);
+  Value *rows = exchange_pieces(builder, pieces, op_operand(op, 1));
+  Value *own =
+      reshape_like(builder, tf_pack(builder, tf_unpack(builder, rows, 0, (int)count)), pieces);
   Values operands = {0};
   vec_push(arena, &operands, tf_const_int(builder, DT_I32, op_int(op, "concat_dimension")));
   vec_extend(arena, &operands, tf_unpack(builder, own, 0, (int)count));
@@ -89,10 +123,7 @@ bool lower_traffic(Arena *arena, Op *op) {
   Builder here = builder_before(op), *builder = &here;
   switch (op->id) {
   case OP_TF_CrossReplicaSum:
-  case OP_TF_XlaAllReduce:
-    return op_replace_with(op, reduce(builder, reduction_of(op),
-                                      gather_group(builder, op_operand(op, 0), op_operand(op, 1)),
-                                      result_type(op, 0)));
+  case OP_TF_XlaAllReduce: return op_replace_with(op, lower_all_reduce(builder, op));
   case OP_TF_AllToAll: return lower_all_to_all(arena, builder, op);
   case OP_TF_CollectivePermute:
     return op_replace_with(
@@ -100,7 +131,7 @@ bool lower_traffic(Arena *arena, Op *op) {
   case OP_TF_XlaReplicaId: return op_replace_with(op, position(builder, no_groups(builder)));
   case OP_TF__XlaHostComputeMlir:
     if (op_bool(op, "manual_sharding"))
-      return op_error(op, "is mapped over cores, which cannot run");
+      return op_error(op, "is mapped over cores, but has no operand that is sharded manually");
     if (op->operands.count) build_send(builder, op->operands, op_attr(op, "send_key"));
     return op->results.count ? receive(arena, builder, op, op_attr(op, "recv_key"))
                              : op_replace(op, NO_VALUES);

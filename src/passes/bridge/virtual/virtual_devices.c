@@ -48,7 +48,7 @@ static bool cut_padding(Op *op) {
                                    result_type(op, 0), NO_ATTRS));
 }
 
-static bool lower_device_op(Arena *arena, Op *op) {
+bool lower_device_op(Arena *arena, Op *op) {
   switch (op->id) {
   case OP_TF_DEVICE_replicate: return unroll_replicate(arena, op);
   case OP_TF_DEVICE_cluster_func:
@@ -110,15 +110,22 @@ static bool run_virtual_devices(PassRun *run) {
         op_in_dialect(op, "tf_device") || strstr(op_name(op), "TPU") || strstr(op_name(op), "Xla");
   }
   if (!uses_devices) return true;
+  int64_t pjrt_devices = option_int(run, "pjrt-devices");
+  const char *bridge = pjrt_devices
+                           ? "trestle-tpu-clustering, tfrt-lower-cluster-to-runtime-ops-tpu"
+                           : "trestle-tpu-clustering";
   if (!run_passes(run->op, "tf-xla-expand-random{launches}") ||
-      !run_passes(run->op, is_traced ? "trestle-tpu-clustering" : "trestle-functional") ||
+      !run_passes(run->op, is_traced ? bridge : "trestle-functional") ||
       (!is_traced && !settle_shared_variables(run->op)))
     return false;
   FOR_EACH(op, ops_postorder(arena, run->op))
     if (op->id == OP_TF_DEVICE_launch || op->id == OP_TF_DEVICE_cluster) dissolve(arena, op);
   FOR_EACH(func, defined_funcs(arena, run->op))
     if (!regroup_branches(arena, func)) return false;
-  if (!link_programs(arena, run->op)) return false;
+  if (!link_programs(arena, run->op, pjrt_devices) || !expand_manual_sharding(arena, run->op))
+    return false;
+  FOR_EACH(op, ops_of_kind(arena, run->op, OP_TF_DEVICE_parallel_execute))
+    if (!op_has_attr(op, REPLICAS_ATTR)) number_mapped_transfers(arena, op);
   FOR_EACH(op, ops_postorder(arena, run->op))
     if (!lower_device_op(arena, op)) return false;
   return true;
@@ -128,5 +135,7 @@ const Pass virtual_devices_pass = {
     .name = "trestle-virtual-devices",
     .summary = "Make the TPU and XLA computations of a module fit to run on threads",
     .anchor = ON_MODULES,
+    .options = PASS_OPTIONS({"pjrt-devices", OPTION_INT, NULL,
+                             "Make the programs for a PJRT plugin with this many devices", NULL}),
     .run = run_virtual_devices,
 };

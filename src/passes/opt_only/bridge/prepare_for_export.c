@@ -10,6 +10,7 @@
 #include "passes/bridge/device/markers.h"
 #include "rewrite/pass.h"
 #include "text/text.h"
+#include "wire/sharding.h"
 
 #define TOKEN_INPUTS_ATTR "_xla_token_input_nodes"
 
@@ -17,8 +18,8 @@ static void shard_args(Arena *arena, Op *func) {
   Builder builder = builder_at_start(func_body(func), func->loc);
   Attrs dicts = {0};
   FOR_EACH(arg, func_body(func)->args) {
-    Attr dict = func_arg_attrs(func, arg->index), sharding = dict_get(dict, "mhlo.sharding");
-    vec_push(arena, &dicts, dict_with(dict, "mhlo.sharding", NULL));
+    Attr dict = func_arg_attrs(func, arg->index), sharding = dict_get(dict, SHARDING_ATTR);
+    vec_push(arena, &dicts, dict_with(dict, SHARDING_ATTR, NULL));
     if (!attr_is(sharding, ATTR_STRING) || !sharding->text.size) continue;
     Value *sharded = build(&builder, OP_TF_XlaSharding, VALUES(arg), arg->type,
                            ATTRS({"sharding", sharding}, {"_XlaSharding", sharding}));
