@@ -21,6 +21,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 import tensorflow as tf
 
 RANDOM = np.random.default_rng(0)
+LAYERS = 4
 Command = list[str | Path]
 
 
@@ -52,9 +53,8 @@ def independent_iterations(folder: Path) -> Path:
     return save(folder, lambda x: {"y": tf.map_fn(lambda row: tower(row, 8), x)}, [64, 16, 64])
 
 
-def training_step(folder: Path, replicas: int) -> Path:
-    rows, width = 2048, 256
-    layers = [tf.Variable(weights(width, width)) for _ in range(4)]
+def training_step(folder: Path, replicas: int, rows: int = 2048, width: int = 256) -> Path:
+    layers = [tf.Variable(weights(width, width)) for _ in range(LAYERS)]
 
     def on_device(x: Any, *values: Any) -> list[Any]:
         with tf.GradientTape() as tape:

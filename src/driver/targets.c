@@ -49,9 +49,11 @@ static void add_graphdef_passes(Buffer *pipeline, const trestle_options *options
 
 static void add_mlrt_passes(Buffer *pipeline, const trestle_options *options) {
   add_bridge_passes(pipeline, options);
-  buffer_puts(pipeline, is_for(options, "tpu") ? "tf-dialect-to-executor-v2, trestle-freeze,"
-                                                 "tfrt-fuse-tpu-compile-and-execute-ops{lone}, "
-                                               : "trestle-simplify, share-weights, ");
+  buffer_puts(pipeline,
+              is_for(options, "tpu")
+                  ? "trestle-tpu-unpartition-calls, tf-dialect-to-executor-v2, trestle-freeze,"
+                    "tfrt-fuse-tpu-compile-and-execute-ops{lone}, "
+                  : "trestle-simplify, share-weights, ");
   buffer_puts(pipeline, "tf-saved-model-lower-global-tensors,"
                         "tf-region-control-flow-to-functional, tf-mlrt-pipeline{async-while}");
 }

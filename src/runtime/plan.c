@@ -340,8 +340,8 @@ static bool can_take_donation(const Runner *runner, const Plan *plan, const Plan
   if (!storage || (!storage->pool && result->value.tensor.dtype == DT_STRING)) return false;
   int others = atomic_load(&storage->references) - 1;
   // Replicas may read a variable at any time, and a device array may be what holds its storage.
-  if (!storage->pool && result->is_written_back && !runner->branch && !runner->program->client)
-    others--;
+  bool is_private = (!runner->branch || runner->is_elected) && !runner->program->client;
+  if (!storage->pool && result->is_written_back && is_private) others--;
   for (int i = 0; others && i < plan->inputs.count; i++) {
     const Planned *input = plan->inputs.items[i];
     others -= input->value.storage == storage && input->is_dead_afterwards &&

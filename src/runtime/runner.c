@@ -238,6 +238,7 @@ void runner_end_call(Runner *runner) {
   runner_end_kernel(runner);
   runner->planner = NULL;
   runner->depth = 0;
+  runner->is_elected = false;
   runner->text = runner->call_text;
   arena_reset(runner->text);
   runner->local_resources = NULL;
@@ -257,6 +258,9 @@ bool runner_call(Runner *runner, const Function *function, const Tensor *inputs,
   if (!call_guarded(run_outer_call, &call) && !runner->failure.is_set)
     fail(&runner->failure.error, "out of memory");
   runner_end_call(runner);
+  // What is left of the call's batches would be taken for those of the next.
+  if (call.is_locked && function->writes_state && !call.succeeded)
+    FOR_EACH(resource, runner->state->resources) resource_drop_messages(resource);
   if (call.is_locked) state_unlock(runner->state, function->writes_state);
 
   clear_results(&runner->previous_results);

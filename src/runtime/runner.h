@@ -59,6 +59,7 @@ struct Runner {
   SlotVec results, previous_results;
 
   const struct Branch *branch; // Set if it runs one function of another runner's `exec.parallel`.
+  bool is_elected;             // By `exec.elect`, so the other replicas leave variables alone.
   struct Worker *workers;      // One for each thread of the pool, once it needs any.
   const Cancellation *cancellation; // May be NULL.
   PtrMap kept;                      // What instructions keep from call to call.

@@ -5,6 +5,7 @@
 #include "base/fork.h"
 #include "base/limits.h"
 #include "base/system.h"
+#include "runtime/devices/messages.h"
 #include "runtime/pjrt/arrays.h"
 
 static const double SECONDS_BETWEEN_CHECKS = 0.02;
@@ -18,8 +19,13 @@ static void reset_in_child(void *object) {
   state->is_torn |= state->is_being_written;
 }
 
+void resource_drop_messages(Resource *queue) {
+  while (queue->messages) queue->messages = message_free(queue->messages);
+}
+
 void resource_release(void *object) {
   Resource *resource = object;
+  resource_drop_messages(resource);
   variable_replace(resource, (Slot){0});
   arena_destroy(resource->table_arena);
   resource->has_value = false;

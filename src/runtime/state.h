@@ -78,8 +78,8 @@ typedef struct {
   const Param *reserved_keys;
 } TableType;
 
-// A variable or a table. An element of a resource tensor points to one of the initial state, or to
-// a local one.
+// A variable, a table or a queue. An element of a resource tensor points to one of the initial
+// state, or to a local one.
 struct Resource {
   const char *name;
   int index;         // Among those of the initial state.
@@ -95,6 +95,7 @@ struct Resource {
   TableType table_type;            // Zeroed for a variable.
   struct Table *table;
   Arena *table_arena;
+  struct Message *messages; // Of a queue.
 };
 
 // For a kernel: the resource that an operand refers to, in the state of this call alone.
@@ -103,6 +104,7 @@ Resource *call_resource(Call *call, int operand);
 const Slot *variable_on_host(const Resource *variable, Error *error);
 // Takes over the value, which may be a device array.
 void variable_replace(Resource *variable, Slot value);
+void resource_drop_messages(Resource *queue);
 // Frees what has been written to it.
 void resource_release(void *object);
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import tensorflow as tf
 from oracles import save_x_to_y
+from tensorflow.compiler.tf2xla.ops.gen_xla_ops import xla_all_reduce
 from tensorflow.python.compiler.xla.experimental import xla_sharding
-from tensorflow.python.tpu import device_assignment, topology
+from tensorflow.python.tpu import device_assignment, topology, tpu_replication
 
 tpu = tf.compat.v1.tpu
 
@@ -177,11 +178,89 @@ def collectives():
     return Model(lambda x: joined(on_replicas(on_device, x, 4)), plain, [4, 4])
 
 
-def two_cores():
-    """Two replicas of two cores each. The columns do not divide evenly between those."""
+def large_reductions():
+    """They are scattered, in pieces that do not divide them, among groups that cross the ranks."""
+
+    def on_device(x):
+        paired = tpu.cross_replica_sum(x, [[3, 0], [1, 2]])
+        return tf.concat([paired, xla_all_reduce(x, [[2, 1, 0, 3]], "Max", "CrossReplica")], 2)
+
+    def plain(x):
+        return np.concatenate([x + x[::-1], np.broadcast_to(np.max(x, 0), x.shape)], 2)
+
+    return Model(lambda x: joined(on_replicas(on_device, x, 4)), plain, [4, 71, 67])
+
+
+def ragged_batches():
+    """The first replica has one row and the second all the others. Both are padded to one bound."""
+
+    def on_device(x):
+        return x - tpu.cross_replica_sum(tf.reduce_sum(x, 0))
+
+    def traced(x):
+        inputs = [[x[: tf.minimum(1, tf.shape(x)[0])]], [x[1:]]]
+        return joined(tpu.replicate(on_device, inputs, maximum_shapes=[tf.TensorShape([None, 3])]))
+
+    return Model(traced, lambda x: x - tf.reduce_sum(x, 0), [None, 3])
+
+
+def partitioned_call():
+    def traced(x):
+        on_tpu = tf.function(lambda x: tpu.rewrite(tf.tanh, [x]), autograph=False)
+        on_tpu._name = "on_tpu"
+        function, ordinal = on_tpu.get_concrete_function(x), tf.raw_ops.TPUOrdinalSelector()
+        call = tf.raw_ops.TPUPartitionedCall
+        return call(args=[x], device_ordinal=ordinal, Tout=[tf.float32], f=function)[0]
+
+    return Model(traced, tf.tanh, [2, 3])
+
+
+def two_by_two():
     places = [[[x, 0, 0, core] for x in range(2) for core in range(2)]]
     mesh = topology.Topology(mesh_shape=[2, 1, 1, 2], device_coordinates=places)
-    assignment = device_assignment.DeviceAssignment.build(mesh, [1, 1, 1, 2], num_replicas=2)
+    return device_assignment.DeviceAssignment.build(mesh, [1, 1, 1, 2], num_replicas=2)
+
+
+def sharded_manually(compute, plain):
+    """Each core gets half of the columns. `plain` takes those of one."""
+
+    def on_device(x):
+        x = xla_sharding.split(x, 1, 2, use_sharding_op=True)
+        sharding = xla_sharding.get_tensor_sharding(x)
+        tile = xla_sharding.auto_to_manual_spmd_partition(x, sharding)
+        return xla_sharding.manual_to_auto_spmd_partition(compute(tile), sharding, x.shape)
+
+    options = {"device_assignment": two_by_two()}
+    return Model(
+        lambda x: joined(on_replicas(on_device, x, 2, **options)),
+        lambda x: tf.concat([plain(x, tile) for tile in tf.split(x, 2, 1)], 1),
+        [4, 6],
+    )
+
+
+def manual_sharding():
+    def compute(tile):
+        total = xla_all_reduce(tile, [[0], [1]], "Add", "CrossReplicaAndPartition")
+        return tf.cumsum(tile, 1) * total
+
+    return sharded_manually(compute, lambda x, tile: tf.cumsum(tile, 1) * (x[:, :3] + x[:, 3:]))
+
+
+def host_for_each_core():
+    def on_device(x):
+        x = xla_sharding.split(tf.sin(x) + 3 * tf.eye(2), 0, 2, use_sharding_op=True)
+        return tf.cos(tpu_replication.experimental_map_outside_compilation(tf.linalg.inv, x))
+
+    return Model(
+        lambda x: joined(on_replicas(on_device, x, 2, device_assignment=two_by_two())),
+        lambda x: tf.cos(tf.linalg.inv(tf.sin(x) + 3 * tf.eye(2))),
+        [8, 2, 2],
+    )
+
+
+def two_cores():
+    """Two replicas of two cores each. The columns do not divide evenly between those."""
+    assignment = two_by_two()
 
     def on_device(x):
         x = xla_sharding.split(x, 1, 2, use_sharding_op=True)

@@ -17,7 +17,14 @@ TPU_MODELS = [
     "host_throughout",
     "host_in_control_flow",
     "collectives",
+    "large_reductions",
+    "ragged_batches",
+    "partitioned_call",
     "two_cores",
+    "manual_sharding",
+    "host_for_each_core",
+    "embeddings",
+    "embeddings_enqueued_inside",
 ]
 XLA_MODELS = ["jit_function", "marked_cluster"]
 TARGETS = [(name, "tpu") for name in TPU_MODELS] + [(name, "xla") for name in XLA_MODELS]
@@ -26,10 +33,12 @@ TARGETS = [(name, "tpu") for name in TPU_MODELS] + [(name, "xla") for name in XL
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     import device_models
+    import embedding_models
 
     @functools.cache
     def build(name, *arguments):
-        return getattr(device_models, name)(*arguments).save(tmp_path_factory.mktemp(name))
+        source = embedding_models if name.startswith("embeddings") else device_models
+        return getattr(source, name)(*arguments).save(tmp_path_factory.mktemp(name))
 
     return build
 
@@ -154,7 +163,11 @@ def mpirun(*ranks):
     [
         ("training", 2),
         ("collectives", 3),
+        ("large_reductions", 2),
+        ("large_reductions", 3),
         ("two_cores", 2),
+        ("embeddings", 2),
+        ("embeddings_enqueued_inside", 3),
         ("own_variables", 2),
         ("optimizer_on_devices", 2),
         ("open_batch", 2),

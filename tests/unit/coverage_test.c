@@ -7,7 +7,7 @@
 static const char *const not_numeric =
     " const if case while yield call to_bool assert fail expect perturb foreign"      // Control.
     " parallel send receive all_gather all_to_all position_in_group streams pipeline" // Devices.
-    " offload read_for_device assign_from_device"
+    " elect enqueue dequeue offload read_for_device assign_from_device"
     " resource local_resource read has_value assign table_ list_" // State.
     " parse_ decode_ encode_ tokenize_ unicode_script"            // Records, files and text.
     " string_ substring regex_ number_to_string skip_grams"

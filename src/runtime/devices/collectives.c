@@ -9,10 +9,8 @@ static ReplicaGroup *partners(Call *call) {
 }
 
 static void send(Call *call) {
-  Slot *values = NEW_ARRAY(call->arena, Slot, call->in_count + 1);
-  for (int i = 0; i < call->in_count; i++) values[i] = *operand_slot(call, i);
-  send_values(call, partners(call), param_string(call->params, "key").data, 0, values,
-              call->in_count);
+  ReplicaGroup *group = partners(call);
+  send_message(group, message_of_operands(call, param_string(call->params, "key").data, 0, 0));
 }
 
 static void receive(Call *call) {
@@ -98,6 +96,7 @@ static void trade_with_ranks(Call *call, ReplicaGroup *group, Slot *offers, bool
 // Takes over the offer, and returns those of all replicas once they are there.
 static const Slot *exchange(Call *call, ReplicaGroup *group, Slot offer, bool scatters) {
   Rendezvous *rendezvous = group->rendezvous;
+  call->runner->is_elected = false;
   pthread_mutex_lock(&rendezvous->mutex);
   int64_t round = group->round;
   Slot *offers = group->offers + (round % 2 * group->size),
@@ -182,11 +181,21 @@ static void all_to_all(Call *call) {
   }
 }
 
+static void elect(Call *call) {
+  ReplicaGroup *group = replicas_of(call);
+  int replica = own_replica(call);
+  bool is_first = !replica || (group->is_spread && !rank_runs_replica(replica - 1, group->size));
+  if (group) exchange(call, group, slot_copy(NULL, &(Tensor){DT_BOOL, {0}, &is_first}), false);
+  call->runner->is_elected = is_first;
+  call_give(call, 0, DT_BOOL, NO_INTS, &is_first);
+}
+
 const Kernel collective_kernels[] = {
     {"exec.send", .run = send, .runs_alone = true},
     {"exec.receive", .run = receive, .runs_alone = true},
     {"exec.all_gather", all_gather_shape, all_gather, .runs_alone = true},
     {"exec.all_to_all", all_to_all_shape, all_to_all, .runs_alone = true},
+    {"exec.elect", .run = elect, .runs_alone = true},
     {"exec.position_in_group", position_shape, position_in_group, .runs_alone = true},
     {0},
 };

@@ -1,7 +1,5 @@
 #include "runtime/devices/rendezvous.h"
 
-#include <stdlib.h>
-
 #include "base/sigint.h"
 #include "runtime/pjrt/arrays.h"
 
@@ -28,51 +26,9 @@ void rendezvous_wait(Rendezvous *rendezvous, Call *call, const char *what) {
   call_fail(call, "it waits for %s, which can never come", what);
 }
 
-Message *message_free(Message *message) {
-  Message *next = message->next;
-  for (int i = 0; i < message->count; i++) slot_clear(&message->values[i]);
-  free(message);
-  return next;
-}
-
-static void release_message(void *holder) {
-  if (*(Message **)holder) message_free(*(Message **)holder);
-}
-
-// A place for a message, which is freed when the kernel ends, however it does.
-static Message **hold_message(Call *call) {
-  Message **holder = NEW(call->arena, Message *);
-  arena_defer(call->arena, release_message, (void *)holder);
-  return holder;
-}
-
-// The link to the oldest message with that key and index, or else the end of the queue.
-static Message **find_message(ReplicaGroup *group, const char *key, int index) {
-  Message **link = &group->messages;
-  while (*link && (!key || (*link)->index != index || strcmp((*link)->key, key) != 0))
-    link = &(*link)->next;
-  return link;
-}
-
-void send_values(Call *call, ReplicaGroup *group, const char *key, int index, const Slot *values,
-                 int count) {
-  Message **holder = hold_message(call);
-  Message *message = *holder = calloc(1, sizeof(Message) + ((size_t)count * sizeof(Slot)));
-  if (!message) out_of_memory();
-  message->key = key;
-  message->index = index;
-  for (; message->count < count; message->count++) {
-    const Slot *value = &values[message->count];
-    if (is_device_array(value))
-      slot_share(&message->values[message->count], value);
-    else if (is_plain_data(value->tensor.dtype))
-      message->values[message->count] = slot_copy(NULL, &value->tensor);
-    else
-      call_refuse_dtype(call, value->tensor.dtype);
-  }
-  *holder = NULL;
+void send_message(ReplicaGroup *group, Message *message) {
   pthread_mutex_lock(&group->rendezvous->mutex);
-  *find_message(group, NULL, 0) = message;
+  *find_message(&group->messages, NULL, 0) = message;
   rendezvous_changed(group->rendezvous);
   pthread_mutex_unlock(&group->rendezvous->mutex);
 }
@@ -81,7 +37,8 @@ const Slot *receive_values(Call *call, ReplicaGroup *group, const char *key, int
   Message **holder = hold_message(call), **link;
   const char *what = format(call->arena, "the transfer '%s'", key);
   pthread_mutex_lock(&group->rendezvous->mutex);
-  while (!*(link = find_message(group, key, index))) rendezvous_wait(group->rendezvous, call, what);
+  while (!*(link = find_message(&group->messages, key, index)))
+    rendezvous_wait(group->rendezvous, call, what);
   Message *message = *holder = *link;
   *link = message->next;
   pthread_mutex_unlock(&group->rendezvous->mutex);

@@ -4,7 +4,7 @@
 // has failed, or once every thread is waiting: nothing hangs.
 #pragma once
 
-#include "runtime/runner.h"
+#include "runtime/devices/messages.h"
 
 typedef struct {
   pthread_mutex_t mutex;
@@ -17,18 +17,6 @@ typedef struct {
   Cancellation failure; // Stops those that are computing, too.
   Error error;          // The first.
 } Rendezvous;
-
-// Values on their way from one thread to another.
-typedef struct Message {
-  struct Message *next;
-  const char *key;
-  int index; // 0 for a model's own transfers.
-  int count;
-  Slot values[];
-} Message;
-
-// Returns the next one.
-Message *message_free(Message *message);
 
 // The functions of one run of an `exec.parallel`: replicas, or the host and the device of one.
 typedef struct {
@@ -69,10 +57,8 @@ static inline bool runs_on_one_rank(const Runner *runner) {
   return runner->branch && runner->branch->replicas && runner->branch->replicas->is_spread;
 }
 
-// A queue for each key and index. The values are plain data, which is copied, or device arrays.
-// Those received last until the kernel ends.
-void send_values(Call *call, ReplicaGroup *group, const char *key, int index, const Slot *values,
-                 int count);
+// The group has a queue for each key and index. The values received last until the kernel ends.
+void send_message(ReplicaGroup *group, Message *message);
 const Slot *receive_values(Call *call, ReplicaGroup *group, const char *key, int index, int count);
 
 // Gives a result a copy of what another thread has made: plain data, or a device array.

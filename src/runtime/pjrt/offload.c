@@ -103,7 +103,7 @@ static const Slot *launch_together(Call *call, Placement placement, int position
   const Branch *branch = call->runner->branch;
   ReplicaGroup *group = !branch ? NULL : branch->replicas ? branch->replicas : branch->group;
   if (position) {
-    send_values(call, group, OPERANDS, position, operands, call->in_count);
+    send_message(group, message_create(call, OPERANDS, position, operands, call->in_count));
     return receive_values(call, group, RESULTS, position, call->out_count);
   }
   const Slot **inputs = NEW_ARRAY(call->arena, const Slot *, count);
@@ -112,7 +112,8 @@ static const Slot *launch_together(Call *call, Placement placement, int position
   for (int i = 1; i < count; i++)
     inputs[i] = receive_values(call, group, OPERANDS, i, call->in_count);
   launch(call, placement, inputs, outputs);
-  for (int i = 1; i < count; i++) send_values(call, group, RESULTS, i, outputs[i], call->out_count);
+  for (int i = 1; i < count; i++)
+    send_message(group, message_create(call, RESULTS, i, outputs[i], call->out_count));
   return outputs[0];
 }
 

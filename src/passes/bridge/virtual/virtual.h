@@ -21,6 +21,9 @@ bool expand_manual_sharding(Arena *arena, Op *module);
 // Gives the host's side of such ops, in a parallel_execute, the keys of those copies.
 void number_mapped_transfers(Arena *arena, Op *parallel);
 
+// Replaces the ops of TPU embeddings by lookups and updates of variables.
+bool lower_embeddings(Arena *arena, Op *module);
+
 // These two leave any other op as it is.
 // Replaces an op that only a TPU or its host has by ordinary ones.
 bool lower_device_op(Arena *arena, Op *op);

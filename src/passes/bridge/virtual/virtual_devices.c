@@ -122,7 +122,8 @@ static bool run_virtual_devices(PassRun *run) {
     if (op->id == OP_TF_DEVICE_launch || op->id == OP_TF_DEVICE_cluster) dissolve(arena, op);
   FOR_EACH(func, defined_funcs(arena, run->op))
     if (!regroup_branches(arena, func)) return false;
-  if (!link_programs(arena, run->op, pjrt_devices) || !expand_manual_sharding(arena, run->op))
+  if (!link_programs(arena, run->op, pjrt_devices) || !expand_manual_sharding(arena, run->op) ||
+      !lower_embeddings(arena, run->op))
     return false;
   FOR_EACH(op, ops_of_kind(arena, run->op, OP_TF_DEVICE_parallel_execute))
     if (!op_has_attr(op, REPLICAS_ATTR)) number_mapped_transfers(arena, op);
