@@ -68,6 +68,10 @@ lint: all $(VENV)/installed
 conformance: all $(VENV)/installed
 	$(PYTHON) $(SHARED)/conformance/run --trestle $(BUILD)/trestle \
 	  --known-failures tests/conformance-known-failures.txt
+	$(PYTHON) $(SHARED)/conformance/run --trestle $(BUILD)/trestle --root $(SHARED)/further \
+	  --min 92 bridge lite missed tfrt
+	@# Two of these 13 expect the names that functions get beside those of other cases.
+	$(PYTHON) $(SHARED)/conformance/run --trestle $(BUILD)/trestle --root $(SHARED)/further --min 84 graph
 
 format: $(VENV)/installed
 	clang-format -i $(C_FILES)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times a replicated training step through `--pjrt`, and the same step in JAX on as many devices.
 
-Both take each batch from the host and bring the loss back, and keep the weights on XLA's CPU devices.
+Both take each batch from the host, bring the loss back, and keep the weights on the devices.
 JAX donates them. The two take turns. A ratio is JAX's time over Trestle's.
 """
 

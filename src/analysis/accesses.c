@@ -116,6 +116,9 @@ static void add_hidden_accesses(Collector *found, Op *op) {
       add(found, &unknown_resource, ACCESS_WRITE);
   }
   if (!callees.count && !op->info->effect_count) add(found, &unknown_resource, ACCESS_WRITE);
+  // Programs use the tables of TPU embeddings.
+  if (strstr(op_name(op), "LoadTPUEmbedding") || strstr(op_name(op), "RetrieveTPUEmbedding"))
+    add_hidden_state(found, op, str("TPUExecute"), ACCESS_READ);
   for (int i = 0; i < op->info->effect_count; i++) {
     EffectDecl effect = op->info->effects[i];
     Value *handle = effect.group ? op_named(op, effect.group) : NULL;

@@ -76,8 +76,7 @@ static Op *import_file(Arena *scratch, Context *context, const char *path, Str c
   if (!check_options(options, is_saved_model, is_proto && !is_saved_model, error)) return NULL;
   if (kind == FILE_MLIR) {
     Op *module = text_parse_module(context, content, path, 1);
-    bool is_program = module && (is_mlrt_program(module) || is_tfrt_program(module));
-    return !is_program || read_program(scratch, module) ? module : NULL;
+    return module && read_program(scratch, module) ? module : NULL;
   }
   if (kind == FILE_BYTECODE) return read_bytecode(context, content, error);
   if (kind == FILE_JAX_EXPORT) return read_jax_export(scratch, context, content, error);

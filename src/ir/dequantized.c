@@ -18,7 +18,7 @@ static void dequantize_run(StoredWeights stored, int64_t group, const void *from
   DType dtype = dense_dtype(stored.elements);
   float scale = stored.scales ? (float)dense_float(stored.scales, group) : 1;
   int64_t zero = stored.zero_points ? dense_int(stored.zero_points, group) : 0;
-  if (dtype_class(dtype) == CLASS_SIGNED && dtype_size(dtype) == 1)
+  if (dtype_class(dtype) == CLASS_SIGNED && dtype_size(dtype) == 1 && zero == (int32_t)zero)
     for (int64_t i = 0; i < count; i++) to[i] = (float)(((const int8_t *)from)[i] - zero) * scale;
   else
     for (int64_t i = 0; i < count; i++)

@@ -79,6 +79,23 @@ static Cell write_row(Buffer *out, int kind, Cells header, Cells cells) {
   return (Cell){kind, width, (int64_t)out->size - (int64_t)cells.count * width, 0};
 }
 
+static void swap_with_previous(Cell *cell) {
+  Cell previous = cell[-1];
+  cell[-1] = *cell;
+  *cell = previous;
+}
+
+// A reader finds a key by bisection. Maps are short, or come sorted.
+static void sort_by_keys(const Buffer *out, Cells keys, Cells cells) {
+  for (int i = 1; i < keys.count; i++)
+    for (int k = i;
+         k && strcmp(out->data + keys.items[k - 1].content, out->data + keys.items[k].content) > 0;
+         k--) {
+      swap_with_previous(&keys.items[k]);
+      swap_with_previous(&cells.items[k]);
+    }
+}
+
 static Cell write_value(Buffer *out, const FlexValue *value) {
   if (is_inline(value->kind)) return (Cell){value->kind, 1, value->integer, value->real};
   if (value->kind == FLEX_STRING) return write_text(out, FLEX_STRING, value->text);
@@ -87,6 +104,7 @@ static Cell write_value(Buffer *out, const FlexValue *value) {
     if (value->kind == FLEX_MAP) vec_push(out->arena, &keys, write_text(out, FLEX_KEY, item.key));
     vec_push(out->arena, &cells, write_value(out, &item));
   }
+  if (value->kind == FLEX_MAP) sort_by_keys(out, keys, cells);
   if (value->kind == FLEX_MAP) {
     vec_push(out->arena, &header, write_row(out, FLEX_VECTOR, (Cells){0}, keys));
     vec_push(out->arena, &header, unsigned_cell((size_t)header.items[0].width));

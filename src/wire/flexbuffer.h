@@ -22,7 +22,7 @@ struct FlexValue {
   int64_t integer; // INT and BOOL.
   double real;     // Written as a float of 32 bits.
   Str text;
-  FlexValues items; // VECTOR and MAP. Those of a map are sorted by their keys.
+  FlexValues items; // VECTOR and MAP. Reading gives those of a map sorted by their keys.
   Str key;          // Of an item of a map.
 };
 

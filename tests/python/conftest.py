@@ -21,6 +21,12 @@ ROOT = Path(__file__).parent.parent.parent
 BUILD = Path(os.environ.get("TRESTLE_BUILD", ROOT / "build"))
 
 
+def pytest_itemcollected(item):
+    # Python cannot load a library that is built with sanitizers.
+    if "python" in item.fixturenames:
+        item.add_marker(pytest.mark.release_only)
+
+
 class Trestle:
     """The executable, with a folder for its files."""
 

@@ -19,7 +19,7 @@ def spy_plugin(tmp_path_factory):
 
 @pytest.fixture
 def spied(trestle, spy_plugin):
-    """Makes calls, and gives their outputs and the plugin's log: for each word, its lines' rests."""
+    """Makes calls, and gives their outputs and the plugin's log, by the lines' first words."""
 
     def run(path, calls, *flags):
         log = trestle.folder / "spy.log"

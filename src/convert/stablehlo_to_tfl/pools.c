@@ -41,9 +41,26 @@ static Value *mean_over_whole_windows(Builder *builder, const Op *op, HloWindow 
                     window_is_unpadded(window) ? "VALID" : NULL);
 }
 
+// The counts may be of one image with one channel, and then be spread over the others.
+static Value *before_spreading(Arena *scratch, Value *counts) {
+  Op *broadcast = defined_by(counts, OP_STABLEHLO_broadcast_in_dim);
+  if (!broadcast) return counts;
+  Ints axes = op_ints(scratch, broadcast, "broadcast_dimensions"),
+       dims = operand_type(broadcast, 0)->dims;
+  Value *source = op_operand(broadcast, 0);
+  if (defined_by(source, OP_STABLEHLO_reshape)) source = op_operand(source->op, 0);
+  Ints spread = ints_filled(scratch, counts->type->rank, 1);
+  for (int i = 0; i < axes.count && i < dims.count; i++)
+    spread.items[axes.items[i]] = dims.items[i];
+  return type_is_static(source->type) && ints_equal(spread, source->type->dims) ? source : counts;
+}
+
 static bool counts_windows_of(Arena *scratch, const Op *counts, const Op *sums) {
-  if (plain_combiner(counts) != OP_STABLEHLO_add || !hlo_is_all(op_operand(counts, 0), 1) ||
-      operand_type(counts, 0) != operand_type(sums, 0))
+  if (plain_combiner(counts) != OP_STABLEHLO_add || !hlo_is_all(op_operand(counts, 0), 1))
+    return false;
+  Type ones = operand_type(counts, 0), images = operand_type(sums, 0);
+  if (ones != images && (!type_is_static(ones) || ones->rank != 4 ||
+                         !ints_equal(SUBLIST(ones->dims, 1, 2), SUBLIST(images->dims, 1, 2))))
     return false;
   HloWindow a = hlo_window(scratch, counts), b = hlo_window(scratch, sums);
   return is_over_images(counts, a) && ints_equal(a.sizes, b.sizes) &&
@@ -66,7 +83,8 @@ PATTERN(average_pool) {
                        ints_equal(op_ints(scratch, divisor->op, "permutation"), order)))
       return false;
     const char *padding = padding_name(window, operand_type(sums->op, 0)->dims);
-    Op *counts = transpose ? op_operand(divisor->op, 0)->op : divisor->op;
+    Op *counts =
+        transpose ? op_operand(divisor->op, 0)->op : before_spreading(scratch, divisor)->op;
     if (!padding || !counts_windows_of(scratch, counts, sums->op)) return false;
     mean = build_pool(builder, OP_TFL_average_pool_2d, sums->op, window, padding);
   }

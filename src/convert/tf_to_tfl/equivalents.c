@@ -96,7 +96,7 @@ bool tfl_broadcast_operands(Builder *builder, Op *op) {
   for (int i = 0; i < op->operands.count; i++) {
     Value *operand = op_operand(op, i);
     Type type = type_with_dims(operand->type, common->dims);
-    if (!are_static || type != operand->type)
+    if (!type_is_static(type) || type != operand->type)
       op_set_operand(op, i,
                      build(builder, OP_TFL_broadcast_to, VALUES(operand, shape), type, NO_ATTRS));
   }

@@ -48,6 +48,19 @@ bool tfl_check_max_rank(const Op *op, int operand, int rank) {
          op_error(op, CLAIM "operand %d is at most %d-D", operand, rank);
 }
 
+bool tfl_check_same_scale(const Op *op) {
+  Type result = type_element(result_type(op, 0));
+  if (!is_uniform_quantized(result) || is_quantized_as(result, false, 8)) return true;
+  FOR_EACH(operand, op->operands) {
+    if (!is_uniform_quantized(operand->type)) continue;
+    Quantization a = quantization_of(result), b = quantization_of(operand->type);
+    if (a.scales[0] != b.scales[0] || a.zero_points[0] != b.zero_points[0])
+      return op_error(op, "quantization parameters violate the same scale constraint: %s vs. %s",
+                      type_text(result), type_text(type_element(operand->type)));
+  }
+  return true;
+}
+
 // The shape that a tfl.broadcast_to gave the value, or NULL.
 static const Value *imposed_shape(const Value *value) {
   return defined_by(value, OP_TFL_broadcast_to) ? op_operand(value->op, 1) : NULL;

@@ -23,6 +23,8 @@ bool tfl_arithmetic_is_supported(const Op *op);
 // These report "failed to verify that ...". An operand that is left out passes.
 
 bool tfl_check_rank(const Op *op, int operand, int rank);
+// Of its operands and its result. Only the kernel for unsigned bytes rescales.
+bool tfl_check_same_scale(const Op *op);
 bool tfl_check_min_rank(const Op *op, int operand, int rank);
 bool tfl_check_max_rank(const Op *op, int operand, int rank);
 // Operands of different shapes are broadcast only up to this rank.

@@ -14,5 +14,5 @@ Op *snapshot_restore(Arena *arena, const char *path, Str snapshot) {
   Context *context = job_context(arena, path);
   context->allow_unregistered_dialects = true;
   Op *module = text_parse_module(context, snapshot, intern(context, str(path)), 1);
-  return !module || !is_tfrt_program(module) || read_program(arena, module) ? module : NULL;
+  return module && read_program(arena, module) ? module : NULL;
 }

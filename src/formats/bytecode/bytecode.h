@@ -20,3 +20,5 @@ Op *read_bytecode(Context *context, Str content, Error *error);
 // Writes for the oldest release of StableHLO, from 1.8.0 on, that has all of the module. Returns
 // false, with nothing written, after it has reported an error.
 bool write_bytecode(Op *module, ByteSink *out);
+// The same as a string, from `release` on if that is given. NULL after an error.
+Attr bytecode_attr(Arena *arena, Op *module, Str release);

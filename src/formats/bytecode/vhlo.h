@@ -8,7 +8,12 @@
 #include "dialects/stablehlo/stablehlo.h"
 
 // A release of StableHLO is a hundred times its major number, plus its minor one.
-enum { OLDEST_WRITTEN_RELEASE = 108, MIXED_DIALECTS_RELEASE = 111, NEWEST_RELEASE = 120 };
+enum {
+  OLDEST_RELEASE = 9,
+  USUAL_RELEASE = 108,
+  MIXED_DIALECTS_RELEASE = 111,
+  NEWEST_RELEASE = 120
+};
 
 // vhlo.c: the tables.
 

@@ -86,7 +86,9 @@ static void encode_vhlo_attrs(Writer *writer, const Op *op, const VhloOp *kind, 
     }
     if (!is_stored && value != absent) need_release(writer, kind->second_version);
     if (!is_stored || value != absent || is_api) others = dict_with(others, name.data, NULL);
-    if (is_stored)
+    if (is_stored && writer->version < SINCE_PROPERTIES)
+      others = dict_with(others, name.data, value);
+    else if (is_stored)
       put_number(&properties,
                  is_api ? encode_api_version(writer, value) : encode_attr(writer, value, AS_VHLO));
   }
@@ -152,10 +154,13 @@ static void put_region(Writer *writer, Buffer *out, const Region *region, int64_
   BlockCode code = {{.arena = writer->arena}, 0, first_value};
   if (block->args.count) put_number(&code.bytes, block->args.count);
   FOR_EACH(arg, block->args) {
-    put_number(&code.bytes, encode_type(writer, arg->type, AS_VHLO) << 1); // Without a location.
+    bool needs_loc = writer->version < SINCE_OPTIONAL_ARG_LOCATIONS;
+    put_number(&code.bytes, encode_type(writer, arg->type, AS_VHLO) << !needs_loc);
+    if (needs_loc) put_number(&code.bytes, encode_loc(writer, loc_unknown()));
     map_put_index(&writer->numbers, arg, code.next_value++);
   }
-  if (block->args.count) buffer_putc(&code.bytes, 0); // No use-list orders follow.
+  if (block->args.count && writer->version >= SINCE_USE_LIST_ORDERS)
+    buffer_putc(&code.bytes, 0); // None follow.
   FOR_OPS(op, block) write_op(writer, &code, op, first_value + value_count);
   put_number(out, value_count);
   put_number(out, code.op_count << 1 | (block->args.count > 0));
@@ -164,12 +169,13 @@ static void put_region(Writer *writer, Buffer *out, const Region *region, int64_
 
 static void put_regions(Writer *writer, BlockCode *block, const Op *op, int64_t first_value) {
   bool is_isolated = op_has_trait(op, TRAIT_ISOLATED);
+  bool has_section = is_isolated && writer->version >= SINCE_NESTED_SECTIONS;
   Buffer section = {.arena = writer->arena};
   put_number(&block->bytes, op->regions.count << 1 | is_isolated);
   FOR_EACH(region, op->regions)
-    put_region(writer, is_isolated ? &section : &block->bytes, region,
+    put_region(writer, has_section ? &section : &block->bytes, region,
                is_isolated ? 0 : first_value);
-  if (is_isolated) put_section(&block->bytes, SECTION_IR, &section);
+  if (has_section) put_section(&block->bytes, SECTION_IR, &section);
 }
 // NOLINTEND(misc-no-recursion)
 
@@ -183,14 +189,15 @@ static Buffer dialects_section(Writer *writer) {
     put_number(&names, intern_string(arena, &writer->dialects, str_slice(name, 0, dot)));
     put_number(&names, 1);
     // The flag says that the op is registered, and so may have properties.
-    put_number(&names, intern_string(arena, &writer->strings, str_slice(name, dot + 1, name.size))
-                               << 1 |
-                           1);
+    int64_t index = intern_string(arena, &writer->strings, str_slice(name, dot + 1, name.size));
+    put_number(&names, writer->version >= SINCE_PROPERTIES ? index << 1 | 1 : index);
   }
   put_number(&out, writer->dialects.list.count);
   FOR_EACH(dialect, writer->dialects.list)
-    put_number(&out, intern_string(arena, &writer->strings, dialect) << 1); // Without a version.
-  put_number(&out, writer->op_names.list.count);
+    put_number(&out, intern_string(arena, &writer->strings, dialect)
+                         << (writer->version >= SINCE_DIALECT_VERSIONS)); // Without one.
+  if (writer->version >= SINCE_OPTIONAL_ARG_LOCATIONS)
+    put_number(&out, writer->op_names.list.count);
   buffer_append(&out, buffer_str(&names));
   return out;
 }
@@ -241,14 +248,15 @@ static void write_file(Writer *writer, Buffer *ir, ByteSink *out) {
   Buffer head = {.arena = writer->arena};
   size_t entries_size = 0;
   buffer_puts(&head, BYTECODE_MAGIC);
-  put_number(&head, NEWEST_BYTECODE);
+  put_number(&head, writer->version);
   buffer_printf(&head, "StableHLO_v%d.%d.0", writer->release / 100, writer->release % 100);
   buffer_putc(&head, 0);
   put_section(&head, SECTION_DIALECTS, (Buffer[]){dialects_section(writer)});
   put_section(&head, SECTION_ENTRY_SIZES, (Buffer[]){sizes_section(writer, &entries_size)});
   put_section(&head, SECTION_IR, ir);
   put_section(&head, SECTION_STRINGS, (Buffer[]){strings_section(writer)});
-  put_section(&head, SECTION_PROPERTIES, (Buffer[]){properties_section(writer)});
+  if (writer->version >= SINCE_PROPERTIES)
+    put_section(&head, SECTION_PROPERTIES, (Buffer[]){properties_section(writer)});
   put_section_head(&head, SECTION_ENTRIES, entries_size);
   sink_expect(out, head.size + entries_size);
   sink_write(out, buffer_str(&head));
@@ -261,6 +269,14 @@ static void write_file(Writer *writer, Buffer *ir, ByteSink *out) {
   FOR_EACH(entry, writer->types.entries) sink_write(out, buffer_str(&entry.fields));
 }
 
+static int bytecode_version(int release) {
+  return release < 10   ? 0
+         : release < 12 ? 1
+         : release < 14 ? 3
+         : release < 15 ? 4
+                        : NEWEST_BYTECODE;
+}
+
 static Writer writer_create(Context *context, Arena *arena, int release) {
   PtrMap map = {.arena = arena};
   StringTable strings = {.indices = {{.arena = arena}}};
@@ -269,6 +285,7 @@ static Writer writer_create(Context *context, Arena *arena, int release) {
                    arena,
                    release,
                    release,
+                   bytecode_version(release),
                    .strings = strings,
                    .dialects = strings,
                    .op_names = strings,
@@ -284,9 +301,9 @@ static Writer writer_create(Context *context, Arena *arena, int release) {
 }
 
 // The release decides the version of each op, so the ops are written again if it proves too old.
-bool write_bytecode(Op *module, ByteSink *out) {
+static bool write_from_release(Op *module, int release, ByteSink *out) {
   Arena *arena = arena_create(module->context->arena);
-  Writer writer = {.needed = OLDEST_WRITTEN_RELEASE};
+  Writer writer = {.needed = release};
   BlockCode top;
   do {
     arena_reset(arena);
@@ -298,4 +315,20 @@ bool write_bytecode(Op *module, ByteSink *out) {
   if (!writer.has_failed) write_file(&writer, &top.bytes, out);
   arena_destroy(arena);
   return !writer.has_failed;
+}
+
+bool write_bytecode(Op *module, ByteSink *out) {
+  return write_from_release(module, USUAL_RELEASE, out);
+}
+
+Attr bytecode_attr(Arena *arena, Op *module, Str release) {
+  Strs parts = str_split(arena, release, '.');
+  int64_t major, minor, number = USUAL_RELEASE;
+  if (parts.count == 3 && str_to_int(parts.items[0], &major) &&
+      str_to_int(parts.items[1], &minor) && major >= 0 && major < 100 && minor >= 0 && minor < 100)
+    number = max_int(min_int((major * 100) + minor, NEWEST_RELEASE), OLDEST_RELEASE);
+  ByteSink sink = {.buffer = {.arena = arena}};
+  return write_from_release(module, (int)number, &sink)
+             ? attr_str(module->context, buffer_str(&sink.buffer))
+             : NULL;
 }

@@ -155,7 +155,10 @@ static EncodedEntry dictionary_entry(Writer *writer, NamedAttrs attrs, Flavour k
   put_number(&entry.fields, attrs.count);
   FOR_EACH(attr, attrs) {
     put_number(&entry.fields, encode_attr(writer, attr_string(writer->context, attr.name), keys));
-    put_number(&entry.fields, encode_attr(writer, attr.value, values));
+    bool is_api =
+        keys != values && !strcmp(attr.name, "api_version") && attr.value->kind == ATTR_INT;
+    put_number(&entry.fields, is_api ? encode_api_version(writer, attr.value)
+                                     : encode_attr(writer, attr.value, values));
   }
   return entry;
 }

@@ -31,6 +31,7 @@ typedef struct {
   Arena *arena;
   int release;  // That the file is for.
   int needed;   // The oldest release that has all that has been written.
+  int version;  // Of the bytecode, which follows from the release.
   const Op *op; // That is being written.
   bool has_failed;
   StringTable strings, dialects, op_names, properties;

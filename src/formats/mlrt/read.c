@@ -3,6 +3,7 @@
 #include "dialects/tf_executor/ids.h"
 #include "dialects/tfrt/tfrt.h"
 #include "formats/mlrt/reader.h"
+#include "rewrite/pipeline.h"
 #include "text/text.h"
 #include "wire/proto_text.h"
 
@@ -307,9 +308,10 @@ static bool has_func_with(const Op *module, const char *attr) {
   return false;
 }
 
-bool is_mlrt_program(const Op *module) { return has_func_with(module, TF_SIGNATURE_ATTR); }
+static bool is_mlrt_program(const Op *module) { return has_func_with(module, TF_SIGNATURE_ATTR); }
 
-bool is_tfrt_program(const Op *module) {
+// It need only have been through tfrt-lower-tf-savedmodel.
+static bool is_tfrt_program(const Op *module) {
   return op_has_attr(module, TFRT_INITIALIZERS_ATTR) || has_func_with(module, TFRT_SIGNATURE_ATTR);
 }
 
@@ -355,7 +357,21 @@ static int tensor_argument_count(const Op *func) {
   return count;
 }
 
+static bool is_partly_mlrt(const Op *module) {
+  bool has_tf = false, has_mlrt = is_mlrt_program(module);
+  FOR_NESTED_OPS(op, module) {
+    has_tf |= op_in_dialect(op, "tf");
+    has_mlrt |= op_in_dialect(op, "mlrt") || op_in_dialect(op, "tf_mlrt");
+  }
+  return has_tf && has_mlrt;
+}
+
 bool read_program(Arena *arena, Op *module) {
+  if (is_partly_mlrt(module) &&
+      !(verify(module) && run_passes(module, "tf-mlrt-assign-op-key, pre-parallel-tf-to-mlrt,"
+                                             "tf-mlrt-record-signatures, tf-to-mlrt")))
+    return false;
+  if (!is_mlrt_program(module) && !is_tfrt_program(module)) return true;
   if (!verify(module)) return false;
   Error error;
   Reader reader = {.arena = arena,

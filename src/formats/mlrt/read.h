@@ -3,9 +3,7 @@
 
 #include "ir/ir.h"
 
-bool is_mlrt_program(const Op *module);
-// It need only have been through tfrt-lower-tf-savedmodel.
-bool is_tfrt_program(const Op *module);
-// In place. Each entry point gets the type that the lowering kept, and takes in all that it calls
-// and starts. Returns false after it has reported an error.
+// In place, if it is one, or is at any stage of becoming one. Each entry point gets the type that
+// the lowering kept, and takes in all that it calls and starts. Returns false after it has reported
+// an error.
 bool read_program(Arena *arena, Op *module);

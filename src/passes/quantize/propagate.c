@@ -71,6 +71,9 @@ static Type type_of_own_elements(const Propagation *state, const Value *value) {
                                     scheme->float_scales);
     return scheme->exact ? with_trained_steps(element, constant) : element;
   }
+  if (use->op->id == OP_TFL_prelu && use_index(use) == 1 && scheme->is_signed && !is_wide &&
+      !scheme->exact)
+    return type_for_weights(constant, 8, PER_TENSOR, scheme->float_scales);
   if (is_wide) {
     Range range = range_of_constant(constant);
     return activation_type(constant->context, scheme, PER_TENSOR, &range, 1);
@@ -205,7 +208,12 @@ static void requantize_result(Value *result, Type element) {
 static void mark_inferred(const Propagation *state, Values values) {
   FOR_EACH(value, values) {
     Type element = map_get(&state->inferred, value);
-    if (element) mark_value(value, element, true);
+    // Scales for channels that training gave are still those after a reshape.
+    Value *source =
+        defined_by(value, OP_TFL_reshape) ? stored_source(op_operand(value->op, 0)) : NULL;
+    bool is_trained = element && is_quantized_per_axis(element) && source &&
+                      defined_by(source, OP_TFL_quantize) && !is_volatile(source);
+    if (element) mark_value(value, element, !is_trained);
   }
 }
 

@@ -12,20 +12,17 @@
 #include "formats/bytecode/calling_convention.h"
 #include "rewrite/pass.h"
 
-#define ENTRY_FUNCTION "_entry_function"
-#define MODULE_ATTRS "_stablehlo_module_attrs"
-
 enum { OLDEST_VERSION = 4, NEWEST_VERSION = 10 };
 
 // A call of a TensorFlow function has that function's position in the op's `function_list`.
 static bool name_called_function(Op *call, Attr function_list) {
-  Attr config = op_attr(call, "tf.backend_config");
+  Attr config = op_attr(call, TF_BACKEND_CONFIG);
   Attr index = attr_is(config, ATTR_DICT) ? dict_get(config, "called_index") : NULL;
   if (!index) return true;
   if (index->kind != ATTR_INT || index->integer < 0 || index->integer >= function_list->items.count)
     return op_error(call, "calls a function that 'function_list' lacks");
   config = dict_with(config, "called_func", function_list->items.items[index->integer]);
-  op_set_attr(call, "tf.backend_config", dict_with(config, "called_index", NULL));
+  op_set_attr(call, TF_BACKEND_CONFIG, dict_with(config, "called_index", NULL));
   return true;
 }
 
@@ -37,7 +34,7 @@ static void move_functions(Arena *scratch, Op *inner, Op *outer) {
   FOR_EACH(func, module_funcs(scratch, inner)) {
     op_detach(func);
     symbol_set_public(func, false);
-    op_set_attr(func, "_from_xla_call_module", attr_unit(func->context));
+    op_set_attr(func, FROM_CALL_MODULE, attr_unit(func->context));
     symbol_insert(outer, func, NULL);
   }
   for (int i = 0; i < uses.count; i++)
@@ -60,7 +57,7 @@ static bool deserialize(Arena *scratch, Op *op, Op *outer) {
   move_functions(scratch, inner, outer);
   FOR_EACH(call, calls)
     if (!name_called_function(call, op_attr(op, "function_list"))) return false;
-  op_set_attr(op, "_stablehlo_version", attr_str(context, bytecode_release(bytes)));
+  op_set_attr(op, MODULE_RELEASE, attr_str(context, bytecode_release(bytes)));
   op_set_attr(op, MODULE_ATTRS, inner->attrs);
   op_set_attr(op, ENTRY_FUNCTION, symbol_ref(entry));
   op_set_attr(op, "module", attr_string(context, ""));

@@ -113,12 +113,14 @@ Value *set_row(const Lists *lists, Builder *builder, Value *rows, Value *index, 
   if (!lists->updates_in_place || !type_is_ranked(rows->type) ||
       type_dtype(rows->type) == DT_STRING)
     return splice_row(builder, rows, index, item);
-  Value *start = as_vector(builder, index);
-  if (rows->type->rank > 1)
-    start =
-        joined(builder, start,
-               tfl_i32_vector(builder, ints_filled(lists->arena, rows->type->rank - 1, 0)), NULL);
-  Value *row = apply(builder, OP_TF_ExpandDims, VALUES(item, tfl_i32(builder, 0)));
+  Value *rank = rank_of(builder, item), *zero = tfl_i32(builder, 0);
+  Value *row_rank = apply(builder, OP_TF_ExpandDims, VALUES(rank, zero));
+  Value *origin =
+      typed(builder, OP_TF_Fill, VALUES(row_rank, tfl_i32(builder, 0)), loose_vector(builder));
+  Value *first = apply(builder, OP_TF_ExpandDims, VALUES(index, zero));
+  Value *start = typed(builder, OP_TF_Concat, VALUES(zero, first, origin), loose_vector(builder));
+  Value *row =
+      typed(builder, OP_TF_ExpandDims, VALUES(item, zero), type_unranked(rows->type->element));
   return typed(builder, OP_TF_XlaDynamicUpdateSlice, VALUES(rows, row, start), rows->type);
 }
 

@@ -35,10 +35,22 @@ static int position_count(const TpuProgram *program, const Sharding *sharding) {
   return sharding->cores.count ? sharding->cores.count : program->assignment.cores;
 }
 
+// The program is compiled for the padded shape, which must then be known.
+static bool check_divisible(const Op *cluster, Type type, Ints tiles) {
+  for (int i = 0; !type_is_static(type) && i < min_int(tiles.count, type->rank); i++)
+    if (type_dim(type, i) != DYNAMIC && type_dim(type, i) % tiles.items[i])
+      return op_report(cluster, SEVERITY_ERROR,
+                       "incorrect input sharding configuration received. %d-th dimension of the "
+                       "input must be evenly divisible by %lld",
+                       i, (long long)tiles.items[i]);
+  return true;
+}
+
 static bool scatter(const TpuProgram *program, Builder *builder, int index, Values *core_inputs) {
   Value *value = op_operand(program->cluster, index);
   const Sharding *sharding = &program->inputs[index];
   Op *partition = defined_by(value, OP_TF_TPUPartitionedInputV2);
+  if (!partition && !check_divisible(program->cluster, value->type, sharding->tiles)) return false;
   if (!check_sharding(program, sharding, "input", index, partition)) return false;
   int positions = position_count(program, sharding);
   if (partition && !op_bool(partition, "is_packed") && partition->operands.count != positions)

@@ -21,6 +21,8 @@ bool expand_manual_sharding(Arena *arena, Op *module);
 // Gives the host's side of such ops, in a parallel_execute, the keys of those copies.
 void number_mapped_transfers(Arena *arena, Op *parallel);
 
+// Moves the nodes that enqueue batches for TPU embeddings before those that run programs.
+void enqueue_first(Arena *arena, Op *module);
 // Replaces the ops of TPU embeddings by lookups and updates of variables.
 bool lower_embeddings(Arena *arena, Op *module);
 

@@ -110,6 +110,7 @@ static bool run_virtual_devices(PassRun *run) {
         op_in_dialect(op, "tf_device") || strstr(op_name(op), "TPU") || strstr(op_name(op), "Xla");
   }
   if (!uses_devices) return true;
+  if (!is_traced) enqueue_first(arena, run->op);
   int64_t pjrt_devices = option_int(run, "pjrt-devices");
   const char *bridge = pjrt_devices
                            ? "trestle-tpu-clustering, tfrt-lower-cluster-to-runtime-ops-tpu"

@@ -114,19 +114,26 @@ static bool add_option(Arena *arena, FlexValue *map, const char *name, Attr attr
 }
 
 static void fuse_detection(Arena *arena, Op *func, Attr attrs) {
-  static const char *const integers[] = {"max_detections", "max_classes_per_detection",
-                                         "num_classes", "use_regular_nms"};
-  static const char *const floats[] = {
-      "nms_score_threshold", "nms_iou_threshold", "y_scale", "x_scale", "h_scale", "w_scale"};
+  static const struct {
+    const char *name;
+    bool is_float;
+  } known[] = {{"max_detections", false},   {"max_classes_per_detection", false},
+               {"num_classes", false},      {"nms_score_threshold", true},
+               {"nms_iou_threshold", true}, {"y_scale", true},
+               {"x_scale", true},           {"h_scale", true},
+               {"w_scale", true},           {"use_regular_nms", false}};
   bool fits = check_counts(func, TFL_DETECTION_CODE, 3, 4);
-  for (int i = 0; fits && i < COUNT_OF(integers); i++)
-    fits = attr_is(dict_get(attrs, integers[i]), ATTR_INT) ||
-           WARN(func, "%s attribute is not set or not an integer", integers[i]);
-  for (int i = 0; fits && i < COUNT_OF(floats); i++)
-    fits = attr_is(dict_get(attrs, floats[i]), ATTR_FLOAT) ||
-           WARN(func, "%s attribute is not set or not a float", floats[i]);
-  if (!fits) return;
   FlexValue options = {.kind = FLEX_MAP};
+  for (int i = 0; fits && i < COUNT_OF(known); i++) {
+    Attr attr = dict_get(attrs, known[i].name);
+    fits = attr_is(attr, known[i].is_float ? ATTR_FLOAT : ATTR_INT) ||
+           WARN(func, "%s attribute is not set or not %s", known[i].name,
+                known[i].is_float ? "a float" : "an integer");
+    if (fits) add_option(arena, &options, known[i].name, attr);
+    if (fits && !known[i].is_float) vec_last(options.items).kind = FLEX_INT;
+    attrs = dict_with(attrs, known[i].name, NULL);
+  }
+  if (!fits) return;
   FOR_EACH(attr, attrs->entries) add_option(arena, &options, attr.name, attr.value);
   implement_with_custom_op(func, str(TFL_DETECTION_CODE), flex_encode(arena, &options),
                            TFL_DETECTION_CODE);

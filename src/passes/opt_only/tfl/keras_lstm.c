@@ -4,13 +4,13 @@
 #include "passes/opt_only/tfl/composites.h"
 
 enum { INPUTS, STATE_H, STATE_C, KERNEL, RECURRENT_KERNEL, BIAS, ARGUMENT_COUNT };
-enum { FINAL_C = 3, RESULT_COUNT = 5, GATES = 4 };
+enum { FINAL_H = 2, FINAL_C, RESULT_COUNT = 5, GATES = 4 };
 
-static bool is_cell_state_used(Arena *arena, const Op *func) {
+static bool is_state_used(Arena *arena, const Op *func) {
   FOR_EACH(use, symbol_uses_within(arena, op_parent(func)))
     if (use.ref == symbol_ref(func) &&
         (!tf_is_call(use.user) || use.user->results.count != RESULT_COUNT ||
-         op_result(use.user, FINAL_C)->uses))
+         op_result(use.user, FINAL_H)->uses || op_result(use.user, FINAL_C)->uses))
       return true;
   return false;
 }
@@ -58,7 +58,7 @@ void fuse_keras_lstm(Arena *arena, Op *func, bool is_diagonal) {
   if (!func_body(func) || !op_has_attr(func, "tf.time_major") ||
       !op_has_attr(func, "tf.go_backwards"))
     return;
-  if (is_cell_state_used(arena, func) || !fits_builtin(func, is_diagonal) || symbol_is_public(func))
+  if (is_state_used(arena, func) || !fits_builtin(func, is_diagonal) || symbol_is_public(func))
     return;
   Context *context = func->context;
   Builder builder = replace_body(func);
@@ -86,7 +86,7 @@ void fuse_keras_lstm(Arena *arena, Op *func, bool is_diagonal) {
       ATTRS({ACTIVATION, attr_string(context, "TANH")}, {"time_major", attr_bool(context, !time)},
             {"diagonal_recurrent_tensors", attr_bool(context, is_diagonal)}));
   Value *last = last_step(&builder, outputs, time, args[STATE_H]->type);
-  // Nothing uses the last two.
+  // Nothing uses the last three.
   Value *results[] = {last, outputs, last, args[STATE_C],
                       tf_const_scalar(&builder, inputs->type, 1)};
   for (int i = 0; i < RESULT_COUNT; i++)

@@ -89,13 +89,20 @@ static bool only_reads(const Op *op) {
          op->id == OP_TF_VarIsInitializedOp || op->id == OP_TF_DisableCopyOnRead;
 }
 
+// Nothing says what such an op does with the handles that its regions capture.
+static bool is_in_unknown_op(const Op *user, const Value *handle) {
+  for (const Op *op = user; op->block->region != value_block(handle)->region; op = op_parent(op))
+    if (!op_parent(op)->id) return true;
+  return false;
+}
+
 static void classify(Handles *handles, Values values) {
   FOR_EACH(value, values) {
     HandleClass *class = find_class(handles, value);
     if (!class) continue;
     class->has_other_source |= !map_has(&handles->passed, value);
     FOR_USES(use, value) {
-      if (only_reads(use->op))
+      if (only_reads(use->op) && !is_in_unknown_op(use->op, value))
         vec_push(handles->arena, &class->readers, use->op);
       else if (!map_has(&handles->passed, use))
         class->writer = use->op;

@@ -115,3 +115,6 @@ void commit_host_compute(Inferrer *inferrer, Op *op);
 
 // Makes the module valid again: updates signatures, and casts values back where a user needs it.
 void commit_types(Inferrer *inferrer);
+
+// call_modules.c. Returns whether the shapes that any op declares have changed.
+bool refine_call_modules(Arena *arena, Op *module, bool rewrites);

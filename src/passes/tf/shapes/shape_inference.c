@@ -109,10 +109,13 @@ static bool run_shape_inference(PassRun *run) {
   Op *main = symbol_find(run->op, str("main"));
   Types main_args = {0};
   if (!read_given_shapes(run, main, &main_args)) return false;
-  infer_module(run->op, main, main_args,
-               &(Inferrer){.arena = run->scratch,
-                           .max_rounds = option_int(run, "max-iterations"),
-                           .solve_loops = option_flag(run, "solve-loops")});
+  do
+    infer_module(run->op, main, main_args,
+                 &(Inferrer){.arena = run->scratch,
+                             .max_rounds = option_int(run, "max-iterations"),
+                             .solve_loops = option_flag(run, "solve-loops")});
+  while (
+      refine_call_modules(run->scratch, run->op, option_flag(run, "enable-stablehlo-propagation")));
   return true;
 }
 
@@ -124,6 +127,8 @@ const Pass tf_shape_inference_pass = {
         {"max-iterations", OPTION_INT, "10", "The most rounds over the call graph", NULL},
         {"input-arg-shapes", OPTION_STRING, NULL,
          "Shapes for the arguments of main, such as 1,?,3:4", NULL},
+        {"enable-stablehlo-propagation", OPTION_FLAG, NULL,
+         "Store the refined shapes in the modules of tf.XlaCallModule too", NULL},
         {"solve-loops", OPTION_FLAG, NULL,
          "Work out the shapes that hold in all iterations of a shape_invariant loop", NULL}),
     .run = run_shape_inference,

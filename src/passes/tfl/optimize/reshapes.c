@@ -76,6 +76,10 @@ PATTERN(combine_before_reshaping) {
       !is_plain(reshaped))
     return false;
   Value *input = op_operand(reshaped->op, 0);
+  // A layer can give its input's axes back by itself, and only a constant would be fused into it.
+  if (defined_by(input, OP_TFL_fully_connected) && op_operand(op, 1) == reshaped &&
+      operand_type(input->op, 0)->rank == reshaped->type->rank)
+    return false;
   Value *other = has_rank_at_most(input, MAX_BROADCAST_RANK)
                      ? operand_before_reshape(builder, op, input)
                      : NULL;
