@@ -18,7 +18,7 @@ UNARY = {"Neg": np.negative, "Abs": np.abs, "Identity": np.positive, "Sign": np.
 
 @dataclass
 class Block:
-    """`steps` work on a dictionary of values and one of variables, both by their names in the text."""
+    """`steps` work on two dictionaries, of values and of variables, by their names in the text."""
 
     values: list
     handles: list
@@ -55,8 +55,8 @@ class Program:
 
     def text(self):
         tensors = "".join(
-            f'"tf_saved_model.global_tensor"() {{is_mutable, sym_name = "{handle[1:]}", type = {T}, '
-            f"value = dense<{value.tolist()}> : {T}}} : () -> ()\n"
+            f'"tf_saved_model.global_tensor"() {{is_mutable, sym_name = "{handle[1:]}", '
+            f"type = {T}, value = dense<{value.tolist()}> : {T}}} : () -> ()\n"
             for handle, value in self.initial.items()
         )
         path = '{{tf_saved_model.index_path = ["{}"]}}'.format
@@ -82,7 +82,7 @@ class Program:
         return np.float32([self.random.randint(-5, 5) for _ in range(4)])
 
     def op(self, block, kind, operands, types, results=(T,), attrs="", compute=None):
-        """Returns the results' names. `compute` takes the operands' values, and gives one result."""
+        """Returns the results' names. `compute` gives the first result from the operands."""
         names = [self.name() for _ in results]
         attributes = ", ".join(filter(None, [attrs, block.marks]))
         line = f'"tf.{kind}"({", ".join(operands)}) {{{attributes}}} : ({", ".join(types)})'

@@ -70,7 +70,7 @@ static Value *gated(Lstm *lstm, const Value *product, int gate) {
 }
 
 static bool match_product(Lstm *lstm, const Op *product) {
-  Value *x = op_operand(product, 0), *weights = op_operand(product, 1);
+  Value *x = op_operand(product, 0), *weights = tf_skip_identities(op_operand(product, 1));
   if (op_bool(product, "transpose_a") || op_bool(product, "transpose_b") || !value_dense(weights) ||
       !has_rank(weights, 2))
     return false;
@@ -86,6 +86,7 @@ static bool match_product(Lstm *lstm, const Op *product) {
 
 // The two products and the bias, in any order.
 static bool match_terms(Lstm *lstm, Value *sum, int depth) {
+  sum = tf_skip_identities(sum);
   if (defined_by(sum, OP_TF_MatMul)) return match_product(lstm, sum->op);
   if (value_dense(sum)) return has_rank(sum, 1) && !lstm->bias && (lstm->bias = sum);
   return depth && (defined_by(sum, OP_TF_AddV2) || defined_by(sum, OP_TF_BiasAdd)) &&

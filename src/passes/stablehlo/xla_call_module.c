@@ -105,6 +105,8 @@ static bool replace_with_call(Arena *scratch, Op *op) {
     return op_error(op, "has a 'dim_args_spec', which is not supported");
   Strs platforms = {0};
   FOR_EACH(platform, op_attr(op, "platforms")->items) vec_push(scratch, &platforms, platform->text);
+  // A function that a pass has lifted out serves all platforms alike, and takes no index of one.
+  if (func_type(entry)->inputs.count == op->operands.count) platforms.count = 0;
   Builder builder = builder_before(op);
   Values arrays = values_joined(scratch, NO_VALUES, op->operands), results;
   Error error;

@@ -1,4 +1,4 @@
-// RUN: trestle opt %s -tf-stablehlo-lift-quantizable-spots-as-functions | FileCheck %s
+// RUN: trestle opt %s -tf-stablehlo-lift-quantizable-spots-as-functions --verify-numerics 2>&1 | FileCheck %s --implicit-check-not=unverified
 
 // CHECK-LABEL: func.func @main
 // CHECK: %[[HIDDEN:.*]] = "tf.XlaCallModule"(%arg0, %{{[a-z_0-9]*}}, %{{[a-z_0-9]*}})
