@@ -119,3 +119,7 @@ def embeddings(enqueues_inside=False, **optimizer):
 
 def embeddings_enqueued_inside():
     return embeddings(enqueues_inside=True, clipvalue=0.4)
+
+
+def embeddings_with_weight_decay():
+    return embeddings(weight_decay_factor=0.1)

@@ -144,6 +144,13 @@ def test_the_devices_must_fit_the_replicas(trestle, models):
     assert set(re.findall(r"device:TPU:(\d+)", path.read_text())) == set("0123")
 
 
+def test_an_optimizer_that_embeddings_lack_is_named(trestle, models):
+    model = models("embeddings_with_weight_decay")
+    np.save(trestle.folder / "x.npy", model.inputs[0])
+    message = trestle.refuses("run", model.path, "-i", f"x={trestle.folder / 'x.npy'}")
+    assert "cannot run with weight decay, for the table 'first'" in message
+
+
 # MPI. Open MPI does not free all that it takes, and is not built for the sanitizers.
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -136,10 +137,32 @@ def exported_network():
 
 
 # These have versions 0, 1, 3, 4 and 6 of the container, and old and new versions of the ops.
-@pytest.mark.parametrize(
-    "release",
-    ["0.9.0", "0.10.0", "0.12.0", "0.14.0", "1.0.0", "1.8.0", stablehlo.get_current_version()],
-)
+OLD_RELEASES = ["0.9.0", "0.10.0", "0.12.0", "0.14.0", "1.0.0", "1.8.0"]
+
+
+@pytest.mark.parametrize("release", OLD_RELEASES)
+def test_jax_reads_the_module_that_we_serialize_for_any_release(trestle, release):
+    exported, path = exported_network()[0], trestle.folder / "call.mlir"
+    theirs = stablehlo.serialize_portable_artifact_str(exported.mlir_module(), release)
+    escaped = "".join(f"\\{byte:02X}" for byte in theirs)
+    attributes = f'Sout = [], version = 9, module = "{escaped}"'
+    path.write_text(f'"tf.XlaCallModule"() {{{attributes}}} : () -> ()')
+    passes = "-tf-xla-call-module-deserialization", "-tf-xla-call-module-serialization"
+    escaped = re.search(r'module = "([^"]*)"', trestle("opt", path, *passes).stdout)[1]
+    ours = re.sub(
+        rb"\\(\\|..)", lambda m: bytes.fromhex(m[1].decode().replace("\\", "5C")), escaped.encode()
+    )
+    assert ours[:5] == theirs[:5] and release.encode() in ours[:40]
+
+    def ops_of(artifact):
+        with make_ir_context() as context:
+            text = str(stablehlo.deserialize_portable_artifact(context, artifact))
+        return sorted(line.strip() for line in text.splitlines() if "stablehlo." in line)
+
+    assert ops_of(ours) == ops_of(theirs)
+
+
+@pytest.mark.parametrize("release", [*OLD_RELEASES, stablehlo.get_current_version()])
 def test_an_artifact_for_any_release_gives_the_same(trestle, release):
     exported, inputs, expected = exported_network()
     path = trestle.folder / "model.mlirbc"

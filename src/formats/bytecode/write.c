@@ -84,7 +84,8 @@ static void encode_vhlo_attrs(Writer *writer, const Op *op, const VhloOp *kind, 
       cannot_write(writer, format(arena, "it lacks '%s'", name.data));
       return;
     }
-    if (!is_stored && value != absent) need_release(writer, kind->second_version);
+    bool is_empty = attr_is(value, ATTR_DENSE_ARRAY) && !dense_count(value);
+    if (!is_stored && value != absent && !is_empty) need_release(writer, kind->second_version);
     if (!is_stored || value != absent || is_api) others = dict_with(others, name.data, NULL);
     if (is_stored && writer->version < SINCE_PROPERTIES)
       others = dict_with(others, name.data, value);

@@ -16,6 +16,7 @@ func.func @main(%x: tensor<5x2x1xf32>, %start: !state) -> !state {
   %steps = "tf.Const"() {value = dense<5> : tensor<i32>} : () -> tensor<i32>
   %w = "tf.Const"() {value = dense<[[0.1, 0.2, 0.3, 0.4]]> : tensor<1x4xf32>} : () -> tensor<1x4xf32>
   %u = "tf.Const"() {value = dense<[[0.5, -0.6, 0.7, 0.8]]> : tensor<1x4xf32>} : () -> tensor<1x4xf32>
+  %copy = "tf.Identity"(%u) : (tensor<1x4xf32>) -> tensor<1x4xf32>
   %r:3 = "tf.WhileRegion"(%zero, %start, %start) ({
   ^bb0(%i: tensor<i32>, %h: !state, %c: !state):
     %more = "tf.Less"(%i, %steps) : (tensor<i32>, tensor<i32>) -> tensor<i1>
@@ -24,7 +25,7 @@ func.func @main(%x: tensor<5x2x1xf32>, %start: !state) -> !state {
   ^bb0(%i: tensor<i32>, %h: !state, %c: !state):
     %step = "tf.GatherV2"(%x, %i, %zero) : (tensor<5x2x1xf32>, tensor<i32>, tensor<i32>) -> !state
     %a = "tf.MatMul"(%step, %w) : (!state, tensor<1x4xf32>) -> !gates
-    %b = "tf.MatMul"(%h, %u) : (!state, tensor<1x4xf32>) -> !gates
+    %b = "tf.MatMul"(%h, %copy) : (!state, tensor<1x4xf32>) -> !gates
     %z = "tf.AddV2"(%b, %a) : (!gates, !gates) -> !gates
     %g:4 = "tf.Split"(%one, %z) : (tensor<i32>, !gates) -> (!state, !state, !state, !state)
     %input = "tf.Sigmoid"(%g#0) : (!state) -> !state

@@ -30,7 +30,8 @@ static bool refine_results(Arena *arena, Op *op, Op *inner, bool rewrites) {
   Op *main = symbol_find(inner, str("main"));
   if (!op_is(main, OP_FUNC_func) || !func_return(main)) return false;
   Types before = func_type(main)->results;
-  if (!give_argument_types(main, op->operands) || !run_passes(inner, "stablehlo-refine-shapes"))
+  if (!run_passes(inner, "inline{always default-pipeline=}, symbol-dce") ||
+      !give_argument_types(main, op->operands) || !run_passes(inner, "stablehlo-refine-shapes"))
     return false;
   Attrs shapes = {0};
   bool has_changed = false;
@@ -56,8 +57,10 @@ bool refine_call_modules(Arena *arena, Op *module, bool rewrites) {
     Attr before = op_attr(op, "Sout");
     Op *inner = read_bytecode(op->context, bytes, &(Error){0});
     if (!inner) continue;
+    op->context->muted++; // What is wrong with the module is reported when it is opened.
     has_refined |= verify(inner) && refine_results(arena, op, inner, rewrites) &&
                    op_attr(op, "Sout") != before;
+    op->context->muted--;
     op_erase(inner);
   }
   return has_refined;
