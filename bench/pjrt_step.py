@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times a replicated training step through `--pjrt`, and the same step in JAX on as many devices.
+"""Times a replicated training step through `--pjrt`, and the same step in JAX on the plugin's devices.
 
 Both take each batch from the host, bring the loss back, and keep the weights on the devices.
 JAX donates them. The two take turns. A ratio is JAX's time over Trestle's.
@@ -16,11 +16,12 @@ from typing import Any
 import jax
 import numpy as np
 from compare import BENCH, trestle_milliseconds
+from jax._src import xla_bridge
 from peers import median_milliseconds
 from scaling import LAYERS, training_step, weights
 
 PLUGIN = distribution("xla-cpu-pjrt").locate_file("xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so")
-DEVICES = 4
+BACKEND = "plugin"
 # Replicas, the rows of each, and the layers' width.
 CASES = [(2, 32, 64), (2, 256, 256), (4, 256, 256), (2, 2048, 256), (4, 64, 1024)]
 
@@ -36,7 +37,7 @@ def jax_step(replicas: int, rows: int, width: int) -> Callable[[], Any]:
         totals = jax.lax.psum(gradients, "replica")
         return loss[None], [v - 0.01 * total for v, total in zip(values, totals, strict=True)]
 
-    mesh = jax.sharding.Mesh(np.array(jax.devices()[:replicas]), "replica")
+    mesh = jax.sharding.Mesh(np.array(jax.devices(BACKEND)[:replicas]), "replica")
     whole, split = jax.P(), jax.P("replica")
     specs: dict[str, Any] = {"in_specs": (whole, split), "out_specs": (split, whole)}
     step = jax.jit(jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs), donate_argnums=0)
@@ -55,7 +56,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--trestle", type=Path, default=BENCH.parent / "build/trestle")
     options = parser.parse_args()
-    jax.config.update("jax_num_cpu_devices", DEVICES)
+    xla_bridge.register_plugin(BACKEND, library_path=str(PLUGIN))
     print(
         "| Replicas × rows × width | Trestle, ms | JAX, ms | Ratio | Worst |\n" + "|---" * 5 + "|"
     )

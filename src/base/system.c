@@ -229,3 +229,10 @@ bool processor_has_arm_i8mm(void) { return getauxval(AT_HWCAP2) & HWCAP2_I8MM; }
 bool processor_has_arm_dotprod(void) { return false; }
 bool processor_has_arm_i8mm(void) { return false; }
 #endif
+
+// Its thresholds for mapping and trimming follow the largest block that has been freed, up to 32
+// MiB.
+void expect_large_allocations(void) {
+  void *volatile block = malloc(31 << 20);
+  free(block);
+}

@@ -54,3 +54,6 @@ bool exchange_paths(const char *a, const char *b);
 // Arm's instructions for dot products of bytes, and for products of their matrices.
 bool processor_has_arm_dotprod(void);
 bool processor_has_arm_i8mm(void);
+// For code that frees and allocates megabytes on each call: glibc then keeps them in between, and
+// does not have their pages faulted in anew.
+void expect_large_allocations(void);

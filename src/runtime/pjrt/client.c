@@ -6,6 +6,7 @@
 
 #include "base/fork.h"
 #include "base/library.h"
+#include "base/system.h"
 #include "runtime/pjrt/client_options.h"
 #include "wire/proto.h"
 #include "wire/tpu.pb-c.h"
@@ -79,6 +80,7 @@ static bool connect(Client *client, Arena *arena, Strs options, Error *error) {
       !call(client, PJRT_CLIENT_PLATFORM_NAME, &platform, error))
     return false;
   client->is_cpu = str_is((Str){platform.name, platform.name_size}, "cpu");
+  if (client->is_cpu) expect_large_allocations();
   client->devices = list.devices;
   client->device_count = (int)list.device_count;
   return list.device_count || fail(error, "the plugin finds no device");
