@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times a replicated training step through `--pjrt`, and the same step in JAX on the plugin's devices.
+"""Times a replicated training step through `--pjrt`, and in JAX on the same plugin.
 
 Both take each batch from the host, bring the loss back, and keep the weights on the devices.
 JAX donates them. The two take turns. A ratio is JAX's time over Trestle's.
