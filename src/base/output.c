@@ -53,6 +53,9 @@ static int descriptor_named(Arena *arena, const char *path) {
   return -1;
 }
 
+// The descriptor of what was standard output when the process started.
+static int standard_output = STDOUT_FILENO;
+
 static Destination destination_of(Arena *arena, const char *path) {
   enum { MAX_LINKS = 40 };
   Destination end = {.descriptor = strcmp(path, "-") ? -1 : STDOUT_FILENO,
@@ -65,6 +68,7 @@ static Destination destination_of(Arena *arena, const char *path) {
     end.path = *link == '/' ? str_copy(arena, (Str){link, (size_t)size})
                             : format(arena, "%s/%.*s", folder_of(arena, end.path), (int)size, link);
   }
+  if (end.descriptor == STDOUT_FILENO) end.descriptor = standard_output;
   end.exists =
       (end.descriptor >= 0 ? fstat(end.descriptor, &end.status) : stat(path, &end.status)) == 0;
   return end;
@@ -75,12 +79,18 @@ bool output_is_direct(Arena *arena, const char *path) {
   return end.descriptor >= 0 || (end.exists && !S_ISREG(end.status.st_mode));
 }
 
-bool output_is_stdout(Arena *arena, const char *path) {
+static bool is_stdout(Arena *arena, const char *path) {
   Destination end = destination_of(arena, path);
   bool is_replaced = end.descriptor < 0 && S_ISREG(end.status.st_mode);
   bool is_discarded = end.descriptor < 0 && is_inode_at(&end.status, "/dev/null");
   return end.descriptor == STDOUT_FILENO ||
          (end.exists && !is_replaced && !is_discarded && is_inode_at(&end.status, "/dev/stdout"));
+}
+
+void reserve_stdout_if_output(Arena *arena, const char *path) {
+  if (standard_output != STDOUT_FILENO || !is_stdout(arena, path)) return;
+  int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (copy >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) standard_output = copy;
 }
 
 typedef struct {

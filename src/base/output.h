@@ -29,7 +29,9 @@ void output_abandon(void);
 
 // Whether it would be written with no temporary file.
 bool output_is_direct(Arena *arena, const char *path);
-bool output_is_stdout(Arena *arena, const char *path);
+// If writing to the path would write to standard output, all else that the process prints there
+// goes to standard error from now on.
+void reserve_stdout_if_output(Arena *arena, const char *path);
 // Whether to write `path` would change the regular file `source`, under whatever name, or make a
 // file of that name. If `source` is a folder, the same for anything within it.
 bool output_lies_on(Arena *arena, const char *path, const char *source);

@@ -68,7 +68,7 @@ static trestle_status read_request(void *argument) {
 // Nothing may overwrite an input, and what goes to standard output has it to itself.
 static int prepare_output(const Request *request, const char *output, Strs inputs) {
   if (!output) return 0;
-  if (output_is_stdout(request->arena, output)) stdout = stderr;
+  reserve_stdout_if_output(request->arena, output);
   return exit_status(refuse_overwrite(request->arena, output, request->models.items[0].data, inputs,
                                       request->options));
 }

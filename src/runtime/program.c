@@ -1,5 +1,5 @@
 // Starting a program, and preparing its functions.
-#include <sys/random.h>
+#include <unistd.h>
 
 #include "base/fork.h"
 #include "runtime/devices/mpi.h"

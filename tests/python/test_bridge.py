@@ -229,6 +229,9 @@ def test_a_rank_runs_only_its_own_replicas(trestle):
     assert done.returncode == 1
     assert re.search("rank 1: replica 1: .*99", done.stderr)
 
+    done = mpirun(rank(0, 1), ["run", folder / "lookup.mlir", "-i", folder / "missing.npz"])
+    assert done.returncode and "rank 1 has exited" in done.stderr
+
 
 NOISY_STEP = """
 func.func @main(%a: tensor<f32>) -> (tensor<2x8xf32>, tensor<2x8xf32>, tensor<2x4xf32>) {

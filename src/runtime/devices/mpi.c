@@ -24,12 +24,31 @@ static struct {
   int (*waitall)(int, void **, void *);
   int rank, size;
   unsigned generation; // Of the process that started it.
+  bool has_ended;
   Error error;
 } mpi = {.size = 1};
 
-// A rank that fails leaves without a word, which makes the launcher end the others.
-static void leave(int status, void *unused UNUSED) {
-  if (!status && mpi.generation == fork_generation()) mpi.finalize();
+// In place of the size of a message, from a rank that exits.
+static const size_t FAREWELL = SIZE_MAX;
+
+static bool trade_sizes(const size_t *sizes, size_t *theirs, Error *error) {
+  if (mpi.has_ended) return fail(error, "a rank of MPI has exited");
+  if (mpi.alltoall(sizes, sizeof *sizes, mpi.bytes, theirs, sizeof *sizes, mpi.bytes, mpi.world))
+    return fail(error, "MPI has failed");
+  for (int i = 0; i < mpi.size; i++)
+    if (theirs[i] == FAREWELL) return mpi.has_ended = true, fail(error, "rank %d has exited", i);
+  return true;
+}
+
+// The others learn of it at their next exchange, and so do not wait for it.
+static void leave(void) {
+  if (mpi.generation != fork_generation()) return;
+  size_t *sizes = calloc(2 * (size_t)mpi.size, sizeof *sizes);
+  if (!sizes) return;
+  for (int i = 0; i < mpi.size; i++) sizes[i] = FAREWELL;
+  trade_sizes(sizes, sizes + mpi.size, &(Error){0});
+  free(sizes);
+  mpi.finalize();
 }
 
 static bool load(Error *error) {
@@ -65,7 +84,7 @@ static void start(void) {
       mpi.comm_rank(mpi.world, &mpi.rank) || mpi.comm_size(mpi.world, &mpi.size))
     fail(&mpi.error, "MPI does not start");
   else
-    on_exit(leave, NULL);
+    atexit(leave);
 }
 
 bool mpi_start(Error *error) {
@@ -87,9 +106,7 @@ static int part_size(Str message, size_t start) {
 bool mpi_exchange(Arena *arena, const Str *sent, Str *received, Error *error) {
   size_t *sizes = NEW_ARRAY(arena, size_t, 2 * mpi.size), *their_sizes = sizes + mpi.size;
   for (int i = 0; i < mpi.size; i++) sizes[i] = sent[i].size;
-  if (mpi.alltoall(sizes, sizeof *sizes, mpi.bytes, their_sizes, sizeof *sizes, mpi.bytes,
-                   mpi.world))
-    return fail(error, "MPI has failed");
+  if (!trade_sizes(sizes, their_sizes, error)) return false;
   // Nothing may unwind once a transfer is under way, so all memory is taken first.
   size_t most_parts = 0;
   for (int i = 0; i < mpi.size; i++) {
