@@ -2,14 +2,28 @@
 
 typedef char Bytes __attribute__((vector_size(sizeof(Floats)), aligned(1), may_alias));
 
+// A whole vector for so few bytes would mostly cross a cache line.
+enum { SHORT_RUN = 16 };
+
 // Copies whole vectors if the input has `readable` bytes for them. The excess falls on taps that
 // are yet to be written, or on the spare room after the last.
 INLINE void copy_taps(char *to, const char *from, int64_t size, int64_t readable) {
+  if (size <= SHORT_RUN && readable >= SHORT_RUN) {
+    memcpy(to, from, SHORT_RUN);
+    return;
+  }
   if (size + (int64_t)sizeof(Bytes) > readable) {
     memcpy(to, from, size);
     return;
   }
   for (int64_t i = 0; i < size; i += sizeof(Bytes)) *(Bytes *)(to + i) = *(const Bytes *)(from + i);
+}
+
+INLINE void clear_taps(char *to, int64_t size) {
+  if (size <= SHORT_RUN)
+    memset(to, 0, SHORT_RUN);
+  else
+    memset(to, 0, size);
 }
 
 // One row of taps, for each of the output's `columns`. The row of the input is at `offset`.
@@ -30,7 +44,7 @@ static void gather_taps(const Windows *shared, int64_t offset, Span columns, cha
       if (first >= 0 && first < in.width)
         copy_taps(to + tap * w.inputs, w.input + from, w.inputs, size - from);
       else
-        memset(to + tap * w.inputs, 0, w.inputs);
+        clear_taps(to + tap * w.inputs, w.inputs);
     }
   }
 }
@@ -49,7 +63,7 @@ void LEVEL(gather_windows)(const Windows *windows, int64_t group, Span pixels, c
                     to + tap * run, stride);
       else
         for (int64_t i = 0; i < span_size(columns); i++)
-          memset(to + i * stride + tap * run, 0, run);
+          clear_taps(to + i * stride + tap * run, run);
     }
     pixel += span_size(columns);
     to += span_size(columns) * stride;
