@@ -26,5 +26,5 @@ static inline Slot device_array_in(Storage *storage) {
 // The type and the shape, with no data.
 Tensor device_array_form(const Slot *array);
 // These two return what lasts as long as the array, or NULL on failure.
-DeviceBuffer *device_array_buffer(const Slot *array, int device, Error *error);
-const Slot *device_array_host(const Slot *array, Error *error);
+DeviceBuffer *device_array_buffer(const Slot *slot, int device, Error *error);
+const Slot *device_array_host(const Slot *slot, Error *error);
