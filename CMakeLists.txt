@@ -33,9 +33,11 @@ if(TRESTLE_FUZZ)
   add_compile_definitions(TRESTLE_FUZZ)
 endif()
 if(TRESTLE_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_definitions(TRESTLE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
+  # Relocating the sanitizers' tables would take a third of a short run.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie")
 elseif(TRESTLE_SANITIZE_THREADS)
   add_compile_options(-O0 -g1 -fsanitize=thread) # Its few tests are quicker than optimising.
   add_link_options(-fsanitize=thread)

@@ -68,7 +68,8 @@ def sessions(tmp_path_factory):
     compile_program(source, folder / "own_headers", f"-I{DROPIN}/include", *LINKING, "-ltensorflow")
     ours = compile_program(source, folder / "ours", headers, *LINKING, "-ltensorflow")
     libraries = [f"{theirs}/libtensorflow_{part}.so.2" for part in ("cc", "framework")]
-    flags = [*libraries, f"-Wl,-rpath,{theirs},--allow-shlib-undefined"]
+    # The default linker is four times as slow on libraries of this size.
+    flags = [*libraries, "-fuse-ld=gold", f"-Wl,-rpath,{theirs},--allow-shlib-undefined"]
     subprocess.run(["cc", source, headers, *flags, "-o", folder / "theirs"], check=True)
 
     def compare(*arguments):
