@@ -24,7 +24,8 @@ wheel:
 	@tools/install-packages.sh build && tools/install-packages.sh wheel
 	python3 -m venv $(BUILD)/wheel
 	$(BUILD)/wheel/bin/pip install --quiet auditwheel patchelf
-	$(BUILD)/wheel/bin/pip wheel --no-deps --wheel-dir $(BUILD)/wheel/plain .
+	$(BUILD)/wheel/bin/pip wheel --no-deps --config-settings cmake.define.TRESTLE_BUNDLE=OFF \
+	  --wheel-dir $(BUILD)/wheel/plain .
 	PATH=$(abspath $(BUILD))/wheel/bin:$$PATH auditwheel repair -w $(BUILD)/dist $(BUILD)/wheel/plain/*.whl
 
 $(VENV)/installed: tests/requirements.txt

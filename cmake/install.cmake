@@ -22,9 +22,13 @@ if(SKBUILD)
   # A wheel carries the libraries that it needs. DT_RPATH, unlike DT_RUNPATH, serves theirs too.
   set_target_properties(${EXECUTABLES} trestle_shared PROPERTIES
                         INSTALL_RPATH "$ORIGIN/../lib" LINK_FLAGS -Wl,--disable-new-dtags)
-  install(TARGETS ${EXECUTABLES} trestle_shared
-          RUNTIME_DEPENDENCIES PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|gcc_s|stdc\\+\\+)\\.so"
+  install(TARGETS ${EXECUTABLES} trestle_shared RUNTIME_DEPENDENCY_SET needed
           RUNTIME DESTINATION trestle/bin LIBRARY DESTINATION trestle/lib)
+  option(TRESTLE_BUNDLE "Copy the libraries into the wheel, rather than leave that to auditwheel" ON)
+  if(TRESTLE_BUNDLE)
+    install(RUNTIME_DEPENDENCY_SET needed LIBRARY DESTINATION trestle/lib
+            PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|gcc_s|stdc\\+\\+)\\.so")
+  endif()
   install(DIRECTORY include/tensorflow DESTINATION trestle/include)
   install(FILES python/_trestle_command.py DESTINATION .)
   return()
