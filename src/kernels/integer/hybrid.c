@@ -34,9 +34,8 @@ typedef int16_t Shorts __attribute__((vector_size(sizeof(Floats))));
 
 INLINE Floats unpack_operands(int bits, Floats words, int index) {
   if (PER_WORD == 2)
-    return (Floats)((Shorts)((Words)words << (16 - bits * (index + 1))) >> (16 - bits));
-  return (Floats)((Words)words << (8 - bits * (index + 1)) &
-                  (Words)v_splat_byte(0xff << (8 - bits)));
+    return (Floats)((Shorts)((Bits)words << (16 - bits * (index + 1))) >> (16 - bits));
+  return (Floats)((Bits)words << (8 - bits * (index + 1)) & (Bits)v_splat_byte(0xff << (8 - bits)));
 }
 
 // With `is_whole`, the tile has all its rows and columns.

@@ -5,8 +5,6 @@
 
 #include "kernels/tuned/vector.h"
 
-typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
-
 // The coefficients come highest first.
 #define POLYNOMIAL(x, ...)                                                                         \
   v_horner(x, (const float[]){__VA_ARGS__}, sizeof(const float[]){__VA_ARGS__} / sizeof(float))

@@ -43,9 +43,7 @@ INLINE Floats block_scales(const Strips *strips, const float *block, int vector)
                                               : v_load_f16(block + vector * LANES / 2);
 }
 
-typedef uint32_t Words __attribute__((vector_size(sizeof(Floats))));
-
 // The weight at that position of each word.
 INLINE Lanes weight_of_words(Floats words, int bits, int position) {
-  return (Lanes)((Words)words << (32 - bits * (position + 1))) >> (32 - bits);
+  return (Lanes)((Bits)words << (32 - bits * (position + 1))) >> (32 - bits);
 }

@@ -6,7 +6,6 @@
 // Over row `r` and vector `v`.
 #define FOR_TILE UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
 
-typedef uint32_t Uint32s __attribute__((vector_size(sizeof(Floats))));
 typedef uint64_t Uint64s __attribute__((vector_size(sizeof(Floats))));
 
 INLINE Floats load_panel(Arithmetic arithmetic, const float *from) {
@@ -21,7 +20,7 @@ INLINE Floats multiply_add(Arithmetic arithmetic, const float *a, Floats b, Floa
   case ARITHMETIC_BF16: return v_dot_pairs(v_splat(*a), b, sums);
   case ARITHMETIC_F64:
     return (Floats)v_fma_doubles((Doubles)((Uint64s){0} + wide), (Doubles)b, (Doubles)sums);
-  case ARITHMETIC_I32: return (Floats)((Uint32s)sums + (uint32_t)wide * (Uint32s)b);
+  case ARITHMETIC_I32: return (Floats)((Bits)sums + (uint32_t)wide * (Bits)b);
   case ARITHMETIC_I64: return (Floats)((Uint64s)sums + wide * (Uint64s)b);
   default: return v_fma(v_splat(*a), b, sums);
   }
@@ -30,7 +29,7 @@ INLINE Floats multiply_add(Arithmetic arithmetic, const float *a, Floats b, Floa
 INLINE Floats add_sums(Arithmetic arithmetic, Floats a, Floats b) {
   switch (arithmetic) {
   case ARITHMETIC_F64: return (Floats)((Doubles)a + (Doubles)b);
-  case ARITHMETIC_I32: return (Floats)((Uint32s)a + (Uint32s)b);
+  case ARITHMETIC_I32: return (Floats)((Bits)a + (Bits)b);
   case ARITHMETIC_I64: return (Floats)((Uint64s)a + (Uint64s)b);
   default: return a + b;
   }

@@ -61,6 +61,8 @@ INLINE void copy_part(void *to, const void *from, int64_t left, int size) {
 #include "kernels/tuned/vector_neon.h"
 #endif
 
+typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
+
 #ifndef __AVX512F__ // It has masks for these.
 INLINE void v_store_byte_run(void *to, Floats x, int64_t count, int most) {
   copy_part(to, &x, count, most);
