@@ -26,40 +26,51 @@ INLINE void clear_taps(char *to, int64_t size) {
     memset(to, 0, size);
 }
 
-// One row of taps, for each of the output's `columns`. The row of the input is at `offset`.
-static void gather_taps(const Windows *shared, int64_t offset, Span columns, char *to,
-                        int64_t stride) {
-  const Windows w = *shared;
-  const ImageShape in = w.input_shape;
-  const int64_t size = image_count(in), run = w.width * w.inputs;
-  int64_t last_whole = w.x.dilation == 1 && w.inputs == in.channels ? in.width - w.width : -1;
-  for (int64_t x = columns.start; x < columns.end; x++, to += stride) {
-    int64_t first = tap_position(w.x, x, 0), from = offset + first * in.channels;
-    if (first >= 0 && first <= last_whole) {
-      copy_taps(to, w.input + from, run, size - from);
-      continue;
-    }
-    for (int64_t tap = 0; tap < w.width; tap++, first += w.x.dilation) {
-      from = offset + first * in.channels;
-      if (first >= 0 && first < in.width)
-        copy_taps(to + tap * w.inputs, w.input + from, w.inputs, size - from);
-      else
-        clear_taps(to + tap * w.inputs, w.inputs);
-    }
+// One row of taps for the output's column `x`. The row of the input is at `offset`.
+INLINE void gather_each_tap(const Windows *w, int64_t offset, int64_t x, char *to) {
+  const ImageShape in = w->input_shape;
+  for (int64_t tap = 0; tap < w->width; tap++, to += w->inputs) {
+    int64_t column = tap_position(w->x, x, tap), from = offset + column * in.channels;
+    if (column >= 0 && column < in.width)
+      copy_taps(to, w->input + from, w->inputs, image_count(in) - from);
+    else
+      clear_taps(to, w->inputs);
   }
+}
+
+// The columns of the output for which a row of taps is one run of the input's bytes.
+static Span whole_columns(const Windows *w) {
+  int64_t last = w->input_shape.width - w->width + w->x.padding;
+  if (w->x.dilation > 1 || w->inputs != w->input_shape.channels || last < 0) return (Span){0};
+  return (Span){divide_up(max_int(w->x.padding, 0), w->x.stride), last / w->x.stride + 1};
+}
+
+// One row of taps, for each of the output's `columns`.
+INLINE void gather_taps(const Windows *w, int64_t offset, Span columns, Span whole, char *to,
+                        int64_t stride) {
+  const int64_t size = image_count(w->input_shape), run = w->width * w->inputs;
+  const int64_t end = min_int(whole.end, columns.end), step = w->x.stride * w->inputs;
+  int64_t x = columns.start;
+  for (; x < min_int(whole.start, columns.end); x++, to += stride)
+    gather_each_tap(w, offset, x, to);
+  int64_t from = offset + tap_position(w->x, x, 0) * w->inputs;
+  for (; x < end; x++, to += stride, from += step) copy_taps(to, w->input + from, run, size - from);
+  for (; x < columns.end; x++, to += stride) gather_each_tap(w, offset, x, to);
 }
 
 void LEVEL(gather_windows)(const Windows *windows, int64_t group, Span pixels, char *to,
                            int64_t stride) {
-  ImageShape in = windows->input_shape, out = windows->output_shape;
-  int64_t run = windows->width * windows->inputs;
+  const Windows w = *windows;
+  const ImageShape in = w.input_shape, out = w.output_shape;
+  const int64_t run = w.width * w.inputs;
+  const Span whole = whole_columns(&w);
   for (int64_t pixel = pixels.start; pixel < pixels.end;) {
     int64_t row = pixel / out.width, image = row / out.height;
     Span columns = span_at(pixel % out.width, pixels.end - pixel, out.width);
-    for (int64_t tap = 0; tap < windows->height; tap++) {
-      int64_t y = tap_position(windows->y, row % out.height, tap);
+    for (int64_t tap = 0; tap < w.height; tap++) {
+      int64_t y = tap_position(w.y, row % out.height, tap);
       if (y >= 0 && y < in.height)
-        gather_taps(windows, pixel_offset(in, image, y, 0) + group * windows->inputs, columns,
+        gather_taps(&w, pixel_offset(in, image, y, 0) + group * w.inputs, columns, whole,
                     to + tap * run, stride);
       else
         for (int64_t i = 0; i < span_size(columns); i++)
