@@ -11,7 +11,7 @@ typedef struct {
   Sliding y, x;
   // Exchanges the roles in Sliding: tap `t` of *input* `i` adds to output `i * stride + t *
   // dilation - padding`. The filter's `inputs` and `outputs` are still those of this operation.
-  // It has one group, or is depthwise.
+  // It has one group, or is depthwise, and has no epilogue.
   bool transposed;
   Filter filter;
   Epilogue epilogue;

@@ -30,7 +30,8 @@ static ConvF32 random_geometry(Trial *trial, FilterShape shape, int64_t size) {
 static void convolve_input(Trial *trial, ConvF32 *conv) {
   int64_t count = image_count(conv->output_shape);
   conv->filter = random_filter(trial, conv->filter.shape, conv->filter.form);
-  conv->epilogue = random_epilogue(trial, conv->output_shape.channels, count);
+  if (!conv->transposed)
+    conv->epilogue = random_epilogue(trial, conv->output_shape.channels, count);
   conv->output = make_output(trial, count);
   conv_f32(&trial->cpu, conv, guarded_bytes(trial, conv_f32_scratch(&trial->cpu, conv)));
 }
