@@ -176,13 +176,24 @@ def in_halves(x):
     return tf.cast(tf.nn.relu(h @ weights(40, 40).astype(np.float16)) + h, tf.float32)
 
 
-# Each has the input's shape, the op that it must become, and those that must be gone.
 def normalized(x, axes, scale):
     mean, variance = tf.nn.moments(x, axes, keepdims=True)
     return tf.nn.batch_normalization(x, mean, variance, scale / 2, scale, 1e-3)
 
 
+def spelled_norm(spelling):
+    def function(x):
+        centred = x - tf.reduce_mean(x, -1, True)
+        return spelling(centred, tf.reduce_mean(centred**2, -1, True) + 1e-5, weights(40))
+
+    return function, [3, 5, 40], "layer_norm", "reduce chain"
+
+
+# Each has the input's shape, the op that it must become, and those that must be gone.
 FORMS = {
+    "norm_by_a_power": spelled_norm(lambda x, moment, gamma: x * moment**-0.5 * gamma),
+    "norm_over_a_power": spelled_norm(lambda x, moment, gamma: gamma * x / moment**0.5),
+    "norm_by_a_quotient": spelled_norm(lambda x, moment, gamma: 1 / tf.sqrt(moment) * x * gamma),
     "dilated_image": (
         lambda x: tf.nn.atrous_conv2d(x, weights(3, 2, 3, 5), 3, "SAME"),
         [2, 11, 13, 3], "fused_conv", "space_to_batch pad",

@@ -199,3 +199,20 @@ func.func @known_dims(%x: tensor<?x4x8xf32>) -> (tensor<2xi64>, tensor<2xi64>) {
   %1 = "exec.slice"(%shape, %zero, %two) : (tensor<3xi64>, tensor<1xi64>, tensor<1xi64>) -> tensor<2xi64>
   return %0, %1 : tensor<2xi64>, tensor<2xi64>
 }
+
+// CHECK-LABEL: @powers
+// CHECK: "exec.layer_norm"(%arg0, {{.*}}rms = true
+// CHECK: "exec.pow"(%arg0
+func.func @powers(%x: !t) -> (!t, !t) {
+  %axis = "exec.const"() {value = dense<-1> : tensor<1xi32>} : () -> tensor<1xi32>
+  %epsilon = "exec.const"() {value = dense<0.25> : !s} : () -> !s
+  %two = "exec.const"() {value = dense<2.0> : !s} : () -> !s
+  %half = "exec.const"() {value = dense<-0.5> : !s} : () -> !s
+  %0 = "exec.pow"(%x, %two) : (!t, !s) -> !t
+  %1 = "exec.reduce"(%0, %axis) {combiner = "mean", keep_dims = true} : (!t, tensor<1xi32>) -> !r
+  %2 = "exec.add"(%1, %epsilon) : (!r, !s) -> !r
+  %3 = "exec.pow"(%2, %half) : (!r, !s) -> !r
+  %4 = "exec.mul"(%3, %x) : (!r, !t) -> !t
+  %5 = "exec.pow"(%x, %half) : (!t, !s) -> !t
+  return %4, %5 : !t, !t
+}

@@ -240,6 +240,12 @@ static bool is_row_mean_square(const Value *mean_square, const Value *x) {
   return is_square(squares) && op_operand(squares->op, 0) == x;
 }
 
+// Whether it is the mean of the squares of `x`, over any axes that a norm may have.
+static bool is_second_moment(const Value *moment, const Value *x) {
+  const Value *squares = averaged_rows(moment);
+  return is_square(squares) && op_operand(squares->op, 0) == x;
+}
+
 // The product of the static sizes, if just one size is open. Else 0.
 static int64_t size_around_open_axis(const Value *x) {
   int64_t size = 1, open = 0;
