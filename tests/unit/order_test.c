@@ -41,6 +41,8 @@ static void arg_sort(Trial *trial) {
                      ? length
                      : min_int(pick_size(trial, one_in(trial, 2) ? 40 : length + 1), length);
   Tensor x = random_keys(trial, dtype, INTS(rows, length));
+  if (length % 2 == 0 && one_in(trial, 4)) // Two sorted runs in each row.
+    sort_rows(&(Tensor){dtype, {2, {2 * rows, length / 2}}, x.data}, one_in(trial, 2));
   trial->must_be_tuned = true;
   run_op(trial, "exec.arg_sort", PARAMS({"descending", .integer = one_in(trial, 2)}),
          TENSORS(x, scalar_tensor(trial, DT_I32, (double)kept)), 1);

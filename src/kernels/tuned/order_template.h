@@ -64,6 +64,23 @@ static void NAME(sort_short_row)(const ArgSort *sort, const Key *keys, int64_t *
   }
 }
 
+// Merges a row that is at most two sorted runs, as the indices of sparse tensors mostly are.
+static bool NAME(merge_runs)(const ArgSort *sort, const Key *keys, int64_t *positions) {
+  const int64_t length = sort->length;
+  int64_t middle = length;
+  for (int64_t i = 1; i < length; i++) {
+    if (keys[i - 1] <= keys[i]) continue;
+    if (middle < length) return false;
+    middle = i;
+  }
+  for (int64_t i = 0, left = 0, right = middle; i < sort->kept; i++) {
+    bool takes_right = left == middle || (right < length && keys[right] < keys[left]);
+    positions[i] = takes_right ? right : left;
+    right += takes_right, left += !takes_right;
+  }
+  return true;
+}
+
 static void NAME(sort_long_row)(const ArgSort *sort, const Key *keys, Item *items,
                                 int64_t *positions) {
   const int64_t length = sort->length;
@@ -103,7 +120,7 @@ static void NAME(sort_rows)(void *context, int64_t start, int64_t end, int slot)
     memset(keys + sort->length, 255, 16 * sizeof(Key));
     if (sort->length <= MAX_SHORT_ROW)
       NAME(sort_short_row)(sort, keys, positions);
-    else
+    else if (!NAME(merge_runs)(sort, keys, positions))
       NAME(sort_long_row)(sort, keys, items, positions);
   }
 }

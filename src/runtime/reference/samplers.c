@@ -80,7 +80,9 @@ static double sample_poisson(Source *source, int64_t index, const double *parame
              1.1239 + 1.1328 / (b - 3.4)};
   for (int attempt = 0; attempt < MAX_ATTEMPTS && isfinite(rate); attempt++) {
     double k = propose(source, &hat, &log_height);
-    if (k >= 0 && log_height <= k * log(rate) - rate - special_lgamma(k + 1)) return k;
+    if (k < 0) continue;
+    if (log_height == -INFINITY || log_height <= k * log(rate) - rate - special_lgamma(k + 1))
+      return k;
   }
   return isinf(rate) ? rate : NAN;
 }
