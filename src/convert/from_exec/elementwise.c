@@ -2,7 +2,7 @@
 #include "base/floats.h"
 #include "convert/from_exec/from_exec.h"
 
-// Coefficients from the highest power down, and a NaN. The series serve where `is_small`.
+// For `exec_polynomial`. The series serve where `is_small`.
 static const double expm1_series[] = {1 / 40320., 1 / 5040., 1 / 720., 1 / 120., 1 / 24.,
                                       1 / 6.,     1 / 2.,    1,        NAN};
 static const double log1p_series[] = {2 / 13., 2 / 11., 2 / 9., 2 / 7., 2 / 5., 2 / 3., 2, NAN};
@@ -17,16 +17,6 @@ static const double erf_series[] = {-M_2_SQRTPI / 1320,
 static const double erfc_fit[] = {0.162072135, -0.773540421, 1.37311272,   -0.981377631,
                                   0.152694403, -0.120683776, 0.0753326022, 0.378305803,
                                   0.999577226, -1.265493,    NAN};
-
-// By Horner's rule.
-static Value *polynomial(Builder *builder, Value *x, const double *coefficients) {
-  Value *sum = number(builder, x, *coefficients);
-  while (!isnan(*++coefficients)) {
-    Value *product = EXEC(builder, mul, x, sum);
-    sum = EXEC(builder, add, product, number(builder, x, *coefficients));
-  }
-  return sum;
-}
 
 static Value *is_small(Builder *builder, Value *x) {
   Value *magnitude = EXEC(builder, abs, x);

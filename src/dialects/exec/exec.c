@@ -35,6 +35,16 @@ Value *exec_transpose(Builder *builder, Value *value, Ints permutation) {
   return EXEC(builder, transpose, value, exec_ints(builder, permutation));
 }
 
+// By Horner's rule.
+Value *exec_polynomial(Builder *builder, Value *x, const double *coefficients) {
+  Value *sum = exec_number(builder, x, *coefficients);
+  while (!isnan(*++coefficients)) {
+    Value *product = EXEC(builder, mul, x, sum);
+    sum = EXEC(builder, add, product, exec_number(builder, x, *coefficients));
+  }
+  return sum;
+}
+
 Value *exec_clamp(Builder *builder, Value *value, double low, double high) {
   if (low > -INFINITY) value = EXEC(builder, max, value, exec_number(builder, value, low));
   return high < INFINITY ? EXEC(builder, min, value, exec_number(builder, value, high)) : value;

@@ -20,6 +20,8 @@ Value *exec_ints(Builder *builder, Ints values);
 Value *exec_cast(Builder *builder, Value *value, DType dtype);
 // `permutation` must be one.
 Value *exec_transpose(Builder *builder, Value *value, Ints permutation);
+// The coefficients go from the highest power down, and end with a NaN.
+Value *exec_polynomial(Builder *builder, Value *x, const double *coefficients);
 // An infinite bound adds no op.
 Value *exec_clamp(Builder *builder, Value *value, double low, double high);
 // A reduction that leaves each of `axes` with size 1.

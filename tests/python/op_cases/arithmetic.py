@@ -28,6 +28,11 @@ def special_function(op, d, low, high):
     return op(d.x([9], d.pick(*WIDE_FLOATS), low, high))
 
 
+@case("Ndtri")
+def normal_quantile_of_small_chances(op, d):
+    return op(tf.exp(d.x([9], d.pick(*WIDE_FLOATS), -80, 0)))
+
+
 @case("ComplexAbs")
 def complex_abs(op, d):
     dtype = d.pick(*COMPLEXES)
