@@ -54,12 +54,12 @@ Routine find_routine(Isa isa, const char *name, DType dtype) {
   const Cpu *cpu = &(Cpu){.isa = isa};
   if (dtype == DT_BOOL) name = name_for_bools(name), dtype = DT_U8;
   if (dtype != DT_C128 && !strcmp(name, "select")) dtype = unsigned_of_size(dtype_size(dtype));
-  if (dtype_is_complex(dtype)) return search(TUNED(cpu, complex_routines)(), name, dtype);
-  const NamedRoutine *arithmetic = TUNED(cpu, arithmetic_routines)();
+  const NamedRoutine *arithmetic =
+      dtype_is_complex(dtype) ? TUNED(cpu, complex_routines)() : TUNED(cpu, arithmetic_routines)();
   Routine routine = search(arithmetic, name, dtype);
   if (routine) return routine;
-  if (dtype == DT_F32) return search(TUNED(cpu, f32_functions)(), name, dtype);
-  if (dtype == DT_F64) return search(TUNED(cpu, f64_functions)(), name, dtype);
+  if (dtype == DT_F32 || dtype == DT_C64) return search(TUNED(cpu, f32_functions)(), name, dtype);
+  if (dtype == DT_F64 || dtype == DT_C128) return search(TUNED(cpu, f64_functions)(), name, dtype);
   return dtype_is_integer(dtype) ? search(arithmetic, name, unsigned_of_size(dtype_size(dtype)))
                                  : NULL;
 }

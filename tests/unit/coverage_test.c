@@ -48,7 +48,7 @@ static const struct Exception {
      "TensorFlow and LiteRT have no such arithmetic on bools."},
     {is_exact, " resize_grad ", "An integer has no gradient."},
     {dtype_is_complex,
-     " sign pow sqrt rsqrt cbrt exp expm1 log log1p sigmoid sin cos tan asin acos atan sinh cosh"
+     " sign pow sqrt rsqrt cbrt expm1 log log1p sigmoid sin cos tan asin acos atan sinh cosh"
      " tanh asinh acosh atanh ",
      "SLEEF has no complex functions, and the C library gets their branch cuts right."},
     {dtype_is_complex,

@@ -6,6 +6,7 @@
 typedef float Real;
 typedef Floats Reals;
 #define DTYPE DT_F32
+#define COMPLEX_DTYPE DT_C64
 #define SLEEF(name, ulps) SLEEF_FLOATS(name, ulps)
 #define SLEEF_EXACT(name) SLEEF_FLOATS(name, )
 #define r_exp v_exp
@@ -37,6 +38,6 @@ INLINE Floats r_pow(Floats x, Floats y) {
 FUNCTIONS(DEFINE_FUNCTION)
 
 const NamedRoutine *LEVEL(f32_functions)(void) {
-  static const NamedRoutine table[] = {FUNCTIONS(LIST_FUNCTION){0}};
+  static const NamedRoutine table[] = {FUNCTIONS(LIST_FUNCTION) COMPLEX_FUNCTIONS, {0}};
   return table;
 }

@@ -6,6 +6,7 @@
 typedef double Real;
 typedef Doubles Reals;
 #define DTYPE DT_F64
+#define COMPLEX_DTYPE DT_C128
 #define SLEEF(name, ulps) SLEEF_DOUBLES(name, ulps)
 #define SLEEF_EXACT(name) SLEEF_DOUBLES(name, )
 #define r_exp SLEEF(exp, u10)
@@ -30,6 +31,6 @@ INLINE Reals r_pow(Reals x, Reals y) {
 COMMON_FUNCTIONS(DEFINE_FUNCTION)
 
 const NamedRoutine *LEVEL(f64_functions)(void) {
-  static const NamedRoutine table[] = {COMMON_FUNCTIONS(LIST_FUNCTION){0}};
+  static const NamedRoutine table[] = {COMMON_FUNCTIONS(LIST_FUNCTION) COMPLEX_FUNCTIONS, {0}};
   return table;
 }

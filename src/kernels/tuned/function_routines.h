@@ -1,12 +1,15 @@
 // The routines of the elementary and special functions, for a file that has defined one float type:
 //
 //   Real, Reals, DTYPE        the number, its vector and its DType
+//   COMPLEX_DTYPE             that of a pair of them
 //   SLEEF(name, ulps)         the function of that name from the SLEEF library
 //   r_exp, r_log, r_log1p, r_tanh, r_expm1, r_erf, r_erfc, r_pow
 //   r_log1p_of_fraction       for a number from 0 to 1
 //
 // Where a vector function does not serve the whole range, the C library does the other lanes.
 #pragma once
+
+#include <complex.h>
 
 #include "kernels/routines.h"
 #include "kernels/tuned/vector.h"
@@ -68,6 +71,22 @@ INLINE Reals r_digamma(Reals x) {
   return r_select((x <= 0) & (fraction == 0), r_splat(NAN), result);
 }
 
+// Of complex numbers, which lie as pairs of lanes.
+INLINE Reals r_complex_exp(Reals z) {
+  const Lanes lanes = v_lane_indices();
+  Reals real = (Reals)v_permute((Floats)z, lanes & ~FLOATS_EACH);
+  Reals angle = (Reals)v_permute((Floats)z, lanes | FLOATS_EACH);
+  Reals result = r_exp(real) * r_select((Mask)((lanes & FLOATS_EACH) != 0), SLEEF(sin, u35)(angle),
+                                        SLEEF(cos, u35)(angle));
+  if (__builtin_expect(!v_any((Lanes) ~((r_abs(real) < 80) & (r_abs(angle) < INFINITY))), 1))
+    return result;
+  for (int i = 0; i < REAL_LANES; i += 2) {
+    double complex power = cexp(__builtin_complex((double)z[i], (double)z[i + 1]));
+    result[i] = (Real)creal(power), result[i + 1] = (Real)cimag(power);
+  }
+  return result;
+}
+
 // Two vectors at a time give the processor more to overlap.
 #define DEFINE_FUNCTION(name, expression)                                                          \
   INLINE Floats name##_at(const float *xs, const float *ys UNUSED, int64_t i, int64_t left) {      \
@@ -87,7 +106,14 @@ INLINE Reals r_digamma(Reals x) {
 #define SECOND ((Reals)v_load_part(ys + i, left))
 #define LIST_FUNCTION(name, expression) {DTYPE, #name, name##_routine},
 
+DEFINE_FUNCTION(exp_of_parts, r_complex_exp(a))
+static void complex_exp_routine(int64_t count, void *to, const void *xs, const void *ys,
+                                const void *third) {
+  exp_of_parts_routine(2 * count, to, xs, ys, third);
+}
+
 // clang-format off
+#define COMPLEX_FUNCTIONS {COMPLEX_DTYPE, "exp", complex_exp_routine}
 #define COMMON_FUNCTIONS(X)                                                                        \
   X(exp, r_exp(a)) X(expm1, r_expm1(a)) X(log, r_log(a)) X(log1p, r_log1p(a))                      \
   X(tanh, r_tanh(a)) X(erf, r_erf(a)) X(erfc, r_erfc(a))                                           \
