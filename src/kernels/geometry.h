@@ -52,6 +52,13 @@ static inline Span taps_inside(Sliding axis, int64_t output, int64_t taps, int64
   return (Span){start, max_int(start, end)};
 }
 
+// Those of the `outputs` whose windows touch no padding.
+static inline Span windows_inside(Sliding axis, int64_t taps, int64_t size, int64_t outputs) {
+  int64_t last = size - 1 - tap_position(axis, 0, taps - 1);
+  int64_t end = last < 0 ? 0 : min_int(last / axis.stride + 1, outputs);
+  return (Span){min_int(divide_up(max_int(axis.padding, 0), axis.stride), end), end};
+}
+
 // The two inputs that a resized position lies between, and the share of the second.
 typedef struct {
   int64_t low, high;

@@ -102,6 +102,12 @@ static void depthwise(Trial *trial) {
   convolve(trial, random_geometry(trial, random_depthwise_shape(trial), 36));
 }
 
+static void depthwise_of_few_channels(Trial *trial) {
+  FilterShape shape = random_depthwise_shape(trial);
+  shape.outputs = shape.groups = pick(trial, 2, 8);
+  convolve(trial, random_geometry(trial, shape, 80));
+}
+
 static void transposed(Trial *trial) {
   FilterShape shape = one_in(trial, 6) ? random_depthwise_shape(trial) : random_shape(trial, 4, 40);
   if (shape.inputs > 1) shape.groups = 1;
@@ -338,6 +344,9 @@ TEST(sliding_convolutions_agree) { compare_levels(100, sliding); }
 TEST(convolutions_by_columns_agree) { compare_levels(150, by_columns); }
 TEST(bf16_convolutions_are_close) { compare_levels(100, rounded); }
 TEST(depthwise_convolutions_agree) { compare_levels(300, depthwise); }
+TEST(depthwise_convolutions_of_few_channels_agree) {
+  compare_levels(100, depthwise_of_few_channels);
+}
 TEST(transposed_convolutions_agree) { compare_levels(150, transposed); }
 TEST(winograd_convolutions_agree) { compare_levels(100, winograd); }
 TEST(a_fill_value_spoils_only_its_own_windows) { compare_levels(120, winograd_with_fill_values); }
@@ -368,6 +377,7 @@ int main(void) {
       cmocka_unit_test(convolutions_by_columns_agree),
       cmocka_unit_test(bf16_convolutions_are_close),
       cmocka_unit_test(depthwise_convolutions_agree),
+      cmocka_unit_test(depthwise_convolutions_of_few_channels_agree),
       cmocka_unit_test(transposed_convolutions_agree),
       cmocka_unit_test(winograd_convolutions_agree),
       cmocka_unit_test(a_fill_value_spoils_only_its_own_windows),

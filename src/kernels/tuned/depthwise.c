@@ -78,11 +78,11 @@ DEFINE_KERNEL(convolve_5, 5, 1)
 DEFINE_KERNEL(convolve_5_by_2, 5, 2)
 DEFINE_KERNEL(convolve_7, 7, 1)
 
-static void convolve_row(const Row *row) {
+static void convolve_pixels(const Row *row, Span pixels) {
   const ConvF32 *conv = row->conv;
   const Epilogue epilogue = row->epilogue;
   int64_t channels = conv->input_shape.channels, width = conv->filter.shape.width;
-  for (int64_t x = 0; x < conv->output_shape.width; x++) {
+  for (int64_t x = pixels.start; x < pixels.end; x++) {
     Span taps = taps_inside(conv->x, x, width, conv->input_shape.width);
     for (int64_t channel = 0, left = channels; left > 0; channel += LANES, left -= LANES) {
       Floats sum = epilogue.bias ? v_load_part(epilogue.bias + channel, left) : v_zero();
@@ -97,7 +97,52 @@ static void convolve_row(const Row *row) {
       v_store_part(row->output + x * channels + channel, sum, left);
     }
   }
-  LEVEL(activate)(epilogue.activation, row->output, 1, conv->output_shape.width * channels, 0);
+}
+
+// A run of vectors whose windows touch no padding. Each vector holds that many `pixels`, which have
+// few channels if there are several.
+static void convolve_inner_run(const Row *row, int64_t x, int64_t pixels, Lanes channel_of_lane) {
+  const ConvF32 *conv = row->conv;
+  const Epilogue epilogue = row->epilogue;
+  const int64_t channels = conv->input_shape.channels, width = conv->filter.shape.width;
+  const int64_t size = pixels * channels, step = size * conv->x.stride;
+  for (int64_t channel = 0, left = size; left > 0; channel += LANES, left -= LANES) {
+    Floats sums[RUN], bias = v_zero();
+    if (epilogue.bias) bias = v_load_part(epilogue.bias + channel, channels - channel);
+    UNROLL for (int i = 0; i < RUN; i++) sums[i] = v_permute(bias, channel_of_lane);
+    const float *weights = row->weights + channel;
+    for (int64_t tap_row = 0; tap_row < row->tap_rows; tap_row++) {
+      const float *input = row->input + tap_row * row->input_row_step +
+                           tap_position(conv->x, x, 0) * channels + channel;
+      for (int64_t tap = 0; tap < width; tap++, weights += channels) {
+        Floats weight = v_permute(v_load_part(weights, channels - channel), channel_of_lane);
+        UNROLL for (int i = 0; i < RUN; i++) sums[i] =
+            v_fma(v_load_part(input + i * step, left), weight, sums[i]);
+        input += conv->x.dilation * channels;
+      }
+    }
+    int64_t offset = x * channels + channel;
+    UNROLL for (int i = 0; i < RUN; i++, offset += size) {
+      if (epilogue.residual) sums[i] += v_load_part(epilogue.residual + offset, left);
+      v_store_part(row->output + offset, sums[i], left);
+    }
+  }
+}
+
+// The last run overlaps the one before it.
+static void convolve_row(const Row *row) {
+  const ConvF32 *conv = row->conv;
+  const int64_t channels = conv->input_shape.channels, width = conv->output_shape.width;
+  Span inner = windows_inside(conv->x, conv->filter.shape.width, conv->input_shape.width, width);
+  int64_t pixels = conv->x.stride > 1 ? 1 : max_int(LANES / channels, 1);
+  pixels = min_int(pixels, span_size(inner) / RUN);
+  if (!pixels) inner.end = inner.start;
+  const Lanes channel_of_lane = v_lane_indices() % (int32_t)min_int(channels, LANES);
+  convolve_pixels(row, (Span){0, inner.start});
+  for (int64_t x = inner.start; x < inner.end; x += RUN * pixels)
+    convolve_inner_run(row, min_int(x, inner.end - RUN * pixels), pixels, channel_of_lane);
+  convolve_pixels(row, (Span){inner.end, width});
+  LEVEL(activate)(row->epilogue.activation, row->output, 1, width * channels, 0);
 }
 
 static void convolve_any(const Row *rows, int64_t count) {

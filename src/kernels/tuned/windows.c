@@ -40,9 +40,8 @@ INLINE void gather_each_tap(const Windows *w, int64_t offset, int64_t x, char *t
 
 // The columns of the output for which a row of taps is one run of the input's bytes.
 static Span whole_columns(const Windows *w) {
-  int64_t last = w->input_shape.width - w->width + w->x.padding;
-  if (w->x.dilation > 1 || w->inputs != w->input_shape.channels || last < 0) return (Span){0};
-  return (Span){divide_up(max_int(w->x.padding, 0), w->x.stride), last / w->x.stride + 1};
+  if (w->x.dilation > 1 || w->inputs != w->input_shape.channels) return (Span){0};
+  return windows_inside(w->x, w->width, w->input_shape.width, w->output_shape.width);
 }
 
 // One row of taps, for each of the output's `columns`.
