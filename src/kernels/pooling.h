@@ -5,7 +5,8 @@
 #include "kernels/image.h"
 #include "kernels/level.h"
 
-typedef enum { POOLING_MAX, POOLING_AVERAGE } PoolingKind;
+// Only an average keeps its digits in a window of any size.
+typedef enum { POOLING_MAX, POOLING_AVERAGE, POOLING_SUM } PoolingKind;
 
 // Padding takes no part in a maximum or an average, as in TensorFlow. A window with no elements
 // gives -infinity, or an average of NaN. A NaN in a window gives NaN.

@@ -9,6 +9,12 @@ static RandomWindows random_windows(Trial *trial, bool has_channels) {
     add_random_axis(trial, &windows, 11, 70);
     return windows;
   }
+  if (one_in(trial, 6)) { // A volume.
+    add_plain_axis(trial, &windows, pick(trial, 1, 2));
+    for (int i = 0; i < 3; i++) add_random_axis(trial, &windows, 3, 4);
+    add_plain_axis(trial, &windows, pick(trial, 6, 20));
+    return windows;
+  }
   bool is_image = one_in(trial, 2);
   int rank = is_image ? 4 : (int)pick(trial, 1 + has_channels, 5);
   for (int i = 0; i < rank; i++)

@@ -45,7 +45,7 @@ INLINE Floats pool_patch(PoolingKind kind, const PoolingF32 *pooling, Patch patc
       sum += x, largest = v_select(x > largest, x, largest), nans |= v_is_nan(x);
     }
   if (!pooling->skips_nan) largest = (Floats)((Lanes)largest | nans);
-  Floats result = kind == POOLING_MAX ? largest : sum / count;
+  Floats result = kind == POOLING_MAX ? largest : kind == POOLING_SUM ? sum : sum / count;
   return saturates ? v_saturate(result) : result;
 }
 
@@ -75,6 +75,8 @@ static void pool_rows(void *context, int64_t start, int64_t end, int slot) {
   for (int64_t row = start; row < end; row++)
     if (pooling.kind == POOLING_MAX)
       pool_row(POOLING_MAX, &pooling, row);
+    else if (pooling.kind == POOLING_SUM)
+      pool_row(POOLING_SUM, &pooling, row);
     else
       pool_row(POOLING_AVERAGE, &pooling, row);
 }

@@ -1,5 +1,6 @@
 // Pools in any rank and type, their gradients, and patches. An f32 or byte image of two dimensions
-// has a kernel of its own. Any other pool is a reduction over the taps of its windows (windows.h).
+// has a kernel of its own, which also serves f32 volumes. Any other pool is a reduction over the
+// taps of its windows (windows.h).
 #include <float.h>
 
 #include "kernels/bytes.h"
@@ -26,25 +27,20 @@ static void byte_pool_step(Call *call) {
                              call->in[0]->data, call->out[0]->data});
 }
 
-static bool plan_image_pool(Call *call, const Windows *windows) {
-  bool is_max = param_is(call->params, "combiner", "max");
-  const Tensor *x = call->in[0];
-  bool on_bytes = is_max && is_bytes(x);
-  if (!(on_bytes || is_f32(x)) || (!is_max && !param_is(call->params, "combiner", "mean")) ||
-      windows->rank != 4 || !is_plain_axis(&windows->axes[0]) || !is_plain_axis(&windows->axes[3]))
-    return false;
-  PoolingF32 pooling = {.kind = is_max ? POOLING_MAX : POOLING_AVERAGE,
-                        .input_shape = image_of(dims_of(x)),
-                        .output_shape = image_of(dims_of(call->out[0])),
-                        .window_height = windows->axes[1].size,
-                        .window_width = windows->axes[2].size,
-                        .saturates = param_bool(call->params, "saturate"),
-                        .skips_nan = param_bool(call->params, "skips_nan")};
-  if (!resolve_windows(call->params, 1, pooling.window_height, pooling.window_width,
-                       pooling.input_shape, &(ImageShape){0}, &pooling.y, &pooling.x, &(Error){0}))
-    return false;
-  call_step(call, on_bytes ? byte_pool_step : image_pool_step, KEEP(call, pooling), 0);
-  return true;
+// Over the axes `first` and `first + 1`. Those before them are the batch, and the rest the
+// channels.
+static bool describe_pooling(Call *call, const Windows *windows, int first, ImageShape input,
+                             PoolingF32 *pooling) {
+  *pooling = (PoolingF32){.kind = param_is(call->params, "combiner", "max") ? POOLING_MAX
+                                                                            : POOLING_AVERAGE,
+                          .input_shape = input,
+                          .output_shape = input,
+                          .window_height = windows->axes[first].size,
+                          .window_width = windows->axes[first + 1].size,
+                          .saturates = param_bool(call->params, "saturate"),
+                          .skips_nan = param_bool(call->params, "skips_nan")};
+  return resolve_windows(call->params, first, pooling->window_height, pooling->window_width, input,
+                         &pooling->output_shape, &pooling->y, &pooling->x, &(Error){0});
 }
 
 // How many taps of each window lie inside the input, as a tensor that broadcasts to the result.
@@ -68,6 +64,62 @@ static Tensor count_taps(Call *call, const Windows *windows, DType dtype) {
     counts = call_op(call, "exec.max", NULL, TENSORS(counts, {DT_F64, .data = &(double){1}}),
                      DT_F64, NULL);
   return call_op(call, "exec.cast", NULL, TENSORS(counts), dtype, NULL);
+}
+
+static void divide_by_counts(Call *call, const Windows *windows, Tensor sums) {
+  call_op(call, "exec.div", NULL, TENSORS(sums, count_taps(call, windows, sums.dtype)), sums.dtype,
+          sums.data);
+}
+
+// Each plane of a volume is pooled, and then the results along its depth.
+typedef struct {
+  Windows windows;
+  PoolingF32 planes, depth;
+} VolumePooling;
+
+static void volume_pool_step(Call *call) {
+  VolumePooling *pooling = call->state;
+  pooling->planes.input = call->in[0]->data;
+  pooling->depth.input = pooling->planes.output = call->scratch;
+  pooling->depth.output = call->out[0]->data;
+  TUNED(call->cpu, pooling)(call->cpu, &pooling->planes);
+  TUNED(call->cpu, pooling)(call->cpu, &pooling->depth);
+  if (pooling->depth.kind == POOLING_SUM) divide_by_counts(call, &pooling->windows, *call->out[0]);
+}
+
+static bool plan_volume_pool(Call *call, const Windows *windows) {
+  enum { MAX_TAPS = 1000 };
+  const int64_t *dims = call->in[0]->shape.dims;
+  const WindowAxis *width = &windows->axes[3];
+  if (width->size <= width->stride || dims[4] < 8) return false; // A loop is as quick for those.
+  if (call_saturates(call) ||
+      (double)windows->axes[1].size * (double)windows->axes[2].size * (double)width->size >
+          MAX_TAPS)
+    return false;
+  VolumePooling pooling = {.windows = *windows};
+  ImageShape planes = {dims[0] * dims[1], dims[2], dims[3], dims[4]};
+  if (!describe_pooling(call, windows, 2, planes, &pooling.planes)) return false;
+  planes = pooling.planes.output_shape;
+  ImageShape stacks = {1, dims[0], dims[1], planes.height * planes.width * planes.channels};
+  if (!describe_pooling(call, windows, 0, stacks, &pooling.depth)) return false;
+  if (pooling.depth.kind == POOLING_AVERAGE) pooling.planes.kind = pooling.depth.kind = POOLING_SUM;
+  call_step(call, volume_pool_step, KEEP(call, pooling), image_count(stacks) * sizeof(float));
+  return true;
+}
+
+static bool plan_image_pool(Call *call, const Windows *windows) {
+  bool is_max = param_is(call->params, "combiner", "max");
+  const Tensor *x = call->in[0];
+  bool on_bytes = is_max && is_bytes(x);
+  if (!(on_bytes || is_f32(x)) || (!is_max && !param_is(call->params, "combiner", "mean")) ||
+      windows->rank < 4 || !is_plain_axis(&windows->axes[0]) ||
+      !is_plain_axis(&windows->axes[windows->rank - 1]))
+    return false;
+  if (windows->rank > 4) return windows->rank == 5 && !on_bytes && plan_volume_pool(call, windows);
+  PoolingF32 pooling;
+  if (!describe_pooling(call, windows, 1, image_of(dims_of(x)), &pooling)) return false;
+  call_step(call, on_bytes ? byte_pool_step : image_pool_step, KEEP(call, pooling), 0);
+  return true;
 }
 
 static void pool_step(Call *call) {
@@ -101,9 +153,7 @@ static void pool_step(Call *call) {
   loop_reduce(loop, value, is_mean ? "add" : param_string(params, "combiner").data, nest.is_reduced,
               (View){.array = 1, result.dtype});
   run_loop(call, loop, (void *[]){view.image.data, result.data});
-  if (is_mean)
-    call_op(call, "exec.div", NULL, TENSORS(result, count_taps(call, windows, result.dtype)),
-            result.dtype, result.data);
+  if (is_mean) divide_by_counts(call, windows, result);
   if (result.dtype != x->dtype) call_cast(call, &result, x->dtype, call->out[0]->data);
   if (call_saturates(call))
     call_op(call, "exec.mul", params, TENSORS(result, {DT_F32, .data = &(float){1}}), DT_F32,
