@@ -30,8 +30,7 @@ static RandomWindows random_windows(Trial *trial, bool has_channels) {
   return windows;
 }
 
-static void pool_as(Trial *trial, DType dtype, const char *combiner) {
-  RandomWindows windows = random_windows(trial, false);
+static void pool_as(Trial *trial, RandomWindows windows, DType dtype, const char *combiner) {
   bool is_extreme = !strcmp(combiner, "min") || !strcmp(combiner, "max"),
        is_product = !strcmp(combiner, "mul");
   // Sums and products of these are exact.
@@ -53,13 +52,25 @@ static void pool_as(Trial *trial, DType dtype, const char *combiner) {
 static void pool(Trial *trial) {
   DType dtype = PICK_DTYPE(trial, REAL_DTYPES, DT_BOOL);
   if (one_in(trial, 15))
-    pool_as(trial, PICK_OF(trial, DType, COMPLEX_DTYPES), "add");
+    pool_as(trial, random_windows(trial, false), PICK_OF(trial, DType, COMPLEX_DTYPES), "add");
   else
-    pool_as(trial, dtype,
+    pool_as(trial, random_windows(trial, false), dtype,
             PICK_OF(trial, const char *, "max", "max", "mean", "mean", "add", "min", "mul"));
 }
 
-static void pool_of_bytes(Trial *trial) { pool_as(trial, one_in(trial, 2) ? DT_U8 : DT_I8, "max"); }
+// Large enough to be reduced axis by axis.
+static void large_pool(Trial *trial) {
+  RandomWindows windows = {0};
+  int64_t rank = pick(trial, 1, 3);
+  add_plain_axis(trial, &windows, pick(trial, 2, 8));
+  for (int i = 0; i < rank; i++) add_random_axis(trial, &windows, 9 - 2 * rank, rank > 2 ? 6 : 30);
+  add_plain_axis(trial, &windows, pick(trial, 1, one_in(trial, 2) ? 4 : 24));
+  pool_as(trial, windows, DT_F32, PICK_OF(trial, const char *, "max", "mean", "add", "min"));
+}
+
+static void pool_of_bytes(Trial *trial) {
+  pool_as(trial, random_windows(trial, false), one_in(trial, 2) ? DT_U8 : DT_I8, "max");
+}
 
 static void mean_pool_gradient(Trial *trial) {
   RandomWindows windows = random_windows(trial, false);
@@ -130,6 +141,7 @@ static void resample(Trial *trial) {
 }
 
 TEST(pools_agree) { compare_levels(900, pool); }
+TEST(large_pools_agree) { compare_levels(150, large_pool); }
 TEST(pools_of_bytes_agree) { compare_levels(100, pool_of_bytes); }
 TEST(gradients_of_mean_pools_agree) { compare_levels(300, mean_pool_gradient); }
 TEST(positions_of_maxima_agree) { compare_levels(300, pool_arg_max); }
@@ -140,6 +152,7 @@ TEST(resamplings_agree) { compare_levels(150, resample); }
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(pools_agree),
+      cmocka_unit_test(large_pools_agree),
       cmocka_unit_test(pools_of_bytes_agree),
       cmocka_unit_test(gradients_of_mean_pools_agree),
       cmocka_unit_test(positions_of_maxima_agree),

@@ -1,4 +1,4 @@
-// Pooling and bilinear resizing, a vector of channels at a time.
+// Pooling, a vector of channels at a time.
 //
 // Images are NHWC, and threads share the output's rows. A window is clipped to the image once for
 // each pixel, so the inner loops never test for padding.
@@ -154,42 +154,4 @@ ArgMaxLine LEVEL(arg_max_line)(DType dtype) {
   if (dtype == DT_##own) return arg_max_line_##own;
   ARG_MAX_TYPES(PICK)
   return NULL;
-}
-
-INLINE Floats blend(Floats from, Floats to, float fraction) {
-  return v_fma(to - from, v_splat(fraction), from);
-}
-
-enum { COLUMN_BLOCK = 256 }; // Their blends are worked out once for many rows.
-
-static void resize_rows(void *context, int64_t start, int64_t end, int slot) {
-  (void)slot;
-  const BilinearF32 *resize = context;
-  const ImageShape in = resize->input_shape, out = resize->output_shape;
-  for (int64_t first = 0; first < out.width; first += COLUMN_BLOCK) {
-    Blend xs[COLUMN_BLOCK];
-    int64_t count = min_int(COLUMN_BLOCK, out.width - first);
-    for (int64_t i = 0; i < count; i++) xs[i] = blend_at(resize, first + i, in.width, out.width);
-    for (int64_t row = start; row < end; row++) {
-      Blend y = blend_at(resize, row % out.height, in.height, out.height);
-      const float *upper = resize->input + pixel_offset(in, row / out.height, y.low, 0);
-      const float *lower = resize->input + pixel_offset(in, row / out.height, y.high, 0);
-      float *output = resize->output + (row * out.width + first) * in.channels;
-      for (const Blend *x = xs; x < xs + count; x++, output += in.channels)
-        for (int64_t i = 0, left = in.channels; left > 0; i += LANES, left -= LANES) {
-          int64_t low = x->low * in.channels + i, high = x->high * in.channels + i;
-          Floats top =
-              blend(v_load_part(upper + low, left), v_load_part(upper + high, left), x->fraction);
-          Floats bottom =
-              blend(v_load_part(lower + low, left), v_load_part(lower + high, left), x->fraction);
-          v_store_part(output + i, blend(top, bottom, y.fraction), left);
-        }
-    }
-  }
-}
-
-void LEVEL(bilinear)(const Cpu *cpu, const BilinearF32 *resize) {
-  ImageShape out = resize->output_shape;
-  parallel_ranges(cpu->pool, out.batch * out.height, 6 * out.width * max_int(out.channels, LANES),
-                  resize_rows, (void *)resize);
 }

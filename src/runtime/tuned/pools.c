@@ -1,6 +1,7 @@
 // Pools in any rank and type, their gradients, and patches. An f32 or byte image of two dimensions
-// has a kernel of its own, which also serves f32 volumes. Any other pool is a reduction over the
-// taps of its windows (windows.h).
+// has a kernel of its own, unless it has few channels. Any other pool is a reduction over the taps
+// of its windows (windows.h). Windows that are large or overlap are reduced along one axis at a
+// time.
 #include <float.h>
 
 #include "kernels/bytes.h"
@@ -27,20 +28,25 @@ static void byte_pool_step(Call *call) {
                              call->in[0]->data, call->out[0]->data});
 }
 
-// Over the axes `first` and `first + 1`. Those before them are the batch, and the rest the
-// channels.
-static bool describe_pooling(Call *call, const Windows *windows, int first, ImageShape input,
-                             PoolingF32 *pooling) {
-  *pooling = (PoolingF32){.kind = param_is(call->params, "combiner", "max") ? POOLING_MAX
-                                                                            : POOLING_AVERAGE,
-                          .input_shape = input,
-                          .output_shape = input,
-                          .window_height = windows->axes[first].size,
-                          .window_width = windows->axes[first + 1].size,
-                          .saturates = param_bool(call->params, "saturate"),
-                          .skips_nan = param_bool(call->params, "skips_nan")};
-  return resolve_windows(call->params, first, pooling->window_height, pooling->window_width, input,
-                         &pooling->output_shape, &pooling->y, &pooling->x, &(Error){0});
+static bool plan_image_pool(Call *call, const Windows *windows) {
+  bool is_max = param_is(call->params, "combiner", "max");
+  const Tensor *x = call->in[0];
+  bool on_bytes = is_max && is_bytes(x);
+  if (!(on_bytes || is_f32(x)) || (!is_max && !param_is(call->params, "combiner", "mean")) ||
+      windows->rank != 4 || !is_plain_axis(&windows->axes[0]) || !is_plain_axis(&windows->axes[3]))
+    return false;
+  PoolingF32 pooling = {.kind = is_max ? POOLING_MAX : POOLING_AVERAGE,
+                        .input_shape = image_of(dims_of(x)),
+                        .output_shape = image_of(dims_of(call->out[0])),
+                        .window_height = windows->axes[1].size,
+                        .window_width = windows->axes[2].size,
+                        .saturates = param_bool(call->params, "saturate"),
+                        .skips_nan = param_bool(call->params, "skips_nan")};
+  if (!resolve_windows(call->params, 1, pooling.window_height, pooling.window_width,
+                       pooling.input_shape, &(ImageShape){0}, &pooling.y, &pooling.x, &(Error){0}))
+    return false;
+  call_step(call, on_bytes ? byte_pool_step : image_pool_step, KEEP(call, pooling), 0);
+  return true;
 }
 
 // How many taps of each window lie inside the input, as a tensor that broadcasts to the result.
@@ -66,67 +72,9 @@ static Tensor count_taps(Call *call, const Windows *windows, DType dtype) {
   return call_op(call, "exec.cast", NULL, TENSORS(counts), dtype, NULL);
 }
 
-static void divide_by_counts(Call *call, const Windows *windows, Tensor sums) {
-  call_op(call, "exec.div", NULL, TENSORS(sums, count_taps(call, windows, sums.dtype)), sums.dtype,
-          sums.data);
-}
-
-// Each plane of a volume is pooled, and then the results along its depth.
-typedef struct {
-  Windows windows;
-  PoolingF32 planes, depth;
-} VolumePooling;
-
-static void volume_pool_step(Call *call) {
-  VolumePooling *pooling = call->state;
-  pooling->planes.input = call->in[0]->data;
-  pooling->depth.input = pooling->planes.output = call->scratch;
-  pooling->depth.output = call->out[0]->data;
-  TUNED(call->cpu, pooling)(call->cpu, &pooling->planes);
-  TUNED(call->cpu, pooling)(call->cpu, &pooling->depth);
-  if (pooling->depth.kind == POOLING_SUM) divide_by_counts(call, &pooling->windows, *call->out[0]);
-}
-
-static bool plan_volume_pool(Call *call, const Windows *windows) {
-  enum { MAX_TAPS = 1000 };
-  const int64_t *dims = call->in[0]->shape.dims;
-  const WindowAxis *width = &windows->axes[3];
-  if (width->size <= width->stride || dims[4] < 8) return false; // A loop is as quick for those.
-  if (call_saturates(call) ||
-      (double)windows->axes[1].size * (double)windows->axes[2].size * (double)width->size >
-          MAX_TAPS)
-    return false;
-  VolumePooling pooling = {.windows = *windows};
-  ImageShape planes = {dims[0] * dims[1], dims[2], dims[3], dims[4]};
-  if (!describe_pooling(call, windows, 2, planes, &pooling.planes)) return false;
-  planes = pooling.planes.output_shape;
-  ImageShape stacks = {1, dims[0], dims[1], planes.height * planes.width * planes.channels};
-  if (!describe_pooling(call, windows, 0, stacks, &pooling.depth)) return false;
-  if (pooling.depth.kind == POOLING_AVERAGE) pooling.planes.kind = pooling.depth.kind = POOLING_SUM;
-  call_step(call, volume_pool_step, KEEP(call, pooling), image_count(stacks) * sizeof(float));
-  return true;
-}
-
-static bool plan_image_pool(Call *call, const Windows *windows) {
-  bool is_max = param_is(call->params, "combiner", "max");
-  const Tensor *x = call->in[0];
-  bool on_bytes = is_max && is_bytes(x);
-  if (!(on_bytes || is_f32(x)) || (!is_max && !param_is(call->params, "combiner", "mean")) ||
-      windows->rank < 4 || !is_plain_axis(&windows->axes[0]) ||
-      !is_plain_axis(&windows->axes[windows->rank - 1]))
-    return false;
-  if (windows->rank > 4) return windows->rank == 5 && !on_bytes && plan_volume_pool(call, windows);
-  PoolingF32 pooling;
-  if (!describe_pooling(call, windows, 1, image_of(dims_of(x)), &pooling)) return false;
-  call_step(call, on_bytes ? byte_pool_step : image_pool_step, KEEP(call, pooling), 0);
-  return true;
-}
-
-static void pool_step(Call *call) {
-  const Windows *windows = call->state;
-  const Tensor *x = call->in[0];
+// `result` may have a wider type than `x`. A mean is left as a sum.
+static void reduce_windows(Call *call, const Tensor *x, const Windows *windows, Tensor result) {
   const Param *params = call->params;
-  bool is_mean = param_is(params, "combiner", "mean");
   Combiner combiner = call_named_combiner(call, x->dtype);
   Number filler;
   store_number(&(Tensor){x->dtype, .data = &filler}, 0, combiner_identity(&combiner));
@@ -139,21 +87,91 @@ static void pool_step(Call *call) {
 
   Loop *loop = call_loop(call, &nest.shape);
   int value = loop_load(loop, nest.views[0]);
-  Tensor result = *call->out[0];
-  if (is_mean && dtype_size(x->dtype) < 8 && !is_f32(x)) {
-    result.dtype = is_half(x->dtype) ? DT_F32 : dtype_is_integer(x->dtype) ? DT_I64 : x->dtype;
-    result.data = call_buffer(call, 1, tensor_size(&result));
-    value = loop_cast(loop, value, result.dtype);
-  }
+  if (result.dtype != x->dtype) value = loop_cast(loop, value, result.dtype);
   if (is_f32(x) && param_bool(params, "skips_nan") && param_is(params, "combiner", "max")) {
     int lowest = loop_constant(loop, DT_F32, -FLT_MAX);
     int choices[] = {loop_apply(loop, "less", (int[]){lowest, value}, 2), value, lowest};
     value = loop_apply(loop, "select", choices, 3);
   }
+  bool is_mean = param_is(params, "combiner", "mean");
   loop_reduce(loop, value, is_mean ? "add" : param_string(params, "combiner").data, nest.is_reduced,
               (View){.array = 1, result.dtype});
   run_loop(call, loop, (void *[]){view.image.data, result.data});
-  if (is_mean) divide_by_counts(call, windows, result);
+}
+
+// Whether a pass for each axis, from the first to the last, reads much less than one pass does.
+static bool separates(const Call *call, const Windows *windows) {
+  enum { TAPS_FOR_A_PASS = 2 };
+  double count = (double)tensor_count(call->in[0]), taps = 1, cost = 0;
+  for (const WindowAxis *axis = windows->axes; axis < windows->axes + windows->rank; axis++) {
+    if (is_plain_axis(axis)) continue;
+    count *= (double)axis->output / (double)axis->input, taps *= (double)axis->size;
+    cost += count * ((double)axis->size + TAPS_FOR_A_PASS);
+  }
+  // Unless it is over an image, one pass takes a padded copy.
+  double copying = windows->rank == 4 ? 0 : TAPS_FOR_A_PASS * (double)tensor_count(call->in[0]);
+  return is_f32(call->in[0]) && cost && cost < count * taps + copying;
+}
+
+// The axes after `index` serve as the channels, if they are enough. That needs no padded copy.
+static bool pool_as_image(Call *call, const Tensor *x, const WindowAxis *axis, int index,
+                          float *result) {
+  enum { MIN_CHANNELS = 16, MAX_TAPS = 1000 };
+  bool is_max = param_is(call->params, "combiner", "max");
+  int64_t rows = shape_product(&x->shape, 0, index),
+          channels = shape_product(&x->shape, index + 1, x->shape.rank);
+  if (channels < MIN_CHANNELS || axis->size > MAX_TAPS ||
+      !(is_max || param_is(call->params, "combiner", "mean")))
+    return false;
+  PoolingF32 pooling = {.kind = is_max ? POOLING_MAX : POOLING_SUM,
+                        .input_shape = {rows, axis->input, 1, channels},
+                        .output_shape = {rows, axis->output, 1, channels},
+                        .window_height = axis->size,
+                        .window_width = 1,
+                        .y = {axis->stride, axis->dilation, axis->pad_before},
+                        .x = {1, 1, 0},
+                        .skips_nan = param_bool(call->params, "skips_nan"),
+                        .input = x->data,
+                        .output = result};
+  TUNED(call->cpu, pooling)(call->cpu, &pooling);
+  return true;
+}
+
+static void reduce_axis_by_axis(Call *call, const Windows *windows) {
+  Tensor x = *call->in[0];
+  int last = windows->rank - 1;
+  while (is_plain_axis(&windows->axes[last])) last--;
+  for (int axis = 0; axis <= last; axis++) {
+    if (is_plain_axis(&windows->axes[axis])) continue;
+    Windows own = {.rank = windows->rank};
+    for (int i = 0; i < own.rank; i++)
+      own.axes[i] = i == axis ? windows->axes[i] : plain_axis(x.shape.dims[i]);
+    Tensor result = x;
+    result.shape.dims[axis] = own.axes[axis].output;
+    result.data = axis == last ? call->out[0]->data : call_buffer(call, 1, tensor_size(&result));
+    if (!pool_as_image(call, &x, &own.axes[axis], axis, result.data))
+      reduce_windows(call, &x, &own, result);
+    x = result;
+  }
+}
+
+static void pool_step(Call *call) {
+  const Windows *windows = call->state;
+  const Tensor *x = call->in[0];
+  const Param *params = call->params;
+  bool is_mean = param_is(params, "combiner", "mean");
+  Tensor result = *call->out[0];
+  if (is_mean && dtype_size(x->dtype) < 8 && !is_f32(x)) {
+    result.dtype = is_half(x->dtype) ? DT_F32 : dtype_is_integer(x->dtype) ? DT_I64 : x->dtype;
+    result.data = call_buffer(call, 1, tensor_size(&result));
+  }
+  if (separates(call, windows))
+    reduce_axis_by_axis(call, windows);
+  else
+    reduce_windows(call, x, windows, result);
+  if (is_mean)
+    call_op(call, "exec.div", NULL, TENSORS(result, count_taps(call, windows, result.dtype)),
+            result.dtype, result.data);
   if (result.dtype != x->dtype) call_cast(call, &result, x->dtype, call->out[0]->data);
   if (call_saturates(call))
     call_op(call, "exec.mul", params, TENSORS(result, {DT_F32, .data = &(float){1}}), DT_F32,
@@ -179,10 +197,20 @@ static bool sums_lines(const Call *call, const Windows *windows) {
          !call_saturates(call) && last->stride == 1 && last->dilation == 1 && last->size <= 64;
 }
 
+// A small image would not repay the setting up of a loop.
+static bool suits_loop(const Call *call, const Windows *windows) {
+  enum { FEW_CHANNELS = 4, MIN_COUNT = 8 << 10 };
+  const Tensor *x = call->in[0];
+  return is_f32(x) && tensor_count(x) >= MIN_COUNT && has_window_view(windows) &&
+         (vec_last(dims_of(x)) <= FEW_CHANNELS || separates(call, windows));
+}
+
 static void plan_pool(Call *call) {
   DType dtype = call->in[0]->dtype;
   Windows windows = pool_windows(call, call->in[0]);
-  if (!tensor_count(call->in[0]) || plan_image_pool(call, &windows)) return;
+  if (!tensor_count(call->in[0]) ||
+      (!suits_loop(call, &windows) && plan_image_pool(call, &windows)))
+    return;
   bool is_mean = param_is(call->params, "combiner", "mean");
   const char *combiner = is_mean ? "div" : param_string(call->params, "combiner").data;
   if (has_window_view(&windows) && find_routine(call->cpu->isa, combiner, arithmetic_dtype(dtype)))
