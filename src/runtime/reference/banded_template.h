@@ -53,9 +53,10 @@ static void NAME(solve)(const System *system, Number *right, bool pivots) {
     }
   }
   for (int64_t k = order - 1; k >= 0; k--) {
-    for (int64_t later = k + 1; later < min_int(k + reach + 1, order); later++)
-      NAME(subtract_multiple)
-      (right + k * columns, right + later * columns, *NAME(entry)(system, k, later), columns);
+    for (int64_t later = k + 1; later < min_int(k + reach + 1, order); later++) {
+      Number factor = *NAME(entry)(system, k, later);
+      NAME(subtract_multiple)(right + k * columns, right + later * columns, factor, columns);
+    }
     for (int64_t i = 0; i < columns; i++) right[k * columns + i] *= *NAME(entry)(system, k, k);
   }
 }
