@@ -43,6 +43,9 @@ elseif(TRESTLE_SANITIZE_THREADS)
   add_link_options(-fsanitize=thread)
 elseif(CMAKE_BUILD_TYPE STREQUAL Release)
   add_compile_definitions(NDEBUG)
+  # Most of this code is rules, each of which runs once for an op, if at all.
+  file(GLOB_RECURSE CONVERSION_SOURCES CONFIGURE_DEPENDS src/convert/*.c)
+  set_source_files_properties(${CONVERSION_SOURCES} PROPERTIES COMPILE_OPTIONS -Os)
 endif()
 
 find_package(PkgConfig REQUIRED)
